@@ -1,0 +1,1 @@
+//! A seeded generator of scans that look like terrain.

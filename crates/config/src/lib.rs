@@ -1,0 +1,1 @@
+//! Stipple's config server: catalog, chunk maps and balancer.

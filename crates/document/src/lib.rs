@@ -1,0 +1,1 @@
+//! BSON for Stipple: views, order, keys and error codes.

@@ -1,0 +1,1 @@
+//! The clock, randomness, disk and threads that a Stipple node runs on.

@@ -1,0 +1,1 @@
+//! Sandboxed JavaScript map-reduce for Stipple.

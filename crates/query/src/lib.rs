@@ -1,0 +1,1 @@
+//! Filters, updates and pipelines over Stipple's column store.

@@ -1,0 +1,1 @@
+//! Raft groups over any state machine.

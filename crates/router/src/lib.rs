@@ -1,0 +1,1 @@
+//! Stipple's router: the MongoDB wire protocol over a sharded cluster.

@@ -1,0 +1,1 @@
+//! Calls between Stipple nodes.

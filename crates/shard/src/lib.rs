@@ -1,0 +1,1 @@
+//! A Stipple shard: ownership, writes, cursors and migration.

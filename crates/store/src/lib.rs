@@ -1,0 +1,1 @@
+//! Stipple's column store.

@@ -1,0 +1,1 @@
+//! The messages that Stipple nodes exchange.
