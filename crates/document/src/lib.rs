@@ -1,1 +1,32 @@
-//! BSON for Stipple: views, order, keys and error codes.
+//! BSON as Stipple reads it: borrowed views over bytes that were checked once, MongoDB's order of values, keys that
+//! sort as bytes, and MongoDB's error codes. Nothing here knows of storage.
+
+pub mod columns;
+mod doc;
+mod error;
+mod index;
+pub mod key;
+pub mod location;
+mod number;
+pub mod order;
+mod path;
+mod shard_key;
+mod validate;
+mod value;
+mod writer;
+
+pub use doc::{Doc, DocBuf, Docs, Elements};
+pub use error::{Code, Error, Result};
+pub use index::{GeoIndex, IndexKind, IndexSpec};
+pub use key::{Key, KeyRange};
+pub use number::Number;
+pub use path::{Lookup, Path};
+pub use shard_key::{KeyField, ShardKey};
+pub use value::{Kind, Value, ValueBuf};
+pub use writer::{Put, Writer};
+
+/// The largest document that can be stored.
+pub const DOCUMENT_BYTES_MAX: usize = 16 << 20;
+
+/// The most levels in a stored document. A flat document has one.
+pub const DOCUMENT_DEPTH_MAX: usize = 200;

@@ -1,0 +1,121 @@
+//! The errors that clients see: one of MongoDB's codes, and a message that names the cause.
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(code: Code, message: impl Into<String>) -> Error {
+        Error { code, message: message.into() }
+    }
+
+    /// Refuses something that MongoDB has and Stipple lacks. `what` names it.
+    #[cold]
+    pub fn unsupported(what: impl std::fmt::Display) -> Error {
+        Error::new(Code::NotImplemented, format!("{what} is not supported"))
+    }
+}
+
+/// Returns an [`Error`]: `bail!(BadValue, "{name} is negative")`, or `bail!(16755, "...")` for a code with no name.
+#[macro_export]
+macro_rules! bail {
+    ($code:ident, $($message:tt)+) => {
+        return Err($crate::Error::new($crate::Code::$code, format!($($message)+)).into())
+    };
+    ($code:literal, $($message:tt)+) => {
+        return Err($crate::Error::new($crate::Code($code), format!($($message)+)).into())
+    };
+}
+
+/// A MongoDB error code. Many have only a number, which MongoDB names `Location<number>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Code(pub i32);
+
+macro_rules! codes {
+    ($($name:ident = $number:literal,)+) => {
+        // The constants are spelt as drivers see them in `codeName`.
+        #[allow(non_upper_case_globals)]
+        impl Code {
+            $(pub const $name: Code = Code($number);)+
+
+            pub fn name(self) -> String {
+                match self.0 {
+                    $($number => stringify!($name).to_owned(),)+
+                    number => format!("Location{number}"),
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    InternalError = 1,
+    BadValue = 2,
+    NoSuchKey = 4,
+    HostUnreachable = 6,
+    FailedToParse = 9,
+    Unauthorized = 13,
+    TypeMismatch = 14,
+    Overflow = 15,
+    InvalidLength = 16,
+    ProtocolError = 17,
+    IllegalOperation = 20,
+    InvalidBSON = 22,
+    AlreadyInitialized = 23,
+    NamespaceNotFound = 26,
+    IndexNotFound = 27,
+    PathNotViable = 28,
+    ConflictingUpdateOperators = 40,
+    CursorNotFound = 43,
+    NamespaceExists = 48,
+    MaxTimeMSExpired = 50,
+    DollarPrefixedFieldName = 52,
+    InvalidIdField = 53,
+    NotSingleValueField = 54,
+    EmptyFieldName = 56,
+    CommandNotFound = 59,
+    ShardKeyNotFound = 61,
+    ImmutableField = 66,
+    CannotCreateIndex = 67,
+    ShardNotFound = 70,
+    InvalidOptions = 72,
+    InvalidNamespace = 73,
+    UnknownReplWriteConcern = 79,
+    IndexOptionsConflict = 85,
+    IndexKeySpecsConflict = 86,
+    NetworkTimeout = 89,
+    ShutdownInProgress = 91,
+    OperationFailed = 96,
+    UnsatisfiableWriteConcern = 100,
+    WriteConflict = 112,
+    CommandNotSupported = 115,
+    ConflictingOperationInProgress = 117,
+    NamespaceNotSharded = 118,
+    FailedToSatisfyReadPreference = 133,
+    JSInterpreterFailure = 139,
+    ExceededMemoryLimit = 146,
+    InvalidPipelineOperator = 168,
+    QueryPlanKilled = 175,
+    InvalidIndexSpecificationOption = 197,
+    TransactionTooOld = 225,
+    CursorKilled = 237,
+    NotImplemented = 238,
+    ConversionFailure = 241,
+    ExceededTimeLimit = 262,
+    NoQueryExecutionPlans = 291,
+    QueryExceededMemoryLimitNoDiskUseAllowed = 292,
+    CursorInUse = 143,
+    UnsupportedOpQueryCommand = 352,
+    NotWritablePrimary = 10107,
+    BSONObjectTooLarge = 10334,
+    DuplicateKey = 11000,
+    Interrupted = 11601,
+    OutOfDiskSpace = 14031,
+    IDLUnknownField = 40415,
+}

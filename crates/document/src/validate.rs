@@ -1,0 +1,62 @@
+//! The check at the door. It keeps its own stack, so no nesting can overflow the thread's.
+
+use smallvec::SmallVec;
+
+use crate::doc::split_element;
+use crate::{Code, Error, Kind, Result, bail};
+
+pub(crate) fn document(bytes: &[u8], depth_max: usize) -> Result<()> {
+    let mut outer: SmallVec<[&[u8]; 8]> = SmallVec::new();
+    let mut elements = body(bytes)?;
+    loop {
+        let Some((&tag, rest)) = elements.split_first() else {
+            match outer.pop() {
+                Some(rest) => elements = rest,
+                None => return Ok(()),
+            }
+            continue;
+        };
+        let (name, value, rest) = split_element(tag, rest).ok_or_else(|| match Kind::from_byte(tag) {
+            Some(_) => invalid("an element runs past the end of its document"),
+            None => invalid(&format!("unknown type {tag}")),
+        })?;
+        if !name.is_ascii() && str::from_utf8(name).is_err() {
+            return Err(invalid("a field name is not UTF-8"));
+        }
+        elements = rest;
+        let inner = match value.kind {
+            Kind::Document | Kind::Array => value.bytes,
+            Kind::CodeWithScope => after_string(value.bytes.get(4..).unwrap_or_default())?,
+            Kind::String | Kind::Code | Kind::Symbol | Kind::DbPointer => {
+                after_string(value.bytes)?;
+                continue;
+            }
+            Kind::Bool if value.bytes[0] > 1 => return Err(invalid("a boolean is neither 0 nor 1")),
+            _ => continue,
+        };
+        outer.push(elements);
+        if outer.len() >= depth_max {
+            bail!(Overflow, "document is nested more than {depth_max} levels deep");
+        }
+        elements = body(inner)?;
+    }
+}
+
+fn body(bytes: &[u8]) -> Result<&[u8]> {
+    match bytes.split_first_chunk() {
+        Some((stated, [body @ .., 0])) if u32::from_le_bytes(*stated) as usize == bytes.len() => Ok(body),
+        _ => Err(invalid("a document's length does not match its bytes")),
+    }
+}
+
+fn after_string(bytes: &[u8]) -> Result<&[u8]> {
+    match Kind::String.value_bytes(bytes).and_then(|size| bytes.split_at_checked(size)) {
+        Some(([_, _, _, _, .., 0], rest)) => Ok(rest),
+        _ => Err(invalid("a string is not terminated")),
+    }
+}
+
+#[cold]
+fn invalid(cause: &str) -> Error {
+    Error::new(Code::InvalidBSON, format!("invalid BSON: {cause}"))
+}
