@@ -22,7 +22,11 @@ impl<'a> Doc<'a> {
     /// Checks that `bytes` are exactly one document, within the limits on stored documents.
     pub fn storable(bytes: &'a [u8]) -> Result<Doc<'a>> {
         if bytes.len() > DOCUMENT_BYTES_MAX {
-            bail!(BSONObjectTooLarge, "document of {} bytes is larger than the limit of {DOCUMENT_BYTES_MAX}", bytes.len());
+            bail!(
+                BSONObjectTooLarge,
+                "document of {} bytes is larger than the limit of {DOCUMENT_BYTES_MAX}",
+                bytes.len()
+            );
         }
         Doc::checked(bytes, DOCUMENT_DEPTH_MAX)
     }

@@ -92,7 +92,11 @@ impl Number {
 impl Digits {
     fn new(negative: bool, coefficient: u128, exponent: i32) -> Digits {
         let length = coefficient.ilog10() + 1;
-        Digits { negative, exponent: exponent + length as i32, coefficient: coefficient * 10u128.pow(DECIMAL_DIGITS - length) }
+        Digits {
+            negative,
+            exponent: exponent + length as i32,
+            coefficient: coefficient * 10u128.pow(DECIMAL_DIGITS - length),
+        }
     }
 
     /// Reads IEEE 754's binary decimal128. Zero, the infinities and NaN come back as doubles.

@@ -5,7 +5,11 @@ use crate::{Metric, Point, Rect};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Region {
     Box(Rect),
-    Circle { center: Point, radius: f64, metric: Metric },
+    Circle {
+        center: Point,
+        radius: f64,
+        metric: Metric,
+    },
     /// Flat, closed from the last vertex to the first, and filled by the even-odd rule.
     Polygon(Vec<Point>),
 }

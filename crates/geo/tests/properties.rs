@@ -1,0 +1,87 @@
+//! Bounds and overlaps against the points that they speak for.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use stipple_geo::{Grid, Metric, Overlap, Point, Rect, Region};
+
+/// Half of the points lie on a coarse lattice, so that they often fall on edges, poles and the antimeridian.
+fn point() -> impl Strategy<Value = Point> {
+    prop_oneof![
+        (-180.0..=180.0, -90.0..=90.0).prop_map(|(x, y)| Point { x, y }),
+        (-4..=4, -2..=2).prop_map(|(x, y)| Point { x: f64::from(x * 45), y: f64::from(y * 45) }),
+    ]
+}
+
+fn metric() -> impl Strategy<Value = Metric> {
+    prop_oneof![Just(Metric::Flat), Just(Metric::Spherical)]
+}
+
+fn rect() -> impl Strategy<Value = Rect> {
+    (point(), point(), 0..3).prop_map(|(from, to, shrink)| {
+        let between = |from: f64, to: f64| from + (to - from) / f64::from(1 << (3 * shrink));
+        Rect::around([from, Point { x: between(from.x, to.x), y: between(from.y, to.y) }])
+    })
+}
+
+fn region() -> impl Strategy<Value = Region> {
+    prop_oneof![
+        rect().prop_map(Region::Box),
+        (point(), point(), metric()).prop_map(|(center, rim, metric)| Region::Circle {
+            center,
+            radius: metric.distance(center, rim),
+            metric
+        }),
+        proptest::collection::vec(point(), 3..7).prop_map(Region::Polygon),
+    ]
+}
+
+fn lattice(rect: Rect) -> impl Iterator<Item = Point> {
+    let at = |min: f64, max: f64, step: i32| (min + (max - min) * f64::from(step) / 8.0).min(max);
+    (0..81).map(move |n| Point { x: at(rect.min.x, rect.max.x, n % 9), y: at(rect.min.y, rect.max.y, n / 9) })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn bounds_hold_for_every_point_in_a_box(from in point(), rect in rect(), metric in metric()) {
+        let bounds = metric.nearest(from, &rect)..=metric.farthest(from, &rect);
+        for point in lattice(rect) {
+            prop_assert!(bounds.contains(&metric.distance(from, point)));
+        }
+    }
+
+    #[test]
+    fn overlap_agrees_with_every_point_in_a_box(region in region(), rect in rect()) {
+        let overlap = region.overlap(&rect);
+        for point in lattice(rect).filter(|_| overlap != Overlap::Partial) {
+            prop_assert_eq!(region.contains(point), overlap == Overlap::Inside);
+        }
+    }
+
+    #[test]
+    fn arcs_agree_with_unit_vectors(from in point(), to in point()) {
+        let unit = |point: Point| {
+            let ((sin_x, cos_x), (sin_y, cos_y)) = (point.x.to_radians().sin_cos(), point.y.to_radians().sin_cos());
+            [cos_y * cos_x, cos_y * sin_x, sin_y]
+        };
+        let cosine: f64 = unit(from).iter().zip(unit(to)).map(|(a, b)| a * b).sum();
+        prop_assert!((Metric::Spherical.distance(from, to).cos() - cosine).abs() < 1e-14);
+    }
+}
+
+#[test]
+fn a_polygon_holds_its_boundary_but_not_its_notch() {
+    let corners = [(0.0, 0.0), (4.0, 0.0), (4.0, 4.0), (2.0, 2.0), (0.0, 4.0)];
+    let polygon = Region::Polygon(corners.map(|(x, y)| Point { x, y }).to_vec());
+    for (x, y, inside) in [(1.0, 1.0, true), (4.0, 2.0, true), (3.0, 3.0, true), (2.0, 3.0, false), (5.0, 0.0, false)] {
+        assert_eq!(polygon.contains(Point { x, y }), inside, "{x}, {y}");
+    }
+}
+
+#[test]
+fn a_geohash_starts_with_its_quadrant() {
+    let grid = Grid::new(-180.0, 180.0).unwrap();
+    let quadrant = |x, y| grid.geohash(Point { x, y }) >> 62;
+    assert_eq!([quadrant(-1.0, -1.0), quadrant(-1.0, 1.0), quadrant(1.0, -1.0), quadrant(180.0, 180.0)], [0, 1, 2, 3]);
+}
