@@ -1,1 +1,10 @@
-fn main() {}
+//! Compiles the definitions with `protox`, so that the build needs no `protoc`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    for file in ["node.proto", "config.proto", "shard.proto"] {
+        println!("cargo::rerun-if-changed={file}");
+    }
+    let definitions = protox::compile(["node.proto"], ["."])?;
+    tonic_prost_build::configure().bytes(".").compile_fds(definitions)?;
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! The network between processes: long-lived gRPC streams, each carrying many calls at once.
+//!
+//! A node keeps three connections to each peer, so that neither queries nor log entries ever delay a heartbeat.
+
+mod peer;
+mod server;
+
+use std::collections::BTreeMap;
+use std::future::ready;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::{Poll, ready};
+
+use futures_util::Stream;
+use futures_util::stream::poll_fn;
+use parking_lot::RwLock;
+use stipple_host::Host;
+use stipple_proto::{RaftMessage, Request};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use self::peer::Peer;
+use crate::{Call, Error, Lane, Network, NodeId, Services};
+
+/// The metadata that names the cluster and node that a stream is meant for.
+const CALLEE_KEY: &str = "stipple-callee-bin";
+/// A frame takes no more messages once it is this large.
+const FRAME_BYTES: usize = 256 << 10;
+/// Well above the largest client message, since a shard's partial results can be larger still.
+const MESSAGE_BYTES_MAX: usize = 1 << 30;
+const FRAME_BYTES_MAX: usize = MESSAGE_BYTES_MAX + 2 * FRAME_BYTES;
+const WINDOW_BYTES: u32 = 16 << 20;
+
+pub struct GrpcNetwork {
+    host: Host,
+    cluster: String,
+    node: NodeId,
+    services: Services,
+    peers: RwLock<BTreeMap<NodeId, Arc<Peer>>>,
+    /// Whether a call is queued that its connection has yet to pick up.
+    unsent: Arc<AtomicBool>,
+}
+
+impl GrpcNetwork {
+    /// Only nodes with the same `cluster` id can reach each other.
+    pub fn new(host: Host, cluster: &str, node: NodeId) -> Arc<Self> {
+        let (services, peers, unsent) = Default::default();
+        Arc::new(Self { host, cluster: cluster.to_owned(), node, services, peers, unsent })
+    }
+
+    /// Keeps connections to `host:port` from now on. This node, and a node already added, are ignored.
+    pub fn add_peer(&self, node: NodeId, address: &str) {
+        if node != self.node {
+            let start = || Peer::start(&self.host, self.name_of(node), address, self.unsent.clone());
+            self.peers.write().entry(node).or_insert_with(start);
+        }
+    }
+
+    /// Answers other nodes until the host stops.
+    pub fn serve(self: &Arc<Self>, listener: TcpListener) {
+        self.host.spawn(server::serve(self.clone(), listener));
+    }
+
+    fn name_of(&self, node: NodeId) -> String {
+        format!("node {node} of cluster {}", self.cluster)
+    }
+}
+
+impl Network for GrpcNetwork {
+    fn node(&self) -> NodeId {
+        self.node
+    }
+
+    fn services(&self) -> &Services {
+        &self.services
+    }
+
+    fn call(&self, to: NodeId, request: Request) -> Call {
+        if to != self.node {
+            return match self.peers.read().get(&to) {
+                Some(peer) => peer.call(request),
+                None => Box::pin(ready(Err(Error::Unreachable(format!("node {to} has no known address"))))),
+            };
+        }
+        let call = self.services.dispatch(request);
+        if self.peers.read().is_empty() {
+            return call;
+        }
+        let unsent = self.unsent.clone();
+        Box::pin(async move {
+            // Tokio runs a task that this one woke on this same thread, so remote calls would wait for the local one.
+            if unsent.swap(false, Relaxed) {
+                tokio::task::yield_now().await;
+            }
+            call.await
+        })
+    }
+
+    fn send(&self, lane: Lane, message: RaftMessage) -> bool {
+        self.peers.read().get(&message.to).is_some_and(|peer| peer.send(lane, message))
+    }
+}
+
+/// Packs whatever is queued into as few frames as it can, without ever waiting for more. `add` returns an item's size.
+fn frames<T, F: Default>(
+    mut queue: UnboundedReceiver<T>,
+    add: impl Fn(&mut F, T) -> usize,
+) -> impl Stream<Item = F> {
+    poll_fn(move |context| {
+        let Some(first) = ready!(queue.poll_recv(context)) else { return Poll::Ready(None) };
+        let mut frame = F::default();
+        let mut bytes = add(&mut frame, first);
+        while bytes < FRAME_BYTES
+            && let Ok(item) = queue.try_recv()
+        {
+            bytes += add(&mut frame, item);
+        }
+        Poll::Ready(Some(frame))
+    })
+}
+
+/// A message that no frame can hold must fail alone, and not take its stream down.
+fn checked_size(message: &impl prost::Message) -> Result<usize, Error> {
+    match message.encoded_len() {
+        bytes @ ..=MESSAGE_BYTES_MAX => Ok(bytes),
+        bytes => Err(Error::internal(format!("a message of {bytes} bytes is too large to send between nodes"))),
+    }
+}

@@ -1,0 +1,267 @@
+//! The calling side: keeps the streams to one node open, and matches answers to calls.
+//!
+//! The streams stand or fall together. When one breaks, or the node stops answering pings, every call in flight
+//! fails, and later ones fail at once until all are open again.
+
+use std::collections::BTreeMap;
+use std::error::Error as _;
+use std::future::ready;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use prost::Message as _;
+use stipple_host::Host;
+use stipple_proto::node_client::NodeClient;
+use stipple_proto::{CalleeFrame, CallerFrame, RaftMessage, Request, Response};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+use tonic::Streaming;
+use tonic::metadata::MetadataValue;
+use tonic::transport::Endpoint;
+
+use super::{CALLEE_KEY, FRAME_BYTES_MAX, WINDOW_BYTES, checked_size, frames};
+use crate::error::from_wire;
+use crate::{Call, Error, Lane};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(50);
+/// Silence is counted in checks and not in time, so that a thawed node does not blame its peers for its own freeze.
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+const SILENT_CHECKS_MAX: u32 = 4;
+/// With no call in flight nobody is waiting, so pings can be rare.
+const IDLE_CHECKS_PER_PING: u32 = 8;
+
+pub(super) struct Peer {
+    name: String,
+    address: String,
+    unsent: Arc<AtomicBool>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// The queues of the open streams, or why there are none.
+    queues: Result<Lanes<UnboundedSender<Item>>, String>,
+    waiting: BTreeMap<u64, oneshot::Sender<Response>>,
+    last_id: u64,
+}
+
+struct Lanes<T> {
+    control: T,
+    entries: T,
+    calls: T,
+}
+
+enum Item {
+    Call { call: stipple_proto::Call, bytes: usize },
+    Cancel(u64),
+    Raft(RaftMessage),
+    Ping,
+}
+
+fn queues() -> (Lanes<UnboundedSender<Item>>, Lanes<UnboundedReceiver<Item>>) {
+    let [control, entries, calls] = [(); 3].map(|()| unbounded_channel());
+    let senders = Lanes { control: control.0, entries: entries.0, calls: calls.0 };
+    (senders, Lanes { control: control.1, entries: entries.1, calls: calls.1 })
+}
+
+impl Peer {
+    /// Calls made during the first attempt to connect wait for it.
+    pub fn start(host: &Host, name: String, address: &str, unsent: Arc<AtomicBool>) -> Arc<Self> {
+        let (senders, receivers) = queues();
+        let state = Mutex::new(State { queues: Ok(senders), waiting: BTreeMap::new(), last_id: 0 });
+        let peer = Arc::new(Self { name, address: address.to_owned(), unsent, state });
+        host.spawn(peer.clone().stay_connected(receivers));
+        peer
+    }
+
+    pub fn call(self: &Arc<Self>, request: Request) -> Call {
+        match self.enqueue(request) {
+            Ok((id, answer)) => {
+                let mut waiter = Waiter { peer: self.clone(), id: Some(id) };
+                Box::pin(async move {
+                    let answer = answer.await;
+                    waiter.id.take();
+                    from_wire(answer.map_err(|_| waiter.peer.unreachable(&waiter.peer.state.lock()))?)
+                })
+            }
+            Err(error) => Box::pin(ready(Err(error))),
+        }
+    }
+
+    fn enqueue(&self, request: Request) -> Result<(u64, oneshot::Receiver<Response>), Error> {
+        let bytes = checked_size(&request)?;
+        let (sender, receiver) = oneshot::channel();
+        let state = &mut *self.state.lock();
+        let Ok(queues) = &state.queues else { return Err(self.unreachable(state)) };
+        state.last_id += 1;
+        let id = state.last_id;
+        state.waiting.insert(id, sender);
+        self.unsent.store(true, Relaxed);
+        // A closed queue means a broken stream, which is about to fail every waiting call.
+        let _ = queues.calls.send(Item::Call { call: stipple_proto::Call { id, request: Some(request) }, bytes });
+        Ok((id, receiver))
+    }
+
+    pub fn send(&self, lane: Lane, message: RaftMessage) -> bool {
+        let Ok(queues) = &self.state.lock().queues else { return false };
+        let queue = if lane == Lane::Control { &queues.control } else { &queues.entries };
+        queue.send(Item::Raft(message)).is_ok()
+    }
+
+    fn unreachable(&self, state: &State) -> Error {
+        let reason = state.queues.as_ref().err().map_or("the connection broke", String::as_str);
+        Error::Unreachable(format!("cannot reach {} at {}: {reason}", self.name, self.address))
+    }
+
+    async fn stay_connected(self: Arc<Self>, first: Lanes<UnboundedReceiver<Item>>) {
+        let (mut senders, mut receivers) = (None, first);
+        loop {
+            let reason = match self.connect(receivers).await {
+                Ok(streams) => {
+                    if let Some(senders) = senders {
+                        self.state.lock().queues = Ok(senders);
+                    }
+                    tracing::info!("connected to {} at {}", self.name, self.address);
+                    self.listen(streams).await
+                }
+                Err(reason) => reason,
+            };
+            self.disconnect(reason);
+            sleep(RECONNECT_PAUSE).await;
+            let fresh = queues();
+            (senders, receivers) = (Some(fresh.0), fresh.1);
+        }
+    }
+
+    fn disconnect(&self, reason: String) {
+        let mut state = self.state.lock();
+        let is_news = state.queues.as_ref().err() != Some(&reason);
+        state.queues = Err(reason);
+        state.waiting.clear();
+        if is_news {
+            tracing::info!("{}", self.unreachable(&state));
+        }
+    }
+
+    async fn connect(&self, queues: Lanes<UnboundedReceiver<Item>>) -> Result<Lanes<Streaming<CalleeFrame>>, String> {
+        let open_all = async {
+            let control = self.open(queues.control).await?;
+            Ok(Lanes { control, entries: self.open(queues.entries).await?, calls: self.open(queues.calls).await? })
+        };
+        timeout(CONNECT_TIMEOUT, open_all).await.unwrap_or_else(|_| Err("it does not answer".to_owned()))
+    }
+
+    async fn open(&self, queue: UnboundedReceiver<Item>) -> Result<Streaming<CalleeFrame>, String> {
+        let endpoint = Endpoint::from_shared(format!("http://{}", self.address)).map_err(describe)?;
+        let endpoint = endpoint.initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
+        let channel = endpoint.tcp_nodelay(true).connect().await.map_err(describe)?;
+        let unsent = self.unsent.clone();
+        let mut request = tonic::Request::new(frames(queue, move |frame: &mut CallerFrame, item| match item {
+            Item::Call { call, bytes } => {
+                unsent.store(false, Relaxed);
+                frame.calls.push(call);
+                bytes
+            }
+            Item::Cancel(id) => {
+                frame.cancelled.push(id);
+                size_of::<u64>()
+            }
+            Item::Raft(message) => {
+                let bytes = message.encoded_len();
+                frame.raft.push(message);
+                bytes
+            }
+            Item::Ping => {
+                frame.ping = true;
+                0
+            }
+        }));
+        request.metadata_mut().insert_bin(CALLEE_KEY, MetadataValue::from_bytes(self.name.as_bytes()));
+        let response = NodeClient::new(channel).max_decoding_message_size(FRAME_BYTES_MAX).exchange(request).await;
+        Ok(response.map_err(|status| status.message().to_owned())?.into_inner())
+    }
+
+    /// Returns when the node is lost, with the reason.
+    async fn listen(&self, mut streams: Lanes<Streaming<CalleeFrame>>) -> String {
+        let heard = AtomicBool::new(false);
+        tokio::select! {
+            biased;
+            reason = self.read(&mut streams.calls, &heard) => reason,
+            reason = self.read(&mut streams.control, &heard) => reason,
+            reason = self.read(&mut streams.entries, &heard) => reason,
+            () = self.watch(&heard) => "it stopped answering".to_owned(),
+        }
+    }
+
+    async fn read(&self, stream: &mut Streaming<CalleeFrame>, heard: &AtomicBool) -> String {
+        loop {
+            let frame = match stream.message().await {
+                Ok(Some(frame)) => frame,
+                Ok(None) => return "it closed the connection".to_owned(),
+                Err(status) => return status.message().to_owned(),
+            };
+            heard.store(true, Relaxed);
+            let mut state = self.state.lock();
+            for answer in frame.answers {
+                if let Some(waiter) = state.waiting.remove(&answer.id) {
+                    let _ = waiter.send(answer.response.unwrap_or_default());
+                }
+            }
+        }
+    }
+
+    /// Returns once a ping has gone unanswered for too long.
+    async fn watch(&self, heard: &AtomicBool) {
+        let mut idle_checks = 0;
+        loop {
+            sleep(CHECK_INTERVAL).await;
+            idle_checks += 1;
+            if heard.swap(false, Relaxed) {
+                idle_checks = 0;
+            } else if idle_checks >= IDLE_CHECKS_PER_PING || !self.state.lock().waiting.is_empty() {
+                idle_checks = 0;
+                if !self.ping(heard).await {
+                    return;
+                }
+            }
+        }
+    }
+
+    async fn ping(&self, heard: &AtomicBool) -> bool {
+        if let Ok(queues) = &self.state.lock().queues {
+            let _ = queues.control.send(Item::Ping);
+        }
+        for _ in 0..SILENT_CHECKS_MAX {
+            sleep(CHECK_INTERVAL).await;
+            if heard.swap(false, Relaxed) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Cancels a call that is dropped before its answer.
+struct Waiter {
+    peer: Arc<Peer>,
+    id: Option<u64>,
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        let Some(id) = self.id else { return };
+        let mut state = self.peer.state.lock();
+        if let (Some(_), Ok(queues)) = (state.waiting.remove(&id), &state.queues) {
+            let _ = queues.calls.send(Item::Cancel(id));
+        }
+    }
+}
+
+/// Tonic's own message is only "transport error".
+fn describe(error: tonic::transport::Error) -> String {
+    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    cause.map_or_else(|| error.to_string(), ToString::to_string)
+}

@@ -1,0 +1,80 @@
+//! Hands each request that arrives at a node to the service that its group registered.
+
+use std::collections::BTreeMap;
+use std::future::ready;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use parking_lot::RwLock;
+use stipple_proto::{RaftMessage, Request, request};
+
+use crate::error::{from_wire, to_wire};
+use crate::{Call, Error, GroupId, Message, message};
+
+/// Answers one kind of request for one group.
+pub trait Service: Send + Sync + 'static {
+    type Request: Message;
+
+    /// The future is dropped at any `await` if the caller goes away, so work that must finish belongs in a task of
+    /// its own. A panic fails this request only. A call from this node runs on the caller's task.
+    fn handle(
+        self: Arc<Self>,
+        request: Self::Request,
+    ) -> impl Future<Output = Result<<Self::Request as Message>::Response, Error>> + Send;
+}
+
+type Handler = Box<dyn Fn(request::Body) -> Call + Send + Sync>;
+type RaftReceiver = Box<dyn Fn(Vec<RaftMessage>) + Send + Sync>;
+
+/// The services of one node. A request for a group that has none is answered with [`Error::NotLeader`].
+#[derive(Default)]
+pub struct Services {
+    handlers: RwLock<BTreeMap<(GroupId, u8), Handler>>,
+    raft: RwLock<Option<RaftReceiver>>,
+}
+
+impl Services {
+    /// Replaces any earlier service of the same group and kind.
+    pub fn register<S: Service>(&self, group: GroupId, service: Arc<S>) {
+        let handler = move |body| -> Call {
+            let service = service.clone();
+            let request = S::Request::unwrap(body).expect("handlers are looked up by kind");
+            let handled = AssertUnwindSafe(async move { service.handle(request).await }).catch_unwind();
+            Box::pin(handled.map(|outcome| {
+                let result = outcome.unwrap_or_else(|_| Err(Error::internal("the request hit a bug; see the log")));
+                // A caller on this node sees errors exactly as a remote one does.
+                result.map(S::Request::wrap_response).or_else(|error| from_wire(to_wire(Err(error))))
+            }))
+        };
+        self.handlers.write().insert((group, S::Request::KIND), Box::new(handler));
+    }
+
+    /// Sets where Raft messages go. `receiver` must not block.
+    pub fn receive_raft(&self, receiver: impl Fn(Vec<RaftMessage>) + Send + Sync + 'static) {
+        *self.raft.write() = Some(Box::new(receiver));
+    }
+
+    /// Drops every service. Services hold their network, so a node is not freed until this is called.
+    pub fn clear(&self) {
+        self.handlers.write().clear();
+        self.raft.write().take();
+    }
+
+    /// Does no work until the result is polled.
+    pub fn dispatch(&self, request: Request) -> Call {
+        let Some(body) = request.body else {
+            return Box::pin(ready(Err(Error::internal("this version does not know that kind of request"))));
+        };
+        match self.handlers.read().get(&(request.group, message::kind(&body))) {
+            Some(handler) => handler(body),
+            None => Box::pin(ready(Err(Error::NotLeader { leader: None }))),
+        }
+    }
+
+    pub fn deliver(&self, messages: Vec<RaftMessage>) {
+        if let Some(receiver) = &*self.raft.read() {
+            receiver(messages);
+        }
+    }
+}
