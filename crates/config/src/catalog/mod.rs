@@ -1,0 +1,227 @@
+//! The replicated state, and how each log entry changes it. It does no I/O, and a clone is cheap.
+//!
+//! The leader checks requests before it proposes them. Only the races that it does not exclude are judged here, and an
+//! entry that loses one changes nothing.
+
+mod collection;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use imbl::{OrdMap, Vector};
+use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, GroupMember, Members};
+
+pub use self::collection::Collection;
+use crate::ShardId;
+use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Retire, StoredCollection, Work};
+use crate::namespace::database_of;
+
+/// A request is resent within seconds, long before this many others have pushed its receipt out.
+const RECEIPTS_MAX: usize = 4096;
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub applied_index: u64,
+    pub members: Arc<Members>,
+    /// Each database's primary shard.
+    pub databases: OrdMap<String, ShardId>,
+    pub balancer_stopped: bool,
+    collections: OrdMap<u64, Arc<Collection>>,
+    names: OrdMap<String, u64>,
+    last_collection: u64,
+    last_migration: u64,
+    /// A bit for every migration that ever committed, 64 ids to a word. So no answer is ever forgotten.
+    committed: OrdMap<u64, u64>,
+    receipts: Vector<Receipt>,
+}
+
+impl Catalog {
+    pub fn restore(checkpoint: Checkpoint) -> Self {
+        let mut catalog = Self {
+            applied_index: checkpoint.applied_index,
+            members: Arc::new(checkpoint.members),
+            databases: checkpoint.databases.into_iter().collect(),
+            balancer_stopped: checkpoint.balancer_stopped,
+            last_collection: checkpoint.last_collection,
+            last_migration: checkpoint.last_migration,
+            committed: checkpoint.committed.into_iter().collect(),
+            receipts: checkpoint.receipts.into(),
+            ..Self::default()
+        };
+        checkpoint.collections.into_iter().for_each(|stored| catalog.insert(Collection::restore(stored)));
+        catalog
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            applied_index: self.applied_index,
+            members: (*self.members).clone(),
+            databases: self.databases.clone().into_iter().collect(),
+            collections: self.collections.values().map(|collection| collection.stored()).collect(),
+            last_collection: self.last_collection,
+            last_migration: self.last_migration,
+            committed: self.committed.clone().into_iter().collect(),
+            balancer_stopped: self.balancer_stopped,
+            receipts: self.receipts.iter().copied().collect(),
+        }
+    }
+
+    pub fn shards(&self) -> impl Iterator<Item = &GroupMember> {
+        self.members.groups.iter().filter(|group| group.id != stipple_rpc::CONFIG_GROUP)
+    }
+
+    pub fn collection(&self, id: u64) -> Option<&Arc<Collection>> {
+        self.collections.get(&id)
+    }
+
+    pub fn named(&self, namespace: &str) -> Option<&Arc<Collection>> {
+        self.collection(*self.names.get(namespace)?)
+    }
+
+    pub fn collections(&self) -> impl Iterator<Item = &Arc<Collection>> {
+        self.collections.values()
+    }
+
+    /// In name order, temporary ones included. An empty `database` stands for all.
+    pub fn collections_in(&self, database: &str) -> impl Iterator<Item = &Arc<Collection>> {
+        let prefix = if database.is_empty() { String::new() } else { format!("{database}.") };
+        let names = self.names.range(prefix.clone()..).take_while(move |(name, _)| name.starts_with(&prefix));
+        names.map(|(_, id)| &self.collections[id])
+    }
+
+    pub fn receipt(&self, request_id: u64) -> Option<Receipt> {
+        self.receipts.iter().rev().find(|receipt| receipt.request_id == request_id).copied()
+    }
+
+    /// Whether the migration committed. Once this has an answer it never changes.
+    pub fn decision(&self, migration: u64) -> Option<bool> {
+        let decided = migration <= self.last_migration && self.migrating(migration).is_none();
+        decided.then(|| self.committed.get(&(migration / 64)).is_some_and(|word| word >> (migration % 64) & 1 == 1))
+    }
+
+    fn migrating(&self, migration: u64) -> Option<u64> {
+        let mut collections = self.collections();
+        collections.find(|found| found.migration().is_some_and(|open| open.id == migration)).map(|found| found.id())
+    }
+
+    pub fn apply(&mut self, entry: Entry) {
+        if let Some(receipt) = entry.receipt {
+            self.receipts.push_back(receipt);
+            if self.receipts.len() > RECEIPTS_MAX {
+                self.receipts.pop_front();
+            }
+        }
+        entry.change.and_then(|change| self.change(change));
+    }
+
+    /// Returns `None` if the change no longer applies.
+    fn change(&mut self, change: Change) -> Option<()> {
+        match change {
+            Change::Seed(members) if self.members.groups.is_empty() => self.members = Arc::new(members),
+            Change::Seed(_) => return None,
+            Change::AddDatabase(database) => _ = self.databases.entry(database.name).or_insert(database.primary_shard),
+            Change::RemoveDatabase(name) if self.collections_in(&name).next().is_some() => return None,
+            Change::RemoveDatabase(name) => _ = self.databases.remove(&name),
+            Change::Create(create) if self.names.contains_key(&create.info.namespace) => return None,
+            Change::Create(create) => self.create(create),
+            Change::RenameOver(id) => self.rename_over(id)?,
+            Change::Begin(begin) => self.begin(begin.collection, begin.work?)?,
+            Change::Finish(id) => match self.collection(id)?.record.work.as_ref()? {
+                Work::Drop(()) => _ = self.remove(id),
+                Work::Define(_) | Work::Retire(_) => self.edit(id)?.complete(),
+                Work::Migrate(_) => return None,
+            },
+            Change::Decide(decide) => self.decide(decide)?,
+            Change::Split(split) => {
+                let collection = self.edit(split.collection)?;
+                split.starts.iter().for_each(|start| collection.split(start));
+            }
+            Change::SetChunkSize(set) => {
+                self.edit(*self.names.get(&set.namespace)?)?.record.info.chunk_bytes_max = set.chunk_bytes_max;
+            }
+            Change::EnableBalancer(enabled) => self.balancer_stopped = !enabled,
+        }
+        Some(())
+    }
+
+    fn create(&mut self, create: Create) {
+        // Another collection may have made the database since the leader chose a shard.
+        let shard = *self.databases.entry(database_of(&create.info.namespace).to_owned()).or_insert(create.shard);
+        self.last_collection += 1;
+        let chunks = vec![ChunkStart { start: Bytes::new(), shard }];
+        let define = Define { shard_key: Bytes::new(), indexes: create.info.indexes.clone(), chunks: chunks.clone() };
+        let record = Record {
+            info: CollectionInfo { id: self.last_collection, ..create.info },
+            version: 1,
+            shard_versions: [(shard, 1)].into(),
+            temporary: create.temporary,
+            work: Some(Work::Define(define)),
+            work_version: 1,
+            ..Record::default()
+        };
+        self.insert(Collection::restore(StoredCollection { record, chunks }));
+    }
+
+    fn rename_over(&mut self, id: u64) -> Option<()> {
+        let namespace = self.collection(id)?.record.temporary.as_ref()?.replaces.clone();
+        let replaced = self.names.get(&namespace).copied().and_then(|replaced| self.remove(replaced));
+        let mut collection = Arc::unwrap_or_clone(self.remove(id)?);
+        collection.record.version += 1;
+        collection.record.info.namespace = namespace;
+        collection.record.temporary = None;
+        if let Some(replaced) = replaced {
+            collection.begin(Work::Retire(Retire { collection: replaced.id(), shards: replaced.holders() }));
+        }
+        self.insert(collection);
+        Some(())
+    }
+
+    fn begin(&mut self, id: u64, mut work: Work) -> Option<()> {
+        // Only a definition may take the place of pending work, and only of another: that is how one is rolled back.
+        if !matches!((&self.collection(id)?.record.work, &work), (None, _) | (Some(Work::Define(_)), Work::Define(_))) {
+            return None;
+        }
+        if let Work::Migrate(migration) = &mut work {
+            if migration.balancing && self.balancer_stopped {
+                return None;
+            }
+            self.last_migration += 1;
+            migration.id = self.last_migration;
+        }
+        self.edit(id)?.begin(work);
+        Some(())
+    }
+
+    fn decide(&mut self, decide: DecideMigration) -> Option<()> {
+        // An id that was never begun is used up, so that it stays aborted.
+        self.last_migration = self.last_migration.max(decide.migration);
+        let collection = self.edit(self.migrating(decide.migration)?)?;
+        if decide.commit {
+            collection.complete();
+            *self.committed.entry(decide.migration / 64).or_default() |= 1 << (decide.migration % 64);
+        } else {
+            collection.record.work = None;
+        }
+        Some(())
+    }
+
+    /// The collection at its next version.
+    fn edit(&mut self, id: u64) -> Option<&mut Collection> {
+        let collection = Arc::make_mut(self.collections.get_mut(&id)?);
+        collection.record.version += 1;
+        Some(collection)
+    }
+
+    fn insert(&mut self, collection: Collection) {
+        self.names.insert(collection.namespace().to_owned(), collection.id());
+        self.collections.insert(collection.id(), Arc::new(collection));
+    }
+
+    fn remove(&mut self, id: u64) -> Option<Arc<Collection>> {
+        let collection = self.collections.remove(&id)?;
+        self.names.remove(collection.namespace());
+        Some(collection)
+    }
+}

@@ -1,0 +1,200 @@
+//! Requests that create, shard, replace and drop collections and databases.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::join_all;
+use stipple_document::{Doc, IndexSpec, Key, Kind, ShardKey, Value, bail, order};
+use stipple_proto::{
+    ChunkStart, CollectionInfo, CreateCollection, DatabaseInfo, DropDatabase, EnableSharding, RoutesUpdate,
+    SetChunkSize, ShardCollection,
+};
+
+use crate::catalog::Collection;
+use crate::chunks::{chunk_bytes_max, shard_named};
+use crate::error::Result;
+use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
+use crate::leader::Leader;
+use crate::{ShardId, namespace};
+
+const TEMPORARY_LIFETIME: Duration = Duration::from_secs(3600);
+/// A shard that stays silent for longer than an election gets no share of a new collection.
+const PROBE_PATIENCE: Duration = Duration::from_secs(4);
+
+impl Leader {
+    pub async fn enable_sharding(self, request: EnableSharding) -> Result<()> {
+        let name = request.database;
+        namespace::check_database(&name)?;
+        let primary_shard = match request.primary_shard.as_str() {
+            "" => self.primary_shard(&name).await?,
+            wanted => shard_named(&*self.catalog()?, wanted)?,
+        };
+        self.commit(Change::AddDatabase(DatabaseInfo { name: name.clone(), primary_shard })).await?;
+        let has_another = self.catalog()?.databases.get(&name).is_some_and(|found| *found != primary_shard);
+        if has_another && !request.primary_shard.is_empty() {
+            bail!(NamespaceExists, "database {name} already has a primary shard other than {}", request.primary_shard);
+        }
+        Ok(())
+    }
+
+    /// The database's primary shard, or for a new one the running shard with the fewest databases.
+    async fn primary_shard(&self, database: &str) -> Result<ShardId> {
+        let catalog = self.catalog()?;
+        if let Some(shard) = catalog.databases.get(database) {
+            return Ok(*shard);
+        }
+        let mut shards: Vec<_> = catalog.shards().map(|shard| shard.id).collect();
+        shards.sort_by_cached_key(|shard| catalog.databases.values().filter(|primary| *primary == shard).count());
+        for shard in shards {
+            if self.usage(shard, PROBE_PATIENCE).await.is_some() {
+                return Ok(shard);
+            }
+        }
+        bail!(HostUnreachable, "no shard can be reached to hold database {database}")
+    }
+
+    pub async fn create_collection(self, request: CreateCollection) -> Result<RoutesUpdate> {
+        namespace::check(&request.namespace)?;
+        let (mut name, mut temporary) = (request.namespace, None);
+        if request.temporary {
+            check_replaceable(self.catalog()?.named(&name))?;
+            // The name comes from the request, so a repeat finds the same collection.
+            let own_name = namespace::temporary(namespace::database_of(&name), request.request_id);
+            let expiry_seconds = (self.server.host.clock.wall() + TEMPORARY_LIFETIME).as_secs();
+            temporary = Some(Temporary { replaces: std::mem::replace(&mut name, own_name), expiry_seconds });
+        }
+        let (turn, existing) = self.turn(&name).await?;
+        if let Some(collection) = existing {
+            let created = self.catalog()?.receipt(request.request_id).is_some();
+            return Ok(RoutesUpdate { created, ..collection.routes(None) });
+        }
+        let receipt = Receipt { request_id: request.request_id, ..Receipt::default() };
+        let collection = self.begin_create(&name, temporary, Some(receipt)).await?;
+        self.finish_behind(collection.id(), turn).await?;
+        Ok(RoutesUpdate { created: true, ..collection.routes(None) })
+    }
+
+    async fn begin_create(
+        &self,
+        name: &str,
+        temporary: Option<Temporary>,
+        receipt: Option<Receipt>,
+    ) -> Result<Arc<Collection>> {
+        let shard = self.primary_shard(namespace::database_of(name)).await?;
+        let catalog = self.catalog()?;
+        let indexes = match temporary.as_ref().and_then(|temporary| catalog.named(&temporary.replaces)) {
+            Some(replaced) => replaced.record.info.indexes.clone(),
+            None => vec![Bytes::copy_from_slice(IndexSpec::id().definition().as_bytes())],
+        };
+        let (uuid, chunk_bytes_max) = (self.random_uuid(), chunk_bytes_max(0)?);
+        let info = CollectionInfo { uuid, namespace: name.to_owned(), chunk_bytes_max, indexes, ..Default::default() };
+        self.commit_once(Change::Create(Create { info, shard, temporary }), receipt).await?;
+        Ok(self.catalog()?.named(name).expect("the name was free, and this task holds its turn").clone())
+    }
+
+    fn random_uuid(&self) -> Bytes {
+        let mut uuid = [self.server.host.random(), self.server.host.random()].map(u64::to_le_bytes).concat();
+        // These bits mark a UUID as random: version 4, variant 1.
+        uuid[6] = uuid[6] & 0x0F | 0x40;
+        uuid[8] = uuid[8] & 0x3F | 0x80;
+        uuid.into()
+    }
+
+    pub async fn shard_collection(self, request: ShardCollection) -> Result<RoutesUpdate> {
+        let name = request.namespace;
+        namespace::check(&name)?;
+        let key = ShardKey::parse(Doc::storable(&request.shard_key)?)?;
+        let chunk_bytes_max = chunk_bytes_max(request.chunk_bytes_max)?;
+        let (_turn, existing) = self.turn(&name).await?;
+        let collection = match existing {
+            Some(collection) => collection,
+            None => self.begin_create(&name, None, None).await?,
+        };
+        let (id, info) = (collection.id(), &collection.record.info);
+        if !collection.is_sharded() {
+            let chunks = self.first_chunks(&key, collection.chunks.owner(&[])).await?;
+            let shard_key = Bytes::copy_from_slice(key.pattern().as_bytes());
+            // For a new collection this takes the place of the pending unsharded definition.
+            self.perform(id, Work::Define(Define { shard_key, indexes: info.indexes.clone(), chunks }), None).await?;
+        } else if order::compare_docs(Doc::trusted(&info.shard_key), key.pattern()).is_ne() {
+            bail!(AlreadyInitialized, "{name} is already sharded by {}", Doc::trusted(&info.shard_key));
+        }
+        if request.chunk_bytes_max != 0 && chunk_bytes_max != info.chunk_bytes_max {
+            self.commit(Change::SetChunkSize(SetChunkSize { namespace: name, chunk_bytes_max })).await?;
+        }
+        Ok(self.collection(id)?.routes(None))
+    }
+
+    /// Equal ranges of hashes, one for each running shard, or else one chunk. The primary shard keeps the first.
+    async fn first_chunks(&self, key: &ShardKey, primary: ShardId) -> Result<Vec<ChunkStart>> {
+        let mut others = Vec::new();
+        if key.fields()[0].hashed {
+            let catalog = self.catalog()?;
+            let probe = async |shard| self.usage(shard, PROBE_PATIENCE).await.map(|_| shard);
+            let shards: Vec<_> = catalog.shards().map(|shard| shard.id).filter(|shard| *shard != primary).collect();
+            others.extend(join_all(shards.into_iter().map(probe)).await.into_iter().flatten());
+        }
+        // Round bounds are exact as doubles, which keeps their keys short.
+        let width = (1 << 32) / (others.len() as i64 + 1);
+        let later = others.into_iter().zip(1..).map(|(shard, at)| {
+            let hash = (at * width - (1 << 31)) << 32;
+            ChunkStart { start: Bytes::copy_from_slice(&Key::of(Value::new(Kind::Int64, &hash.to_le_bytes()))), shard }
+        });
+        Ok([ChunkStart { start: Bytes::new(), shard: primary }].into_iter().chain(later).collect())
+    }
+
+    pub async fn rename_over(self, id: u64) -> Result<RoutesUpdate> {
+        // Only this request holds two turns, and it takes the temporary one first, so none waits in a circle.
+        let Some((_own_turn, collection)) = self.turn_of(id).await? else {
+            if self.catalog()?.receipt(id).is_some() {
+                // An earlier attempt succeeded, and the collection has since been dropped or replaced in its turn.
+                return Ok(RoutesUpdate::default());
+            }
+            bail!(NamespaceNotFound, "the temporary collection has expired or been dropped");
+        };
+        let Some(temporary) = &collection.record.temporary else { return Ok(collection.routes(None)) };
+        let (turn, replaced) = self.turn(&temporary.replaces).await?;
+        check_replaceable(replaced.as_ref())?;
+        if let Some(replaced) = replaced.filter(|found| found.record.info.indexes != collection.record.info.indexes) {
+            self.set_indexes(&collection, replaced.record.info.indexes.clone(), None).await?;
+        }
+        self.commit_once(Change::RenameOver(id), Some(Receipt { request_id: id, ..Receipt::default() })).await?;
+        let routes = self.collection(id)?.routes(None);
+        self.finish_behind(id, turn).await?;
+        Ok(routes)
+    }
+
+    pub async fn drop_collection(self, id: u64) -> Result<()> {
+        match self.turn_of(id).await? {
+            Some((_turn, _)) => self.perform(id, Work::Drop(()), None).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Drops a temporary collection, unless it is renamed first.
+    pub async fn expire(self, id: u64) -> Result<()> {
+        match self.turn_of(id).await? {
+            Some((_turn, found)) if found.record.temporary.is_some() => self.perform(id, Work::Drop(()), None).await,
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn drop_database(self, request: DropDatabase) -> Result<()> {
+        let drops = request.collection_ids.iter().map(|id| self.clone().drop_collection(*id));
+        join_all(drops).await.into_iter().collect::<Result<()>>()?;
+        if self.catalog()?.databases.contains_key(&request.database) {
+            self.commit(Change::RemoveDatabase(request.database)).await?;
+        }
+        Ok(())
+    }
+}
+
+fn check_replaceable(collection: Option<&Arc<Collection>>) -> Result<()> {
+    match collection {
+        Some(found) if found.is_sharded() => {
+            bail!(IllegalOperation, "{} is sharded, so it cannot be replaced", found.namespace())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,195 @@
+//! The catalog as it is stored: log entries and checkpoints, in protocol buffers. A tag is never reused.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use prost::{Message, Oneof};
+use stipple_proto::{ChunkStart, CollectionInfo, DatabaseInfo, DecideMigration, KeyRange, Members, SetChunkSize};
+
+use crate::ShardId;
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Entry {
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11")]
+    pub change: Option<Change>,
+    #[prost(message, optional, tag = "15")]
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Clone, PartialEq, Oneof)]
+pub enum Change {
+    #[prost(message, tag = "1")]
+    Seed(Members),
+    #[prost(message, tag = "2")]
+    AddDatabase(DatabaseInfo),
+    #[prost(string, tag = "3")]
+    RemoveDatabase(String),
+    #[prost(message, tag = "4")]
+    Create(Create),
+    /// Makes a temporary collection, by its id, take the place of the one that it was made for.
+    #[prost(uint64, tag = "5")]
+    RenameOver(u64),
+    #[prost(message, tag = "6")]
+    Begin(Begin),
+    /// Records that the shards have done their part of a collection's work, by its id.
+    #[prost(uint64, tag = "7")]
+    Finish(u64),
+    #[prost(message, tag = "8")]
+    Decide(DecideMigration),
+    #[prost(message, tag = "9")]
+    Split(Split),
+    #[prost(message, tag = "10")]
+    SetChunkSize(SetChunkSize),
+    #[prost(bool, tag = "11")]
+    EnableBalancer(bool),
+}
+
+/// Remembers a request that must not run twice.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Receipt {
+    #[prost(fixed64, tag = "1")]
+    pub request_id: u64,
+    /// How many indexes there were before the request, for its answer.
+    #[prost(uint32, tag = "2")]
+    pub indexes_before: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Create {
+    /// The catalog fills in the id.
+    #[prost(message, required, tag = "1")]
+    pub info: CollectionInfo,
+    /// The database's primary shard, if it is new.
+    #[prost(uint32, tag = "2")]
+    pub shard: ShardId,
+    #[prost(message, optional, tag = "3")]
+    pub temporary: Option<Temporary>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Temporary {
+    #[prost(string, tag = "1")]
+    pub replaces: String,
+    /// Since 1970.
+    #[prost(uint64, tag = "2")]
+    pub expiry_seconds: u64,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Begin {
+    #[prost(uint64, tag = "1")]
+    pub collection: u64,
+    #[prost(oneof = "Work", tags = "10, 11, 12, 13")]
+    pub work: Option<Work>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Split {
+    #[prost(uint64, tag = "1")]
+    pub collection: u64,
+    #[prost(bytes = "bytes", repeated, tag = "2")]
+    pub starts: Vec<Bytes>,
+}
+
+/// What shards have still to do about a collection.
+#[derive(Clone, PartialEq, Oneof)]
+pub enum Work {
+    #[prost(message, tag = "10")]
+    Define(Define),
+    #[prost(message, tag = "11")]
+    Drop(()),
+    /// Drop the collection that this one has replaced.
+    #[prost(message, tag = "12")]
+    Retire(Retire),
+    #[prost(message, tag = "13")]
+    Migrate(Migrate),
+}
+
+/// The collection as it will be once every owner has accepted it. Until then clients see it as it was.
+#[derive(Clone, PartialEq, Message)]
+pub struct Define {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub shard_key: Bytes,
+    #[prost(bytes = "bytes", repeated, tag = "2")]
+    pub indexes: Vec<Bytes>,
+    /// The first chunks of a collection that is being created or sharded. Empty leaves ownership as it is.
+    #[prost(message, repeated, tag = "3")]
+    pub chunks: Vec<ChunkStart>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Retire {
+    #[prost(uint64, tag = "1")]
+    pub collection: u64,
+    #[prost(uint32, repeated, tag = "2")]
+    pub shards: Vec<ShardId>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Migrate {
+    /// The catalog fills this in.
+    #[prost(uint64, tag = "1")]
+    pub id: u64,
+    #[prost(uint32, tag = "2")]
+    pub donor: ShardId,
+    #[prost(uint32, tag = "3")]
+    pub recipient: ShardId,
+    /// Whole chunks, all of them the donor's.
+    #[prost(message, repeated, tag = "4")]
+    pub ranges: Vec<KeyRange>,
+    /// The balancer asked for it, so it does not begin once the balancer has stopped.
+    #[prost(bool, tag = "5")]
+    pub balancing: bool,
+}
+
+/// All of a collection but its chunks.
+#[derive(Clone, PartialEq, Message)]
+pub struct Record {
+    #[prost(message, required, tag = "1")]
+    pub info: CollectionInfo,
+    /// Rises with every change. Definition and ownership versions are values that it has had.
+    #[prost(uint64, tag = "2")]
+    pub version: u64,
+    #[prost(btree_map = "uint32, uint64", tag = "3")]
+    pub shard_versions: BTreeMap<ShardId, u64>,
+    /// The last migration that each shard took part in.
+    #[prost(btree_map = "uint32, uint64", tag = "4")]
+    pub migrations: BTreeMap<ShardId, u64>,
+    #[prost(message, optional, tag = "5")]
+    pub temporary: Option<Temporary>,
+    /// The version at which `work` began.
+    #[prost(uint64, tag = "6")]
+    pub work_version: u64,
+    #[prost(oneof = "Work", tags = "10, 11, 12, 13")]
+    pub work: Option<Work>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct StoredCollection {
+    #[prost(message, required, tag = "1")]
+    pub record: Record,
+    #[prost(message, repeated, tag = "2")]
+    pub chunks: Vec<ChunkStart>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Checkpoint {
+    #[prost(uint64, tag = "1")]
+    pub applied_index: u64,
+    #[prost(message, required, tag = "2")]
+    pub members: Members,
+    #[prost(btree_map = "string, uint32", tag = "3")]
+    pub databases: BTreeMap<String, ShardId>,
+    #[prost(message, repeated, tag = "4")]
+    pub collections: Vec<StoredCollection>,
+    #[prost(uint64, tag = "5")]
+    pub last_collection: u64,
+    #[prost(uint64, tag = "6")]
+    pub last_migration: u64,
+    #[prost(btree_map = "uint64, fixed64", tag = "7")]
+    pub committed: BTreeMap<u64, u64>,
+    #[prost(bool, tag = "8")]
+    pub balancer_stopped: bool,
+    #[prost(message, repeated, tag = "9")]
+    pub receipts: Vec<Receipt>,
+}

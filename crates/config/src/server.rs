@@ -1,0 +1,124 @@
+//! One replica of the config server: it opens the catalog, answers requests while it leads, and starts the rounds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use stipple_host::Host;
+use stipple_proto::config_request::Kind;
+use stipple_proto::config_response::Kind as Answer;
+use stipple_proto::{
+    CollectionList, ConfigRequest, ConfigResponse, DatabaseInfo, DatabaseList, GetRoutes, Members, MigrationDecision,
+    RoutesUpdate,
+};
+use stipple_replica::{Fault, Group, Replicas};
+use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, Service};
+
+use crate::ShardId;
+use crate::balancer::Outline;
+use crate::error::Result;
+use crate::format::Work;
+use crate::leader::{Leader, Turns};
+use crate::machine::Machine;
+
+/// Keeps rounds that fail at once from spinning.
+const RESTART_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct ConfigServer {
+    pub(crate) host: Host,
+    pub(crate) network: Arc<dyn Network>,
+    pub(crate) group: Group,
+    pub(crate) machine: Arc<Machine>,
+    pub(crate) seed: Members,
+    pub(crate) turns: Turns,
+    pub(crate) clients: Mutex<BTreeMap<ShardId, GroupClient>>,
+    pub(crate) rounds: AtomicU64,
+    /// For each collection that needed nothing from the balancer, how it looked then.
+    pub(crate) settled: Mutex<BTreeMap<u64, Outline>>,
+}
+
+impl ConfigServer {
+    /// Opens this node's replica and registers it with the network. `seed` becomes the catalog's members if the
+    /// cluster has never started before.
+    pub async fn start(host: Host, network: Arc<dyn Network>, replicas: &Replicas, seed: Members) -> Result<(), Fault> {
+        let disk = host.disk.clone();
+        let machine = Arc::new(host.workers.blocking(move || Machine::open(disk)).await?);
+        let own = seed.groups.iter().find(|group| group.id == CONFIG_GROUP).ok_or("no node holds the config server")?;
+        let group = replicas.open(CONFIG_GROUP, own.nodes.clone(), machine.clone()).await?;
+        let (turns, clients, rounds, settled) = Default::default();
+        let server = Arc::new(Self { host, network, group, machine, seed, turns, clients, rounds, settled });
+        server.network.services().register(CONFIG_GROUP, server.clone());
+        server.host.spawn(server.clone().lead());
+        Ok(())
+    }
+
+    async fn lead(self: Arc<Self>) {
+        let mut leadership = self.group.watch_leadership();
+        while leadership.wait_for(Option::is_some).await.is_ok() {
+            if let Ok(leader) = Leader::confirm(self.clone()).await {
+                // The rounds end with the term, and the next term starts them again.
+                _ = leader.spawn(leader.clone().run_rounds()).await;
+            }
+            tokio::time::sleep(RESTART_PAUSE).await;
+        }
+    }
+}
+
+impl Service for ConfigServer {
+    type Request = ConfigRequest;
+
+    async fn handle(self: Arc<Self>, request: ConfigRequest) -> Result<ConfigResponse, stipple_rpc::Error> {
+        let kind =
+            request.kind.ok_or_else(|| stipple_rpc::Error::internal("this version does not know that request"))?;
+        let answer = async { Leader::confirm(self).await?.answer(kind).await }.await;
+        answer.map(|kind| ConfigResponse { kind }).map_err(|error| error.0)
+    }
+}
+
+impl Leader {
+    async fn answer(self, request: Kind) -> Result<Option<Answer>> {
+        let done = |()| None;
+        Ok(Some(match request {
+            Kind::GetRoutes(get) => Answer::Routes(self.routes(get).await?),
+            Kind::GetMembers(_) => Answer::Members(Members::clone(&self.catalog()?.members)),
+            Kind::ListDatabases(_) => {
+                let databases = self.catalog()?.databases.clone().into_iter();
+                let databases = databases.map(|(name, primary_shard)| DatabaseInfo { name, primary_shard }).collect();
+                Answer::Databases(DatabaseList { databases })
+            }
+            Kind::ListCollections(list) => {
+                let catalog = self.catalog()?;
+                let records = catalog.collections_in(&list.database).map(|collection| &collection.record);
+                let listed = records.filter(|record| record.temporary.is_none() && record.work != Some(Work::Drop(())));
+                Answer::Collections(CollectionList { collections: listed.map(|record| record.info.clone()).collect() })
+            }
+            Kind::DecideMigration(it) => Answer::Decision(MigrationDecision { committed: self.decide(it).await? }),
+            Kind::CreateCollection(it) => Answer::Routes(self.serve(|leader| leader.create_collection(it)).await?),
+            Kind::ShardCollection(it) => Answer::Routes(self.serve(|leader| leader.shard_collection(it)).await?),
+            Kind::RenameOver(it) => Answer::Routes(self.serve(|leader| leader.rename_over(it.collection_id)).await?),
+            Kind::CreateIndexes(it) => Answer::Indexes(self.serve(|leader| leader.create_indexes(it)).await?),
+            Kind::DropIndexes(it) => Answer::Indexes(self.serve(|leader| leader.drop_indexes(it)).await?),
+            Kind::ControlBalancer(it) => Answer::Balancer(self.serve(|leader| leader.control_balancer(it)).await?),
+            Kind::EnableSharding(it) => return self.serve(|leader| leader.enable_sharding(it)).await.map(done),
+            Kind::SetChunkSize(it) => return self.serve(|leader| leader.set_chunk_size(it)).await.map(done),
+            Kind::DropCollection(it) => {
+                return self.serve(|leader| leader.drop_collection(it.collection_id)).await.map(done);
+            }
+            Kind::DropDatabase(it) => return self.serve(|leader| leader.drop_database(it)).await.map(done),
+            Kind::SplitChunk(it) => return self.serve(|leader| leader.split_chunk(it)).await.map(done),
+            Kind::MoveChunk(it) => return self.serve(|leader| leader.move_chunk(it)).await.map(done),
+        }))
+    }
+
+    async fn routes(&self, request: GetRoutes) -> Result<RoutesUpdate> {
+        let mut found = self.catalog()?.named(&request.namespace).cloned();
+        if found.as_ref().is_some_and(|collection| collection.is_in_flux()) {
+            let namespace = request.namespace;
+            found = self.serve(|leader| async move { Ok(leader.turn(&namespace).await?.1) }).await?;
+        }
+        let routes = found.map(|found| found.routes((found.id() == request.collection_id).then_some(request.version)));
+        Ok(routes.unwrap_or_default())
+    }
+}

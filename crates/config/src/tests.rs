@@ -1,0 +1,266 @@
+//! Three real config replicas on a paused clock, against shards that only record what they are told.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bson::{RawDocumentBuf, rawdoc};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use proptest::test_runner::{Config, RngSeed};
+use stipple_document::Code;
+use stipple_host::{Host, MemoryDisk};
+use stipple_proto::config_request::Kind;
+use stipple_proto::config_response::Kind as Answer;
+use stipple_proto::*;
+use stipple_replica::{MemoryLog, Replicas};
+use stipple_rpc::{CONFIG_GROUP, Error, GroupClient, MemoryCluster, Service};
+use tokio::time::{Instant, sleep};
+
+use crate::{ConfigServer, Routes};
+
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// The node that holds every shard, and the test's client.
+const SHARD_NODE: u64 = 9;
+
+#[derive(Default)]
+struct Recorded {
+    definitions: BTreeMap<u64, CollectionDefinition>,
+    settled: BTreeMap<u64, bool>,
+    /// Requests wait while this is set.
+    stalled: bool,
+    has_documents: bool,
+    /// The most indexes that a definition may have, if there is a limit.
+    indexes_max: Option<usize>,
+}
+
+#[derive(Default)]
+struct RecordingShard(Mutex<Recorded>);
+
+impl Service for RecordingShard {
+    type Request = ShardRequest;
+
+    async fn handle(self: Arc<Self>, request: ShardRequest) -> Result<ShardResponse, Error> {
+        use shard_request::Kind;
+        use shard_response::Kind as Answer;
+        while self.0.lock().stalled {
+            sleep(Duration::from_millis(10)).await;
+        }
+        if matches!(request.kind, Some(Kind::Donate(_))) {
+            return std::future::pending().await;
+        }
+        let (mut shard, mut kind) = (self.0.lock(), Answer::Done(ShardDone {}));
+        match request.kind.unwrap() {
+            Kind::Define(define) => {
+                let definition = define.definition.unwrap();
+                let not_empty =
+                    shard.has_documents && define.ownership.is_some_and(|own| own.ranges != [KeyRange::default()]);
+                let refused = not_empty || shard.indexes_max.is_some_and(|max| definition.indexes.len() > max);
+                if !refused {
+                    shard.definitions.insert(definition.id, definition);
+                }
+                let refusal = refused.then(|| ShardError { code: 13027, message: "it does not fit".into() });
+                kind = Answer::Defined(DefineResponse { refusal, not_empty });
+            }
+            Kind::Drop(drop) => _ = shard.definitions.remove(&drop.collection),
+            Kind::Settle(settle) => _ = shard.settled.insert(settle.migration, settle.committed),
+            Kind::Usage(_) => kind = Answer::Usage(UsageResponse::default()),
+            other => panic!("no test leads to {other:?}"),
+        }
+        Ok(ShardResponse { kind: Some(kind) })
+    }
+}
+
+struct Cluster {
+    network: MemoryCluster,
+    hosts: BTreeMap<u64, Host>,
+    shards: [Arc<RecordingShard>; 3],
+    client: GroupClient,
+}
+
+impl Cluster {
+    async fn start() -> Self {
+        let group = |id, nodes| GroupMember { id, name: format!("shard{id}"), nodes };
+        let groups = [group(0, vec![1, 2, 3])].into_iter().chain((1..=3).map(|id| group(id, vec![SHARD_NODE])));
+        let members = Members { nodes: Vec::new(), groups: groups.collect() };
+        let network = MemoryCluster::default();
+        let hosts = BTreeMap::from([1, 2, 3, SHARD_NODE].map(|id| (id, Host::simulated(MemoryDisk::default(), id))));
+        for id in 1..=3 {
+            let own = network.join(id, hosts[&id].clone());
+            let replicas = Replicas::start(hosts[&id].clone(), own.clone(), MemoryLog::new());
+            ConfigServer::start(hosts[&id].clone(), own, &replicas, members.clone()).await.unwrap();
+        }
+        let own = network.join(SHARD_NODE, hosts[&SHARD_NODE].clone());
+        let shards: [Arc<RecordingShard>; 3] = Default::default();
+        (1..).zip(&shards).for_each(|(id, shard)| own.services().register(id, shard.clone()));
+        Self { network, hosts, shards, client: GroupClient::new(own, CONFIG_GROUP, vec![1, 2, 3]) }
+    }
+
+    /// A refusal is returned as its code.
+    async fn ask(&self, kind: Kind) -> Result<Option<Answer>, Code> {
+        match self.client.call(ConfigRequest { kind: Some(kind) }).await {
+            Ok(reply) => Ok(reply.response.kind),
+            Err(Error::Failure { code, .. }) => Err(Code(code)),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    async fn routes(&self, kind: Kind) -> Option<Routes> {
+        let Ok(Some(Answer::Routes(update))) = self.ask(kind).await else { panic!("the answer is not routes") };
+        Routes::updated(None, update).unwrap()
+    }
+
+    async fn get(&self) -> Option<Routes> {
+        self.routes(Kind::GetRoutes(Routes::request("db.c", None))).await
+    }
+
+    /// How many indexes each shard has on the collection, or 0 if it lacks the collection.
+    fn indexes(&self, id: u64) -> [usize; 3] {
+        self.shards.each_ref().map(|shard| shard.0.lock().definitions.get(&id).map_or(0, |found| found.indexes.len()))
+    }
+
+    /// Sends a request, crashes the leader while shard 1 holds it up, and never sends it again.
+    async fn crash_during(&self, kind: Kind, stall: bool) {
+        self.shards[0].0.lock().stalled = stall;
+        assert!(tokio::time::timeout(Duration::from_millis(500), self.ask(kind)).await.is_err());
+        self.hosts[&self.client.leader()].stop();
+        self.network.crash(self.client.leader());
+        self.shards[0].0.lock().stalled = false;
+        sleep(Duration::from_secs(10)).await;
+    }
+}
+
+fn bytes(document: RawDocumentBuf) -> Bytes {
+    document.into_bytes().into()
+}
+
+fn create(request_id: u64, temporary: bool) -> Kind {
+    Kind::CreateCollection(CreateCollection { namespace: "db.c".into(), request_id, temporary })
+}
+
+fn shard(key: RawDocumentBuf) -> Kind {
+    Kind::ShardCollection(ShardCollection { namespace: "db.c".into(), shard_key: bytes(key), chunk_bytes_max: 0 })
+}
+
+fn hashed() -> Kind {
+    shard(rawdoc! { "_id": "hashed" })
+}
+
+fn index(spec: RawDocumentBuf) -> Kind {
+    Kind::CreateIndexes(CreateIndexes { collection_id: 1, indexes: vec![bytes(spec)] })
+}
+
+#[tokio::test(start_paused = true)]
+async fn racing_creations_make_one_collection() {
+    let cluster = Cluster::start().await;
+    let answers = futures_util::future::join_all((1..=8).map(|id| cluster.ask(create(id, false)))).await;
+    let routes = answers.into_iter().map(|answer| match answer {
+        Ok(Some(Answer::Routes(routes))) => (routes.collection.unwrap().id, routes.created),
+        other => panic!("{other:?}"),
+    });
+    let (ids, created): (Vec<_>, Vec<_>) = routes.unzip();
+    assert_eq!((ids, created.iter().filter(|created| **created).count()), (vec![1; 8], 1));
+    assert_eq!(cluster.indexes(1), [1, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hashed_key_spreads_only_an_empty_collection() {
+    for (has_documents, indexes) in [(false, [1, 1, 1]), (true, [1, 0, 0])] {
+        let cluster = Cluster::start().await;
+        cluster.shards[0].0.lock().has_documents = has_documents;
+        for _ in 0..2 {
+            let routes = cluster.routes(hashed()).await.unwrap();
+            assert_eq!((routes.chunks.chunk_count(), cluster.indexes(1)), (indexes.iter().sum(), indexes));
+        }
+        assert_eq!(cluster.ask(shard(rawdoc! { "x": 1 })).await, Err(Code::AlreadyInitialized));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn indexes_conflict_as_in_mongodb_and_roll_back_when_refused() {
+    let cluster = Cluster::start().await;
+    cluster.routes(hashed()).await;
+    let counts = |before, after| Ok(Some(Answer::Indexes(IndexCounts { before, after })));
+    let drop = |request_id, index: &str| {
+        Kind::DropIndexes(DropIndexes { collection_id: 1, request_id, selector: bytes(rawdoc! { "index": index }) })
+    };
+    cluster.shards[2].0.lock().indexes_max = Some(2);
+    for (request, expected) in [
+        (index(rawdoc! { "key": { "p": "2d" }, "name": "a" }), counts(1, 2)),
+        (index(rawdoc! { "key": { "p": "2d" }, "name": "a" }), counts(2, 2)),
+        (index(rawdoc! { "key": { "_id": 1.0 }, "name": "b" }), counts(2, 2)),
+        (index(rawdoc! { "key": { "q": 1 }, "name": "a" }), Err(Code::IndexKeySpecsConflict)),
+        (index(rawdoc! { "key": { "p": "2d" }, "name": "b" }), Err(Code::IndexOptionsConflict)),
+        (index(rawdoc! { "key": { "p": "2d" }, "name": "a", "max": 999 }), Err(Code::IndexOptionsConflict)),
+        (index(rawdoc! { "key": { "q": "2d" } }), Err(Code::NotImplemented)),
+        (index(rawdoc! { "key": { "q": 1 } }), Err(Code(13027))),
+        (drop(1, "_id_"), Err(Code::InvalidOptions)),
+        (drop(2, "a"), counts(2, 1)),
+        (drop(2, "a"), counts(2, 1)),
+        (drop(3, "a"), Err(Code::IndexNotFound)),
+    ] {
+        assert_eq!(cluster.ask(request.clone()).await, expected, "{request:?}");
+        assert_eq!(cluster.indexes(1), [cluster.get().await.unwrap().collection.indexes.len(); 3]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_keeps_the_indexes_and_waits_for_no_timer() {
+    let cluster = Cluster::start().await;
+    cluster.routes(create(1, false)).await;
+    let started = Instant::now();
+    let collection_id = cluster.routes(create(7, true)).await.unwrap().collection.id;
+    cluster.ask(index(rawdoc! { "key": { "q": 1 } })).await.unwrap();
+    for _ in 0..2 {
+        cluster.routes(Kind::RenameOver(RenameOver { collection_id })).await;
+        assert_eq!((cluster.indexes(1), cluster.indexes(collection_id)), ([0; 3], [2, 0, 0]));
+    }
+    assert_eq!(cluster.get().await.unwrap().collection.id, collection_id);
+    assert!(started.elapsed() < Duration::from_millis(100), "{:?}", started.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_temporary_collection_is_unlisted_and_expires() {
+    let cluster = Cluster::start().await;
+    cluster.routes(create(7, true)).await;
+    let listed = cluster.ask(Kind::ListCollections(ListCollections::default())).await;
+    assert_eq!((listed, cluster.indexes(1)), (Ok(Some(Answer::Collections(CollectionList::default()))), [1, 0, 0]));
+    sleep(Duration::from_secs(3602)).await;
+    assert_eq!(cluster.indexes(1), [0; 3]);
+    assert_eq!(cluster.ask(Kind::RenameOver(RenameOver { collection_id: 1 })).await, Err(Code::NamespaceNotFound));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_leader_finishes_what_was_pending() {
+    let drop = Kind::DropCollection(DropCollection { collection_id: 1 });
+    for (before, request, indexes) in [
+        (create(1, false), shard(rawdoc! { "x": 1 }), [1, 0, 0]),
+        (create(1, false), hashed(), [1; 3]),
+        (hashed(), index(rawdoc! { "key": { "q": 1 } }), [2; 3]),
+        (hashed(), drop, [0; 3]),
+    ] {
+        let cluster = Cluster::start().await;
+        cluster.routes(before).await;
+        cluster.crash_during(request, true).await;
+        assert_eq!(cluster.indexes(1), indexes);
+        let found = cluster.get().await.filter(|routes| routes.shard_key.is_some());
+        assert_eq!(found.map_or(0, |routes| routes.collection.indexes.len()), indexes[0]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_leader_aborts_an_undecided_migration() {
+    let cluster = Cluster::start().await;
+    cluster.routes(shard(rawdoc! { "x": 1 })).await;
+    let chunk = Some(ChunkSelector { kind: Some(chunk_selector::Kind::Find(bytes(rawdoc! { "x": 0 }))) });
+    cluster
+        .crash_during(Kind::MoveChunk(MoveChunk { namespace: "db.c".into(), chunk, to: "shard2".into() }), false)
+        .await;
+    assert!(cluster.shards[..2].iter().all(|side| side.0.lock().settled == [(1, false)].into()));
+    let late = cluster.ask(Kind::DecideMigration(DecideMigration { migration: 1, commit: true })).await;
+    assert_eq!(late, Ok(Some(Answer::Decision(MigrationDecision { committed: false }))));
+    assert_eq!(cluster.get().await.unwrap().chunks.owner(&[]), 1);
+}
