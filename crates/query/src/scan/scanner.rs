@@ -1,0 +1,137 @@
+//! Applying a filter to units of work, on the calling thread while the work is short and on all cores once it is not.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use stipple_document::{Doc, Result};
+use stipple_geo::Overlap;
+use stipple_host::Workers;
+use stipple_store::Table;
+
+use super::by_shape::ByShape;
+use super::mask::Mask;
+use super::predicate::{Predicate, visit_documents};
+use super::units::{Place, Unit, indexed_region};
+use crate::Filter;
+
+/// Workers take this many units at a time.
+const UNITS_PER_SHARE: usize = 8;
+
+/// Work done so far, in rough nanoseconds. It is counted, not timed, so that a run replays exactly.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Effort(usize);
+
+impl Effort {
+    /// Below this, handing work to other threads costs more than it saves.
+    const SHORT_MAX: usize = 300_000;
+
+    pub fn is_long(self) -> bool {
+        self.0 > Effort::SHORT_MAX
+    }
+
+    /// Counts one pass over a range of a column, and gives the range back.
+    pub fn columns(&mut self, span: Range<usize>) -> Range<usize> {
+        self.0 += span.len() / 2;
+        span
+    }
+
+    pub fn values(&mut self, count: usize) {
+        self.0 += count * 16;
+    }
+
+    pub fn documents(&mut self, count: usize) {
+        self.0 += count * 64;
+    }
+}
+
+pub(super) struct Scanner<'a> {
+    pub table: &'a Table,
+    pub effort: Effort,
+    filter: &'a Filter,
+    /// The part that `predicates` were compiled for.
+    part: usize,
+    predicates: ByShape<Predicate<'a>>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(table: &'a Table, filter: &'a Filter) -> Scanner<'a> {
+        Scanner { table, effort: Effort::default(), filter, part: 0, predicates: ByShape::new() }
+    }
+
+    /// The candidates that match.
+    pub fn select(&mut self, place: Place, candidates: Mask) -> Result<Mask> {
+        self.effort.values(2);
+        if self.filter.is_all() || candidates.is_empty() {
+            return Ok(candidates);
+        }
+        let Scanner { table, filter, .. } = *self;
+        let mut matched = Mask::NONE;
+        match place {
+            Place::Block { part, block } => {
+                if std::mem::replace(&mut self.part, part) != part {
+                    self.predicates = ByShape::new();
+                }
+                let segment = table.parts()[part].segment();
+                let compile = |shape: &_| Predicate::compile(filter, table, segment, shape);
+                self.predicates.split(segment, block, candidates, compile, |_, predicate, share| {
+                    matched = matched | predicate.select(segment, block, share, &mut self.effort)?;
+                    Ok(())
+                })?;
+            }
+            Place::Page(page) => {
+                let (page, region) = (&table.memtable().pages()[page], indexed_region(table, filter));
+                let may_match = |&slot: &usize| region.is_none_or(|region| region.overlap(&page.boxes()[slot]) != Overlap::Outside);
+                for slot in candidates.iter().filter(may_match) {
+                    self.effort.documents(1);
+                    if filter.matches(page.document(slot))? {
+                        matched.insert(slot);
+                    }
+                }
+            }
+        }
+        Ok(matched)
+    }
+
+    /// Visits the masked documents, each with its offset.
+    pub fn visit_documents(&mut self, place: Place, mask: &Mask, mut visit: impl FnMut(usize, Doc) -> Result<()>) -> Result<()> {
+        self.effort.documents(mask.count());
+        match place {
+            Place::Block { part, block } => visit_documents(self.table.parts()[part].segment(), block, mask, visit),
+            Place::Page(page) => mask.iter().try_for_each(|slot| visit(slot, self.table.memtable().pages()[page].document(slot))),
+        }
+    }
+}
+
+/// Gives each unit's matching rows to `step`, with one of several states, and returns the states. Each state sees its
+/// units in the order given.
+pub(super) fn drive<'a, S: Send>(
+    table: &'a Table,
+    filter: &'a Filter,
+    units: &[Unit],
+    workers: &Workers,
+    start: impl Fn() -> S + Sync,
+    step: impl Fn(&mut S, &mut Scanner<'a>, Place, Mask) -> Result<()> + Sync,
+) -> Result<Vec<S>> {
+    let visit = |state: &mut S, scanner: &mut Scanner<'a>, unit: &Unit| match scanner.select(unit.place, unit.live(table))? {
+        matched if matched.is_empty() => Ok(()),
+        matched => step(state, scanner, unit.place, matched),
+    };
+    let (mut first, mut scanner, mut done) = (start(), Scanner::new(table, filter), 0);
+    // The units so far predict the cost of all of them.
+    while done < units.len() && !Effort(scanner.effort.0 / done.max(2) * units.len()).is_long() {
+        visit(&mut first, &mut scanner, &units[done])?;
+        done += 1;
+    }
+    let mut states = vec![first];
+    if done < units.len() {
+        let (shares, failed) = (units[done..].chunks(UNITS_PER_SHARE).collect::<Vec<_>>(), AtomicBool::new(false));
+        let outcomes = workers.each(shares.len(), |numbers| {
+            let (mut state, mut scanner) = (start(), Scanner::new(table, filter));
+            let mut units = numbers.take_while(|_| !failed.load(Ordering::Relaxed)).flat_map(|number| shares[number]);
+            let outcome = units.try_for_each(|unit| visit(&mut state, &mut scanner, unit));
+            outcome.map(|()| state).inspect_err(|_| failed.store(true, Ordering::Relaxed))
+        });
+        states.append(&mut outcomes.into_iter().collect::<Result<_>>()?);
+    }
+    Ok(states)
+}
