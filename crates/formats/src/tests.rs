@@ -1,0 +1,228 @@
+//! Files written by the `las` crate, read back as documents.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use bson::{Document, doc};
+use las::point::{Classification, Format, ScanDirection};
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::{Error, Frame, Scan};
+
+fn write(format: Format, records: Vec<las::Vlr>, points: &[las::Point]) -> TempPath {
+    let mut header = las::Builder::from((1, 4));
+    header.point_format = format;
+    header.vlrs = records;
+    let transform = las::Transform { scale: 0.01, offset: 1000.0 };
+    header.transforms = las::Vector { x: transform, y: transform, z: transform };
+    let (file, path) = NamedTempFile::new().unwrap().into_parts();
+    let mut writer = las::Writer::new(std::io::BufWriter::new(file), header.into_header().unwrap()).unwrap();
+    points.iter().for_each(|point| writer.write_point(point.clone()).unwrap());
+    writer.into_inner().unwrap();
+    path
+}
+
+fn record(user_id: &str, record_id: u16, data: Vec<u8>) -> las::Vlr {
+    las::Vlr { user_id: user_id.to_owned(), record_id, description: String::new(), data }
+}
+
+fn geotiff(keys: &[(u16, u16)]) -> las::Vlr {
+    let words =
+        [1, 1, 0, keys.len() as u16].into_iter().chain(keys.iter().flat_map(|&(key, value)| [key, 0, 1, value]));
+    record("LASF_Projection", 34735, words.flat_map(u16::to_le_bytes).collect())
+}
+
+fn read(path: &Path) -> Result<Vec<Document>, Error> {
+    let mut documents = Vec::new();
+    for window in Scan::open(path)? {
+        for batch in window?.batches() {
+            let bytes = batch.documents();
+            documents.extend(bytes.chunks(batch.template().len()).map(|row| Document::from_reader(row).unwrap()));
+        }
+    }
+    Ok(documents)
+}
+
+/// Points with every field of `format` random, but for the intensity, which numbers them.
+fn random_points(format: Format, count: u16) -> Vec<las::Point> {
+    let mut random = fastrand::Rng::with_seed(7);
+    let point = |intensity| {
+        let [x, y, z] =
+            [(); 3].map(|()| format!("{}.{:02}", random.i32(-9999..9999), random.u8(..100)).parse().unwrap());
+        let returns_max = if format.is_extended { 15 } else { 7 };
+        las::Point {
+            x,
+            y,
+            z,
+            intensity,
+            return_number: random.u8(..=returns_max),
+            number_of_returns: random.u8(..=returns_max),
+            scan_direction: if random.bool() { ScanDirection::LeftToRight } else { ScanDirection::RightToLeft },
+            is_edge_of_flight_line: random.bool(),
+            classification: Classification::new(random.u8(13..=if format.is_extended { 255 } else { 31 })).unwrap(),
+            is_synthetic: random.bool(),
+            is_key_point: random.bool(),
+            is_withheld: random.bool(),
+            is_overlap: format.is_extended && random.bool(),
+            scanner_channel: if format.is_extended { random.u8(..4) } else { 0 },
+            scan_angle: random.i8(-90..=90).into(),
+            user_data: random.u8(..),
+            point_source_id: random.u16(..),
+            gps_time: format.has_gps_time.then(|| random.f64()),
+            color: format.has_color.then(|| las::Color::new(random.u16(..), random.u16(..), random.u16(..))),
+            nir: format.has_nir.then(|| random.u16(..)),
+            waveform: format.has_waveform.then(Default::default),
+            extra_bytes: Vec::new(),
+        }
+    };
+    (0..count).map(point).collect()
+}
+
+fn expected_fields(point: &las::Point, format: Format) -> Document {
+    let mut fields = doc! {"X": point.x, "Y": point.y, "Z": point.z, "Loc": [point.x, point.y]};
+    let mut integers: Vec<(&str, i32)> = vec![
+        ("Intensity", point.intensity.into()),
+        ("ReturnNumber", point.return_number.into()),
+        ("NumberOfReturns", point.number_of_returns.into()),
+        ("ScanDirectionFlag", (point.scan_direction == ScanDirection::LeftToRight).into()),
+        ("EdgeOfFlightLine", point.is_edge_of_flight_line.into()),
+        ("Classification", u8::from(point.classification).into()),
+        ("Synthetic", point.is_synthetic.into()),
+        ("KeyPoint", point.is_key_point.into()),
+        ("Withheld", point.is_withheld.into()),
+        ("UserData", point.user_data.into()),
+        ("PointSourceId", point.point_source_id.into()),
+    ];
+    if format.is_extended {
+        integers.extend([("Overlap", point.is_overlap.into()), ("ScanChannel", point.scanner_channel.into())]);
+    }
+    if let Some(colour) = point.color {
+        integers.extend([("Red", colour.red.into()), ("Green", colour.green.into()), ("Blue", colour.blue.into())]);
+    }
+    integers.extend(point.nir.map(|infrared| ("Infrared", infrared.into())));
+    fields.extend(integers.into_iter().map(|(name, value)| (name.to_owned(), bson::Bson::Int32(value))));
+    if let Some(time) = point.gps_time {
+        fields.insert("GpsTime", time);
+    }
+    fields
+}
+
+#[test]
+fn every_field_of_every_format_comes_back() {
+    for number in 0..=10 {
+        for compressed in [false, true] {
+            let format = Format { is_compressed: compressed, ..Format::new(number).unwrap() };
+            if compressed && format.has_waveform {
+                // The `las` crate cannot write these.
+                continue;
+            }
+            let points = random_points(format, 200);
+            let documents = read(&write(format, vec![], &points)).unwrap();
+            assert_eq!(documents.len(), points.len());
+            for document in documents {
+                let point = &points[document.get_i32("Intensity").unwrap() as usize];
+                assert!((document.get_f64("ScanAngleRank").unwrap() - f64::from(point.scan_angle)).abs() < 0.007);
+                assert_eq!(document.contains_key("WavePacketSize"), format.has_waveform);
+                let compared =
+                    |(name, _): &(String, _)| name != "_id" && name != "ScanAngleRank" && !name.starts_with("Wave");
+                let found: BTreeMap<_, _> = document.into_iter().filter(compared).collect();
+                assert_eq!(found, expected_fields(point, format).into_iter().collect(), "format {number}");
+            }
+        }
+    }
+}
+
+#[test]
+fn ids_are_distinct_across_windows_and_follow_the_content() {
+    // Long records make for short windows.
+    let format = Format { extra_bytes: 60_000, ..Format::new(0).unwrap() };
+    let mut points = random_points(format, 600);
+    points.iter_mut().for_each(|point| point.extra_bytes = vec![0; 60_000]);
+    let ids = |points: &[las::Point]| -> BTreeMap<_, _> {
+        let path = write(format, vec![], points);
+        let scan = Scan::open(&path).unwrap();
+        assert!(scan.notices().iter().any(|notice| notice.contains("60000 extra bytes")));
+        assert!(scan.count() > 1);
+        let pair = |point: Document| (point.get_object_id("_id").unwrap(), point.get_i32("Intensity").unwrap());
+        read(&path).unwrap().into_iter().map(pair).collect()
+    };
+    let first = ids(&points);
+    assert_eq!(first.values().collect::<BTreeSet<_>>().len(), 600);
+    assert_eq!(first, ids(&points));
+    points[599].z += 1.0;
+    assert!(ids(&points).keys().all(|id| !first.contains_key(id)));
+}
+
+#[test]
+fn extra_dimensions_are_scaled_and_kept_apart_from_standard_ones() {
+    let describe = |name: &str, data_type: u8, scale: Option<f64>| {
+        let mut description = vec![0; 192];
+        description[2..4].copy_from_slice(&[data_type, if scale.is_some() { 0x08 } else { 0 }]);
+        description[4..4 + name.len()].copy_from_slice(name.as_bytes());
+        description[112..120].copy_from_slice(&scale.unwrap_or(0.0).to_le_bytes());
+        record("LASF_Spec", 4, description)
+    };
+    let records = vec![describe("Depth", 4, Some(0.1)), describe("Intensity", 1, None), describe("Pair", 12, None)];
+    let point = las::Point { extra_bytes: vec![0xfd, 0xff, 200, 1, 0xff], ..Default::default() };
+    let path = write(Format { extra_bytes: 5, ..Format::new(0).unwrap() }, records, &[point]);
+    let document = read(&path).unwrap().remove(0);
+    for (name, value) in doc! {"Depth": -0.3, "Intensity": 0, "ExtraIntensity": 200, "Pair": [1, -1]} {
+        assert_eq!(document.get(&name), Some(&value));
+    }
+}
+
+#[test]
+fn loc_is_longitude_and_latitude_only_under_a_system_that_fits() {
+    let wkt = |text: &str| record("LASF_Projection", 2112, text.into());
+    let lambert = r#"PROJCS["Lambert-93",UNIT["metre",1],AUTHORITY["EPSG","2154"]]"#;
+    // Each position is its projection's false origin, whose angles are part of the definition.
+    for (records, [x, y], expected) in [
+        (vec![geotiff(&[(3072, 32632)])], [500_000.0, 0.0], Ok([9.0, 0.0])),
+        (vec![geotiff(&[(3072, 32632), (3076, 9002)])], [1_640_419.95, 0.0], Ok([9.00000001, 0.0])),
+        (vec![geotiff(&[(3072, 32632)]), wkt(lambert)], [700_000.0, 6_600_000.0], Ok([3.0, 46.5])),
+        (vec![geotiff(&[(1024, 2), (2048, 4326)]), wkt("")], [-94.68, 31.04], Ok([-94.68, 31.04])),
+        (vec![geotiff(&[(1024, 2), (2048, 4326)])], [226.0, 10.0], Err("off the globe")),
+        (vec![geotiff(&[(1024, 1), (2048, 4326), (3072, 32767)])], [5.0, 6.0], Err("no EPSG code")),
+        (vec![], [5.0, 6.0], Err("no coordinate system")),
+    ] {
+        let path = write(Format::new(0).unwrap(), records, &[las::Point { x, y, ..Default::default() }]);
+        let scan = Scan::open(&path).unwrap();
+        let location = read(&path).unwrap()[0].get_array("Loc").unwrap().clone();
+        assert_eq!(location, expected.unwrap_or([x, y]).map(bson::Bson::Double));
+        assert_eq!(scan.frame() == Frame::Geographic, expected.is_ok());
+        assert_eq!(scan.notices().len(), usize::from(expected.is_err()));
+        assert!(expected.err().is_none_or(|reason| scan.notices()[0].contains(reason)), "{:?}", scan.notices());
+    }
+}
+
+#[test]
+fn a_cut_file_is_refused_by_name_before_any_point_is_read() {
+    for compressed in [false, true] {
+        let format = Format { is_compressed: compressed, ..Format::new(3).unwrap() };
+        let path = write(format, vec![], &random_points(format, 100));
+        let whole = std::fs::read(&path).unwrap();
+        for length in (0..whole.len() - 20).step_by(37) {
+            std::fs::write(&path, &whole[..length]).unwrap();
+            let message = Scan::open(&path).err().expect("the file is cut").to_string();
+            assert!(message.starts_with(path.to_str().unwrap()), "{message}");
+        }
+        if !compressed {
+            std::fs::write(&path, &whole[..whole.len() - 1]).unwrap();
+            assert!(read(&path).unwrap_err().to_string().ends_with("counts 100 points, but it holds 99"));
+        }
+    }
+}
+
+#[test]
+fn damage_anywhere_gives_points_or_an_error_but_no_panic() {
+    let format = Format { is_compressed: true, ..Format::new(3).unwrap() };
+    let path = write(format, vec![geotiff(&[(3072, 32632)])], &random_points(format, 20));
+    let whole = std::fs::read(&path).unwrap();
+    let refusals = (0..whole.len()).filter(|&offset| {
+        let mut damaged = whole.clone();
+        damaged[offset] ^= 0xff;
+        std::fs::write(&path, damaged).unwrap();
+        read(&path).is_err()
+    });
+    assert!(refusals.count() > 20);
+}
