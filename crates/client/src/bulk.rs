@@ -1,0 +1,132 @@
+//! Bulk loads of column batches.
+//!
+//! Every row brings its own `_id`, and a row that is already there is counted and skipped. So a batch whose fate is
+//! unknown is simply sent again, and a whole load can be repeated after any failure without doubling a row.
+
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use bson::raw::{RawArrayBuf, RawBinaryRef, RawDocument};
+use bson::spec::BinarySubtype;
+use bson::{RawDocumentBuf, rawdoc};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use mongodb::error::ErrorKind;
+use serde::Deserialize;
+use stipple_document::Code;
+use tokio::time::{Instant, sleep};
+
+use crate::{Collection, ColumnBatch, Error, Result};
+
+/// Enough to keep the server encoding one batch while it syncs another.
+const BATCHES_IN_FLIGHT_MAX: usize = 4;
+/// How long a batch is resent for, counted from its first failure.
+const RESEND_TIME_MAX: Duration = Duration::from_secs(30);
+const RESEND_PAUSE: Duration = Duration::from_millis(200);
+/// The codes of a cluster that is between leaders, as opposed to one that objects to the data.
+const PASSING_CODES: [Code; 6] = [
+    Code::HostUnreachable,
+    Code::NetworkTimeout,
+    Code::ShutdownInProgress,
+    Code::FailedToSatisfyReadPreference,
+    Code::ExceededTimeLimit,
+    Code::NotWritablePrimary,
+];
+
+/// What became of the rows that were sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Loaded {
+    pub inserted: u64,
+    /// Rows whose `_id` was there already, from an earlier load or from an attempt whose reply was lost.
+    pub present: u64,
+}
+
+impl Loaded {
+    pub fn rows(self) -> u64 {
+        self.inserted + self.present
+    }
+}
+
+impl AddAssign for Loaded {
+    fn add_assign(&mut self, other: Self) {
+        self.inserted += other.inserted;
+        self.present += other.present;
+    }
+}
+
+impl Collection {
+    /// Inserts batches whose rows have an `_id`, several at a time, and calls `progress` as each becomes durable.
+    pub async fn load(
+        &self,
+        batches: impl Stream<Item = ColumnBatch>,
+        mut progress: impl FnMut(Loaded),
+    ) -> Result<Loaded> {
+        let sends = batches.map(|batch| self.load_batch(batch)).buffer_unordered(BATCHES_IN_FLIGHT_MAX);
+        let mut outcomes = std::pin::pin!(sends);
+        let mut total = Loaded::default();
+        while let Some(loaded) = outcomes.try_next().await? {
+            total += loaded;
+            progress(loaded);
+        }
+        Ok(total)
+    }
+
+    async fn load_batch(&self, batch: ColumnBatch) -> Result<Loaded> {
+        let template = RawDocument::from_bytes(batch.template())?;
+        if template.get("_id")?.is_none() {
+            return Err(Error::NoId);
+        }
+        let mut give_up_at = None;
+        loop {
+            let columns = batch.columns().iter().map(|bytes| RawBinaryRef { subtype: BinarySubtype::Generic, bytes });
+            let command = rawdoc! {
+                "insertColumns": self.driver.name(),
+                "template": template.to_owned(),
+                "columns": columns.collect::<RawArrayBuf>(),
+                "ordered": false,
+            };
+            match self.insert(command).await {
+                Err(error)
+                    if may_pass(&error)
+                        && Instant::now() < *give_up_at.get_or_insert(Instant::now() + RESEND_TIME_MAX) =>
+                {
+                    sleep(RESEND_PAUSE).await
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn insert(&self, command: RawDocumentBuf) -> Result<Loaded> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Reply {
+            n: u64,
+            #[serde(default)]
+            write_errors: Vec<WriteError>,
+        }
+        #[derive(Deserialize)]
+        struct WriteError {
+            code: i32,
+            #[serde(default)]
+            errmsg: String,
+        }
+        let database = self.client.driver().database(&self.driver.namespace().db);
+        let reply: Reply = bson::deserialize_from_document(database.run_raw_command(command).await?)?;
+        let present = reply.write_errors.len() as u64;
+        match reply.write_errors.into_iter().find(|error| Code(error.code) != Code::DuplicateKey) {
+            Some(error) => Err(Error::Refused { code: error.code, message: error.errmsg }),
+            None => Ok(Loaded { inserted: reply.n, present }),
+        }
+    }
+}
+
+fn may_pass(error: &Error) -> bool {
+    match error {
+        Error::Refused { code, .. } => PASSING_CODES.contains(&Code(*code)),
+        Error::Driver(error) => matches!(
+            *error.kind,
+            ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } | ErrorKind::ServerSelection { .. }
+        ),
+        _ => false,
+    }
+}

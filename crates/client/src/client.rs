@@ -1,0 +1,102 @@
+//! A connection, and the calls that concern the whole cluster.
+
+use std::time::Duration;
+
+use bson::{Document, doc};
+use mongodb::error::ErrorKind;
+use mongodb::options::ClientOptions;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::{Collection, Error, Result};
+
+/// The driver's own 30 s is a long wait to learn of a mistyped port. The connection string can still set it.
+const SERVER_WAIT: Duration = Duration::from_secs(5);
+
+/// A pool of connections to a cluster's routers. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Client {
+    driver: mongodb::Client,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Shard {
+    #[serde(rename = "_id")]
+    pub name: String,
+    /// The addresses of its replicas.
+    pub host: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct BalancerStatus {
+    /// `full` or `off`.
+    pub mode: String,
+    #[serde(rename = "inBalancerRound")]
+    pub busy: bool,
+    #[serde(rename = "numBalancerRounds")]
+    pub rounds: u64,
+}
+
+impl From<mongodb::Client> for Client {
+    fn from(driver: mongodb::Client) -> Self {
+        Self { driver }
+    }
+}
+
+impl Client {
+    /// Connects to a MongoDB connection string, and fails unless a server answers.
+    pub async fn connect(uri: &str) -> Result<Self> {
+        let mut options = ClientOptions::parse(uri).await?;
+        options.server_selection_timeout.get_or_insert(SERVER_WAIT);
+        let hosts = options.hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let client = Self::from(mongodb::Client::with_options(options)?);
+        match client.order(doc! {"ping": 1}).await {
+            Err(Error::Driver(error)) if matches!(*error.kind, ErrorKind::ServerSelection { .. }) => {
+                Err(Error::Unreachable { hosts })
+            }
+            answer => answer.map(|()| client),
+        }
+    }
+
+    pub fn driver(&self) -> &mongodb::Client {
+        &self.driver
+    }
+
+    pub fn collection(&self, database: &str, name: &str) -> Collection {
+        Collection { client: self.clone(), driver: self.driver.database(database).collection(name) }
+    }
+
+    pub async fn list_shards(&self) -> Result<Vec<Shard>> {
+        #[derive(Deserialize)]
+        struct Reply {
+            shards: Vec<Shard>,
+        }
+        Ok(self.ask::<Reply>("admin", doc! {"listShards": 1}).await?.shards)
+    }
+
+    pub async fn enable_sharding(&self, database: &str) -> Result<()> {
+        self.order(doc! {"enableSharding": database}).await
+    }
+
+    pub async fn start_balancer(&self) -> Result<()> {
+        self.order(doc! {"balancerStart": 1}).await
+    }
+
+    /// Returns once the balancer's migrations in flight have ended.
+    pub async fn stop_balancer(&self) -> Result<()> {
+        self.order(doc! {"balancerStop": 1}).await
+    }
+
+    pub async fn balancer_status(&self) -> Result<BalancerStatus> {
+        self.ask("admin", doc! {"balancerStatus": 1}).await
+    }
+
+    pub(crate) async fn ask<T: DeserializeOwned>(&self, database: &str, command: Document) -> Result<T> {
+        Ok(bson::deserialize_from_document(self.driver.database(database).run_command(command).await?)?)
+    }
+
+    /// Runs an administrative command whose reply holds nothing of use.
+    pub(crate) async fn order(&self, command: Document) -> Result<()> {
+        self.ask::<IgnoredAny>("admin", command).await.map(drop)
+    }
+}
