@@ -1,0 +1,105 @@
+//! The limits on a script, and the one failure that stops all the sandboxes of a job.
+
+use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use stipple_document::{Code, Error, Result};
+use stipple_host::Host;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub call_time_max: Duration,
+    /// The interpreter polls every 10,000 jumps or calls. This ends a call when the clock is paused.
+    pub call_polls_max: u32,
+    /// The command's `maxTimeMS`.
+    pub total_time_max: Option<Duration>,
+    pub heap_bytes_max: usize,
+    /// For one document.
+    pub emitted_bytes_max: usize,
+    pub groups_bytes_max: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            call_time_max: Duration::from_secs(5),
+            call_polls_max: 200_000,
+            total_time_max: None,
+            heap_bytes_max: 256 << 20,
+            emitted_bytes_max: 100 << 20,
+            groups_bytes_max: 512 << 20,
+        }
+    }
+}
+
+/// What the sandboxes of one half of a job share. Clones share it too.
+#[derive(Clone)]
+pub(crate) struct Supervisor {
+    host: Host,
+    limits: Limits,
+    started: Duration,
+    failure: Arc<OnceLock<Error>>,
+}
+
+impl Supervisor {
+    pub fn new(host: &Host, limits: Limits) -> Supervisor {
+        Supervisor { host: host.clone(), limits, started: host.clock.monotonic(), failure: Arc::default() }
+    }
+
+    pub(super) fn seed(&self) -> u64 {
+        self.host.random()
+    }
+}
+
+/// Watches one sandbox.
+pub(crate) struct Watchdog {
+    supervisor: Supervisor,
+    /// Set at a call's first poll, so that short calls never read the clock.
+    call_started: Cell<Duration>,
+    call_polls: Cell<u32>,
+}
+
+impl Watchdog {
+    pub(super) fn new(supervisor: Supervisor) -> Watchdog {
+        Watchdog { supervisor, call_started: Cell::default(), call_polls: Cell::new(0) }
+    }
+
+    pub(super) fn heap_bytes_max(&self) -> usize {
+        self.supervisor.limits.heap_bytes_max
+    }
+
+    /// Fails the job, and returns its first failure.
+    pub fn fail(&self, error: Error) -> Error {
+        self.supervisor.failure.get_or_init(|| error).clone()
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.supervisor.failure.get().map_or(Ok(()), |failure| Err(failure.clone()))
+    }
+
+    #[inline]
+    pub(super) fn begin_call(&self) {
+        self.call_polls.set(0);
+    }
+
+    pub(super) fn must_stop(&self) -> bool {
+        let Supervisor { host, limits, started, failure } = &self.supervisor;
+        if failure.get().is_some() {
+            return true;
+        }
+        let now = host.clock.monotonic();
+        let polls = self.call_polls.replace(self.call_polls.get() + 1);
+        if polls == 0 {
+            self.call_started.set(now);
+        }
+        if polls > limits.call_polls_max || now - self.call_started.get() > limits.call_time_max {
+            let message = format!("a JavaScript call ran past its time limit of {:?}", limits.call_time_max);
+            self.fail(Error::new(Code::JSInterpreterFailure, message));
+        } else if limits.total_time_max.is_some_and(|allowed| now - *started > allowed) {
+            self.fail(Error::new(Code::MaxTimeMSExpired, "mapReduce ran past its maxTimeMS"));
+        }
+        failure.get().is_some()
+    }
+}
