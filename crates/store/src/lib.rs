@@ -1,1 +1,53 @@
-//! Stipple's column store.
+//! Stipple's column store. It keeps documents as compressed columns in spatial order, and gives every one back byte
+//! for byte. Nothing here knows of Raft or the network, and nothing is asynchronous.
+//!
+//! A [`Store`] holds the [`Table`]s of a replica. A table is a [`Memtable`] and immutable [`Segment`]s, each seen
+//! through a [`Part`] that marks its deleted rows. In a segment, each row has a [`Shape`] and each path and type a
+//! [`Column`]. `docs/storage-format.md` has the byte layout and the crash argument.
+
+mod builder;
+mod column;
+mod deletions;
+mod encode;
+mod encoding;
+mod fault;
+mod folder;
+mod format;
+mod index;
+mod lane;
+mod lane_writer;
+mod layout;
+mod manifest;
+mod memtable;
+mod merge;
+mod packing;
+mod pages;
+mod part;
+mod ranges;
+mod schema;
+mod segment;
+mod shape;
+mod sort;
+mod spatial;
+mod store;
+mod table;
+
+pub use builder::SegmentBuilder;
+pub use column::Column;
+pub use deletions::BlockBits;
+pub use encoding::{Encoding, ValueBytes};
+pub use fault::{Fault, Result};
+pub use index::{Candidates, Index};
+pub use lane::BLOCK_ROWS;
+pub use layout::Layout;
+pub use manifest::{Checkpoint, Recovered};
+pub use memtable::{Memtable, Page};
+pub use merge::{Merge, Merged};
+pub use pages::Cache;
+pub use part::Part;
+pub use ranges::ChunkSurvey;
+pub use segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
+pub use shape::{ColumnId, Location, Resolved, Shape};
+pub use spatial::{BlockBox, RUN_ROWS, RunBoxes, SpatialIndex};
+pub use store::{Edit, Store};
+pub use table::{Row, Stats, Table};

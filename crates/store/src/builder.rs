@@ -1,0 +1,228 @@
+//! Collects rows for a segment, each as its shape and its words, in memory proportional to the data.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+use stipple_document::{Doc, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::fault::Result;
+use crate::schema::{RAW_SIGNATURE, Schema, flatten};
+use crate::segment::{RowWords, SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
+use crate::shape::Shape;
+
+/// Documents of further shapes are raw rows.
+const SHAPES_MAX: usize = 1024;
+/// A column costs every row of its blocks, so rows are raw if one of their columns has less than this share of rows.
+const RARE_COLUMN_ONE_IN: usize = 32;
+
+/// The distinct values of a column, numbered as they first come.
+#[derive(Default)]
+pub(crate) struct Interner {
+    bytes: Vec<u8>,
+    ends: Vec<u32>,
+    codes: HashTable<(u64, u32)>,
+}
+
+impl Interner {
+    fn entry<'a>(bytes: &'a [u8], ends: &[u32], code: usize) -> &'a [u8] {
+        &bytes[code.checked_sub(1).map_or(0, |previous| ends[previous] as usize)..ends[code] as usize]
+    }
+
+    pub fn get(&self, code: usize) -> &[u8] {
+        Self::entry(&self.bytes, &self.ends, code)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    fn intern(&mut self, value: &[u8]) -> i64 {
+        let Interner { bytes, ends, codes } = self;
+        let hash = xxh3_64(value);
+        let is_same = |&(other, code): &(u64, u32)| other == hash && Self::entry(bytes, ends, code as usize) == value;
+        let entry = codes.entry(hash, is_same, |&(hash, _)| hash).or_insert_with(|| {
+            bytes.extend_from_slice(value);
+            ends.push(bytes.len() as u32);
+            (hash, ends.len() as u32 - 1)
+        });
+        entry.get().1.into()
+    }
+}
+
+/// The store takes any well-formed document: whether it suits the shard key and the indexes is the caller's check.
+#[derive(Default)]
+pub struct SegmentBuilder {
+    pub(crate) schema: Schema,
+    pub(crate) rows: Vec<RowWords>,
+    pub(crate) words: Vec<i64>,
+    /// By column.
+    pub(crate) interners: Vec<Interner>,
+    pub(crate) bson_bytes: u64,
+    shape_ids: BTreeMap<Vec<u8>, usize>,
+    /// By shape: all ones where a fixed shape's template does not hold a value.
+    masks: Vec<Vec<u8>>,
+    signature: Vec<u8>,
+}
+
+impl SegmentBuilder {
+    pub fn new() -> SegmentBuilder {
+        SegmentBuilder::default()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn bson_bytes(&self) -> u64 {
+        self.bson_bytes
+    }
+
+    /// A full builder must be finished before it is given more.
+    pub fn is_full(&self) -> bool {
+        self.rows.len() >= SEGMENT_ROWS_MAX || self.bson_bytes >= SEGMENT_BSON_BYTES_MAX
+    }
+
+    pub fn push(&mut self, doc: Doc) {
+        let row = self.like_previous(doc.as_bytes()).or_else(|| self.flattened(doc));
+        let row = row.unwrap_or_else(|| self.raw(doc.as_bytes()));
+        self.rows.push(row);
+        self.bson_bytes += doc.as_bytes().len() as u64;
+    }
+
+    /// Adds the selected rows of a block, in order. Those of fixed size never become documents on the way.
+    pub fn push_rows(&mut self, segment: &Segment, block: usize, selection: &[u16]) -> Result<()> {
+        let (rows, words) = segment.read_words(block, selection)?;
+        let mut document = Vec::new();
+        for run in rows.chunk_by(|left, right| left.shape == right.shape) {
+            let shape = &segment.shapes()[run[0].shape as usize];
+            let own = if shape.is_fixed { self.shape_id(&shape.signature) } else { None };
+            for row in run {
+                let words = &words[row.start as usize..][..shape.lanes.len()];
+                if let Some(own) = own {
+                    self.rows.push(RowWords { shape: own as u32, start: self.words.len() as u32 });
+                    self.words.extend_from_slice(words);
+                    self.bson_bytes += shape.template.len() as u64;
+                } else {
+                    document.clear();
+                    segment.write_words(shape, words, &mut document)?;
+                    self.push(Doc::trusted(&document));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn shape_id(&mut self, signature: &[u8]) -> Option<usize> {
+        if let Some(&known) = self.shape_ids.get(signature) {
+            return Some(known);
+        }
+        if self.schema.shapes.len() >= SHAPES_MAX && signature != RAW_SIGNATURE {
+            return None;
+        }
+        let id = self.schema.add(signature)?;
+        let shape = &self.schema.shapes[id];
+        let mut mask = vec![0xFF; shape.template.len()];
+        shape.leaves.iter().for_each(|leaf| mask[leaf.at..][..leaf.encoding.template_bytes()].fill(0));
+        self.masks.push(mask);
+        self.interners.resize_with(self.schema.columns.len(), Interner::default);
+        self.shape_ids.insert(signature.to_vec(), id);
+        Some(id)
+    }
+
+    /// Makes room for the words of a row.
+    #[inline]
+    fn allot<'a>(words: &'a mut Vec<i64>, id: usize, shape: &Shape) -> (RowWords, &'a mut [i64]) {
+        let start = words.len();
+        words.resize(start + shape.lanes.len(), 0);
+        (RowWords { shape: id as u32, start: start as u32 }, &mut words[start..])
+    }
+
+    /// A document that differs from the previous row's template only in its values needs no parsing.
+    #[inline]
+    fn like_previous(&mut self, document: &[u8]) -> Option<RowWords> {
+        let id = self.rows.last()?.shape as usize;
+        let shape = &self.schema.shapes[id];
+        if !shape.is_fixed || document.len() != shape.template.len() {
+            return None;
+        }
+        let bytes = document.iter().zip(&self.masks[id]).zip(&shape.template);
+        if bytes.fold(0, |differences, ((byte, mask), expected)| differences | (byte & mask) ^ expected) != 0 {
+            return None;
+        }
+        let (row, words) = Self::allot(&mut self.words, id, shape);
+        for leaf in &shape.leaves {
+            leaf.encoding.peek(&document[leaf.at..], &mut words[leaf.word..]);
+        }
+        Some(row)
+    }
+
+    fn flattened(&mut self, doc: Doc) -> Option<RowWords> {
+        let (mut signature, mut values) = (std::mem::take(&mut self.signature), SmallVec::<[Value; 32]>::new());
+        signature.clear();
+        let id = flatten(doc, 0, &mut signature, &mut values).and_then(|()| self.shape_id(&signature));
+        self.signature = signature;
+        let shape = &self.schema.shapes[id?];
+        let (row, words) = Self::allot(&mut self.words, id?, shape);
+        for (leaf, value) in shape.leaves.iter().zip(values) {
+            if leaf.encoding.has_dictionary() {
+                words[leaf.word] = self.interners[leaf.column].intern(value.bytes);
+            } else {
+                leaf.encoding.peek(value.bytes, &mut words[leaf.word..]);
+            }
+        }
+        Some(row)
+    }
+
+    fn raw(&mut self, document: &[u8]) -> RowWords {
+        let id = self.shape_id(RAW_SIGNATURE).expect("there is always room for the raw shape");
+        let shape = &self.schema.shapes[id];
+        let (row, words) = Self::allot(&mut self.words, id, shape);
+        words[0] = self.interners[shape.leaves[0].column].intern(document);
+        row
+    }
+
+    #[inline]
+    pub(crate) fn row(&self, row: usize) -> (usize, &[i64]) {
+        let RowWords { shape, start } = self.rows[row];
+        (shape as usize, &self.words[start as usize..])
+    }
+
+    /// Rebuilds a row's document in `buffer`.
+    pub(crate) fn document<'a>(&self, row: usize, buffer: &'a mut Vec<u8>) -> Doc<'a> {
+        let (shape, words) = self.row(row);
+        buffer.clear();
+        let written = self.schema.shapes[shape].write(
+            words,
+            |column, code| Ok(self.interners[column].get(code as usize)),
+            buffer,
+        );
+        written.expect("interned values are in memory");
+        Doc::trusted(buffer)
+    }
+
+    pub(crate) fn rows_by_shape(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.schema.shapes.len()];
+        self.rows.iter().for_each(|row| counts[row.shape as usize] += 1);
+        counts
+    }
+
+    /// Makes raw rows of those that have a rare column.
+    pub(crate) fn demote_rare_shapes(&mut self) {
+        let mut rows_by_column = vec![0; self.schema.columns.len()];
+        for (shape, rows) in self.schema.shapes.iter().zip(self.rows_by_shape()) {
+            shape.leaves.iter().for_each(|leaf| rows_by_column[leaf.column] += rows);
+        }
+        let is_rare = |column: usize| rows_by_column[column] * RARE_COLUMN_ONE_IN < self.rows.len();
+        let has_rare = |shape: &Shape| !shape.is_raw() && shape.leaves.iter().any(|leaf| is_rare(leaf.column));
+        let demoted: Vec<bool> = self.schema.shapes.iter().map(has_rare).collect();
+        let mut buffer = Vec::new();
+        for row in 0..self.rows.len() {
+            if demoted[self.rows[row].shape as usize] {
+                self.document(row, &mut buffer);
+                self.rows[row] = self.raw(&buffer);
+            }
+        }
+    }
+}

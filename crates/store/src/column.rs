@@ -1,0 +1,144 @@
+//! One typed column of a segment.
+//!
+//! A row whose shape lacks the column holds a filler within the block's bounds, so readers must go by the shapes.
+
+use std::ops::Range;
+
+use multiversion::multiversion;
+use stipple_document::{Kind, Value};
+
+use crate::encoding::{self, Encoding, ValueBytes};
+use crate::fault::Result;
+use crate::format::DictionaryHeader;
+use crate::lane::{Lane, Lanes};
+use crate::schema::ColumnType;
+
+/// Row ranges lie within one block, and are decoded to the front of `out`. The methods that give numbers are for
+/// columns with one lane: every encoding but `Constant` and `ObjectId`.
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    pub(crate) lanes: &'a Lanes,
+    pub(crate) of: &'a ColumnType,
+    pub(crate) dictionary: &'a DictionaryHeader,
+}
+
+impl<'a> Column<'a> {
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.of.kind
+    }
+
+    #[inline]
+    pub fn encoding(self) -> Encoding {
+        self.of.encoding
+    }
+
+    #[inline]
+    fn lane(self) -> Lane<'a> {
+        debug_assert_eq!(self.of.encoding.lanes(), 1);
+        self.lanes.lane(self.of.first_lane)
+    }
+
+    /// The least and greatest integer, date or dictionary code in a block, deleted rows included.
+    #[inline]
+    pub fn bounds_i64(self, block: usize) -> (i64, i64) {
+        self.lane().bounds(block)
+    }
+
+    /// The least and greatest number in a block, leaving NaN out. Both are NaN when the block holds nothing else.
+    #[inline]
+    pub fn bounds_f64(self, block: usize) -> (f64, f64) {
+        let (min, max) = self.lane().bounds(block);
+        (self.of.encoding.to_f64(min), self.of.encoding.to_f64(max))
+    }
+
+    #[inline]
+    pub fn has_nan(self, block: usize) -> bool {
+        self.lane().has_nan(block)
+    }
+
+    /// Integers, dates, booleans or dictionary codes. For doubles it gives their bits.
+    #[inline]
+    pub fn decode_i64(self, rows: Range<usize>, out: &mut [i64]) -> Result<()> {
+        self.lane().decode(rows, out)
+    }
+
+    /// Doubles, or integers as the nearest doubles.
+    pub fn decode_f64(self, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
+        // SAFETY: the two types have the same size and alignment, and any bits are a value of either.
+        let words = unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast::<i64>(), out.len()) };
+        let words = &mut words[..rows.len()];
+        self.lane().decode(rows, words)?;
+        if self.of.encoding != Encoding::Double {
+            integers_to_doubles(words);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn get_i64(self, row: usize) -> Result<i64> {
+        self.lane().get(row)
+    }
+
+    #[inline]
+    pub fn get_f64(self, row: usize) -> Result<f64> {
+        Ok(self.of.encoding.to_f64(self.lane().get(row)?))
+    }
+
+    #[inline]
+    fn words(self, row: usize, words: &mut [i64; 3]) -> Result<&[i64]> {
+        let words = &mut words[..self.of.encoding.lanes()];
+        for (lane, word) in (self.of.first_lane..).zip(words.iter_mut()) {
+            *word = self.lanes.lane(lane).get(row)?;
+        }
+        Ok(words)
+    }
+
+    #[inline]
+    pub(crate) fn ordinal(self, row: usize) -> Result<u128> {
+        Ok(encoding::ordinal(self.words(row, &mut [0; 3])?))
+    }
+
+    /// The value of a row, for any encoding.
+    pub fn value<'b>(self, row: usize, buffer: &'b mut ValueBytes) -> Result<Value<'b>>
+    where
+        'a: 'b,
+    {
+        self.value_of(self.words(row, &mut [0; 3])?, buffer)
+    }
+
+    /// The value whose words are at the start of `words`.
+    #[inline]
+    pub(crate) fn value_of<'b>(self, words: &[i64], buffer: &'b mut ValueBytes) -> Result<Value<'b>>
+    where
+        'a: 'b,
+    {
+        if self.of.encoding.has_dictionary() {
+            return self.entry(words[0]);
+        }
+        self.of.encoding.poke(words, buffer);
+        Ok(Value::new(self.of.kind, &buffer[..self.of.encoding.template_bytes()]))
+    }
+
+    /// Codes run from zero up to this.
+    pub fn dictionary_len(self) -> usize {
+        self.dictionary.entries as usize
+    }
+
+    pub fn entry(self, code: i64) -> Result<Value<'a>> {
+        let pages = &self.lanes.pages;
+        pages.require((0..self.dictionary.entries.into()).contains(&code), "a code is not in its dictionary")?;
+        let offsets = self.lanes.lane(self.dictionary.offsets_lane as usize);
+        let at = |code: i64| offsets.get(code as usize).map(|at| self.dictionary.start as usize + at as u32 as usize);
+        let bytes = pages.get(at(code)?..at(code + 1)?)?;
+        pages.require(self.of.kind.value_bytes(bytes) == Some(bytes.len()), "a dictionary entry has the wrong size")?;
+        Ok(Value::new(self.of.kind, bytes))
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn integers_to_doubles(words: &mut [i64]) {
+    for word in words {
+        *word = (*word as f64).to_bits() as i64;
+    }
+}

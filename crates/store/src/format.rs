@@ -1,0 +1,189 @@
+//! The stored formats of segments and manifests, as `docs/storage-format.md` describes them.
+//!
+//! Both kinds of file end with a Protocol Buffers message and a footer that checks it.
+
+use bytes::Bytes;
+use prost::Message;
+
+use crate::fault::{Fault, Result};
+
+const VERSION: u32 = 1;
+const FOOTER_BYTES: usize = 16;
+
+/// The message at the end of one kind of file.
+pub(crate) trait Trailer: Message + Default {
+    const MAGIC: [u8; 4];
+
+    fn append_to(&self, file: &mut Vec<u8>) {
+        let message = self.encode_to_vec();
+        let length = u32::try_from(message.len()).expect("a trailer is smaller than 4 GiB");
+        file.reserve_exact(message.len() + FOOTER_BYTES);
+        file.extend_from_slice(&message);
+        file.extend([length, crc32c::crc32c(&message), VERSION].map(u32::to_le_bytes).as_flattened());
+        file.extend(Self::MAGIC);
+    }
+
+    /// The message, and how many bytes precede it.
+    fn read(name: &str, file: &[u8]) -> Result<(Self, usize)> {
+        let damaged = |cause| Fault::damaged(name, cause);
+        let (body, footer) = file.split_last_chunk::<FOOTER_BYTES>().ok_or_else(|| damaged("it is cut short"))?;
+        let fields = footer.as_chunks::<4>().0;
+        let [length, checksum, version] = [0, 1, 2].map(|field| u32::from_le_bytes(fields[field]));
+        if fields[3] != Self::MAGIC {
+            return Err(damaged("it does not end as such a file does"));
+        }
+        if version != VERSION {
+            return Err(damaged("its format version is unknown"));
+        }
+        let start = body.len().checked_sub(length as usize).ok_or_else(|| damaged("it is cut short"))?;
+        if crc32c::crc32c(&body[start..]) != checksum {
+            return Err(damaged("its trailer fails its checksum"));
+        }
+        Ok((Self::decode(&body[start..]).map_err(|_| damaged("its trailer is malformed"))?, start))
+    }
+}
+
+#[derive(Message)]
+pub(crate) struct SegmentHeader {
+    #[prost(uint32, tag = 1)]
+    pub rows: u32,
+    #[prost(uint64, tag = 2)]
+    pub bson_bytes: u64,
+    #[prost(fixed32, repeated, tag = 3)]
+    pub page_checksums: Vec<u32>,
+    /// The shapes' signatures, from which the columns and their lanes follow.
+    #[prost(bytes = "vec", repeated, tag = 4)]
+    pub shapes: Vec<Vec<u8>>,
+    #[prost(message, repeated, tag = 5)]
+    pub lanes: Vec<LaneHeader>,
+    /// One for each column that has a dictionary, in column order.
+    #[prost(message, repeated, tag = 6)]
+    pub dictionaries: Vec<DictionaryHeader>,
+    #[prost(message, repeated, tag = 7)]
+    pub indexes: Vec<IndexHeader>,
+    #[prost(message, optional, tag = 8)]
+    pub spatial: Option<SpatialHeader>,
+    /// The lanes that the weights of a block refer to.
+    #[prost(uint32, tag = 9)]
+    pub basis_x: u32,
+    #[prost(uint32, tag = 10)]
+    pub basis_y: u32,
+}
+
+impl Trailer for SegmentHeader {
+    const MAGIC: [u8; 4] = *b"STPS";
+}
+
+#[derive(Message)]
+pub(crate) struct LaneHeader {
+    #[prost(uint32, tag = 1)]
+    pub rows: u32,
+    #[prost(message, repeated, tag = 2)]
+    pub blocks: Vec<BlockHeader>,
+}
+
+/// At most one of `divisor`, `slope` and `weights` is set.
+#[derive(Message)]
+pub(crate) struct BlockHeader {
+    #[prost(sint64, tag = 1)]
+    pub base: i64,
+    #[prost(uint32, tag = 2)]
+    pub width: u32,
+    #[prost(uint32, tag = 3)]
+    pub form: u32,
+    #[prost(sint64, tag = 4)]
+    pub min_above_base: i64,
+    /// The maximum less the minimum.
+    #[prost(uint64, tag = 5)]
+    pub span: u64,
+    #[prost(bool, tag = 6)]
+    pub has_nan: bool,
+    #[prost(uint64, tag = 7)]
+    pub divisor: u64,
+    #[prost(sint64, tag = 8)]
+    pub slope: i64,
+    #[prost(sint64, repeated, tag = 9)]
+    pub weights: Vec<i64>,
+}
+
+#[derive(Clone, Copy, Message)]
+pub(crate) struct DictionaryHeader {
+    #[prost(uint32, tag = 1)]
+    pub entries: u32,
+    /// Holds where each entry starts, and where the last one ends, counted from `start`.
+    #[prost(uint32, tag = 2)]
+    pub offsets_lane: u32,
+    #[prost(uint32, tag = 3)]
+    pub start: u32,
+}
+
+#[derive(Message)]
+pub(crate) struct IndexHeader {
+    #[prost(string, tag = 1)]
+    pub path: String,
+    /// The permutation of the rows. The identity needs none.
+    #[prost(uint32, optional, tag = 2)]
+    pub lane: Option<u32>,
+    /// The rows after these have an array on the path.
+    #[prost(uint32, tag = 3)]
+    pub sorted_rows: u32,
+}
+
+#[derive(Message)]
+pub(crate) struct SpatialHeader {
+    #[prost(string, tag = 1)]
+    pub path: String,
+    #[prost(double, tag = 2)]
+    pub grid_min: f64,
+    #[prost(double, tag = 3)]
+    pub grid_max: f64,
+    /// Four for each block: the least x and y, then the greatest.
+    #[prost(double, repeated, tag = 4)]
+    pub block_sides: Vec<f64>,
+    #[prost(bool, repeated, tag = 5)]
+    pub one_location_each: Vec<bool>,
+    #[prost(uint32, tag = 6)]
+    pub runs_start: u32,
+}
+
+#[derive(Message)]
+pub(crate) struct Manifest {
+    #[prost(uint64, tag = 1)]
+    pub applied_index: u64,
+    #[prost(bytes = "bytes", tag = 2)]
+    pub metadata: Bytes,
+    #[prost(message, repeated, tag = 3)]
+    pub tables: Vec<TableRecord>,
+}
+
+impl Trailer for Manifest {
+    const MAGIC: [u8; 4] = *b"STPM";
+}
+
+#[derive(Message)]
+pub(crate) struct TableRecord {
+    #[prost(uint64, tag = 1)]
+    pub id: u64,
+    #[prost(bytes = "vec", optional, tag = 2)]
+    pub shard_key: Option<Vec<u8>>,
+    #[prost(bytes = "vec", repeated, tag = 3)]
+    pub indexes: Vec<Vec<u8>>,
+    #[prost(message, repeated, tag = 4)]
+    pub parts: Vec<PartRecord>,
+}
+
+#[derive(Message)]
+pub(crate) struct PartRecord {
+    /// The number of the segment's file, or none for a segment held in `inline`.
+    #[prost(uint64, optional, tag = 1)]
+    pub file: Option<u64>,
+    #[prost(bytes = "bytes", tag = 2)]
+    pub inline: Bytes,
+    #[prost(uint64, tag = 3)]
+    pub deleted_bson_bytes: u64,
+    #[prost(uint32, repeated, tag = 4)]
+    pub deleted_blocks: Vec<u32>,
+    /// The bitmap of each of `deleted_blocks`.
+    #[prost(uint64, repeated, tag = 5)]
+    pub deleted_words: Vec<u64>,
+}

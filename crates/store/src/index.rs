@@ -1,0 +1,238 @@
+//! An ordered index of one segment: its rows, permuted into the BSON order of the value at a path.
+//!
+//! A missing value sorts as null. Rows with an array on the path follow the sorted ones, and are candidates for every
+//! search. An index only narrows a search: it knows nothing of deletions, and the caller checks each candidate.
+
+use std::cmp::Ordering;
+use std::ops::{Bound, Range};
+use std::sync::OnceLock;
+
+use stipple_document::{Path, Value, order};
+
+use crate::column::Column;
+use crate::encoding::{has_ordinals, ordinal_of};
+use crate::fault::Result;
+use crate::format::IndexHeader;
+use crate::lane::{BLOCK_ROWS, Lanes};
+use crate::schema::{Schema, covering_column};
+use crate::segment::Segment;
+use crate::shape::ColumnId;
+
+/// One ordinal in this many is kept in memory.
+const FENCE_ROWS: usize = 32;
+/// A search between two fences interpolates this often, and then bisects.
+const INTERPOLATIONS_MAX: usize = 4;
+
+pub(crate) struct Permutation {
+    pub path: Path,
+    lane: Option<usize>,
+    sorted_rows: usize,
+    /// The column that holds the value of every row, if one does.
+    column: Option<ColumnId>,
+    /// The first and last ordinal. They turn most searches away before any fences are built.
+    ends: OnceLock<[u128; 2]>,
+    fences: OnceLock<Vec<u128>>,
+}
+
+impl Permutation {
+    pub fn open(header: IndexHeader, schema: &Schema, lanes: &Lanes, rows: usize) -> Result<Permutation> {
+        let (lane, sorted_rows) = (header.lane.map(|lane| lane as usize), header.sorted_rows as usize);
+        let is_whole = sorted_rows <= rows && lane.is_none_or(|lane| lanes.has(lane, rows));
+        lanes.pages.require(is_whole, "an index does not match its rows")?;
+        let path = Path::new(header.path);
+        let column = covering_column(&schema.shapes, &path).filter(|_| sorted_rows > 0);
+        Ok(Permutation { path, lane, sorted_rows, column, ends: OnceLock::new(), fences: OnceLock::new() })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Index<'a> {
+    pub(crate) segment: &'a Segment,
+    pub(crate) permutation: &'a Permutation,
+}
+
+/// The rows that an index could not rule out.
+pub struct Candidates<'a> {
+    index: Index<'a>,
+    sorted: Range<usize>,
+}
+
+impl<'a> Index<'a> {
+    /// The rows whose value lies between the bounds, and those with an array on the path.
+    pub fn rows(self, lower: Bound<Value>, upper: Bound<Value>) -> Result<Candidates<'a>> {
+        let start = match lower {
+            Bound::Unbounded => 0,
+            Bound::Included(value) => self.count_below(value, false)?,
+            Bound::Excluded(value) => self.count_below(value, true)?,
+        };
+        let end = match upper {
+            Bound::Unbounded => self.permutation.sorted_rows,
+            Bound::Included(value) => self.count_below(value, true)?,
+            Bound::Excluded(value) => self.count_below(value, false)?,
+        };
+        Ok(Candidates { index: self, sorted: start..end.max(start) })
+    }
+
+    pub(crate) fn stored_bytes(self) -> usize {
+        self.permutation.lane.map_or(0, |lane| self.segment.lanes.lane(lane).stored_bytes())
+    }
+
+    /// Visits the sorted rows that equal `value` until `visit` says false, and says whether it never did.
+    #[inline]
+    pub(crate) fn each_equal(self, value: Value, mut visit: impl FnMut(usize) -> Result<bool>) -> Result<bool> {
+        let ordinal = self.ordinal_of(value);
+        let first = match ordinal {
+            Some((column, target)) => {
+                let [least, greatest] = self.ends(column)?;
+                if target < least || target > greatest {
+                    return Ok(true);
+                }
+                self.count_ordinals_below(column, target)?
+            }
+            None => self.count_below(value, false)?,
+        };
+        for position in first..self.permutation.sorted_rows {
+            let row = self.row_at(position)?;
+            let is_equal = match ordinal {
+                Some((column, target)) => column.ordinal(row)? == target,
+                None => self.compare(row, value)?.is_eq(),
+            };
+            if !is_equal {
+                break;
+            }
+            if !visit(row)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    pub(crate) fn row_at(self, position: usize) -> Result<usize> {
+        let Some(lane) = self.permutation.lane else { return Ok(position) };
+        self.checked_row(self.segment.lanes.lane(lane).get(position)?)
+    }
+
+    #[inline]
+    fn checked_row(self, row: i64) -> Result<usize> {
+        self.segment.lanes.pages.require((row as usize) < self.segment.rows(), "an index names no row")?;
+        Ok(row as usize)
+    }
+
+    fn compare(self, row: usize, value: Value) -> Result<Ordering> {
+        match self.permutation.column {
+            Some(column) => Ok(order::compare(self.segment.column(column).value(row, &mut [0; 12])?, value)),
+            None => self.segment.with_value(row, &self.permutation.path, |own| order::compare(own, value)),
+        }
+    }
+
+    #[inline]
+    fn ordinal_of(self, value: Value) -> Option<(Column<'a>, u128)> {
+        let column =
+            Some(self.segment.column(self.permutation.column?)).filter(|column| has_ordinals(column.kind()))?;
+        Some((column, ordinal_of(value, column.kind())?))
+    }
+
+    /// How many sorted rows are below `value`, or at most `value` if `or_equal`.
+    fn count_below(self, value: Value, or_equal: bool) -> Result<usize> {
+        if let Some((column, target)) = self.ordinal_of(value) {
+            return self.count_ordinals_below(column, target + u128::from(or_equal));
+        }
+        let is_below = |position| {
+            let ordering = self.compare(self.row_at(position)?, value)?;
+            Ok(ordering.is_lt() || or_equal && ordering.is_eq())
+        };
+        let (mut low, mut high) = (0, self.permutation.sorted_rows);
+        if high == 0 || is_below(high - 1)? {
+            return Ok(high);
+        }
+        while low < high {
+            let middle = low.midpoint(high);
+            if is_below(middle)? { low = middle + 1 } else { high = middle }
+        }
+        Ok(low)
+    }
+
+    #[inline]
+    fn ordinal_at(self, column: Column, position: usize) -> Result<u128> {
+        column.ordinal(self.row_at(position)?)
+    }
+
+    #[inline]
+    fn ends(self, column: Column) -> Result<[u128; 2]> {
+        let read = || Ok([self.ordinal_at(column, 0)?, self.ordinal_at(column, self.permutation.sorted_rows - 1)?]);
+        cached(&self.permutation.ends, read).copied()
+    }
+
+    fn count_ordinals_below(self, column: Column, target: u128) -> Result<usize> {
+        let rows = self.permutation.sorted_rows;
+        let [least, greatest] = self.ends(column)?;
+        if target <= least || target > greatest {
+            return Ok(if target <= least { 0 } else { rows });
+        }
+        let read = || (0..rows).step_by(FENCE_ROWS).map(|position| self.ordinal_at(column, position)).collect();
+        let fences: &Vec<u128> = cached(&self.permutation.fences, read)?;
+        let next = fences.partition_point(|&fence| fence < target).max(1);
+        // Each end is a position and its ordinal. The low one is below the target, and the high one is not.
+        let mut low = ((next - 1) * FENCE_ROWS, fences[next - 1]);
+        let mut high = fences.get(next).map_or((rows - 1, greatest), |&fence| (next * FENCE_ROWS, fence));
+        let distance = |from: u128, to: u128| u64::try_from(to.abs_diff(from)).unwrap_or(u64::MAX) as f64;
+        let mut probes = 0;
+        while high.0 - low.0 > 1 {
+            let share =
+                if probes < INTERPOLATIONS_MAX { distance(low.1, target) / distance(low.1, high.1) } else { 0.5 };
+            let position = (low.0 + (share.min(1.0) * (high.0 - low.0) as f64) as usize).clamp(low.0 + 1, high.0 - 1);
+            let probe = (position, self.ordinal_at(column, position)?);
+            if probe.1 < target {
+                low = probe
+            } else {
+                high = probe
+            }
+            probes += 1;
+        }
+        Ok(high.0)
+    }
+}
+
+#[inline]
+fn cached<T>(cell: &OnceLock<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(known) => Ok(known),
+        None => read().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+impl Candidates<'_> {
+    fn tail(&self) -> Range<usize> {
+        self.index.permutation.sorted_rows..self.index.segment.rows()
+    }
+
+    pub fn len(&self) -> usize {
+        self.sorted.len() + self.tail().len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Appends the rows in the order of their values, and then those with arrays.
+    pub fn append_to(&self, rows: &mut Vec<u32>) -> Result<()> {
+        let Some(lane) = self.index.permutation.lane else {
+            rows.extend(self.sorted.clone().chain(self.tail()).map(|row| row as u32));
+            return Ok(());
+        };
+        let mut decoded = Vec::new();
+        for mut positions in [self.sorted.clone(), self.tail()] {
+            while !positions.is_empty() {
+                let end = positions.end.min((positions.start + 1).next_multiple_of(BLOCK_ROWS));
+                decoded.resize(end - positions.start, 0);
+                self.index.segment.lanes.lane(lane).decode(positions.start..end, &mut decoded)?;
+                for &row in &decoded {
+                    rows.push(self.index.checked_row(row)? as u32);
+                }
+                positions.start = end;
+            }
+        }
+        Ok(())
+    }
+}

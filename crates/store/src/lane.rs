@@ -1,0 +1,315 @@
+//! Reads lanes: sequences of 64-bit words, packed in blocks that each decode on their own.
+//!
+//! A block stores integers as `base + divisor * packed + prediction`, in wrapping arithmetic, so any
+//! parameters give back exactly what was encoded. Its form then turns each integer into a word.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use multiversion::multiversion;
+
+use crate::fault::Result;
+use crate::format::{BlockHeader, LaneHeader};
+use crate::packing::{self, PADDING_BYTES};
+use crate::pages::Pages;
+
+/// The rows in every block of a segment but the last.
+pub const BLOCK_ROWS: usize = 1024;
+
+/// Slopes and weights are fixed-point numbers with this many bits after the point.
+pub(crate) const FRACTION_BITS: u32 = 24;
+
+/// The integers are the words.
+pub(crate) const FORM_INTEGER: u32 = 0;
+/// The integers are doubles' bits, arranged to sort as the doubles do.
+pub(crate) const FORM_ORDERED_BITS: u32 = 1;
+/// With this form plus `n`, a double is its integer divided by `POWERS_OF_TEN[n]`.
+pub(crate) const FORM_DECIMAL: u32 = 2;
+
+pub(crate) const POWERS_OF_TEN: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
+/// Adding this leaves an integer below 2^51 in a double's low bits, which converts in either direction with
+/// vector instructions that every processor has.
+pub(crate) const ROUNDER: f64 = (3u64 << 51) as f64;
+
+/// Maps a double's bits to an integer of the same order, and back.
+#[inline(always)]
+pub(crate) fn flip_order(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+#[inline(always)]
+pub(crate) fn decimal_bits(integer: i64, power: f64) -> i64 {
+    let whole = f64::from_bits(ROUNDER.to_bits().wrapping_add(integer as u64)) - ROUNDER;
+    (whole / power).to_bits() as i64
+}
+
+#[inline(always)]
+pub(crate) fn trend(slope: i64, offset: usize) -> i64 {
+    slope.wrapping_mul(offset as i64) >> FRACTION_BITS
+}
+
+#[inline(always)]
+pub(crate) fn plane([across, up, bias]: [i64; 3], x: i64, y: i64) -> i64 {
+    across.wrapping_mul(x).wrapping_add(up.wrapping_mul(y)).wrapping_add(bias) >> FRACTION_BITS
+}
+
+/// A block's header in the form that reads fastest.
+#[derive(Clone, Copy)]
+struct Block {
+    base: i64,
+    /// The divisor, the slope, or the place of the weights in `Lanes::planes`.
+    parameter: i64,
+    min: i64,
+    max: i64,
+    start: u32,
+    width: u8,
+    form: u8,
+    model: Model,
+    has_nan: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Model {
+    Plain,
+    Divided,
+    Trend,
+    Plane,
+}
+
+impl Block {
+    #[inline(always)]
+    fn word(&self, integer: i64) -> i64 {
+        match u32::from(self.form) {
+            FORM_INTEGER => integer,
+            FORM_ORDERED_BITS => flip_order(integer),
+            form => decimal_bits(integer, POWERS_OF_TEN[(form - FORM_DECIMAL) as usize]),
+        }
+    }
+}
+
+struct Blocks {
+    rows: usize,
+    bytes: usize,
+    blocks: Box<[Block]>,
+}
+
+/// All the lanes of a segment.
+pub(crate) struct Lanes {
+    pub pages: Arc<Pages>,
+    lanes: Vec<Blocks>,
+    planes: Vec<[i64; 3]>,
+    /// The two lanes from which blocks of other lanes may be predicted.
+    basis: [usize; 2],
+}
+
+impl Lanes {
+    /// Checks the headers against the file, so that no later read can leave it. Lanes lie end to end from byte 0.
+    pub fn open(pages: Arc<Pages>, headers: &[LaneHeader], basis: [usize; 2]) -> Result<Lanes> {
+        let (mut lanes, mut planes, mut end) = (Vec::new(), Vec::new(), 0);
+        for (number, header) in headers.iter().enumerate() {
+            let (rows, start) = (header.rows as usize, end);
+            pages.require(header.blocks.len() == rows.div_ceil(BLOCK_ROWS), "a lane has the wrong block count")?;
+            let has_basis =
+                basis.iter().all(|&id| id != number && headers.get(id).is_some_and(|l| l.rows == header.rows));
+            let mut blocks = Vec::with_capacity(header.blocks.len());
+            for (block, header) in header.blocks.iter().enumerate() {
+                let known = (header.width <= 57 || header.width == 64)
+                    && header.form < FORM_DECIMAL + POWERS_OF_TEN.len() as u32
+                    && (header.weights.is_empty() || header.weights.len() == 3 && has_basis);
+                pages.require(known, "a block has an unknown encoding")?;
+                blocks.push(Self::block(header, end as u32, &mut planes));
+                end += packing::packed_bytes((rows - block * BLOCK_ROWS).min(BLOCK_ROWS), header.width);
+                pages.require(end + PADDING_BYTES <= pages.data_bytes(), "a block lies outside the file")?;
+            }
+            lanes.push(Blocks { rows, bytes: end - start, blocks: blocks.into() });
+        }
+        Ok(Lanes { pages, lanes, planes, basis })
+    }
+
+    fn block(header: &BlockHeader, start: u32, planes: &mut Vec<[i64; 3]>) -> Block {
+        let (model, parameter) = if let Ok(weights) = header.weights[..].try_into() {
+            planes.push(weights);
+            (Model::Plane, planes.len() as i64 - 1)
+        } else if header.slope != 0 {
+            (Model::Trend, header.slope)
+        } else if header.divisor != 0 {
+            (Model::Divided, header.divisor as i64)
+        } else {
+            (Model::Plain, 0)
+        };
+        let min = header.base.wrapping_add(header.min_above_base);
+        let (width, form, has_nan) = (header.width as u8, header.form as u8, header.has_nan);
+        let max = min.wrapping_add(header.span as i64);
+        Block { base: header.base, parameter, min, max, start, width, form, model, has_nan }
+    }
+
+    /// Whether lane `id` exists and has this many rows.
+    pub fn has(&self, id: usize, rows: usize) -> bool {
+        self.lanes.get(id).is_some_and(|lane| lane.rows == rows)
+    }
+
+    #[inline]
+    pub fn lane(&self, id: usize) -> Lane<'_> {
+        Lane { all: self, own: &self.lanes[id] }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Lane<'a> {
+    all: &'a Lanes,
+    own: &'a Blocks,
+}
+
+impl<'a> Lane<'a> {
+    pub fn stored_bytes(self) -> usize {
+        self.own.bytes
+    }
+
+    /// The least and the greatest word of a block. Those of doubles leave NaN out, unless there is nothing else.
+    #[inline]
+    pub fn bounds(self, block: usize) -> (i64, i64) {
+        let block = &self.own.blocks[block];
+        (block.word(block.min), block.word(block.max))
+    }
+
+    pub fn has_nan(self, block: usize) -> bool {
+        self.own.blocks[block].has_nan
+    }
+
+    /// The packed bytes of the block that holds `rows`, checked as far as those rows reach.
+    #[inline(always)]
+    fn packed(self, block: &Block, rows: &Range<usize>) -> Result<&'a [u8]> {
+        assert!(rows.end <= self.own.rows && rows.start % BLOCK_ROWS + rows.len() <= BLOCK_ROWS);
+        let start = block.start as usize;
+        let bytes = packing::packed_bytes(rows.start % BLOCK_ROWS + rows.len(), block.width.into());
+        self.all.pages.get(start..start + bytes + PADDING_BYTES)
+    }
+
+    #[inline(always)]
+    fn get_offset(self, block: &Block, row: usize) -> Result<i64> {
+        if block.width == 0 {
+            return Ok(0);
+        }
+        Ok(packing::get(self.packed(block, &(row..row + 1))?, block.width.into(), row % BLOCK_ROWS))
+    }
+
+    /// The integer at `row`, less any prediction from other lanes.
+    #[inline(always)]
+    fn get_own(self, block: &Block, row: usize) -> Result<i64> {
+        let offset = self.get_offset(block, row)?;
+        Ok(block.base.wrapping_add(match block.model {
+            Model::Plain | Model::Plane => offset,
+            Model::Divided => offset.wrapping_mul(block.parameter),
+            Model::Trend => offset.wrapping_add(trend(block.parameter, row % BLOCK_ROWS)),
+        }))
+    }
+
+    #[inline]
+    pub fn get(self, row: usize) -> Result<i64> {
+        let block = &self.own.blocks[row / BLOCK_ROWS];
+        let mut integer = self.get_own(block, row)?;
+        if block.model == Model::Plane {
+            let [x, y] = self.all.basis.map(|id| self.all.lane(id));
+            let [x, y] = [x, y].map(|lane| lane.get_own(&lane.own.blocks[row / BLOCK_ROWS], row));
+            integer = integer.wrapping_add(plane(self.all.planes[block.parameter as usize], x?, y?));
+        }
+        Ok(block.word(integer))
+    }
+
+    fn decode_own(self, rows: &Range<usize>, out: &mut [i64]) -> Result<()> {
+        let block = &self.own.blocks[rows.start / BLOCK_ROWS];
+        let first = rows.start % BLOCK_ROWS;
+        packing::unpack(self.packed(block, rows)?, block.width.into(), first, block.base, out);
+        if matches!(block.model, Model::Divided | Model::Trend) {
+            apply_model(block, first, out);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn add_prediction(self, weights: [i64; 3], rows: &Range<usize>, out: &mut [i64]) -> Result<()> {
+        const STEP_ROWS: usize = 128;
+        let (mut xs, mut ys) = ([0; STEP_ROWS], [0; STEP_ROWS]);
+        for (start, out) in rows.clone().step_by(STEP_ROWS).zip(out.chunks_mut(STEP_ROWS)) {
+            let step = start..start + out.len();
+            self.all.lane(self.all.basis[0]).decode_own(&step, &mut xs[..out.len()])?;
+            self.all.lane(self.all.basis[1]).decode_own(&step, &mut ys[..out.len()])?;
+            add_plane(weights, &xs, &ys, out);
+        }
+        Ok(())
+    }
+
+    /// Writes the words of `rows`, which lie in one block, to the front of `out`.
+    pub fn decode(self, rows: Range<usize>, out: &mut [i64]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let out = &mut out[..rows.len()];
+        let block = &self.own.blocks[rows.start / BLOCK_ROWS];
+        self.decode_own(&rows, out)?;
+        if block.model == Model::Plane {
+            self.add_prediction(self.all.planes[block.parameter as usize], &rows, out)?;
+        }
+        if u32::from(block.form) != FORM_INTEGER {
+            apply_form(block.form.into(), out);
+        }
+        Ok(())
+    }
+
+    /// Writes the words at the rising offsets `selection` of a block to the front of `out`.
+    pub fn gather(self, block: usize, selection: &[u16], out: &mut [i64; BLOCK_ROWS]) -> Result<()> {
+        let (Some(&first), Some(&last)) = (selection.first(), selection.last()) else { return Ok(()) };
+        let start = block * BLOCK_ROWS;
+        let rows = start + usize::from(first)..start + usize::from(last) + 1;
+        if selection.len() * 8 < rows.len() + 24 {
+            for (word, &offset) in out.iter_mut().zip(selection) {
+                *word = self.get(start + usize::from(offset))?;
+            }
+            return Ok(());
+        }
+        self.decode(rows.clone(), out)?;
+        if selection.len() < rows.len() {
+            for (place, &offset) in selection.iter().enumerate() {
+                out[place] = out[usize::from(offset - first)];
+            }
+        }
+        Ok(())
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn apply_model(block: &Block, first: usize, integers: &mut [i64]) {
+    let Block { base, parameter, .. } = *block;
+    if block.model == Model::Divided {
+        for integer in integers {
+            *integer = integer.wrapping_sub(base).wrapping_mul(parameter).wrapping_add(base);
+        }
+    } else {
+        for (index, integer) in integers.iter_mut().enumerate() {
+            *integer = integer.wrapping_add(trend(parameter, first + index));
+        }
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn add_plane(weights: [i64; 3], xs: &[i64], ys: &[i64], integers: &mut [i64]) {
+    for ((integer, &x), &y) in integers.iter_mut().zip(xs).zip(ys) {
+        *integer = integer.wrapping_add(plane(weights, x, y));
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn apply_form(form: u32, integers: &mut [i64]) {
+    if form == FORM_ORDERED_BITS {
+        for integer in integers {
+            *integer = flip_order(*integer);
+        }
+    } else {
+        let power = POWERS_OF_TEN[(form - FORM_DECIMAL) as usize];
+        for integer in integers {
+            *integer = decimal_bits(*integer, power);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! What decides how a collection's rows are ordered, indexed and told apart.
+
+use stipple_document::{Doc, GeoIndex, IndexKind, IndexSpec, Key, KeyField, Lookup, Path, ShardKey, Value};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    shard_key: Option<ShardKey>,
+    indexes: Vec<IndexSpec>,
+    geo: Option<GeoIndex>,
+    /// The distinct first paths of the other indexes, starting with `_id`.
+    ordered_paths: Vec<Path>,
+}
+
+impl Layout {
+    /// `_id` is indexed whether or not `indexes` lists it. Rows are ordered by the first `2d` index.
+    pub fn new(shard_key: Option<ShardKey>, indexes: Vec<IndexSpec>) -> Layout {
+        let (mut geo, mut ordered_paths) = (None, vec![Path::new("_id")]);
+        for index in &indexes {
+            match &index.kind {
+                IndexKind::Geo(index) => geo = geo.or_else(|| Some(index.clone())),
+                IndexKind::Ordered(path) if ordered_paths.contains(path) => {}
+                IndexKind::Ordered(path) => ordered_paths.push(path.clone()),
+            }
+        }
+        Layout { shard_key, indexes, geo, ordered_paths }
+    }
+
+    pub fn shard_key(&self) -> Option<&ShardKey> {
+        self.shard_key.as_ref()
+    }
+
+    pub fn indexes(&self) -> &[IndexSpec] {
+        &self.indexes
+    }
+
+    /// The `2d` index that orders the rows.
+    pub fn geo(&self) -> Option<&GeoIndex> {
+        self.geo.as_ref()
+    }
+
+    pub(crate) fn ordered_paths(&self) -> &[Path] {
+        &self.ordered_paths
+    }
+
+    pub(crate) fn key_fields(&self) -> &[KeyField] {
+        self.shard_key.as_ref().map_or(&[], ShardKey::fields)
+    }
+
+    /// Whether two rows can share an `_id`, because something else sets their shard keys apart.
+    pub(crate) fn ids_can_repeat(&self) -> bool {
+        self.shard_key.as_ref().is_some_and(|key| !key.is_id())
+    }
+
+    /// A stored document's shard key, which is `Key::MIN` throughout an unsharded collection.
+    pub fn key_of(&self, doc: Doc) -> Key {
+        let mut key = Key::MIN;
+        for field in self.key_fields() {
+            field.push(single_value(&field.path, doc).unwrap_or(Value::NULL), &mut key);
+        }
+        key
+    }
+}
+
+impl Default for Layout {
+    fn default() -> Layout {
+        Layout::new(None, Vec::new())
+    }
+}
+
+/// The value that indexes and keys see at a path: null if it is missing, and none if an array is on the path.
+pub(crate) fn single_value<'a>(path: &Path, doc: Doc<'a>) -> Option<Value<'a>> {
+    match path.lookup(doc) {
+        Lookup::Missing => Some(Value::NULL),
+        Lookup::Found(value) => value.as_array().is_none().then_some(value),
+        Lookup::ThroughArray => None,
+    }
+}

@@ -1,0 +1,130 @@
+//! A replica's whole state at one log entry, and its encoding as a manifest that names segment files.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, IndexSpec, ShardKey};
+
+use crate::deletions::offsets;
+use crate::fault::{Fault, Result};
+use crate::format::{Manifest, PartRecord, TableRecord, Trailer};
+use crate::layout::Layout;
+use crate::part::Part;
+use crate::segment::Segment;
+use crate::table::Table;
+
+pub(crate) const MANIFEST_NAME: &str = "manifest";
+/// Segments this small live inside the manifest, so that a tiny collection costs no file and no sync of its own.
+pub(crate) const INLINE_BYTES_MAX: usize = 16 << 10;
+
+pub(crate) type Tables = imbl::OrdMap<u64, Arc<Table>>;
+
+pub(crate) fn segment_name(file: u64) -> String {
+    format!("{file:08}.segment")
+}
+
+/// What was stored beside the tables. A new store has index zero and no metadata.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Recovered {
+    pub applied_index: u64,
+    pub metadata: Bytes,
+}
+
+/// A pinned state, to be written or sent. Later edits do not change it.
+#[derive(Clone, Default)]
+pub struct Checkpoint {
+    pub(crate) tables: Tables,
+    pub(crate) beside: Recovered,
+    /// Rises with each capture and each installed snapshot.
+    pub(crate) sequence: u64,
+}
+
+impl Checkpoint {
+    pub fn applied_index(&self) -> u64 {
+        self.beside.applied_index
+    }
+
+    /// The state as named files for `Store::install`. It reads and checks every segment, but copies none.
+    pub fn snapshot(&self) -> Result<Vec<(String, Bytes)>> {
+        let mut files = Vec::new();
+        let manifest = self.encode(|part| {
+            let file = files.len() as u64 + 1;
+            files.push((segment_name(file), part.segment.bytes()?));
+            Ok(file)
+        })?;
+        files.push((MANIFEST_NAME.to_owned(), manifest.into()));
+        Ok(files)
+    }
+
+    /// The manifest. `file_of` finds a file for each segment that is too large to go inside it.
+    pub(crate) fn encode(&self, mut file_of: impl FnMut(&Part) -> Result<u64>) -> Result<Vec<u8>> {
+        let Recovered { applied_index, metadata } = self.beside.clone();
+        let mut manifest = Manifest { applied_index, metadata, tables: Vec::new() };
+        for (&id, table) in &self.tables {
+            let mut table = Table::clone(table);
+            table.seal()?;
+            manifest.tables.push(TableRecord {
+                id,
+                shard_key: table.layout().shard_key().map(|key| key.pattern().as_bytes().to_vec()),
+                indexes: table.layout().indexes().iter().map(|index| index.definition().as_bytes().to_vec()).collect(),
+                parts: table.parts().iter().map(|part| encode_part(part, &mut file_of)).collect::<Result<_>>()?,
+            });
+        }
+        let mut bytes = Vec::new();
+        manifest.append_to(&mut bytes);
+        Ok(bytes)
+    }
+
+    /// Reads the manifest called `name`. `open` gives the part, with nothing deleted, of each file that it names.
+    pub(crate) fn decode(name: &str, bytes: &[u8], mut open: impl FnMut(u64) -> Result<Part>) -> Result<Checkpoint> {
+        let (Manifest { applied_index, metadata, tables: records }, _) = Manifest::read(name, bytes)?;
+        let mut tables = Tables::new();
+        for record in records {
+            let layout = decode_layout(&record).map_err(|_| Fault::damaged(name, "a key or an index is invalid"))?;
+            let mut table = Table::new(Arc::new(layout));
+            for record in record.parts {
+                let part = match record.file {
+                    Some(file) => open(file)?,
+                    None => Part::new(Segment::in_memory(name.to_owned(), record.inline.clone())?),
+                };
+                let part = with_deletions(part, &record);
+                table.parts_mut().push(part.ok_or_else(|| Fault::damaged(name, "a bitmap does not fit its segment"))?);
+            }
+            tables.insert(record.id, Arc::new(table));
+        }
+        Ok(Checkpoint { tables, beside: Recovered { applied_index, metadata }, sequence: 0 })
+    }
+}
+
+fn encode_part(part: &Part, file_of: &mut impl FnMut(&Part) -> Result<u64>) -> Result<PartRecord> {
+    let is_inline = part.segment.stored_bytes() <= INLINE_BYTES_MAX;
+    Ok(PartRecord {
+        file: if is_inline { None } else { Some(file_of(part)?) },
+        inline: if is_inline { part.segment.bytes()? } else { Bytes::new() },
+        deleted_bson_bytes: part.deleted_bson_bytes,
+        deleted_blocks: part.deletions.blocks().map(|(block, _)| block as u32).collect(),
+        deleted_words: part.deletions.blocks().flat_map(|(_, bits)| *bits).collect(),
+    })
+}
+
+fn decode_layout(record: &TableRecord) -> stipple_document::Result<Layout> {
+    let doc = |bytes| Doc::checked(bytes, DOCUMENT_DEPTH_MAX);
+    let shard_key = record.shard_key.as_deref().map(|pattern| ShardKey::parse(doc(pattern)?)).transpose()?;
+    let indexes = record.indexes.iter().map(|definition| IndexSpec::parse(doc(definition)?));
+    Ok(Layout::new(shard_key, indexes.collect::<stipple_document::Result<_>>()?))
+}
+
+fn with_deletions(mut part: Part, record: &PartRecord) -> Option<Part> {
+    let (bitmaps, []) = record.deleted_words.as_chunks() else { return None };
+    if bitmaps.len() != record.deleted_blocks.len() || !record.deleted_blocks.is_sorted_by(|left, right| left < right) {
+        return None;
+    }
+    for (&block, bits) in record.deleted_blocks.iter().zip(bitmaps) {
+        if offsets(bits).last()? >= part.segment.block_rows(block as usize).len() {
+            return None;
+        }
+        part.deletions.insert_block(block as usize, bits);
+    }
+    part.deleted_bson_bytes = record.deleted_bson_bytes;
+    Some(part)
+}

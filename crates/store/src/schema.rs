@@ -1,0 +1,216 @@
+//! Finds the shapes of documents, and the columns and lanes that a list of shapes needs.
+//!
+//! A shape is named by its signature. That of raw rows is empty, and the others follow this grammar:
+//!
+//! ```text
+//! signature = element* 0
+//! element   = type name 0 | OPEN_DOCUMENT name 0 signature | OPEN_ARRAY name 0 signature
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use stipple_document::{Doc, Kind, Path, Value};
+
+use crate::encoding::Encoding;
+use crate::shape::{ColumnId, Container, Leaf, Location, Node, Resolved, Shape};
+
+/// Neither is a BSON type.
+const OPEN_DOCUMENT: u8 = 0x43;
+const OPEN_ARRAY: u8 = 0x44;
+
+/// Deeper documents and longer arrays are opaque values.
+const DEPTH_MAX: usize = 8;
+const ARRAY_ELEMENTS_MAX: usize = 8;
+/// Documents with more or longer names are raw rows.
+const NODES_MAX: usize = 256;
+const SIGNATURE_BYTES_MAX: usize = 16 << 10;
+
+/// Holds each row's shape. The columns' lanes follow it.
+pub(crate) const SHAPE_LANE: usize = 0;
+pub(crate) const RAW_SIGNATURE: &[u8] = &[];
+
+/// Appends the signature of `doc`, and its values in order. Gives up on a document too large to be a shape.
+pub(crate) fn flatten<'a>(
+    doc: Doc<'a>,
+    depth: usize,
+    signature: &mut Vec<u8>,
+    leaves: &mut impl Extend<Value<'a>>,
+) -> Option<()> {
+    for (name, value) in doc {
+        if signature.len() + name.len() > SIGNATURE_BYTES_MAX {
+            return None;
+        }
+        let (tag, members) = match value.as_container().filter(|_| depth < DEPTH_MAX) {
+            Some(members) if value.kind == Kind::Document => (OPEN_DOCUMENT, Some(members)),
+            Some(members) if is_short_array(members) => (OPEN_ARRAY, Some(members)),
+            _ => (value.kind as u8, None),
+        };
+        signature.push(tag);
+        signature.extend_from_slice(name);
+        signature.push(0);
+        match members {
+            Some(members) => flatten(members, depth + 1, signature, leaves)?,
+            None => leaves.extend([value]),
+        }
+    }
+    signature.push(0);
+    Some(())
+}
+
+fn is_short_array(array: Doc) -> bool {
+    array.iter().enumerate().all(|(place, (name, value))| {
+        place < ARRAY_ELEMENTS_MAX && name == [b'0' + place as u8] && value.as_container().is_none()
+    })
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ColumnType {
+    pub kind: Kind,
+    pub encoding: Encoding,
+    pub first_lane: usize,
+}
+
+/// Columns and lanes are numbered as the shapes first need them, so the signatures alone decide the numbers.
+#[derive(Default)]
+pub(crate) struct Schema {
+    pub shapes: Vec<Shape>,
+    pub columns: Vec<ColumnType>,
+    column_lanes: usize,
+    /// The column of raw rows has no path.
+    column_ids: BTreeMap<(Option<Vec<u8>>, Kind), ColumnId>,
+}
+
+impl Schema {
+    /// The shape lane and the columns' lanes.
+    pub fn lanes(&self) -> usize {
+        1 + self.column_lanes
+    }
+
+    /// Adds a shape and returns its number. None if the signature is malformed, or if a path would be ambiguous
+    /// because a name is repeated or has a dot.
+    pub fn add(&mut self, signature: &[u8]) -> Option<usize> {
+        let mut shape = Shape {
+            signature: signature.to_vec(),
+            template: Vec::new(),
+            leaves: Vec::new(),
+            containers: Vec::new(),
+            nodes: Vec::new(),
+            lanes: Vec::new(),
+            is_fixed: true,
+            location: Location::None,
+        };
+        if shape.is_raw() {
+            self.add_leaf(&mut shape, None, Kind::Document);
+        } else {
+            // Checking first keeps the columns of a refused shape out of the schema.
+            let mut rest = signature;
+            is_regular(&mut rest, 0, &mut 0).filter(|()| rest.is_empty())?;
+            self.add_container(&mut shape, &mut &signature[..], &[]);
+        }
+        self.shapes.push(shape);
+        Some(self.shapes.len() - 1)
+    }
+
+    /// Reads a regular signature up to its end, and returns its members' columns if all of them are scalars.
+    fn add_container(&mut self, shape: &mut Shape, rest: &mut &[u8], prefix: &[u8]) -> Option<Vec<ColumnId>> {
+        let (start, first_leaf) = (shape.template.len(), shape.leaves.len());
+        let mut members = Some(Vec::new());
+        shape.template.extend([0; 4]);
+        while let Some((tag, name)) = next_element(rest).expect("the signature is regular") {
+            let kind = kind_of(tag).expect("the signature is regular");
+            shape.template.extend([&[kind as u8], name, &[0]].concat());
+            let path = [prefix, name].concat();
+            let place = shape.nodes.len();
+            shape.nodes.push((path.clone(), Node::Opaque));
+            let node = if tag == OPEN_DOCUMENT || tag == OPEN_ARRAY {
+                match self.add_container(shape, rest, &[&path[..], b"."].concat()) {
+                    inner if tag == OPEN_DOCUMENT => Node::Document(inner),
+                    inner => inner.map_or(Node::Opaque, Node::Array),
+                }
+            } else {
+                let column = self.add_leaf(shape, Some(path), kind);
+                if matches!(kind, Kind::Document | Kind::Array) { Node::Opaque } else { Node::Scalar(column) }
+            };
+            match (&mut members, &node) {
+                (Some(members), Node::Scalar(column)) => members.push(*column),
+                _ => members = None,
+            }
+            shape.nodes[place].1 = node;
+        }
+        shape.template.push(0);
+        let template = start..shape.template.len();
+        shape.template[start..start + 4].copy_from_slice(&(template.len() as u32).to_le_bytes());
+        shape.containers.push(Container { template, leaves: first_leaf..shape.leaves.len() });
+        members
+    }
+
+    fn add_leaf(&mut self, shape: &mut Shape, path: Option<Vec<u8>>, kind: Kind) -> ColumnId {
+        let encoding = Encoding::of(kind);
+        let column = *self.column_ids.entry((path, kind)).or_insert_with(|| {
+            self.columns.push(ColumnType { kind, encoding, first_lane: 1 + self.column_lanes });
+            self.column_lanes += encoding.lanes();
+            self.columns.len() - 1
+        });
+        shape.leaves.push(Leaf { column, encoding, word: shape.lanes.len(), at: shape.template.len() });
+        shape.lanes.extend((self.columns[column].first_lane..).take(encoding.lanes()));
+        shape.template.resize(shape.template.len() + encoding.template_bytes(), 0);
+        shape.is_fixed &= !encoding.has_dictionary();
+        column
+    }
+
+    /// Tells every shape where its location is, under a `2d` index on `path`.
+    pub fn locate(&mut self, path: &Path) {
+        let is_plain = |column: ColumnId| matches!(self.columns[column].kind, Kind::Double | Kind::Int32 | Kind::Int64);
+        for shape in &mut self.shapes {
+            shape.location = match shape.resolve(path.as_str()) {
+                Resolved::Missing | Resolved::Column(_) | Resolved::Array([]) => Location::None,
+                Resolved::Array(&[x, y, ..]) | Resolved::Document(&[x, y, ..]) if is_plain(x) && is_plain(y) => {
+                    Location::Columns { x, y }
+                }
+                _ => Location::Document,
+            };
+        }
+    }
+}
+
+/// The one column that holds the value at `path` in all of `shapes`.
+pub(crate) fn covering_column<'a>(shapes: impl IntoIterator<Item = &'a Shape>, path: &Path) -> Option<ColumnId> {
+    let mut resolved = shapes.into_iter().map(|shape| shape.resolve(path.as_str()));
+    let first @ Resolved::Column(column) = resolved.next()? else { return None };
+    resolved.all(|other| other == first).then_some(column)
+}
+
+fn kind_of(tag: u8) -> Option<Kind> {
+    match tag {
+        OPEN_DOCUMENT => Some(Kind::Document),
+        OPEN_ARRAY => Some(Kind::Array),
+        _ => Kind::from_byte(tag),
+    }
+}
+
+/// Takes an element's tag and name, or the end of a container. None if the signature is cut short.
+fn next_element<'a>(rest: &mut &'a [u8]) -> Option<Option<(u8, &'a [u8])>> {
+    let tag = *rest.split_off_first()?;
+    if tag == 0 {
+        return Some(None);
+    }
+    let name = &rest[..rest.iter().position(|&byte| byte == 0)?];
+    *rest = &rest[name.len() + 1..];
+    Some(Some((tag, name)))
+}
+
+/// Takes one container, if it is well formed and within the limits, and no name in it is repeated or has a dot.
+fn is_regular(rest: &mut &[u8], depth: usize, nodes: &mut usize) -> Option<()> {
+    let mut names = BTreeSet::new();
+    while let Some((tag, name)) = next_element(rest)? {
+        kind_of(tag)?;
+        *nodes += 1;
+        if depth > DEPTH_MAX || *nodes > NODES_MAX || name.contains(&b'.') || !names.insert(name) {
+            return None;
+        }
+        if tag == OPEN_DOCUMENT || tag == OPEN_ARRAY {
+            is_regular(rest, depth + 1, nodes)?;
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,284 @@
+//! Reads a segment: immutable rows, kept as columns, in memory or in a mapped file.
+//!
+//! Opening checks the whole structure, so that damage is a `Fault` and never a panic. The bytes inside dictionary
+//! entries are guarded only by their checksums.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use stipple_document::{Doc, Path, Value};
+
+use crate::column::Column;
+use crate::fault::Result;
+use crate::format::{DictionaryHeader, SegmentHeader, Trailer};
+use crate::index::{Index, Permutation};
+use crate::lane::{BLOCK_ROWS, Lanes};
+use crate::layout::{Layout, single_value};
+use crate::pages::{Mapping, Pages};
+use crate::ranges::KeySample;
+use crate::schema::{SHAPE_LANE, Schema};
+use crate::shape::{ColumnId, Resolved, Shape};
+use crate::spatial::{RunBoxes, SpatialIndex};
+
+pub const SEGMENT_ROWS_MAX: usize = 1 << 20;
+/// A segment may pass this by one document.
+pub const SEGMENT_BSON_BYTES_MAX: u64 = 256 << 20;
+
+/// A row as its shape and the place of its words.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RowWords {
+    pub shape: u32,
+    pub start: u32,
+}
+
+/// Rows count from the start of the segment. A range of rows lies within one block, and a selection is rising
+/// offsets within one block.
+pub struct Segment {
+    rows: usize,
+    bson_bytes: u64,
+    schema: Schema,
+    pub(crate) lanes: Lanes,
+    /// By column.
+    dictionaries: Vec<DictionaryHeader>,
+    pub(crate) permutations: Vec<Permutation>,
+    pub(crate) spatial: Option<SpatialIndex>,
+    pub(crate) key_sample: Mutex<Option<Arc<KeySample>>>,
+}
+
+impl Segment {
+    /// Opens what `SegmentBuilder::finish` gave, and checks every checksum.
+    pub fn from_bytes(bytes: Bytes) -> Result<Arc<Segment>> {
+        Segment::in_memory("a segment in memory".to_owned(), bytes)
+    }
+
+    pub(crate) fn in_memory(name: String, bytes: Bytes) -> Result<Arc<Segment>> {
+        let segment = Segment::open(name, bytes, None)?;
+        segment.bytes()?;
+        Ok(segment)
+    }
+
+    /// Each page is checked when it is first read.
+    pub(crate) fn mapped(name: String, mapping: Mapping) -> Result<Arc<Segment>> {
+        let segment = Segment::open(name, Bytes::from_owner(mapping.clone()), Some(mapping.clone()))?;
+        // The header is parsed, and its pages are not needed again.
+        mapping.file.release();
+        Ok(segment)
+    }
+
+    fn open(name: String, file: Bytes, mapping: Option<Mapping>) -> Result<Arc<Segment>> {
+        let (header, data_bytes) = SegmentHeader::read(&name, &file)?;
+        let pages = Pages::new(name, file, data_bytes, header.page_checksums, mapping)?;
+        let rows = header.rows as usize;
+        let lanes = Lanes::open(pages.clone(), &header.lanes, [header.basis_x as usize, header.basis_y as usize])?;
+        let mut schema = Schema::default();
+        for signature in &header.shapes {
+            schema.add(signature).ok_or_else(|| pages.damaged("a shape is malformed"))?;
+        }
+        let is_whole = rows <= SEGMENT_ROWS_MAX
+            && header.bson_bytes <= u32::MAX.into()
+            && (0..schema.lanes()).all(|lane| lanes.has(lane, rows));
+        pages.require(is_whole, "its lanes do not match its rows")?;
+        let shape_ids = 0..schema.shapes.len() as i64;
+        let mut shape_bounds = (0..rows.div_ceil(BLOCK_ROWS)).map(|block| lanes.lane(SHAPE_LANE).bounds(block));
+        pages.require(shape_bounds.all(|(min, _)| shape_ids.contains(&min)), "a row has an unknown shape")?;
+
+        let mut stored = header.dictionaries.into_iter();
+        let dictionaries = schema.columns.iter().map(|column| match column.encoding.has_dictionary() {
+            true => stored.next().filter(|next| lanes.has(next.offsets_lane as usize, next.entries as usize + 1)),
+            false => Some(DictionaryHeader::default()),
+        });
+        let dictionaries =
+            dictionaries.collect::<Option<_>>().ok_or_else(|| pages.damaged("a dictionary is missing"))?;
+        let permutations = header.indexes.into_iter().map(|index| Permutation::open(index, &schema, &lanes, rows));
+        let permutations = permutations.collect::<Result<Vec<_>>>()?;
+        pages.require(permutations.first().is_some_and(|first| first.path.as_str() == "_id"), "_id has no index")?;
+        let spatial = header.spatial.map(|spatial| SpatialIndex::open(spatial, rows, &pages)).transpose()?;
+        if let Some(spatial) = &spatial {
+            schema.locate(&spatial.definition.path);
+        }
+        let (bson_bytes, key_sample) = (header.bson_bytes, Mutex::default());
+        Ok(Arc::new(Segment { rows, bson_bytes, schema, lanes, dictionaries, permutations, spatial, key_sample }))
+    }
+
+    /// The encoded segment, with every page checked.
+    pub fn bytes(&self) -> Result<Bytes> {
+        self.lanes.pages.file()
+    }
+
+    pub fn stored_bytes(&self) -> usize {
+        self.lanes.pages.file_bytes()
+    }
+
+    /// The size of all its documents.
+    pub fn bson_bytes(&self) -> u64 {
+        self.bson_bytes
+    }
+
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline]
+    pub fn blocks(&self) -> usize {
+        self.rows.div_ceil(BLOCK_ROWS)
+    }
+
+    #[inline]
+    pub fn block_rows(&self, block: usize) -> Range<usize> {
+        block * BLOCK_ROWS..self.rows.min((block + 1) * BLOCK_ROWS)
+    }
+
+    #[inline]
+    pub fn shapes(&self) -> &[Shape] {
+        &self.schema.shapes
+    }
+
+    /// The shape of all the rows of a block, if they have but one.
+    #[inline]
+    pub fn block_shape(&self, block: usize) -> Option<usize> {
+        let (min, max) = self.lanes.lane(SHAPE_LANE).bounds(block);
+        (min == max).then_some(min as usize)
+    }
+
+    fn check_shapes(&self, ids: &[i64]) -> Result<()> {
+        let greatest = ids.iter().fold(0, |greatest, &id| greatest.max(id as u64));
+        self.lanes.pages.require(greatest < self.shapes().len() as u64, "a row has an unknown shape")
+    }
+
+    /// Writes the rows' places in `shapes()` to the front of `out`.
+    pub fn shape_ids(&self, rows: Range<usize>, out: &mut [i64]) -> Result<()> {
+        self.lanes.lane(SHAPE_LANE).decode(rows.clone(), out)?;
+        self.check_shapes(&out[..rows.len()])
+    }
+
+    #[inline]
+    pub fn shape_of(&self, row: usize) -> Result<usize> {
+        if let Some(shape) = self.block_shape(row / BLOCK_ROWS) {
+            return Ok(shape);
+        }
+        let id = self.lanes.lane(SHAPE_LANE).get(row)?;
+        self.check_shapes(&[id]).map(|()| id as usize)
+    }
+
+    #[inline]
+    pub fn column(&self, id: ColumnId) -> Column<'_> {
+        Column { lanes: &self.lanes, of: &self.schema.columns[id], dictionary: &self.dictionaries[id] }
+    }
+
+    /// The index on a path, if the segment was built with one. Every segment has one on `_id`.
+    pub fn index(&self, path: &Path) -> Option<Index<'_>> {
+        let permutation = self.permutations.iter().find(|permutation| permutation.path == *path)?;
+        Some(Index { segment: self, permutation })
+    }
+
+    #[inline]
+    pub fn id_index(&self) -> Index<'_> {
+        Index { segment: self, permutation: &self.permutations[0] }
+    }
+
+    /// The `2d` index, if the segment was built with one on the layout's path.
+    pub fn spatial(&self, layout: &Layout) -> Option<&SpatialIndex> {
+        self.spatial.as_ref().filter(|spatial| layout.geo().is_some_and(|geo| geo.path == spatial.definition.path))
+    }
+
+    /// The finer boxes inside a block, of a segment that has a `2d` index.
+    #[inline]
+    pub fn run_boxes(&self, block: usize) -> Result<RunBoxes<'_>> {
+        let spatial = self.spatial.as_ref().expect("the segment has a 2d index");
+        spatial.run_boxes(&self.lanes.pages, self.block_rows(block))
+    }
+
+    /// Whether the segment has the layout's indexes and no others.
+    pub(crate) fn fits(&self, layout: &Layout) -> bool {
+        self.spatial.as_ref().map(|spatial| &spatial.definition) == layout.geo()
+            && self.permutations.len() == layout.ordered_paths().len()
+            && layout.ordered_paths().iter().all(|path| self.index(path).is_some())
+    }
+
+    /// Appends a row's document.
+    pub fn write_document(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        let shape = &self.shapes()[self.shape_of(row)?];
+        let mut words = SmallVec::<[i64; 32]>::from_elem(0, shape.lanes.len());
+        for (word, &lane) in words.iter_mut().zip(&shape.lanes) {
+            *word = self.lanes.lane(lane).get(row)?;
+        }
+        self.write_words(shape, &words, out)
+    }
+
+    /// Appends the documents of consecutive rows, end to end.
+    pub fn write_run(&self, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
+        let selection: Vec<u16> = rows.clone().map(|row| (row % BLOCK_ROWS) as u16).collect();
+        self.write_selection(rows.start / BLOCK_ROWS, &selection, out)
+    }
+
+    /// Appends the documents of the selected rows, end to end. Each column is decoded once for each shape.
+    pub fn write_selection(&self, block: usize, selection: &[u16], out: &mut Vec<u8>) -> Result<()> {
+        if selection.len() < 8 {
+            return selection.iter().try_for_each(|&at| self.write_document(block * BLOCK_ROWS + usize::from(at), out));
+        }
+        let (rows, words) = self.read_words(block, selection)?;
+        for row in rows {
+            self.write_words(&self.shapes()[row.shape as usize], &words[row.start as usize..], out)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn write_words(&self, shape: &Shape, words: &[i64], out: &mut Vec<u8>) -> Result<()> {
+        shape.write(words, |column, code| Ok(self.column(column).entry(code)?.bytes), out)
+    }
+
+    /// Turns the selected rows from columns into rows of words.
+    pub(crate) fn read_words(&self, block: usize, selection: &[u16]) -> Result<(Vec<RowWords>, Vec<i64>)> {
+        let decoded = &mut [0; BLOCK_ROWS];
+        self.lanes.lane(SHAPE_LANE).gather(block, selection, decoded)?;
+        self.check_shapes(&decoded[..selection.len()])?;
+        let mut by_shape: Vec<(u32, u16)> =
+            decoded.iter().zip(0..selection.len() as u16).map(|(&id, n)| (id as u32, n)).collect();
+        by_shape.sort_unstable();
+        let (mut rows, mut words) = (vec![RowWords::default(); selection.len()], Vec::new());
+        for group in by_shape.chunk_by(|left, right| left.0 == right.0) {
+            let (shape, start) = (group[0].0, words.len());
+            let lanes = &self.shapes()[shape as usize].lanes;
+            let offsets: Vec<u16> = group.iter().map(|&(_, place)| selection[usize::from(place)]).collect();
+            for (number, &(_, place)) in group.iter().enumerate() {
+                rows[usize::from(place)] = RowWords { shape, start: (start + number * lanes.len()) as u32 };
+            }
+            words.resize(start + group.len() * lanes.len(), 0);
+            for (word, &lane) in lanes.iter().enumerate() {
+                self.lanes.lane(lane).gather(block, &offsets, decoded)?;
+                for (row, &value) in words[start..].chunks_exact_mut(lanes.len()).zip(decoded.iter()) {
+                    row[word] = value;
+                }
+            }
+        }
+        Ok((rows, words))
+    }
+
+    /// The size of a row's document.
+    pub fn document_bytes(&self, row: usize) -> Result<usize> {
+        let shape = &self.shapes()[self.shape_of(row)?];
+        let mut variable = shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary());
+        variable.try_fold(shape.template.len(), |bytes, leaf| {
+            let column = self.column(leaf.column);
+            Ok(bytes + column.entry(column.get_i64(row)?)?.bytes.len())
+        })
+    }
+
+    /// Shows `visit` the value that indexes and keys see at `path` in a row, taking an array for null.
+    pub(crate) fn with_value<T>(&self, row: usize, path: &Path, visit: impl FnOnce(Value) -> T) -> Result<T> {
+        match self.shapes()[self.shape_of(row)?].resolve(path.as_str()) {
+            Resolved::Missing => Ok(visit(Value::NULL)),
+            Resolved::Column(column) => self.column(column).value(row, &mut [0; 12]).map(visit),
+            _ => {
+                let mut document = Vec::new();
+                self.write_document(row, &mut document)?;
+                Ok(visit(single_value(path, Doc::trusted(&document)).unwrap_or(Value::NULL)))
+            }
+        }
+    }
+}

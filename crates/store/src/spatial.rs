@@ -1,0 +1,212 @@
+//! A segment's `2d` index: a tree over the boxes of its blocks, and finer boxes for the runs in a block.
+//!
+//! A box covers every location of its rows, deleted ones too. Rows with no location are in no box.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rstar::RTree;
+use rstar::primitives::{GeomWithData, Rectangle};
+use stipple_document::{Doc, GeoIndex, Path, location};
+use stipple_geo::{Grid, Point, Rect};
+
+use crate::fault::Result;
+use crate::format::SpatialHeader;
+use crate::lane::BLOCK_ROWS;
+use crate::pages::Pages;
+
+/// The rows that share one of the finer boxes.
+pub const RUN_ROWS: usize = 32;
+
+/// A block's box, with its number as the data.
+pub type BlockBox = GeomWithData<Rectangle<[f64; 2]>, usize>;
+
+/// How many steps each side of a run's box lies inside the same side of its block's box.
+type Insets = [u8; 4];
+const STEPS: u8 = 255;
+const NO_BOX: Insets = [STEPS; 4];
+
+pub struct SpatialIndex {
+    pub(crate) definition: GeoIndex,
+    tree: RTree<BlockBox>,
+    bounds: Rect,
+    boxes: Vec<Rect>,
+    one_location_each: Vec<bool>,
+    runs: Range<usize>,
+}
+
+impl SpatialIndex {
+    pub(crate) fn open(header: SpatialHeader, rows: usize, pages: &Pages) -> Result<SpatialIndex> {
+        let grid = Grid::new(header.grid_min, header.grid_max).ok_or_else(|| pages.damaged("its grid is invalid"))?;
+        let boxes: Vec<Rect> = header.block_sides.as_chunks().0.iter().map(|&sides| rect_of(sides)).collect();
+        let blocks = rows.div_ceil(BLOCK_ROWS);
+        let is_sound = |rect: &Rect| *rect == Rect::EMPTY || sides_of(*rect).iter().all(|side| side.is_finite());
+        let is_whole = boxes.len() == blocks && header.one_location_each.len() == blocks && boxes.iter().all(is_sound);
+        pages.require(is_whole, "its boxes do not match its blocks")?;
+        let leaves = boxes.iter().zip(0..).filter(|(rect, _)| !rect.is_empty()).map(|(Rect { min, max }, block)| {
+            BlockBox::new(Rectangle::from_corners([min.x, min.y], [max.x, max.y]), block)
+        });
+        let runs_start = header.runs_start as usize;
+        Ok(SpatialIndex {
+            definition: GeoIndex { path: Path::new(header.path), grid },
+            tree: RTree::bulk_load(leaves.collect()),
+            bounds: boxes.iter().copied().fold(Rect::EMPTY, Rect::union),
+            boxes,
+            one_location_each: header.one_location_each,
+            runs: runs_start..runs_start + rows.div_ceil(RUN_ROWS) * size_of::<Insets>(),
+        })
+    }
+
+    /// The blocks that have a box. Start from `root()` for a best-first search.
+    #[inline]
+    pub fn tree(&self) -> &RTree<BlockBox> {
+        &self.tree
+    }
+
+    /// The box of the whole segment, which is empty if no row has a location.
+    #[inline]
+    pub fn bounds(&self) -> Rect {
+        self.bounds
+    }
+
+    #[inline]
+    pub fn block_box(&self, block: usize) -> Option<Rect> {
+        Some(self.boxes[block]).filter(|rect| !rect.is_empty())
+    }
+
+    /// Whether every row of a block has exactly one location.
+    #[inline]
+    pub fn is_one_location_each(&self, block: usize) -> bool {
+        self.one_location_each[block]
+    }
+
+    pub(crate) fn stored_bytes(&self) -> usize {
+        self.runs.len() + size_of_val(&self.boxes[..]) + self.one_location_each.len()
+    }
+
+    #[inline]
+    pub(crate) fn run_boxes<'a>(&self, pages: &'a Arc<Pages>, block_rows: Range<usize>) -> Result<RunBoxes<'a>> {
+        let at = |row: usize| self.runs.start + row.div_ceil(RUN_ROWS) * size_of::<Insets>();
+        let runs = pages.get(at(block_rows.start)..at(block_rows.end))?.as_chunks().0;
+        Ok(RunBoxes { runs, ruler: Ruler::new(self.boxes[block_rows.start / BLOCK_ROWS]) })
+    }
+}
+
+fn sides_of(Rect { min, max }: Rect) -> [f64; 4] {
+    [min.x, min.y, max.x, max.y]
+}
+
+fn rect_of([left, bottom, right, top]: [f64; 4]) -> Rect {
+    Rect { min: Point { x: left, y: bottom }, max: Point { x: right, y: top } }
+}
+
+/// Measures inward from the four sides of a block's box.
+#[derive(Clone, Copy)]
+struct Ruler {
+    sides: [f64; 4],
+    steps: [f64; 4],
+}
+
+impl Ruler {
+    #[inline]
+    fn new(block: Rect) -> Ruler {
+        let step = |min: f64, max: f64| max * (1.0 / f64::from(STEPS)) - min * (1.0 / f64::from(STEPS));
+        let (across, up) = (step(block.min.x, block.max.x), step(block.min.y, block.max.y));
+        Ruler { sides: sides_of(block), steps: [across, up, -across, -up] }
+    }
+
+    #[inline]
+    fn place(&self, side: usize, inset: u8) -> f64 {
+        self.sides[side] + f64::from(inset) * self.steps[side]
+    }
+
+    /// Rounds outward, checking with the reader's own arithmetic.
+    fn insets(&self, run: Rect) -> Insets {
+        if run.is_empty() {
+            return NO_BOX;
+        }
+        std::array::from_fn(|side| {
+            let exact = sides_of(run)[side];
+            let cuts = |inset| if side < 2 { self.place(side, inset) > exact } else { self.place(side, inset) < exact };
+            let guess = (((exact - self.sides[side]) / self.steps[side]) as u8).min(STEPS - 1);
+            (1..=guess).rfind(|&inset| !cuts(inset)).unwrap_or(0)
+        })
+    }
+}
+
+/// The boxes of a block's runs. Run `n` starts `n * RUN_ROWS` rows into the block.
+#[derive(Clone, Copy)]
+pub struct RunBoxes<'a> {
+    runs: &'a [Insets],
+    ruler: Ruler,
+}
+
+impl RunBoxes<'_> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.runs.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty()
+    }
+
+    /// None if no row of the run has a location.
+    #[inline]
+    pub fn get(&self, run: usize) -> Option<Rect> {
+        let insets = self.runs[run];
+        (insets != NO_BOX).then(|| rect_of(std::array::from_fn(|side| self.ruler.place(side, insets[side]))))
+    }
+}
+
+/// The box of some locations, and whether each row gave exactly one.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub rect: Rect,
+    pub one_each: bool,
+}
+
+impl Extent {
+    pub const NO_ROWS: Extent = Extent { rect: Rect::EMPTY, one_each: true };
+    pub const NO_LOCATION: Extent = Extent { rect: Rect::EMPTY, one_each: false };
+
+    /// A point that is not finite, which no `2d` index accepts, counts as no location.
+    #[inline]
+    pub fn at(point: Point) -> Extent {
+        let is_finite = point.x.is_finite() && point.y.is_finite();
+        if is_finite { Extent { rect: Rect::at(point), one_each: true } } else { Extent::NO_LOCATION }
+    }
+
+    pub fn of(doc: Doc, path: &Path) -> Extent {
+        let (mut all, mut count) = (Extent::NO_ROWS, 0);
+        // What is malformed was refused when it was written, and has no location here.
+        let _ = location::visit(doc, path, &mut |point, _| {
+            (all, count) = (all.union(Extent::at(point)), count + 1);
+        });
+        Extent { rect: all.rect, one_each: all.one_each && count == 1 }
+    }
+
+    #[inline]
+    pub fn union(self, other: Extent) -> Extent {
+        Extent { rect: self.rect.union(other.rect), one_each: self.one_each & other.one_each }
+    }
+}
+
+/// Appends the insets of `runs` to the file, and describes the index.
+pub(crate) fn write(index: &GeoIndex, runs: &[Extent], file: &mut Vec<u8>) -> SpatialHeader {
+    let mut header = SpatialHeader {
+        path: index.path.to_string(),
+        grid_min: index.grid.min(),
+        grid_max: index.grid.max(),
+        runs_start: file.len() as u32,
+        ..SpatialHeader::default()
+    };
+    for runs in runs.chunks(BLOCK_ROWS / RUN_ROWS) {
+        let block = runs.iter().copied().fold(Extent::NO_ROWS, Extent::union);
+        header.block_sides.extend(sides_of(block.rect));
+        header.one_location_each.push(block.one_each);
+        let ruler = Ruler::new(block.rect);
+        file.extend(runs.iter().flat_map(|run| ruler.insets(run.rect)));
+    }
+    header
+}

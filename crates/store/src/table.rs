@@ -1,0 +1,246 @@
+//! One collection on one replica, as a value: a clone is cheap, and is a view that no later write disturbs.
+//!
+//! A row's identity is its shard key and its `_id`, and at most one live row has each identity.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use stipple_document::{Doc, IndexKind, IndexSpec, Key, Value, order};
+
+use crate::builder::SegmentBuilder;
+use crate::fault::Result;
+use crate::layout::Layout;
+use crate::memtable::{Memtable, id_of};
+use crate::part::Part;
+use crate::segment::Segment;
+
+/// Where a row is. It stays valid while this table value is changed only by `insert`, `put`, `delete` and
+/// `delete_row`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Row {
+    Segment { part: usize, row: usize },
+    Memtable { page: usize, slot: usize },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    pub documents: u64,
+    pub bson_bytes: u64,
+    /// What the rows take, deleted ones included, without the indexes.
+    pub stored_bytes: u64,
+    /// By index name, starting with that of `_id`. Indexes that start with the same path share the first one's bytes.
+    pub index_bytes: Vec<(String, u64)>,
+}
+
+#[derive(Clone)]
+pub struct Table {
+    layout: Arc<Layout>,
+    parts: Arc<Vec<Part>>,
+    pub(crate) memtable: Memtable,
+}
+
+impl Table {
+    pub fn new(layout: Arc<Layout>) -> Table {
+        Table { layout, parts: Arc::default(), memtable: Memtable::default() }
+    }
+
+    #[inline]
+    pub fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    #[inline]
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    pub(crate) fn parts_mut(&mut self) -> &mut Vec<Part> {
+        Arc::make_mut(&mut self.parts)
+    }
+
+    #[inline]
+    pub fn memtable(&self) -> &Memtable {
+        &self.memtable
+    }
+
+    pub fn documents(&self) -> u64 {
+        (self.parts.iter().map(Part::live_rows).sum::<usize>() + self.memtable.live_rows()) as u64
+    }
+
+    pub fn bson_bytes(&self) -> u64 {
+        self.parts.iter().map(Part::live_bson_bytes).sum::<u64>() + self.memtable.live_bytes() as u64
+    }
+
+    pub fn stats(&self) -> Stats {
+        let total = |bytes: &dyn Fn(&Segment) -> Option<usize>| -> u64 {
+            self.parts.iter().filter_map(|part| bytes(&part.segment)).sum::<usize>() as u64
+        };
+        let id = IndexSpec::id();
+        let indexes: Vec<_> =
+            [&id].into_iter().chain(self.layout.indexes().iter().filter(|index| index.name != id.name)).collect();
+        let index_bytes = indexes.iter().enumerate().map(|(place, index)| {
+            let bytes = match &index.kind {
+                kind if indexes[..place].iter().any(|earlier| earlier.kind == *kind) => 0,
+                IndexKind::Ordered(path) => total(&|segment| Some(segment.index(path)?.stored_bytes())),
+                IndexKind::Geo(geo) if self.layout.geo() != Some(geo) => 0,
+                IndexKind::Geo(_) => total(&|segment| Some(segment.spatial(&self.layout)?.stored_bytes())),
+            };
+            (index.name.clone(), bytes)
+        });
+        let index_bytes: Vec<(String, u64)> = index_bytes.collect();
+        let all_bytes = total(&|segment| Some(segment.stored_bytes())) + self.memtable.live_bytes() as u64;
+        let stored_bytes = all_bytes.saturating_sub(index_bytes.iter().map(|(_, bytes)| bytes).sum());
+        Stats { documents: self.documents(), bson_bytes: self.bson_bytes(), stored_bytes, index_bytes }
+    }
+
+    /// Appends a row's document.
+    pub fn write_document(&self, row: Row, out: &mut Vec<u8>) -> Result<()> {
+        match row {
+            Row::Segment { part, row } => self.parts[part].segment.write_document(row, out)?,
+            Row::Memtable { page, slot } => out.extend(self.memtable.pages()[page].document(slot).as_bytes()),
+        }
+        Ok(())
+    }
+
+    /// Visits the live rows whose `_id` equals `id`, for as long as `visit` says true.
+    pub fn rows_with_id(&self, id: Value, mut visit: impl FnMut(Row) -> Result<bool>) -> Result<()> {
+        for (page, slot) in self.memtable.with_id(id) {
+            if !visit(Row::Memtable { page, slot })? {
+                return Ok(());
+            }
+        }
+        for (number, part) in self.parts.iter().enumerate() {
+            let visit_live = |row| if part.is_live(row) { visit(Row::Segment { part: number, row }) } else { Ok(true) };
+            if !part.segment.id_index().each_equal(id, visit_live)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn first_with_id(&self, id: Value, is_wanted: impl Fn(Row) -> Result<bool>) -> Result<Option<Row>> {
+        let mut found = None;
+        self.rows_with_id(id, |row| {
+            found = is_wanted(row)?.then_some(row);
+            Ok(found.is_none())
+        })?;
+        Ok(found)
+    }
+
+    /// A row with this `_id`, under any shard key.
+    pub fn find_id(&self, id: Value) -> Result<Option<Row>> {
+        self.first_with_id(id, |_| Ok(true))
+    }
+
+    /// The row with this identity. The key is not looked at where `_id` alone tells rows apart.
+    pub fn find(&self, key: &Key, id: Value) -> Result<Option<Row>> {
+        self.first_with_id(id, |row| Ok(!self.layout.ids_can_repeat() || self.key_at(row)? == *key))
+    }
+
+    /// The row with the identity of `doc`.
+    pub fn find_identity(&self, doc: Doc) -> Result<Option<Row>> {
+        let key = if self.layout.ids_can_repeat() { self.layout.key_of(doc) } else { Key::MIN };
+        self.find(&key, id_of(doc))
+    }
+
+    /// A row's shard key.
+    pub fn key_at(&self, row: Row) -> Result<Key> {
+        match row {
+            Row::Segment { part, row } => self.parts[part].segment.key_at(row, &self.layout),
+            Row::Memtable { page, slot } => Ok(self.layout.key_of(self.memtable.pages()[page].document(slot))),
+        }
+    }
+
+    /// The places in `ids`, rising, of those that some live row has, under any shard key.
+    pub fn existing_ids(&self, ids: &[Value]) -> Result<Vec<usize>> {
+        let by_order = |left: &Value, right: &Value| order::compare(*left, *right);
+        let Some((least, greatest)) = ids.iter().copied().min_by(by_order).zip(ids.iter().copied().max_by(by_order))
+        else {
+            return Ok(Vec::new());
+        };
+        // New ids usually lie above all the old ones, so that nothing is left to search.
+        let mut overlapping = Table::new(self.layout.clone());
+        for part in self.parts() {
+            if !part.segment.id_index().rows(Bound::Included(least), Bound::Included(greatest))?.is_empty() {
+                overlapping.parts_mut().push(part.clone());
+            }
+        }
+        let is_between = |id| order::compare(least, id).is_le() && order::compare(id, greatest).is_le();
+        if ids.len() < self.memtable.live_rows() || self.memtable.documents().map(id_of).any(is_between) {
+            overlapping.memtable = self.memtable.clone();
+        }
+        let mut existing = Vec::new();
+        for (place, &id) in ids.iter().enumerate() {
+            existing.extend(overlapping.find_id(id)?.map(|_| place));
+        }
+        Ok(existing)
+    }
+
+    /// Adds a document whose identity is known to be new.
+    pub fn insert(&mut self, doc: Doc) {
+        self.memtable.push(doc, &self.layout);
+    }
+
+    /// Adds a document, in place of the one with its identity if there is one.
+    pub fn put(&mut self, doc: Doc) -> Result<()> {
+        if let Some(row) = self.find_identity(doc)? {
+            self.delete_row(row)?;
+        }
+        self.insert(doc);
+        Ok(())
+    }
+
+    /// Says whether there was a row with this identity.
+    pub fn delete(&mut self, key: &Key, id: Value) -> Result<bool> {
+        let Some(row) = self.find(key, id)? else { return Ok(false) };
+        self.delete_row(row).map(|()| true)
+    }
+
+    /// The row must be live.
+    pub fn delete_row(&mut self, row: Row) -> Result<()> {
+        match row {
+            Row::Segment { part, row } => self.parts_mut()[part].delete_row(row)?,
+            Row::Memtable { page, slot } => self.memtable.delete(page, slot),
+        }
+        Ok(())
+    }
+
+    /// Adds rows whose identities are known to be new.
+    pub fn add_segment(&mut self, segment: Arc<Segment>) {
+        self.parts_mut().push(Part::new(segment));
+    }
+
+    /// Adds all the rows of another table, whose identities are known to be new.
+    pub fn absorb(&mut self, other: Table) {
+        self.parts_mut().extend(other.parts().iter().cloned());
+        other.memtable.documents().for_each(|doc| self.insert(doc));
+    }
+
+    /// Segments keep the order and indexes that they were built with, until a merge rewrites them.
+    pub fn set_layout(&mut self, layout: Arc<Layout>) {
+        self.layout = layout;
+        std::mem::take(&mut self.memtable).documents().for_each(|doc| self.insert(doc));
+    }
+
+    /// Turns the memtable into segments.
+    pub fn seal(&mut self) -> Result<()> {
+        let memtable = std::mem::take(&mut self.memtable);
+        let mut documents = memtable.documents().peekable();
+        while documents.peek().is_some() {
+            let mut builder = SegmentBuilder::new();
+            while let Some(doc) = documents.next_if(|_| !builder.is_full()) {
+                builder.push(doc);
+            }
+            self.add_segment(Segment::from_bytes(builder.finish(&self.layout))?);
+        }
+        Ok(())
+    }
+
+    /// Seals a full memtable, and lets go of segments that have no live row.
+    pub(crate) fn tidy(&mut self) -> Result<()> {
+        if self.parts.iter().any(|part| part.live_rows() == 0) {
+            self.parts_mut().retain(|part| part.live_rows() > 0);
+        }
+        if self.memtable.is_full() { self.seal() } else { Ok(()) }
+    }
+}
