@@ -22,13 +22,6 @@ impl Fault {
     }
 }
 
-/// Queries report every failure as one type. This code tells the shard that the fault is its own.
-impl From<Fault> for stipple_document::Error {
-    fn from(fault: Fault) -> stipple_document::Error {
-        stipple_document::Error::new(stipple_document::Code::ChecksumMismatch, fault.to_string())
-    }
-}
-
 /// Lets a fault pass through query code. Whoever meets this code must treat it as the fault that it is.
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Error {
