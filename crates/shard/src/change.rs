@@ -1,0 +1,134 @@
+//! The log's entries. They carry effects that the leader has already worked out, so applying one decides nothing and
+//! gives the same rows on every replica. This is a stored format.
+
+use bytes::Bytes;
+use stipple_document::{Doc, Docs, Key, Value, Writer};
+use stipple_store::{Fault, Segment, Table};
+
+use crate::records::SessionRecord;
+use crate::spans::KeySet;
+use crate::standing::Standing;
+
+/// One atomic change to one collection.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Change {
+    #[prost(uint64, required, tag = "1")]
+    pub collection: u64,
+    #[prost(message, repeated, tag = "2")]
+    pub effects: Vec<Effect>,
+    /// The effects go to the table of an incoming migration, which no request sees.
+    #[prost(bool, tag = "3")]
+    pub staged: bool,
+    #[prost(message, repeated, tag = "4")]
+    pub records: Vec<SessionRecord>,
+    /// Creates the collection if need be. A standing without a migration also discards the staged table.
+    #[prost(message, optional, boxed, tag = "5")]
+    pub standing: Option<Box<Standing>>,
+    /// The staged rows join the collection.
+    #[prost(bool, tag = "6")]
+    pub publish: bool,
+    #[prost(bool, tag = "7")]
+    pub drop: bool,
+}
+
+impl Change {
+    /// Effects and the record that keeps them from being repeated. They are applied together or not at all.
+    pub fn write(effects: Vec<Effect>, record: SessionRecord) -> Change {
+        Change { effects, records: if record.is_empty() { Vec::new() } else { vec![record] }, ..Default::default() }
+    }
+
+    pub fn standing(standing: Standing) -> Change {
+        Change { standing: Some(Box::new(standing)), ..Default::default() }
+    }
+
+    pub fn alters_standing(&self) -> bool {
+        self.standing.is_some() || self.drop
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.effects.is_empty() && self.records.is_empty() && !self.alters_standing()
+    }
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Effect {
+    #[prost(oneof = "Action", tags = "1, 2, 3, 4, 5")]
+    pub action: Option<Action>,
+}
+
+#[derive(Clone, PartialEq, prost::Oneof)]
+pub enum Action {
+    /// Documents end to end, known to be new.
+    #[prost(bytes = "bytes", tag = "1")]
+    Insert(Bytes),
+    /// A document that replaces the one of the same identity.
+    #[prost(bytes = "bytes", tag = "2")]
+    Put(Bytes),
+    #[prost(message, tag = "3")]
+    Delete(Identity),
+    /// An encoded segment whose rows are known to be new.
+    #[prost(bytes = "bytes", tag = "4")]
+    Segment(Bytes),
+    #[prost(message, tag = "5")]
+    DeleteKeys(KeySet),
+}
+
+impl From<Action> for Effect {
+    fn from(action: Action) -> Effect {
+        Effect { action: Some(action) }
+    }
+}
+
+/// Names a row in a way that holds on every replica, wherever its merges have put it.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Identity {
+    #[prost(bytes = "vec", tag = "1")]
+    pub key: Vec<u8>,
+    /// The document `{_id: ...}`.
+    #[prost(bytes = "vec", tag = "2")]
+    id: Vec<u8>,
+}
+
+impl Identity {
+    pub fn of(table: &Table, document: Doc) -> Identity {
+        Identity { key: table.layout().key_of(document).to_vec(), id: id_document(document) }
+    }
+
+    pub fn id(&self) -> Value<'_> {
+        id_of(Doc::trusted(&self.id))
+    }
+
+    /// Its place in a [`KeySet`].
+    pub fn place(&self) -> Key {
+        let mut place = Key::from_bytes(&self.key);
+        place.push(self.id());
+        place
+    }
+}
+
+pub fn id_of(stored: Doc<'_>) -> Value<'_> {
+    stored.id().expect("a stored document has an _id")
+}
+
+pub fn id_document(stored: Doc) -> Vec<u8> {
+    let mut writer = Writer::new();
+    writer.put("_id", id_of(stored));
+    writer.finish().into_bytes()
+}
+
+/// Returns how many bytes of BSON the effects wrote.
+pub fn apply(effects: &[Effect], table: &mut Table) -> Result<u64, Fault> {
+    let mut written_bytes = 0;
+    for action in effects.iter().filter_map(|effect| effect.action.as_ref()) {
+        let bytes_before = table.bson_bytes();
+        match action {
+            Action::Insert(documents) => Docs::trusted(documents).for_each(|document| table.insert(document)),
+            Action::Put(document) => table.put(Doc::trusted(document))?,
+            Action::Delete(identity) => _ = table.delete(&Key::from_bytes(&identity.key), identity.id())?,
+            Action::Segment(bytes) => table.add_segment(Segment::from_bytes(bytes.clone())?),
+            Action::DeleteKeys(keys) => _ = table.delete_ranges(&keys.ranges())?,
+        }
+        written_bytes += table.bson_bytes().saturating_sub(bytes_before);
+    }
+    Ok(written_bytes)
+}

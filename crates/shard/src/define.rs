@@ -1,0 +1,109 @@
+//! Creating, changing and dropping collections. Requests may come late or twice, and never undo a newer one.
+
+use stipple_document::{Code, Error, IndexKind};
+use stipple_proto::{CollectionDefinition, DefineResponse, ShardOwnership};
+use stipple_query::Filter;
+use stipple_query::scan::Morsels;
+use stipple_store::{Layout, Table};
+
+use crate::Shard;
+use crate::change::Change;
+use crate::error::{Result, refusal, to_wire};
+use crate::spans::KeySet;
+use crate::standing::{RefusedDefinition, Standing, check_fit, layout_of};
+
+impl Shard {
+    pub(crate) async fn define(
+        &self,
+        definition: CollectionDefinition,
+        ownership: Option<ShardOwnership>,
+    ) -> Result<DefineResponse> {
+        let collection = definition.id;
+        let response = self.adopt(definition, ownership).await?;
+        self.rebuild(collection).await?;
+        Ok(response)
+    }
+
+    /// Makes the definition durable, without waiting for its indexes to be built.
+    pub(crate) async fn adopt(
+        &self,
+        definition: CollectionDefinition,
+        ownership: Option<ShardOwnership>,
+    ) -> Result<DefineResponse> {
+        let layout = layout_of(&definition)?;
+        let (mut turn, before) = loop {
+            let turn = self.turn(definition.id).await?;
+            let before = turn.standing().unwrap_or_default();
+            let is_news = definition.version > before.definition.version
+                || definition.version == before.definition.version
+                    && ownership.as_ref().is_some_and(|ownership| ownership.version > before.ownership_version);
+            let refused = before.refused.as_ref().filter(|refused| refused.version >= definition.version && is_news);
+            if !is_news || refused.is_some() || self.machine.state().dropped.contains(&definition.id) {
+                turn.confirm().await?;
+                return Ok(refused.map(|refused| refused.response.clone()).unwrap_or_default());
+            }
+            // Staged rows would escape the checks below.
+            let Some(plan) = &before.migration else { break (turn, before) };
+            drop(turn);
+            self.resolve(plan, false).await?;
+        };
+
+        let version = definition.version;
+        let mut next = Standing { definition, ..Standing::clone(&before) };
+        if let Some(ownership) = ownership.filter(|ownership| ownership.version > before.ownership_version) {
+            (next.ownership_version, next.owned) = (ownership.version, KeySet::from_wire(&ownership.ranges));
+        }
+        let mut response = DefineResponse::default();
+        if turn.standing().is_some() {
+            // The turn is held from the check to the change, so no document can come between them.
+            turn.drain().await?;
+            response = self.check(&*turn.table()?, &layout, &before, &next)?;
+        }
+        if response.refusal.is_some() {
+            let refused = Some(RefusedDefinition { version, response: response.clone() });
+            next = Standing { refused, ..Standing::clone(&before) };
+        }
+        turn.enact(Change::standing(next)).await?;
+        Ok(response)
+    }
+
+    fn check(&self, table: &Table, layout: &Layout, before: &Standing, next: &Standing) -> Result<DefineResponse> {
+        // Retry records, like rows, leave a shard only by migration.
+        let has_records =
+            self.machine.state().collections.get(&next.definition.id).is_some_and(|found| !found.records.is_empty());
+        if (table.documents() > 0 || has_records) && !before.owned.without(&next.owned).is_empty() {
+            let error =
+                Error::new(Code::IllegalOperation, "a collection that is in use gives up keys only by migration");
+            return Ok(DefineResponse { refusal: Some(to_wire(error)), not_empty: true });
+        }
+        let old = table.layout();
+        let is_stricter = layout.shard_key().is_some_and(|shard_key| old.shard_key() != Some(shard_key))
+            || layout
+                .indexes()
+                .iter()
+                .any(|index| matches!(index.kind, IndexKind::Geo(_)) && !old.indexes().contains(index));
+        let checked = if is_stricter { self.check_documents(table, layout) } else { Ok(()) };
+        Ok(DefineResponse { refusal: refusal(checked)?.err(), not_empty: false })
+    }
+
+    fn check_documents(&self, table: &Table, layout: &Layout) -> Result<()> {
+        let everything = Filter::ALL;
+        let morsels = Morsels::new(table, &everything)?;
+        let results = self.host.workers.each(morsels.len(), |numbers| {
+            for number in numbers {
+                morsels.visit_documents(number, |document| check_fit(layout, document).map(drop))?;
+            }
+            Ok(())
+        });
+        results.into_iter().collect()
+    }
+
+    pub(crate) async fn drop_collection(&self, collection: u64) -> Result<()> {
+        let mut turn = self.turn(collection).await?;
+        if self.machine.state().dropped.contains(&collection) {
+            return turn.confirm().await;
+        }
+        (turn.lane.outgoing, turn.lane.incoming) = (None, None);
+        turn.enact(Change { drop: true, ..Default::default() }).await
+    }
+}

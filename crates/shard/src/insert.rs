@@ -1,0 +1,179 @@
+//! Inserts. A large batch is checked and encoded as segments before its turn, on the guess that no `_id` is taken.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use stipple_document::{Code, Doc, Docs, Error, Key, Value, bail};
+use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteResponse};
+use stipple_store::{Layout, SegmentBuilder};
+
+use crate::Shard;
+use crate::change::{Action, Change, Effect};
+use crate::error::{Result, STALE, to_wire};
+use crate::lane::Turn;
+use crate::records::{SessionRecord, StatementRecord};
+use crate::standing::{Standing, check_fit};
+
+/// Fewer bytes of documents than this go through the memtable.
+const SEGMENT_BYTES_MIN: usize = 32 << 10;
+const DUPLICATE_MESSAGES_MAX: usize = 100;
+
+/// What can be known of a batch without looking at the table.
+struct Batch<'a> {
+    request: &'a WriteRequest,
+    standing: Arc<Standing>,
+    layout: Arc<Layout>,
+    documents: Vec<Doc<'a>>,
+    ids: Vec<Value<'a>>,
+    /// By position.
+    failures: BTreeMap<usize, ShardError>,
+    /// The effects of inserting every document, if the batch is large and none has failed yet.
+    encoded: Option<Vec<Effect>>,
+}
+
+impl Shard {
+    pub(crate) async fn insert(&self, request: &WriteRequest, retry: &RetryId) -> Result<WriteResponse> {
+        let large = request.documents.len() >= SEGMENT_BYTES_MIN;
+        self.group.leadership()?;
+        loop {
+            let (standing, table) = self.pin(request.collection, request.ownership_version)?;
+            let layout = table.layout().clone();
+            drop(table);
+            let batch = self.heavy_if(large, || Batch::prepare(request, standing, layout))?;
+            let mut turn = self.turn(request.collection).await?;
+            if Arc::ptr_eq(&turn.admit(request.ownership_version)?, &batch.standing) {
+                let (change, response) = self.heavy_if(large, || batch.evaluate(&mut turn, retry))?;
+                turn.commit(change).await?;
+                return Ok(response);
+            }
+        }
+    }
+}
+
+impl<'a> Batch<'a> {
+    fn prepare(request: &'a WriteRequest, standing: Arc<Standing>, layout: Arc<Layout>) -> Result<Batch<'a>> {
+        let documents: Vec<Doc> = Docs::trusted(&request.documents).collect();
+        let listed = &request.document_ids;
+        if !listed.is_empty() && (listed.len() != documents.len() || !listed.is_sorted()) {
+            bail!(InternalError, "an insert needs one rising statement id for each document");
+        }
+        let mut ids = Vec::with_capacity(documents.len());
+        let mut failures = BTreeMap::new();
+        for (position, &document) in documents.iter().enumerate() {
+            let Some(id) = document.id() else { bail!(InternalError, "a document reached a shard without an _id") };
+            ids.push(id);
+            match check_fit(&layout, document) {
+                Err(error) => _ = failures.insert(position, to_wire(error)),
+                Ok(key) if standing.frozen.contains(&key) => return Err(STALE),
+                Ok(key) if standing.owned.contains(&key) => {}
+                Ok(_) => bail!(InternalError, "the document with _id {id} was sent to a shard that does not own it"),
+            }
+        }
+        // Ids usually rise, which shows that they differ without hashing them.
+        if !ids.iter().map(|&id| Key::of(id)).is_sorted_by(|left, right| left < right) {
+            let mut seen = HashSet::with_capacity(ids.len());
+            for (position, &id) in ids.iter().enumerate() {
+                if !failures.contains_key(&position) && !seen.insert(Key::of(id)) {
+                    failures.insert(position, unexplained_duplicate());
+                }
+            }
+        }
+        let worth_encoding = request.documents.len() >= SEGMENT_BYTES_MIN && failures.is_empty() && !request.check_only;
+        let encoded = worth_encoding.then(|| encode(&documents, &layout));
+        Ok(Batch { request, standing, layout, documents, ids, failures, encoded })
+    }
+
+    fn evaluate(mut self, turn: &mut Turn, retry: &RetryId) -> Result<(Change, WriteResponse)> {
+        let request = self.request;
+        let known = turn.record(retry)?;
+        for position in turn.table()?.existing_ids(&self.ids)? {
+            self.failures.entry(position).or_insert_with(unexplained_duplicate);
+        }
+
+        let mut record = SessionRecord::new(retry);
+        let mut response = WriteResponse::default();
+        let mut accepted = Vec::with_capacity(self.documents.len());
+        for (position, &document) in self.documents.iter().enumerate() {
+            let counted = request.first_document_id.saturating_add(position as u32);
+            let id = request.document_ids.get(position).copied().unwrap_or(counted);
+            let failure = known.as_ref().and_then(|known| recorded_failure(known, id)).unwrap_or_else(|| {
+                let failure = self.failures.remove(&position);
+                match &failure {
+                    None => {
+                        record.inserted.push(id);
+                        accepted.push(document);
+                    }
+                    Some(error) if error.code == Code::DuplicateKey.0 => record.duplicates.push(id),
+                    Some(error) => record.add(StatementRecord::settled(failed(id, error.clone()))),
+                }
+                failure
+            });
+            let Some(mut error) = failure else {
+                response.inserted += 1;
+                continue;
+            };
+            if error.code == Code::DuplicateKey.0 && response.outcomes.len() < DUPLICATE_MESSAGES_MAX {
+                error = to_wire(duplicate(&self.standing, self.ids[position]));
+            }
+            response.outcomes.push(failed(id, error));
+            if request.ordered {
+                break;
+            }
+        }
+
+        let effects = match self.encoded {
+            _ if request.check_only => return Ok((Change::default(), response)),
+            Some(effects) if accepted.len() == self.documents.len() => effects,
+            _ => encode(&accepted, &self.layout),
+        };
+        Ok((Change::write(effects, record), response))
+    }
+}
+
+/// `None` if the insert has not been tried, and `Some(None)` if it succeeded.
+fn recorded_failure(record: &SessionRecord, id: u32) -> Option<Option<ShardError>> {
+    if record.inserted.contains(id) {
+        Some(None)
+    } else if record.duplicates.contains(id) {
+        Some(Some(unexplained_duplicate()))
+    } else {
+        record.statement(id).map(|statement| statement.outcome.error.clone())
+    }
+}
+
+/// The effects that add these new documents.
+pub fn encode(documents: &[Doc], layout: &Layout) -> Vec<Effect> {
+    let bytes: usize = documents.iter().map(|document| document.as_bytes().len()).sum();
+    if documents.is_empty() {
+        return Vec::new();
+    } else if bytes < SEGMENT_BYTES_MIN {
+        let mut joined = Vec::with_capacity(bytes);
+        documents.iter().for_each(|document| joined.extend_from_slice(document.as_bytes()));
+        return vec![Action::Insert(Bytes::from(joined)).into()];
+    }
+    let mut effects = Vec::new();
+    let mut builder = SegmentBuilder::new();
+    for &document in documents {
+        if builder.is_full() {
+            effects.push(Action::Segment(std::mem::take(&mut builder).finish(layout)).into());
+        }
+        builder.push(document);
+    }
+    effects.push(Action::Segment(builder.finish(layout)).into());
+    effects
+}
+
+pub fn failed(id: u32, error: ShardError) -> StatementOutcome {
+    StatementOutcome { id, error: Some(error), ..Default::default() }
+}
+
+pub fn duplicate(standing: &Standing, id: Value) -> Error {
+    let namespace = &standing.definition.namespace;
+    let message = format!("E11000 duplicate key error collection: {namespace} index: _id_ dup key: {{ _id: {id} }}");
+    Error::new(Code::DuplicateKey, message)
+}
+
+fn unexplained_duplicate() -> ShardError {
+    ShardError { code: Code::DuplicateKey.0, message: String::new() }
+}

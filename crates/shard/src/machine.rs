@@ -1,0 +1,261 @@
+//! The replicated state of a shard: the store's tables, and beside each its standing and retry records.
+//!
+//! Requests read [`State`], in which a table and its standing always stem from the same entry. A checkpoint puts all of
+//! it and the applied index in one manifest, so after a crash the log is replayed from exactly the next entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use prost::Message;
+use stipple_host::Workers;
+use stipple_replica::{Entry, Fault, Snapshot, SnapshotFile, StateMachine};
+use stipple_store::{Checkpoint, Edit, Recovered, Store, Table};
+use tokio::sync::Notify;
+
+use crate::change::{self, Change};
+use crate::records::{Records, SessionRecord};
+use crate::standing::{Standing, layout_of, same_layout};
+
+const EXPIRY_PERIOD_MICROS: u64 = 60_000_000;
+
+/// Set in a collection's id to name its staged table in the store.
+const STAGED: u64 = 1 << 63;
+
+pub struct Machine {
+    pub store: Store,
+    /// Woken whenever a standing changes.
+    pub standing_changed: Notify,
+    state: RwLock<State>,
+    /// Held while the store may be ahead of `state`.
+    applying: Mutex<()>,
+    workers: Workers,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub collections: BTreeMap<u64, Collection>,
+    pub dropped: BTreeSet<u64>,
+    applied_index: u64,
+    /// Records expire by the entries' time, so that all replicas forget the same ones.
+    expiry_period: u64,
+}
+
+pub struct Collection {
+    pub table: Arc<Table>,
+    pub standing: Arc<Standing>,
+    pub records: Records,
+    pub written_bytes: u64,
+    /// Counts applied changes, so that the leader can tell which of its proposals the table holds. It is not stored.
+    pub changes: u64,
+}
+
+/// The manifest's metadata. This is a stored format.
+#[derive(prost::Message)]
+struct StoredState {
+    #[prost(message, repeated, tag = "1")]
+    collections: Vec<StoredCollection>,
+    #[prost(uint64, repeated, tag = "2")]
+    dropped: Vec<u64>,
+    #[prost(uint64, tag = "3")]
+    expiry_period: u64,
+}
+
+#[derive(prost::Message)]
+struct StoredCollection {
+    #[prost(message, required, tag = "1")]
+    standing: Standing,
+    #[prost(message, repeated, tag = "2")]
+    records: Vec<SessionRecord>,
+    #[prost(uint64, tag = "3")]
+    written_bytes: u64,
+}
+
+impl Machine {
+    pub fn new(store: Store, recovered: Recovered, workers: Workers) -> Result<Machine, Fault> {
+        let state = RwLock::new(State::recover(&store, recovered)?);
+        Ok(Machine { store, standing_changed: Notify::new(), state, applying: Mutex::new(()), workers })
+    }
+
+    pub fn state(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read()
+    }
+
+    pub fn standing(&self, collection: u64) -> Option<Arc<Standing>> {
+        self.state().collections.get(&collection).map(|collection| collection.standing.clone())
+    }
+
+    /// Shows requests the tables that a merge or a seal has rearranged.
+    pub fn refresh_tables(&self) {
+        let _applying = self.applying.lock();
+        // Freeing a segment can be slow, so the old tables outlive the lock.
+        let mut replaced = Vec::new();
+        for (&id, collection) in &mut self.state.write().collections {
+            replaced.push(std::mem::replace(&mut collection.table, self.table(id)));
+        }
+    }
+
+    fn table(&self, collection: u64) -> Arc<Table> {
+        self.store.table(collection).expect("every collection has a table")
+    }
+
+    /// Applies changes that see the same standings, and shows them to requests all at once.
+    fn apply_run(&self, run: &mut [(&Entry, Change)]) -> Result<(), Fault> {
+        let mut edit = self.store.edit();
+        let written = run.iter().map(|(_, change)| self.edit(&mut edit, change)).collect::<Result<Vec<_>, _>>()?;
+        edit.commit()?;
+
+        let mut replaced = Vec::new();
+        let state = &mut *self.state.write();
+        for ((entry, change), written_bytes) in run.iter_mut().zip(written) {
+            let id = change.collection;
+            if change.drop {
+                replaced.extend(state.collections.remove(&id).map(|collection| collection.table));
+                state.dropped.insert(id);
+            } else if let Some(standing) = change.standing.take() {
+                state.set_standing(*standing, self.table(id));
+            }
+            if let Some(collection) = state.collections.get_mut(&id) {
+                replaced.push(std::mem::replace(&mut collection.table, self.table(id)));
+                change.records.drain(..).for_each(|record| collection.records.merge(record, entry.time_micros));
+                collection.written_bytes += written_bytes;
+                collection.changes += 1;
+            }
+            state.advance_to(entry);
+        }
+        Ok(())
+    }
+
+    /// Returns how many bytes of BSON the collection gained.
+    fn edit(&self, edit: &mut Edit, change: &Change) -> Result<u64, Fault> {
+        const EXISTS: &str = "the leader proposes effects only for a table that exists";
+        let (id, staged_id) = (change.collection, change.collection | STAGED);
+        let mut written_bytes = 0;
+        if change.drop {
+            edit.remove(id);
+            edit.remove(staged_id);
+        }
+        if let Some(standing) = &change.standing {
+            match self.standing(id) {
+                Some(before) if same_layout(&before.definition, &standing.definition) => {}
+                Some(_) => edit.table_mut(id).expect(EXISTS).set_layout(layout_of(&standing.definition)?),
+                None => edit.insert(id, Table::new(layout_of(&standing.definition)?)),
+            }
+            if standing.migration.is_none()
+                && let Some(staged) = edit.remove(staged_id)
+                && change.publish
+            {
+                written_bytes += staged.bson_bytes();
+                edit.table_mut(id).expect(EXISTS).absorb(staged);
+            }
+        }
+        if change.staged {
+            if edit.table(staged_id).is_none() {
+                edit.insert(staged_id, Table::new(edit.table(id).expect(EXISTS).layout().clone()));
+            }
+            change::apply(&change.effects, edit.table_mut(staged_id).expect(EXISTS))?;
+        } else if !change.effects.is_empty() {
+            written_bytes += change::apply(&change.effects, edit.table_mut(id).expect(EXISTS))?;
+        }
+        Ok(written_bytes)
+    }
+
+    fn capture(&self) -> (u64, Checkpoint) {
+        let _applying = self.applying.lock();
+        let state = self.state();
+        (state.applied_index, self.store.capture(state.applied_index, state.encode()))
+    }
+}
+
+impl StateMachine for Machine {
+    fn applied_index(&self) -> u64 {
+        self.state().applied_index
+    }
+
+    fn apply(&self, entries: &[Entry]) -> Result<(), Fault> {
+        let decoded = entries.iter().map(|entry| Change::decode(entry.data.clone()).map(|change| (entry, change)));
+        let mut changes = decoded.collect::<Result<Vec<_>, _>>()?;
+        let _applying = self.applying.lock();
+        for run in changes.chunk_by_mut(|(_, left), (_, right)| !left.alters_standing() && !right.alters_standing()) {
+            if run[0].1.alters_standing() {
+                // A small entry can end a migration, and delete a great many rows.
+                self.workers.heavy(|| self.apply_run(run))?;
+                self.standing_changed.notify_waiters();
+            } else {
+                self.apply_run(run)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn checkpoint(&self) -> Result<u64, Fault> {
+        let (index, checkpoint) = self.capture();
+        self.store.write_checkpoint(checkpoint)?;
+        self.refresh_tables();
+        Ok(index)
+    }
+
+    fn snapshot(&self) -> Result<Snapshot, Fault> {
+        let (index, checkpoint) = self.capture();
+        let files = checkpoint.snapshot()?.into_iter().map(|(name, contents)| SnapshotFile { name, contents });
+        Ok(Snapshot { index, files: files.collect() })
+    }
+
+    fn install(&self, snapshot: Snapshot) -> Result<(), Fault> {
+        let files = snapshot.files.into_iter().map(|file| (file.name, file.contents)).collect();
+        let _applying = self.applying.lock();
+        let state = State::recover(&self.store, self.store.install(files)?)?;
+        *self.state.write() = state;
+        Ok(())
+    }
+}
+
+impl State {
+    fn set_standing(&mut self, standing: Standing, table: Arc<Table>) {
+        let (id, standing) = (standing.definition.id, Arc::new(standing));
+        let Some(collection) = self.collections.get_mut(&id) else {
+            let records = Records::default();
+            self.collections.insert(id, Collection { table, standing, records, written_bytes: 0, changes: 0 });
+            return;
+        };
+        if collection.standing.definition.shard_key != standing.definition.shard_key {
+            collection.records.abandon_unfinished();
+        }
+        collection.standing = standing;
+    }
+
+    fn advance_to(&mut self, entry: &Entry) {
+        self.applied_index = entry.index;
+        if entry.time_micros / EXPIRY_PERIOD_MICROS > self.expiry_period {
+            self.expiry_period = entry.time_micros / EXPIRY_PERIOD_MICROS;
+            self.collections.values_mut().for_each(|collection| collection.records.expire(entry.time_micros));
+        }
+    }
+
+    fn encode(&self) -> Bytes {
+        let stored = |collection: &Collection| StoredCollection {
+            standing: Standing::clone(&collection.standing),
+            records: collection.records.all().collect(),
+            written_bytes: collection.written_bytes,
+        };
+        let collections = self.collections.values().map(stored).collect();
+        let dropped = self.dropped.iter().copied().collect();
+        StoredState { collections, dropped, expiry_period: self.expiry_period }.encode_to_vec().into()
+    }
+
+    fn recover(store: &Store, recovered: Recovered) -> Result<State, Fault> {
+        // Decoding from a slice copies, so that no standing keeps the whole manifest in memory.
+        let StoredState { collections: stored, dropped, expiry_period } = StoredState::decode(&*recovered.metadata)?;
+        let mut collections = BTreeMap::new();
+        for StoredCollection { standing, records: stored_records, written_bytes } in stored {
+            let id = standing.definition.id;
+            let table = store.table(id).ok_or_else(|| format!("the manifest has no table for collection {id}"))?;
+            let mut records = Records::default();
+            stored_records.into_iter().for_each(|record| records.merge(record, 0));
+            collections.insert(id, Collection { table, standing: standing.into(), records, written_bytes, changes: 0 });
+        }
+        let dropped = dropped.into_iter().collect();
+        Ok(State { collections, dropped, applied_index: recovered.applied_index, expiry_period })
+    }
+}

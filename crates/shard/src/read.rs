@@ -1,0 +1,49 @@
+//! Reads. Each runs on one pinned table, which holds every write acknowledged before the read arrived and exactly the
+//! rows of the ownership that the router assumed.
+
+use std::sync::Arc;
+
+use stipple_document::Doc;
+use stipple_mapreduce::Job;
+use stipple_proto::{CursorBatch, MapReduceRequest, ReadRequest};
+use stipple_query::{Filter, Query};
+use stipple_store::Table;
+
+use crate::Shard;
+use crate::cursors::Source;
+use crate::error::{Result, STALE};
+use crate::standing::{Standing, keys_of};
+
+impl Shard {
+    pub(crate) async fn read(&self, request: ReadRequest) -> Result<CursorBatch> {
+        let query = Query::parse(Doc::trusted(&request.spec))?;
+        let table = self.view(request.collection, request.ownership_version, query.filter()).await?;
+        let source = Source::Query(query.open(table, request.partial, &self.host.workers)?);
+        self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)
+    }
+
+    pub(crate) async fn map_reduce(&self, request: MapReduceRequest) -> Result<CursorBatch> {
+        self.group.leadership()?;
+        let job = Job::parse(Doc::trusted(&request.command))?;
+        let table = self.view(request.collection, request.ownership_version, job.filter()).await?;
+        self.first_batch(Source::Documents(job.run(table, &self.host)?.into()), 0, 0, false)
+    }
+
+    /// A table on which to evaluate the filter. A donor applies its freeze before it proposes commit, so a read that
+    /// is let through here comes before any write that the recipient takes.
+    pub(crate) async fn view(&self, collection: u64, ownership_version: u64, filter: &Filter) -> Result<Arc<Table>> {
+        self.group.read_barrier().await?;
+        let (standing, table) = self.pin(collection, ownership_version)?;
+        if standing.freezes(|| keys_of(filter, table.layout())) { Err(STALE) } else { Ok(table) }
+    }
+
+    /// The applied standing and table, if the ownership is the one that the router assumed.
+    pub(crate) fn pin(&self, collection: u64, ownership_version: u64) -> Result<(Arc<Standing>, Arc<Table>)> {
+        match self.machine.state().collections.get(&collection) {
+            Some(found) if found.standing.ownership_version == ownership_version => {
+                Ok((found.standing.clone(), found.table.clone()))
+            }
+            _ => Err(STALE),
+        }
+    }
+}

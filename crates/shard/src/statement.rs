@@ -1,0 +1,164 @@
+//! What an update, a delete or a findAndModify does to one document.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use stipple_document::{Doc, DocBuf, Error, Kind, ValueBuf, Writer, bail};
+use stipple_host::Host;
+use stipple_proto::{ReturnedImage, StatementOutcome, WriteStatement};
+use stipple_query::{Filter, Projection, Query, Update};
+use stipple_store::{Row, Table};
+
+use crate::change::{self, Action, Effect, Identity, id_document, id_of};
+use crate::error::{Result, STALE};
+use crate::insert::duplicate;
+use crate::standing::{Standing, check_fit, keys_of, optional};
+
+/// The effects of one turn so far, and the table that they lead to.
+pub struct Draft {
+    table: Arc<Table>,
+    pub effects: Vec<Effect>,
+    pub effect_bytes: usize,
+    /// How many of the effects the table holds. The last statement's are never applied here.
+    shown: usize,
+}
+
+impl Draft {
+    pub fn new(table: Arc<Table>) -> Draft {
+        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0 }
+    }
+
+    fn table(&mut self) -> Result<Arc<Table>> {
+        if self.shown < self.effects.len() {
+            change::apply(&self.effects[self.shown..], Arc::make_mut(&mut self.table))?;
+            self.shown = self.effects.len();
+        }
+        Ok(self.table.clone())
+    }
+
+    pub fn push(&mut self, action: Action) {
+        self.effect_bytes += action.encoded_len();
+        self.effects.push(action.into());
+    }
+}
+
+pub struct Statement<'a> {
+    pub request: &'a WriteStatement,
+    pub filter: Filter,
+    /// `None` for a delete.
+    update: Option<Update>,
+    projection: Option<Projection>,
+}
+
+impl<'a> Statement<'a> {
+    pub fn parse(request: &'a WriteStatement) -> Result<Statement<'a>> {
+        if request.update_is_pipeline {
+            return Err(Error::unsupported("an update with a pipeline").into());
+        } else if optional(&request.array_filters).is_some_and(|filters| !filters.is_empty()) {
+            return Err(Error::unsupported("arrayFilters").into());
+        }
+        let filter = Filter::parse(optional(&request.filter).unwrap_or(Doc::EMPTY))?;
+        let update = optional(&request.update).map(Update::parse).transpose()?;
+        if request.multi && update.as_ref().is_some_and(Update::is_replacement) {
+            bail!(FailedToParse, "a replacement cannot be applied to several documents");
+        }
+        let projection = optional(&request.projection).map(Projection::parse).transpose()?;
+        Ok(Statement { request, filter, update, projection })
+    }
+
+    /// Changes the first match, or upserts. It adds no effect if it fails.
+    pub fn run_once(&self, draft: &mut Draft, standing: &Standing, host: &Host) -> Result<StatementOutcome> {
+        let table = draft.table()?;
+        if standing.freezes(|| keys_of(&self.filter, table.layout())) {
+            return Err(STALE);
+        }
+        let mut outcome = StatementOutcome { id: self.request.id, ..Default::default() };
+        let (before, action) = match (self.first_match(&table, host)?, &self.update) {
+            (Some(before), _) => {
+                let action = self.edit(&table, before.as_doc())?;
+                outcome.matched = 1;
+                outcome.modified = matches!(action, Some(Action::Put(_))).into();
+                (Some(before), action)
+            }
+            (None, _) if !self.request.target.is_empty() => return Ok(StatementOutcome { again: true, ..outcome }),
+            (None, Some(update)) if self.request.upsert => {
+                let document = update.upsert(&self.filter, table.layout().shard_key(), || new_object_id(host))?;
+                check_new(&table, standing, document.as_doc())?;
+                outcome.upserted = id_document(document.as_doc()).into();
+                (None, Some(Action::Insert(document.into_bytes().into())))
+            }
+            (None, _) => (None, None),
+        };
+        let image = match (self.request.returns(), &action) {
+            (ReturnedImage::None, _) => None,
+            (ReturnedImage::After, Some(Action::Put(after) | Action::Insert(after))) => Some(Doc::trusted(after)),
+            _ => before.as_ref().map(DocBuf::as_doc),
+        };
+        outcome.document = match (image, &self.projection) {
+            (Some(image), Some(projection)) => projection.apply(image)?.into_bytes().into(),
+            (Some(image), None) => Bytes::copy_from_slice(image.as_bytes()),
+            (None, _) => Bytes::new(),
+        };
+        action.into_iter().for_each(|action| draft.push(action));
+        Ok(outcome)
+    }
+
+    /// What to do to a document that matches, if anything.
+    pub fn edit(&self, table: &Table, before: Doc) -> Result<Option<Action>> {
+        let Some(update) = &self.update else { return Ok(Some(Action::Delete(Identity::of(table, before)))) };
+        let Some(after) = update.apply(before)? else { return Ok(None) };
+        if check_fit(table.layout(), after.as_doc())? != table.layout().key_of(before) {
+            bail!(ImmutableField, "the update would change the shard key of the document with _id {}", id_of(before));
+        }
+        Ok(Some(Action::Put(after.into_bytes().into())))
+    }
+
+    /// The row's document, if there is a row and it matches.
+    pub fn matching(&self, table: &Table, row: Option<Row>) -> Result<Option<DocBuf>> {
+        let Some(row) = row else { return Ok(None) };
+        let mut bytes = Vec::new();
+        table.write_document(row, &mut bytes)?;
+        Ok(self.filter.matches(Doc::trusted(&bytes))?.then(|| DocBuf::trusted(bytes)))
+    }
+
+    fn first_match(&self, table: &Arc<Table>, host: &Host) -> Result<Option<DocBuf>> {
+        if let Some(target) = optional(&self.request.target) {
+            return self.matching(table, table.find_identity(target)?);
+        }
+        // Only a shard key with other fields lets two rows have one `_id`.
+        if let Some(id) = self.filter.equality("_id")
+            && table.layout().shard_key().is_none_or(|shard_key| shard_key.is_id())
+        {
+            return self.matching(table, table.find_id(id)?);
+        }
+        let mut find = Writer::new();
+        find.put("find", "").put("limit", 1);
+        for (name, given) in [("filter", &self.request.filter), ("sort", &self.request.sort)] {
+            optional(given).into_iter().for_each(|document| _ = find.put(name, document));
+        }
+        let mut cursor = Query::parse(find.finish().as_doc())?.open(table.clone(), false, &host.workers)?;
+        loop {
+            let batch = cursor.next_batch(1, usize::MAX)?;
+            if batch.count > 0 || batch.done {
+                return Ok((batch.count > 0).then(|| DocBuf::trusted(batch.bytes)));
+            }
+        }
+    }
+}
+
+fn check_new(table: &Table, standing: &Standing, document: Doc) -> Result<()> {
+    let key = check_fit(table.layout(), document)?;
+    if standing.frozen.contains(&key) {
+        return Err(STALE);
+    } else if !standing.owned.contains(&key) {
+        bail!(ShardKeyNotFound, "an upsert must give its document the shard key that its filter names");
+    } else if table.find_id(id_of(document))?.is_some() {
+        return Err(duplicate(standing, id_of(document)).into());
+    }
+    Ok(())
+}
+
+fn new_object_id(host: &Host) -> ValueBuf {
+    let seconds = host.clock.wall().as_secs() as u32;
+    ValueBuf::from_vec(Kind::ObjectId, [&seconds.to_be_bytes()[..], &host.random().to_be_bytes()].concat())
+}

@@ -1,0 +1,350 @@
+//! Two shards of three replicas on a paused runtime, with the least that a config server and a router must do.
+//!
+//! The one collection is sharded by a whole-number `_id`, in chunks of [`CHUNK_IDS`].
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bson::{RawDocumentBuf, rawdoc};
+use bytes::Bytes;
+use parking_lot::Mutex;
+use stipple_document::{Doc, DocBuf, Docs, Key};
+use stipple_host::{Host, MemoryDisk};
+use stipple_proto::shard_request::Kind;
+use stipple_proto::shard_response::Kind as Answer;
+use stipple_proto::*;
+use stipple_replica::{MemoryLog, Replicas};
+use stipple_rpc::{CONFIG_GROUP, Error, GroupClient, GroupId, MemoryCluster, NodeId, Service};
+use stipple_store::Cache;
+use tokio::time::sleep;
+
+use crate::Shard;
+
+pub const COLLECTION: u64 = 7;
+pub const CHUNK_IDS: i64 = 1000;
+pub const CHUNKS: usize = 6;
+pub const NODES: [NodeId; 3] = [1, 2, 3];
+pub const SHARDS: [GroupId; 2] = [1, 2];
+const CONFIG_NODE: NodeId = 9;
+
+#[derive(Clone)]
+pub struct Routes {
+    pub owners: [GroupId; CHUNKS],
+    pub version: u64,
+}
+
+pub struct Catalog {
+    pub routes: Routes,
+    /// Turns every proposal into an abort, as if another had come first.
+    pub vetoes: bool,
+    /// Answers no proposal, as if it had no leader.
+    pub stalls: bool,
+    moves: Vec<(Vec<usize>, MigrationPlan)>,
+    decisions: BTreeMap<u64, bool>,
+}
+
+pub struct Config(pub Mutex<Catalog>);
+
+impl Config {
+    pub fn decide(&self, migration: u64, commit: bool) -> bool {
+        let catalog = &mut *self.0.lock();
+        *catalog.decisions.entry(migration).or_insert_with(|| {
+            let (chunks, plan) = &catalog.moves[migration as usize - 1];
+            if commit && !catalog.vetoes {
+                chunks.iter().for_each(|&chunk| catalog.routes.owners[chunk] = plan.recipient);
+                catalog.routes.version = plan.ownership_version;
+            }
+            commit && !catalog.vetoes
+        })
+    }
+}
+
+impl Service for Config {
+    type Request = ConfigRequest;
+
+    async fn handle(self: Arc<Self>, request: ConfigRequest) -> Result<ConfigResponse, Error> {
+        let kind = match request.kind.unwrap() {
+            config_request::Kind::DecideMigration(_) if self.0.lock().stalls => {
+                return Err(Error::NotLeader { leader: None });
+            }
+            config_request::Kind::DecideMigration(DecideMigration { migration, commit }) => {
+                config_response::Kind::Decision(MigrationDecision { committed: self.decide(migration, commit) })
+            }
+            _ => {
+                let groups = SHARDS.map(|id| GroupMember { id, nodes: NODES.to_vec(), ..Default::default() }).to_vec();
+                config_response::Kind::Members(Members { groups, ..Default::default() })
+            }
+        };
+        Ok(ConfigResponse { kind: Some(kind) })
+    }
+}
+
+#[derive(Clone)]
+struct Node {
+    disk: MemoryDisk,
+    log: Arc<MemoryLog>,
+    shards: Vec<Arc<Shard>>,
+}
+
+pub struct Cluster {
+    pub network: MemoryCluster,
+    pub config: Arc<Config>,
+    pub clients: Vec<GroupClient>,
+    nodes: Mutex<BTreeMap<NodeId, Node>>,
+    host: Host,
+}
+
+impl Cluster {
+    /// Shard 1 starts with every chunk.
+    pub async fn start(seed: u64) -> Arc<Cluster> {
+        let (network, host) = (MemoryCluster::default(), Host::simulated(MemoryDisk::default(), seed));
+        let outside = network.join(CONFIG_NODE, host.clone());
+        let routes = Routes { owners: [1; CHUNKS], version: 1 };
+        let catalog = Catalog { routes, vetoes: false, stalls: false, moves: Vec::new(), decisions: BTreeMap::new() };
+        let config = Arc::new(Config(Mutex::new(catalog)));
+        outside.services().register(CONFIG_GROUP, config.clone());
+        let clients = SHARDS.map(|shard| GroupClient::new(outside.clone(), shard, NODES.to_vec())).to_vec();
+        let cluster = Arc::new(Cluster { network, config, clients, nodes: Mutex::default(), host });
+        for node in NODES {
+            cluster.boot(node, MemoryDisk::default(), MemoryLog::new()).await;
+        }
+        let ownership = ShardOwnership { version: 1, ranges: vec![KeyRange::default()] };
+        assert_eq!(cluster.define(1, 1, &[], Some(ownership)).await, DefineResponse::default());
+        cluster
+    }
+
+    async fn boot(&self, node: NodeId, disk: MemoryDisk, log: Arc<MemoryLog>) {
+        let host = Host::simulated(disk.clone(), self.host.random());
+        let network = self.network.join(node, host.clone());
+        let replicas = Replicas::start(host.clone(), network.clone(), log.clone());
+        let mut shards = Vec::new();
+        for group in SHARDS {
+            // The shards prefer different leaders.
+            let mut voters = NODES.to_vec();
+            voters.rotate_left(group as usize - 1);
+            let cache = Cache::new(1 << 20);
+            let shard =
+                Shard::start(host.clone(), network.clone(), &replicas, &cache, group, voters, vec![CONFIG_NODE]);
+            shards.push(shard.await.unwrap());
+        }
+        self.nodes.lock().insert(node, Node { disk, log, shards });
+    }
+
+    /// Cuts the node's power, and starts it again after a while.
+    pub async fn restart(&self, node: NodeId, down: Duration) {
+        self.network.crash(node);
+        let Node { disk, log, .. } = self.nodes.lock().remove(&node).unwrap();
+        let disk = disk.after_power_cut();
+        sleep(down).await;
+        self.boot(node, disk, log).await;
+    }
+
+    pub fn replicas(&self, shard: GroupId) -> Vec<Arc<Shard>> {
+        self.nodes.lock().values().map(|node| node.shards[shard as usize - 1].clone()).collect()
+    }
+
+    pub async fn leader(&self, shard: GroupId) -> NodeId {
+        self.call(shard, Kind::Usage(UsageRequest {})).await.unwrap();
+        self.clients[shard as usize - 1].leader()
+    }
+
+    pub fn routes(&self) -> Routes {
+        self.config.0.lock().routes.clone()
+    }
+
+    pub async fn call(&self, shard: GroupId, kind: Kind) -> Result<Answer, Error> {
+        Ok(self.clients[shard as usize - 1].call(ShardRequest { kind: Some(kind) }).await?.response.kind.unwrap())
+    }
+
+    pub async fn define(
+        &self,
+        shard: GroupId,
+        version: u64,
+        indexes: &[RawDocumentBuf],
+        ownership: Option<ShardOwnership>,
+    ) -> DefineResponse {
+        let definition = CollectionDefinition {
+            id: COLLECTION,
+            version,
+            namespace: "test.points".to_owned(),
+            shard_key: bytes(rawdoc! { "_id": 1 }),
+            indexes: indexes.iter().cloned().map(bytes).collect(),
+        };
+        match self.call(shard, Kind::Define(DefineRequest { definition: Some(definition), ownership })).await {
+            Ok(Answer::Defined(response)) => response,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    /// Opens a migration of those of the chunks that have the same owner as the first.
+    pub fn plan(&self, chunks: &[usize]) -> MigrationPlan {
+        let catalog = &mut *self.config.0.lock();
+        let donor = catalog.routes.owners[chunks[0]];
+        let chunks: Vec<usize> =
+            chunks.iter().copied().filter(|&chunk| catalog.routes.owners[chunk] == donor).collect();
+        let bound = |chunk: usize| {
+            let id = rawdoc! { "_id": chunk as i64 * CHUNK_IDS };
+            Bytes::copy_from_slice(&Key::of(Doc::from(&id).id().unwrap()))
+        };
+        let ranges = chunks.iter().map(|&chunk| KeyRange { start: bound(chunk), end: bound(chunk + 1) }).collect();
+        let id = catalog.moves.len() as u64 + 1;
+        let plan = MigrationPlan {
+            id,
+            collection: COLLECTION,
+            donor,
+            recipient: 3 - donor,
+            ranges,
+            ownership_version: id + 1,
+        };
+        catalog.moves.push((chunks, plan.clone()));
+        plan
+    }
+
+    /// Returns whether it committed. Neither side is told: they must find out by themselves.
+    pub async fn migrate(&self, plan: &MigrationPlan) -> bool {
+        let donate = || self.call(plan.donor, Kind::Donate(DonateRequest { plan: Some(plan.clone()) }));
+        while let Ok(Answer::Donated(DonateResponse { finished: false })) = donate().await {}
+        self.config.decide(plan.id, false)
+    }
+
+    /// Runs an attempt with fresh routes until it is not stale.
+    pub async fn routed<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        attempt: impl Fn(Routes) -> F,
+    ) -> Result<T, Error> {
+        for _ in 0..1000 {
+            match attempt(self.routes()).await {
+                Err(Error::Stale) => sleep(Duration::from_millis(50)).await,
+                result => return result,
+            }
+        }
+        panic!("a request stayed stale");
+    }
+
+    pub async fn write(&self, shard: GroupId, routes: &Routes, request: WriteRequest) -> Result<WriteResponse, Error> {
+        let request = WriteRequest { collection: COLLECTION, ownership_version: routes.version, ..request };
+        match self.call(shard, Kind::Write(request)).await? {
+            Answer::Written(response) => Ok(response),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    /// An unordered insert. Returns how many were inserted, and the outcomes of the rest.
+    pub async fn insert(&self, retry: &RetryId, documents: &[RawDocumentBuf]) -> WriteResponse {
+        let attempt = async |routes: Routes| {
+            let mut total = WriteResponse::default();
+            for shard in routes.shards() {
+                let mut request = WriteRequest { retry: Some(retry.clone()), ..Default::default() };
+                let mut joined = Vec::new();
+                for (id, document) in (0..).zip(documents) {
+                    if routes.owner(document.get_i64("_id").unwrap()) == shard {
+                        request.document_ids.push(id);
+                        joined.extend_from_slice(document.as_bytes());
+                    }
+                }
+                let response = self.write(shard, &routes, WriteRequest { documents: joined.into(), ..request }).await?;
+                total.inserted += response.inserted;
+                total.outcomes.extend(response.outcomes);
+            }
+            Ok(total)
+        };
+        self.routed(attempt).await.unwrap()
+    }
+
+    /// Runs a statement on the owner of this `_id`.
+    pub async fn run(&self, retry: &RetryId, id: i64, statement: &WriteStatement) -> Result<StatementOutcome, Error> {
+        let attempt = async |routes: Routes| self.write(routes.owner(id), &routes, request(retry, statement)).await;
+        Ok(self.routed(attempt).await?.outcomes.remove(0))
+    }
+
+    /// Runs a statement on every shard, and returns how many documents matched.
+    pub async fn run_many(&self, retry: &RetryId, statement: &WriteStatement) -> u64 {
+        let attempt = async |routes: Routes| {
+            let mut matched = BTreeMap::new();
+            for shard in routes.shards() {
+                let outcome = self.write(shard, &routes, request(retry, statement)).await?.outcomes.remove(0);
+                assert_eq!(outcome.error, None);
+                for tally in outcome.tallies {
+                    let known = matched.entry(tally.shard).or_insert(0);
+                    *known = tally.matched.max(*known);
+                }
+            }
+            Ok(matched.values().sum())
+        };
+        self.routed(attempt).await.unwrap()
+    }
+
+    pub async fn read(
+        &self,
+        shard: GroupId,
+        version: u64,
+        filter: &RawDocumentBuf,
+        documents_max: u32,
+    ) -> Result<CursorBatch, Error> {
+        let spec = bytes(rawdoc! { "find": "points", "filter": filter.clone() });
+        let request = ReadRequest {
+            collection: COLLECTION,
+            ownership_version: version,
+            spec,
+            documents_max,
+            ..Default::default()
+        };
+        match self.call(shard, Kind::Read(request)).await? {
+            Answer::Batch(batch) => Ok(batch),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    /// The matching documents of all shards, by `_id`. None may come twice.
+    pub async fn find(&self, filter: RawDocumentBuf) -> BTreeMap<i64, DocBuf> {
+        let attempt = async |routes: Routes| {
+            let mut found = BTreeMap::new();
+            for shard in routes.shards() {
+                let batch = self.read(shard, routes.version, &filter, 0).await?;
+                assert_eq!(batch.cursor, 0);
+                for document in Docs::trusted(&batch.documents) {
+                    assert_eq!(found.insert(number(document.as_bytes(), "_id"), document.to_buf()), None);
+                }
+            }
+            Ok(found)
+        };
+        self.routed(attempt).await.unwrap()
+    }
+}
+
+impl Routes {
+    pub fn owner(&self, id: i64) -> GroupId {
+        self.owners[(id / CHUNK_IDS) as usize]
+    }
+
+    fn shards(&self) -> impl Iterator<Item = GroupId> {
+        SHARDS.into_iter().filter(|shard| self.owners.contains(shard))
+    }
+}
+
+pub fn bytes(document: RawDocumentBuf) -> Bytes {
+    document.into_bytes().into()
+}
+
+pub fn number(document: &[u8], name: &str) -> i64 {
+    Doc::trusted(document).get(name).and_then(|value| value.to_i64()).unwrap()
+}
+
+pub fn retry(session: u8, txn_number: i64) -> RetryId {
+    RetryId { session: vec![session].into(), txn_number }
+}
+
+pub fn request(retry: &RetryId, statement: &WriteStatement) -> WriteRequest {
+    WriteRequest { retry: Some(retry.clone()), statements: vec![statement.clone()], ..Default::default() }
+}
+
+/// Adds one to `n`, and returns the new document.
+pub fn increment(filter: RawDocumentBuf) -> WriteStatement {
+    let (filter, update) = (bytes(filter), bytes(rawdoc! { "$inc": { "n": 1_i64 } }));
+    WriteStatement { filter, update, returns: ReturnedImage::After.into(), ..Default::default() }
+}
+
+pub fn counters(ids: impl IntoIterator<Item = i64>) -> Vec<RawDocumentBuf> {
+    ids.into_iter().map(|id| rawdoc! { "_id": id, "n": 0_i64 }).collect()
+}

@@ -1,0 +1,112 @@
+//! Migrations that are aborted, left in doubt or repeated, and cursors that outlive them.
+
+use std::time::Duration;
+
+use bson::rawdoc;
+use stipple_document::Docs;
+use stipple_proto::shard_request::Kind;
+use stipple_proto::shard_response::Kind as Answer;
+use stipple_proto::{DonateRequest, GetMoreRequest, MigrationPlan, SettleRequest, ShardRequest};
+use stipple_rpc::Error;
+use tokio::time::sleep;
+
+use super::cluster::*;
+
+/// Checks what every replica of each shard stores, staged rows included.
+async fn assert_stored(cluster: &Cluster, expected: [u64; 2]) {
+    sleep(Duration::from_secs(15)).await;
+    for (shard, expected) in SHARDS.into_iter().zip(expected) {
+        for replica in cluster.replicas(shard) {
+            assert_eq!(
+                replica.machine.store.tables().iter().map(|(_, table)| table.documents()).sum::<u64>(),
+                expected
+            );
+            assert_eq!(replica.machine.standing(COLLECTION).unwrap().migration, None);
+        }
+    }
+}
+
+/// Runs a migration of chunk 1 up to the donor's proposal, which the config server does not answer.
+async fn stall(cluster: &Cluster) -> MigrationPlan {
+    cluster.insert(&retry(0, 1), &counters(0..3000)).await;
+    cluster.config.0.lock().stalls = true;
+    let plan = cluster.plan(&[1]);
+    cluster.call(1, Kind::Donate(DonateRequest { plan: Some(plan.clone()) })).await.unwrap();
+    plan
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_abort_leaves_nothing_behind_and_old_messages_do_no_harm() {
+    let cluster = Cluster::start(1).await;
+    cluster.insert(&retry(0, 1), &counters(0..3000)).await;
+    cluster.config.0.lock().vetoes = true;
+    let aborted = cluster.plan(&[1]);
+    assert!(!cluster.migrate(&aborted).await);
+    assert_stored(&cluster, [3000, 0]).await;
+
+    cluster.config.0.lock().vetoes = false;
+    let (there, back) = (cluster.plan(&[1, 2]), async || cluster.migrate(&cluster.plan(&[1])).await);
+    assert!(cluster.migrate(&there).await && back().await);
+    for (plan, committed) in [(aborted, false), (there, true)] {
+        assert_eq!(cluster.migrate(&plan).await, committed);
+        for shard in SHARDS {
+            let settle = SettleRequest { collection: COLLECTION, migration: plan.id, committed };
+            cluster.call(shard, Kind::Settle(settle)).await.unwrap();
+        }
+    }
+    assert_stored(&cluster, [2000, 1000]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_freeze_stops_only_the_moving_keys() {
+    let cluster = Cluster::start(2).await;
+    stall(&cluster).await;
+    for (id, frozen) in [(999, false), (1000, true), (1999, true), (2000, false)] {
+        let read = cluster.read(1, 1, &rawdoc! { "_id": id }, 0).await;
+        let write =
+            cluster.write(1, &cluster.routes(), request(&retry(1, id), &increment(rawdoc! { "_id": id }))).await;
+        assert_eq!((read.err(), write.err()), (frozen.then_some(Error::Stale), frozen.then_some(Error::Stale)));
+    }
+    assert_eq!(cluster.read(1, 1, &rawdoc! {}, 0).await, Err(Error::Stale));
+}
+
+#[tokio::test(start_paused = true)]
+async fn sides_that_crash_while_frozen_find_out_the_decision() {
+    for (committed, stored) in [(true, [2000, 1000]), (false, [3000, 0])] {
+        let cluster = Cluster::start(3).await;
+        let plan = stall(&cluster).await;
+        for node in NODES {
+            cluster.restart(node, Duration::ZERO).await;
+        }
+        if committed {
+            // The donor's proposal arrived after all.
+            cluster.config.decide(plan.id, true);
+        }
+        cluster.config.0.lock().stalls = false;
+        assert_stored(&cluster, stored).await;
+        assert_eq!(cluster.find(rawdoc! {}).await.len(), 3000);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cursor_keeps_its_view_and_repeats_a_lost_batch() {
+    let cluster = Cluster::start(4).await;
+    cluster.insert(&retry(0, 1), &counters(0..3000)).await;
+    let mut batch = cluster.read(1, 1, &rawdoc! {}, 700).await.unwrap();
+    assert!(cluster.migrate(&cluster.plan(&[0, 2])).await);
+    let mut ids = Vec::new();
+    for sequence in 1.. {
+        ids.extend(Docs::trusted(&batch.documents).map(|document| number(document.as_bytes(), "_id")));
+        if batch.cursor == 0 {
+            break;
+        }
+        let request = GetMoreRequest { cursor: batch.cursor, sequence, documents_max: 700, bytes_max: 0 };
+        let ask = || cluster.clients[0].call_node(batch.node, ShardRequest { kind: Some(Kind::GetMore(request)) });
+        let (lost, repeated) = (ask().await.unwrap(), ask().await.unwrap());
+        assert_eq!(lost, repeated);
+        let Some(Answer::Batch(next)) = repeated.kind else { panic!() };
+        batch = next;
+    }
+    ids.sort();
+    assert_eq!(ids, (0..3000).collect::<Vec<_>>());
+}

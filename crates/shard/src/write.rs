@@ -1,0 +1,117 @@
+//! Runs a write's statements, each at most once.
+//!
+//! A statement's record is read and its outcome proposed within one turn, so of two attempts the second always sees
+//! the first. Misses and failures are recorded too: otherwise an attempt that was delayed on its way could still take
+//! effect after the client had been told that nothing happened.
+
+use stipple_proto::{
+    RecallRequest, RecallResponse, RetryId, StatementOutcome, WriteRequest, WriteResponse, WriteStatement,
+};
+
+use crate::Shard;
+use crate::change::Change;
+use crate::error::{Result, STALE, refusal};
+use crate::insert::failed;
+use crate::lane::Turn;
+use crate::records::{SessionRecord, StatementRecord};
+use crate::service::required;
+use crate::statement::{Draft, Statement};
+
+/// Bounds on one entry, and so on how long other writers wait for their turn.
+pub const ENTRY_STATEMENTS_MAX: usize = 1024;
+pub const ENTRY_BYTES_MAX: usize = 1 << 20;
+/// More statements than this in one turn count as long work.
+pub const LIGHT_STATEMENTS_MAX: usize = 32;
+
+impl Shard {
+    pub(crate) async fn write(&self, request: &WriteRequest) -> Result<WriteResponse> {
+        let retry = required(request.retry.as_ref())?;
+        if request.statements.is_empty() {
+            return self.insert(request, retry).await;
+        }
+        let mut outcomes = Vec::with_capacity(request.statements.len());
+        while let Some(next) = request.statements.get(outcomes.len())
+            && !outcomes.last().is_some_and(|last| stops(request, last))
+        {
+            if next.multi && request.check_only {
+                outcomes.push(again(next));
+                break;
+            } else if next.multi {
+                outcomes.push(Box::pin(self.write_many(request, retry, next)).await?);
+            } else {
+                let mut turn = self.turn(request.collection).await?;
+                let long = request.statements.len() - outcomes.len() > LIGHT_STATEMENTS_MAX;
+                let change = self.heavy_if(long, || self.evaluate(&mut turn, request, retry, &mut outcomes))?;
+                turn.commit(change).await?;
+            }
+        }
+        Ok(WriteResponse { inserted: 0, outcomes })
+    }
+
+    /// Evaluates as many of the next single-document statements as fit in one entry.
+    fn evaluate(
+        &self,
+        turn: &mut Turn,
+        request: &WriteRequest,
+        retry: &RetryId,
+        outcomes: &mut Vec<StatementOutcome>,
+    ) -> Result<Change> {
+        let standing = turn.admit(request.ownership_version)?;
+        let known = turn.record(retry)?;
+        let mut draft = Draft::new(turn.table()?);
+        let mut record = SessionRecord::new(retry);
+        let singles = request.statements[outcomes.len()..].iter().take_while(|statement| !statement.multi);
+        for (count, statement) in (1..).zip(singles) {
+            let outcome = match known.as_ref().and_then(|known| known.statement(statement.id)) {
+                Some(earlier) if earlier.settled => earlier.outcome.clone(),
+                Some(earlier) if (1..earlier.claim).contains(&statement.claim) => again(statement),
+                _ => {
+                    let run = Statement::parse(statement)
+                        .and_then(|parsed| parsed.run_once(&mut draft, &standing, &self.host));
+                    let outcome = refusal(run)?.unwrap_or_else(|error| failed(statement.id, error));
+                    record.add(match outcome.again {
+                        // The router now looks elsewhere, so a late copy of this attempt must not run.
+                        true => StatementRecord::claimed(statement.id, statement.claim.saturating_add(1)),
+                        false => StatementRecord::settled(outcome.clone()),
+                    });
+                    outcome
+                }
+            };
+            // A check keeps nothing between turns, so it takes only one.
+            let full = !request.check_only && (count == ENTRY_STATEMENTS_MAX || draft.effect_bytes >= ENTRY_BYTES_MAX);
+            let ends = full || stops(request, &outcome);
+            outcomes.push(outcome);
+            if ends {
+                break;
+            }
+        }
+        Ok(if request.check_only { Change::default() } else { Change::write(draft.effects, record) })
+    }
+
+    pub(crate) async fn recall(&self, request: RecallRequest) -> Result<RecallResponse> {
+        let retry = required(request.retry.as_ref())?;
+        let turn = self.turn(request.collection).await?;
+        // A promise made during a freeze would not reach the recipient.
+        if !turn.admit(request.ownership_version)?.frozen.is_empty() {
+            return Err(STALE);
+        }
+        let known = turn.record(retry)?;
+        let earlier = known.as_ref().and_then(|known| known.statement(request.statement));
+        let outcome = earlier.filter(|earlier| earlier.settled).map(|earlier| earlier.outcome.clone());
+        let promised = earlier.map_or(0, |earlier| earlier.claim);
+        let mut record = SessionRecord::new(retry);
+        if outcome.is_none() && request.claim > promised {
+            record.add(StatementRecord::claimed(request.statement, request.claim));
+        }
+        turn.commit(Change::write(Vec::new(), record)).await?;
+        Ok(RecallResponse { outcome, claim: promised.max(request.claim) })
+    }
+}
+
+fn stops(request: &WriteRequest, outcome: &StatementOutcome) -> bool {
+    request.ordered && (outcome.error.is_some() || outcome.again)
+}
+
+fn again(statement: &WriteStatement) -> StatementOutcome {
+    StatementOutcome { id: statement.id, again: true, ..Default::default() }
+}
