@@ -1,1 +1,48 @@
-//! Filters, updates and pipelines over Stipple's column store.
+//! MongoDB's query language: filters, updates, projections, sorts, expressions and pipelines.
+//!
+//! A general evaluator over BSON defines what everything means. [`scan`] reads tables column by column and must agree
+//! with it. A [`Query`] runs in two halves, a [`ShardCursor`] on each shard and one [`Merger`] on the router. Nothing
+//! here knows of the network.
+
+pub mod expr;
+mod field_path;
+pub mod filter;
+pub mod group;
+mod near;
+mod path_tree;
+mod pipeline;
+mod projection;
+pub mod scan;
+mod sort;
+mod update;
+mod value_set;
+
+pub use expr::Expr;
+pub use filter::Filter;
+pub use group::{GroupSpec, Groups};
+pub use near::Near;
+pub use pipeline::{Batch, Merger, Progress, Query, ShardCursor};
+pub use projection::Projection;
+pub use sort::Sort;
+pub use update::Update;
+pub use value_set::ValueSet;
+
+use stipple_document::{DOCUMENT_BYTES_MAX, Result, bail};
+
+/// The most that one sort or one set of groups may hold. Neither spills to disk.
+pub const BLOCKING_BYTES_MAX: usize = 512 << 20;
+
+fn check_blocking_bytes(stage: &str, held_bytes: usize) -> Result<()> {
+    if held_bytes > BLOCKING_BYTES_MAX {
+        bail!(QueryExceededMemoryLimitNoDiskUseAllowed, "{stage} needs more than {BLOCKING_BYTES_MAX} bytes of memory");
+    }
+    Ok(())
+}
+
+/// Called while a value grows, so that a small request cannot build a huge one.
+fn check_built_bytes(built_bytes: usize) -> Result<()> {
+    if built_bytes > DOCUMENT_BYTES_MAX {
+        bail!(BSONObjectTooLarge, "the result is larger than the limit of {DOCUMENT_BYTES_MAX} bytes");
+    }
+    Ok(())
+}

@@ -1,0 +1,226 @@
+//! Filters: their syntax tree, and what it means for one document.
+
+mod parse;
+mod ranges;
+
+use std::cmp::Ordering;
+
+use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, location, order};
+use stipple_geo::Region;
+
+use crate::{Expr, ValueSet, field_path};
+
+/// `$ne`, `$nin`, `$nor` and `$exists: false` are parsed as `Not`, and `$all` as `And`. No `And` holds another
+/// directly, and neither list has exactly one member.
+#[derive(Clone, Debug)]
+pub enum Filter {
+    And(Vec<Filter>),
+    Or(Vec<Filter>),
+    Not(Box<Filter>),
+    /// True if any value that the path reaches passes the test.
+    Field(Path, Test),
+    Expr(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub enum Test {
+    Compare(Comparison, ValueBuf),
+    In(ValueSet),
+    Exists,
+    Type(Vec<Kind>),
+    Size(usize),
+    Mod {
+        divisor: i64,
+        remainder: i64,
+    },
+    Within(Region),
+    /// `$elemMatch` with operators: one element passes the filter's tests, whose paths are unused.
+    AnyValue(Box<Filter>),
+    /// `$elemMatch` with fields: one element is a document, or an array, that matches.
+    AnyDocument(Box<Filter>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Eq,
+    Lt,
+    Lte,
+    Gt,
+    Gte,
+}
+
+impl Comparison {
+    /// `ordering` is that of the document's value against the operand.
+    #[inline]
+    pub fn holds(self, ordering: Ordering) -> bool {
+        match self {
+            Comparison::Eq => ordering.is_eq(),
+            Comparison::Lt => ordering.is_lt(),
+            Comparison::Lte => ordering.is_le(),
+            Comparison::Gt => ordering.is_gt(),
+            Comparison::Gte => ordering.is_ge(),
+        }
+    }
+
+    /// Only values of the operand's rank compare, except with MinKey and MaxKey. NaN equals NaN and has no order.
+    #[inline]
+    fn accepts(self, value: Value, operand: Value) -> bool {
+        let comparable = if order::rank(value.kind) == order::rank(operand.kind) {
+            is_nan(value) == is_nan(operand)
+        } else {
+            matches!(operand.kind, Kind::MinKey | Kind::MaxKey)
+        };
+        comparable && self.holds(order::compare(value, operand))
+    }
+}
+
+#[inline]
+fn is_nan(value: Value) -> bool {
+    matches!(value.kind, Kind::Double | Kind::Decimal) && value.to_f64().is_some_and(f64::is_nan)
+}
+
+impl Filter {
+    /// Matches every document.
+    pub const ALL: Filter = Filter::And(Vec::new());
+
+    /// Only `$expr` can fail.
+    pub fn matches(&self, doc: Doc) -> Result<bool> {
+        self.decide(&|leaf| match leaf {
+            Filter::Field(path, test) => Ok(test.matches(path, doc)),
+            Filter::Expr(expr) => Ok(expr.evaluate(doc)?.is_truthy()),
+            _ => unreachable!("logical nodes are not leaves"),
+        })
+    }
+
+    fn decide(&self, leaf: &impl Fn(&Filter) -> Result<bool>) -> Result<bool> {
+        let any_is = |members: &[Filter], sought| {
+            let mut outcomes = members.iter().map(|member| member.decide(leaf).map(|outcome| outcome == sought));
+            outcomes.find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))
+        };
+        match self {
+            Filter::And(members) => Ok(!any_is(members, false)?),
+            Filter::Or(members) => any_is(members, true),
+            Filter::Not(inner) => Ok(!inner.decide(leaf)?),
+            _ => leaf(self),
+        }
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.conjuncts().is_empty()
+    }
+
+    /// The filters that must all hold.
+    pub fn conjuncts(&self) -> &[Filter] {
+        match self {
+            Filter::And(members) => members,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Every path that the filter requires to equal one value, with that value.
+    pub fn equalities(&self) -> impl Iterator<Item = (&Path, Value<'_>)> {
+        self.conjuncts().iter().filter_map(|conjunct| match conjunct {
+            Filter::Field(path, Test::Compare(Comparison::Eq, operand)) => Some((path, operand.as_value())),
+            _ => None,
+        })
+    }
+
+    /// The one value that the filter requires at this path, if there is one.
+    pub fn equality(&self, dotted: &str) -> Option<Value<'_>> {
+        self.equalities().find(|(path, _)| path.as_str() == dotted).map(|(_, value)| value)
+    }
+
+    /// The filter that holds when both do.
+    pub fn and(self, other: Filter) -> Filter {
+        match (self, other) {
+            (Filter::And(none), only) | (only, Filter::And(none)) if none.is_empty() => only,
+            (first, second) => {
+                let mut members = first.into_conjuncts();
+                members.append(&mut second.into_conjuncts());
+                Filter::And(members)
+            }
+        }
+    }
+
+    fn into_conjuncts(self) -> Vec<Filter> {
+        match self {
+            Filter::And(members) => members,
+            only => vec![only],
+        }
+    }
+}
+
+impl Test {
+    /// Whether one value passes, or a missing one. An array is taken whole, not element by element.
+    #[inline]
+    pub fn accepts(&self, found: Option<Value>) -> bool {
+        let value = found.unwrap_or(Value::NULL);
+        let any_element = |passes: &dyn Fn(Value) -> bool| value.as_array().is_some_and(|all| all.values().any(passes));
+        match self {
+            Test::Compare(comparison, operand) => comparison.accepts(value, operand.as_value()),
+            Test::In(set) => set.contains(value),
+            Test::Exists => found.is_some(),
+            Test::Type(kinds) => found.is_some() && kinds.contains(&value.kind),
+            Test::Size(size) => value.as_array().is_some_and(|all| all.values().count() == *size),
+            Test::Mod { divisor, remainder } => {
+                truncated(value).is_some_and(|whole| whole.wrapping_rem(*divisor) == *remainder)
+            }
+            Test::Within(region) => location::pair(value).is_some_and(|point| region.contains(point)),
+            // The parser keeps `$expr` out of `$elemMatch`, so neither form can fail.
+            Test::AnyValue(filter) => any_element(&|element| {
+                filter.decide(&|leaf| Ok(matches!(leaf, Filter::Field(_, test) if test.accepts(Some(element)))))
+                    == Ok(true)
+            }),
+            Test::AnyDocument(filter) => {
+                any_element(&|element| element.as_container().is_some_and(|doc| filter.matches(doc) == Ok(true)))
+            }
+        }
+    }
+
+    /// Whether any value that the path reaches passes.
+    pub fn matches(&self, path: &Path, doc: Doc) -> bool {
+        let Test::Within(region) = self else { return self.matches_in(doc, path.as_str()) };
+        let mut inside = false;
+        // What is not a location lies in no region, which is no error for a filter.
+        let _ = location::visit(doc, path, &mut |point, _| inside |= region.contains(point));
+        inside
+    }
+
+    fn matches_in(&self, doc: Doc, dotted: &str) -> bool {
+        let (name, rest) = field_path::split(dotted);
+        match (doc.get(name), rest) {
+            (Some(value), None) if value.kind == Kind::Array => {
+                let elementwise = !matches!(self, Test::Size(_) | Test::AnyValue(_) | Test::AnyDocument(_));
+                self.accepts(Some(value))
+                    || elementwise && Doc::trusted(value.bytes).values().any(|element| self.accepts(Some(element)))
+            }
+            (found, None) => self.accepts(found),
+            (Some(value), Some(rest)) if value.kind == Kind::Document => {
+                self.matches_in(Doc::trusted(value.bytes), rest)
+            }
+            (Some(value), Some(rest)) if value.kind == Kind::Array => {
+                self.matches_through(Doc::trusted(value.bytes), rest)
+            }
+            _ => self.accepts(None),
+        }
+    }
+
+    /// In an array, the next part names a field of each document, and also a position.
+    fn matches_through(&self, array: Doc, dotted: &str) -> bool {
+        let (part, rest) = field_path::split(dotted);
+        array.iter().any(|(position, element)| {
+            element.as_doc().is_some_and(|doc| self.matches_in(doc, dotted))
+                || position == part.as_bytes()
+                    && match rest {
+                        None => self.accepts(Some(element)),
+                        Some(rest) if let Some(inner) = element.as_array() => self.matches_through(inner, rest),
+                        Some(rest) => element.as_doc().is_some_and(|inner| self.matches_in(inner, rest)),
+                    }
+        })
+    }
+}
+
+/// A number without its fraction, if that fits in 64 bits.
+fn truncated(value: Value) -> Option<i64> {
+    value.to_i64().or_else(|| Number::Double(value.to_f64()?.trunc()).to_i64())
+}

@@ -1,0 +1,123 @@
+//! Targeting: the shard keys that a filter's matches can have. The answer may be too wide, but never too narrow.
+//!
+//! It leans on the rule that no field of a shard key is an array or lies within one, so each has exactly one value.
+
+use stipple_document::{Key, KeyField, KeyRange, Kind, ShardKey, Value};
+
+use super::{Comparison, Filter, Test};
+
+/// Lists on several fields multiply. Past this many combinations, the later fields are left open.
+const COMBINATIONS_MAX: usize = 4096;
+
+impl Filter {
+    /// Sorted, disjoint ranges that hold the key of every matching document. None at all means that nothing matches.
+    pub fn key_ranges(&self, shard_key: &ShardKey) -> Vec<KeyRange> {
+        let mut ranges = self.ranges_by_field(shard_key);
+        for conjunct in self.conjuncts() {
+            if let Filter::Or(members) = conjunct {
+                let alternatives = members.iter().flat_map(|member| member.key_ranges(shard_key)).collect();
+                ranges = intersection(&ranges, &union(alternatives));
+            }
+        }
+        ranges
+    }
+
+    /// The one key of every matching document, if the filter gives a value for each field.
+    pub fn pinned_key(&self, shard_key: &ShardKey) -> Option<Key> {
+        let mut key = Key::MIN;
+        for field in shard_key.fields() {
+            field.push(self.equality(field.path.as_str()).filter(|value| value.kind != Kind::Array)?, &mut key);
+        }
+        Some(key)
+    }
+
+    /// Extends prefixes for as long as each field is held to listed values. The next field's bounds end the ranges.
+    fn ranges_by_field(&self, shard_key: &ShardKey) -> Vec<KeyRange> {
+        if let Some(key) = self.pinned_key(shard_key) {
+            return vec![KeyRange::prefix(key)];
+        }
+        let mut prefixes = vec![Key::MIN];
+        for field in shard_key.fields() {
+            let tests = || {
+                self.conjuncts().iter().filter_map(|conjunct| match conjunct {
+                    Filter::Field(path, test) if *path == field.path => Some(test),
+                    _ => None,
+                })
+            };
+            let listed = tests().filter_map(Test::listed).min_by_key(Vec::len);
+            match listed.filter(|values| prefixes.len() == 1 || prefixes.len() * values.len() <= COMBINATIONS_MAX) {
+                Some(values) => {
+                    prefixes = prefixes
+                        .iter()
+                        .flat_map(|prefix| values.iter().map(|&value| extended(prefix, field, value)))
+                        .collect();
+                }
+                None => {
+                    let bounded = |prefix: &Key| {
+                        let mut bounds = tests().filter_map(|test| test.bounds(prefix, field));
+                        bounds.try_fold(KeyRange::prefix(prefix.clone()), |range, bounds| range.intersection(&bounds))
+                    };
+                    return union(prefixes.iter().filter_map(bounded).collect());
+                }
+            }
+        }
+        union(prefixes.into_iter().map(KeyRange::prefix).collect())
+    }
+}
+
+impl Test {
+    fn listed(&self) -> Option<Vec<Value<'_>>> {
+        match self {
+            Test::Compare(Comparison::Eq, operand) => Some(vec![operand.as_value()]),
+            Test::In(set) => Some(set.iter().collect()),
+            _ => None,
+        }
+    }
+
+    fn bounds(&self, prefix: &Key, field: &KeyField) -> Option<KeyRange> {
+        let Test::Compare(comparison, operand) = self else { return None };
+        let operand = operand.as_value();
+        if field.hashed || matches!(operand.kind, Kind::MinKey | Kind::MaxKey) {
+            return None;
+        }
+        let (rank, at) = (prefix.rank_range(operand.kind), extended(prefix, field, operand));
+        Some(match comparison {
+            Comparison::Eq => KeyRange::prefix(at),
+            Comparison::Lt => KeyRange { end: at, ..rank },
+            Comparison::Lte => KeyRange { end: at.after_prefix(), ..rank },
+            Comparison::Gt => KeyRange { start: at.after_prefix(), ..rank },
+            Comparison::Gte => KeyRange { start: at, ..rank },
+        })
+    }
+}
+
+fn extended(prefix: &Key, field: &KeyField, value: Value) -> Key {
+    let mut key = prefix.clone();
+    field.push(value, &mut key);
+    key
+}
+
+fn union(mut ranges: Vec<KeyRange>) -> Vec<KeyRange> {
+    ranges.sort_unstable_by(|left, right| left.start.cmp(&right.start));
+    ranges.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches && next.end > kept.end {
+            std::mem::swap(&mut kept.end, &mut next.end);
+        }
+        touches
+    });
+    ranges
+}
+
+fn intersection(mut left: &[KeyRange], mut right: &[KeyRange]) -> Vec<KeyRange> {
+    let mut common = Vec::new();
+    while let (Some(first), Some(second)) = (left.first(), right.first()) {
+        common.extend(first.intersection(second));
+        if first.end < second.end {
+            left = &left[1..];
+        } else {
+            right = &right[1..];
+        }
+    }
+    common
+}

@@ -1,0 +1,190 @@
+//! One accumulator's progress in one group. A state can take values, take another state, and cross the network.
+
+use stipple_document::{Doc, Kind, Result, Value, ValueBuf, Writer, order};
+
+use super::{Accumulator, Sum};
+use crate::ValueSet;
+use crate::expr::arithmetic::operand;
+
+#[derive(Clone, Debug)]
+pub enum State {
+    Sum(Sum),
+    Avg(Sum),
+    /// `$min`, `$max`, `$first` and `$last` each keep one of their values.
+    Chosen(Accumulator, Option<ValueBuf>),
+    Push {
+        values: Vec<ValueBuf>,
+        held_bytes: usize,
+    },
+    AddToSet(Box<ValueSet>),
+    Deviation {
+        sample: bool,
+        moments: Moments,
+    },
+}
+
+/// A count, a mean, and the sum of squared distances from the mean. Unlike a sum of squares, it does not cancel.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moments {
+    count: f64,
+    mean: f64,
+    squares: f64,
+}
+
+impl Moments {
+    fn merge(&mut self, other: Moments) {
+        if self.count == 0.0 {
+            *self = other;
+        } else if other.count > 0.0 {
+            let (count, gap) = (self.count + other.count, other.mean - self.mean);
+            self.squares += other.squares + gap * gap * (self.count * other.count / count);
+            self.mean += gap * other.count / count;
+            self.count = count;
+        }
+    }
+}
+
+impl State {
+    pub fn new(accumulator: Accumulator) -> State {
+        match accumulator {
+            Accumulator::Sum => State::Sum(Sum::default()),
+            Accumulator::Avg => State::Avg(Sum::default()),
+            Accumulator::Min | Accumulator::Max | Accumulator::First | Accumulator::Last => {
+                State::Chosen(accumulator, None)
+            }
+            Accumulator::Push => State::Push { values: Vec::new(), held_bytes: 0 },
+            Accumulator::AddToSet => State::AddToSet(Box::default()),
+            Accumulator::StdDevPop => State::Deviation { sample: false, moments: Moments::default() },
+            Accumulator::StdDevSamp => State::Deviation { sample: true, moments: Moments::default() },
+        }
+    }
+
+    /// The total of a `$sum` or an `$avg`, to be fed in bulk.
+    #[inline]
+    pub fn sum_mut(&mut self) -> Option<&mut Sum> {
+        match self {
+            State::Sum(sum) | State::Avg(sum) => Some(sum),
+            _ => None,
+        }
+    }
+
+    /// Takes one document's value, which may be missing. `$min` and `$max` can be given the best of many.
+    #[inline]
+    pub fn add(&mut self, found: Option<Value>) -> Result<()> {
+        let number = || found.map_or(Ok(None), operand);
+        match self {
+            State::Sum(sum) | State::Avg(sum) => number()?.into_iter().for_each(|number| sum.add(number)),
+            State::Deviation { moments, .. } => {
+                if let Some(mean) = found.and_then(Value::to_f64) {
+                    moments.merge(Moments { count: 1.0, mean, squares: if mean.is_finite() { 0.0 } else { f64::NAN } });
+                }
+            }
+            State::Chosen(..) => self.keep(found.unwrap_or(Value::NULL)),
+            State::Push { .. } | State::AddToSet(_) => found.into_iter().for_each(|value| self.keep(value)),
+        }
+        Ok(())
+    }
+
+    /// Offers a value to a state that holds values, as opposed to figures about them.
+    fn keep(&mut self, value: Value) {
+        match self {
+            State::Chosen(accumulator, chosen) => {
+                let replaces = match (*accumulator, &*chosen) {
+                    (Accumulator::Min | Accumulator::Max, _) if matches!(value.kind, Kind::Null | Kind::Undefined) => {
+                        false
+                    }
+                    (_, None) | (Accumulator::Last, _) => true,
+                    (Accumulator::Min, Some(least)) => order::compare(value, least.as_value()).is_lt(),
+                    (Accumulator::Max, Some(greatest)) => order::compare(value, greatest.as_value()).is_gt(),
+                    _ => false,
+                };
+                if replaces {
+                    *chosen = Some(value.to_buf());
+                }
+            }
+            State::Push { values, held_bytes } => {
+                *held_bytes += size_of::<ValueBuf>() + value.bytes.len();
+                values.push(value.to_buf());
+            }
+            State::AddToSet(set) => _ = set.insert(value),
+            _ => unreachable!("the state holds values"),
+        }
+    }
+
+    pub(super) fn merge(&mut self, later: State) {
+        match (self, later) {
+            (State::Sum(sum), State::Sum(later)) | (State::Avg(sum), State::Avg(later)) => sum.merge(later),
+            (State::Deviation { moments, .. }, State::Deviation { moments: later, .. }) => moments.merge(later),
+            (state, State::Chosen(_, chosen)) => chosen.iter().for_each(|value| state.keep(value.as_value())),
+            (state, State::Push { values, .. }) => values.iter().for_each(|value| state.keep(value.as_value())),
+            (state, State::AddToSet(set)) => set.iter().for_each(|value| state.keep(value)),
+            _ => unreachable!("the states are of one accumulator"),
+        }
+    }
+
+    /// The state as a value for [`State::merge_partial`].
+    pub(super) fn partial(&self) -> ValueBuf {
+        match self {
+            State::Sum(sum) | State::Avg(sum) => pack(&sum.to_words()),
+            State::Deviation { moments, .. } => pack(&[moments.count, moments.mean, moments.squares].map(f64::to_bits)),
+            _ => self.finish(),
+        }
+    }
+
+    pub(super) fn merge_partial(&mut self, partial: Value) {
+        match self {
+            State::Sum(sum) | State::Avg(sum) => sum.merge(Sum::from_words(unpack(partial))),
+            State::Deviation { moments, .. } => {
+                let [count, mean, squares] = unpack(partial).map(f64::from_bits);
+                moments.merge(Moments { count, mean, squares });
+            }
+            State::Chosen(..) => self.keep(partial),
+            State::Push { .. } | State::AddToSet(_) => {
+                Doc::trusted(partial.bytes).values().for_each(|value| self.keep(value))
+            }
+        }
+    }
+
+    pub fn finish(&self) -> ValueBuf {
+        match self {
+            State::Sum(sum) => sum.total().into(),
+            State::Avg(sum) => sum.mean(),
+            State::Chosen(_, chosen) => chosen.clone().unwrap_or(ValueBuf::NULL),
+            State::Push { values, .. } => array(values.iter().map(ValueBuf::as_value)),
+            State::AddToSet(set) => array(set.iter()),
+            State::Deviation { sample, moments } => match moments.count - f64::from(*sample) {
+                ..1.0 => ValueBuf::NULL,
+                freedom => (moments.squares / freedom).sqrt().into(),
+            },
+        }
+    }
+
+    #[inline]
+    pub(super) fn heap_bytes(&self) -> usize {
+        match self {
+            State::Chosen(_, Some(value)) => value.as_value().bytes.len(),
+            State::Push { held_bytes, .. } => *held_bytes,
+            State::AddToSet(set) if !set.is_empty() => size_of::<ValueSet>() + set.held_bytes(),
+            _ => 0,
+        }
+    }
+}
+
+fn array<'a>(values: impl Iterator<Item = Value<'a>>) -> ValueBuf {
+    let mut array = Writer::new();
+    values.for_each(|value| _ = array.push(value));
+    array.finish_array()
+}
+
+fn pack(words: &[u64]) -> ValueBuf {
+    let mut bytes = Vec::with_capacity(5 + size_of_val(words));
+    bytes.extend((size_of_val(words) as u32).to_le_bytes());
+    bytes.push(0);
+    words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
+    ValueBuf::from_vec(Kind::Binary, bytes)
+}
+
+fn unpack<const N: usize>(packed: Value) -> [u64; N] {
+    let (words, _) = packed.as_binary().expect("a partial state is binary").1.as_chunks();
+    std::array::from_fn(|at| u64::from_le_bytes(words[at]))
+}

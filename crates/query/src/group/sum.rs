@@ -1,0 +1,89 @@
+//! A running total that is exact for integers and compensated for doubles, so it hardly depends on how it was split.
+
+use stipple_document::{Number, ValueBuf};
+
+use crate::expr::arithmetic::narrowed;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sum {
+    integers: i128,
+    doubles: f64,
+    /// What rounding has dropped from `doubles`.
+    correction: f64,
+    count: u64,
+    has_long: bool,
+    has_double: bool,
+}
+
+impl Sum {
+    /// Adds the total of `count` integers. `long` says whether any of them was a long.
+    #[inline]
+    pub fn add_integers(&mut self, total: i128, count: u64, long: bool) {
+        self.integers += total;
+        self.count += count;
+        self.has_long |= long && count > 0;
+    }
+
+    /// Adds the total of `count` doubles.
+    #[inline]
+    pub fn add_doubles(&mut self, total: f64, count: u64) {
+        let sum = self.doubles + total;
+        if sum.is_finite() {
+            let added = sum - self.doubles;
+            self.correction += (self.doubles - (sum - added)) + (total - added);
+        }
+        self.doubles = sum;
+        self.count += count;
+        self.has_double |= count > 0;
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, number: Number) {
+        match number {
+            Number::Int32(value) => self.add_integers(value.into(), 1, false),
+            Number::Int64(value) => self.add_integers(value.into(), 1, true),
+            _ => self.add_doubles(number.to_f64(), 1),
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: Sum) {
+        self.add_integers(other.integers, other.count, other.has_long);
+        self.add_doubles(other.doubles, 0);
+        self.correction += other.correction;
+        self.has_double |= other.has_double;
+    }
+
+    pub(super) fn total(self) -> Number {
+        match i64::try_from(self.integers) {
+            Ok(total) if !self.has_double => narrowed(total, self.has_long),
+            _ => Number::Double(self.to_f64()),
+        }
+    }
+
+    pub(super) fn mean(self) -> ValueBuf {
+        if self.count == 0 { ValueBuf::NULL } else { (self.to_f64() / self.count as f64).into() }
+    }
+
+    fn to_f64(mut self) -> f64 {
+        let nearest = self.integers as f64;
+        self.add_doubles(nearest, 0);
+        self.doubles + (self.correction + (self.integers - nearest as i128) as f64)
+    }
+
+    pub(super) fn to_words(self) -> [u64; 6] {
+        let flags = u64::from(self.has_long) | u64::from(self.has_double) << 1;
+        let (low, high) = (self.integers as u64, (self.integers >> 64) as u64);
+        [low, high, self.doubles.to_bits(), self.correction.to_bits(), self.count, flags]
+    }
+
+    pub(super) fn from_words([low, high, doubles, correction, count, flags]: [u64; 6]) -> Sum {
+        Sum {
+            integers: i128::from(high as i64) << 64 | i128::from(low),
+            doubles: f64::from_bits(doubles),
+            correction: f64::from_bits(correction),
+            count,
+            has_long: flags & 1 != 0,
+            has_double: flags & 2 != 0,
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! From each read command to a plan. Only the fields that shape the result are read here; the rest are the router's.
+
+use std::sync::Arc;
+
+use stipple_document::{Code, Doc, Kind, Result, Value, bail};
+
+use super::geo_near::Search;
+use super::stage::{Stage, amount};
+use super::{Plan, Query};
+use crate::{Filter, Projection, Sort, field_path};
+
+const STAGES_MAX: usize = 1000;
+
+/// How many documents the `geoNear` command returns unless it is told.
+const GEO_NEAR_COUNT: usize = 100;
+
+impl Query {
+    /// Reads a whole command, which its first field names.
+    ///
+    /// | Command | Documents that it gives |
+    /// | --- | --- |
+    /// | `find`, `aggregate` | the results |
+    /// | `count` | `{n}`, or none when nothing matches |
+    /// | `distinct` | `{_id: value}` for each value |
+    /// | `geoNear` | `{dis, obj}` for each result, and `loc` with `includeLocs` |
+    pub fn parse(command: Doc) -> Result<Query> {
+        let plan = match command.iter().next().map_or(&[][..], |(name, _)| name) {
+            b"find" => find(command),
+            b"aggregate" => aggregate(command),
+            b"count" => count(command),
+            b"distinct" => distinct(command),
+            b"geoNear" | b"geonear" => geo_near(command),
+            name => bail!(CommandNotFound, "'{}' is not a query", name.escape_ascii()),
+        };
+        Ok(Query(Arc::new(plan?)))
+    }
+}
+
+/// The named fields, found in one pass. Null counts as absent.
+fn options<'a, const N: usize>(command: Doc<'a>, names: [&str; N]) -> [Option<Value<'a>>; N] {
+    let mut found = [None; N];
+    for (name, value) in command.iter().skip(1).filter(|(_, value)| value.kind != Kind::Null) {
+        if let Some(at) = names.iter().position(|known| known.as_bytes() == name) {
+            found[at] = Some(value);
+        }
+    }
+    found
+}
+
+/// Nothing for an absent or empty document.
+fn document<'a>(name: &str, given: Option<Value<'a>>) -> Result<Option<Doc<'a>>> {
+    match given {
+        Some(value) if value.kind != Kind::Document => bail!(TypeMismatch, "'{name}' must be a document, not {value}"),
+        _ => Ok(given.and_then(Value::as_doc).filter(|doc| !doc.is_empty())),
+    }
+}
+
+/// Nothing for an absent number or zero.
+fn positive(name: &str, given: Option<Value>) -> Result<Option<usize>> {
+    let Some(value) = given else { return Ok(None) };
+    let code = if value.kind.is_number() { Code::BadValue } else { Code::TypeMismatch };
+    Ok(Some(amount(name, value, code.0)?).filter(|&count| count > 0))
+}
+
+fn selection(name: &str, given: Option<Value>) -> Result<(Filter, Option<Search>)> {
+    let (filter, near) = Filter::parse_with_near(document(name, given)?.unwrap_or(Doc::EMPTY))?;
+    Ok((filter, near.map(Search::plain)))
+}
+
+fn find(command: Doc) -> Result<Plan> {
+    let [filter, sort, skip, limit, projection] = options(command, ["filter", "sort", "skip", "limit", "projection"]);
+    let (filter, search) = selection("filter", filter)?;
+    let stages = [
+        document("sort", sort)?.map(Sort::parse).transpose()?.map(Stage::Sort),
+        positive("skip", skip)?.map(Stage::Skip),
+        positive("limit", limit)?.map(Stage::Limit),
+        document("projection", projection)?.map(Projection::parse).transpose()?.map(Stage::Project),
+    ];
+    Ok(Plan::new(filter, search, stages.into_iter().flatten()))
+}
+
+fn count(command: Doc) -> Result<Plan> {
+    let [query, skip, limit] = options(command, ["query", "skip", "limit"]);
+    let (filter, search) = selection("query", query)?;
+    // A negative limit counts as its size.
+    let limit = match limit.and_then(Value::to_i64) {
+        Some(negative @ ..0) => Some(negative.unsigned_abs() as usize),
+        _ => positive("limit", limit)?,
+    };
+    let window = [positive("skip", skip)?.map(Stage::Skip), limit.map(Stage::Limit)];
+    let total = [Stage::counting("n"), Stage::Project(Projection::dropping(["_id"])?)];
+    Ok(Plan::new(filter, search, window.into_iter().flatten().chain(total)))
+}
+
+fn distinct(command: Doc) -> Result<Plan> {
+    let [key, query] = options(command, ["key", "query"]);
+    let path = match key.map(Value::as_str) {
+        Some(Some(key)) => field_path::parse(key)?,
+        Some(None) => bail!(TypeMismatch, "the 'key' of distinct must be a string"),
+        None => bail!(40414, "distinct needs a 'key'"),
+    };
+    let (filter, search) = selection("query", query)?;
+    Ok(Plan::new(filter, search, [Stage::Distinct(path), Stage::Sort(Sort::ascending("_id"))]))
+}
+
+fn geo_near(command: Doc) -> Result<Plan> {
+    let [number, limit] = options(command, ["num", "limit"]);
+    let count = positive("num", number.or(limit))?.unwrap_or(GEO_NEAR_COUNT);
+    let (filter, search) = Search::parse_command(command)?;
+    Ok(Plan::new(filter, Some(search), [Stage::Limit(count)]))
+}
+
+fn aggregate(command: Doc) -> Result<Plan> {
+    let pipeline = match command.get("pipeline").map(Value::as_array) {
+        Some(Some(pipeline)) => pipeline,
+        Some(None) => bail!(TypeMismatch, "'pipeline' must be an array"),
+        None => bail!(40414, "aggregate needs a 'pipeline'"),
+    };
+    let (mut filter, mut search, mut stages) = (Filter::ALL, None, Vec::new());
+    for (position, stage) in pipeline.values().enumerate() {
+        let Some(stage) = stage.as_doc() else { bail!(TypeMismatch, "each stage of a pipeline must be a document") };
+        let mut fields = stage.fields();
+        match (fields.next(), fields.next()) {
+            _ if position == STAGES_MAX => bail!(7749501, "a pipeline can have at most {STAGES_MAX} stages"),
+            (Some(("$geoNear", _)), None) if position > 0 => bail!(40603, "$geoNear must be the first stage"),
+            (Some(("$geoNear", given)), None) => {
+                let (query, near) = Search::parse_stage(given)?;
+                (filter, search) = (query, Some(near));
+            }
+            (Some((name, given)), None) => Stage::parse(name, given, &mut stages)?,
+            _ => bail!(40323, "a pipeline stage must have exactly one field, unlike {stage}"),
+        }
+    }
+    Ok(Plan::new(filter, search, stages))
+}

@@ -1,0 +1,172 @@
+//! A shard's half of a query. It hands the start of the pipeline to [`scan`], and runs the rest over what comes back.
+
+use std::sync::Arc;
+
+use stipple_document::{Doc, Docs, Key, Kind, Result, Value};
+use stipple_host::Workers;
+use stipple_store::Table;
+
+use super::run::{Run, Side};
+use super::stage::{Stage, wanted};
+use super::{Batch, Query};
+use crate::scan;
+
+#[derive(Clone, Copy)]
+struct Room {
+    documents_max: usize,
+    bytes_max: usize,
+}
+
+/// How much is read from the table at a time for stages to work through.
+const READ_ROOM: Room = Room { documents_max: 1024, bytes_max: 1 << 20 };
+
+/// The most work that may hold up the thread's other tasks.
+const BRIEF_STEPS_MAX: usize = 4096;
+
+/// The largest limit after a sort for which it pays to pick the documents from the columns first.
+const TOP_DOCUMENTS_MAX: usize = 10_000;
+
+/// The table is a pinned view, so later writes do not show.
+pub struct ShardCursor {
+    source: Source,
+    /// How many more documents the stages can use.
+    remaining: usize,
+    /// Documents that were read, of which the stages have had the first `consumed_bytes`.
+    read: Batch,
+    consumed_bytes: usize,
+    run: Run,
+    sends_keys: bool,
+    workers: Workers,
+}
+
+enum Source {
+    Matches(scan::Matches),
+    /// The table says where its documents keep their locations.
+    Nearest(scan::Nearest, Arc<Table>),
+    /// A kernel has done the reading.
+    Finished,
+}
+
+impl Query {
+    /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
+    pub fn open(&self, table: Arc<Table>, partial: bool, workers: &Workers) -> Result<ShardCursor> {
+        let plan = &*self.0;
+        let mut run = Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole });
+        let (limit, mut read) = (wanted(&plan.stages), Batch::default());
+        let source = match (&plan.search, &plan.stages[..]) {
+            (Some(search), _) => {
+                search.check_index(table.layout().geo())?;
+                Source::Nearest(
+                    scan::Nearest::new(table.clone(), search.near.clone(), plan.filter.clone(), limit),
+                    table,
+                )
+            }
+            (None, [Stage::Group(spec), ..]) => {
+                match spec.counted_key() {
+                    Some(key) => run.first_groups().add_count(key, scan::count(&table, &plan.filter, workers)?)?,
+                    None => *run.first_groups() = scan::group(&table, &plan.filter, spec, workers)?,
+                }
+                Source::Finished
+            }
+            (None, [Stage::Sort(sort), rest @ ..]) if let Some(count @ ..=TOP_DOCUMENTS_MAX) = wanted(rest) => {
+                scan::top(&table, &plan.filter, sort, count, workers)?
+                    .iter()
+                    .for_each(|(_, doc)| read.push(doc.as_doc()));
+                Source::Finished
+            }
+            _ => Source::Matches(scan::Matches::new(table, plan.filter.clone())),
+        };
+        read.done = matches!(source, Source::Finished);
+        Ok(ShardCursor {
+            source,
+            remaining: limit.unwrap_or(usize::MAX),
+            read,
+            consumed_bytes: 0,
+            run,
+            sends_keys: partial && plan.ordered,
+            workers: workers.clone(),
+        })
+    }
+}
+
+impl ShardCursor {
+    /// A batch ends with the document that reaches `bytes_max`. The batch that reaches a limit is known to be the last.
+    pub fn next_batch(&mut self, documents_max: usize, bytes_max: usize) -> Result<Batch> {
+        let mut batch = Batch::default();
+        let room = Room { documents_max, bytes_max: bytes_max.max(1) };
+        // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
+        if !self.fill(&mut batch, room, BRIEF_STEPS_MAX)? {
+            self.workers.clone().heavy(|| self.fill(&mut batch, room, usize::MAX))?;
+        }
+        batch.done = self.run.is_done();
+        Ok(batch)
+    }
+
+    /// Whether the batch was completed within the steps allowed. A step moves at most one document through the stages.
+    fn fill(&mut self, batch: &mut Batch, room: Room, steps_max: usize) -> Result<bool> {
+        for _ in 0..steps_max {
+            if batch.count >= room.documents_max || batch.bytes.len() >= room.bytes_max {
+                return Ok(true);
+            }
+            if self.run.wants_input() {
+                self.advance(batch, room)?;
+            } else if self.run.is_done() {
+                return Ok(true);
+            } else {
+                self.run.drain(&mut |key, doc| batch.emit(self.sends_keys.then_some(key), doc))?;
+            }
+        }
+        Ok(false)
+    }
+
+    /// Takes the next input. Where there are no stages to run, the source writes straight into the batch.
+    #[inline]
+    fn advance(&mut self, batch: &mut Batch, room: Room) -> Result<()> {
+        let (sends_keys, direct) = (self.sends_keys, self.run.is_empty());
+        let unread = Docs::trusted(&self.read.bytes[self.consumed_bytes..]).next();
+        match (unread, &mut self.source) {
+            (Some(doc), _) => {
+                self.consumed_bytes += doc.as_bytes().len();
+                self.run.push(&[], doc, &mut |key, doc| batch.emit(sends_keys.then_some(key), doc))?;
+            }
+            (None, Source::Matches(matches)) => {
+                let (target, room) = if direct { (batch, room) } else { (self.read.cleared(), READ_ROOM) };
+                let before = target.count;
+                let documents_max = room.documents_max.min(before.saturating_add(self.remaining));
+                let done = matches.fill(target, documents_max, room.bytes_max, &self.workers)?;
+                self.remaining -= target.count - before;
+                (self.read.done, self.consumed_bytes) = (done, 0);
+            }
+            (None, Source::Nearest(nearest, table)) => match (nearest.next(&self.workers)?, &self.run.plan.search) {
+                (Some(neighbour), Some(search)) => {
+                    self.remaining -= 1;
+                    let key = sends_keys.then(|| nearness(neighbour.distance, neighbour.doc));
+                    if direct {
+                        key.inspect(|key| batch.push_key(key));
+                        search.report(&neighbour, table, &mut batch.bytes);
+                        batch.count += 1;
+                    } else {
+                        search.report(&neighbour, table, &mut self.read.cleared().bytes);
+                        self.consumed_bytes = self.read.bytes.len();
+                        let (key, doc) = (key.unwrap_or_default(), Doc::trusted(&self.read.bytes));
+                        self.run.push(&key, doc, &mut |key, doc| batch.emit(sends_keys.then_some(key), doc))?;
+                    }
+                }
+                _ => self.read.done = true,
+            },
+            (None, Source::Finished) => {}
+        }
+        if (self.read.done || self.remaining == 0) && self.consumed_bytes == self.read.bytes.len() {
+            self.run.end_input();
+        }
+        Ok(())
+    }
+}
+
+/// The order of a nearest search, as a key for the merge.
+#[inline]
+fn nearness(distance: f64, doc: Doc) -> Key {
+    let mut key = Key::of(Value::new(Kind::Double, &distance.to_le_bytes()));
+    key.push(doc.id().unwrap_or(Value::NULL));
+    key
+}

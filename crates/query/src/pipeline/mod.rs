@@ -1,0 +1,132 @@
+//! Every read is a pipeline: a filter or a nearest search over a table, and then stages.
+//!
+//! The router and the shards parse the same command and split it at the same place. A shard that is asked alone runs
+//! the whole pipeline, and the router passes its documents on. Shards that are asked together send *partial* batches:
+//! unfinished groups, or, if order matters, documents that each follow a small document holding their sort key.
+
+mod commands;
+mod cursor;
+mod geo_near;
+mod merger;
+mod run;
+mod sorter;
+mod stage;
+
+use std::sync::Arc;
+
+use stipple_document::{Doc, Kind, Value, Writer};
+
+pub use cursor::ShardCursor;
+pub use merger::{Merger, Progress};
+
+use crate::Filter;
+use geo_near::Search;
+use stage::Stage;
+
+/// A parsed `find`, `aggregate`, `count`, `distinct` or `geoNear`. Clones share one plan.
+#[derive(Clone, Debug)]
+pub struct Query(Arc<Plan>);
+
+#[derive(Debug)]
+struct Plan {
+    filter: Arc<Filter>,
+    search: Option<Search>,
+    stages: Vec<Stage>,
+    /// The stages before this are the shards' to run, but for the part of a skip, limit or group that needs them all.
+    split: usize,
+    /// Whether the shards' partial batches are in an order that the merge must keep.
+    ordered: bool,
+}
+
+impl Query {
+    /// The condition on stored documents, which decides the shards to ask.
+    pub fn filter(&self) -> &Arc<Filter> {
+        &self.0.filter
+    }
+
+    /// Whether a missing collection is an error, as it is for `geoNear`, instead of an empty one.
+    pub fn needs_collection(&self) -> bool {
+        self.0.search.as_ref().is_some_and(Search::is_geo_near)
+    }
+}
+
+impl Plan {
+    fn new(mut filter: Filter, search: Option<Search>, given: impl IntoIterator<Item = Stage>) -> Plan {
+        let mut stages = Vec::new();
+        for stage in given {
+            if stage.group_spec().is_some_and(|spec| !spec.depends_on_order()) {
+                stages.pop_if(|last| matches!(last, Stage::Sort(_)));
+            }
+            match stage {
+                // A search adds fields that a later match may read. A sort changes no document.
+                Stage::Match(more) if search.is_none() && matches!(stages[..], [] | [Stage::Sort(_)]) => {
+                    filter = filter.and(more)
+                }
+                _ => stages.push(stage),
+            }
+        }
+        let (split, ordered) = split(&stages, search.is_some());
+        Plan { filter: Arc::new(filter), search, stages, split, ordered }
+    }
+}
+
+/// Gives the shards every stage up to the first that needs to see the documents of all of them.
+fn split(stages: &[Stage], mut ordered: bool) -> (usize, bool) {
+    let mut counted = false;
+    for (at, stage) in stages.iter().enumerate() {
+        match (stage, stage.group_spec()) {
+            (Stage::Skip(_) | Stage::Limit(_), _) => counted = true,
+            // It gives one document for each, so it makes no difference to a skip or a limit.
+            (Stage::Project(_), _) => {}
+            _ if counted => return (at, ordered),
+            (_, Some(spec)) if ordered && spec.depends_on_order() => return (at, ordered),
+            (_, Some(_)) => return (at + 1, false),
+            (stage, None) => ordered |= matches!(stage, Stage::Sort(_)),
+        }
+    }
+    (stages.len(), ordered)
+}
+
+/// Documents laid end to end.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub bytes: Vec<u8>,
+    /// Sort keys are not counted.
+    pub count: usize,
+    /// Whether no batch follows this one.
+    pub done: bool,
+}
+
+impl Batch {
+    #[inline]
+    pub fn push(&mut self, doc: Doc) {
+        self.bytes.extend_from_slice(doc.as_bytes());
+        self.count += 1;
+    }
+
+    #[inline]
+    fn emit(&mut self, key: Option<&[u8]>, doc: Doc) {
+        key.inspect(|key| self.push_key(key));
+        self.push(doc);
+    }
+
+    fn cleared(&mut self) -> &mut Batch {
+        self.bytes.clear();
+        self.count = 0;
+        self
+    }
+
+    /// Writes the document that goes before each one of an ordered partial batch.
+    #[inline]
+    fn push_key(&mut self, key: &[u8]) {
+        let mut holder = Writer::after(std::mem::take(&mut self.bytes));
+        holder.put("", Value::new(Kind::Binary, &(key.len() as u32).to_le_bytes())).elements(&[0]).elements(key);
+        self.bytes = holder.into_buffer();
+    }
+}
+
+/// The key in a document that [`Batch::push_key`] wrote: what follows the type, the name, the length and the subtype.
+#[inline]
+fn held_key(holder: Doc<'_>) -> &[u8] {
+    &holder.body()[7..]
+}

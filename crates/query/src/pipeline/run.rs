@@ -1,0 +1,213 @@
+//! One side's stages at work. Documents are pushed through them one at a time, so no pipeline deepens the stack.
+//!
+//! A sort or a group keeps what it is given. Once its input has ended, it is drained one document at a time.
+
+use std::sync::Arc;
+
+use stipple_document::{Doc, DocBuf, Key, Result, Value, Writer};
+
+use super::Plan;
+use super::sorter::Sorter;
+use super::stage::{Stage, wanted};
+use crate::{Groups, field_path};
+
+/// Which part of a plan runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Side {
+    /// All of it, on the only shard.
+    Whole,
+    /// One of several shards' part.
+    Partial,
+    /// What is left for the router after several shards, or none.
+    Merge,
+    /// Nothing, on the router after the only shard.
+    Relay,
+}
+
+pub(super) struct Run {
+    pub plan: Arc<Plan>,
+    steps: Vec<Step>,
+    /// Whether the source has ended, or a limit has made the rest of it needless.
+    input_ended: bool,
+    /// The steps before this one have nothing more to give.
+    live_from: usize,
+}
+
+struct Step {
+    stage: usize,
+    state: State,
+}
+
+enum State {
+    Stateless,
+    Remaining(usize),
+    Sorting(Box<Sorter>),
+    Grouping(Box<Grouping>),
+}
+
+struct Grouping {
+    groups: Groups,
+    takes_partials: bool,
+    gives_partials: bool,
+    given: usize,
+}
+
+impl Run {
+    /// On a shard, the source must stop after [`wanted`] documents: limits that come first are left to it.
+    pub fn new(plan: Arc<Plan>, side: Side) -> Run {
+        let end = match side {
+            Side::Whole | Side::Merge => plan.stages.len(),
+            Side::Partial => plan.split,
+            Side::Relay => 0,
+        };
+        let (mut steps, mut skipped) = (Vec::new(), 0usize);
+        for (at, stage) in plan.stages[..end].iter().enumerate() {
+            let shards_ran_it = side == Side::Merge && at < plan.split;
+            let state = match (stage, stage.group_spec()) {
+                (Stage::Skip(count), _) if side == Side::Partial => {
+                    skipped = skipped.saturating_add(*count);
+                    continue;
+                }
+                (Stage::Limit(_), _) if side != Side::Merge && steps.is_empty() => continue,
+                (Stage::Limit(count), _) => State::Remaining(count.saturating_add(skipped)),
+                (Stage::Skip(count), _) => State::Remaining(*count),
+                (_, Some(spec)) => State::Grouping(Box::new(Grouping {
+                    groups: Groups::new(spec),
+                    takes_partials: shards_ran_it,
+                    gives_partials: side == Side::Partial,
+                    given: 0,
+                })),
+                _ if shards_ran_it => continue,
+                (Stage::Sort(_), _) => State::Sorting(Box::new(Sorter::new(wanted(&plan.stages[at + 1..])))),
+                _ => State::Stateless,
+            };
+            steps.push(Step { stage: at, state });
+        }
+        Run { plan, steps, input_ended: false, live_from: 0 }
+    }
+
+    /// Whether documents come out just as they go in.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn wants_input(&self) -> bool {
+        !self.input_ended
+    }
+
+    pub fn end_input(&mut self) {
+        self.input_ended = true;
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.input_ended && self.steps[self.live_from..].iter().all(|step| !step.state.holds_documents())
+    }
+
+    /// The groups of the first step, for a kernel to fill in place of input.
+    pub fn first_groups(&mut self) -> &mut Groups {
+        match &mut self.steps[0].state {
+            State::Grouping(grouping) => &mut grouping.groups,
+            _ => unreachable!("the first stage is a group"),
+        }
+    }
+
+    /// Takes one document of input, with its sort key if it has one, and emits at most one.
+    #[inline]
+    pub fn push(&mut self, key: &[u8], doc: Doc, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
+        self.push_from(0, key, doc, emit)
+    }
+
+    /// Moves one held document along, which emits at most one. The input must have ended.
+    pub fn drain(&mut self, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
+        let Some(at) = self.next_blocking() else { return Ok(()) };
+        let step = &mut self.steps[at];
+        match step.state.pop(&self.plan.stages[step.stage])? {
+            Some((key, doc)) => self.push_from(at + 1, &key, doc.as_doc(), emit)?,
+            None => self.live_from = at + 1,
+        }
+        Ok(())
+    }
+
+    fn next_blocking(&self) -> Option<usize> {
+        (self.live_from..self.steps.len())
+            .find(|&at| matches!(self.steps[at].state, State::Sorting(_) | State::Grouping(_)))
+    }
+
+    #[inline]
+    fn push_from(&mut self, from: usize, key: &[u8], given: Doc, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
+        let mut projected: Option<DocBuf> = None;
+        for (at, step) in self.steps.iter_mut().enumerate().skip(from) {
+            let doc = projected.as_ref().map_or(given, DocBuf::as_doc);
+            match (&self.plan.stages[step.stage], &mut step.state) {
+                (Stage::Match(filter), _) if filter.matches(doc)? => {}
+                (Stage::Match(_), _) => return Ok(()),
+                (Stage::Project(projection), _) => projected = Some(projection.apply(doc)?),
+                (Stage::Skip(_), State::Remaining(0)) => {}
+                (Stage::Skip(_), State::Remaining(count)) => {
+                    *count -= 1;
+                    return Ok(());
+                }
+                (Stage::Limit(_), State::Remaining(count)) => {
+                    *count -= 1;
+                    if *count == 0 {
+                        (self.input_ended, self.live_from) = (true, at + 1);
+                    }
+                }
+                (Stage::Sort(sort), State::Sorting(sorter)) => return sorter.add(sort.key(doc)?, doc),
+                (_, State::Grouping(grouping)) if grouping.takes_partials => return grouping.groups.merge_partial(doc),
+                (Stage::Group(spec), State::Grouping(grouping)) => return grouping.groups.add(spec, doc),
+                (Stage::Distinct(path), State::Grouping(grouping)) => {
+                    return add_distinct(doc.as_value(), Some(path.as_str()), &mut grouping.groups);
+                }
+                _ => unreachable!("each step has the state of its stage"),
+            }
+        }
+        emit(key, projected.as_ref().map_or(given, DocBuf::as_doc));
+        Ok(())
+    }
+}
+
+impl State {
+    fn holds_documents(&self) -> bool {
+        match self {
+            State::Sorting(sorter) => !sorter.is_empty(),
+            State::Grouping(grouping) => grouping.given < grouping.groups.len(),
+            _ => false,
+        }
+    }
+
+    fn pop(&mut self, stage: &Stage) -> Result<Option<(Key, DocBuf)>> {
+        match (self, stage.group_spec()) {
+            (State::Sorting(sorter), _) => Ok(sorter.pop()),
+            (State::Grouping(grouping), Some(spec)) if grouping.given < grouping.groups.len() => {
+                let (mut out, position) = (Writer::new(), grouping.given);
+                grouping.given += 1;
+                if grouping.gives_partials {
+                    grouping.groups.write_partial(position, &mut out)?;
+                    return Ok(Some((Key::MIN, out.finish())));
+                }
+                grouping.groups.write(spec, position, &mut out)?;
+                let doc = out.finish();
+                // Each stage could otherwise deepen its input, past what later recursion can bear.
+                Doc::storable(doc.as_bytes())?;
+                Ok(Some((Key::MIN, doc)))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Follows what is left of the path inside the value. In an array, a part names a position, or else a field of each.
+fn add_distinct(value: Value, dotted: Option<&str>, groups: &mut Groups) -> Result<()> {
+    match (dotted.map(field_path::split), value.as_array()) {
+        (None, None) => groups.entry(value).map(drop),
+        (None, Some(array)) => array.values().try_for_each(|element| groups.entry(element).map(drop)),
+        (Some((part, _)), Some(array)) if field_path::position(part).is_none() => {
+            array.values().filter_map(Value::as_doc).try_for_each(|doc| add_distinct(doc.as_value(), dotted, groups))
+        }
+        (Some((part, rest)), _) => match value.as_container().and_then(|inner| inner.get(part)) {
+            Some(inner) => add_distinct(inner, rest, groups),
+            None => Ok(()),
+        },
+    }
+}

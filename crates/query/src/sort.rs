@@ -1,0 +1,118 @@
+//! Sort orders, as keys that compare as bytes. Ties go to the smaller `_id`, so pages of one order never overlap.
+
+use smallvec::SmallVec;
+use stipple_document::{Doc, Error, Key, Kind, Path, Result, Value, bail};
+
+use crate::field_path;
+
+const SORT_FIELDS_MAX: usize = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sort {
+    pub fields: Vec<SortField>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortField {
+    pub path: Path,
+    pub descending: bool,
+}
+
+/// How far one field's path has been followed.
+#[derive(Clone, Copy)]
+enum Walk<'a> {
+    /// The value has the rest of the path inside it, or is the end of the path if nothing is left.
+    At(Value<'a>, Option<&'a str>),
+    Settled(Value<'a>),
+}
+
+type Walks<'a> = SmallVec<[Walk<'a>; 4]>;
+
+impl Sort {
+    pub fn parse(pattern: Doc) -> Result<Sort> {
+        let mut fields = Vec::new();
+        for (name, direction) in pattern.fields() {
+            if name == "$natural" || direction.as_doc().is_some_and(|doc| doc.get("$meta").is_some()) {
+                return Err(Error::unsupported("sorting by $natural or $meta"));
+            }
+            let descending = match direction.to_f64().map(f64::trunc) {
+                Some(1.0) => false,
+                Some(-1.0) => true,
+                Some(_) => bail!(15975, "the sort direction of '{name}' must be 1 or -1, not {direction}"),
+                None => bail!(15974, "the sort direction of '{name}' must be a number, not {direction}"),
+            };
+            if fields.len() == SORT_FIELDS_MAX {
+                bail!(13103, "a sort can have at most {SORT_FIELDS_MAX} fields");
+            }
+            fields.push(SortField { path: field_path::parse(name)?, descending });
+        }
+        Ok(Sort { fields })
+    }
+
+    pub(crate) fn ascending(dotted: &str) -> Sort {
+        Sort { fields: vec![SortField { path: Path::new(dotted), descending: false }] }
+    }
+
+    /// Smaller keys come first. A missing field sorts as null, and an array by the element that comes first.
+    pub fn key(&self, doc: Doc) -> Result<Key> {
+        let walks = self.fields.iter().map(|field| Walk::At(doc.as_value(), Some(field.path.as_str())));
+        let mut key = self.least_key(walks.collect())?;
+        key.push(doc.id().unwrap_or(Value::NULL));
+        Ok(key)
+    }
+
+    /// Fields that pass through one array take their values from the same element.
+    fn least_key(&self, mut walks: Walks) -> Result<Key> {
+        let mut array: Option<Value> = None;
+        for walk in &mut walks {
+            *walk = walk.advance();
+            if let Walk::At(reached, _) = *walk
+                && array.replace(reached).is_some_and(|other| !std::ptr::eq(other.bytes, reached.bytes))
+            {
+                bail!(BadValue, "cannot sort by fields that are in parallel arrays");
+            }
+        }
+        let Some(array) = array else { return Ok(self.encode(&walks)) };
+        let key_with = |element| self.least_key(walks.iter().map(|walk| walk.enter(element)).collect());
+        let mut elements = Doc::trusted(array.bytes).values();
+        let first = key_with(elements.next())?;
+        elements.try_fold(first, |least, element| Ok(least.min(key_with(Some(element))?)))
+    }
+
+    fn encode(&self, walks: &[Walk]) -> Key {
+        let mut key = Key::MIN;
+        for (field, &(Walk::Settled(value) | Walk::At(value, _))) in self.fields.iter().zip(walks) {
+            if field.descending { key.push_descending(value) } else { key.push(value) }
+        }
+        key
+    }
+}
+
+impl<'a> Walk<'a> {
+    /// Follows the path until it ends, or meets an array whose elements must each be tried.
+    fn advance(mut self) -> Walk<'a> {
+        while let Walk::At(value, rest) = self {
+            self = match (value.kind, rest.map(field_path::split)) {
+                (Kind::Array, None) => break,
+                (_, None) => Walk::Settled(value),
+                (kind, Some((part, rest))) => match value.as_container().and_then(|inner| inner.get(part)) {
+                    Some(element) if kind == Kind::Array && rest.is_none() => Walk::Settled(element),
+                    Some(inner) => Walk::At(inner, rest),
+                    None if kind == Kind::Array => break,
+                    None => Walk::Settled(Value::NULL),
+                },
+            }
+        }
+        self
+    }
+
+    /// Steps into one element of the array that was met. An empty array has none, and sorts below null.
+    fn enter(self, element: Option<Value<'a>>) -> Walk<'a> {
+        match (self, element) {
+            (Walk::Settled(_), _) => self,
+            (Walk::At(_, None), _) => Walk::Settled(element.unwrap_or(Value::new(Kind::Undefined, &[]))),
+            (Walk::At(_, rest), Some(element)) if element.kind == Kind::Document => Walk::At(element, rest),
+            _ => Walk::Settled(Value::NULL),
+        }
+    }
+}

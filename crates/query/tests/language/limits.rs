@@ -1,0 +1,62 @@
+//! What MongoDB cannot be asked: refusals, bounds on what a request can build, and upserts under a shard key.
+
+use stipple_document::{Code, Result, ShardKey, Writer};
+use stipple_query::{Filter, Projection, Query, Update};
+
+use crate::cluster::Cluster;
+use crate::notation::doc;
+
+fn assert_refused<T: std::fmt::Debug>(outcome: Result<T>, code: Code, named: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.code == code && error.message.contains(named), "{error:?}");
+}
+
+#[test]
+fn what_is_missing_is_refused_by_name() {
+    for (options, named) in [
+        ("filter: {a: {$regex: \"x\"}}", "$regex"),
+        ("filter: {$where: \"x\"}", "$where"),
+        ("filter: {a: {$near: {$geometry: {}}}}", "GeoJSON"),
+        ("filter: {a: {$geoWithin: {$geometry: {}}}}", "GeoJSON"),
+        ("projection: {a.$: 1}", "positional"),
+        ("sort: {$natural: -1}", "$natural"),
+    ] {
+        assert_refused(Query::parse(doc(&format!("{{find: \"c\", {options}}}")).as_doc()), Code::NotImplemented, named);
+    }
+    assert_refused(Update::parse(doc("{$push: {a: 1}}").as_doc()), Code::NotImplemented, "$push");
+    assert_refused(Update::parse(doc("{$set: {a.$: 1}}").as_doc()), Code::NotImplemented, "positional");
+}
+
+#[test]
+fn results_cannot_outgrow_a_document() {
+    let mut large = Writer::new();
+    large.put("_id", 1).put("s", "x".repeat(9 << 20));
+    let large = large.finish();
+    for projection in ["{a: [\"$s\", \"$s\"]}", "{a: {$concat: [\"$s\", \"$s\"]}}", "{a: \"$s\", s: 1}"] {
+        let projection = Projection::parse(doc(projection).as_doc()).unwrap();
+        assert_refused(projection.apply(large.as_doc()).map(drop), Code::BSONObjectTooLarge, "limit");
+    }
+    let padding = Update::parse(doc("{$set: {a.1400000: 1, b.1400000: 1}}").as_doc()).unwrap();
+    assert_refused(padding.apply(doc("{a: [], b: []}").as_doc()).map(drop), Code::BSONObjectTooLarge, "limit");
+}
+
+#[test]
+fn results_cannot_nest_without_end() {
+    let set = |parts| Update::parse(doc(&format!("{{$set: {{{}: [1]}}}}", vec!["a"; parts].join("."))).as_doc());
+    assert!(set(199).unwrap().apply(doc("{}").as_doc()).is_ok());
+    assert_refused(set(200).unwrap().apply(doc("{}").as_doc()), Code::Overflow, "200");
+    assert_refused(set(100_000), Code::Overflow, "200");
+    let cluster = Cluster::new(&[doc("{_id: 1}")], None, 1, |_| 0);
+    for stage in ["{$project: {a: \"$$ROOT\"}}", "{$group: {_id: \"$$ROOT\"}}"] {
+        let command = doc(&format!("{{aggregate: \"c\", pipeline: [{}]}}", stage.repeat(300)));
+        assert_refused(cluster.run(command.as_doc(), 1), Code::Overflow, "200");
+    }
+}
+
+#[test]
+fn a_replacement_is_inserted_with_a_new_id_and_the_filters_shard_key() {
+    let shard_key = ShardKey::parse(doc("{k.a: 1}").as_doc()).unwrap();
+    let filter = Filter::parse(doc("{k.a: 7, other: 1}").as_doc()).unwrap();
+    let inserted = Update::parse(doc("{v: 2}").as_doc()).unwrap().upsert(&filter, Some(&shard_key), || 5.into());
+    assert_eq!(inserted, Ok(doc("{_id: 5, v: 2, k: {a: 7}}")));
+}
