@@ -15,7 +15,7 @@ use crate::pages::page_checksums;
 use crate::schema::{SHAPE_LANE, Schema};
 use crate::segment::SEGMENT_ROWS_MAX;
 use crate::shape::Location;
-use crate::sort::Locator;
+use crate::sort::{Locator, Sorted};
 use crate::spatial::{self, Extent, RUN_ROWS};
 
 impl SegmentBuilder {
@@ -47,9 +47,10 @@ impl SegmentBuilder {
             }
         }
         let indexes = layout.ordered_paths().iter().map(|path| {
-            let (rows, sorted_rows) = self.sort_by_path(path, |row| places[row]);
-            let lane = (!rows.is_sorted()).then(|| encoder.add_lane(rows.iter().map(|&row| row.into()).collect()));
-            IndexHeader { path: path.to_string(), lane, sorted_rows: sorted_rows as u32 }
+            let Sorted { tags, sorted_rows, ordinal_kind } = self.sort_by_path(path, |row| places[row]);
+            let lane = (!tags.is_sorted()).then(|| encoder.add_lane(tags.iter().map(|&row| row.into()).collect()));
+            let ordinal_type = ordinal_kind.map_or(0, |kind| kind as u32);
+            IndexHeader { path: path.to_string(), lane, sorted_rows: sorted_rows as u32, ordinal_type }
         });
         let indexes = indexes.collect();
 

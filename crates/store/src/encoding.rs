@@ -105,12 +105,8 @@ fn first<const N: usize>(bytes: &[u8]) -> [u8; N] {
     *bytes.first_chunk().expect("a value has the size of its type")
 }
 
-/// Whether the values of a column of this type have ordinals: integers below 2^96 that sort as they do.
-pub(crate) fn has_ordinals(kind: Kind) -> bool {
-    matches!(kind, Kind::Int32 | Kind::Int64 | Kind::Date | Kind::ObjectId)
-}
-
-/// The ordinal of the value that has these words.
+/// Integers, dates and ObjectIds have ordinals: numbers below 2^96 that sort as they do. This is the ordinal of the
+/// value that has these words.
 #[inline(always)]
 pub(crate) fn ordinal(words: &[i64]) -> u128 {
     match *words {

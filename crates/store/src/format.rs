@@ -127,6 +127,9 @@ pub(crate) struct IndexHeader {
     /// The rows after these have an array on the path.
     #[prost(uint32, tag = 3)]
     pub sorted_rows: u32,
+    /// The BSON type among whose ordinals every value stands, or zero.
+    #[prost(uint32, tag = 4)]
+    pub ordinal_type: u32,
 }
 
 #[derive(Message)]

@@ -7,10 +7,10 @@ use std::cmp::Ordering;
 use std::ops::{Bound, Range};
 use std::sync::OnceLock;
 
-use stipple_document::{Path, Value, order};
+use stipple_document::{Kind, Path, Value, order};
 
 use crate::column::Column;
-use crate::encoding::{has_ordinals, ordinal_of};
+use crate::encoding::ordinal_of;
 use crate::fault::Result;
 use crate::format::IndexHeader;
 use crate::lane::{BLOCK_ROWS, Lanes};
@@ -27,8 +27,10 @@ pub(crate) struct Permutation {
     pub path: Path,
     lane: Option<usize>,
     sorted_rows: usize,
-    /// The column that holds the value of every row, if one does.
-    column: Option<ColumnId>,
+    /// By shape, the column that holds the value, if one does.
+    columns: Vec<Option<ColumnId>>,
+    /// The type among whose ordinals every value stands, if there is one. Searches then compare integers.
+    ordinal_kind: Option<Kind>,
     /// The first and last ordinal. They turn most searches away before any fences are built.
     ends: OnceLock<[u128; 2]>,
     fences: OnceLock<Vec<u128>>,
@@ -40,8 +42,10 @@ impl Permutation {
         let is_whole = sorted_rows <= rows && lane.is_none_or(|lane| lanes.has(lane, rows));
         lanes.pages.require(is_whole, "an index does not match its rows")?;
         let path = Path::new(header.path);
-        let column = covering_column(&schema.shapes, &path).filter(|_| sorted_rows > 0);
-        Ok(Permutation { path, lane, sorted_rows, column, ends: OnceLock::new(), fences: OnceLock::new() })
+        let columns = schema.shapes.iter().map(|shape| covering_column([shape], &path)).collect();
+        let ordinal_kind = Kind::from_byte(header.ordinal_type as u8).filter(|_| sorted_rows > 0);
+        let (ends, fences) = (OnceLock::new(), OnceLock::new());
+        Ok(Permutation { path, lane, sorted_rows, columns, ordinal_kind, ends, fences })
     }
 }
 
@@ -82,19 +86,19 @@ impl<'a> Index<'a> {
     pub(crate) fn each_equal(self, value: Value, mut visit: impl FnMut(usize) -> Result<bool>) -> Result<bool> {
         let ordinal = self.ordinal_of(value);
         let first = match ordinal {
-            Some((column, target)) => {
-                let [least, greatest] = self.ends(column)?;
+            Some(target) => {
+                let [least, greatest] = self.ends()?;
                 if target < least || target > greatest {
                     return Ok(true);
                 }
-                self.count_ordinals_below(column, target)?
+                self.count_ordinals_below(target)?
             }
             None => self.count_below(value, false)?,
         };
         for position in first..self.permutation.sorted_rows {
             let row = self.row_at(position)?;
             let is_equal = match ordinal {
-                Some((column, target)) => column.ordinal(row)? == target,
+                Some(target) => self.ordinal_in(row)? == target,
                 None => self.compare(row, value)?.is_eq(),
             };
             if !is_equal {
@@ -119,24 +123,39 @@ impl<'a> Index<'a> {
         Ok(row as usize)
     }
 
+    #[inline]
+    fn column_of(self, row: usize) -> Result<Option<Column<'a>>> {
+        Ok(self.permutation.columns[self.segment.shape_of(row)?].map(|column| self.segment.column(column)))
+    }
+
     fn compare(self, row: usize, value: Value) -> Result<Ordering> {
-        match self.permutation.column {
-            Some(column) => Ok(order::compare(self.segment.column(column).value(row, &mut [0; 12])?, value)),
+        match self.column_of(row)? {
+            Some(column) => Ok(order::compare(column.value(row, &mut [0; 12])?, value)),
             None => self.segment.with_value(row, &self.permutation.path, |own| order::compare(own, value)),
         }
     }
 
     #[inline]
-    fn ordinal_of(self, value: Value) -> Option<(Column<'a>, u128)> {
-        let column =
-            Some(self.segment.column(self.permutation.column?)).filter(|column| has_ordinals(column.kind()))?;
-        Some((column, ordinal_of(value, column.kind())?))
+    fn ordinal_of(self, value: Value) -> Option<u128> {
+        ordinal_of(value, self.permutation.ordinal_kind?)
+    }
+
+    /// Only for an index that has ordinals, and has given one.
+    #[inline]
+    fn ordinal_in(self, row: usize) -> Result<u128> {
+        match self.column_of(row)? {
+            Some(column) if Some(column.kind()) == self.permutation.ordinal_kind => column.ordinal(row),
+            _ => {
+                let ordinal = self.segment.with_value(row, &self.permutation.path, |value| self.ordinal_of(value))?;
+                ordinal.ok_or_else(|| self.segment.lanes.pages.damaged("an index does not match its values"))
+            }
+        }
     }
 
     /// How many sorted rows are below `value`, or at most `value` if `or_equal`.
     fn count_below(self, value: Value, or_equal: bool) -> Result<usize> {
-        if let Some((column, target)) = self.ordinal_of(value) {
-            return self.count_ordinals_below(column, target + u128::from(or_equal));
+        if let Some(target) = self.ordinal_of(value) {
+            return self.count_ordinals_below(target + u128::from(or_equal));
         }
         let is_below = |position| {
             let ordering = self.compare(self.row_at(position)?, value)?;
@@ -154,23 +173,23 @@ impl<'a> Index<'a> {
     }
 
     #[inline]
-    fn ordinal_at(self, column: Column, position: usize) -> Result<u128> {
-        column.ordinal(self.row_at(position)?)
+    fn ordinal_at(self, position: usize) -> Result<u128> {
+        self.ordinal_in(self.row_at(position)?)
     }
 
     #[inline]
-    fn ends(self, column: Column) -> Result<[u128; 2]> {
-        let read = || Ok([self.ordinal_at(column, 0)?, self.ordinal_at(column, self.permutation.sorted_rows - 1)?]);
+    fn ends(self) -> Result<[u128; 2]> {
+        let read = || Ok([self.ordinal_at(0)?, self.ordinal_at(self.permutation.sorted_rows - 1)?]);
         cached(&self.permutation.ends, read).copied()
     }
 
-    fn count_ordinals_below(self, column: Column, target: u128) -> Result<usize> {
+    fn count_ordinals_below(self, target: u128) -> Result<usize> {
         let rows = self.permutation.sorted_rows;
-        let [least, greatest] = self.ends(column)?;
+        let [least, greatest] = self.ends()?;
         if target <= least || target > greatest {
             return Ok(if target <= least { 0 } else { rows });
         }
-        let read = || (0..rows).step_by(FENCE_ROWS).map(|position| self.ordinal_at(column, position)).collect();
+        let read = || (0..rows).step_by(FENCE_ROWS).map(|position| self.ordinal_at(position)).collect();
         let fences: &Vec<u128> = cached(&self.permutation.fences, read)?;
         let next = fences.partition_point(|&fence| fence < target).max(1);
         // Each end is a position and its ordinal. The low one is below the target, and the high one is not.
@@ -182,7 +201,7 @@ impl<'a> Index<'a> {
             let share =
                 if probes < INTERPOLATIONS_MAX { distance(low.1, target) / distance(low.1, high.1) } else { 0.5 };
             let position = (low.0 + (share.min(1.0) * (high.0 - low.0) as f64) as usize).clamp(low.0 + 1, high.0 - 1);
-            let probe = (position, self.ordinal_at(column, position)?);
+            let probe = (position, self.ordinal_at(position)?);
             if probe.1 < target {
                 low = probe
             } else {

@@ -67,19 +67,12 @@ impl Merge {
             let pays = added * 100 >= largest * policy.growth_percent_min || added >= largest && total > FULL / 2;
             (inputs.len() > 1 && (pays || total <= policy.cheap_size)).then_some(inputs)
         });
-        let is_hollow = |part: &&Part| part.deletions.count() * 100 > part.segment.rows() * policy.deleted_percent_max;
-        let inputs = worth_merging.or_else(|| parts.iter().copied().rfind(is_hollow).map(|part| vec![part]));
-        inputs.map(|inputs| Merge::of(id, table, inputs)).or_else(|| Merge::plan_rebuild(id, table))
-    }
-
-    /// Rewrites one of the segments that were built under another layout.
-    pub(crate) fn plan_rebuild(id: u64, table: &Table) -> Option<Merge> {
-        let stale = table.parts().iter().find(|part| !part.segment.fits(table.layout()))?;
-        Some(Merge::of(id, table, vec![stale]))
-    }
-
-    fn of(id: u64, table: &Table, inputs: Vec<&Part>) -> Merge {
-        Merge { table: id, layout: table.layout().clone(), inputs: inputs.into_iter().cloned().collect() }
+        let needs_rewriting = |part: &&Part| {
+            part.deletions.count() * 100 > part.segment.rows() * policy.deleted_percent_max
+                || !part.segment.fits(table.layout())
+        };
+        let inputs = worth_merging.or_else(|| parts.iter().copied().rfind(needs_rewriting).map(|part| vec![part]))?;
+        Some(Merge { table: id, layout: table.layout().clone(), inputs: inputs.into_iter().cloned().collect() })
     }
 
     pub(crate) fn size(&self) -> u64 {

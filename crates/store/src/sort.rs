@@ -1,12 +1,11 @@
 //! Puts a builder's rows in order: the order in which they are stored, and that of each index.
 
-use stipple_document::{GeoIndex, Key, Path, Value};
+use stipple_document::{GeoIndex, Key, Kind, Path, Value};
 use stipple_geo::Point;
 
 use crate::builder::SegmentBuilder;
-use crate::encoding::{Encoding, has_ordinals, ordinal};
+use crate::encoding::{ValueBytes, ordinal, ordinal_of};
 use crate::layout::{Layout, single_value};
-use crate::schema::covering_column;
 use crate::shape::{Leaf, Location, Resolved, Shape};
 use crate::spatial::Extent;
 
@@ -52,7 +51,8 @@ impl<'a> Locator<'a> {
 
 /// Sorts tags by keys below 2^96. The sort is adaptive, so the sorted runs of a merge cost little.
 fn sort_by_integer(tagged: impl Iterator<Item = (u128, u32)>) -> Vec<u32> {
-    let mut packed: Vec<u128> = tagged.map(|(key, tag)| key << 32 | u128::from(tag)).collect();
+    let mut packed = Vec::with_capacity(tagged.size_hint().1.unwrap_or(0));
+    packed.extend(tagged.map(|(key, tag)| key << 32 | u128::from(tag)));
     packed.sort();
     packed.iter().map(|&entry| entry as u32).collect()
 }
@@ -76,62 +76,94 @@ impl SegmentBuilder {
             }));
         }
         match layout.key_fields() {
-            [only] if !only.hashed => self.sort_by_path(&only.path, |row| row as u32).0,
+            [only] if !only.hashed => self.sort_by_path(&only.path, |row| row as u32).tags,
             [first, ..] if !first.hashed => {
                 let mut buffer = Vec::new();
                 sort_by_key(rows.map(|row| (layout.key_of(self.document(row as usize, &mut buffer)), row)).collect())
             }
-            _ => self.sort_by_path(&layout.ordered_paths()[0], |row| row as u32).0,
+            _ => self.sort_by_path(&layout.ordered_paths()[0], |row| row as u32).tags,
         }
     }
 
-    /// The tags of the rows, by the value at `path` and then by tag, and how many are sorted. The others follow
-    /// them, and have an array on the path.
-    pub(crate) fn sort_by_path(&self, path: &Path, tag: impl Fn(usize) -> u32) -> (Vec<u32>, usize) {
-        let source = |shape: &Shape| match shape.resolve(path.as_str()) {
-            Resolved::Missing => Source::Nowhere,
-            Resolved::Column(column) => Source::Words(shape.leaf(column)),
-            _ => Source::Document,
-        };
-        let sources: Vec<Source<Leaf>> = self.schema.shapes.iter().map(source).collect();
-        let rows = 0..self.rows.len();
-
-        if let Some(column) = covering_column(&self.schema.shapes, path).map(|column| self.schema.columns[column])
-            && has_ordinals(column.kind)
-        {
-            let tagged = rows.map(|row| {
-                let (shape, words) = self.row(row);
-                let Source::Words(leaf) = sources[shape] else { unreachable!("the column covers every shape") };
-                (ordinal(&words[leaf.word..][..column.encoding.lanes()]), tag(row))
-            });
-            return (sort_by_integer(tagged), self.rows.len());
+    /// Sorts the rows' tags by the value at `path`, and then by tag.
+    pub(crate) fn sort_by_path(&self, path: &Path, tag: impl Fn(usize) -> u32) -> Sorted {
+        let mut values = Values::new(self, path);
+        if let Some(sorted) = values.sort_by_ordinal(&tag) {
+            return sorted;
         }
-
-        let (mut tagged, mut with_arrays, mut buffer) = (Vec::new(), Vec::new(), Vec::new());
-        for row in rows {
-            let (shape, words) = self.row(row);
-            let key = match sources[shape] {
-                Source::Nowhere => Some(Key::of(Value::NULL)),
-                Source::Words(leaf) => Some(self.key_of_leaf(leaf, &words[leaf.word..])),
-                Source::Document => single_value(path, self.document(row, &mut buffer)).map(Key::of),
-            };
-            match key {
-                Some(key) => tagged.push((key, tag(row))),
+        let (mut tagged, mut with_arrays) = (Vec::new(), Vec::new());
+        for row in 0..self.rows.len() {
+            match values.get(row) {
+                Some(value) => tagged.push((Key::of(value), tag(row))),
                 None => with_arrays.push(tag(row)),
             }
         }
         let sorted_rows = tagged.len();
         with_arrays.sort_unstable();
-        ([sort_by_key(tagged), with_arrays].concat(), sorted_rows)
+        Sorted { tags: [sort_by_key(tagged), with_arrays].concat(), sorted_rows, ordinal_kind: None }
+    }
+}
+
+pub(crate) struct Sorted {
+    pub tags: Vec<u32>,
+    /// The tags after these are those of rows with an array on the path.
+    pub sorted_rows: usize,
+    /// The type among whose ordinals every value stands, if there is one.
+    pub ordinal_kind: Option<Kind>,
+}
+
+/// Reads the values at one path in a builder's rows.
+struct Values<'a> {
+    builder: &'a SegmentBuilder,
+    path: &'a Path,
+    sources: Vec<Source<(Leaf, Kind)>>,
+    value: ValueBytes,
+    document: Vec<u8>,
+}
+
+impl<'a> Values<'a> {
+    fn new(builder: &'a SegmentBuilder, path: &'a Path) -> Values<'a> {
+        let source = |shape: &Shape| match shape.resolve(path.as_str()) {
+            Resolved::Missing => Source::Nowhere,
+            Resolved::Column(column) => Source::Words((shape.leaf(column), builder.schema.columns[column].kind)),
+            _ => Source::Document,
+        };
+        let sources = builder.schema.shapes.iter().map(source).collect();
+        Values { builder, path, sources, value: ValueBytes::default(), document: Vec::new() }
     }
 
-    fn key_of_leaf(&self, Leaf { column, encoding, .. }: Leaf, words: &[i64]) -> Key {
-        let mut buffer = [0; 12];
-        encoding.poke(words, &mut buffer);
-        let bytes = match encoding {
-            Encoding::Text | Encoding::Opaque => self.interners[column].get(words[0] as usize),
-            _ => &buffer[..encoding.template_bytes()],
-        };
-        Key::of(Value::new(self.schema.columns[column].kind, bytes))
+    /// None if an array is on the path.
+    fn get(&mut self, row: usize) -> Option<Value<'_>> {
+        let (shape, words) = self.builder.row(row);
+        match self.sources[shape] {
+            Source::Nowhere => Some(Value::NULL),
+            Source::Words((leaf, kind)) if leaf.encoding.has_dictionary() => {
+                Some(Value::new(kind, self.builder.interners[leaf.column].get(words[leaf.word] as usize)))
+            }
+            Source::Words((leaf, kind)) => {
+                leaf.encoding.poke(&words[leaf.word..], &mut self.value);
+                Some(Value::new(kind, &self.value[..leaf.encoding.template_bytes()]))
+            }
+            Source::Document => single_value(self.path, self.builder.document(row, &mut self.document)),
+        }
+    }
+
+    /// None unless every value stands among the ordinals of the first one's type.
+    fn sort_by_ordinal(&mut self, tag: impl Fn(usize) -> u32) -> Option<Sorted> {
+        let rows = Some(self.builder.rows()).filter(|&rows| rows > 0)?;
+        let kind = self.get(0)?.kind;
+        let tagged = (0..rows).map_while(|row| {
+            let (shape, words) = self.builder.row(row);
+            let ordinal = match self.sources[shape] {
+                // The first row goes the long way, which finds out whether the type has ordinals at all.
+                Source::Words((leaf, own)) if own == kind && row > 0 => {
+                    ordinal(&words[leaf.word..][..leaf.encoding.lanes()])
+                }
+                _ => ordinal_of(self.get(row)?, kind)?,
+            };
+            Some((ordinal, tag(row)))
+        });
+        let tags = sort_by_integer(tagged);
+        (tags.len() == rows).then_some(Sorted { tags, sorted_rows: rows, ordinal_kind: Some(kind) })
     }
 }

@@ -148,11 +148,6 @@ impl Store {
         self.view().iter().filter_map(|(&id, table)| Merge::plan(id, table, is_quiet(id))).min_by_key(Merge::size)
     }
 
-    /// The next step in giving a table's segments the indexes of its layout. None once all of them have those.
-    pub fn plan_rebuild(&self, id: u64) -> Option<Merge> {
-        Merge::plan_rebuild(id, &*self.table(id)?)
-    }
-
     /// Publishes a merge. Says false, and changes nothing, if its table or one of its inputs has gone meanwhile.
     pub fn commit_merge(&self, merged: Merged) -> Result<bool> {
         let mut edit = self.edit();
