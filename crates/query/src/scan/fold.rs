@@ -141,7 +141,8 @@ impl Folder {
         if in_use && joined == self.ranges {
             return true;
         }
-        let Some((keys, ranges)) = [joined, wanted].into_iter().find_map(|ranges| Some((keys(&ranges)?, ranges))) else {
+        let Some((keys, ranges)) = [joined, wanted].into_iter().find_map(|ranges| Some((keys(&ranges)?, ranges)))
+        else {
             return false;
         };
         self.empty_window();

@@ -39,7 +39,10 @@ pub(super) enum KeyPart {
 pub(super) enum Feed {
     Nothing,
     /// Adds this integer for each row.
-    Count { each: i64, long: bool },
+    Count {
+        each: i64,
+        long: bool,
+    },
     /// Offers this value to `$min` or `$max`.
     Fixed(ValueBuf),
     /// Takes the next cell.
@@ -58,7 +61,8 @@ impl Reducer for GroupSpec {
         let mut compiler = Compiler { segment, shape, program: Program::default() };
         let (mut keys, mut folds) = (Vec::new(), Vec::new());
         let key = KeyPart::compile(&self.key, &mut compiler, &mut keys)?;
-        let feeds = self.fields.iter().map(|field| Feed::compile(field, &mut compiler, &mut folds)).collect::<Option<_>>()?;
+        let feeds =
+            self.fields.iter().map(|field| Feed::compile(field, &mut compiler, &mut folds)).collect::<Option<_>>()?;
         Some(Recipe { program: compiler.program, condition: None, keys, folds, meaning: (key, feeds) })
     }
 
@@ -135,7 +139,13 @@ impl Feed {
         Some(Feed::Cell(scalar))
     }
 
-    fn apply(&self, state: &mut State, segment: &Segment, rows: u64, cells: &mut impl Iterator<Item = Cell>) -> Result<()> {
+    fn apply(
+        &self,
+        state: &mut State,
+        segment: &Segment,
+        rows: u64,
+        cells: &mut impl Iterator<Item = Cell>,
+    ) -> Result<()> {
         let mut cell = || cells.next().expect("each feed that takes a cell has one");
         match (self, state.sum_mut()) {
             (Feed::Nothing, _) => {}

@@ -34,7 +34,8 @@ impl Mask {
     /// Tests `values`, which belong to the rows from `start`, a multiple of 64. Branch-free, so that it vectorises.
     #[inline(always)]
     pub fn test<T: Copy>(start: usize, values: &[T], test: impl Fn(T) -> bool) -> Mask {
-        let bits = |values: &[T]| values.iter().enumerate().fold(0, |bits, (at, &value)| bits | u64::from(test(value)) << at);
+        let bits =
+            |values: &[T]| values.iter().enumerate().fold(0, |bits, (at, &value)| bits | u64::from(test(value)) << at);
         let mut mask = Mask::NONE;
         let (whole, rest) = values.as_chunks::<64>();
         let words = &mut mask.0[start / 64..];

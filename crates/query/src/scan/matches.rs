@@ -31,7 +31,13 @@ impl Matches {
     }
 
     /// Adds documents until the batch has reached either maximum, and says whether none is left.
-    pub fn fill(&mut self, batch: &mut Batch, documents_max: usize, bytes_max: usize, workers: &Workers) -> Result<bool> {
+    pub fn fill(
+        &mut self,
+        batch: &mut Batch,
+        documents_max: usize,
+        bytes_max: usize,
+        workers: &Workers,
+    ) -> Result<bool> {
         let Matches { table, filter, units, units_done, ready } = self;
         let units: &[Unit] = match units {
             Some(units) => units,
@@ -78,7 +84,14 @@ impl Matches {
 }
 
 /// Moves the first rows of the mask into the batch, and says how many.
-fn write(table: &Table, place: Place, mask: &mut Mask, batch: &mut Batch, documents_max: usize, bytes_max: usize) -> Result<usize> {
+fn write(
+    table: &Table,
+    place: Place,
+    mask: &mut Mask,
+    batch: &mut Batch,
+    documents_max: usize,
+    bytes_max: usize,
+) -> Result<usize> {
     let first = mask.first().expect("ready rows are not empty");
     let (part, block) = match place {
         Place::Block { part, block } => (part, block),

@@ -37,9 +37,16 @@ pub fn count(table: &Table, filter: &Filter, workers: &Workers) -> Result<u64> {
         return Ok(table.documents());
     }
     let units = units::plan(table, filter)?;
-    let counts = scanner::drive(table, filter, &units, workers, || 0, |count, _, _, mask| {
-        *count += mask.count() as u64;
-        Ok(())
-    })?;
+    let counts = scanner::drive(
+        table,
+        filter,
+        &units,
+        workers,
+        || 0,
+        |count, _, _, mask| {
+            *count += mask.count() as u64;
+            Ok(())
+        },
+    )?;
     Ok(counts.iter().sum())
 }

@@ -48,10 +48,16 @@ impl<'a> Morsels<'a> {
         };
         let segment = self.table.parts()[part].segment();
         let mask = Scanner::new(self.table, self.filter).select(unit.place, unit.live(self.table))?;
-        ByShape::new().split(segment, block, mask, |shape| Ok(columns(shape, names)), |_, columns, share| match columns {
-            Some(columns) => visit_columns(segment, block, &share, columns, &mut visit),
-            None => visit_documents(segment, block, &share, |_, doc| visit(&pick(doc, names))),
-        })
+        ByShape::new().split(
+            segment,
+            block,
+            mask,
+            |shape| Ok(columns(shape, names)),
+            |_, columns, share| match columns {
+                Some(columns) => visit_columns(segment, block, &share, columns, &mut visit),
+                None => visit_documents(segment, block, &share, |_, doc| visit(&pick(doc, names))),
+            },
+        )
     }
 }
 

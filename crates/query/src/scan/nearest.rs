@@ -143,7 +143,9 @@ impl<'a> Search<'a> {
             match segment.spatial(table.layout()) {
                 Some(spatial) => self.offer(&spatial.bounds(), Node::Tree { part, node: spatial.tree().root() }),
                 // The segment is older than the index, and is waiting to be rebuilt.
-                None => self.queue.extend((0..segment.blocks()).map(|block| Queued(Reverse(0), Node::Block { part, block }))),
+                None => self
+                    .queue
+                    .extend((0..segment.blocks()).map(|block| Queued(Reverse(0), Node::Block { part, block }))),
             }
         }
         if self.advance(false)? {
@@ -221,7 +223,11 @@ impl<'a> Search<'a> {
         while left != 0 {
             let first = source(left.trailing_zeros() as usize);
             let alike = |at: &usize| source(*at) == first;
-            let share = if uniform.is_some() { left } else { ones(left.into()).filter(alike).fold(0, |bits, at| bits | 1 << at) };
+            let share = if uniform.is_some() {
+                left
+            } else {
+                ones(left.into()).filter(alike).fold(0, |bits, at| bits | 1 << at)
+            };
             left &= !share;
             match first {
                 Location::None => {}
@@ -230,7 +236,11 @@ impl<'a> Search<'a> {
                     let [xs, ys] = decode_run(segment, block, run, [x, y])?;
                     let distances = distances(self.best.near, &xs, &ys);
                     for at in ones(share.into()) {
-                        self.best.add(distances[at], Point { x: xs[at], y: ys[at] }, Row::Segment { part, row: start + at });
+                        self.best.add(
+                            distances[at],
+                            Point { x: xs[at], y: ys[at] },
+                            Row::Segment { part, row: start + at },
+                        );
                     }
                 }
             }

@@ -7,6 +7,7 @@ use stipple_document::{Kind, Path, Result};
 use stipple_host::Workers;
 use stipple_store::{Resolved, Segment, Shape, Table};
 
+use super::Morsels;
 pub use super::fold::Fold;
 use super::fold::Folder;
 use super::mask::Mask;
@@ -15,7 +16,6 @@ use super::program::{Program, Register, Step};
 use super::reduce::{Folded, Recipe, Reducer, reduce};
 use super::scanner::Scanner;
 use super::units::{Place, Unit};
-use super::Morsels;
 use crate::Filter;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +43,12 @@ pub struct Group {
 }
 
 /// One group for each key, and the matching rows that are in none because the kernel could not read them.
-pub fn group<'a>(table: &'a Table, filter: &'a Filter, plan: &Plan, workers: &Workers) -> Result<(Vec<Group>, Morsels<'a>)> {
+pub fn group<'a>(
+    table: &'a Table,
+    filter: &'a Filter,
+    plan: &Plan,
+    workers: &Workers,
+) -> Result<(Vec<Group>, Morsels<'a>)> {
     let (mut all, mut units) = plan.start();
     for (folder, mut leftover) in reduce(table, filter, plan, workers)? {
         let Ok(()) = folder.finish(|key, rows, cells| {
@@ -55,7 +60,9 @@ pub fn group<'a>(table: &'a Table, filter: &'a Filter, plan: &Plan, workers: &Wo
     let mut groups = Vec::new();
     let Ok(()) = all.finish(|key, rows, cells| {
         let mut cells = cells.iter();
-        let fold = |fold| counted(fold).map_or_else(|| cells.next().expect("it has a cell").total(), |each| each * rows as f64);
+        let fold = |fold| {
+            counted(fold).map_or_else(|| cells.next().expect("it has a cell").total(), |each| each * rows as f64)
+        };
         groups.push(Group { key: key[0], rows, folded: plan.folds.iter().map(fold).collect() });
         Ok::<(), Infallible>(())
     });
@@ -111,8 +118,10 @@ impl Formula {
     fn compile(&self, segment: &Segment, shape: &Shape, program: &mut Program) -> Option<Register> {
         let step = match self {
             Formula::Constant(value) => return Some(program.constant(*value)),
-            Formula::Field(path) => Step::Load(column(shape, path)
-                .filter(|&column| matches!(segment.column(column).kind(), Kind::Int32 | Kind::Double))?),
+            Formula::Field(path) => Step::Load(
+                column(shape, path)
+                    .filter(|&column| matches!(segment.column(column).kind(), Kind::Int32 | Kind::Double))?,
+            ),
             Formula::Unary(operator, operand) => Step::Unary(*operator, operand.compile(segment, shape, program)?),
             Formula::Binary(operator, left, right) => {
                 Step::Binary(*operator, left.compile(segment, shape, program)?, right.compile(segment, shape, program)?)

@@ -27,7 +27,12 @@ pub(super) enum Predicate<'a> {
     Integers(ColumnId, RangeInclusive<i64>),
     Doubles(ColumnId, RangeInclusive<f64>),
     /// `boxed` says that the segment's boxes describe these two columns.
-    Within { x: ColumnId, y: ColumnId, region: &'a Region, boxed: bool },
+    Within {
+        x: ColumnId,
+        y: ColumnId,
+        region: &'a Region,
+        boxed: bool,
+    },
     Values(ColumnId, Same<'a, Test>),
     Documents(Same<'a, Filter>),
 }
@@ -42,7 +47,8 @@ impl<'a> Predicate<'a> {
             Filter::Expr(_) => return Ok(Predicate::Documents(Same(filter))),
             Filter::Field(path, test) => (path, test),
         };
-        let is_numeric = |column: ColumnId| matches!(segment.column(column).kind(), Kind::Double | Kind::Int32 | Kind::Int64);
+        let is_numeric =
+            |column: ColumnId| matches!(segment.column(column).kind(), Kind::Double | Kind::Int32 | Kind::Int64);
         Ok(match (shape.resolve(path.as_str()), test) {
             (Resolved::Missing, _) => Predicate::Always(test.accepts(None)),
             (Resolved::Column(column), _) => Predicate::on_column(segment, column, test)?,
@@ -129,16 +135,22 @@ impl<'a> Predicate<'a> {
                     candidates & between(span.start, values, *wanted.start(), *wanted.end())
                 }
             },
-            Predicate::Doubles(column, wanted) => match (segment.column(*column), segment.column(*column).bounds_f64(block)) {
-                (_, (min, max)) if max < *wanted.start() || *wanted.end() < min => Mask::NONE,
-                (column, (min, max)) if wanted.contains(&min) && wanted.contains(&max) && !column.has_nan(block) => candidates,
-                (column, _) => {
-                    let span = effort.columns(candidates.span());
-                    let values = &mut [0.0; BLOCK_ROWS][..span.len()];
-                    column.decode_f64(rows(&span), values)?;
-                    candidates & between(span.start, values, *wanted.start(), *wanted.end())
+            Predicate::Doubles(column, wanted) => {
+                match (segment.column(*column), segment.column(*column).bounds_f64(block)) {
+                    (_, (min, max)) if max < *wanted.start() || *wanted.end() < min => Mask::NONE,
+                    (column, (min, max))
+                        if wanted.contains(&min) && wanted.contains(&max) && !column.has_nan(block) =>
+                    {
+                        candidates
+                    }
+                    (column, _) => {
+                        let span = effort.columns(candidates.span());
+                        let values = &mut [0.0; BLOCK_ROWS][..span.len()];
+                        column.decode_f64(rows(&span), values)?;
+                        candidates & between(span.start, values, *wanted.start(), *wanted.end())
+                    }
                 }
-            },
+            }
             &Predicate::Within { x, y, region, boxed } => {
                 within(segment, block, [x, y], region, boxed, candidates, effort)?
             }
@@ -281,7 +293,12 @@ fn within(
 
 /// The coordinates of one run. A short last run is padded with zeros.
 #[inline]
-pub(super) fn decode_run(segment: &Segment, block: usize, run: usize, columns: [ColumnId; 2]) -> Result<[[f64; RUN_ROWS]; 2]> {
+pub(super) fn decode_run(
+    segment: &Segment,
+    block: usize,
+    run: usize,
+    columns: [ColumnId; 2],
+) -> Result<[[f64; RUN_ROWS]; 2]> {
     let start = block * BLOCK_ROWS + run * RUN_ROWS;
     let rows = start..segment.rows().min(start + RUN_ROWS);
     let mut coordinates = [[0.0; RUN_ROWS]; 2];

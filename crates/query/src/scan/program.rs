@@ -86,7 +86,8 @@ impl Program {
     }
 
     pub fn check(&mut self, register: Register, check: Check) {
-        let passes_always = matches!(self.steps[register.0], Step::Constant(bits) if holds(check, &[f64::from_bits(bits)]));
+        let passes_always =
+            matches!(self.steps[register.0], Step::Constant(bits) if holds(check, &[f64::from_bits(bits)]));
         if !passes_always && !self.checks.contains(&(register, check)) {
             self.checks.push((register, check));
         }

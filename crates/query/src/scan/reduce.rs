@@ -37,7 +37,8 @@ pub(super) trait Reducer: Sync {
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>>;
 
     /// Takes part of a group. The same key may come again.
-    fn group(&self, output: &mut Self::Output, segment: &Segment, meaning: &Self::Meaning, group: Folded) -> Result<()>;
+    fn group(&self, output: &mut Self::Output, segment: &Segment, meaning: &Self::Meaning, group: Folded)
+    -> Result<()>;
 
     /// Takes matching rows that the kernel could not.
     fn leftover(&self, output: &mut Self::Output, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()>;
@@ -57,7 +58,12 @@ struct Progress<R: Reducer> {
     running: Vec<Option<(Registers, Folder)>>,
 }
 
-pub(super) fn reduce<R: Reducer>(table: &Table, filter: &Filter, reducer: &R, workers: &Workers) -> Result<Vec<R::Output>> {
+pub(super) fn reduce<R: Reducer>(
+    table: &Table,
+    filter: &Filter,
+    reducer: &R,
+    workers: &Workers,
+) -> Result<Vec<R::Output>> {
     let start = || Progress::<R> { output: reducer.start(), part: 0, recipes: ByShape::new(), running: Vec::new() };
     let units = plan(table, filter)?;
     let threads = drive(table, filter, &units, workers, start, |progress, scanner, place, mask| {
@@ -71,13 +77,16 @@ pub(super) fn reduce<R: Reducer>(table: &Table, filter: &Filter, reducer: &R, wo
 
 impl<R: Reducer> Progress<R> {
     fn add(&mut self, reducer: &R, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
-        let Place::Block { part, block } = place else { return reducer.leftover(&mut self.output, scanner, place, mask) };
+        let Place::Block { part, block } = place else {
+            return reducer.leftover(&mut self.output, scanner, place, mask);
+        };
         if part != self.part {
             self.end_part(reducer, scanner.table)?;
             self.part = part;
         }
         let segment = scanner.table.parts()[part].segment();
-        let compile = |shape: &_| Ok(reducer.compile(segment, shape).filter(|recipe| recipe.program.steps() <= STEPS_MAX));
+        let compile =
+            |shape: &_| Ok(reducer.compile(segment, shape).filter(|recipe| recipe.program.steps() <= STEPS_MAX));
         self.recipes.split(segment, block, mask, compile, |position, recipe, mut share| {
             let Some(recipe) = recipe else { return reducer.leftover(&mut self.output, scanner, place, share) };
             if self.running.len() <= position {

@@ -80,7 +80,8 @@ impl<'a> Scanner<'a> {
             }
             Place::Page(page) => {
                 let (page, region) = (&table.memtable().pages()[page], indexed_region(table, filter));
-                let may_match = |&slot: &usize| region.is_none_or(|region| region.overlap(&page.boxes()[slot]) != Overlap::Outside);
+                let may_match =
+                    |&slot: &usize| region.is_none_or(|region| region.overlap(&page.boxes()[slot]) != Overlap::Outside);
                 for slot in candidates.iter().filter(may_match) {
                     self.effort.documents(1);
                     if filter.matches(page.document(slot))? {
@@ -93,11 +94,18 @@ impl<'a> Scanner<'a> {
     }
 
     /// Visits the masked documents, each with its offset.
-    pub fn visit_documents(&mut self, place: Place, mask: &Mask, mut visit: impl FnMut(usize, Doc) -> Result<()>) -> Result<()> {
+    pub fn visit_documents(
+        &mut self,
+        place: Place,
+        mask: &Mask,
+        mut visit: impl FnMut(usize, Doc) -> Result<()>,
+    ) -> Result<()> {
         self.effort.documents(mask.count());
         match place {
             Place::Block { part, block } => visit_documents(self.table.parts()[part].segment(), block, mask, visit),
-            Place::Page(page) => mask.iter().try_for_each(|slot| visit(slot, self.table.memtable().pages()[page].document(slot))),
+            Place::Page(page) => {
+                mask.iter().try_for_each(|slot| visit(slot, self.table.memtable().pages()[page].document(slot)))
+            }
         }
     }
 }
@@ -112,10 +120,11 @@ pub(super) fn drive<'a, S: Send>(
     start: impl Fn() -> S + Sync,
     step: impl Fn(&mut S, &mut Scanner<'a>, Place, Mask) -> Result<()> + Sync,
 ) -> Result<Vec<S>> {
-    let visit = |state: &mut S, scanner: &mut Scanner<'a>, unit: &Unit| match scanner.select(unit.place, unit.live(table))? {
-        matched if matched.is_empty() => Ok(()),
-        matched => step(state, scanner, unit.place, matched),
-    };
+    let visit =
+        |state: &mut S, scanner: &mut Scanner<'a>, unit: &Unit| match scanner.select(unit.place, unit.live(table))? {
+            matched if matched.is_empty() => Ok(()),
+            matched => step(state, scanner, unit.place, matched),
+        };
     let (mut first, mut scanner, mut done) = (start(), Scanner::new(table, filter), 0);
     // The units so far predict the cost of all of them.
     while done < units.len() && !Effort(scanner.effort.0 / done.max(2) * units.len()).is_long() {

@@ -26,9 +26,17 @@ fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
 fn odd_value(random: &mut Rng) -> Bson {
     let decimal = "2.5".parse::<bson::Decimal128>().unwrap();
     let date = bson::DateTime::from_millis(random.i64(-2..3));
-    let all = bson!([null, true, false, "", "b", 3, 3.0, 3i64, -0.0, 2.5, decimal, date, [], [1, 9], [[3]], { "x": 3 }]);
-    let limits: [Bson; 7] =
-        [f64::NAN.into(), f64::INFINITY.into(), i32::MAX.into(), i32::MIN.into(), i64::MAX.into(), Bson::MinKey, Bson::MaxKey];
+    let all =
+        bson!([null, true, false, "", "b", 3, 3.0, 3i64, -0.0, 2.5, decimal, date, [], [1, 9], [[3]], { "x": 3 }]);
+    let limits: [Bson; 7] = [
+        f64::NAN.into(),
+        f64::INFINITY.into(),
+        i32::MAX.into(),
+        i32::MIN.into(),
+        i64::MAX.into(),
+        Bson::MinKey,
+        Bson::MaxKey,
+    ];
     pick(random, &[all.as_array().unwrap(), &limits[..]].concat())
 }
 
@@ -77,7 +85,7 @@ impl Fixture {
             documents.extend((start..start + count).map(|id| document(&mut random, id as i32, odd_percent)));
             start
         };
-        for (rows, is_older) in [(5000, false), (1024, false), (33, false), (300, seed % 2 == 0)] {
+        for (rows, is_older) in [(5000, false), (1024, false), (33, false), (300, seed.is_multiple_of(2))] {
             let (start, mut builder) = (more(rows, &mut documents), SegmentBuilder::new());
             documents[start..].iter().for_each(|doc| builder.push(doc.as_doc()));
             let bytes = builder.finish(if is_older { &older } else { table.layout() });
@@ -86,10 +94,12 @@ impl Fixture {
         let start = more(150, &mut documents);
         documents[start..].iter().for_each(|doc| table.insert(doc.as_doc()));
         documents.retain(|doc| {
-            let deleted = seed % 4 > 0 && random.u8(..10) == 0;
-            deleted.then(|| table.delete_row(table.find_id(doc.as_doc().id().unwrap()).unwrap().unwrap()).unwrap()).is_none()
+            let deleted = !seed.is_multiple_of(4) && random.u8(..10) == 0;
+            deleted
+                .then(|| table.delete_row(table.find_id(doc.as_doc().id().unwrap()).unwrap().unwrap()).unwrap())
+                .is_none()
         });
-        let workers = if seed % 2 == 0 { Workers::pool() } else { Workers::inline() };
+        let workers = if seed.is_multiple_of(2) { Workers::pool() } else { Workers::inline() };
         Fixture { table: Arc::new(table), documents, random, workers }
     }
 
@@ -97,14 +107,17 @@ impl Fixture {
         let random = &mut self.random;
         let name = pick(random, &["n", "d", "l", "s", "t", "b", "o.x", "o", "at.0", "at", "absent", "_id"]);
         let operand = |random: &mut Rng| {
-            let usual = bson!([random.i32(-6..21), f64::from(random.i32(-9..9)) / 4.0, random.i64(0..6000) << 20, "ab", "aa"]);
+            let usual =
+                bson!([random.i32(-6..21), f64::from(random.i32(-9..9)) / 4.0, random.i64(0..6000) << 20, "ab", "aa"]);
             if random.bool() { odd_value(random) } else { pick(random, usual.as_array().unwrap()) }
         };
         let ([x, y], [u, v]) = (pair(random), pair(random));
         match random.u8(..if depth == 0 { 9 } else { 12 }) {
             0..4 => doc! { name: { pick(random, &["$eq", "$ne", "$lt", "$lte", "$gt", "$gte"]): operand(random) } },
             4 => doc! { name: { "$in": (0..pick(random, &[2, 30])).map(|_| operand(random)).collect::<Vec<_>>() } },
-            5 => doc! { name: pick(random, &[doc! { "$exists": true }, doc! { "$type": "int" }, doc! { "$mod": [3, 1] }]) },
+            5 => {
+                doc! { name: pick(random, &[doc! { "$exists": true }, doc! { "$type": "int" }, doc! { "$mod": [3, 1] }]) }
+            }
             6 => doc! { "d": { "$gt": x / 2.0, "$lte": x / 2.0 + 0.5 } },
             7 | 8 => {
                 let shapes = [
@@ -115,13 +128,19 @@ impl Fixture {
                 ];
                 doc! { "at": { "$geoWithin": pick(random, &shapes) } }
             }
-            _ => doc! { pick(random, &["$and", "$or", "$nor"]): [self.condition(depth - 1), self.condition(depth - 1)] },
+            _ => {
+                doc! { pick(random, &["$and", "$or", "$nor"]): [self.condition(depth - 1), self.condition(depth - 1)] }
+            }
         }
     }
 
     /// A filter, and the documents that the general evaluator says it matches.
     fn filter(&mut self) -> (Arc<Filter>, Vec<DocBuf>) {
-        let condition = if self.random.u8(..5) == 0 { doc! {} } else { self.condition(2) };
+        let condition = if self.random.u8(..5) == 0 {
+            doc! {}
+        } else {
+            self.condition(2)
+        };
         let filter = Filter::parse(encode(condition).as_doc()).unwrap();
         let matching = self.documents.iter().filter(|doc| filter.matches(doc.as_doc()).unwrap()).cloned().collect();
         (Arc::new(filter), matching)
@@ -152,7 +171,8 @@ fn matches_and_counts_agree_with_a_full_scan() {
         assert_eq!(count(&fixture.table, filter, &fixture.workers).unwrap(), expected.len() as u64, "{filter:?}");
         let documents_max = pick(&mut fixture.random, &[7, 1000, usize::MAX]);
         let bytes_max = pick(&mut fixture.random, &[2000, usize::MAX]);
-        let (mut matches, mut found, mut done) = (Matches::new(fixture.table.clone(), filter.clone()), Vec::new(), false);
+        let (mut matches, mut found, mut done) =
+            (Matches::new(fixture.table.clone(), filter.clone()), Vec::new(), false);
         while !done {
             let mut batch = Batch::default();
             done = matches.fill(&mut batch, documents_max, bytes_max, &fixture.workers).unwrap();
@@ -191,7 +211,8 @@ fn nearest_agrees_with_a_full_scan() {
         expected.truncate(limit.unwrap_or(usize::MAX));
 
         let near = Near { path: None, center, metric, distance_min, distance_max };
-        let (mut nearest, mut found) = (Nearest::new(fixture.table.clone(), near.clone(), filter.clone(), limit), Vec::new());
+        let (mut nearest, mut found) =
+            (Nearest::new(fixture.table.clone(), near.clone(), filter.clone(), limit), Vec::new());
         while let Some(neighbour) = nearest.next(&fixture.workers).unwrap() {
             assert_eq!(metric.distance(center, neighbour.location), neighbour.distance);
             found.push((neighbour.distance, neighbour.doc.to_buf()));
@@ -218,8 +239,12 @@ fn expression(random: &mut Rng, depth: u32) -> Bson {
     match random.u8(..if depth == 0 { 1 } else { 4 }) {
         0 => pick(random, leaves.as_array().unwrap()),
         1 => bson!({ pick(random, &["$floor", "$ceil", "$abs", "$trunc"]): [expression(random, depth - 1)] }),
-        2 => bson!({ pick(random, &["$divide", "$mod"]): [expression(random, depth - 1), pick(random, &[bson!(4), bson!(0.25)])] }),
-        _ => bson!({ pick(random, &["$add", "$subtract", "$multiply"]): [expression(random, depth - 1), expression(random, 0)] }),
+        2 => {
+            bson!({ pick(random, &["$divide", "$mod"]): [expression(random, depth - 1), pick(random, &[bson!(4), bson!(0.25)])] })
+        }
+        _ => {
+            bson!({ pick(random, &["$add", "$subtract", "$multiply"]): [expression(random, depth - 1), expression(random, 0)] })
+        }
     }
 }
 
@@ -279,7 +304,9 @@ fn numeric_groups_and_their_leftovers_hold_every_match_once() {
         }
         let canonical = |number: f64| if number.is_nan() { u64::MAX } else { (number + 0.0).to_bits() };
         let mut expected = std::collections::BTreeMap::new();
-        for doc in matching.iter().map(DocBuf::as_doc).filter(|doc| !left.contains(&doc.id().unwrap().to_i64().unwrap())) {
+        for doc in
+            matching.iter().map(DocBuf::as_doc).filter(|doc| !left.contains(&doc.id().unwrap().to_i64().unwrap()))
+        {
             let [n, d] = ["n", "d"].map(|name| doc.get(name).unwrap().to_f64().unwrap());
             if n < 15.0 {
                 let folded = expected.entry(canonical((d / 8.0).floor())).or_insert(vec![0.0, 0.0, n]);
@@ -287,6 +314,12 @@ fn numeric_groups_and_their_leftovers_hold_every_match_once() {
             }
         }
         assert_eq!(groups.len(), expected.len());
-        assert_eq!(groups.into_iter().map(|group| (canonical(group.key), group.folded)).collect::<std::collections::BTreeMap<_, _>>(), expected);
+        assert_eq!(
+            groups
+                .into_iter()
+                .map(|group| (canonical(group.key), group.folded))
+                .collect::<std::collections::BTreeMap<_, _>>(),
+            expected
+        );
     });
 }

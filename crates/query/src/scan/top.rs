@@ -78,10 +78,12 @@ impl Best<'_> {
         let after = if field.descending { Comparison::Lt } else { Comparison::Gt };
         let test = Test::Compare(after, last.clone());
         let compile = |shape: &stipple_store::Shape| match shape.resolve(field.path.as_str()) {
-            Resolved::Column(column) => match order::rank(segment.column(column).kind()).cmp(&order::rank(last.as_value().kind)) {
-                std::cmp::Ordering::Equal => Predicate::on_column(segment, column, &test),
-                ranks => Ok(Predicate::Always(after.holds(ranks))),
-            },
+            Resolved::Column(column) => {
+                match order::rank(segment.column(column).kind()).cmp(&order::rank(last.as_value().kind)) {
+                    std::cmp::Ordering::Equal => Predicate::on_column(segment, column, &test),
+                    ranks => Ok(Predicate::Always(after.holds(ranks))),
+                }
+            }
             _ => Ok(Predicate::Always(false)),
         };
         let mut contenders = mask;

@@ -87,7 +87,8 @@ impl Compiler<'_> {
                 self.compile(last)
             }
             Expr::Call(operator, arguments) => {
-                let operands: Vec<Operand> = arguments.iter().map(|argument| self.number(argument)).collect::<Option<_>>()?;
+                let operands: Vec<Operand> =
+                    arguments.iter().map(|argument| self.number(argument)).collect::<Option<_>>()?;
                 let (register, scalar) = self.arithmetic(*operator, &operands)?;
                 Some(Typed::Varying(register, scalar))
             }

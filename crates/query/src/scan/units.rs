@@ -16,7 +16,10 @@ const INDEX_SELECTIVITY_MIN: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Place {
-    Block { part: usize, block: usize },
+    Block {
+        part: usize,
+        block: usize,
+    },
     /// A page of the memtable.
     Page(usize),
 }
@@ -129,7 +132,8 @@ fn indexed_rows(segment: &Segment, filter: &Filter) -> Result<Option<Vec<u32>>> 
             }
             _ => continue,
         };
-        let found: Vec<Candidates> = ranges.into_iter().map(|[lower, upper]| index.rows(lower, upper)).collect::<Result<_, _>>()?;
+        let found: Vec<Candidates> =
+            ranges.into_iter().map(|[lower, upper]| index.rows(lower, upper)).collect::<Result<_, _>>()?;
         let rows = found.iter().map(Candidates::len).sum();
         if rows <= rows_max {
             (best, rows_max) = (Some(found), rows);
