@@ -16,7 +16,7 @@ const WRITERS: i64 = 4;
 const IDS: i64 = CHUNK_IDS * CHUNKS as i64;
 
 async fn pause(random: &mut Rng, millis_max: u64) {
-    // Messages take no time here, so only yielding puts one task in the middle of another's steps.
+    // Messages between shards take no time, so it takes yielding to land in the middle of their steps.
     sleep(Duration::from_millis(100 * random.u64(..=millis_max / 100))).await;
     for _ in 0..random.u32(..60) {
         tokio::task::yield_now().await;

@@ -14,7 +14,7 @@ use stipple_host::{Host, MemoryDisk};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
 use stipple_proto::*;
-use stipple_replica::{MemoryLog, Replicas};
+use stipple_replica::{Limits, MemoryLog, Replicas};
 use stipple_rpc::{CONFIG_GROUP, Error, GroupClient, GroupId, MemoryCluster, NodeId, Service};
 use stipple_store::Cache;
 use tokio::time::sleep;
@@ -64,6 +64,8 @@ impl Service for Config {
     type Request = ConfigRequest;
 
     async fn handle(self: Arc<Self>, request: ConfigRequest) -> Result<ConfigResponse, Error> {
+        // A donor asks once while it copies and once while it is frozen, so this lets writes and faults into both.
+        sleep(Duration::from_millis(100)).await;
         let kind = match request.kind.unwrap() {
             config_request::Kind::DecideMigration(_) if self.0.lock().stalls => {
                 return Err(Error::NotLeader { leader: None });
@@ -117,7 +119,9 @@ impl Cluster {
     async fn boot(&self, node: NodeId, disk: MemoryDisk, log: Arc<MemoryLog>) {
         let host = Host::simulated(disk.clone(), self.host.random());
         let network = self.network.join(node, host.clone());
-        let replicas = Replicas::start(host.clone(), network.clone(), log.clone());
+        // With so short a log, a replica that was away catches up by snapshot.
+        let limits = Limits { checkpoint_bytes: 8 << 10, tail_bytes_max: 1 << 10, ..Limits::default() };
+        let replicas = Replicas::start_with(host.clone(), network.clone(), log.clone(), limits);
         let mut shards = Vec::new();
         for group in SHARDS {
             // The shards prefer different leaders.

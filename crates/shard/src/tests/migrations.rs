@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use bson::rawdoc;
+use futures_util::future::join;
 use stipple_document::Docs;
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
-use stipple_proto::{DonateRequest, GetMoreRequest, MigrationPlan, SettleRequest, ShardRequest};
+use stipple_proto::{DonateRequest, GetMoreRequest, MigrationPlan, SettleRequest, ShardRequest, WriteStatement};
 use stipple_rpc::Error;
 use tokio::time::sleep;
 
@@ -55,6 +56,28 @@ async fn an_abort_leaves_nothing_behind_and_old_messages_do_no_harm() {
         }
     }
     assert_stored(&cluster, [2000, 1000]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn writes_during_the_copy_reach_the_recipient_with_their_records() {
+    let cluster = Cluster::start(5).await;
+    cluster.insert(&retry(0, 1), &counters((0..6000).step_by(2))).await;
+    let (plan, bump) = (cluster.plan(&[1, 4]), increment(rawdoc! { "_id": 1000 }));
+    let writes = async {
+        sleep(Duration::from_millis(10)).await;
+        cluster.insert(&retry(1, 1), &counters((5..6000).step_by(2))).await;
+        cluster.insert(&retry(2, 1), &counters([1, 3])).await;
+        let delete = WriteStatement { filter: bytes(rawdoc! { "_id": 4001 }), ..Default::default() };
+        cluster.run(&retry(3, 1), 4001, &delete).await.unwrap();
+        let outcome = cluster.run(&retry(4, 1), 1000, &bump).await.unwrap();
+        assert_eq!(cluster.routes().version, 1, "the writes went to the donor");
+        outcome
+    };
+    let (committed, outcome) = join(cluster.migrate(&plan), writes).await;
+    assert!(committed);
+    assert_stored(&cluster, [4000, 1999]).await;
+    assert_eq!(cluster.run(&retry(4, 1), 1000, &bump).await.unwrap(), outcome);
+    assert_eq!(cluster.find(rawdoc! { "n": { "$ne": 0 } }).await[&1000].as_bytes(), outcome.document);
 }
 
 #[tokio::test(start_paused = true)]
