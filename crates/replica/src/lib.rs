@@ -1,1 +1,29 @@
 //! Raft groups over any state machine.
+//!
+//! A node's [`Replicas`] share one [`Log`] and one loop, so writes to different groups share syncs. The loop never
+//! blocks: the log is written beside it, and each group applies entries in a task of its own. A proposal succeeds
+//! once a majority has synced it and the leader has applied it.
+//!
+//! A group's members are fixed when it is created.
+
+mod apply;
+mod driver;
+mod group;
+mod inbox;
+mod lease;
+mod limits;
+mod log;
+mod machine;
+mod replica;
+mod replicas;
+mod snapshot;
+mod storage;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub use group::{Group, NotLeader, Proposal};
+pub use limits::Limits;
+pub use log::{EngineLog, Log, LogWrite, MemoryLog, StoredLog};
+pub use machine::{Entry, Fault, Snapshot, SnapshotFile, StateMachine};
+pub use replicas::Replicas;

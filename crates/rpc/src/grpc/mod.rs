@@ -102,10 +102,7 @@ impl Network for GrpcNetwork {
 }
 
 /// Packs whatever is queued into as few frames as it can, without ever waiting for more. `add` returns an item's size.
-fn frames<T, F: Default>(
-    mut queue: UnboundedReceiver<T>,
-    add: impl Fn(&mut F, T) -> usize,
-) -> impl Stream<Item = F> {
+fn frames<T, F: Default>(mut queue: UnboundedReceiver<T>, add: impl Fn(&mut F, T) -> usize) -> impl Stream<Item = F> {
     poll_fn(move |context| {
         let Some(first) = ready!(queue.poll_recv(context)) else { return Poll::Ready(None) };
         let mut frame = F::default();

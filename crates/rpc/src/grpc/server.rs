@@ -27,7 +27,8 @@ pub(super) async fn serve(network: Arc<GrpcNetwork>, listener: TcpListener) {
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(HTTP_FRAME_BYTES_MAX);
-    if let Err(error) = server.serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true))).await {
+    if let Err(error) = server.serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true))).await
+    {
         tracing::error!("this node no longer accepts connections from other nodes: {error}");
     }
 }
@@ -43,7 +44,10 @@ enum Item {
 impl Node for Callee {
     type ExchangeStream = BoxStream<'static, Result<CalleeFrame, Status>>;
 
-    async fn exchange(&self, request: Request<Streaming<CallerFrame>>) -> Result<Response<Self::ExchangeStream>, Status> {
+    async fn exchange(
+        &self,
+        request: Request<Streaming<CallerFrame>>,
+    ) -> Result<Response<Self::ExchangeStream>, Status> {
         let name = self.0.name_of(self.0.node);
         let meant = request.metadata().get_bin(CALLEE_KEY).and_then(|value| value.to_bytes().ok());
         if meant.as_deref() != Some(name.as_bytes()) {

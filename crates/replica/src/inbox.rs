@@ -1,0 +1,62 @@
+//! Everything that can be asked of, or reported to, a node's Raft loop.
+
+use std::io;
+
+use bytes::Bytes;
+use raft::GetEntriesContext;
+use raft::eraftpb::Entry;
+use stipple_proto::{LogBase, RaftMessage, SnapshotEnd};
+use stipple_rpc::{GroupId, NodeId};
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
+
+use crate::NotLeader;
+use crate::replica::Replica;
+
+/// Takes an index or a term. Dropping it means that the replica has stopped.
+pub(crate) type Answer = oneshot::Sender<Result<u64, NotLeader>>;
+
+#[derive(Clone)]
+pub(crate) struct Inbox {
+    pub events: UnboundedSender<Event>,
+    /// A queue of its own, so that proposals can gather during a sync without waking the loop.
+    pub proposals: UnboundedSender<Proposed>,
+}
+
+pub(crate) struct Proposed {
+    pub group: GroupId,
+    pub term: u64,
+    pub data: Bytes,
+    pub answer: Answer,
+}
+
+pub(crate) enum Event {
+    Open(Box<Replica>, oneshot::Sender<()>),
+    Messages(Vec<RaftMessage>),
+    Group(GroupId, GroupEvent),
+    Fault(GroupId, String),
+    Reclaimed(io::Result<()>),
+}
+
+pub(crate) enum GroupEvent {
+    /// Asks for leadership to be confirmed by a majority.
+    Read(Answer),
+    /// The applied index has moved in a way that should not wait for the next tick.
+    Applied,
+    Checkpointed(u64),
+    Fetched {
+        first_index: u64,
+        entries: io::Result<Vec<Entry>>,
+        context: GetEntriesContext,
+    },
+    /// Asks where in the log a snapshot at this index stands.
+    Locate(u64, oneshot::Sender<Option<LogBase>>),
+    SnapshotSent {
+        to: NodeId,
+        delivered: bool,
+    },
+    /// Asks whether to install a snapshot. A yes comes once the log has a durable note of it.
+    SnapshotStaged(LogBase, oneshot::Sender<bool>),
+    /// The state machine holds at least this snapshot, or the log does.
+    SnapshotReceived(SnapshotEnd),
+}

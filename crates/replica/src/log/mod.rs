@@ -1,0 +1,53 @@
+//! The write-ahead log that the groups of a node share.
+
+mod engine;
+mod memory;
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use raft::eraftpb::Entry;
+use stipple_proto::LogState;
+use stipple_rpc::GroupId;
+
+pub use engine::EngineLog;
+pub use memory::MemoryLog;
+
+/// One change to one group's log. Its parts take effect in the order of the fields.
+pub struct LogWrite {
+    pub group: GroupId,
+    /// Discards every entry, because a snapshot has replaced them.
+    pub reset: bool,
+    /// These replace any entries at or after the first one's index.
+    pub entries: Vec<Entry>,
+    /// This also discards the entries up to its base.
+    pub state: Option<LogState>,
+}
+
+#[derive(Clone, Default)]
+pub struct StoredLog {
+    pub state: LogState,
+    /// All that follow the state's base.
+    pub entries: Vec<Entry>,
+}
+
+/// No method blocks its caller.
+pub trait Log: Send + Sync + 'static {
+    /// Returns `None` for a group that was never written.
+    fn load(self: Arc<Self>, group: GroupId) -> BoxFuture<'static, io::Result<Option<StoredLog>>>;
+
+    /// Makes all the writes durable with one sync. A crash keeps all of them or none. Only one call runs at a time.
+    fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>>;
+
+    /// Fails unless it can return the whole range.
+    fn read(self: Arc<Self>, group: GroupId, indexes: Range<u64>) -> BoxFuture<'static, io::Result<Vec<Entry>>>;
+
+    /// Gives back the space of discarded entries. When `idle`, few entries are left, and writes can wait a moment.
+    fn reclaim(self: Arc<Self>, idle: bool) -> BoxFuture<'static, io::Result<()>>;
+}
+
+fn missing(group: GroupId, indexes: &Range<u64>) -> io::Error {
+    io::Error::other(format!("the log of group {group} lacks entries in {indexes:?}"))
+}

@@ -1,0 +1,398 @@
+//! One replica on the Raft loop: feeds the `raft` crate, and carries out what it decides. Nothing here blocks.
+
+mod catch_up;
+mod compaction;
+mod election;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::mem;
+use std::time::Duration;
+
+use bytes::Bytes;
+use raft::eraftpb::{Entry, Message, MessageType};
+use raft::{RawNode, Ready, StateRole};
+use stipple_proto::ReplicaStatus;
+use stipple_rpc::{GroupId, Lane, NodeId};
+use tokio::task::AbortHandle;
+
+use self::compaction::Compaction;
+use self::election::Election;
+use crate::apply::Machine;
+use crate::inbox::{Answer, GroupEvent, Proposed};
+use crate::lease::Rounds;
+use crate::limits::{ELECTION_TICKS, HEARTBEAT_TICKS};
+use crate::replicas::Node;
+use crate::storage::{Storage, entry_bytes};
+use crate::{Group, LogWrite, wire};
+
+const APPEND_BYTES_MAX: u64 = 1 << 20;
+const APPENDS_IN_FLIGHT_MAX: usize = 64;
+const APPLY_BATCH_BYTES_MAX: u64 = 4 << 20;
+
+pub(crate) struct Replica {
+    node: Node,
+    group: Group,
+    machine: Machine,
+    applier: AbortHandle,
+    raw: RawNode<Storage>,
+    ticks: u64,
+    /// The term in which this replica takes reads and writes.
+    serving: Option<u64>,
+    /// Proposals that wait for room in the log.
+    queued: VecDeque<Proposed>,
+    /// Those who wait for an entry of `proposers_term` to commit, by its index.
+    proposers: VecDeque<(u64, Answer)>,
+    proposers_term: u64,
+    rounds: Rounds,
+    /// The writes for the next sync, and what waits for it.
+    writes: Vec<LogWrite>,
+    next_sync: Waiting,
+    /// What waits for the sync under way, if this replica has a part in it.
+    this_sync: Option<Waiting>,
+    synced_term: u64,
+    followers: BTreeMap<NodeId, Follower>,
+    election: Election,
+    compaction: Compaction,
+    fetching: bool,
+    /// The snapshots being sent, by receiver.
+    transfers: BTreeMap<NodeId, AbortHandle>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    /// The newest `Ready` that the sync covers.
+    ready_number: Option<u64>,
+    term: u64,
+    messages: Vec<Message>,
+    actions: Vec<Box<dyn FnOnce() + Send>>,
+}
+
+/// What a follower's last answer to a heartbeat showed.
+struct Follower {
+    heard_tick: u64,
+    applied: u64,
+}
+
+impl Replica {
+    /// The replica promises nothing to anyone until `first_write` is synced, as for any other write.
+    pub fn new(
+        node: Node,
+        group: Group,
+        machine: Machine,
+        applier: AbortHandle,
+        storage: Storage,
+        first_write: LogWrite,
+        preferred: NodeId,
+    ) -> raft::Result<Self> {
+        let config = raft::Config {
+            id: node.network.node(),
+            applied: group.applied(),
+            election_tick: ELECTION_TICKS,
+            // The lease's rounds are the heartbeats that matter, so the crate's own are as rare as it allows.
+            heartbeat_tick: ELECTION_TICKS - 1,
+            pre_vote: true,
+            check_quorum: true,
+            // Followers serve no reads, so they can learn of a commit with the next append or heartbeat.
+            skip_bcast_commit: true,
+            max_size_per_msg: APPEND_BYTES_MAX,
+            max_inflight_msgs: APPENDS_IN_FLIGHT_MAX,
+            max_committed_size_per_ready: APPLY_BATCH_BYTES_MAX,
+            ..raft::Config::default()
+        };
+        let mut replica = Self {
+            election: Election::new(preferred, storage.term, group.host().clock.monotonic()),
+            compaction: Compaction::new(group.applied()),
+            raw: RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!()))?,
+            node,
+            group,
+            machine,
+            applier,
+            ticks: 0,
+            serving: None,
+            queued: VecDeque::new(),
+            proposers: VecDeque::new(),
+            proposers_term: 0,
+            rounds: Rounds::default(),
+            writes: vec![first_write],
+            next_sync: Waiting::default(),
+            this_sync: None,
+            synced_term: 0,
+            followers: BTreeMap::new(),
+            fetching: false,
+            transfers: BTreeMap::new(),
+        };
+        replica.seek_first_leader();
+        replica.publish_status();
+        Ok(replica)
+    }
+
+    pub fn id(&self) -> GroupId {
+        self.group.id()
+    }
+
+    pub fn tick(&mut self) {
+        self.ticks += 1;
+        self.tick_election();
+        if self.ticks.is_multiple_of(HEARTBEAT_TICKS) {
+            if self.serving.is_some() { self.start_round() } else { self.raw.ping() }
+        }
+        self.tick_compaction();
+        self.publish_status();
+    }
+
+    pub fn receive(&mut self, message: Message) {
+        match message.msg_type {
+            MessageType::MsgHeartbeatResponse => {
+                self.followers.insert(message.from, Follower { heard_tick: self.ticks, applied: message.index });
+            }
+            // The leader sends these entries again when it finds them missing.
+            MessageType::MsgAppend if self.is_swamped() => return,
+            _ => {}
+        }
+        if self.admits(&message) {
+            self.step(message);
+        }
+    }
+
+    pub fn handle(&mut self, event: GroupEvent) {
+        match event {
+            GroupEvent::Read(answer) if self.serving.is_some() => self.rounds.add_read(answer),
+            GroupEvent::Read(answer) => _ = answer.send(Err(self.group.not_leader())),
+            // Every turn of the loop looks at the applied index.
+            GroupEvent::Applied => {}
+            GroupEvent::Checkpointed(index) => self.checkpointed(index),
+            GroupEvent::Fetched { first_index, entries, context } => self.fetched(first_index, entries, context),
+            GroupEvent::Locate(index, answer) => _ = answer.send(self.raw.store().base_at(index)),
+            GroupEvent::SnapshotSent { to, delivered } => self.snapshot_sent(to, delivered),
+            GroupEvent::SnapshotStaged(base, answer) => self.snapshot_staged(base, answer),
+            GroupEvent::SnapshotReceived(end) => self.snapshot_received(end),
+        }
+    }
+
+    pub fn queue(&mut self, proposed: Proposed) {
+        if self.serving == Some(proposed.term) {
+            self.queued.push_back(proposed);
+        } else {
+            let _ = proposed.answer.send(Err(self.group.not_leader()));
+        }
+    }
+
+    /// Does whatever the events since the last call have made possible.
+    pub fn advance(&mut self, can_sync: bool) {
+        let applied = self.group.applied();
+        if applied > self.applied() {
+            self.raw.advance_apply_to(applied);
+            self.raw.mut_store().evict(applied, self.node.limits.cache_bytes_max);
+        }
+        // This comes before any message leaves, so that the lease ends before the message that betrays it.
+        self.review_leadership();
+        if can_sync {
+            self.propose();
+        }
+        if self.rounds.has_waiting_reads() {
+            self.start_round();
+        }
+        while self.raw.has_ready() {
+            let ready = self.raw.ready();
+            self.carry_out(ready);
+        }
+        self.fetch_wanted();
+    }
+
+    pub fn take_writes(&mut self) -> Vec<LogWrite> {
+        if !self.writes.is_empty() {
+            self.this_sync = Some(Waiting { term: self.raw.store().term, ..mem::take(&mut self.next_sync) });
+        }
+        mem::take(&mut self.writes)
+    }
+
+    pub fn synced(&mut self) {
+        let Some(waiting) = self.this_sync.take() else { return };
+        self.synced_term = waiting.term;
+        if let Some(number) = waiting.ready_number {
+            self.raw.on_persist_ready(number);
+        }
+        waiting.messages.into_iter().for_each(|message| self.send(message));
+        waiting.actions.into_iter().for_each(|action| action());
+    }
+
+    /// Runs `action` once a write that is waiting now has been synced.
+    pub fn after_sync(&mut self, action: impl FnOnce() + Send + 'static) {
+        assert!(!self.writes.is_empty(), "there is a write to wait for");
+        self.next_sync.actions.push(Box::new(action));
+    }
+
+    pub fn stop(self: Box<Self>, fault: String) {
+        self.group.set_status(ReplicaStatus { leader: None, fault: Some(fault), ..self.group.status() });
+    }
+
+    fn applied(&self) -> u64 {
+        self.raw.raft.raft_log.applied
+    }
+
+    fn now(&self) -> Duration {
+        self.group.host().clock.monotonic()
+    }
+
+    fn step(&mut self, message: Message) {
+        if let Err(error) = self.raw.step(message) {
+            tracing::debug!(group = self.id(), "ignored a Raft message: {error}");
+        }
+    }
+
+    /// Whether this replica is far behind with work of its own, which it will finish without further entries.
+    fn is_swamped(&self) -> bool {
+        let log = &self.raw.raft.raft_log;
+        let has_work = log.applied < log.committed || log.persisted < log.last_index();
+        has_work && self.raw.store().bytes_after(log.applied) > 2 * self.node.limits.backlog_bytes_max
+    }
+
+    fn start_round(&mut self) {
+        let context = self.rounds.start(self.now());
+        self.raw.read_index(context);
+    }
+
+    /// Appends, as one batch, the queued proposals that there is room for.
+    fn propose(&mut self) {
+        if self.queued.is_empty() {
+            return;
+        }
+        let store = self.raw.store();
+        let mut backlog_bytes = store.bytes_after(self.applied());
+        let mut index = self.raw.raft.raft_log.last_index();
+        let first_time = (self.group.host().clock.wall().as_micros() as u64).max(store.last_time_micros() + 1);
+        let times = (first_time..).take(self.queued.len()).flat_map(u64::to_le_bytes);
+        let mut times = Bytes::from_iter(times);
+        let mut entries = Vec::with_capacity(self.queued.len());
+        while backlog_bytes < self.node.limits.backlog_bytes_max
+            && let Some(Proposed { data, answer, .. }) = self.queued.pop_front()
+        {
+            let entry = Entry { data, context: times.split_to(size_of::<u64>()), ..Entry::default() };
+            backlog_bytes += entry_bytes(&entry);
+            index += 1;
+            entries.push(entry);
+            self.proposers.push_back((index, answer));
+        }
+        if !entries.is_empty() {
+            let (msg_type, from) = (MessageType::MsgPropose, self.raw.raft.id);
+            let message = Message { msg_type, from, entries: entries.into(), ..Message::default() };
+            self.raw.step(message).expect("a serving leader takes proposals");
+        }
+    }
+
+    fn carry_out(&mut self, mut ready: Ready) {
+        // A leader's appends leave before its own sync.
+        ready.take_messages().into_iter().for_each(|message| self.send(message));
+        for read in ready.take_read_states() {
+            let lease_end = self.serving.and_then(|term| self.rounds.confirm(&read.request_ctx, term));
+            if let Some(end) = lease_end {
+                // Nobody can take over from the only voter.
+                self.group.set_lease_end(if self.raw.raft.prs().is_singleton() { Duration::MAX } else { end });
+            }
+        }
+        let committed = ready.take_committed_entries();
+        if let Some(last) = committed.last() {
+            let count = self.proposers.partition_point(|(index, _)| *index <= last.index);
+            self.machine.apply(committed, self.proposers.drain(..count).collect());
+        }
+        self.stage_write(&mut ready);
+
+        // An answer to a heartbeat vouches for the term alone. If it waited for entries, a long sync would cost the
+        // leader its lease and then its quorum.
+        let mut messages = ready.take_persisted_messages();
+        let synced_term = self.synced_term;
+        let is_free = |message: &mut Message| {
+            message.msg_type == MessageType::MsgHeartbeatResponse && message.term == synced_term
+        };
+        messages.extract_if(.., is_free).for_each(|message| self.send(message));
+
+        let number = ready.number();
+        self.raw.advance_append_async(ready);
+        match if self.writes.is_empty() { self.this_sync.as_mut() } else { Some(&mut self.next_sync) } {
+            Some(waiting) => {
+                waiting.ready_number = Some(number);
+                waiting.messages.append(&mut messages);
+            }
+            None => {
+                self.raw.on_persist_ready(number);
+                messages.into_iter().for_each(|message| self.send(message));
+            }
+        }
+    }
+
+    fn stage_write(&mut self, ready: &mut Ready) {
+        if !ready.must_sync() {
+            return;
+        }
+        let reset = !ready.snapshot().is_empty();
+        if reset {
+            let base = wire::from_snapshot(ready.snapshot());
+            // The state machine installed it before Raft was told. The crate's own setter would wait for the sync,
+            // and a campaign meanwhile would look for entries that are gone.
+            self.raw.raft.raft_log.applied = base.index;
+            self.group.set_applied(base.index);
+            self.raw.mut_store().reset(base);
+        }
+        let (group, entries) = (self.id(), ready.take_entries());
+        let ballot = (self.raw.raft.term, self.raw.raft.vote);
+        let store = self.raw.mut_store();
+        let state_changed = reset || ballot != (store.term, store.vote);
+        (store.term, store.vote) = ballot;
+        store.append(&entries);
+        self.writes.push(LogWrite { group, reset, entries, state: state_changed.then(|| store.state()) });
+    }
+
+    fn stage_state(&mut self) {
+        let state = Some(self.raw.store().state());
+        self.writes.push(LogWrite { group: self.id(), reset: false, entries: Vec::new(), state });
+    }
+
+    fn send(&mut self, mut message: Message) {
+        let to = message.to;
+        let lane = match message.msg_type {
+            MessageType::MsgSnapshot => return self.send_snapshot(to),
+            MessageType::MsgAppend => Lane::Entries,
+            MessageType::MsgHeartbeatResponse => {
+                // Raft leaves this field unused. A leader hands over only to a follower that could serve at once.
+                message.index = self.applied();
+                Lane::Control
+            }
+            _ => Lane::Control,
+        };
+        if !self.node.network.send(lane, wire::encode(self.id(), message)) {
+            self.raw.report_unreachable(to);
+        }
+    }
+
+    fn is_leader(&self) -> bool {
+        self.raw.raft.state == StateRole::Leader
+    }
+
+    /// The follower's last answer to a heartbeat, if it came within so many ticks.
+    fn heard_from(&self, node: NodeId, ticks: u64) -> Option<&Follower> {
+        self.followers.get(&node).filter(|follower| self.ticks - follower.heard_tick <= ticks)
+    }
+
+    fn publish_status(&self) {
+        let (raft, store) = (&self.raw.raft, self.raw.store());
+        self.group.set_status(ReplicaStatus {
+            leader: Some(raft.leader_id).filter(|&node| node != raft::INVALID_ID),
+            term: raft.term,
+            first_index: store.base() + 1,
+            last_index: store.last(),
+            committed_index: raft.raft_log.committed,
+            applied_index: self.applied(),
+            membership: store.membership().cloned(),
+            fault: None,
+        });
+    }
+}
+
+impl Drop for Replica {
+    fn drop(&mut self) {
+        self.group.set_hint(raft::INVALID_ID);
+        self.group.set_leadership(None);
+        self.applier.abort();
+        self.transfers.values().for_each(AbortHandle::abort);
+    }
+}

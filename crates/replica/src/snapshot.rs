@@ -1,0 +1,189 @@
+//! Carries a snapshot from a leader to a follower, a piece at a time.
+//!
+//! The follower stages the files, and then takes three durable steps:
+//! 1. The log notes that this snapshot may be installed.
+//! 2. The state machine installs it.
+//! 3. Raft is told, the log is reset to continue from it, and only then does the leader get an acknowledgement.
+//!
+//! After a crash between the last two, the note lets recovery reset the log. Installing before Raft agrees is safe,
+//! because a snapshot holds only what is committed.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use stipple_host::{Disk, FileWriter, Mapped};
+use stipple_proto::replica_request::Body;
+use stipple_proto::{ReplicaRequest, ReplicaResponse, SnapshotEnd, SnapshotPiece};
+use stipple_rpc::{Error, GroupClient, NodeId, Service};
+
+use crate::apply::Machine;
+use crate::inbox::GroupEvent;
+use crate::{Group, Snapshot, SnapshotFile};
+
+fn stopped() -> Error {
+    Error::internal("the replica has stopped")
+}
+
+pub(crate) struct Transfer {
+    pub group: Group,
+    pub machine: Machine,
+    pub client: GroupClient,
+    pub leader: NodeId,
+    pub term: u64,
+    pub to: NodeId,
+    pub piece_bytes_max: usize,
+}
+
+impl Transfer {
+    pub async fn send(&self) -> Result<(), Error> {
+        let snapshot = self.machine.snapshot().await.ok_or_else(stopped)?;
+        let base = self.group.ask(|answer| GroupEvent::Locate(snapshot.index, answer)).await.ok_or_else(stopped)?;
+        let base = base.ok_or_else(|| Error::internal("the log no longer reaches back to the snapshot"))?;
+        let transfer = self.group.host().random();
+        let mut pieces = 0;
+        for SnapshotFile { name, mut contents } in snapshot.files {
+            loop {
+                let piece = contents.split_to(contents.len().min(self.piece_bytes_max));
+                let piece = SnapshotPiece { transfer, sequence: pieces, name: name.clone(), contents: piece };
+                self.call(Body::Piece(piece)).await?;
+                pieces += 1;
+                if contents.is_empty() {
+                    break;
+                }
+            }
+        }
+        self.call(Body::End(SnapshotEnd { transfer, pieces, leader: self.leader, term: self.term, base: Some(base) }))
+            .await
+    }
+
+    async fn call(&self, body: Body) -> Result<(), Error> {
+        self.client.call_node(self.to, ReplicaRequest { body: Some(body) }).await.map(drop)
+    }
+}
+
+/// Answers the requests that are meant for a replica itself, and not for its state machine.
+pub(crate) struct Receiver {
+    group: Group,
+    machine: Machine,
+    staging: Arc<Mutex<Staging>>,
+}
+
+impl Receiver {
+    pub async fn start(group: Group, machine: Machine) -> io::Result<Self> {
+        let folder = PathBuf::from(format!("incoming/{}", group.id()));
+        let disk = group.host().disk.clone();
+        let staging = Staging { disk, folder, transfer: 0, pieces: 0, names: Vec::new(), file: None };
+        let receiver = Self { group, machine, staging: Arc::new(Mutex::new(staging)) };
+        receiver.stage(|staging| staging.disk.create_folder(&staging.folder).and_then(|()| staging.clear())).await?;
+        Ok(receiver)
+    }
+
+    async fn stage<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Staging) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let staging = self.staging.clone();
+        self.group.host().workers.blocking(move || work(&mut staging.lock())).await
+    }
+
+    async fn install(self: Arc<Self>, end: SnapshotEnd, files: Vec<SnapshotFile>) -> Option<()> {
+        let base = end.base.clone()?;
+        let index = base.index;
+        if self.group.ask(|answer| GroupEvent::SnapshotStaged(base, answer)).await? {
+            self.machine.install(Snapshot { index, files }).await?;
+            tracing::info!(group = self.group.id(), index, "installed a snapshot");
+        }
+        self.group.report(GroupEvent::SnapshotReceived(end));
+        Some(())
+    }
+}
+
+impl Service for Receiver {
+    type Request = ReplicaRequest;
+
+    async fn handle(self: Arc<Self>, request: ReplicaRequest) -> Result<ReplicaResponse, Error> {
+        let status = self.group.status();
+        let failed = |error| Error::internal(format!("cannot stage a snapshot: {error}"));
+        match request.body.ok_or_else(|| Error::internal("this version does not know that request"))? {
+            Body::Status(_) => return Ok(ReplicaResponse { status: Some(status) }),
+            _ if status.fault.is_some() => return Err(stopped()),
+            Body::Piece(piece) => self.stage(|staging| staging.append(piece)).await.map_err(failed)?,
+            Body::End(end) => {
+                let files =
+                    self.stage(move |staging| staging.finish(end.transfer, end.pieces)).await.map_err(failed)?;
+                // The steps run on even if the sender goes away.
+                let install = self.group.host().spawn(self.clone().install(end, files));
+                install.await.ok().flatten().ok_or_else(stopped)?;
+            }
+        }
+        Ok(ReplicaResponse::default())
+    }
+}
+
+/// The files of one transfer. They are numbered, so that a name from the network never becomes a path, and they are
+/// not synced, since a transfer starts afresh after a crash.
+struct Staging {
+    disk: Arc<dyn Disk>,
+    folder: PathBuf,
+    transfer: u64,
+    pieces: u64,
+    names: Vec<String>,
+    file: Option<Box<dyn FileWriter>>,
+}
+
+impl Staging {
+    fn append(&mut self, piece: SnapshotPiece) -> io::Result<()> {
+        if piece.sequence == 0 {
+            self.clear()?;
+            self.transfer = piece.transfer;
+        }
+        self.expect(piece.transfer, piece.sequence)?;
+        let file = match &mut self.file {
+            Some(file) if self.names.last() == Some(&piece.name) => file,
+            file => {
+                let created = self.disk.create(&self.folder.join(self.names.len().to_string()))?;
+                self.names.push(piece.name);
+                file.insert(created)
+            }
+        };
+        file.append(&piece.contents)?;
+        self.pieces += 1;
+        Ok(())
+    }
+
+    fn finish(&mut self, transfer: u64, pieces: u64) -> io::Result<Vec<SnapshotFile>> {
+        if pieces == 0 {
+            return Ok(Vec::new());
+        }
+        self.expect(transfer, pieces)?;
+        let map = |(number, name): (usize, &String)| {
+            let contents = Bytes::from_owner(Contents(self.disk.map(&self.folder.join(number.to_string()))?));
+            Ok(SnapshotFile { name: name.clone(), contents })
+        };
+        let files = self.names.iter().enumerate().map(map).collect::<io::Result<_>>()?;
+        self.clear()?;
+        Ok(files)
+    }
+
+    fn expect(&self, transfer: u64, pieces: u64) -> io::Result<()> {
+        let is_current = (transfer, pieces) == (self.transfer, self.pieces);
+        if is_current { Ok(()) } else { Err(io::Error::other("the transfer was interrupted")) }
+    }
+
+    fn clear(&mut self) -> io::Result<()> {
+        (self.pieces, self.file) = (0, None);
+        self.names.clear();
+        self.disk.list(&self.folder)?.iter().try_for_each(|name| self.disk.remove(&self.folder.join(name)))
+    }
+}
+
+struct Contents(Arc<dyn Mapped>);
+
+impl AsRef<[u8]> for Contents {
+    fn as_ref(&self) -> &[u8] {
+        self.0.bytes()
+    }
+}

@@ -1,0 +1,92 @@
+//! The log on a real disk, against the one in memory.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use raft::eraftpb::Entry;
+use stipple_host::{Host, MemoryDisk};
+use stipple_proto::{LogBase, LogState};
+use stipple_rpc::MemoryCluster;
+
+use super::fixture::{GROUP, List, encode};
+use crate::{EngineLog, Log, LogWrite, MemoryLog, Replicas};
+
+fn state(index: u64) -> Option<LogState> {
+    Some(LogState { base: Some(LogBase { index, ..LogBase::default() }), ..LogState::default() })
+}
+
+fn folder_bytes(folder: &Path) -> u64 {
+    folder.read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
+}
+
+#[tokio::test]
+async fn the_engine_agrees_with_the_model_through_rewrites_and_reopenings() {
+    let folder = tempfile::tempdir().unwrap();
+    let dice = Host::simulated(MemoryDisk::default(), 1);
+    let model = MemoryLog::with_sync_time(Duration::ZERO);
+    let mut engine = EngineLog::open(folder.path()).unwrap();
+    let mut spans = [(0, 0); 2];
+    for term in 0..150 {
+        let group = (term % 2) as u32;
+        let (base, last) = &mut spans[group as usize];
+        let (mut reset, mut entries, action) = (false, Vec::new(), dice.random() % 10);
+        let somewhere = *base + dice.random() % (*last - *base + 1);
+        match action {
+            0 => (reset, *base, *last) = (true, somewhere + 1, somewhere + 1),
+            1 => *base = somewhere,
+            _ => {
+                let first = if action == 2 { somewhere } else { *last } + 1;
+                *last = first + dice.random() % 5;
+                let entry = |index| Entry { index, term, data: encode(&[dice.random()]), ..Entry::default() };
+                entries = (first..=*last).map(entry).collect();
+            }
+        }
+        let state = state(*base).filter(|_| action < 2 || term < 2);
+        let write = || vec![LogWrite { group, reset, entries: entries.clone(), state: state.clone() }];
+        model.clone().write(write()).await.unwrap();
+        engine.clone().write(write()).await.unwrap();
+        match dice.random() % 12 {
+            0 => engine.clone().reclaim(true).await.unwrap(),
+            1 | 2 => {
+                drop(engine);
+                engine = EngineLog::open(folder.path()).unwrap();
+            }
+            _ => {}
+        }
+        let expected = model.clone().load(group).await.unwrap().unwrap();
+        let stored = engine.clone().load(group).await.unwrap().unwrap();
+        assert_eq!((stored.state, stored.entries), (expected.state, expected.entries), "step {term}");
+        assert!(engine.clone().read(group, *last..*last + 2).await.is_err());
+    }
+}
+
+#[tokio::test]
+async fn an_idle_log_gives_back_its_space() {
+    let folder = tempfile::tempdir().unwrap();
+    let engine = EngineLog::open(folder.path()).unwrap();
+    let entries = (1..=4).map(|index| Entry { index, data: vec![7; 1 << 20].into(), ..Entry::default() }).collect();
+    engine.clone().write(vec![LogWrite { group: GROUP, reset: false, entries, state: state(4) }]).await.unwrap();
+    assert!(folder_bytes(folder.path()) > 4 << 20);
+    engine.reclaim(true).await.unwrap();
+    assert!(folder_bytes(folder.path()) < 4096);
+}
+
+#[test]
+fn a_group_on_real_threads_replays_its_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut list = Arc::new(List::default());
+    for run in 1..=2 {
+        list = list.reopen();
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let (host, network) = (Host::system(folder.path()), MemoryCluster::default());
+            let log = EngineLog::open(&folder.path().join("log")).unwrap();
+            let replicas = Replicas::start(host.clone(), network.join(1, host), log);
+            let group = replicas.open(GROUP, vec![1], list.clone()).await.unwrap();
+            let term = group.watch_leadership().wait_for(Option::is_some).await.unwrap().unwrap();
+            group.propose(term, encode(&[run; 20_000])).await.unwrap();
+            network.crash(1);
+        });
+        assert_eq!(list.values(), (1..=run).flat_map(|run| [run; 20_000]).collect::<Vec<_>>());
+    }
+}
