@@ -24,6 +24,7 @@ const BATCH_BYTES_MAX: usize = 16 << 20;
 const FINISHED_BYTES_MAX: usize = 32 << 20;
 const FINISHED_IDLE_MAX: Duration = Duration::from_secs(10);
 
+#[allow(clippy::large_enum_variant, reason = "a box would cost every read an allocation")]
 pub enum Source {
     Query(ShardCursor),
     /// Documents end to end.
