@@ -147,6 +147,12 @@ impl std::ops::Index<NodeId> for Cluster {
     }
 }
 
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.voters.iter().for_each(|&node| self.network.crash(node));
+    }
+}
+
 impl Cluster {
     /// Node 1 is the preferred leader.
     pub async fn start(nodes: u64, limits: Limits) -> Self {
