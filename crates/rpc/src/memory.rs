@@ -113,7 +113,9 @@ impl Network for MemoryNetwork {
                 tokio::select! {
                     biased;
                     () = sender.closed() => {}
-                    result = exchange => drop(result.map(|result| sender.send(result))),
+                    result = exchange => if let Some(result) = result {
+                        let _ = sender.send(result);
+                    },
                 }
             });
         } else {

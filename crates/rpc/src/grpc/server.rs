@@ -35,11 +35,6 @@ pub(super) async fn serve(network: Arc<GrpcNetwork>, listener: TcpListener) {
 
 struct Callee(Arc<GrpcNetwork>);
 
-enum Item {
-    Answer(Answer),
-    Pong,
-}
-
 #[tonic::async_trait]
 impl Node for Callee {
     type ExchangeStream = BoxStream<'static, Result<CalleeFrame, Status>>;
@@ -55,8 +50,8 @@ impl Node for Callee {
         }
         let (sender, queue) = unbounded_channel();
         self.0.host.spawn(answer(self.0.clone(), request.into_inner(), sender));
-        let frames = frames(queue, |frame: &mut CalleeFrame, item| {
-            let Item::Answer(answer) = item else { return 0 };
+        let frames = frames(queue, |frame: &mut CalleeFrame, item: Option<Answer>| {
+            let Some(answer) = item else { return 0 };
             let bytes = answer.encoded_len();
             frame.answers.push(answer);
             bytes
@@ -65,12 +60,17 @@ impl Node for Callee {
     }
 }
 
-async fn answer(network: Arc<GrpcNetwork>, mut stream: Streaming<CallerFrame>, outgoing: UnboundedSender<Item>) {
+async fn answer(
+    network: Arc<GrpcNetwork>,
+    mut stream: Streaming<CallerFrame>,
+    outgoing: UnboundedSender<Option<Answer>>,
+) {
     let mut tasks = JoinSet::new();
     let mut running = BTreeMap::new();
     while let Ok(Some(frame)) = stream.message().await {
         if frame.ping {
-            let _ = outgoing.send(Item::Pong);
+            // Any frame is a sign of life, even one with no answer in it.
+            let _ = outgoing.send(None);
         }
         if !frame.raft.is_empty() {
             network.services.deliver(frame.raft);
@@ -81,7 +81,7 @@ async fn answer(network: Arc<GrpcNetwork>, mut stream: Streaming<CallerFrame>, o
             let task = tasks.spawn(async move {
                 let response = to_wire(call.await);
                 let response = checked_size(&response).map_or_else(|error| to_wire(Err(error)), |_| response);
-                let _ = outgoing.send(Item::Answer(Answer { id, response: Some(response) }));
+                let _ = outgoing.send(Some(Answer { id, response: Some(response) }));
                 id
             });
             running.insert(id, task);
