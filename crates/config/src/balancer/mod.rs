@@ -3,6 +3,9 @@
 //! Each collection is tended by a task of its own, so a slow one or a shard that is down holds up no other. What is
 //! remembered here only saves surveys; a new leader starts with none of it.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
