@@ -1,1 +1,75 @@
-//! Stipple's router: the MongoDB wire protocol over a sharded cluster.
+//! Stipple's router: it speaks MongoDB's wire protocol as a mongos does, sends each command to the shards that own
+//! its keys, and merges their answers.
+//!
+//! It keeps no durable state, and knows nothing of how shards store documents. Its routes are a cache, which a shard
+//! corrects by answering `stale`. A failover or a migration shows to a client only as a delay.
+
+mod cluster;
+mod commands;
+mod connection;
+mod cursor;
+mod fields;
+mod identifiers;
+mod namespace;
+mod read;
+mod request;
+mod routing;
+#[cfg(test)]
+mod tests;
+mod wire;
+mod write;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicI32;
+
+use bytes::Bytes;
+use stipple_document::{DocBuf, ValueBuf};
+use stipple_host::Host;
+use stipple_rpc::{Network, NodeId};
+
+use crate::cluster::Cluster;
+use crate::cursor::Cursors;
+use crate::identifiers::{ObjectIds, Sessions};
+use crate::wire::Message;
+
+/// Work on more bytes than this takes milliseconds, for which other connections should not wait.
+const LIGHT_WORK_BYTES_MAX: usize = 2 << 20;
+
+pub struct Router {
+    host: Host,
+    cluster: Cluster,
+    cursors: Arc<Cursors>,
+    sessions: Sessions,
+    object_ids: ObjectIds,
+    /// Lets a driver tell a restart from a lost connection.
+    process_id: ValueBuf,
+    connections: AtomicI32,
+}
+
+impl Router {
+    /// `config_nodes` hold the config server's replicas, the preferred leader first. Call it inside the runtime.
+    pub fn new(host: Host, network: Arc<dyn Network>, config_nodes: Vec<NodeId>) -> Arc<Router> {
+        let object_ids = ObjectIds::new(&host);
+        Arc::new(Router {
+            cluster: Cluster::new(network, config_nodes),
+            cursors: Cursors::start(&host),
+            sessions: Sessions::default(),
+            process_id: object_ids.next(&host),
+            object_ids,
+            connections: AtomicI32::new(0),
+            host,
+        })
+    }
+
+    /// Runs one command, given as unchecked BSON with its `$db`. A failure is a reply with `ok: 0`.
+    pub async fn run_command(&self, command: Bytes) -> DocBuf {
+        let message = wire::command(&command).map(|body| Message { body, sequence: None, database: None });
+        let mut reply = Vec::new();
+        commands::answer(self, 0, &command, message, &mut reply).await;
+        DocBuf::trusted(reply)
+    }
+
+    fn sized_work<T>(&self, bytes: usize, work: impl FnOnce() -> T) -> T {
+        if bytes > LIGHT_WORK_BYTES_MAX { self.host.workers.heavy(work) } else { work() }
+    }
+}

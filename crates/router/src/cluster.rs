@@ -1,0 +1,222 @@
+//! The router's picture of the cluster: how to reach each group, and cached routes for each collection. That a
+//! collection is missing is never cached, because no shard would ever correct it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use stipple_config::{Routes, ShardId};
+use stipple_document::{Code, Error, Result};
+use stipple_proto::{
+    ConfigRequest, CreateCollection, GetMembers, Members, RoutesUpdate, ShardRequest, config_request, shard_request,
+    shard_response,
+};
+use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, NodeId};
+
+use crate::namespace::Namespace;
+
+/// Takes the wanted kind out of a response.
+macro_rules! answer_of {
+    ($module:ident::$variant:ident, $kind:expr) => {
+        match $kind {
+            Some(stipple_proto::$module::Kind::$variant(answer)) => Ok(answer),
+            _ => Err(stipple_document::Error::new(
+                stipple_document::Code::InternalError,
+                concat!("a node's answer is not of the kind ", stringify!($variant)),
+            )),
+        }
+    };
+}
+pub(crate) use answer_of;
+
+/// Why one attempt at a request came to nothing.
+#[derive(Debug)]
+pub enum Setback {
+    /// Worth another attempt, with fresh routes.
+    Stale,
+    Failed(Error),
+}
+
+impl Setback {
+    /// For a cursor that has handed out documents, and so cannot start again.
+    pub fn into_error(self) -> Error {
+        match self {
+            Setback::Stale => {
+                Error::new(Code::CursorKilled, "a shard has lost its part of the cursor; run the query again")
+            }
+            Setback::Failed(error) => error,
+        }
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Setback {
+        Setback::Failed(error)
+    }
+}
+
+impl From<stipple_rpc::Error> for Setback {
+    fn from(error: stipple_rpc::Error) -> Setback {
+        match error {
+            stipple_rpc::Error::Stale => Setback::Stale,
+            error => Setback::Failed(client_error(error)),
+        }
+    }
+}
+
+pub fn client_error(error: stipple_rpc::Error) -> Error {
+    match error {
+        stipple_rpc::Error::Failure { code, message } => Error::new(Code(code), message),
+        error => Error::new(Code::HostUnreachable, error.to_string()),
+    }
+}
+
+pub struct Cluster {
+    network: Arc<dyn Network>,
+    config: GroupClient,
+    shards: RwLock<BTreeMap<ShardId, Shard>>,
+    collections: RwLock<HashMap<String, Arc<Collection>>>,
+}
+
+#[derive(Clone)]
+pub struct Shard {
+    pub name: Arc<str>,
+    pub client: GroupClient,
+}
+
+/// One version of a collection's routes, with the way to each shard that they name.
+pub struct Collection {
+    pub routes: Routes,
+    shards: BTreeMap<ShardId, Shard>,
+    /// Held while this version is being replaced, so that the config server is asked once for all who wait.
+    replacing: tokio::sync::Mutex<()>,
+}
+
+impl Shard {
+    /// Asks the shard's leader. A call to another node leaves at once, and a local one runs when it is polled.
+    pub fn call(
+        &self,
+        kind: shard_request::Kind,
+    ) -> impl Future<Output = Result<Option<shard_response::Kind>, Setback>> + use<> {
+        let call = self.client.call(ShardRequest { kind: Some(kind) });
+        async move { Ok(call.await?.response.kind) }
+    }
+}
+
+impl Collection {
+    pub fn id(&self) -> u64 {
+        self.routes.collection.id
+    }
+
+    pub fn shard(&self, shard: ShardId) -> &Shard {
+        &self.shards[&shard]
+    }
+}
+
+impl Cluster {
+    pub fn new(network: Arc<dyn Network>, config_nodes: Vec<NodeId>) -> Cluster {
+        let config = GroupClient::new(network.clone(), CONFIG_GROUP, config_nodes);
+        Cluster { network, config, shards: RwLock::default(), collections: RwLock::default() }
+    }
+
+    pub async fn config(&self, kind: config_request::Kind) -> Result<Option<stipple_proto::config_response::Kind>> {
+        Ok(self.config.call(ConfigRequest { kind: Some(kind) }).await.map_err(client_error)?.response.kind)
+    }
+
+    /// Asks who is in the cluster, and learns the way to every shard.
+    pub async fn members(&self) -> Result<Members> {
+        let members =
+            answer_of!(config_response::Members, self.config(config_request::Kind::GetMembers(GetMembers {})).await?)?;
+        let mut shards = self.shards.write();
+        for group in &members.groups {
+            if group.id == CONFIG_GROUP {
+                self.config.set_replicas(group.nodes.clone());
+            } else if let Some(shard) = shards.get(&group.id) {
+                shard.client.set_replicas(group.nodes.clone());
+            } else {
+                let client = GroupClient::new(self.network.clone(), group.id, group.nodes.clone());
+                shards.insert(group.id, Shard { name: group.name.as_str().into(), client });
+            }
+        }
+        Ok(members)
+    }
+
+    pub async fn shard(&self, id: ShardId) -> Result<Shard> {
+        if !self.shards.read().contains_key(&id) {
+            self.members().await?;
+        }
+        let shard = self.shards.read().get(&id).cloned();
+        shard.ok_or_else(|| Error::new(Code::ShardNotFound, format!("shard {id} is not a member of the cluster")))
+    }
+
+    pub fn cached(&self, namespace: &Namespace) -> Option<Arc<Collection>> {
+        self.collections.read().get(namespace.as_str()).cloned()
+    }
+
+    /// The collection as the config server has it now.
+    pub async fn fresh(&self, namespace: &Namespace) -> Result<Option<Arc<Collection>>> {
+        let known = self.cached(namespace);
+        let known = known.as_ref().map(|known| &known.routes);
+        let request = config_request::Kind::GetRoutes(Routes::request(namespace.as_str(), known));
+        let update = answer_of!(config_response::Routes, self.config(request).await?)?;
+        if update.collection.is_none() {
+            self.forget(namespace);
+        }
+        self.learn(known, update).await
+    }
+
+    /// [`Cluster::fresh`], for a command that has no meaning without the collection.
+    pub async fn existing(&self, namespace: &Namespace) -> Result<Arc<Collection>> {
+        self.fresh(namespace).await?.ok_or_else(|| missing(namespace))
+    }
+
+    /// Something newer than `stale`, which another request may have fetched already.
+    pub async fn replace(&self, namespace: &Namespace, stale: &Arc<Collection>) -> Result<Option<Arc<Collection>>> {
+        let _turn = stale.replacing.lock().await;
+        match self.cached(namespace) {
+            Some(cached) if !Arc::ptr_eq(&cached, stale) => Ok(Some(cached)),
+            _ => self.fresh(namespace).await,
+        }
+    }
+
+    /// Makes the collection unless it exists, and says whether this call made it. A `temporary` one has a name of its
+    /// own until it is renamed over `namespace`.
+    pub async fn create(
+        &self,
+        namespace: &Namespace,
+        request_id: u64,
+        temporary: bool,
+    ) -> Result<(Arc<Collection>, bool)> {
+        namespace.check_creatable()?;
+        let request = CreateCollection { namespace: namespace.to_string(), request_id, temporary };
+        let update =
+            answer_of!(config_response::Routes, self.config(config_request::Kind::CreateCollection(request)).await?)?;
+        let created = update.created;
+        Ok((self.learn(None, update).await?.ok_or_else(|| missing(namespace))?, created))
+    }
+
+    pub fn forget(&self, namespace: &Namespace) {
+        self.collections.write().remove(namespace.as_str());
+    }
+
+    async fn learn(&self, known: Option<&Routes>, update: RoutesUpdate) -> Result<Option<Arc<Collection>>> {
+        let Some(routes) = Routes::updated(known, update)? else { return Ok(None) };
+        let mut shards = BTreeMap::new();
+        let ids: Vec<ShardId> = routes.chunks.shards().map(|(id, _)| id).collect();
+        for id in ids {
+            shards.insert(id, self.shard(id).await?);
+        }
+        let learnt = Arc::new(Collection { routes, shards, replacing: Default::default() });
+        let mut collections = self.collections.write();
+        let cached = collections.entry(learnt.routes.collection.namespace.clone()).or_insert_with(|| learnt.clone());
+        // Answers can overtake each other.
+        if cached.id() != learnt.id() || cached.routes.version <= learnt.routes.version {
+            *cached = learnt;
+        }
+        Ok(Some(cached.clone()))
+    }
+}
+
+pub fn missing(namespace: &Namespace) -> Error {
+    Error::new(Code::NamespaceNotFound, format!("ns not found: collection {namespace} does not exist"))
+}

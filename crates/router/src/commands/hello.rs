@@ -1,0 +1,52 @@
+//! `hello` and its older name `isMaster`: the handshake, and drivers' heartbeats. Neither needs the cluster.
+
+use std::time::Duration;
+
+use stipple_document::{DOCUMENT_BYTES_MAX, Result, ValueBuf, Writer, bail};
+
+use super::sessions::SESSION_TIMEOUT_MINUTES;
+use super::{Command, command};
+use crate::request::Request;
+use crate::wire::{BATCH_STATEMENTS_MAX, MESSAGE_BYTES_MAX};
+
+/// MongoDB 4.4's, the lowest that today's drivers take. A higher one would invite commands that Stipple lacks.
+const WIRE_VERSION: i32 = 9;
+const AWAIT_MS_MAX: u64 = 3_600_000;
+
+/// Drivers add fields to the handshake as offers, which a server declines by leaving them out of its reply.
+pub static HELLO: Command = command!("hello", Handshake, hello, ["topologyVersion", "maxAwaitTimeMS", "helloOk"]);
+
+pub fn is_awaitable(request: &Request) -> bool {
+    request.fields.get("maxAwaitTimeMS").is_some()
+}
+
+async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    let router = request.router;
+    match (request.fields.doc("topologyVersion")?, request.fields.count("maxAwaitTimeMS")?) {
+        // A router's topology never changes while it runs, so a client that is up to date waits the whole time.
+        (Some(known), Some(wait_ms)) => {
+            let is_current = known.get("processId") == Some(router.process_id.as_value());
+            if is_current {
+                tokio::time::sleep(Duration::from_millis(wait_ms.clamp(1, AWAIT_MS_MAX))).await;
+            }
+        }
+        (None, None) => {}
+        _ => bail!(31368, "'topologyVersion' and 'maxAwaitTimeMS' must be given together"),
+    }
+    reply.put(if request.body.get("hello").is_some() { "isWritablePrimary" } else { "ismaster" }, true);
+    if request.fields.flag("helloOk")? {
+        reply.put("helloOk", true);
+    }
+    reply
+        .put("msg", "isdbgrid")
+        .put("maxBsonObjectSize", DOCUMENT_BYTES_MAX as i32)
+        .put("maxMessageSizeBytes", MESSAGE_BYTES_MAX as i32)
+        .put("maxWriteBatchSize", BATCH_STATEMENTS_MAX as i32)
+        .put("localTime", ValueBuf::date(router.host.clock.wall().as_millis() as i64))
+        .put("logicalSessionTimeoutMinutes", SESSION_TIMEOUT_MINUTES)
+        .put("connectionId", request.connection)
+        .put("minWireVersion", 0)
+        .put("maxWireVersion", WIRE_VERSION);
+    reply.open_doc("topologyVersion").put("processId", &router.process_id).put("counter", 0i64).close();
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! The table of commands, and the one path from a message to its reply. Each command declares the fields that it
+//! takes, so any other is refused by name before its handler runs.
+
+mod aggregate;
+mod balancer;
+mod collection_stats;
+mod collections;
+mod count;
+mod cursors;
+mod databases;
+mod delete;
+mod distinct;
+mod explain;
+mod find;
+mod find_and_modify;
+mod geo_near;
+mod hello;
+mod indexes;
+mod insert;
+mod map_reduce;
+mod server;
+mod sessions;
+mod sharding;
+mod update;
+
+use std::panic::AssertUnwindSafe;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Error, Result, Writer, bail};
+
+use crate::Router;
+use crate::fields::Schema;
+use crate::request::Request;
+use crate::wire::Message;
+
+/// A reply has room for a document of the greatest size, and for the fields around it.
+const REPLY_BYTES_MAX: usize = DOCUMENT_BYTES_MAX + (16 << 10);
+
+/// Writes the fields of the reply that come before `ok`.
+type Handler = for<'a> fn(&'a Request<'a>, &'a mut Writer) -> BoxFuture<'a, Result<()>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Plain,
+    /// Passes over fields that it does not know.
+    Handshake,
+    /// Runs only against the `admin` database.
+    Admin,
+    /// Changes documents, and may carry a `txnNumber`.
+    Write,
+}
+
+struct Command {
+    schema: Schema,
+    class: Class,
+    handler: Handler,
+}
+
+/// Declares a command: its name, class and handler, the fields that it takes, and MongoDB's options that it lacks.
+macro_rules! command {
+    ($name:literal, $class:ident, $handler:path, $accepted:expr $(, lacks $($lacking:literal),+)? $(,)?) => {
+        $crate::commands::Command {
+            schema: $crate::fields::Schema { name: $name, accepted: &$accepted, lacking: &[$($($lacking),+)?] },
+            class: $crate::commands::Class::$class,
+            handler: |request, reply| Box::pin($handler(request, reply)),
+        }
+    };
+}
+use command;
+
+fn lookup(body: Doc) -> Result<&'static Command> {
+    let name = body.iter().next().map_or(&[][..], |(name, _)| name);
+    Ok(match name {
+        b"abortTransaction" | b"commitTransaction" => return Err(crate::request::no_transactions()),
+        b"aggregate" => &aggregate::AGGREGATE,
+        b"balancerCollectionStatus" => &balancer::COLLECTION_STATUS,
+        b"balancerStart" => &balancer::START,
+        b"balancerStatus" => &balancer::STATUS,
+        b"balancerStop" => &balancer::STOP,
+        b"buildInfo" | b"buildinfo" => &server::BUILD_INFO,
+        b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
+        b"configureCollectionBalancing" => &balancer::CONFIGURE,
+        b"count" => &count::COUNT,
+        b"create" => &collections::CREATE,
+        b"createIndexes" => &indexes::CREATE,
+        b"delete" => &delete::DELETE,
+        b"distinct" => &distinct::DISTINCT,
+        b"drop" => &collections::DROP,
+        b"dropDatabase" => &databases::DROP,
+        b"dropIndexes" | b"deleteIndexes" => &indexes::DROP,
+        b"enableSharding" | b"enablesharding" => &sharding::ENABLE,
+        b"endSessions" => &sessions::END,
+        b"explain" => &explain::EXPLAIN,
+        b"find" => &find::FIND,
+        b"findAndModify" | b"findandmodify" => &find_and_modify::FIND_AND_MODIFY,
+        b"geoNear" => &geo_near::GEO_NEAR,
+        b"getMore" => &cursors::GET_MORE,
+        b"hello" | b"isMaster" | b"ismaster" => &hello::HELLO,
+        b"insert" => &insert::INSERT,
+        b"insertColumns" => &insert::INSERT_COLUMNS,
+        b"killCursors" => &cursors::KILL,
+        b"killSessions" => &sessions::KILL,
+        b"listCollections" => &collections::LIST,
+        b"listDatabases" => &databases::LIST,
+        b"listIndexes" => &indexes::LIST,
+        b"listShards" | b"listshards" => &sharding::LIST_SHARDS,
+        b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
+        b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
+        b"ping" => &server::PING,
+        b"refreshSessions" => &sessions::REFRESH,
+        b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
+        b"split" => &sharding::SPLIT,
+        b"startSession" => &sessions::START,
+        b"update" => &update::UPDATE,
+        _ => bail!(CommandNotFound, "no such command: '{:.100}'", String::from_utf8_lossy(name)),
+    })
+}
+
+/// Appends the reply to `output`. Returns whether the same message may be answered again, as a stream.
+pub async fn answer(
+    router: &Router,
+    connection: i32,
+    frame: &Bytes,
+    message: Result<Message<'_>>,
+    output: &mut Vec<u8>,
+) -> bool {
+    let prefix_bytes = output.len();
+    let mut reply = Writer::after(std::mem::take(output));
+    let outcome = match &message {
+        Ok(message) => {
+            AssertUnwindSafe(run(router, connection, frame, message, &mut reply)).catch_unwind().await.unwrap_or_else(
+                |_| bail!(InternalError, "the command met a bug in Stipple; the node's log has the details"),
+            )
+        }
+        Err(error) => Err(error.clone()),
+    };
+    if let Err(error) = &outcome {
+        reply = Writer::after(vec![0; prefix_bytes]);
+        reply.put("ok", 0.0).put("errmsg", &error.message).put("code", error.code.0).put("codeName", error.code.name());
+        if is_outcome_unknown(error) && message.is_ok_and(|message| message.body.get("txnNumber").is_some()) {
+            reply.open_array("errorLabels").push("RetryableWriteError").close();
+        }
+    }
+    *output = reply.into_buffer();
+    outcome.unwrap_or(false)
+}
+
+async fn run(
+    router: &Router,
+    connection: i32,
+    frame: &Bytes,
+    message: &Message<'_>,
+    reply: &mut Writer,
+) -> Result<bool> {
+    let command = lookup(message.body)?;
+    let name = command.schema.name;
+    let request =
+        Request::parse(router, connection, frame, message, &command.schema, command.class != Class::Handshake)?;
+    if command.class == Class::Admin && request.database != "admin" {
+        bail!(Unauthorized, "{name} may only be run against the admin database");
+    }
+    if command.class != Class::Write && request.txn_number.is_some() {
+        bail!(50768, "{name} is not a retryable write, so it takes no 'txnNumber'");
+    }
+    let work = (command.handler)(&request, reply);
+    let outcome = match request.time_limit {
+        None => work.await,
+        Some(limit) => Box::pin(tokio::time::timeout(limit, work))
+            .await
+            .unwrap_or_else(|_| bail!(MaxTimeMSExpired, "{name} exceeded its time limit of {limit:?}")),
+    };
+    outcome.map_err(|mut error| {
+        if command.class == Class::Write && is_outcome_unknown(&error) {
+            error.message += "; the write may or may not have been applied";
+        }
+        error
+    })?;
+    if reply.written_bytes() > REPLY_BYTES_MAX {
+        return Err(too_large(name));
+    }
+    reply.put("ok", 1.0);
+    Ok(command.class == Class::Handshake && hello::is_awaitable(&request))
+}
+
+fn is_outcome_unknown(error: &Error) -> bool {
+    matches!(error.code, Code::HostUnreachable | Code::ExceededTimeLimit | Code::MaxTimeMSExpired)
+}
+
+fn too_large(command: &str) -> Error {
+    Error::new(Code::BSONObjectTooLarge, format!("the result of {command} is larger than {DOCUMENT_BYTES_MAX} bytes"))
+}
+
+/// Writes a count in 32 bits if it fits, as MongoDB does.
+pub fn number(count: u64) -> stipple_document::ValueBuf {
+    i32::try_from(count).map_or_else(|_| (count as i64).into(), Into::into)
+}

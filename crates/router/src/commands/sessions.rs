@@ -1,0 +1,48 @@
+//! Session commands. A session is only a name on retry records and cursors: the router keeps no list of them, and
+//! shards let the records expire.
+
+use stipple_document::{Result, Writer, bail};
+
+use super::{Command, command};
+use crate::identifiers::{random_uuid, uuid_value};
+use crate::request::{Request, session_id};
+
+pub const SESSION_TIMEOUT_MINUTES: i32 = 30;
+
+pub static START: Command = command!("startSession", Plain, start, []);
+pub static REFRESH: Command = command!("refreshSessions", Plain, refresh, []);
+pub static END: Command = command!("endSessions", Plain, end, []);
+pub static KILL: Command = command!("killSessions", Plain, kill, []);
+
+async fn start(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    reply.open_doc("id").put("id", uuid_value(&random_uuid(&request.router.host))).close();
+    reply.put("timeoutMinutes", SESSION_TIMEOUT_MINUTES);
+    Ok(())
+}
+
+async fn refresh(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    named(request).map(drop)
+}
+
+async fn end(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let sessions = named(request)?;
+    request.router.cursors.kill_sessions(|session| sessions.binary_search(&session).is_ok());
+    Ok(())
+}
+
+/// An empty list means every session.
+async fn kill(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let sessions = named(request)?;
+    request.router.cursors.kill_sessions(|session| sessions.is_empty() || sessions.binary_search(&session).is_ok());
+    Ok(())
+}
+
+/// The sessions that the command lists, sorted.
+fn named<'a>(request: &Request<'a>) -> Result<Vec<&'a [u8]>> {
+    let Some(list) = request.subject.as_array() else {
+        bail!(TypeMismatch, "sessions are given as an array, not as {}", request.subject)
+    };
+    let mut sessions = list.values().map(session_id).collect::<Result<Vec<_>>>()?;
+    sessions.sort_unstable();
+    Ok(sessions)
+}

@@ -1,0 +1,131 @@
+//! `enableSharding`, `shardCollection`, `split`, `moveChunk` and `listShards`. The config server checks keys and
+//! bounds, and does the work.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use stipple_document::{Result, Writer, bail};
+use stipple_proto::config_request::Kind;
+use stipple_proto::{
+    ChunkSelector, EnableSharding, MoveChunk, ShardCollection, ShardRequest, SplitChunk, UsageRequest, chunk_selector,
+    shard_request, split_chunk,
+};
+use stipple_rpc::CONFIG_GROUP;
+
+use super::{Command, command};
+use crate::fields::Fields;
+use crate::namespace::check_database;
+use crate::request::Request;
+
+/// A shard with no leader is listed without one, rather than holding up the list.
+const LEADER_PATIENCE: Duration = Duration::from_millis(200);
+
+pub static ENABLE: Command = command!("enableSharding", Admin, enable, ["primaryShard"]);
+pub static SHARD_COLLECTION: Command = command!(
+    "shardCollection", Admin, shard_collection, ["key", "chunkSize"],
+    lacks "unique", "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
+);
+pub static SPLIT: Command = command!("split", Admin, split, ["middle", "find", "bounds"]);
+/// Every move waits for a majority and ends with the donor's rows deleted, whatever the two `_` options say.
+pub static MOVE_CHUNK: Command = command!(
+    "moveChunk",
+    Admin,
+    move_chunk,
+    ["find", "bounds", "to", "_waitForDelete", "_secondaryThrottle", "forceJumbo"]
+);
+pub static LIST_SHARDS: Command = command!("listShards", Admin, list_shards, [], lacks "filter");
+
+async fn enable(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let database = request.subject_name()?;
+    check_database(database)?;
+    let primary_shard = request.fields.text("primaryShard")?.unwrap_or_default().to_owned();
+    request
+        .router
+        .cluster
+        .config(Kind::EnableSharding(EnableSharding { database: database.into(), primary_shard }))
+        .await?;
+    Ok(())
+}
+
+async fn shard_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    let namespace = request.whole_namespace()?;
+    namespace.check_creatable()?;
+    let shard_key = request.copy(request.fields.required("key", Fields::doc)?);
+    let chunk_bytes_max = super::balancer::chunk_bytes(&request.fields, "chunkSize")?.unwrap_or(0);
+    let shard = ShardCollection { namespace: namespace.to_string(), shard_key, chunk_bytes_max };
+    request.router.cluster.config(Kind::ShardCollection(shard)).await?;
+    request.router.cluster.forget(&namespace);
+    reply.put("collectionsharded", namespace.as_str());
+    Ok(())
+}
+
+async fn split(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let at = match (request.fields.doc("middle")?, chunk(request)?) {
+        (Some(middle), None) => split_chunk::At::Middle(request.copy(middle)),
+        (None, Some(chunk)) => split_chunk::At::Chunk(chunk),
+        _ => bail!(InvalidOptions, "split needs exactly one of 'middle', 'find' and 'bounds'"),
+    };
+    let namespace = request.whole_namespace()?.to_string();
+    let split = SplitChunk { namespace, request_id: request.router.host.random(), at: Some(at) };
+    request.router.cluster.config(Kind::SplitChunk(split)).await?;
+    Ok(())
+}
+
+async fn move_chunk(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    let chunk @ Some(_) = chunk(request)? else { bail!(InvalidOptions, "moveChunk needs 'find' or 'bounds'") };
+    let to = request.fields.required("to", Fields::text)?.to_owned();
+    let namespace = request.whole_namespace()?.to_string();
+    let clock = &request.router.host.clock;
+    let begun = clock.monotonic();
+    request.router.cluster.config(Kind::MoveChunk(MoveChunk { namespace, chunk, to })).await?;
+    reply.put("millis", super::number((clock.monotonic() - begun).as_millis() as u64));
+    Ok(())
+}
+
+fn chunk(request: &Request) -> Result<Option<ChunkSelector>> {
+    let kind = match (request.fields.doc("find")?, request.fields.array("bounds")?) {
+        (None, None) => return Ok(None),
+        (Some(_), Some(_)) => bail!(InvalidOptions, "'find' and 'bounds' cannot be given together"),
+        (Some(find), None) => chunk_selector::Kind::Find(request.copy(find)),
+        (None, Some(bounds)) => {
+            let bounds: Vec<_> = bounds.values().take(3).map(|bound| bound.as_doc()).collect();
+            let [Some(min), Some(max)] = bounds[..] else {
+                bail!(BadValue, "'bounds' must be an array of two objects")
+            };
+            let mut selector = Writer::new();
+            selector.put("min", min).put("max", max);
+            chunk_selector::Kind::Bounds(selector.into_buffer().into())
+        }
+    };
+    Ok(Some(ChunkSelector { kind: Some(kind) }))
+}
+
+async fn list_shards(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    let cluster = &request.router.cluster;
+    let mut members = cluster.members().await?;
+    members.groups.retain(|group| group.id != CONFIG_GROUP);
+    let mut probes = Vec::new();
+    for group in &members.groups {
+        let probe = ShardRequest { kind: Some(shard_request::Kind::Usage(UsageRequest {})) };
+        probes.push(cluster.shard(group.id).await?.client.call_within(probe, LEADER_PATIENCE));
+    }
+    let node = |id: u64| members.nodes.iter().find(|node| node.id == id);
+    reply.open_array("shards");
+    for (group, probe) in members.groups.iter().zip(join_all(probes).await) {
+        let nodes = group.nodes.iter().filter_map(|&id| node(id));
+        let hosts: Vec<&str> = nodes
+            .map(|node| if node.peer_address.is_empty() { &*node.client_address } else { &*node.peer_address })
+            .collect();
+        reply
+            .push_doc()
+            .put("_id", &group.name)
+            .put("host", format!("{}/{}", group.name, hosts.join(",")))
+            .put("state", 1);
+        if let Some(leader) = probe.ok().and_then(|probe| node(probe.node)) {
+            reply.put("leader", &leader.name);
+        }
+        reply.close();
+    }
+    reply.close();
+    Ok(())
+}

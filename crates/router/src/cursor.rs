@@ -1,0 +1,187 @@
+//! Results that are handed out in batches, and the table where they wait between batches. Dropping a cursor, for
+//! whatever reason, frees what it holds on the shards.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Docs, Error, Result, Writer, bail};
+use stipple_host::Host;
+use tokio::time::Instant;
+
+use crate::Router;
+use crate::cluster::Setback;
+use crate::namespace::Namespace;
+use crate::read::Merge;
+use crate::request::Request;
+
+const CURSORS_MAX: usize = 10_000;
+const IDLE_MAX: Duration = Duration::from_secs(600);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
+
+pub enum Cursor {
+    /// Documents laid end to end, of which the first `taken_bytes` are sent.
+    Listed {
+        documents: Vec<u8>,
+        taken_bytes: usize,
+    },
+    Merged(Box<Merge>),
+}
+
+impl Cursor {
+    pub fn listed(documents: Vec<u8>) -> Cursor {
+        Cursor::Listed { documents, taken_bytes: 0 }
+    }
+
+    /// Writes the whole reply, and parks the cursor if more remains. After a setback `reply` is empty again.
+    pub async fn first_reply(
+        mut self,
+        request: &Request<'_>,
+        namespace: &Namespace,
+        documents_max: usize,
+        single_batch: bool,
+        reply: &mut Writer,
+    ) -> Result<(), Setback> {
+        let done = self.write_batch(request.router, "firstBatch", documents_max, reply).await?;
+        let id = if done || single_batch { 0 } else { request.router.cursors.park(self, request, namespace)? };
+        reply.put("id", id).put("ns", namespace.as_str()).close();
+        Ok(())
+    }
+
+    /// Leaves `cursor` open in the reply. Returns whether this batch is the last.
+    async fn write_batch(
+        &mut self,
+        router: &Router,
+        name: &str,
+        documents_max: usize,
+        reply: &mut Writer,
+    ) -> Result<bool, Setback> {
+        reply.open_doc("cursor").open_array(name);
+        if let Cursor::Merged(merge) = self {
+            reply.reserve(merge.fed_bytes().min(DOCUMENT_BYTES_MAX));
+        }
+        let mut count = 0;
+        let mut take = |document: Doc| {
+            let fits = count == 0 || reply.written_bytes() + document.as_bytes().len() <= DOCUMENT_BYTES_MAX;
+            if fits {
+                reply.push(document);
+                count += 1;
+            }
+            fits
+        };
+        let done = match self {
+            Cursor::Merged(merge) => merge.fill(router, documents_max, take).await,
+            Cursor::Listed { documents, taken_bytes } => {
+                let taken =
+                    Docs::trusted(&documents[*taken_bytes..]).take(documents_max).take_while(|&next| take(next));
+                *taken_bytes += taken.map(|document| document.as_bytes().len()).sum::<usize>();
+                Ok(*taken_bytes == documents.len())
+            }
+        };
+        reply.close();
+        if done.is_err() {
+            let written_bytes = reply.close().written_bytes() + 1;
+            let mut buffer = std::mem::take(reply).into_buffer();
+            buffer.truncate(buffer.len() - written_bytes);
+            *reply = Writer::after(buffer);
+        }
+        done
+    }
+}
+
+#[derive(Default)]
+pub struct Cursors(Mutex<BTreeMap<i64, Parked>>);
+
+struct Parked {
+    /// `None` while a `getMore` has it.
+    cursor: Option<Cursor>,
+    namespace: Namespace,
+    session: Option<Box<[u8]>>,
+    idle_since: Instant,
+}
+
+/// Removes a cursor's entry unless the cursor was put back, so that one which failed can never skip documents.
+struct Loan<'a> {
+    cursors: &'a Cursors,
+    id: i64,
+    returned: Option<Cursor>,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let mut table = self.cursors.0.lock();
+        match table.get_mut(&self.id) {
+            Some(parked) if self.returned.is_some() => {
+                (parked.cursor, parked.idle_since) = (self.returned.take(), Instant::now());
+            }
+            _ => drop(table.remove(&self.id)),
+        }
+    }
+}
+
+impl Cursors {
+    /// An empty table, and the task that ends idle cursors for as long as the table lives.
+    pub fn start(host: &Host) -> Arc<Cursors> {
+        let cursors = Arc::new(Cursors::default());
+        let swept = Arc::downgrade(&cursors);
+        host.spawn(async move {
+            loop {
+                tokio::time::sleep(SWEEP_INTERVAL).await;
+                let Some(cursors) = swept.upgrade() else { return };
+                cursors.0.lock().retain(|_, parked| parked.cursor.is_none() || parked.idle_since.elapsed() < IDLE_MAX);
+            }
+        });
+        cursors
+    }
+
+    fn park(&self, cursor: Cursor, request: &Request, namespace: &Namespace) -> Result<i64> {
+        let mut table = self.0.lock();
+        if table.len() >= CURSORS_MAX {
+            bail!(OperationFailed, "this router already has {CURSORS_MAX} open cursors; close some first");
+        }
+        let mut ids = std::iter::repeat_with(|| (request.router.host.random() >> 1) as i64);
+        let id = ids.find(|id| *id != 0 && !table.contains_key(id)).expect("the ids never run out");
+        let session = request.session.map(Box::from);
+        table.insert(
+            id,
+            Parked { cursor: Some(cursor), namespace: namespace.clone(), session, idle_since: Instant::now() },
+        );
+        Ok(id)
+    }
+
+    /// Writes the whole reply to a `getMore`.
+    pub async fn next_reply(
+        &self,
+        router: &Router,
+        id: i64,
+        namespace: &Namespace,
+        documents_max: usize,
+        reply: &mut Writer,
+    ) -> Result<()> {
+        let mut cursor = match self.0.lock().get_mut(&id) {
+            None => bail!(CursorNotFound, "cursor id {id} not found"),
+            Some(parked) if parked.namespace != *namespace => {
+                bail!(Unauthorized, "cursor {id} belongs to another namespace than {namespace}")
+            }
+            Some(parked) => {
+                parked.cursor.take().ok_or_else(|| Error::new(Code::CursorInUse, format!("cursor {id} is in use")))?
+            }
+        };
+        let mut loan = Loan { cursors: self, id, returned: None };
+        let done = cursor.write_batch(router, "nextBatch", documents_max, reply).await.map_err(Setback::into_error)?;
+        loan.returned = (!done).then_some(cursor);
+        reply.put("id", if done { 0 } else { id }).put("ns", namespace.as_str()).close();
+        Ok(())
+    }
+
+    /// Returns whether there was such a cursor.
+    pub fn kill(&self, id: i64, namespace: &Namespace) -> bool {
+        let mut table = self.0.lock();
+        table.get(&id).is_some_and(|parked| parked.namespace == *namespace) && table.remove(&id).is_some()
+    }
+
+    pub fn kill_sessions(&self, is_named: impl Fn(&[u8]) -> bool) {
+        self.0.lock().retain(|_, parked| !parked.session.as_deref().is_some_and(&is_named));
+    }
+}

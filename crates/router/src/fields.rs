@@ -1,0 +1,118 @@
+//! The options of a command or a statement: checked against what it declares, then read by type.
+
+use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
+
+const ACCEPTED_FIELDS_MAX: usize = 12;
+
+/// The fields that a document may have.
+#[derive(Clone, Copy)]
+pub struct Schema {
+    pub name: &'static str,
+    pub accepted: &'static [&'static str],
+    /// Options that MongoDB has and Stipple lacks. They pass only when they ask for nothing.
+    pub lacking: &'static [&'static str],
+}
+
+/// A field that is null counts as absent.
+pub struct Fields<'a> {
+    schema: &'static Schema,
+    /// In the order of `schema.accepted`.
+    found: [Option<Value<'a>>; ACCEPTED_FIELDS_MAX],
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(schema: &'static Schema) -> Fields<'a> {
+        assert!(schema.accepted.len() <= ACCEPTED_FIELDS_MAX);
+        Fields { schema, found: [None; ACCEPTED_FIELDS_MAX] }
+    }
+
+    pub fn parse(schema: &'static Schema, document: Doc<'a>) -> Result<Fields<'a>> {
+        let mut fields = Fields::new(schema);
+        document.iter().try_for_each(|(name, value)| fields.add(name, value))?;
+        Ok(fields)
+    }
+
+    pub fn add(&mut self, name: &'a [u8], value: Value<'a>) -> Result<()> {
+        let among = |names: &[&str]| names.iter().position(|known| known.as_bytes() == name);
+        let Some(position) = among(self.schema.accepted) else {
+            return match among(self.schema.lacking).is_some() {
+                true if asks_for_nothing(value) => Ok(()),
+                true => Err(Error::unsupported(format_args!("the option '{}'", self.path(name)))),
+                false => bail!(IDLUnknownField, "field '{}' is unknown", self.path(name)),
+            };
+        };
+        if self.found[position].replace(value).is_some() {
+            bail!(40413, "field '{}' is given twice", self.path(name));
+        }
+        Ok(())
+    }
+
+    pub fn get(&self, name: &str) -> Option<Value<'a>> {
+        let position = self.schema.accepted.iter().position(|known| *known == name).expect("the field is declared");
+        self.found[position].filter(|value| value.kind != Kind::Null)
+    }
+
+    pub fn any(&self, name: &str) -> Result<Option<Value<'a>>> {
+        Ok(self.get(name))
+    }
+
+    pub fn doc(&self, name: &str) -> Result<Option<Doc<'a>>> {
+        self.typed(name, "an object", Value::as_doc)
+    }
+
+    pub fn doc_or_empty(&self, name: &str) -> Result<Doc<'a>> {
+        Ok(self.doc(name)?.unwrap_or(Doc::EMPTY))
+    }
+
+    pub fn array(&self, name: &str) -> Result<Option<Doc<'a>>> {
+        self.typed(name, "an array", Value::as_array)
+    }
+
+    pub fn text(&self, name: &str) -> Result<Option<&'a str>> {
+        self.typed(name, "a string", Value::as_str)
+    }
+
+    pub fn boolean(&self, name: &str) -> Result<Option<bool>> {
+        self.typed(name, "a boolean", |value| {
+            (value.kind == Kind::Bool || value.kind.is_number()).then(|| value.is_truthy())
+        })
+    }
+
+    /// A boolean that is false unless given.
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        Ok(self.boolean(name)?.unwrap_or(false))
+    }
+
+    pub fn integer(&self, name: &str) -> Result<Option<i64>> {
+        self.typed(name, "a whole number", Value::to_i64)
+    }
+
+    pub fn count(&self, name: &str) -> Result<Option<u64>> {
+        match self.integer(name)? {
+            Some(value @ ..0) => bail!(BadValue, "field '{}' must not be negative, but is {value}", self.path(name)),
+            value => Ok(value.map(i64::unsigned_abs)),
+        }
+    }
+
+    /// A field that must be there: `fields.required("q", Fields::doc)`.
+    pub fn required<T>(&self, name: &str, read: impl FnOnce(&Self, &str) -> Result<Option<T>>) -> Result<T> {
+        read(self, name)?.ok_or_else(|| Error::new(Code(40414), format!("field '{}' is required", self.path(name))))
+    }
+
+    pub fn typed<T>(&self, name: &str, wanted: &str, read: impl FnOnce(Value<'a>) -> Option<T>) -> Result<Option<T>> {
+        let Some(value) = self.get(name) else { return Ok(None) };
+        match read(value) {
+            None => bail!(TypeMismatch, "field '{}' must be {wanted}, not {value}", self.path(name)),
+            read => Ok(read),
+        }
+    }
+
+    fn path(&self, name: impl AsRef<[u8]>) -> String {
+        format!("{}.{:.100}", self.schema.name, String::from_utf8_lossy(name.as_ref()))
+    }
+}
+
+fn asks_for_nothing(value: Value) -> bool {
+    let is_simple_collation = |(name, value): (&str, Value)| name == "locale" && value.as_str() == Some("simple");
+    value.as_container().map_or(!value.is_truthy(), |options| options.fields().all(is_simple_collation))
+}

@@ -1,0 +1,259 @@
+//! Runs a query's shard half on the shards that it targets, and feeds their batches to its merge half.
+//!
+//! No document is offered until every shard has accepted the routes and pinned its view, so the views tile the key
+//! space whatever migrates afterwards.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::try_join_all;
+use smallvec::SmallVec;
+use stipple_config::ShardId;
+use stipple_document::{Code, Doc, Result, Writer};
+use stipple_host::Host;
+use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, ShardRequest, shard_request};
+use stipple_query::{Merger, Progress, Query};
+use stipple_rpc::{GroupClient, NodeId};
+
+use crate::Router;
+use crate::cluster::{Collection, Setback, answer_of, missing};
+use crate::cursor::Cursor;
+use crate::namespace::Namespace;
+use crate::request::Request;
+use crate::routing::{Aim, Backoff, targets};
+
+/// Only one node holds a cursor, so this covers a dropped connection and no more.
+const FETCH_ATTEMPTS_MAX: usize = 3;
+
+/// A shard's answer: its first batch, and the cursor that has the rest.
+pub struct Stream {
+    pub first: Bytes,
+    pub rest: Option<Box<ShardCursor>>,
+}
+
+pub struct ShardCursor {
+    host: Host,
+    client: GroupClient,
+    node: NodeId,
+    /// Zero once nothing remains.
+    id: u64,
+    fetches: u64,
+}
+
+impl Stream {
+    pub fn open<'a>(
+        router: &'a Router,
+        collection: &'a Collection,
+        shard: ShardId,
+        request: shard_request::Kind,
+    ) -> impl Future<Output = Result<Stream, Setback>> + use<'a> {
+        let shard = collection.shard(shard);
+        let call = shard.call(request);
+        async move {
+            let CursorBatch { documents, cursor: id, node, .. } = answer_of!(shard_response::Batch, call.await?)?;
+            let cursor =
+                || ShardCursor { host: router.host.clone(), client: shard.client.clone(), node, id, fetches: 0 };
+            Ok(Stream { first: documents, rest: (id != 0).then(|| Box::new(cursor())) })
+        }
+    }
+}
+
+impl ShardCursor {
+    pub fn is_done(&self) -> bool {
+        self.id == 0
+    }
+
+    /// The loss of the cursor's node is `Stale`: a read that has handed out nothing can start again.
+    pub async fn fetch(&mut self) -> Result<Bytes, Setback> {
+        self.fetches += 1;
+        let more = GetMoreRequest { cursor: self.id, sequence: self.fetches, documents_max: 0, bytes_max: 0 };
+        let request = ShardRequest { kind: Some(shard_request::Kind::GetMore(more)) };
+        let mut backoff = Backoff::default();
+        for _ in 0..FETCH_ATTEMPTS_MAX {
+            match self.client.call_node(self.node, request.clone()).await {
+                Ok(response) => {
+                    let batch = answer_of!(shard_response::Batch, response.kind)?;
+                    self.id = batch.cursor;
+                    return Ok(batch.documents);
+                }
+                Err(stipple_rpc::Error::Failure { code, .. }) if Code(code) == Code::CursorNotFound => break,
+                Err(error @ stipple_rpc::Error::Failure { .. }) => return Err(error.into()),
+                Err(_) => backoff.pause().await,
+            };
+        }
+        Err(Setback::Stale)
+    }
+}
+
+impl Drop for ShardCursor {
+    /// If this one attempt is lost, the shard ends the cursor when it has been idle for long enough.
+    fn drop(&mut self) {
+        if !self.is_done() && tokio::runtime::Handle::try_current().is_ok() {
+            let kill = shard_request::Kind::KillCursor(KillCursorRequest { cursor: self.id });
+            self.host.spawn(self.client.call_node(self.node, ShardRequest { kind: Some(kill) }));
+        }
+    }
+}
+
+/// A query, and the command that shards parse to get the same one.
+pub struct Read {
+    pub query: Query,
+    spec: Bytes,
+}
+
+/// A query that is running.
+pub struct Merge {
+    merger: Merger,
+    shards: SmallVec<[Option<Box<ShardCursor>>; 4]>,
+    fed_bytes: usize,
+}
+
+impl Read {
+    pub fn new(spec: Bytes) -> Result<Read> {
+        Ok(Read { query: Query::parse(Doc::trusted(&spec))?, spec })
+    }
+
+    pub fn of(request: &Request) -> Result<Read> {
+        Read::new(request.share(request.body.as_bytes()))
+    }
+
+    /// The first `limit` matches of a filter, or all of them if it is zero.
+    pub fn find(filter: Doc, sort: Option<Doc>, limit: u64) -> Result<Read> {
+        let mut spec = Writer::new();
+        spec.put("find", "").put("filter", filter).put("sort", sort.unwrap_or(Doc::EMPTY)).put("limit", limit as i64);
+        Read::new(spec.into_buffer().into())
+    }
+
+    /// Answers with a cursor.
+    pub async fn reply(
+        &self,
+        request: &Request<'_>,
+        documents_max: usize,
+        single_batch: bool,
+        reply: &mut Writer,
+    ) -> Result<()> {
+        let namespace = request.namespace()?;
+        let mut aim = Aim::new(request.router, &namespace, false).await?;
+        loop {
+            let attempt = async {
+                let merge = match &aim.collection {
+                    Some(collection) => self.open(request.router, collection, documents_max).await?,
+                    None => self.open_missing(&namespace)?,
+                };
+                Cursor::Merged(merge).first_reply(request, &namespace, documents_max, single_batch, reply).await
+            };
+            match attempt.await {
+                Err(Setback::Stale) => aim.again().await?,
+                outcome => return outcome.map_err(Setback::into_error),
+            }
+        }
+    }
+
+    /// Every result, laid end to end. It stops early once they pass `bytes_max`, which the caller must notice.
+    pub async fn collect(&self, router: &Router, namespace: &Namespace, bytes_max: usize) -> Result<Vec<u8>> {
+        let attempt =
+            |collection: Arc<Collection>| async move { self.collect_once(router, &collection, bytes_max).await };
+        match Aim::new(router, namespace, false).await?.persist(attempt).await? {
+            Some(documents) => Ok(documents),
+            None => Ok(self.open_missing(namespace)?.collect(router, bytes_max).await.map_err(Setback::into_error)?.0),
+        }
+    }
+
+    pub async fn collect_once(
+        &self,
+        router: &Router,
+        collection: &Collection,
+        bytes_max: usize,
+    ) -> Result<Vec<u8>, Setback> {
+        Ok(self.open(router, collection, usize::MAX).await?.collect(router, bytes_max).await?.0)
+    }
+
+    /// `documents_max` only sizes the shards' first batches.
+    pub async fn open(
+        &self,
+        router: &Router,
+        collection: &Collection,
+        documents_max: usize,
+    ) -> Result<Box<Merge>, Setback> {
+        let targets = targets(&collection.routes, self.query.filter());
+        let open = |&shard: &ShardId| {
+            let read = ReadRequest {
+                collection: collection.id(),
+                ownership_version: collection.routes.shard_version(shard),
+                spec: self.spec.clone(),
+                documents_max: u32::try_from(documents_max.max(1)).unwrap_or(0),
+                partial: targets.len() > 1,
+                ..ReadRequest::default()
+            };
+            Stream::open(router, collection, shard, shard_request::Kind::Read(read))
+        };
+        Ok(match &targets[..] {
+            [only] => self.merge([open(only).await?].into_iter()),
+            several => self.merge(try_join_all(several.iter().map(open).collect::<Vec<_>>()).await?.into_iter()),
+        })
+    }
+
+    fn open_missing(&self, namespace: &Namespace) -> Result<Box<Merge>> {
+        if self.query.needs_collection() { Err(missing(namespace)) } else { Ok(self.merge([].into_iter())) }
+    }
+
+    fn merge(&self, streams: impl ExactSizeIterator<Item = Stream>) -> Box<Merge> {
+        let mut merge =
+            Box::new(Merge { merger: self.query.merger(streams.len()), shards: SmallVec::new(), fed_bytes: 0 });
+        for (position, stream) in streams.enumerate() {
+            merge.fed_bytes += stream.first.len();
+            merge.merger.feed(position, stream.first, stream.rest.is_none());
+            merge.shards.push(stream.rest);
+        }
+        merge
+    }
+}
+
+impl Merge {
+    /// The size of the latest batches from shards: a guess at the size of the next results.
+    pub fn fed_bytes(&self) -> usize {
+        self.fed_bytes
+    }
+
+    /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
+    pub async fn fill(
+        &mut self,
+        router: &Router,
+        mut documents_max: usize,
+        mut take: impl FnMut(Doc) -> bool,
+    ) -> Result<bool, Setback> {
+        loop {
+            let progress = router.sized_work(self.fed_bytes, || {
+                self.merger.fill(&mut |document: Doc| {
+                    let taken = documents_max > 0 && take(document);
+                    documents_max -= usize::from(taken);
+                    taken
+                })
+            });
+            match progress? {
+                Progress::Done => return Ok(true),
+                Progress::Need(position) if documents_max > 0 => {
+                    let cursor = self.shards[position].as_mut().expect("a shard that is done is not needed");
+                    let batch = Box::pin(cursor.fetch()).await?;
+                    self.fed_bytes = batch.len();
+                    self.merger.feed(position, batch, cursor.is_done());
+                }
+                Progress::Need(_) | Progress::Full => return Ok(false),
+            }
+        }
+    }
+
+    /// Takes results until they pass `bytes_max`, and says whether none remains.
+    pub async fn collect(&mut self, router: &Router, bytes_max: usize) -> Result<(Vec<u8>, bool), Setback> {
+        let mut documents = Vec::new();
+        let take = |document: Doc| {
+            let has_room = documents.len() <= bytes_max;
+            if has_room {
+                documents.extend_from_slice(document.as_bytes());
+            }
+            has_room
+        };
+        let done = self.fill(router, usize::MAX, take).await?;
+        Ok((documents, done))
+    }
+}

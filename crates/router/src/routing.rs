@@ -1,0 +1,136 @@
+//! Aiming a request at the shards that own its keys, and aiming again when one of them says that the routes are stale.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+use stipple_config::{Routes, ShardId};
+use stipple_document::{KeyRange, Result, bail};
+use stipple_query::Filter;
+use tokio::time::Instant;
+
+use crate::Router;
+use crate::cluster::{Collection, Setback};
+use crate::namespace::Namespace;
+
+/// How long a request may go on meeting setbacks. Work that is under way has no limit but the client's.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// A few slow attempts can use up the time without anything being wrong.
+const SETBACKS_MIN: u32 = 10;
+const PAUSE_MAX: Duration = Duration::from_millis(50);
+
+pub type Targets = SmallVec<[ShardId; 4]>;
+
+/// The shards that can hold a match, in id order. There is always one, so that stale routes are found out.
+pub fn targets(routes: &Routes, filter: &Filter) -> Targets {
+    let mut all = routes.chunks.shards().map(|(shard, _)| shard);
+    let (Some(key), 2..) = (&routes.shard_key, all.len()) else { return all.collect() };
+    let mut targets = Targets::new();
+    'ranges: for range in filter.key_ranges(key) {
+        for span in routes.chunks.owners(&range) {
+            if let Err(place) = targets.binary_search(&span.shard) {
+                targets.insert(place, span.shard);
+            }
+            if targets.len() == all.len() {
+                break 'ranges;
+            }
+        }
+    }
+    if targets.is_empty() {
+        targets.extend(all.next());
+    }
+    targets
+}
+
+/// The keys that a match can have. There is always a range, for the same reason.
+pub fn key_ranges(routes: &Routes, filter: &Filter) -> Vec<KeyRange> {
+    let ranges = routes.shard_key.as_ref().map(|key| filter.key_ranges(key));
+    ranges.filter(|ranges| !ranges.is_empty()).unwrap_or_else(|| vec![KeyRange::all()])
+}
+
+/// Short pauses between attempts, until it is time to give up.
+#[derive(Default)]
+pub struct Backoff {
+    setbacks: u32,
+    since: Option<Instant>,
+}
+
+impl Backoff {
+    /// Returns false when there is to be no other attempt. The first setback costs no pause.
+    pub async fn pause(&mut self) -> bool {
+        let since = *self.since.get_or_insert_with(Instant::now);
+        if self.setbacks >= SETBACKS_MIN && since.elapsed() >= PATIENCE {
+            return false;
+        }
+        if self.setbacks > 0 {
+            tokio::time::sleep(PAUSE_MAX.min(Duration::from_micros(500 << self.setbacks.min(10)))).await;
+        }
+        self.setbacks += 1;
+        true
+    }
+}
+
+/// The routes that one command is using.
+pub struct Aim<'a> {
+    pub router: &'a Router,
+    pub namespace: &'a Namespace,
+    /// `None` if the config server said, during this command, that there is no such collection.
+    pub collection: Option<Arc<Collection>>,
+    creates: bool,
+    backoff: Backoff,
+}
+
+impl<'a> Aim<'a> {
+    /// With `creates`, a missing collection is made.
+    pub async fn new(router: &'a Router, namespace: &'a Namespace, creates: bool) -> Result<Aim<'a>> {
+        let collection = router.cluster.cached(namespace);
+        let mut aim = Aim { router, namespace, collection, creates, backoff: Backoff::default() };
+        if aim.collection.is_none() {
+            aim.refresh().await?;
+        }
+        Ok(aim)
+    }
+
+    /// Waits a moment and refreshes the routes, or fails if that has gone on for too long.
+    pub async fn again(&mut self) -> Result<()> {
+        if !self.backoff.pause().await {
+            bail!(ExceededTimeLimit, "the shards of {} stayed unavailable for {PATIENCE:?}", self.namespace);
+        }
+        self.refresh().await
+    }
+
+    /// Part of the work is done, so earlier setbacks no longer count.
+    pub fn progressed(&mut self) {
+        self.backoff = Backoff::default();
+    }
+
+    /// Repeats `attempt` until no shard finds it stale. `None` means that there is no such collection.
+    pub async fn persist<T, Attempt>(&mut self, attempt: impl Fn(Arc<Collection>) -> Attempt) -> Result<Option<T>>
+    where
+        Attempt: Future<Output = Result<T, Setback>>,
+    {
+        while let Some(collection) = self.collection.clone() {
+            match attempt(collection).await {
+                Ok(answer) => return Ok(Some(answer)),
+                Err(Setback::Stale) => self.again().await?,
+                Err(Setback::Failed(error)) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Boxed, so that this rare path adds nothing to the size of every request's future.
+    fn refresh(&mut self) -> futures_util::future::BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let cluster = &self.router.cluster;
+            self.collection = match &self.collection {
+                Some(stale) => cluster.replace(self.namespace, stale).await?,
+                None => cluster.fresh(self.namespace).await?,
+            };
+            if self.collection.is_none() && self.creates {
+                self.collection = Some(cluster.create(self.namespace, self.router.host.random(), false).await?.0);
+            }
+            Ok(())
+        })
+    }
+}

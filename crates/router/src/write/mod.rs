@@ -1,0 +1,236 @@
+//! Applies a batch of writes exactly once, in rounds. A round splits what is left by shard and sends the parts at
+//! once; whatever a shard finds stale goes into the next round under the same statement ids.
+//!
+//! An ordered round that spans shards is first checked on all of them, which costs no sync, and then cut after the
+//! first statement that would fail. If another client's write makes a statement fail between the check and the write,
+//! later statements on other shards may have been applied. The reply then counts them, and its error says so.
+
+mod alone;
+mod inserts;
+mod report;
+mod round;
+mod statement;
+
+use std::collections::{BTreeSet, VecDeque};
+
+use futures_util::future::join_all;
+use stipple_config::Routes;
+use stipple_document::{Result, ValueBuf};
+use stipple_proto::{RetryId, WriteRequest, WriteResponse, shard_request};
+
+pub use self::inserts::Inserts;
+pub use self::report::Report;
+use self::round::{Part, Place, Round};
+pub use self::statement::Statement;
+use crate::cluster::{Collection, Setback, answer_of};
+use crate::identifiers::Retry;
+use crate::request::Request;
+use crate::routing::Aim;
+
+/// The statements of one command. A statement's id is its position.
+pub enum Work {
+    Inserts(Inserts),
+    /// One that did not parse fails in its turn.
+    Statements(Vec<Result<Statement>>),
+}
+
+impl Work {
+    fn len(&self) -> usize {
+        match self {
+            Work::Inserts(inserts) => inserts.len(),
+            Work::Statements(statements) => statements.len(),
+        }
+    }
+
+    fn may_insert(&self) -> bool {
+        match self {
+            Work::Inserts(_) => true,
+            Work::Statements(statements) => statements.iter().flatten().any(|statement| statement.wire.upsert),
+        }
+    }
+
+    fn statement(&self, id: u32) -> Option<&Result<Statement>> {
+        match self {
+            Work::Inserts(_) => None,
+            Work::Statements(statements) => Some(&statements[id as usize]),
+        }
+    }
+
+    fn place(&self, id: u32, routes: &Routes) -> Result<Place> {
+        match self {
+            Work::Inserts(inserts) => inserts.owner(id, routes).map(Place::Shard),
+            Work::Statements(statements) => Ok(statements[id as usize].as_ref().map_err(Clone::clone)?.place(routes)),
+        }
+    }
+
+    fn request(&self, ids: &[u32]) -> WriteRequest {
+        match self {
+            Work::Inserts(inserts) => inserts.request(ids),
+            Work::Statements(statements) => {
+                let parsed = ids.iter().flat_map(|&id| &statements[id as usize]);
+                WriteRequest {
+                    statements: parsed.map(|statement| statement.wire.clone()).collect(),
+                    ..Default::default()
+                }
+            }
+        }
+    }
+
+    /// The `_id` that a statement would give its new document, if the statement decides it.
+    fn new_id(&self, id: u32) -> Option<ValueBuf> {
+        match self {
+            Work::Inserts(inserts) => inserts.document(id).id().map(Into::into),
+            Work::Statements(statements) => statements[id as usize].as_ref().ok()?.new_id(),
+        }
+    }
+
+    /// Runs on the collection that a command names, under that command's retry id.
+    pub async fn run_for(&self, request: &Request<'_>, ordered: bool) -> Result<Report> {
+        let namespace = request.namespace()?;
+        let aim = Aim::new(request.router, &namespace, self.may_insert()).await?;
+        self.run(aim, ordered, &Retry::of(request).id).await
+    }
+
+    /// A failure of one statement is in the report. An error means that any part of the batch may have been applied.
+    pub async fn run(&self, aim: Aim<'_>, ordered: bool, retry: &RetryId) -> Result<Report> {
+        let pending = (0..self.len() as u32).collect();
+        let mut run =
+            Run { work: self, aim, ordered, retry, pending, outbid: BTreeSet::new(), report: Report::default() };
+        while !run.pending.is_empty() {
+            run.round().await?;
+            if ordered && let Some(stop) = run.report.first_error() {
+                run.pending.retain(|&id| id < stop);
+            }
+        }
+        run.report.finish(ordered);
+        Ok(run.report)
+    }
+}
+
+struct Run<'a> {
+    work: &'a Work,
+    aim: Aim<'a>,
+    ordered: bool,
+    retry: &'a RetryId,
+    /// Ascending.
+    pending: VecDeque<u32>,
+    /// Statements that an earlier attempt has claimed, so that they too need a claim.
+    outbid: BTreeSet<u32>,
+    report: Report,
+}
+
+impl Run<'_> {
+    async fn round(&mut self) -> Result<()> {
+        let Some(collection) = self.aim.collection.clone() else {
+            if self.work.may_insert() {
+                return Err(crate::cluster::missing(self.aim.namespace));
+            }
+            for id in self.pending.drain(..) {
+                if let Some(Err(error)) = self.work.statement(id) {
+                    self.report.fail(id, error.clone());
+                    if self.ordered {
+                        break;
+                    }
+                }
+            }
+            return Ok(());
+        };
+        let place =
+            |id| if self.outbid.contains(&id) { Ok(Place::Alone) } else { self.work.place(id, &collection.routes) };
+        let Round { parts, alone, refused } = Round::take(&mut self.pending, self.ordered, place);
+        refused.into_iter().for_each(|(id, error)| self.report.fail(id, error));
+        if !self.write_parts(&collection, parts).await? {
+            self.aim.again().await?;
+        }
+        for id in alone {
+            let Some(Ok(statement)) = self.work.statement(id) else {
+                unreachable!("only a parsed statement runs alone")
+            };
+            let outcome = Box::pin(alone::run(&mut self.aim, statement, self.retry)).await?;
+            self.report.record(outcome);
+            self.aim.progressed();
+        }
+        Ok(())
+    }
+
+    /// Puts back what is left undone. Returns false if the routes must be refreshed.
+    async fn write_parts(&mut self, collection: &Collection, mut parts: Vec<Part>) -> Result<bool> {
+        let (mut undone, mut is_fresh) = (Vec::new(), true);
+        if self.ordered && parts.len() > 1 {
+            let mut end = u32::MAX;
+            for answer in self.send(collection, &parts, true).await {
+                match answer {
+                    Ok(answer) => {
+                        let stop = answer.outcomes.iter().find(|outcome| outcome.error.is_some() || outcome.again);
+                        // The statement that would fail goes too, as the last, so that its failure is recorded.
+                        end = end.min(stop.map_or(u32::MAX, |stop| stop.id + 1));
+                    }
+                    Err(Setback::Stale) => (end, is_fresh) = (0, false),
+                    Err(Setback::Failed(error)) => return Err(error),
+                }
+            }
+            undone = round::cut(&mut parts, end);
+        }
+        let answers = self.send(collection, &parts, false).await;
+        for (part, answer) in parts.iter().zip(answers) {
+            match answer {
+                Ok(answer) => {
+                    self.absorb(part, answer, &mut undone);
+                    self.aim.progressed();
+                }
+                Err(Setback::Stale) => {
+                    undone.extend(&part.ids);
+                    is_fresh = false;
+                }
+                Err(Setback::Failed(error)) => return Err(error),
+            }
+        }
+        undone.sort_unstable();
+        undone.into_iter().rev().for_each(|id| self.pending.push_front(id));
+        Ok(is_fresh)
+    }
+
+    fn absorb(&mut self, part: &Part, answer: WriteResponse, undone: &mut Vec<u32>) {
+        match self.work {
+            Work::Inserts(_) => self.report.record_inserts(&part.ids, answer.inserted),
+            Work::Statements(_) => undone.extend(&part.ids[answer.outcomes.len()..]),
+        }
+        for outcome in answer.outcomes {
+            if outcome.again {
+                self.outbid.insert(outcome.id);
+                undone.push(outcome.id);
+            } else {
+                self.report.record(outcome);
+            }
+        }
+    }
+
+    async fn send(
+        &self,
+        collection: &Collection,
+        parts: &[Part],
+        check_only: bool,
+    ) -> Vec<Result<WriteResponse, Setback>> {
+        let send = |part: &Part| {
+            let request = WriteRequest { ordered: self.ordered, check_only, ..self.work.request(&part.ids) };
+            send(collection, part.shard, self.retry, request)
+        };
+        match parts {
+            [only] => vec![send(only).await],
+            several => join_all(several.iter().map(send)).await,
+        }
+    }
+}
+
+fn send(
+    collection: &Collection,
+    shard: stipple_config::ShardId,
+    retry: &RetryId,
+    mut request: WriteRequest,
+) -> impl Future<Output = Result<WriteResponse, Setback>> + use<> {
+    request.collection = collection.id();
+    request.ownership_version = collection.routes.shard_version(shard);
+    request.retry = Some(retry.clone());
+    let call = collection.shard(shard).call(shard_request::Kind::Write(request));
+    async move { Ok(answer_of!(shard_response::Written, call.await?)?) }
+}

@@ -1,0 +1,94 @@
+//! What became of a batch, and its form in a reply.
+
+use bytes::Bytes;
+use stipple_document::{Code, Doc, Error, Writer};
+use stipple_proto::StatementOutcome;
+
+use super::Work;
+use crate::commands::number;
+
+/// Errors past this point in a reply have only their index and code, so that a whole batch of them fits.
+const ERROR_DETAIL_BYTES_MAX: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Report {
+    /// Documents inserted, matched, upserted or deleted.
+    pub count: u64,
+    pub modified: u64,
+    /// The statement, and `{_id: ...}`.
+    pub upserted: Vec<(u32, Bytes)>,
+    pub errors: Vec<(u32, Error)>,
+    /// The image that a findAndModify asked for.
+    pub document: Bytes,
+    last_applied: Option<u32>,
+}
+
+impl Report {
+    pub(super) fn fail(&mut self, id: u32, error: Error) {
+        self.errors.push((id, error));
+    }
+
+    pub(super) fn record_inserts(&mut self, ids: &[u32], inserted: u32) {
+        self.count += u64::from(inserted);
+        // Only ordered batches look at this, and there the inserted documents come first.
+        self.last_applied = self.last_applied.max(ids[..inserted as usize].last().copied());
+    }
+
+    pub(super) fn record(&mut self, outcome: StatementOutcome) {
+        self.count += outcome.matched;
+        self.modified += outcome.modified;
+        self.document = outcome.document;
+        if !outcome.upserted.is_empty() {
+            self.count += 1;
+            self.upserted.push((outcome.id, outcome.upserted));
+        }
+        match outcome.error {
+            Some(error) => self.fail(outcome.id, Error::new(Code(error.code), error.message)),
+            None => self.last_applied = self.last_applied.max(Some(outcome.id)),
+        }
+    }
+
+    pub(super) fn first_error(&self) -> Option<u32> {
+        self.errors.iter().map(|(id, _)| *id).min()
+    }
+
+    pub(super) fn finish(&mut self, ordered: bool) {
+        self.errors.sort_by_key(|(id, _)| *id);
+        self.upserted.sort_by_key(|(id, _)| *id);
+        if ordered && let Some((id, error)) = self.errors.first_mut() {
+            if self.last_applied > Some(*id) {
+                error.message +=
+                    "; a concurrent write caused this after later statements had been applied on other shards";
+            }
+            self.errors.truncate(1);
+        }
+    }
+
+    pub fn write(&self, work: &Work, reply: &mut Writer) {
+        reply.put("n", number(self.count));
+        if !self.errors.is_empty() {
+            reply.open_array("writeErrors");
+            for (id, error) in &self.errors {
+                let has_room = reply.written_bytes() < ERROR_DETAIL_BYTES_MAX;
+                reply.push_doc().put("index", *id as i32).put("code", error.code.0);
+                reply.put("errmsg", if has_room { &*error.message } else { "" });
+                // The only unique index is the one on `_id`.
+                if has_room
+                    && error.code == Code::DuplicateKey
+                    && let Some(key) = work.new_id(*id)
+                {
+                    reply.open_doc("keyPattern").put("_id", 1).close().open_doc("keyValue").put("_id", key).close();
+                }
+                reply.close();
+            }
+            reply.close();
+        }
+        if !self.upserted.is_empty() {
+            reply.open_array("upserted");
+            for (id, key) in &self.upserted {
+                reply.push_doc().put("index", *id as i32).elements(Doc::trusted(key).body()).close();
+            }
+            reply.close();
+        }
+    }
+}
