@@ -1,1 +1,66 @@
-fn main() {}
+//! The `stipple` command line. Every failure ends as one line on standard error and a non-zero exit.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use stipple::{cluster, demo, load, process};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A sharded, replicated database for point clouds and spatial points, which MongoDB drivers can talk to.
+#[derive(Parser)]
+#[command(name = "stipple", version)]
+enum Command {
+    /// Run a whole database in one process
+    Serve(process::ServeArgs),
+    /// Make or run a cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
+    /// Run one node of a cluster in the foreground
+    Node(process::NodeArgs),
+    /// Load LAS and LAZ files into a collection
+    Load(load::Args),
+    /// Start a scratch cluster, load points, and run three experiments
+    Demo(demo::Args),
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> Result<()> {
+    let level =
+        if matches!(command, Command::Serve(_) | Command::Node(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::builder().with_default_directive(level.into()).from_env_lossy())
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(stipple_host::THREAD_STACK_BYTES)
+        .build()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => process::serve(args).await,
+            Command::Cluster(command) => cluster::run(command).await,
+            Command::Node(args) => process::node(args).await,
+            Command::Load(args) => load::run(args).await,
+            Command::Demo(args) => demo::run(args).await,
+        }
+    });
+    // Every acknowledged write is durable already, so there is nothing to wait for.
+    runtime.shutdown_background();
+    result
+}

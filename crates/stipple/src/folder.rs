@@ -1,0 +1,68 @@
+//! A node's data folder: one process at a time may hold it, and only the node that made it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::topology;
+
+/// Says whose data the folder holds, and is locked while a process uses it.
+pub const OWNER_FILE: &str = "owner";
+
+/// Holds a folder until it is dropped, or the process ends in any way.
+pub struct Claim {
+    _locked: File,
+}
+
+/// Makes the folder if it is missing. `owner` completes the sentence "it holds the data of ...".
+pub fn claim(folder: &Path, owner: &str) -> Result<Claim> {
+    let name = folder.display();
+    if folder.join(topology::FILE_NAME).exists() {
+        bail!("{name} holds a cluster: run it with `stipple cluster up`");
+    }
+    let unusable = || format!("cannot use {name} as a data folder");
+    create_durably(folder).with_context(unusable)?;
+    let mut file =
+        File::options().read(true).append(true).create(true).open(folder.join(OWNER_FILE)).with_context(unusable)?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => bail!("{name} is in use by another process"),
+        Err(TryLockError::Error(error)) => return Err(error).with_context(unusable),
+    }
+    let mut found = String::new();
+    file.read_to_string(&mut found).with_context(unusable)?;
+    if found.is_empty() {
+        file.write_all(format!("{owner}\n").as_bytes()).and_then(|()| file.sync_all()).with_context(unusable)?;
+        File::open(folder).and_then(|folder| folder.sync_all()).with_context(unusable)?;
+    } else if found.trim_end() != owner {
+        bail!("{name} holds the data of {}, not of {owner}", found.lines().next().unwrap_or_default());
+    }
+    Ok(Claim { _locked: file })
+}
+
+/// A power cut must not drop the name of a folder that holds acknowledged writes.
+pub fn create_durably(folder: &Path) -> std::io::Result<()> {
+    let folder = std::path::absolute(folder)?;
+    let missing = folder.ancestors().take_while(|ancestor| !ancestor.exists()).count();
+    fs::create_dir_all(&folder)?;
+    folder.ancestors().skip(1).take(missing).try_for_each(|parent| File::open(parent)?.sync_all())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_serves_one_process_and_one_owner() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().join("new/data");
+        let refusal = |owner| claim(&folder, owner).err().unwrap().to_string();
+        let held = claim(&folder, "node a").unwrap();
+        assert!(refusal("node a").ends_with("is in use by another process"));
+        drop(held);
+        assert!(refusal("node b").ends_with("holds the data of node a, not of node b"));
+        claim(&folder, "node a").unwrap();
+    }
+}

@@ -1,0 +1,10 @@
+//! The commands of the `stipple` binary, and the assembly of roles into a node, which a simulation can run too.
+
+pub mod cluster;
+pub mod demo;
+mod folder;
+pub mod load;
+pub mod node;
+pub mod process;
+pub mod supervisor;
+pub mod topology;

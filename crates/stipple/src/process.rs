@@ -1,0 +1,125 @@
+//! The commands `serve` and `node`: a node on the real machine, with its folder, its ports and its signals.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use stipple_host::Host;
+use stipple_replica::EngineLog;
+use stipple_rpc::GrpcNetwork;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::folder;
+use crate::node::Node;
+use crate::topology::{self, Topology};
+
+pub const PORT_DEFAULT: u16 = 27017;
+/// A driver opens its whole pool at once.
+const CONNECTION_BACKLOG_MAX: u32 = 4096;
+
+#[derive(clap::Args)]
+pub struct ServeArgs {
+    /// The data folder, which is made if it is missing
+    #[arg(long)]
+    dir: PathBuf,
+    #[arg(long, default_value_t = PORT_DEFAULT, value_parser = clap::value_parser!(u16).range(1..))]
+    port: u16,
+    /// Memory for caching stored data
+    #[arg(long, default_value_t = topology::CACHE_MEGABYTES_DEFAULT)]
+    cache_megabytes: u32,
+}
+
+#[derive(clap::Args)]
+pub struct NodeArgs {
+    /// The cluster's folder
+    dir: PathBuf,
+    /// The node's name in cluster.toml
+    name: String,
+    /// Exit when standard input closes
+    #[arg(long, hide = true)]
+    supervised: bool,
+}
+
+pub async fn serve(args: ServeArgs) -> Result<()> {
+    let topology = Topology::single(args.port, args.cache_megabytes)?;
+    run(&topology, &topology.nodes()[0], &args.dir, "`stipple serve`").await
+}
+
+pub async fn node(args: NodeArgs) -> Result<()> {
+    let topology = Topology::read(&args.dir)?;
+    let node = topology.node(&args.name)?;
+    let (folder, owner) = (args.dir.join(&node.name), format!("node {} of cluster {}", node.id, topology.name));
+    let orphaned = async { tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await };
+    tokio::select! {
+        biased;
+        _ = orphaned, if args.supervised => Ok(()),
+        result = run(&topology, node, &folder, &owner) => result,
+    }
+}
+
+/// Ends on Ctrl-C or SIGTERM. It hears them from this call on.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            biased;
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &str) -> Result<()> {
+    let stop = stop_signal()?;
+    // Threads may write until the process is gone, so only its end releases the folder.
+    std::mem::forget(folder::claim(folder, owner)?);
+    let clients = own.client_address().map(listen).transpose()?;
+    let peers = own.peer_address().map(listen).transpose()?;
+    raise_open_file_limit();
+
+    let host = Host::system(folder);
+    let network = GrpcNetwork::new(host.clone(), &topology.name, own.id);
+    for peer in topology.nodes() {
+        if let Some(address) = peer.peer_address() {
+            network.add_peer(peer.id, &address.to_string());
+        }
+    }
+    let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
+    let node = Node::start(host.clone(), network.clone(), log, topology).await;
+    let node = node.map_err(|fault| anyhow!("cannot open the data in {}: {fault}", folder.display()))?;
+    if let Some(peers) = peers {
+        network.serve(peers);
+    }
+    if let (Some(router), Some(clients)) = (node.router(), clients) {
+        host.spawn(router.clone().serve(clients));
+    }
+
+    let connect = own.client_address().map(|address| format!(" on mongodb://{address}")).unwrap_or_default();
+    // The supervisor waits for this line. A closed output is no reason to stop serving.
+    _ = writeln!(std::io::stdout(), "Stipple is ready{connect}");
+    tokio::select! {
+        biased;
+        fault = node.fault() => bail!("a replica in {} has stopped: {fault}", folder.display()),
+        () = stop => Ok(()),
+    }
+}
+
+fn listen(address: SocketAddr) -> Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // A restart must not wait for the connections of the process before to time out.
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(CONNECTION_BACKLOG_MAX)
+    };
+    bind().with_context(|| format!("cannot listen on {address}"))
+}
+
+/// The usual soft limit is as low as 256, and every connection takes one. Where this is refused, the old limit stays.
+fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}

@@ -1,0 +1,279 @@
+//! The file `cluster.toml`: which nodes there are, where they listen and what each one hosts.
+//!
+//! A `Topology` is always valid: every way to make one goes through [`Topology::parse`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::net::{IpAddr, SocketAddr};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+use stipple_proto::{GroupMember, Members, NodeMember};
+
+pub const FILE_NAME: &str = "cluster.toml";
+/// A generated cluster keeps every port within this many of its first.
+pub const PORT_SPAN: u16 = 100;
+pub const CACHE_MEGABYTES_DEFAULT: u32 = 1024;
+const PEER_PORT_OFFSET: u16 = PORT_SPAN / 2;
+const SHARDS_MAX: u32 = 256;
+const REPLICAS_MAX: u16 = 9;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Topology {
+    /// Nodes refuse calls and data folders from a cluster of another name.
+    pub name: String,
+    #[serde(default = "cache_megabytes_default")]
+    pub cache_megabytes: u32,
+    #[serde(rename = "node")]
+    nodes: Vec<Node>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Node {
+    pub id: u64,
+    pub name: String,
+    address: IpAddr,
+    client_port: Option<u16>,
+    peer_port: Option<u16>,
+    roles: BTreeSet<Role>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+enum Role {
+    Router,
+    /// A replica of the Raft group with this id: 0 for the config server, N for `shardN`.
+    Replica(u32),
+}
+
+impl TryFrom<String> for Role {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if name == "router" {
+            return Ok(Role::Router);
+        }
+        let group = (0..=SHARDS_MAX).find(|group| group_name(*group) == name);
+        group.map(Role::Replica).ok_or_else(|| {
+            format!("unknown role \"{name}\": the roles are router, config, and shard1 to shard{SHARDS_MAX}")
+        })
+    }
+}
+
+fn group_name(group: u32) -> String {
+    if group == 0 { "config".to_owned() } else { format!("shard{group}") }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '-' || letter == '_';
+    ensure!(!name.is_empty() && name.chars().all(plain), "a name has only letters, digits, - and _");
+    Ok(())
+}
+
+fn cache_megabytes_default() -> u32 {
+    CACHE_MEGABYTES_DEFAULT
+}
+
+impl Node {
+    /// Where drivers connect, if the node is a router.
+    pub fn client_address(&self) -> Option<SocketAddr> {
+        self.client_port.map(|port| SocketAddr::new(self.address, port))
+    }
+
+    /// Where other nodes connect, if there are any that need to.
+    pub fn peer_address(&self) -> Option<SocketAddr> {
+        self.peer_port.map(|port| SocketAddr::new(self.address, port))
+    }
+
+    fn groups(&self) -> impl Iterator<Item = u32> + '_ {
+        self.roles.iter().filter_map(|role| match role {
+            Role::Router => None,
+            Role::Replica(group) => Some(*group),
+        })
+    }
+
+    fn check(&self, alone: bool) -> Result<()> {
+        check_name(&self.name)?;
+        ensure!(self.id > 0, "ids start at 1");
+        ensure!(
+            self.address.is_loopback(),
+            "{} is not a loopback address, and Stipple has no TLS or authentication yet",
+            self.address
+        );
+        ensure!(!self.roles.is_empty(), "it has no role");
+        let is_router = self.roles.contains(&Role::Router);
+        ensure!(is_router == self.client_port.is_some(), "a router needs a client_port, and no other node takes one");
+        ensure!(alone || self.groups().next().is_none() || self.peer_port.is_some(), "a replica needs a peer_port");
+        ensure!(self.client_port != Some(0) && self.peer_port != Some(0), "port 0 is not a fixed port");
+        Ok(())
+    }
+}
+
+impl Topology {
+    pub fn parse(text: &str) -> Result<Self> {
+        let topology: Self = toml::from_str(text).map_err(|error| {
+            let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count());
+            anyhow!("line {}: {}", line + 1, error.message().trim().replace('\n', "; "))
+        })?;
+        check_name(&topology.name).context("the cluster's name")?;
+        let (mut ids, mut names, mut addresses) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for node in &topology.nodes {
+            node.check(topology.nodes.len() == 1).with_context(|| format!("node \"{}\"", node.name))?;
+            ensure!(ids.insert(node.id), "two nodes have the id {}", node.id);
+            ensure!(names.insert(&node.name), "two nodes have the name \"{}\"", node.name);
+            for address in node.client_address().into_iter().chain(node.peer_address()) {
+                ensure!(addresses.insert(address), "{address} is used twice");
+            }
+        }
+        let groups = || topology.nodes.iter().flat_map(Node::groups);
+        ensure!(topology.nodes.iter().any(|node| node.client_port.is_some()), "no node has the role router");
+        ensure!(groups().any(|group| group == 0), "no node has the role config");
+        ensure!(groups().any(|group| group > 0), "no node has a shard's role, such as shard1");
+        ensure!(topology.cache_megabytes > 0, "the cache needs at least 1 megabyte");
+        Ok(topology)
+    }
+
+    /// Reads the topology of the cluster in `directory`.
+    pub fn read(directory: &Path) -> Result<Self> {
+        let path = directory.join(FILE_NAME);
+        if !path.exists() {
+            bail!("{} is not a cluster: it has no {FILE_NAME} (`stipple cluster init` makes one)", directory.display());
+        }
+        let parsed = std::fs::read_to_string(&path).map_err(Into::into).and_then(|text| Self::parse(&text));
+        parsed.with_context(|| path.display().to_string())
+    }
+
+    /// One node with every role and no peers.
+    pub fn single(port: u16, cache_megabytes: u32) -> Result<Self> {
+        Self::parse(&format!(
+            "name = 'single'\ncache_megabytes = {cache_megabytes}\n[[node]]\nid = 1\nname = 'single'\naddress = '127.0.0.1'\n\
+             client_port = {port}\nroles = ['router', 'config', 'shard1']"
+        ))
+    }
+
+    /// The text of a cluster of `replicas` nodes, each with a router and a replica of every group.
+    pub fn generate(name: &str, shards: u32, replicas: u16, port: u16) -> Result<String> {
+        ensure!((1..=SHARDS_MAX).contains(&shards), "a cluster has 1 to {SHARDS_MAX} shards, not {shards}");
+        ensure!((1..=REPLICAS_MAX).contains(&replicas), "a cluster has 1 to {REPLICAS_MAX} replicas, not {replicas}");
+        let port_max = u16::MAX - (PORT_SPAN - 1);
+        ensure!((1..=port_max).contains(&port), "a cluster's first port is 1 to {port_max}, not {port}");
+        let roles: Vec<_> = ["router".to_owned()].into_iter().chain((0..=shards).map(group_name)).collect();
+        let mut text = format!(
+            "{HEADER}\n# Nodes refuse calls and data folders from a cluster of another name.\nname = {name:?}\n\n\
+             # The memory that each node may use to cache stored data.\ncache_megabytes = {CACHE_MEGABYTES_DEFAULT}\n"
+        );
+        for at in 0..replicas {
+            let (id, client_port, peer_port) = (at + 1, port + at, port + PEER_PORT_OFFSET + at);
+            write!(
+                text,
+                "\n[[node]]\nid = {id}\nname = \"n{id}\"\naddress = \"127.0.0.1\"\nclient_port = {client_port}\n\
+                 peer_port = {peer_port}\nroles = {roles:?}\n"
+            )?;
+        }
+        Ok(text)
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn node(&self, name: &str) -> Result<&Node> {
+        self.nodes.iter().find(|node| node.name == name).ok_or_else(|| {
+            let names: Vec<_> = self.nodes.iter().map(|node| node.name.as_str()).collect();
+            anyhow!("the cluster has no node \"{name}\", only {}", names.join(", "))
+        })
+    }
+
+    /// The connection string that names every router.
+    pub fn uri(&self) -> String {
+        let routers: Vec<_> = self.nodes.iter().filter_map(Node::client_address).map(|at| at.to_string()).collect();
+        format!("mongodb://{}", routers.join(","))
+    }
+
+    /// The catalog's first members. Each group prefers as its leader the replica whose node leads the fewest so far.
+    pub fn members(&self) -> Members {
+        let mut replicas: BTreeMap<u32, Vec<u64>> = BTreeMap::new();
+        for node in &self.nodes {
+            node.groups().for_each(|group| replicas.entry(group).or_default().push(node.id));
+        }
+        let mut led: BTreeMap<u64, usize> = BTreeMap::new();
+        let groups = replicas.into_iter().map(|(id, mut nodes)| {
+            nodes.sort_by_key(|node| (led.get(node).copied(), *node));
+            *led.entry(nodes[0]).or_default() += 1;
+            GroupMember { id, name: group_name(id), nodes }
+        });
+        let text = |address: Option<SocketAddr>| address.map(|at| at.to_string()).unwrap_or_default();
+        let nodes = self.nodes.iter().map(|node| NodeMember {
+            id: node.id,
+            name: node.name.clone(),
+            peer_address: text(node.peer_address()),
+            client_address: text(node.client_address()),
+        });
+        Members { nodes: nodes.collect(), groups: groups.collect() }
+    }
+}
+
+const HEADER: &str = "\
+# A Stipple cluster. `stipple cluster up DIR` runs every node, and `stipple node DIR NAME` runs one.
+#
+# Each [[node]] is one process, with its data in the folder NAME beside this file:
+#   id, name      unique, and fixed once the node has started
+#   address       a loopback address
+#   client_port   where drivers connect, for a router
+#   peer_port     where other nodes connect, for a node that holds a replica
+#   roles         any of \"router\", \"config\", \"shard1\", \"shard2\"...
+#
+# Nodes that share a config or shard role are its replicas, and a majority of them must be running.
+# Those roles are fixed by the cluster's first start.
+";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DEFAULT: &str = include_str!("../../../cluster/three-nodes.toml");
+
+    #[test]
+    fn the_examples_parse_and_the_first_is_what_init_writes() {
+        assert_eq!(DEFAULT, Topology::generate("three-nodes", 3, 3, 27017).unwrap());
+        let separate = Topology::parse(include_str!("../../../cluster/one-role-per-process.toml")).unwrap();
+        assert!(separate.nodes().iter().all(|node| node.roles.len() == 1));
+        let spread = Topology::parse(include_str!("../../../cluster/five-nodes.toml")).unwrap();
+        assert!(spread.members().groups.iter().all(|group| group.nodes.len() == 3));
+    }
+
+    #[test]
+    fn every_shape_keeps_its_ports_in_range_and_spreads_its_leaders() {
+        for (shards, replicas) in [(1, 1), (3, 3), (5, 3), (2, 5), (SHARDS_MAX, REPLICAS_MAX)] {
+            let topology = Topology::parse(&Topology::generate("a", shards, replicas, 4000).unwrap()).unwrap();
+            let groups = topology.members().groups;
+            assert_eq!(groups.len(), shards as usize + 1);
+            for (node, client_port) in topology.nodes().iter().zip(4000..) {
+                assert_eq!(node.client_port, Some(client_port));
+                assert!((4000..4000 + PORT_SPAN).contains(&node.peer_port.unwrap()));
+                let led = groups[1..].iter().filter(|group| group.nodes[0] == node.id).count();
+                assert!(led <= shards.div_ceil(replicas.into()) as usize);
+            }
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_named_in_one_line() {
+        for (right, wrong, message) in [
+            ("127.0.0.1", "192.0.2.1", "node \"n1\": 192.0.2.1 is not a loopback address"),
+            ("27018", "27017", "127.0.0.1:27017 is used twice"),
+            ("id = 2", "id = 1", "two nodes have the id 1"),
+            ("\"n1\"", "\"../n1\"", "a name has only letters"),
+            ("\"config\", ", "", "no node has the role config"),
+            ("\"shard3\"]", "\"shard03\"]", "unknown role \"shard03\""),
+            ("peer_port = 27067\n", "", "needs a peer_port"),
+            ("cache_megabytes", "cache_size", "line 17: unknown field `cache_size`"),
+        ] {
+            let error = format!("{:#}", Topology::parse(&DEFAULT.replace(right, wrong)).unwrap_err());
+            assert!(error.contains(message) && !error.contains('\n'), "{error}");
+        }
+    }
+}
