@@ -77,6 +77,7 @@ pub struct Aim<'a> {
     /// `None` if the config server said, during this command, that there is no such collection.
     pub collection: Option<Arc<Collection>>,
     creates: bool,
+    is_refreshed: bool,
     backoff: Backoff,
 }
 
@@ -84,7 +85,7 @@ impl<'a> Aim<'a> {
     /// With `creates`, a missing collection is made.
     pub async fn new(router: &'a Router, namespace: &'a Namespace, creates: bool) -> Result<Aim<'a>> {
         let collection = router.cluster.cached(namespace);
-        let mut aim = Aim { router, namespace, collection, creates, backoff: Backoff::default() };
+        let mut aim = Aim { router, namespace, collection, creates, is_refreshed: false, backoff: Backoff::default() };
         if aim.collection.is_none() {
             aim.refresh().await?;
         }
@@ -97,6 +98,11 @@ impl<'a> Aim<'a> {
             bail!(ExceededTimeLimit, "the shards of {} stayed unavailable for {PATIENCE:?}", self.namespace);
         }
         self.refresh().await
+    }
+
+    /// Whether the routes were fetched during this command.
+    pub fn is_refreshed(&self) -> bool {
+        self.is_refreshed
     }
 
     /// Part of the work is done, so earlier setbacks no longer count.
@@ -130,6 +136,7 @@ impl<'a> Aim<'a> {
             if self.collection.is_none() && self.creates {
                 self.collection = Some(cluster.create(self.namespace, self.router.host.random(), false).await?.0);
             }
+            self.is_refreshed = true;
             Ok(())
         })
     }

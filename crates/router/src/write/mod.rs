@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use futures_util::future::join_all;
 use stipple_config::Routes;
-use stipple_document::{Result, ValueBuf};
+use stipple_document::{Code, Result, ValueBuf};
 use stipple_proto::{RetryId, WriteRequest, WriteResponse, shard_request};
 
 pub use self::inserts::Inserts;
@@ -138,6 +138,12 @@ impl Run<'_> {
         let place =
             |id| if self.outbid.contains(&id) { Ok(Place::Alone) } else { self.work.place(id, &collection.routes) };
         let Round { parts, alone, refused } = Round::take(&mut self.pending, self.ordered, place);
+        // No shard sees a document that does not fit the shard key, so none would say that the key is out of date.
+        if refused.iter().any(|(_, error)| error.code == Code::ShardKeyNotFound) && !self.aim.is_refreshed() {
+            let taken = parts.into_iter().flat_map(|part| part.ids).chain(alone);
+            self.put_back(taken.chain(refused.into_iter().map(|(id, _)| id)).collect());
+            return self.aim.again().await;
+        }
         refused.into_iter().for_each(|(id, error)| self.report.fail(id, error));
         if !self.write_parts(&collection, parts).await? {
             self.aim.again().await?;
@@ -185,9 +191,13 @@ impl Run<'_> {
                 Err(Setback::Failed(error)) => return Err(error),
             }
         }
-        undone.sort_unstable();
-        undone.into_iter().rev().for_each(|id| self.pending.push_front(id));
+        self.put_back(undone);
         Ok(is_fresh)
+    }
+
+    fn put_back(&mut self, mut ids: Vec<u32>) {
+        ids.sort_unstable();
+        ids.into_iter().rev().for_each(|id| self.pending.push_front(id));
     }
 
     fn absorb(&mut self, part: &Part, answer: WriteResponse, undone: &mut Vec<u32>) {
