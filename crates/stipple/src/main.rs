@@ -7,7 +7,6 @@ use anyhow::Result;
 use clap::Parser;
 use stipple::{cluster, demo, load, process};
 use tracing_subscriber::EnvFilter;
-use tracing_subscriber::filter::LevelFilter;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -40,10 +39,10 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<()> {
-    let level =
-        if matches!(command, Command::Serve(_) | Command::Node(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
+    let is_server = matches!(command, Command::Serve(_) | Command::Node(_));
+    let default = if is_server { "warn,stipple=info" } else { "warn" };
     tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::builder().with_default_directive(level.into()).from_env_lossy())
+        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default)))
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .init();

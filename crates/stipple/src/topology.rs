@@ -201,8 +201,9 @@ impl Topology {
         }
         let mut led: BTreeMap<u64, usize> = BTreeMap::new();
         let groups = replicas.into_iter().map(|(id, mut nodes)| {
-            nodes.sort_by_key(|node| (led.get(node).copied(), *node));
-            *led.entry(nodes[0]).or_default() += 1;
+            nodes.sort_by_key(|node| (led.get(node).copied().unwrap_or(0), *node));
+            // The config server's load is too light to count.
+            *led.entry(nodes[0]).or_default() += usize::from(id > 0);
             GroupMember { id, name: group_name(id), nodes }
         });
         let text = |address: Option<SocketAddr>| address.map(|at| at.to_string()).unwrap_or_default();
