@@ -1,67 +1,174 @@
 //! Where long work runs, so that it never holds up heartbeats or short requests.
 
+mod gate;
+mod memory;
+#[cfg(test)]
+mod tests;
+mod turns;
+
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::oneshot;
+
+pub use memory::Memory;
+pub use turns::{QUERIES_WAITING_MAX, Refusal};
+
+use crate::Interrupt;
+use turns::{Finally, Turns};
 
 /// Enough for recursion over the deepest document, and for the JavaScript interpreter's own limit.
 pub const THREAD_STACK_BYTES: usize = 8 << 20;
 
 /// Cheap to clone. A panic in any work given here resumes in the caller.
 #[derive(Clone)]
-pub struct Workers(Option<Arc<Pools>>);
+pub struct Workers(Arc<Shared>);
+
+struct Shared {
+    pools: Option<Pools>,
+    memory: Memory,
+    pause: Option<Arc<dyn Fn(Priority) -> Duration + Send + Sync>>,
+}
+
+/// Which of the two kinds of awaited work is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    Blocking,
+    Background,
+}
 
 struct Pools {
-    queries: ThreadPool,
+    turns: Turns,
+    helpers: ThreadPool,
+    idle_helpers: AtomicUsize,
     background: ThreadPool,
 }
 
 impl Workers {
     /// A thread for each core, and some more of low priority.
     pub fn pool() -> Workers {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let pools = Pools { queries: pool("query", cores, 0), background: pool("background", cores.div_ceil(2), 5) };
-        Workers(Some(Arc::new(pools)))
+        Workers::with_cores(std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
+    fn with_cores(cores: usize) -> Workers {
+        let pools = Pools {
+            turns: Turns::new(cores),
+            helpers: pool("query", cores, 0),
+            idle_helpers: AtomicUsize::new(cores),
+            background: pool("background", cores.div_ceil(2), 5),
+        };
+        Workers(Arc::new(Shared { pools: Some(pools), memory: Memory::new(), pause: None }))
     }
 
     /// Does everything on the calling thread, in order.
     pub fn inline() -> Workers {
-        Workers(None)
+        Workers(Arc::new(Shared { pools: None, memory: Memory::new(), pause: None }))
+    }
+
+    /// Like [`Workers::inline`], but awaited work sleeps on tokio's clock before and after, so other tasks overlap it.
+    pub fn paced(pause: Arc<dyn Fn(Priority) -> Duration + Send + Sync>) -> Workers {
+        Workers(Arc::new(Shared { pools: None, memory: Memory::new(), pause: Some(pause) }))
+    }
+
+    async fn run_paced<T>(&self, priority: Priority, work: impl FnOnce() -> T) -> T {
+        let pause = || async {
+            if let Some(time) = self.0.pause.as_ref().map(|pause| pause(priority)).filter(|time| !time.is_zero()) {
+                tokio::time::sleep(time).await;
+            }
+        };
+        pause().await;
+        // On a thread of its own, the work would not see the caller's interrupt either.
+        let result = Interrupt::never().during(work);
+        pause().await;
+        result
     }
 
     /// How many calls [`Workers::each`] makes at most.
     pub fn threads(&self) -> usize {
-        self.0.as_ref().map_or(1, |pools| pools.queries.current_num_threads())
+        self.0.pools.as_ref().map_or(1, |pools| pools.helpers.current_num_threads())
     }
 
-    /// Runs long work on this thread, after handing the thread's other async tasks to another.
+    pub fn memory(&self) -> &Memory {
+        &self.0.memory
+    }
+
+    /// Runs long work on this thread, after handing the thread's other async tasks to another. Neither it nor anything
+    /// that it calls waits for queries, so the caller must bound how much of it runs at once.
     pub fn heavy<T>(&self, work: impl FnOnce() -> T) -> T {
-        if self.0.is_some() { tokio::task::block_in_place(work) } else { work() }
+        if self.0.pools.is_some() && turns::is_idle() {
+            tokio::task::block_in_place(|| turns::exempt(work))
+        } else {
+            work()
+        }
+    }
+
+    /// Like [`Workers::heavy`], but takes turns with other queries, one for each core. The work must call
+    /// [`Workers::should_stop`] often. Inside other long work, it is only a call.
+    pub fn query<T>(&self, work: impl FnOnce() -> T) -> Result<T, Refusal> {
+        match &self.0.pools {
+            Some(pools) if turns::is_idle() => pools.turns.query(work),
+            _ => Ok(work()),
+        }
+    }
+
+    /// Runs the part of a query that holds an interpreter, of which there are two for each core and one for each
+    /// helper. Calls must not nest.
+    pub fn script<T>(&self, work: impl FnOnce() -> T) -> Result<T, Refusal> {
+        match &self.0.pools {
+            Some(pools) => pools.turns.script(work),
+            None => Ok(work()),
+        }
+    }
+
+    /// Whether the current [`Interrupt`] is raised. A query may first wait here while others have their turn.
+    #[inline]
+    pub fn should_stop() -> bool {
+        turns::give_way();
+        Interrupt::is_current_raised()
     }
 
     /// Shares `0..count` among up to [`Workers::threads`] calls of `work`, each of which takes numbers until none is
-    /// left. The calling thread is one of them, so the work advances even while other queries fill the pool.
+    /// left. The calling thread is one of them, and calls on helpers only as they fall idle, so it never waits for
+    /// anyone else's work.
     pub fn each<T: Send>(&self, count: usize, work: impl Fn(&mut dyn Iterator<Item = usize>) -> T + Sync) -> Vec<T> {
-        let next = AtomicUsize::new(0);
-        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < count);
-        let results = Mutex::new(Vec::new());
-        let run = || {
-            let mut numbers = std::iter::from_fn(take).peekable();
+        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let run = |recruit: &mut dyn FnMut(usize)| {
+            let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < count);
+            let mut numbers = std::iter::from_fn(take).inspect(|number| recruit(count - number - 1)).peekable();
             if numbers.peek().is_some() {
                 let result = work(&mut numbers);
                 results.lock().push(result);
             }
         };
-        self.heavy(|| match &self.0 {
-            Some(pools) if count > 1 => pools.queries.in_place_scope(|scope| {
-                (1..self.threads().min(count)).for_each(|_| scope.spawn(|_| run()));
-                run();
-            }),
-            _ => run(),
+        self.heavy(|| match &self.0.pools {
+            Some(Pools { helpers, idle_helpers, .. }) if count > 1 => {
+                let (interrupt, mut recruited) = (Interrupt::current(), 0);
+                let help = || {
+                    let _idle = Finally(|| _ = idle_helpers.fetch_add(1, Ordering::Relaxed));
+                    interrupt.clone().during(|| turns::exempt(|| run(&mut |_| {})));
+                };
+                let take_one = |idle: usize| idle.checked_sub(1);
+                helpers.in_place_scope(|scope| {
+                    run(&mut |numbers_left| {
+                        while recruited < numbers_left.min(self.threads() - 1)
+                            && idle_helpers.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take_one).is_ok()
+                        {
+                            recruited += 1;
+                            scope.spawn(|_| help());
+                        }
+                    });
+                    // A helper's last number may take long, and this thread only waits meanwhile.
+                    if recruited > 0 {
+                        turns::leave_turn();
+                    }
+                });
+                turns::retake_turn();
+            }
+            _ => run(&mut |_| {}),
         });
         results.into_inner()
     }
@@ -76,10 +183,10 @@ impl Workers {
 
     /// Runs work that waits for the disk, or that a request waits for, on a thread of its own.
     pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        if self.0.is_none() {
-            return work();
+        if self.0.pools.is_none() {
+            return self.run_paced(Priority::Blocking, work).await;
         }
-        match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        match tokio::task::spawn_blocking(|| turns::exempt(work)).await.map_err(|error| error.try_into_panic()) {
             Ok(result) => result,
             Err(Ok(panic)) => resume_unwind(panic),
             // The runtime is shutting down, and is about to drop the caller too.
@@ -89,9 +196,9 @@ impl Workers {
 
     /// Runs work that no request waits for, such as a merge, at low priority.
     pub async fn background<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        let Some(pools) = &self.0 else { return work() };
+        let Some(pools) = &self.0.pools else { return self.run_paced(Priority::Background, work).await };
         let (sender, receiver) = oneshot::channel();
-        pools.background.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(work)))));
+        pools.background.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| turns::exempt(work))))));
         receiver.await.expect("the pool runs all its work").unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
