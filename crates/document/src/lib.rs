@@ -20,8 +20,9 @@ pub use error::{Code, Error, Result};
 pub use index::{GeoIndex, IndexKind, IndexSpec};
 pub use key::{Key, KeyRange};
 pub use number::Number;
-pub use path::{Lookup, Path};
+pub use path::{Lookup, Path, Tails};
 pub use shard_key::{KeyField, ShardKey};
+pub use validate::check_id;
 pub use value::{Kind, Value, ValueBuf};
 pub use writer::{Put, Writer};
 

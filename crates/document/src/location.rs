@@ -2,7 +2,7 @@
 
 use stipple_geo::Point;
 
-use crate::{Code, Doc, Error, Kind, Path, Result, Value};
+use crate::{Code, Doc, Error, Kind, Path, Result, Tails, Value};
 
 /// An array or document that starts with two numbers. Whatever follows them, such as a height, is ignored.
 #[inline]
@@ -21,7 +21,7 @@ pub fn visit<'a>(doc: Doc<'a>, path: &Path, visit: &mut impl FnMut(Point, Value<
         let mut take = |value: Value<'a>| match pair(value) {
             Some(point) => visit(point, value),
             None if value.as_container().is_some_and(Doc::is_empty) => {}
-            None => malformed = Some(value),
+            None => _ = malformed.get_or_insert(value),
         };
         match value.as_container().filter(|inner| inner.values().next().is_some_and(|first| !first.kind.is_number())) {
             Some(locations) => locations.values().for_each(take),
@@ -30,7 +30,14 @@ pub fn visit<'a>(doc: Doc<'a>, path: &Path, visit: &mut impl FnMut(Point, Value<
         }
     });
     match malformed {
-        Some(value) => Err(Error::new(Code(16804), format!("'{path}' must hold a pair of numbers, not {value}"))),
+        Some(value) => {
+            let code = match value.as_container().map(|inner| inner.values().take(2).count()) {
+                Some(1) => 13068,
+                Some(_) => 13026,
+                None => 16804,
+            };
+            Err(Error::new(Code(code), format!("'{path}' must hold a pair of numbers, not {value}")))
+        }
         None => Ok(()),
     }
 }
@@ -40,11 +47,25 @@ fn descend<'a>(doc: Doc<'a>, path: &str, visit: &mut impl FnMut(Value<'a>)) {
     let Some((name, rest)) = path.split_once('.') else {
         return doc.get(path).into_iter().for_each(visit);
     };
-    let Some(value) = doc.get(name) else { return };
-    if let Some(inner) = value.as_container() {
-        descend(inner, rest, visit);
+    match doc.get(name) {
+        Some(value) if value.kind == Kind::Document => descend(Doc::trusted(value.bytes), rest, visit),
+        Some(value) => descend_all(value, &Tails::of(rest), visit),
+        None => {}
     }
-    for inner in value.as_array().into_iter().flat_map(Doc::values).filter_map(Value::as_doc) {
-        descend(inner, rest, visit);
+}
+
+fn descend_all<'a>(container: Value<'a>, tails: &Tails, visit: &mut impl FnMut(Value<'a>)) {
+    let mut unmet = tails.clone();
+    for (name, value) in container.as_container().into_iter().flatten() {
+        let (ends, mut inner) = unmet.take(name);
+        if ends {
+            visit(value);
+        }
+        if (container.kind, value.kind) == (Kind::Array, Kind::Document) {
+            inner.join(tails);
+        }
+        if !inner.is_empty() {
+            descend_all(value, &inner, visit);
+        }
     }
 }

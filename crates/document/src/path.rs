@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use crate::{Doc, Kind, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -51,6 +53,43 @@ impl Path {
             }
         }
         Lookup::Found(value)
+    }
+}
+
+/// What may be left of one path at one place in a document.
+///
+/// A number in a path names both a position in an array and a field of the array's documents. Trying the two readings
+/// one after the other takes exponential time, so a walk follows all readings together and visits each value once.
+#[derive(Clone, Default)]
+pub struct Tails<'a>(SmallVec<[&'a str; 4]>);
+
+impl<'a> Tails<'a> {
+    pub fn of(dotted: &'a str) -> Tails<'a> {
+        Tails(smallvec::smallvec![dotted])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Removes the tails that start with this name. Returns whether one ends there, and what is left of the others.
+    pub fn take(&mut self, name: &[u8]) -> (bool, Tails<'a>) {
+        let (mut ends, mut inner) = (false, Tails::default());
+        self.0.retain(|tail| {
+            match tail.as_bytes().strip_prefix(name).filter(|_| !name.contains(&b'.')) {
+                Some([]) => ends = true,
+                Some([b'.', ..]) => inner.0.push(&tail[name.len() + 1..]),
+                _ => return true,
+            }
+            false
+        });
+        (ends, inner)
+    }
+
+    pub fn join(&mut self, other: &Tails<'a>) {
+        self.0.extend_from_slice(&other.0);
+        self.0.sort_unstable_by_key(|tail| tail.len());
+        self.0.dedup_by_key(|tail| tail.len());
     }
 }
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::doc::split_element;
-use crate::{Code, Error, Kind, Result, bail};
+use crate::{Code, Error, Kind, Result, Value, bail};
 
 pub(crate) fn document(bytes: &[u8], depth_max: usize) -> Result<()> {
     let mut outer: SmallVec<[&[u8]; 8]> = SmallVec::new();
@@ -40,6 +40,32 @@ pub(crate) fn document(bytes: &[u8], depth_max: usize) -> Result<()> {
         }
         elements = body(inner)?;
     }
+}
+
+/// Whether a document can be stored under this `_id`.
+#[inline]
+pub fn check_id(id: Value) -> Result<()> {
+    match id.kind {
+        Kind::Array | Kind::Regex | Kind::Undefined => {
+            bail!(InvalidIdField, "_id cannot be of type {}", id.kind.name())
+        }
+        Kind::Document => check_id_names(id),
+        _ => Ok(()),
+    }
+}
+
+fn check_id_names(value: Value) -> Result<()> {
+    for (name, inner) in value.as_container().into_iter().flatten() {
+        if name.starts_with(b"$") && !matches!(name, b"$ref" | b"$id" | b"$db") {
+            bail!(
+                DollarPrefixedFieldName,
+                "_id cannot hold the field '{}', which starts with '$'",
+                name.escape_ascii()
+            );
+        }
+        check_id_names(inner)?;
+    }
+    Ok(())
 }
 
 fn body(bytes: &[u8]) -> Result<&[u8]> {
