@@ -5,11 +5,14 @@ use std::rc::Rc;
 
 use rquickjs::function::{IntoJsFunc, ParamRequirement, Params, This};
 use rquickjs::{Array, Atom, Function, Object, Value as Js};
-use stipple_document::{Doc, Kind, Result, Value, ValueBuf, bail};
+use stipple_document::{Doc, Docs, Kind, Result, Value, ValueBuf, bail};
+use stipple_query::Pace;
 use stipple_query::scan::Morsels;
+use stipple_query::spill::Claim;
 
 use crate::Job;
-use crate::groups::Groups;
+use crate::gather::Gather;
+use crate::groups::{Groups, Values};
 use crate::lower::Reducer;
 use crate::sandbox::{Fault, Sandbox, Supervisor, Watchdog, define, to_js, write_bson};
 use crate::script::Reads;
@@ -69,6 +72,7 @@ fn defined(kind: Kind) -> Kind {
 /// What `emit` works on. It is borrowed whenever `emit` may not be called.
 struct Emitted {
     groups: Groups,
+    claim: Claim,
     /// The key and the value of the call in progress.
     buffer: Vec<u8>,
     /// How much the current document has emitted.
@@ -92,7 +96,7 @@ impl Emit {
         let Ok(mut emitted) = self.emitted.try_borrow_mut() else {
             bail!(9712400, "emit can be called only by the map function");
         };
-        let Emitted { groups, buffer, document_bytes } = &mut *emitted;
+        let Emitted { groups, buffer, document_bytes, .. } = &mut *emitted;
         buffer.clear();
         let key_kind = defined(write_bson(&key, buffer)?);
         let key_bytes = buffer.len();
@@ -103,7 +107,8 @@ impl Emit {
         }
         const ONE: Value = Value { kind: Kind::Double, bytes: &1f64.to_le_bytes() };
         let value = if self.counts { ONE } else { Value::new(value_kind, &buffer[key_bytes..]) };
-        Ok(groups.add_emitted(Value::new(key_kind, &buffer[..key_bytes]), value)?)
+        groups.add(Value::new(key_kind, &buffer[..key_bytes]), value);
+        Ok(())
     }
 }
 
@@ -130,6 +135,7 @@ pub(crate) struct Mapper<'a, 'js> {
     reduce: Reduce<'a, 'js>,
     counts: bool,
     emitted: Rc<RefCell<Emitted>>,
+    gather: &'a Gather,
     fields: Option<Fields<'js>>,
 }
 
@@ -142,24 +148,29 @@ struct Fields<'js> {
 }
 
 impl Mapper<'_, '_> {
-    /// Gives the partial of all that `feed` maps.
-    pub fn run(job: &Job, supervisor: &Supervisor, feed: impl FnOnce(&Mapper) -> Result<()>) -> Result<Vec<u8>> {
+    /// Adds to `gather` the reduced values of all that `feed` maps.
+    pub fn run(
+        job: &Job,
+        supervisor: &Supervisor,
+        gather: &Gather,
+        feed: impl FnOnce(&Mapper) -> Result<()>,
+    ) -> Result<()> {
         supervisor.enter(job.scope.as_doc(), |sandbox| {
-            let mapper = Mapper::new(job, sandbox)?;
+            let mapper = Mapper::new(job, sandbox, gather)?;
             feed(&mapper)?;
-            mapper.reduce_pending()?;
-            let groups = std::mem::replace(&mut mapper.emitted.borrow_mut().groups, Groups::new(0));
-            groups.into_results(|_, value| Ok(value))
+            let emitted = &mut *mapper.emitted.borrow_mut();
+            mapper.reduce_pending(emitted)?;
+            mapper.hand_over(emitted)
         })
     }
 }
 
 impl<'a, 'js> Mapper<'a, 'js> {
-    fn new(job: &Job, sandbox: &'a Sandbox<'js>) -> Result<Self> {
+    fn new(job: &Job, sandbox: &'a Sandbox<'js>, gather: &'a Gather) -> Result<Self> {
         let (map, reduce) = (sandbox.compile("map", &job.map)?, Reduce::new(job, sandbox)?);
         let counts = job.reducer == Some(Reducer::Count);
-        let groups = Groups::new(job.limits.groups_bytes_max);
-        let emitted = Rc::new(RefCell::new(Emitted { groups, buffer: Vec::new(), document_bytes: 0 }));
+        let (groups, claim) = (Groups::default(), gather.budget().claim());
+        let emitted = Rc::new(RefCell::new(Emitted { groups, claim, buffer: Vec::new(), document_bytes: 0 }));
         let ctx = &sandbox.ctx;
         let fields = sandbox.call("map", || {
             let watchdog = sandbox.watchdog.clone();
@@ -171,7 +182,7 @@ impl<'a, 'js> Mapper<'a, 'js> {
             let reused = (!may_outlive_call).then(|| Object::new(ctx.clone())).transpose()?;
             Ok(Some(Fields { names, atoms, reused }))
         })?;
-        Ok(Mapper { sandbox, map, reduce, counts, emitted, fields })
+        Ok(Mapper { sandbox, map, reduce, counts, emitted, gather, fields })
     }
 
     pub fn map_morsel(&self, morsels: &Morsels, number: usize) -> Result<()> {
@@ -182,7 +193,16 @@ impl<'a, 'js> Mapper<'a, 'js> {
         morsels.visit_fields(number, &names, |values| self.map_fields(fields, values))
     }
 
-    pub fn map_document(&self, document: Doc) -> Result<()> {
+    /// Takes documents that are laid end to end.
+    pub fn map_documents(&self, documents: &[u8]) -> Result<()> {
+        let mut pace = Pace::default();
+        Docs::trusted(documents).try_for_each(|document| {
+            pace.step(document.as_bytes().len())?;
+            self.map_document(document)
+        })
+    }
+
+    fn map_document(&self, document: Doc) -> Result<()> {
         match &self.fields {
             Some(fields) => {
                 self.map_fields(fields, &fields.names.iter().map(|name| document.get(name)).collect::<Vec<_>>())
@@ -213,17 +233,31 @@ impl<'a, 'js> Mapper<'a, 'js> {
 
     fn map(&self, this: impl FnOnce() -> rquickjs::Result<Js<'js>>) -> Result<()> {
         self.sandbox.call("map", || Ok(self.map.call::<_, ()>((This(this()?),))?))?;
-        let is_due = {
-            let mut emitted = self.emitted.borrow_mut();
-            emitted.document_bytes = 0;
-            emitted.groups.is_due()
-        };
-        if is_due { self.reduce_pending() } else { Ok(()) }
+        let emitted = &mut *self.emitted.borrow_mut();
+        emitted.document_bytes = 0;
+        if emitted.groups.is_due() { self.reduce_pending(emitted) } else { Ok(()) }
     }
 
-    fn reduce_pending(&self) -> Result<()> {
-        self.emitted.borrow_mut().groups.reduce(|key, values| {
-            if self.counts { Ok(Reducer::Count.combine(values)) } else { self.reduce.call(key, values).map(Some) }
-        })
+    /// A result can be far larger than its values, so the memory is checked after each.
+    fn reduce_pending(&self, emitted: &mut Emitted) -> Result<()> {
+        let reduce = |key: Value, values: Values| {
+            let count = self.counts.then(|| Reducer::Count.combine(values.clone())).flatten();
+            count.map_or_else(|| self.reduce.call(key, values), Ok)
+        };
+        // What is still pending cannot be handed over, so it must not be the reason to try again.
+        let mut kept_bytes = 0;
+        while emitted.groups.reduce_one(reduce)? {
+            let held_bytes = emitted.groups.held_bytes();
+            if held_bytes > 2 * kept_bytes && !emitted.claim.fits(held_bytes) {
+                self.hand_over(emitted)?;
+                kept_bytes = emitted.groups.held_bytes();
+            }
+        }
+        if emitted.claim.fits(emitted.groups.held_bytes()) { Ok(()) } else { self.hand_over(emitted) }
+    }
+
+    fn hand_over(&self, emitted: &mut Emitted) -> Result<()> {
+        emitted.claim.release();
+        emitted.groups.give_reduced(|key, value| self.gather.add(key, value))
     }
 }

@@ -1,7 +1,5 @@
 //! A `mapReduce` command, checked and analysed. Parsing runs no JavaScript.
 
-use std::time::Duration;
-
 use stipple_document::{Code, Doc, DocBuf, Error, Kind, Result, Value, bail};
 use stipple_query::{Filter, Sort};
 
@@ -11,7 +9,7 @@ use crate::sandbox::Limits;
 use crate::script::Script;
 
 /// Fields that the router deals with, or that change nothing, besides those that start with `$`.
-const IGNORED_FIELDS: [&str; 12] = [
+const IGNORED_FIELDS: [&str; 13] = [
     "apiDeprecationErrors",
     "apiStrict",
     "apiVersion",
@@ -21,6 +19,7 @@ const IGNORED_FIELDS: [&str; 12] = [
     "lsid",
     "mapReduce",
     "mapreduce",
+    "maxTimeMS",
     "readConcern",
     "verbose",
     "writeConcern",
@@ -32,6 +31,7 @@ pub struct Job {
     pub(crate) finalize: Option<Script>,
     pub(crate) scope: DocBuf,
     pub(crate) limits: Limits,
+    pub(crate) allows_disk: bool,
     /// What `reduce` computes, if that is known.
     pub(crate) reducer: Option<Reducer>,
     pub(crate) lowered: Option<Lowered>,
@@ -47,7 +47,7 @@ impl Job {
     pub fn parse(command: Doc) -> Result<Job> {
         let (mut map, mut reduce, mut finalize, mut output) = (None, None, None, None);
         let (mut query, mut sort, mut scope, mut limit) = (Doc::EMPTY, Doc::EMPTY, Doc::EMPTY, None);
-        let mut limits = Limits::default();
+        let mut allows_disk = true;
         for (name, value) in command.fields().filter(|(_, value)| value.kind != Kind::Null) {
             match name {
                 "map" => map = Some(Script::new(source(name, value)?)),
@@ -61,10 +61,7 @@ impl Job {
                     0 => bail!(15958, "the limit of mapReduce must be positive"),
                     positive => limit = Some(positive.min(i64::MAX as u64)),
                 },
-                "maxTimeMS" => {
-                    let allowed = Duration::from_millis(number(name, value)? as u32 as u64);
-                    limits.total_time_max = Some(allowed).filter(|allowed| !allowed.is_zero());
-                }
+                "allowDiskUse" => allows_disk = stipple_query::allows_disk(Some(value))?,
                 "collation" => {
                     if object(name, value)?.get("locale").is_some_and(|locale| locale.as_str() != Some("simple")) {
                         return Err(Error::unsupported("a collation other than 'simple'"));
@@ -89,7 +86,8 @@ impl Job {
             reduce,
             finalize,
             scope: scope.to_buf(),
-            limits,
+            limits: Limits::default(),
+            allows_disk,
             query: query.to_buf(),
             filter: Filter::parse(query)?,
             sort: (!sort.is_empty()).then(|| sort.to_buf()),
@@ -116,7 +114,7 @@ impl Job {
     }
 
     /// A limit holds across shards, so no shard can apply it. The caller finds the documents by
-    /// [`Job::query`], [`Job::sort`] and this limit, and gives them to [`Job::map_documents`].
+    /// [`Job::query`], [`Job::sort`] and this limit, and gives them to [`crate::Merger::add_documents`].
     pub fn limit(&self) -> Option<u64> {
         self.limit
     }

@@ -4,6 +4,7 @@
 //! Router and shards parse the same command into a [`Job`]. Each shard turns its table into a
 //! *partial*, which is `{_id, value}` documents laid end to end, and the router merges the partials.
 
+mod gather;
 mod groups;
 mod interpret;
 mod job;
@@ -17,3 +18,4 @@ mod tests;
 
 pub use job::Job;
 pub use output::{Mode, Output};
+pub use run::Merger;

@@ -9,11 +9,13 @@ mod field_path;
 pub mod filter;
 pub mod group;
 mod near;
+mod pace;
 mod path_tree;
 mod pipeline;
 mod projection;
 pub mod scan;
 mod sort;
+pub mod spill;
 mod update;
 mod value_set;
 
@@ -21,23 +23,15 @@ pub use expr::Expr;
 pub use filter::Filter;
 pub use group::{GroupSpec, Groups};
 pub use near::Near;
-pub use pipeline::{Batch, Merger, Progress, Query, ShardCursor};
+pub use pace::{Pace, long, poll, refused};
+pub use pipeline::{Batch, Merger, Progress, Query, ShardCursor, allows_disk};
 pub use projection::Projection;
 pub use sort::Sort;
+pub use spill::Spool;
 pub use update::Update;
 pub use value_set::ValueSet;
 
 use stipple_document::{DOCUMENT_BYTES_MAX, Result, bail};
-
-/// The most that one sort or one set of groups may hold. Neither spills to disk.
-pub const BLOCKING_BYTES_MAX: usize = 512 << 20;
-
-fn check_blocking_bytes(stage: &str, held_bytes: usize) -> Result<()> {
-    if held_bytes > BLOCKING_BYTES_MAX {
-        bail!(QueryExceededMemoryLimitNoDiskUseAllowed, "{stage} needs more than {BLOCKING_BYTES_MAX} bytes of memory");
-    }
-    Ok(())
-}
 
 /// Called while a value grows, so that a small request cannot build a huge one.
 fn check_built_bytes(built_bytes: usize) -> Result<()> {

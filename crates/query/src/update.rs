@@ -117,9 +117,7 @@ impl Update {
             doc = required(&|path| shard_key.fields().iter().any(|field| field.path.as_str() == path), doc.as_doc())?;
         }
         let id = doc.as_doc().id().map_or_else(new_id, Value::to_buf);
-        if matches!(id.as_value().kind, Kind::Array | Kind::Regex | Kind::Undefined) {
-            bail!(InvalidIdField, "_id cannot be of type {}", id.as_value().kind.name());
-        }
+        stipple_document::check_id(id.as_value())?;
         storable(with_id_first(Some(id.as_value()), doc.as_doc()))
     }
 

@@ -66,6 +66,12 @@ impl ValueSet {
         self.values.is_empty()
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.values.clear();
+        self.slots.clear();
+        self.held_bytes = 0;
+    }
+
     pub(crate) fn held_bytes(&self) -> usize {
         self.held_bytes
     }

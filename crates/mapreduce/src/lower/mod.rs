@@ -12,7 +12,7 @@ use stipple_query::scan::numeric::{Fold, Group, Plan};
 
 pub(crate) use reduce::Reducer;
 
-use crate::groups::{Values, write_result};
+use crate::groups::Values;
 use crate::script::Script;
 
 pub(crate) struct Lowered {
@@ -23,15 +23,10 @@ pub(crate) struct Lowered {
 }
 
 impl Lowered {
-    /// The partial that the kernel's groups amount to, unless only the interpreter can tell.
-    pub fn partial(&self, groups: &[Group]) -> Option<Vec<u8>> {
-        let mut partial = Vec::new();
-        for group in groups {
-            let key = self.literal_key.clone().unwrap_or_else(|| group.key.into());
-            let value = self.reducer.result(group.rows as f64, &group.folded)?;
-            write_result(&mut partial, key.as_value(), value.as_value()).ok()?;
-        }
-        Some(partial)
+    /// The key and the value that one of the kernel's groups amounts to, unless only the interpreter can tell.
+    pub fn result(&self, group: &Group) -> Option<(ValueBuf, ValueBuf)> {
+        let key = self.literal_key.clone().unwrap_or_else(|| group.key.into());
+        Some((key, self.reducer.result(group.rows as f64, &group.folded)?))
     }
 }
 

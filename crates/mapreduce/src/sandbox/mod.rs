@@ -14,6 +14,7 @@ use std::rc::Rc;
 use rquickjs::context::EvalOptions;
 use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime, Value as Js};
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
+use stipple_host::Host;
 
 pub(crate) use convert::{define, to_js, write_bson};
 pub(crate) use watchdog::{Limits, Supervisor, Watchdog};
@@ -62,11 +63,11 @@ impl Supervisor {
             runtime.set_interrupt_handler(Some(Box::new(move || polled.must_stop())));
             Context::full(&runtime).map_err(cannot_start)?.with(|ctx| {
                 let sandbox = Sandbox { ctx, watchdog: watchdog.clone() };
-                sandbox.call("scope", || sandbox.furnish(scope, self.seed()))?;
+                sandbox.call("scope", || sandbox.furnish(scope, &self.host))?;
                 work(&sandbox)
             })
         };
-        run().map_err(|error| watchdog.fail(error))
+        self.host.workers.script(run).map_err(stipple_query::refused).flatten().map_err(|error| watchdog.fail(error))
     }
 }
 
@@ -95,10 +96,14 @@ impl<'js> Sandbox<'js> {
         }
     }
 
-    fn furnish(&self, scope: Doc, seed: u64) -> Result<(), Fault> {
+    fn furnish(&self, scope: Doc, host: &Host) -> Result<(), Fault> {
+        let (clock, watchdog) = (host.clock.clone(), self.watchdog.clone());
+        let now = Function::new(self.ctx.clone(), move || clock.wall().as_millis() as f64)?;
+        let must_stop = Function::new(self.ctx.clone(), move || watchdog.must_stop())?;
+        self.ctx.eval::<Function, _>(include_str!("built_ins.js"))?.call::<_, ()>((now, must_stop))?;
         wrapped::install_prelude(&self.ctx)?;
         let globals = self.ctx.globals();
-        let random = RefCell::new(fastrand::Rng::with_seed(seed));
+        let random = RefCell::new(fastrand::Rng::with_seed(host.random()));
         let random = Function::new(self.ctx.clone(), move || random.borrow_mut().f64())?;
         globals.get::<_, Object>("Math")?.set("random", random)?;
         for (name, value) in scope.fields() {

@@ -12,12 +12,9 @@ pub(crate) struct Limits {
     pub call_time_max: Duration,
     /// The interpreter polls every 10,000 jumps or calls. This ends a call when the clock is paused.
     pub call_polls_max: u32,
-    /// The command's `maxTimeMS`.
-    pub total_time_max: Option<Duration>,
     pub heap_bytes_max: usize,
     /// For one document.
     pub emitted_bytes_max: usize,
-    pub groups_bytes_max: usize,
 }
 
 impl Default for Limits {
@@ -25,10 +22,8 @@ impl Default for Limits {
         Limits {
             call_time_max: Duration::from_secs(5),
             call_polls_max: 200_000,
-            total_time_max: None,
             heap_bytes_max: 256 << 20,
             emitted_bytes_max: 100 << 20,
-            groups_bytes_max: 512 << 20,
         }
     }
 }
@@ -36,19 +31,14 @@ impl Default for Limits {
 /// What the sandboxes of one half of a job share. Clones share it too.
 #[derive(Clone)]
 pub(crate) struct Supervisor {
-    host: Host,
+    pub(super) host: Host,
     limits: Limits,
-    started: Duration,
     failure: Arc<OnceLock<Error>>,
 }
 
 impl Supervisor {
     pub fn new(host: &Host, limits: Limits) -> Supervisor {
-        Supervisor { host: host.clone(), limits, started: host.clock.monotonic(), failure: Arc::default() }
-    }
-
-    pub(super) fn seed(&self) -> u64 {
-        self.host.random()
+        Supervisor { host: host.clone(), limits, failure: Arc::default() }
     }
 }
 
@@ -85,7 +75,7 @@ impl Watchdog {
     }
 
     pub(super) fn must_stop(&self) -> bool {
-        let Supervisor { host, limits, started, failure } = &self.supervisor;
+        let Supervisor { host, limits, failure } = &self.supervisor;
         if failure.get().is_some() {
             return true;
         }
@@ -97,9 +87,11 @@ impl Watchdog {
         if polls > limits.call_polls_max || now - self.call_started.get() > limits.call_time_max {
             let message = format!("a JavaScript call ran past its time limit of {:?}", limits.call_time_max);
             self.fail(Error::new(Code::JSInterpreterFailure, message));
-        } else if limits.total_time_max.is_some_and(|allowed| now - *started > allowed) {
-            self.fail(Error::new(Code::MaxTimeMSExpired, "mapReduce ran past its maxTimeMS"));
+        } else if let Err(interrupted) = stipple_query::poll() {
+            self.fail(interrupted);
         }
+        // The time that other queries took during the poll is not this call's.
+        self.call_started.set(self.call_started.get() + (host.clock.monotonic() - now));
         failure.get().is_some()
     }
 }

@@ -119,8 +119,10 @@ fn selected_documents_and_stored_results_are_reduced() {
     let job = job("emit(1, 'n')", "(key, values) => `(${values})`", options);
     let output = Output::Collection { mode: Mode::Reduce, database: Some("other".into()), collection: "totals".into() };
     assert_eq!((job.output(), job.limit()), (&output, Some(2)));
-    let partial = job.map_documents(&Doc::EMPTY.as_bytes().repeat(2), &host()).unwrap();
-    let fresh = job.merge(&[partial], &host()).unwrap();
+    let machine = host();
+    let mut merger = job.merger(&machine);
+    merger.add_documents(&Doc::EMPTY.as_bytes().repeat(2)).unwrap();
+    let fresh = read_all(merger.finish().unwrap()).unwrap();
     let stored = bson::rawdoc! {"_id": 1, "value": "old", "other": 1};
     let replacements = job.reduce_into(&[((&stored).into(), Doc::trusted(&fresh))], &host()).unwrap();
     assert_eq!(pairs(&replacements), [(bson!(1), bson!("f(old,f(n,n))"))]);

@@ -1,8 +1,9 @@
 //! Scripts that go wrong fail their own job, with an error that says why.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use stipple_host::Workers;
+use stipple_host::{Interrupt, Workers};
 
 use super::*;
 
@@ -33,6 +34,8 @@ fn bad_scripts_fail_with_their_cause() {
         ("/(a+)+b/.test('a'.repeat(60))", 139, "time limit"),
         ("emit(1, {get a() { for (;;); }})", 139, "time limit"),
         ("for (;;) 'a'.repeat(1e5)", 139, "time limit"),
+        ("var text = 'a'.repeat(1e5); for (;;) try { text.indexOf('b'); } catch (error) {}", 139, "time limit"),
+        ("var text = 'a'.repeat(1e5); text.indexOf(text.slice(5e4) + 'b')", 139, "too long"),
         ("function again() { again(); }", 139, "stack"),
         (&format!("emit(1, {}1)", "[".repeat(100_000)), 139, "stack"),
         ("var all = []; for (;;) try { all.push({all}); } catch (error) {}", 146, "memory"),
@@ -60,19 +63,73 @@ fn bad_scripts_fail_with_their_cause() {
 }
 
 #[test]
-fn the_clock_ends_a_call_and_a_job() {
-    let mut job = job("for (;;);", SUM, doc! {"maxTimeMS": 1});
-    job.limits.call_time_max = Duration::MAX;
-    assert_fails(&job, 50, "maxTimeMS");
-    (job.limits.call_time_max, job.limits.total_time_max) = (Duration::from_millis(1), None);
+fn the_clock_ends_a_call() {
+    let mut job = job("for (;;);", SUM, doc! {});
+    job.limits.call_time_max = Duration::from_millis(1);
     assert_fails(&job, 139, "time limit");
 }
 
 #[test]
-fn too_many_keys_fail() {
-    let mut job = job("for (var i = 0; i < 1e5; i++) emit(i, 1)", SUM, doc! {});
-    job.limits.groups_bytes_max = 1 << 20;
-    assert_fails(&job, 146, "keys and values");
+fn an_interrupt_stops_each_function_and_the_kernel() {
+    let endless = "function () { for (;;) try { for (;;); } catch (error) {} }";
+    let many: Vec<_> = (0..5000).map(|id| doc! {"_id": id}).collect();
+    for (job, documents) in [
+        (job(endless, SUM, doc! {}), &many[..1]),
+        (job("emit(1, 'a')", endless, doc! {}), &many[..1]),
+        (job("emit(1, 'a')", FIRST, doc! {"finalize": endless}), &many[..1]),
+        (job("var all = new Uint8Array(1e5); for (;;) all.fill(1)", SUM, doc! {}), &many[..1]),
+        (job("emit(this._id, 1)", SUM, doc! {}), &many),
+        (job("emit(this._id, 'a')", FIRST, doc! {"sort": {"_id": -1}}), &many),
+    ] {
+        let polls = Arc::new(AtomicUsize::new(0));
+        let counted = polls.clone();
+        let interrupt = Interrupt::new(move || counted.fetch_add(1, Ordering::Relaxed) >= 5);
+        let error = interrupt.during(|| run(&job, documents)).unwrap_err();
+        assert_eq!((error.code.0, polls.load(Ordering::Relaxed)), (11601, 6), "{}", job.map.source());
+    }
+}
+
+#[test]
+fn spilling_changes_no_result() {
+    let documents: Vec<_> = (0..3000).map(|id| doc! {"_id": id, "k": id * 7 % 1100, "v": id % 13}).collect();
+    let join = "function (key, values) { return values.join(''); }";
+    for (map, reduce, options) in [
+        ("emit(this.k + 0.5, this.v)", SUM, doc! {}),
+        ("emit('key' + this.k, this.v)", SUM, doc! {"finalize": "function (key, sum) { return key + sum; }"}),
+        ("for (var i = 0; i < 30; i++) emit(this.k % 300 + i, 'v' + this.v)", join, doc! {"sort": {"v": 1}}),
+    ] {
+        for shard_count in [1, 3] {
+            let shards: Vec<_> = documents.chunks(documents.len() / shard_count).map(table).collect();
+            let (disk, mut refusing) = (MemoryDisk::default(), options.clone());
+            let cramped = Host::simulated(disk.clone(), 1);
+            cramped.workers.memory().set_stage_bytes_max(5000);
+            let allowed = job(map, reduce, options.clone());
+            let expected = run_on(&host(), &allowed, &shards).unwrap();
+            assert!(expected.len() > 300 && run_on(&cramped, &allowed, &shards).unwrap() == expected, "{map}");
+            refusing.insert("allowDiskUse", false);
+            assert_eq!(run_on(&cramped, &job(map, reduce, refusing), &shards).unwrap_err().code.0, 292);
+            assert_eq!((disk.used_bytes(), cramped.workers.memory().held_bytes()), (0, 0));
+        }
+    }
+}
+
+#[test]
+fn scripts_read_the_hosts_clock() {
+    struct Stopped;
+    impl stipple_host::Clock for Stopped {
+        fn monotonic(&self) -> Duration {
+            Duration::ZERO
+        }
+
+        fn wall(&self) -> Duration {
+            Duration::from_secs(86_400)
+        }
+    }
+    let mut host = host();
+    host.clock = Arc::new(Stopped);
+    let map = "emit(1, [Date.now(), +new Date(), +ISODate(), Date.parse(Date()), +new (new Date(5).constructor)()])";
+    let found = run_on(&host, &job(map, FIRST, doc! {}), &[table(&[doc! {"_id": 1}])]).unwrap();
+    assert_eq!(found[0].1, Bson::from(vec![86_400_000.0; 5]));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use bson::{Bson, Document, doc};
 use stipple_document::{Doc, Docs, Result};
 use stipple_host::{Host, MemoryDisk};
+use stipple_query::Spool;
 use stipple_store::{Layout, Table};
 
 use crate::Job;
@@ -51,8 +52,23 @@ fn pairs(results: &[u8]) -> Vec<(Bson, Bson)> {
 }
 
 fn run_on(host: &Host, job: &Job, shards: &[Arc<Table>]) -> Result<Vec<(Bson, Bson)>> {
-    let partials = shards.iter().map(|table| job.run(table.clone(), host)).collect::<Result<Vec<_>>>()?;
-    Ok(pairs(&job.merge(&partials, host)?))
+    let mut merger = job.merger(host);
+    for table in shards {
+        merger.add_partial(&read_all(job.run(table.clone(), host)?)?)?;
+    }
+    Ok(pairs(&read_all(merger.finish()?)?))
+}
+
+fn read_all(mut spool: Spool) -> Result<Vec<u8>> {
+    let mut documents = Vec::new();
+    loop {
+        let batch = spool.next_batch(100, 1000)?;
+        documents.extend(batch.bytes);
+        if batch.done {
+            assert_eq!(documents.len(), spool.bytes());
+            return Ok(documents);
+        }
+    }
 }
 
 fn run(job: &Job, documents: &[Document]) -> Result<Vec<(Bson, Bson)>> {

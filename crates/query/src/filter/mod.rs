@@ -5,7 +5,7 @@ mod ranges;
 
 use std::cmp::Ordering;
 
-use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, location, order};
+use stipple_document::{Doc, Kind, Number, Path, Result, Tails, Value, ValueBuf, location, order};
 use stipple_geo::Region;
 
 use crate::{Expr, ValueSet, field_path};
@@ -189,34 +189,47 @@ impl Test {
     fn matches_in(&self, doc: Doc, dotted: &str) -> bool {
         let (name, rest) = field_path::split(dotted);
         match (doc.get(name), rest) {
-            (Some(value), None) if value.kind == Kind::Array => {
-                let elementwise = !matches!(self, Test::Size(_) | Test::AnyValue(_) | Test::AnyDocument(_));
-                self.accepts(Some(value))
-                    || elementwise && Doc::trusted(value.bytes).values().any(|element| self.accepts(Some(element)))
-            }
-            (found, None) => self.accepts(found),
+            (found, None) => self.accepts_field(found),
             (Some(value), Some(rest)) if value.kind == Kind::Document => {
                 self.matches_in(Doc::trusted(value.bytes), rest)
             }
-            (Some(value), Some(rest)) if value.kind == Kind::Array => {
-                self.matches_through(Doc::trusted(value.bytes), rest)
-            }
+            (Some(value), Some(rest)) if value.kind == Kind::Array => self.matches_through(value, rest),
             _ => self.accepts(None),
         }
     }
 
-    /// In an array, the next part names a field of each document, and also a position.
-    fn matches_through(&self, array: Doc, dotted: &str) -> bool {
-        let (part, rest) = field_path::split(dotted);
-        array.iter().any(|(position, element)| {
-            element.as_doc().is_some_and(|doc| self.matches_in(doc, dotted))
-                || position == part.as_bytes()
-                    && match rest {
-                        None => self.accepts(Some(element)),
-                        Some(rest) if let Some(inner) = element.as_array() => self.matches_through(inner, rest),
-                        Some(rest) => element.as_doc().is_some_and(|inner| self.matches_in(inner, rest)),
+    /// Tests the field at the end of a path: an array whole, and then element by element.
+    #[inline]
+    fn accepts_field(&self, found: Option<Value>) -> bool {
+        let elementwise = !matches!(self, Test::Size(_) | Test::AnyValue(_) | Test::AnyDocument(_));
+        let any_element = |array: Doc| elementwise && array.values().any(|element| self.accepts(Some(element)));
+        self.accepts(found) || found.and_then(Value::as_array).is_some_and(any_element)
+    }
+
+    /// In an array, the next part names a field of each document, and also a position if it is a number.
+    fn matches_through(&self, array: Value, dotted: &str) -> bool {
+        if dotted.starts_with(|first: char| first.is_ascii_digit()) {
+            return self.matches_any(array, &Tails::of(dotted));
+        }
+        Doc::trusted(array.bytes).values().filter_map(Value::as_doc).any(|doc| self.matches_in(doc, dotted))
+    }
+
+    /// A path that leads nowhere in a document finds a missing value, and in an array finds nothing.
+    fn matches_any(&self, container: Value, tails: &Tails) -> bool {
+        let (in_array, mut unmet) = (container.kind == Kind::Array, tails.clone());
+        let found = Doc::trusted(container.bytes).iter().any(|(name, value)| {
+            let (ends, mut inner) = unmet.take(name);
+            if in_array && value.kind == Kind::Document {
+                inner.join(tails);
+            }
+            ends && if in_array { self.accepts(Some(value)) } else { self.accepts_field(Some(value)) }
+                || !inner.is_empty()
+                    && match value.as_container() {
+                        Some(_) => self.matches_any(value, &inner),
+                        None => !in_array && self.accepts(None),
                     }
-        })
+        });
+        found || !in_array && !unmet.is_empty() && self.accepts(None)
     }
 }
 

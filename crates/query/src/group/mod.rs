@@ -8,7 +8,10 @@ use stipple_document::{Doc, Kind, Result, Value, Writer, bail};
 pub use state::State;
 pub use sum::Sum;
 
-use crate::{Expr, ValueSet, check_blocking_bytes, check_built_bytes};
+use crate::{Expr, ValueSet, check_built_bytes};
+
+/// One group cannot be split, so it must fit in memory. Its result could not be a document long before this.
+const GROUP_BYTES_MAX: usize = 128 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupSpec {
@@ -134,7 +137,7 @@ impl GroupField {
 }
 
 /// Groups in order of first appearance, each with one [`State`] for each field of the spec.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Groups {
     accumulators: Vec<Accumulator>,
     keys: ValueSet,
@@ -145,7 +148,7 @@ pub struct Groups {
 impl Groups {
     pub fn new(spec: &GroupSpec) -> Groups {
         let accumulators = spec.fields.iter().map(|field| field.accumulator).collect();
-        Groups { accumulators, keys: ValueSet::default(), states: Vec::new(), state_heap_bytes: 0 }
+        Groups { accumulators, ..Groups::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -156,24 +159,22 @@ impl Groups {
         self.keys.is_empty()
     }
 
-    /// The states of the key's group, which is made if it is new, for a kernel to feed with numbers.
+    /// The states of the key's group, which is made if it is new.
     #[inline]
-    pub fn entry(&mut self, key: Value) -> Result<&mut [State]> {
+    fn entry(&mut self, key: Value) -> &mut [State] {
         let (position, new) = self.keys.insert(key);
         if new {
             self.states.extend(self.accumulators.iter().map(|&accumulator| State::new(accumulator)));
-            self.check_memory()?;
         }
-        Ok(&mut self.states[position * self.accumulators.len()..][..self.accumulators.len()])
+        &mut self.states[position * self.accumulators.len()..][..self.accumulators.len()]
     }
 
     /// Adds this many documents to a group whose fields all count them.
     pub(crate) fn add_count(&mut self, key: Value, count: u64) -> Result<()> {
-        if count > 0 {
-            let sums = self.entry(key)?.iter_mut().filter_map(State::sum_mut);
-            sums.for_each(|sum| sum.add_integers(count.into(), count, false));
-        }
-        Ok(())
+        self.update(key, std::iter::repeat(()), |state, ()| {
+            state.sum_mut().expect("a count is a sum").add_integers(count.into(), count, false);
+            Ok(())
+        })
     }
 
     /// Adds one document with the general evaluator.
@@ -183,18 +184,20 @@ impl Groups {
         })
     }
 
-    /// Adds groups of the same spec, whose documents count as coming later.
-    pub fn merge(&mut self, later: Groups) -> Result<()> {
-        if self.is_empty() {
-            *self = later;
-            return Ok(());
-        }
-        let mut states = later.states.into_iter();
-        later.keys.iter().try_for_each(|key| {
-            self.update(key, states.by_ref(), |state, later| {
-                state.merge(later);
-                Ok(())
-            })
+    /// Visits each key with its states.
+    pub(crate) fn consume(
+        self,
+        mut visit: impl FnMut(Value, &mut dyn Iterator<Item = State>) -> Result<()>,
+    ) -> Result<()> {
+        let mut states = self.states.into_iter();
+        self.keys.iter().try_for_each(|key| visit(key, &mut states.by_ref().take(self.accumulators.len())))
+    }
+
+    /// Adds a group of the same spec, whose documents count as coming later.
+    pub(crate) fn merge_states(&mut self, key: Value, later: impl Iterator<Item = State>) -> Result<()> {
+        self.update(key, later, |state, later| {
+            state.merge(later);
+            Ok(())
         })
     }
 
@@ -209,25 +212,41 @@ impl Groups {
 
     /// Gives each state of one group its input, and keeps count of the memory that they hold.
     #[inline]
-    fn update<T>(
+    pub(crate) fn update<T>(
         &mut self,
         key: Value,
         inputs: impl IntoIterator<Item = T>,
-        apply: impl Fn(&mut State, T) -> Result<()>,
+        mut apply: impl FnMut(&mut State, T) -> Result<()>,
     ) -> Result<()> {
-        let mut heap_bytes = self.state_heap_bytes;
-        for (state, input) in self.entry(key)?.iter_mut().zip(inputs) {
-            let before = state.heap_bytes();
+        let (mut before_bytes, mut after_bytes) = (0, 0);
+        for (state, input) in self.entry(key).iter_mut().zip(inputs) {
+            before_bytes += state.heap_bytes();
             apply(state, input)?;
-            heap_bytes = (heap_bytes + state.heap_bytes()).saturating_sub(before);
-            check_blocking_bytes("$group", heap_bytes)?;
+            after_bytes += state.heap_bytes();
+            if after_bytes > GROUP_BYTES_MAX {
+                bail!(ExceededMemoryLimit, "one group of $group needs more than {GROUP_BYTES_MAX} bytes of memory");
+            }
         }
-        self.state_heap_bytes = heap_bytes;
-        self.check_memory()
+        self.state_heap_bytes = self.state_heap_bytes + after_bytes - before_bytes;
+        Ok(())
     }
 
-    fn check_memory(&self) -> Result<()> {
-        check_blocking_bytes("$group", self.keys.held_bytes() + size_of_val(&self.states[..]) + self.state_heap_bytes)
+    #[inline]
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.keys.held_bytes() + size_of_val(&self.states[..]) + self.state_heap_bytes
+    }
+
+    /// Leaves no group, and none of the memory.
+    pub(crate) fn take(&mut self) -> Groups {
+        let accumulators = self.accumulators.clone();
+        std::mem::replace(self, Groups { accumulators, ..Groups::default() })
+    }
+
+    /// Leaves no group, but keeps the memory for the next.
+    pub(crate) fn clear(&mut self) {
+        self.keys.clear();
+        self.states.clear();
+        self.state_heap_bytes = 0;
     }
 
     /// The key and the states of the group at this position.

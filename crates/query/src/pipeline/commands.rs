@@ -62,13 +62,22 @@ fn positive(name: &str, given: Option<Value>) -> Result<Option<usize>> {
     Ok(Some(amount(name, value, code.0)?).filter(|&count| count > 0))
 }
 
+/// Reads the `allowDiskUse` option.
+pub fn allows_disk(given: Option<Value>) -> Result<bool> {
+    match given {
+        Some(value) if value.kind != Kind::Bool => bail!(TypeMismatch, "'allowDiskUse' must be a boolean, not {value}"),
+        _ => Ok(given.is_none_or(|value| value.bytes != [0])),
+    }
+}
+
 fn selection(name: &str, given: Option<Value>) -> Result<(Filter, Option<Search>)> {
     let (filter, near) = Filter::parse_with_near(document(name, given)?.unwrap_or(Doc::EMPTY))?;
     Ok((filter, near.map(Search::plain)))
 }
 
 fn find(command: Doc) -> Result<Plan> {
-    let [filter, sort, skip, limit, projection] = options(command, ["filter", "sort", "skip", "limit", "projection"]);
+    let [filter, sort, skip, limit, projection, disk] =
+        options(command, ["filter", "sort", "skip", "limit", "projection", "allowDiskUse"]);
     let (filter, search) = selection("filter", filter)?;
     let stages = [
         document("sort", sort)?.map(Sort::parse).transpose()?.map(Stage::Sort),
@@ -76,7 +85,7 @@ fn find(command: Doc) -> Result<Plan> {
         positive("limit", limit)?.map(Stage::Limit),
         document("projection", projection)?.map(Projection::parse).transpose()?.map(Stage::Project),
     ];
-    Ok(Plan::new(filter, search, stages.into_iter().flatten()))
+    Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages.into_iter().flatten()) })
 }
 
 fn count(command: Doc) -> Result<Plan> {
@@ -105,6 +114,9 @@ fn distinct(command: Doc) -> Result<Plan> {
 
 fn geo_near(command: Doc) -> Result<Plan> {
     let [number, limit] = options(command, ["num", "limit"]);
+    if number.is_some() && limit.is_some() {
+        bail!(BadValue, "geoNear takes either 'num' or 'limit', not both");
+    }
     let count = positive("num", number.or(limit))?.unwrap_or(GEO_NEAR_COUNT);
     let (filter, search) = Search::parse_command(command)?;
     Ok(Plan::new(filter, Some(search), [Stage::Limit(count)]))
@@ -131,5 +143,6 @@ fn aggregate(command: Doc) -> Result<Plan> {
             _ => bail!(40323, "a pipeline stage must have exactly one field, unlike {stage}"),
         }
     }
-    Ok(Plan::new(filter, search, stages))
+    let [disk] = options(command, ["allowDiskUse"]);
+    Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages) })
 }

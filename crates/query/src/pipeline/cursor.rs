@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use stipple_document::{Doc, Docs, Key, Kind, Result, Value};
-use stipple_host::Workers;
+use stipple_host::{Host, Workers};
 use stipple_store::Table;
 
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
-use super::{Batch, Query};
-use crate::scan;
+use super::{BRIEF_STEPS_MAX, Batch, Query};
+use crate::spill::Budget;
+use crate::{Pace, long, scan};
 
 #[derive(Clone, Copy)]
 struct Room {
@@ -19,9 +20,6 @@ struct Room {
 
 /// How much is read from the table at a time for stages to work through.
 const READ_ROOM: Room = Room { documents_max: 1024, bytes_max: 1 << 20 };
-
-/// The most work that may hold up the thread's other tasks.
-const BRIEF_STEPS_MAX: usize = 4096;
 
 /// The largest limit after a sort for which it pays to pick the documents from the columns first.
 const TOP_DOCUMENTS_MAX: usize = 10_000;
@@ -37,6 +35,7 @@ pub struct ShardCursor {
     run: Run,
     sends_keys: bool,
     workers: Workers,
+    pace: Pace,
 }
 
 enum Source {
@@ -49,9 +48,10 @@ enum Source {
 
 impl Query {
     /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
-    pub fn open(&self, table: Arc<Table>, partial: bool, workers: &Workers) -> Result<ShardCursor> {
-        let plan = &*self.0;
-        let mut run = Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole });
+    pub fn open(&self, table: Arc<Table>, partial: bool, host: &Host) -> Result<ShardCursor> {
+        let (plan, workers) = (&*self.0, &host.workers);
+        let budget = |stage| Budget::new(host, stage, plan.allows_disk);
+        let mut run = Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole }, host);
         let (limit, mut read) = (wanted(&plan.stages), Batch::default());
         let source = match (&plan.search, &plan.stages[..]) {
             (Some(search), _) => {
@@ -63,15 +63,19 @@ impl Query {
             }
             (None, [Stage::Group(spec), ..]) => {
                 match spec.counted_key() {
-                    Some(key) => run.first_groups().add_count(key, scan::count(&table, &plan.filter, workers)?)?,
-                    None => *run.first_groups() = scan::group(&table, &plan.filter, spec, workers)?,
+                    Some(key) => match scan::count(&table, &plan.filter, workers)? {
+                        0 => {}
+                        count => run.first_groups().update(|groups| groups.add_count(key, count))?,
+                    },
+                    None => *run.first_groups() = scan::group(&table, &plan.filter, spec, &budget("$group"))?,
                 }
                 Source::Finished
             }
-            (None, [Stage::Sort(sort), rest @ ..]) if let Some(count @ ..=TOP_DOCUMENTS_MAX) = wanted(rest) => {
-                scan::top(&table, &plan.filter, sort, count, workers)?
-                    .iter()
-                    .for_each(|(_, doc)| read.push(doc.as_doc()));
+            (None, [Stage::Sort(sort), rest @ ..])
+                if let Some(count @ ..=TOP_DOCUMENTS_MAX) = wanted(rest)
+                    && let Some(first) = scan::top(&table, &plan.filter, sort, count, &budget("$sort"))? =>
+            {
+                first.into_iter().for_each(|(_, doc)| read.push(doc.as_doc()));
                 Source::Finished
             }
             _ => Source::Matches(scan::Matches::new(table, plan.filter.clone())),
@@ -85,24 +89,35 @@ impl Query {
             run,
             sends_keys: partial && plan.ordered,
             workers: workers.clone(),
+            pace: Pace::default(),
         })
     }
 }
 
 impl ShardCursor {
+    /// Roughly the memory that is kept between batches, apart from the table.
+    pub fn held_bytes(&self) -> usize {
+        let source_bytes = match &self.source {
+            Source::Matches(matches) => matches.held_bytes(),
+            Source::Nearest(nearest, _) => nearest.held_bytes(),
+            Source::Finished => 0,
+        };
+        source_bytes + self.read.bytes.capacity() + self.run.held_bytes()
+    }
+
     /// A batch ends with the document that reaches `bytes_max`. The batch that reaches a limit is known to be the last.
     pub fn next_batch(&mut self, documents_max: usize, bytes_max: usize) -> Result<Batch> {
         let mut batch = Batch::default();
         let room = Room { documents_max, bytes_max: bytes_max.max(1) };
         // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
         if !self.fill(&mut batch, room, BRIEF_STEPS_MAX)? {
-            self.workers.clone().heavy(|| self.fill(&mut batch, room, usize::MAX))?;
+            long(&self.workers.clone(), || self.fill(&mut batch, room, usize::MAX))?;
         }
         batch.done = self.run.is_done();
         Ok(batch)
     }
 
-    /// Whether the batch was completed within the steps allowed. A step moves at most one document through the stages.
+    /// Whether the batch was completed within the steps allowed.
     fn fill(&mut self, batch: &mut Batch, room: Room, steps_max: usize) -> Result<bool> {
         for _ in 0..steps_max {
             if batch.count >= room.documents_max || batch.bytes.len() >= room.bytes_max {
@@ -140,6 +155,7 @@ impl ShardCursor {
             (None, Source::Nearest(nearest, table)) => match (nearest.next(&self.workers)?, &self.run.plan.search) {
                 (Some(neighbour), Some(search)) => {
                     self.remaining -= 1;
+                    self.pace.step(neighbour.doc.as_bytes().len())?;
                     let key = sends_keys.then(|| nearness(neighbour.distance, neighbour.doc));
                     if direct {
                         key.inspect(|key| batch.push_key(key));

@@ -1,13 +1,15 @@
-//! The router's half of a query. It does no I/O: it says which shard it needs next, and is fed that shard's batch.
+//! The router's half of a query. It knows no network: it says which shard it needs next, and is fed that shard's batch.
 
 use std::ops::Range;
 
 use bytes::{Buf, Bytes};
 use smallvec::SmallVec;
 use stipple_document::{Doc, DocBuf, Docs, Result};
+use stipple_host::{Host, Workers};
 
 use super::run::{Run, Side};
-use super::{Query, held_key};
+use super::{BRIEF_STEPS_MAX, Query, held_key};
+use crate::long;
 
 pub struct Merger {
     run: Run,
@@ -15,6 +17,7 @@ pub struct Merger {
     inputs: SmallVec<[Input; 4]>,
     /// A result for which the last [`Merger::fill`] had no room.
     refused: Option<DocBuf>,
+    workers: Workers,
 }
 
 /// Why [`Merger::fill`] stopped.
@@ -53,17 +56,24 @@ impl Input {
 
 impl Query {
     /// The shards must have been opened as partial if, and only if, there are more than one.
-    pub fn merger(&self, shard_count: usize) -> Merger {
+    pub fn merger(&self, shard_count: usize, host: &Host) -> Merger {
         Merger {
-            run: Run::new(self.0.clone(), if shard_count == 1 { Side::Relay } else { Side::Merge }),
+            run: Run::new(self.0.clone(), if shard_count == 1 { Side::Relay } else { Side::Merge }, host),
             ordered: self.0.ordered && shard_count > 1,
             inputs: (0..shard_count).map(|_| Input::default()).collect(),
             refused: None,
+            workers: host.workers.clone(),
         }
     }
 }
 
 impl Merger {
+    /// Roughly the memory that is kept between calls, with what is left of the batches that were fed.
+    pub fn held_bytes(&self) -> usize {
+        let refused_bytes = self.refused.as_ref().map_or(0, |doc| doc.as_bytes().len());
+        self.inputs.iter().map(|input| input.bytes.len()).sum::<usize>() + refused_bytes + self.run.held_bytes()
+    }
+
     /// Takes the bytes of a shard's next batch, which may come before they are needed.
     pub fn feed(&mut self, shard: usize, bytes: Bytes, done: bool) {
         let input = &mut self.inputs[shard];
@@ -75,11 +85,22 @@ impl Merger {
     /// Offers results in order until `take` refuses one by returning false. That one is offered again next time.
     pub fn fill(&mut self, take: &mut impl FnMut(Doc) -> bool) -> Result<Progress> {
         self.refused.take_if(|doc| take(doc.as_doc()));
-        while self.refused.is_none() {
+        match self.advance(take, BRIEF_STEPS_MAX)? {
+            Some(progress) => Ok(progress),
+            None => long(&self.workers.clone(), || Ok(self.advance(take, usize::MAX)?.expect("the steps suffice"))),
+        }
+    }
+
+    /// Nothing if the steps ran out first.
+    fn advance(&mut self, take: &mut impl FnMut(Doc) -> bool, steps_max: usize) -> Result<Option<Progress>> {
+        for _ in 0..steps_max {
+            if self.refused.is_some() {
+                return Ok(Some(Progress::Full));
+            }
             let next = if self.run.wants_input() { self.next_input() } else { None };
             let mut emit = |_: &[u8], doc: Doc| self.refused = (!take(doc)).then(|| doc.to_buf());
             match next.map(|shard| (shard, &mut self.inputs[shard])) {
-                Some((shard, input)) if input.bytes.is_empty() => return Ok(Progress::Need(shard)),
+                Some((shard, input)) if input.bytes.is_empty() => return Ok(Some(Progress::Need(shard))),
                 Some((_, input)) => {
                     self.run.push(&[], Doc::trusted(&input.bytes[input.head.clone()]), &mut emit)?;
                     input.bytes.advance(input.head.end);
@@ -88,13 +109,13 @@ impl Merger {
                 None => {
                     self.run.end_input();
                     if self.run.is_done() {
-                        return Ok(Progress::Done);
+                        return Ok(Some(Progress::Done));
                     }
                     self.run.drain(&mut emit)?;
                 }
             }
         }
-        Ok(Progress::Full)
+        Ok(None)
     }
 
     /// The shard whose document comes next, or one that must be heard from before that is known.

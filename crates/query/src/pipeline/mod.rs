@@ -9,19 +9,22 @@ mod cursor;
 mod geo_near;
 mod merger;
 mod run;
-mod sorter;
 mod stage;
 
 use std::sync::Arc;
 
 use stipple_document::{Doc, Kind, Value, Writer};
 
+pub use commands::allows_disk;
 pub use cursor::ShardCursor;
 pub use merger::{Merger, Progress};
 
 use crate::Filter;
 use geo_near::Search;
 use stage::Stage;
+
+/// The most work that may hold up the thread's other tasks. A step moves at most one document through the stages.
+pub(crate) const BRIEF_STEPS_MAX: usize = 4096;
 
 /// A parsed `find`, `aggregate`, `count`, `distinct` or `geoNear`. Clones share one plan.
 #[derive(Clone, Debug)]
@@ -36,6 +39,7 @@ struct Plan {
     split: usize,
     /// Whether the shards' partial batches are in an order that the merge must keep.
     ordered: bool,
+    allows_disk: bool,
 }
 
 impl Query {
@@ -66,7 +70,7 @@ impl Plan {
             }
         }
         let (split, ordered) = split(&stages, search.is_some());
-        Plan { filter: Arc::new(filter), search, stages, split, ordered }
+        Plan { filter: Arc::new(filter), search, stages, split, ordered, allows_disk: true }
     }
 }
 

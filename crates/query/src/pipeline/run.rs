@@ -5,11 +5,12 @@
 use std::sync::Arc;
 
 use stipple_document::{Doc, DocBuf, Key, Result, Value, Writer};
+use stipple_host::Host;
 
 use super::Plan;
-use super::sorter::Sorter;
 use super::stage::{Stage, wanted};
-use crate::{Groups, field_path};
+use crate::spill::{Budget, Grouper, Sorter};
+use crate::{Groups, Pace, field_path};
 
 /// Which part of a plan runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +32,7 @@ pub(super) struct Run {
     input_ended: bool,
     /// The steps before this one have nothing more to give.
     live_from: usize,
+    pace: Pace,
 }
 
 struct Step {
@@ -46,15 +48,15 @@ enum State {
 }
 
 struct Grouping {
-    groups: Groups,
+    groups: Grouper,
     takes_partials: bool,
     gives_partials: bool,
-    given: usize,
 }
 
 impl Run {
     /// On a shard, the source must stop after [`wanted`] documents: limits that come first are left to it.
-    pub fn new(plan: Arc<Plan>, side: Side) -> Run {
+    pub fn new(plan: Arc<Plan>, side: Side, host: &Host) -> Run {
+        let budget = |stage| Budget::new(host, stage, plan.allows_disk);
         let end = match side {
             Side::Whole | Side::Merge => plan.stages.len(),
             Side::Partial => plan.split,
@@ -72,18 +74,19 @@ impl Run {
                 (Stage::Limit(count), _) => State::Remaining(count.saturating_add(skipped)),
                 (Stage::Skip(count), _) => State::Remaining(*count),
                 (_, Some(spec)) => State::Grouping(Box::new(Grouping {
-                    groups: Groups::new(spec),
+                    groups: Grouper::new(spec, &budget("$group")),
                     takes_partials: shards_ran_it,
                     gives_partials: side == Side::Partial,
-                    given: 0,
                 })),
                 _ if shards_ran_it => continue,
-                (Stage::Sort(_), _) => State::Sorting(Box::new(Sorter::new(wanted(&plan.stages[at + 1..])))),
+                (Stage::Sort(_), _) => {
+                    State::Sorting(Box::new(Sorter::new(&budget("$sort"), wanted(&plan.stages[at + 1..]))))
+                }
                 _ => State::Stateless,
             };
             steps.push(Step { stage: at, state });
         }
-        Run { plan, steps, input_ended: false, live_from: 0 }
+        Run { plan, steps, input_ended: false, live_from: 0, pace: Pace::default() }
     }
 
     /// Whether documents come out just as they go in.
@@ -103,8 +106,17 @@ impl Run {
         self.input_ended && self.steps[self.live_from..].iter().all(|step| !step.state.holds_documents())
     }
 
+    pub fn held_bytes(&self) -> usize {
+        let held_bytes = |step: &Step| match &step.state {
+            State::Sorting(sorter) => sorter.held_bytes(),
+            State::Grouping(grouping) => grouping.groups.held_bytes(),
+            _ => 0,
+        };
+        self.steps.iter().map(held_bytes).sum()
+    }
+
     /// The groups of the first step, for a kernel to fill in place of input.
-    pub fn first_groups(&mut self) -> &mut Groups {
+    pub fn first_groups(&mut self) -> &mut Grouper {
         match &mut self.steps[0].state {
             State::Grouping(grouping) => &mut grouping.groups,
             _ => unreachable!("the first stage is a group"),
@@ -123,7 +135,8 @@ impl Run {
         let step = &mut self.steps[at];
         match step.state.pop(&self.plan.stages[step.stage])? {
             Some((key, doc)) => self.push_from(at + 1, &key, doc.as_doc(), emit)?,
-            None => self.live_from = at + 1,
+            // What it held is no use to the later stages, which may run for long.
+            None => (step.state, self.live_from) = (State::Stateless, at + 1),
         }
         Ok(())
     }
@@ -135,6 +148,8 @@ impl Run {
 
     #[inline]
     fn push_from(&mut self, from: usize, key: &[u8], given: Doc, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
+        // Many stages make a long step of one document.
+        self.pace.step(given.as_bytes().len() * self.steps.len())?;
         let mut projected: Option<DocBuf> = None;
         for (at, step) in self.steps.iter_mut().enumerate().skip(from) {
             let doc = projected.as_ref().map_or(given, DocBuf::as_doc);
@@ -154,10 +169,14 @@ impl Run {
                     }
                 }
                 (Stage::Sort(sort), State::Sorting(sorter)) => return sorter.add(sort.key(doc)?, doc),
-                (_, State::Grouping(grouping)) if grouping.takes_partials => return grouping.groups.merge_partial(doc),
-                (Stage::Group(spec), State::Grouping(grouping)) => return grouping.groups.add(spec, doc),
+                (_, State::Grouping(grouping)) if grouping.takes_partials => {
+                    return grouping.groups.update(|groups| groups.merge_partial(doc));
+                }
+                (Stage::Group(spec), State::Grouping(grouping)) => {
+                    return grouping.groups.update(|groups| groups.add(spec, doc));
+                }
                 (Stage::Distinct(path), State::Grouping(grouping)) => {
-                    return add_distinct(doc.as_value(), Some(path.as_str()), &mut grouping.groups);
+                    return grouping.groups.update(|groups| add_distinct(doc.as_value(), Some(path.as_str()), groups));
                 }
                 _ => unreachable!("each step has the state of its stage"),
             }
@@ -171,22 +190,22 @@ impl State {
     fn holds_documents(&self) -> bool {
         match self {
             State::Sorting(sorter) => !sorter.is_empty(),
-            State::Grouping(grouping) => grouping.given < grouping.groups.len(),
+            State::Grouping(grouping) => !grouping.groups.is_empty(),
             _ => false,
         }
     }
 
     fn pop(&mut self, stage: &Stage) -> Result<Option<(Key, DocBuf)>> {
         match (self, stage.group_spec()) {
-            (State::Sorting(sorter), _) => Ok(sorter.pop()),
-            (State::Grouping(grouping), Some(spec)) if grouping.given < grouping.groups.len() => {
-                let (mut out, position) = (Writer::new(), grouping.given);
-                grouping.given += 1;
+            (State::Sorting(sorter), _) => sorter.pop(),
+            (State::Grouping(grouping), Some(spec)) => {
+                let Some((groups, position)) = grouping.groups.pop()? else { return Ok(None) };
+                let mut out = Writer::new();
                 if grouping.gives_partials {
-                    grouping.groups.write_partial(position, &mut out)?;
+                    groups.write_partial(position, &mut out)?;
                     return Ok(Some((Key::MIN, out.finish())));
                 }
-                grouping.groups.write(spec, position, &mut out)?;
+                groups.write(spec, position, &mut out)?;
                 let doc = out.finish();
                 // Each stage could otherwise deepen its input, past what later recursion can bear.
                 Doc::storable(doc.as_bytes())?;
@@ -199,9 +218,10 @@ impl State {
 
 /// Follows what is left of the path inside the value. In an array, a part names a position, or else a field of each.
 fn add_distinct(value: Value, dotted: Option<&str>, groups: &mut Groups) -> Result<()> {
+    let mut add = |value| groups.merge_states(value, std::iter::empty());
     match (dotted.map(field_path::split), value.as_array()) {
-        (None, None) => groups.entry(value).map(drop),
-        (None, Some(array)) => array.values().try_for_each(|element| groups.entry(element).map(drop)),
+        (None, None) => add(value),
+        (None, Some(array)) => array.values().try_for_each(add),
         (Some((part, _)), Some(array)) if field_path::position(part).is_none() => {
             array.values().filter_map(Value::as_doc).try_for_each(|doc| add_distinct(doc.as_value(), dotted, groups))
         }

@@ -110,6 +110,13 @@ impl Folder {
         self.table.add(mask, &slots, values);
     }
 
+    /// The window is left out, since its size is fixed.
+    #[inline]
+    pub fn held_bytes(&self) -> usize {
+        let key_bytes = self.key_width * size_of::<f64>() + size_of::<(u32, u64)>();
+        self.table.rows.len() * (key_bytes + self.table.folds.len() * size_of::<Cell>())
+    }
+
     /// Adds one group that another folder of the same folds has finished.
     pub fn merge(&mut self, key: &[f64], rows: u64, cells: &[Cell]) {
         let position = self.position(&mut SmallVec::<[f64; 4]>::from_slice(key));

@@ -1,7 +1,6 @@
 //! `$group` on the group kernel.
 
 use stipple_document::{Kind, Result, Value, ValueBuf, Writer};
-use stipple_host::Workers;
 use stipple_store::{Segment, Shape, Table};
 
 use super::fold::{Cell, Fold};
@@ -12,17 +11,17 @@ use super::scanner::Scanner;
 use super::typed::{Compiler, Scalar, Typed};
 use super::units::Place;
 use crate::group::{Accumulator, GroupField, State};
-use crate::{Expr, Filter, GroupSpec, Groups};
+use crate::pace::long_if;
+use crate::spill::{Budget, Grouper};
+use crate::{Expr, Filter, GroupSpec};
 
 /// The groups of the matching documents, taken in no particular order.
-pub fn group(table: &Table, filter: &Filter, spec: &GroupSpec, workers: &Workers) -> Result<Groups> {
-    let threads = reduce(table, filter, spec, workers)?;
-    let long = threads.len() > 1;
-    let merge = || {
-        let mut all = Groups::new(spec);
+pub fn group(table: &Table, filter: &Filter, spec: &GroupSpec, budget: &Budget) -> Result<Grouper> {
+    let threads = reduce(table, filter, spec, budget)?;
+    long_if(threads.len() > 1, budget.workers(), || {
+        let mut all = Grouper::new(spec, budget);
         threads.into_iter().try_for_each(|groups| all.merge(groups)).map(|()| all)
-    };
-    if long { workers.heavy(merge) } else { merge() }
+    })
 }
 
 /// How a group's key is built from the kernel's.
@@ -51,10 +50,10 @@ pub(super) enum Feed {
 
 impl Reducer for GroupSpec {
     type Meaning = (KeyPart, Vec<Feed>);
-    type Output = Groups;
+    type Output = Grouper;
 
-    fn start(&self) -> Groups {
-        Groups::new(self)
+    fn start(&self, budget: &Budget) -> Grouper {
+        Grouper::new(self, budget)
     }
 
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
@@ -66,15 +65,21 @@ impl Reducer for GroupSpec {
         Some(Recipe { program: compiler.program, condition: None, keys, folds, meaning: (key, feeds) })
     }
 
-    fn group(&self, groups: &mut Groups, segment: &Segment, (key, feeds): &Self::Meaning, group: Folded) -> Result<()> {
+    fn group(
+        &self,
+        groups: &mut Grouper,
+        segment: &Segment,
+        (key, feeds): &Self::Meaning,
+        group: Folded,
+    ) -> Result<()> {
         let key = key.build(segment, group.key)?.unwrap_or(ValueBuf::NULL);
         let mut cells = group.cells.iter().copied();
-        let mut states = groups.entry(key.as_value())?.iter_mut().zip(feeds);
-        states.try_for_each(|(state, feed)| feed.apply(state, segment, group.rows, &mut cells))
+        let apply = |state: &mut State, feed: &Feed| feed.apply(state, segment, group.rows, &mut cells);
+        groups.update(|groups| groups.update(key.as_value(), feeds, apply))
     }
 
-    fn leftover(&self, groups: &mut Groups, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
-        scanner.visit_documents(place, &mask, |_, doc| groups.add(self, doc))
+    fn leftover(&self, groups: &mut Grouper, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
+        scanner.visit_documents(place, &mask, |_, doc| groups.update(|groups| groups.add(self, doc)))
     }
 }
 

@@ -30,6 +30,10 @@ impl Matches {
         Matches { table, filter, units: None, units_done: 0, ready: VecDeque::new() }
     }
 
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.units.as_deref().map_or(0, size_of_val) + self.ready.capacity() * size_of::<(Place, Mask)>()
+    }
+
     /// Adds documents until the batch has reached either maximum, and says whether none is left.
     pub fn fill(
         &mut self,
@@ -50,6 +54,7 @@ impl Matches {
                 if !long && scanner.effort.is_long() {
                     return Ok(false);
                 }
+                scanner.pace()?;
                 let rest = &units[*units_done..];
                 if let Some((place, mask)) = ready.front_mut() {
                     scanner.effort.documents(write(table, *place, mask, batch, documents_max, bytes_max)? / 2);
@@ -77,7 +82,7 @@ impl Matches {
             Ok(true)
         };
         if !advance(false)? {
-            workers.heavy(|| advance(true))?;
+            crate::long(workers, || advance(true))?;
         }
         Ok(ready.is_empty() && *units_done == units.len())
     }

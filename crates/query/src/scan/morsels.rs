@@ -1,4 +1,5 @@
 //! The matching rows of a table in pieces that threads can share, for work that takes one document at a time.
+//! Each visit polls the interrupt.
 
 use stipple_document::{Doc, Result, Value};
 use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Resolved, Segment, Shape, Table};
@@ -8,7 +9,7 @@ use super::mask::Mask;
 use super::predicate::visit_documents;
 use super::scanner::Scanner;
 use super::units::{Place, Unit, plan};
-use crate::Filter;
+use crate::{Filter, poll};
 
 pub struct Morsels<'a> {
     pub(super) table: &'a Table,
@@ -30,6 +31,7 @@ impl<'a> Morsels<'a> {
     }
 
     pub fn visit_documents(&self, morsel: usize, mut visit: impl FnMut(Doc) -> Result<()>) -> Result<()> {
+        poll()?;
         let (mut scanner, unit) = (Scanner::new(self.table, self.filter), &self.units[morsel]);
         let mask = scanner.select(unit.place, unit.live(self.table))?;
         scanner.visit_documents(unit.place, &mask, |_, doc| visit(doc))
@@ -46,6 +48,7 @@ impl<'a> Morsels<'a> {
         let Place::Block { part, block } = unit.place else {
             return self.visit_documents(morsel, |doc| visit(&pick(doc, names)));
         };
+        poll()?;
         let segment = self.table.parts()[part].segment();
         let mask = Scanner::new(self.table, self.filter).select(unit.place, unit.live(self.table))?;
         ByShape::new().split(

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use multiversion::multiversion;
 use rstar::{ParentNode, RTreeNode, RTreeObject};
-use stipple_document::{Doc, Key, Result, Value, location};
+use stipple_document::{Doc, Key, Result, Value, bail, location};
 use stipple_geo::{Metric, Point, Rect};
 use stipple_host::Workers;
 use stipple_store::{BLOCK_ROWS, BlockBox, Location, RUN_ROWS, Row, Table};
@@ -18,10 +18,16 @@ use super::mask::{Mask, ones};
 use super::predicate::decode_run;
 use super::scanner::Scanner;
 use super::units::{Place, Unit, rect_of};
-use crate::{Filter, Near};
+use crate::pace::sort_by;
+use crate::{Filter, Near, Pace, long};
 
 const FIRST_SEARCH_COUNT: usize = 128;
 const SEARCH_COUNT_MAX: usize = 1 << 17;
+
+/// How many more hits than it wants a search may hold, because they tie. The last search can drop the surplus, and does
+/// so sooner. Any other must give them all, since the next starts beyond their distance.
+const TIES_MAX: usize = 1 << 20;
+const TIES_BEFORE_CUT_MAX: usize = 1 << 15;
 
 /// The first runs are filtered one by one. A search that needs more has a selective filter, which is quicker to apply
 /// to whole blocks.
@@ -62,6 +68,10 @@ impl Nearest {
         Nearest { table, near, filter, left, search_count, found, exhausted: false, built }
     }
 
+    pub(crate) fn held_bytes(&self) -> usize {
+        size_of_val(self.found.as_slice()) + self.built.capacity()
+    }
+
     /// The next document by distance, and then by `_id`.
     pub fn next(&mut self, workers: &Workers) -> Result<Option<Neighbour<'_>>> {
         if self.left == 0 {
@@ -69,7 +79,7 @@ impl Nearest {
         }
         if self.found.len() == 0 && !self.exhausted {
             let count = self.search_count.min(self.left).min(SEARCH_COUNT_MAX);
-            let hits = Search::new(&self.table, &self.filter, &self.near, count).run(workers)?;
+            let hits = Search::new(&self.table, &self.filter, &self.near, count, count == self.left).run(workers)?;
             // A search gives all the documents at its last distance, so the next can start beyond it.
             self.near.distance_min = hits.last().map_or(f64::INFINITY, |hit| hit.distance).next_up();
             self.exhausted = hits.len() < count || hits.last().is_some_and(|hit| hit.distance == f64::INFINITY);
@@ -116,6 +126,8 @@ struct Search<'a> {
     scanner: Scanner<'a>,
     queue: BinaryHeap<Queued<'a>>,
     runs_visited: usize,
+    /// Whether no search follows this one.
+    is_last: bool,
     best: Best<'a>,
 }
 
@@ -131,10 +143,16 @@ struct Best<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(table: &'a Table, filter: &'a Filter, near: &'a Near, count: usize) -> Search<'a> {
+    fn new(table: &'a Table, filter: &'a Filter, near: &'a Near, count: usize, is_last: bool) -> Search<'a> {
         let hits = Vec::with_capacity(count.min(BLOCK_ROWS) + RUN_ROWS);
         let best = Best { near, count, hits, bound: near.distance_max, tighten_at: count };
-        Search { scanner: Scanner::new(table, filter), queue: BinaryHeap::with_capacity(128), runs_visited: 0, best }
+        Search {
+            scanner: Scanner::new(table, filter),
+            queue: BinaryHeap::with_capacity(128),
+            runs_visited: 0,
+            is_last,
+            best,
+        }
     }
 
     fn run(mut self, workers: &Workers) -> Result<Vec<Hit>> {
@@ -151,12 +169,16 @@ impl<'a> Search<'a> {
         if self.advance(false)? {
             return self.finish();
         }
-        workers.heavy(|| self.advance(true).and_then(|_| self.finish()))
+        long(workers, || self.advance(true).and_then(|_| self.finish()))
     }
 
     /// Returns whether the segments are done, which they always are once the work is allowed to be long.
     fn advance(&mut self, long: bool) -> Result<bool> {
         while long || !self.scanner.effort.is_long() {
+            self.scanner.pace()?;
+            if long && self.best.hits.len() > self.best.count + TIES_BEFORE_CUT_MAX {
+                self.bound_ties()?;
+            }
             match self.queue.pop().filter(|Queued(distance, _)| f64::from_bits(distance.0) <= self.best.bound) {
                 None => return Ok(true),
                 Some(Queued(_, Node::Tree { part, node })) => {
@@ -282,21 +304,42 @@ impl<'a> Search<'a> {
                 self.visit_documents(Place::Page(number), Mask::of_slots(in_reach))?;
             }
         }
+        self.order()?;
+        Ok(std::mem::take(&mut self.best.hits))
+    }
+
+    fn bound_ties(&mut self) -> Result<()> {
+        if self.is_last {
+            self.order()?;
+            self.best.hits.truncate(self.best.count);
+            self.best.tighten();
+        } else if self.best.hits.len() > self.best.count + TIES_MAX {
+            bail!(
+                ExceededMemoryLimit,
+                "more than {TIES_MAX} documents lie at one distance; give the search a limit of at most {SEARCH_COUNT_MAX}"
+            );
+        }
+        Ok(())
+    }
+
+    /// Puts the hits that count in order of distance, and then of `_id`.
+    fn order(&mut self) -> Result<()> {
         self.best.tighten();
-        let mut hits = std::mem::take(&mut self.best.hits);
-        hits.sort_unstable_by_key(|hit| hit.distance.to_bits());
-        let mut built = Vec::new();
+        let (table, hits) = (self.scanner.table, &mut self.best.hits);
+        sort_by(hits, &|left, right| left.distance.to_bits().cmp(&right.distance.to_bits()))?;
+        let (mut built, mut pace) = (Vec::new(), Pace::default());
         for tied in hits.chunk_by_mut(|left, right| left.distance == right.distance).filter(|tied| tied.len() > 1) {
             let mut with_id = |hit: &Hit| {
                 built.clear();
                 table.write_document(hit.row, &mut built)?;
+                pace.step(built.len())?;
                 Ok((Key::of(Doc::trusted(&built).id().unwrap_or(Value::NULL)), *hit))
             };
             let mut by_id = tied.iter().map(&mut with_id).collect::<Result<Vec<_>>>()?;
-            by_id.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+            sort_by(&mut by_id, &|left, right| left.0.cmp(&right.0))?;
             tied.iter_mut().zip(by_id).for_each(|(place, (_, hit))| *place = hit);
         }
-        Ok(hits)
+        Ok(())
     }
 }
 

@@ -1,10 +1,7 @@
 //! Grouping with JavaScript's arithmetic, where every number is a double. Only ints and doubles count as numbers: rows
 //! with anything else in a field that is read are handed back.
 
-use std::convert::Infallible;
-
 use stipple_document::{Kind, Path, Result};
-use stipple_host::Workers;
 use stipple_store::{Resolved, Segment, Shape, Table};
 
 use super::Morsels;
@@ -16,7 +13,8 @@ use super::program::{Program, Register, Step};
 use super::reduce::{Folded, Recipe, Reducer, reduce};
 use super::scanner::Scanner;
 use super::units::{Place, Unit};
-use crate::Filter;
+use crate::spill::{Budget, Claim};
+use crate::{Filter, Pace};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Formula {
@@ -42,31 +40,60 @@ pub struct Group {
     pub folded: Vec<f64>,
 }
 
-/// One group for each key, and the matching rows that are in none because the kernel could not read them.
+/// Gives the groups to `take`, from any thread, and returns the matching rows that are in none because the kernel could
+/// not read them. A key comes once if all the keys fit in memory, and otherwise in several parts.
 pub fn group<'a>(
     table: &'a Table,
     filter: &'a Filter,
     plan: &Plan,
-    workers: &Workers,
-) -> Result<(Vec<Group>, Morsels<'a>)> {
-    let (mut all, mut units) = plan.start();
-    for (folder, mut leftover) in reduce(table, filter, plan, workers)? {
-        let Ok(()) = folder.finish(|key, rows, cells| {
-            all.merge(key, rows, cells);
-            Ok::<(), Infallible>(())
-        });
-        units.append(&mut leftover);
+    budget: &Budget,
+    take: &(dyn Fn(Group) -> Result<()> + Sync),
+) -> Result<Morsels<'a>> {
+    let kernel = Kernel { plan, take };
+    let (mut all, mut pace) = (kernel.start(budget), Pace::default());
+    for Gathered { folder, mut leftover, claim } in reduce(table, filter, &kernel, budget)? {
+        drop(claim);
+        folder
+            .finish(|key, rows, cells| pace.step(0).and_then(|()| kernel.add(&mut all, Folded { key, rows, cells })))?;
+        all.leftover.append(&mut leftover);
     }
-    let mut groups = Vec::new();
-    let Ok(()) = all.finish(|key, rows, cells| {
-        let mut cells = cells.iter();
-        let fold = |fold| {
-            counted(fold).map_or_else(|| cells.next().expect("it has a cell").total(), |each| each * rows as f64)
-        };
-        groups.push(Group { key: key[0], rows, folded: plan.folds.iter().map(fold).collect() });
-        Ok::<(), Infallible>(())
-    });
-    Ok((groups, Morsels { table, filter, units }))
+    kernel.empty(&mut all)?;
+    Ok(Morsels { table, filter, units: all.leftover })
+}
+
+struct Kernel<'a> {
+    plan: &'a Plan,
+    take: &'a (dyn Fn(Group) -> Result<()> + Sync),
+}
+
+struct Gathered {
+    folder: Folder,
+    claim: Claim,
+    leftover: Vec<Unit>,
+}
+
+impl Kernel<'_> {
+    fn folder(&self) -> Folder {
+        Folder::new(1, self.plan.computed().map(|(fold, _)| *fold))
+    }
+
+    fn add(&self, gathered: &mut Gathered, group: Folded) -> Result<()> {
+        gathered.folder.merge(group.key, group.rows, group.cells);
+        if gathered.claim.fits(gathered.folder.held_bytes()) { Ok(()) } else { self.empty(gathered) }
+    }
+
+    fn empty(&self, gathered: &mut Gathered) -> Result<()> {
+        let mut pace = Pace::default();
+        gathered.claim.release();
+        std::mem::replace(&mut gathered.folder, self.folder()).finish(|key, rows, cells| {
+            pace.step(0)?;
+            let mut cells = cells.iter();
+            let fold = |fold| {
+                counted(fold).map_or_else(|| cells.next().expect("it has a cell").total(), |each| each * rows as f64)
+            };
+            (self.take)(Group { key: key[0], rows, folded: self.plan.folds.iter().map(fold).collect() })
+        })
+    }
 }
 
 /// The sum of a constant needs no cell: it follows from the count of rows.
@@ -83,33 +110,32 @@ impl Plan {
     }
 }
 
-impl Reducer for Plan {
+impl Reducer for Kernel<'_> {
     type Meaning = ();
-    type Output = (Folder, Vec<Unit>);
+    type Output = Gathered;
 
-    fn start(&self) -> Self::Output {
-        (Folder::new(1, self.computed().map(|(fold, _)| *fold)), Vec::new())
+    fn start(&self, budget: &Budget) -> Gathered {
+        Gathered { folder: self.folder(), claim: budget.claim(), leftover: Vec::new() }
     }
 
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<()>> {
         let mut program = Program::default();
         let mut compile = |formula: &Formula| formula.compile(segment, shape, &mut program);
-        let condition = match &self.condition {
+        let condition = match &self.plan.condition {
             Some(condition) => Some(compile(condition)?),
             None => None,
         };
-        let keys = vec![compile(&self.key)?];
-        let folds = self.computed().map(|(fold, value)| Some((*fold, compile(value)?))).collect::<Option<_>>()?;
+        let keys = vec![compile(&self.plan.key)?];
+        let folds = self.plan.computed().map(|(fold, value)| Some((*fold, compile(value)?))).collect::<Option<_>>()?;
         Some(Recipe { program, condition, keys, folds, meaning: () })
     }
 
-    fn group(&self, (folder, _): &mut Self::Output, _: &Segment, (): &(), group: Folded) -> Result<()> {
-        folder.merge(group.key, group.rows, group.cells);
-        Ok(())
+    fn group(&self, gathered: &mut Gathered, _: &Segment, (): &(), group: Folded) -> Result<()> {
+        self.add(gathered, group)
     }
 
-    fn leftover(&self, (_, units): &mut Self::Output, _: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
-        units.push(Unit::some(place, mask));
+    fn leftover(&self, gathered: &mut Gathered, _: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
+        gathered.leftover.push(Unit::some(place, mask));
         Ok(())
     }
 }

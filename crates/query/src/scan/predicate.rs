@@ -189,7 +189,11 @@ pub(super) fn visit_documents(
     let (mut offsets, mut built) = ([0; BLOCK_ROWS], Vec::new());
     let selection = mask.selection(&mut offsets);
     segment.write_selection(block, selection, &mut built)?;
-    selection.iter().zip(Docs::trusted(&built)).try_for_each(|(&offset, doc)| visit(offset.into(), doc))
+    let mut pace = crate::Pace::default();
+    selection.iter().zip(Docs::trusted(&built)).try_for_each(|(&offset, doc)| {
+        pace.step(doc.as_bytes().len())?;
+        visit(offset.into(), doc)
+    })
 }
 
 /// A comparison as a range of the column's own values, if the operand can be placed among them exactly.

@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 use stipple_document::Result;
-use stipple_host::Workers;
 use stipple_store::{Segment, Shape, Table};
 
 use super::by_shape::ByShape;
@@ -11,9 +10,11 @@ use super::mask::Mask;
 use super::program::{Program, Register, Registers, is_true};
 use super::scanner::{Scanner, drive};
 use super::units::{Place, plan};
-use crate::Filter;
+use crate::pace::long_if;
+use crate::spill::{Budget, Claim};
+use crate::{Filter, Pace};
 
-/// A longer program goes to the general evaluator, which needs no block of memory for each step.
+/// A longer program goes to the general evaluator, which needs no block of memory for each step and fold.
 const STEPS_MAX: usize = 256;
 
 /// What to compute for one shape. `meaning` says how the numbers turn back into values.
@@ -31,7 +32,7 @@ pub(super) trait Reducer: Sync {
     type Meaning: PartialEq + Send;
     type Output: Send;
 
-    fn start(&self) -> Self::Output;
+    fn start(&self, budget: &Budget) -> Self::Output;
 
     /// Nothing if the kernel cannot compute this shape exactly.
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>>;
@@ -56,23 +57,29 @@ struct Progress<R: Reducer> {
     part: usize,
     recipes: ByShape<Option<Recipe<R::Meaning>>>,
     running: Vec<Option<(Registers, Folder)>>,
+    /// For the folders, which are emptied into the output when they outgrow it.
+    claim: Claim,
 }
 
 pub(super) fn reduce<R: Reducer>(
     table: &Table,
     filter: &Filter,
     reducer: &R,
-    workers: &Workers,
+    budget: &Budget,
 ) -> Result<Vec<R::Output>> {
-    let start = || Progress::<R> { output: reducer.start(), part: 0, recipes: ByShape::new(), running: Vec::new() };
+    let start = || Progress::<R> {
+        output: reducer.start(budget),
+        part: 0,
+        recipes: ByShape::new(),
+        running: Vec::new(),
+        claim: budget.claim(),
+    };
     let units = plan(table, filter)?;
-    let threads = drive(table, filter, &units, workers, start, |progress, scanner, place, mask| {
+    let threads = drive(table, filter, &units, budget.workers(), start, |progress, scanner, place, mask| {
         progress.add(reducer, scanner, place, mask)
     })?;
-    let long = threads.len() > 1;
-    let finish = |mut progress: Progress<R>| progress.end_part(reducer, table).map(|()| progress.output);
-    let finish_all = || threads.into_iter().map(finish).collect();
-    if long { workers.heavy(finish_all) } else { finish_all() }
+    let finish = |mut progress: Progress<R>| progress.empty_folders(reducer, table).map(|()| progress.output);
+    long_if(threads.len() > 1, budget.workers(), || threads.into_iter().map(finish).collect())
 }
 
 impl<R: Reducer> Progress<R> {
@@ -81,12 +88,15 @@ impl<R: Reducer> Progress<R> {
             return reducer.leftover(&mut self.output, scanner, place, mask);
         };
         if part != self.part {
-            self.end_part(reducer, scanner.table)?;
+            self.empty_folders(reducer, scanner.table)?;
             self.part = part;
         }
         let segment = scanner.table.parts()[part].segment();
-        let compile =
-            |shape: &_| Ok(reducer.compile(segment, shape).filter(|recipe| recipe.program.steps() <= STEPS_MAX));
+        let compile = |shape: &_| {
+            Ok(reducer
+                .compile(segment, shape)
+                .filter(|recipe| recipe.program.steps() + recipe.folds.len() <= STEPS_MAX))
+        };
         self.recipes.split(segment, block, mask, compile, |position, recipe, mut share| {
             let Some(recipe) = recipe else { return reducer.leftover(&mut self.output, scanner, place, share) };
             if self.running.len() <= position {
@@ -109,15 +119,19 @@ impl<R: Reducer> Progress<R> {
                 folder.add(&share, &keys, &values);
             }
             Ok(())
-        })
+        })?;
+        let held_bytes = self.running.iter().flatten().map(|(_, folder)| folder.held_bytes()).sum();
+        if self.claim.fits(held_bytes) { Ok(()) } else { self.empty_folders(reducer, scanner.table) }
     }
 
-    fn end_part(&mut self, reducer: &R, table: &Table) -> Result<()> {
-        let recipes = std::mem::replace(&mut self.recipes, ByShape::new());
+    fn empty_folders(&mut self, reducer: &R, table: &Table) -> Result<()> {
+        let (recipes, mut pace) = (std::mem::replace(&mut self.recipes, ByShape::new()), Pace::default());
+        self.claim.release();
         for (recipe, running) in recipes.compiled.iter().zip(self.running.drain(..)) {
             if let (Some(recipe), Some((_, folder))) = (recipe, running) {
                 let segment = table.parts()[self.part].segment();
                 folder.finish(|key, rows, cells| {
+                    pace.step(0)?;
                     reducer.group(&mut self.output, segment, &recipe.meaning, Folded { key, rows, cells })
                 })?;
             }

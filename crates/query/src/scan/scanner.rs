@@ -12,7 +12,7 @@ use super::by_shape::ByShape;
 use super::mask::Mask;
 use super::predicate::{Predicate, visit_documents};
 use super::units::{Place, Unit, indexed_region};
-use crate::Filter;
+use crate::{Filter, long, poll};
 
 /// Workers take this many units at a time.
 const UNITS_PER_SHARE: usize = 8;
@@ -47,6 +47,8 @@ impl Effort {
 pub(super) struct Scanner<'a> {
     pub table: &'a Table,
     pub effort: Effort,
+    /// The effort at the latest poll.
+    polled: Effort,
     filter: &'a Filter,
     /// The part that `predicates` were compiled for.
     part: usize,
@@ -55,12 +57,30 @@ pub(super) struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(table: &'a Table, filter: &'a Filter) -> Scanner<'a> {
-        Scanner { table, effort: Effort::default(), filter, part: 0, predicates: ByShape::new() }
+        Scanner {
+            table,
+            effort: Effort::default(),
+            polled: Effort::default(),
+            filter,
+            part: 0,
+            predicates: ByShape::new(),
+        }
+    }
+
+    /// Polls each time that as much has been done as counts as long.
+    #[inline]
+    pub fn pace(&mut self) -> Result<()> {
+        if !Effort(self.effort.0 - self.polled.0).is_long() {
+            return Ok(());
+        }
+        self.polled = self.effort;
+        poll()
     }
 
     /// The candidates that match.
     pub fn select(&mut self, place: Place, candidates: Mask) -> Result<Mask> {
         self.effort.values(2);
+        self.pace()?;
         if self.filter.is_all() || candidates.is_empty() {
             return Ok(candidates);
         }
@@ -134,12 +154,14 @@ pub(super) fn drive<'a, S: Send>(
     let mut states = vec![first];
     if done < units.len() {
         let (shares, failed) = (units[done..].chunks(UNITS_PER_SHARE).collect::<Vec<_>>(), AtomicBool::new(false));
-        let outcomes = workers.each(shares.len(), |numbers| {
+        let share = |numbers: &mut dyn Iterator<Item = usize>| {
             let (mut state, mut scanner) = (start(), Scanner::new(table, filter));
             let mut units = numbers.take_while(|_| !failed.load(Ordering::Relaxed)).flat_map(|number| shares[number]);
             let outcome = units.try_for_each(|unit| visit(&mut state, &mut scanner, unit));
             outcome.map(|()| state).inspect_err(|_| failed.store(true, Ordering::Relaxed))
-        });
+        };
+        // Each wave of a longer search starts afresh, and may be too small to poll.
+        let outcomes = long(workers, || poll().map(|()| workers.each(shares.len(), share)))?;
         states.append(&mut outcomes.into_iter().collect::<Result<_>>()?);
     }
     Ok(states)

@@ -6,11 +6,12 @@ use bson::{Bson, Document, bson, doc};
 use fastrand::Rng;
 use stipple_document::{Doc, DocBuf, Docs, IndexSpec, Key, Path, Writer, location};
 use stipple_geo::{Metric, Point};
-use stipple_host::Workers;
+use stipple_host::{Host, MemoryDisk, Workers};
 use stipple_store::{Layout, Segment, SegmentBuilder, Table};
 
 use super::numeric::{Binary, Fold, Formula, Plan, Unary};
 use super::*;
+use crate::spill::Budget;
 use crate::{Batch, GroupSpec, Groups, Near, Sort};
 
 const SEEDS: std::ops::Range<u64> = 0..12;
@@ -70,6 +71,7 @@ struct Fixture {
     documents: Vec<DocBuf>,
     random: Rng,
     workers: Workers,
+    budget: Budget,
 }
 
 impl Fixture {
@@ -100,7 +102,12 @@ impl Fixture {
                 .is_none()
         });
         let workers = if seed.is_multiple_of(2) { Workers::pool() } else { Workers::inline() };
-        Fixture { table: Arc::new(table), documents, random, workers }
+        let mut host = Host::simulated(MemoryDisk::default(), seed);
+        host.workers = workers.clone();
+        if seed.is_multiple_of(3) {
+            workers.memory().set_stage_bytes_max(4000);
+        }
+        Fixture { table: Arc::new(table), documents, random, workers, budget: Budget::new(&host, "test", true) }
     }
 
     fn condition(&mut self, depth: u32) -> Document {
@@ -229,7 +236,8 @@ fn top_agrees_with_a_full_sort() {
         let sort = Sort::parse(encode(doc! { first: pick(random, &[1, -1]), "absent.too": 1 }).as_doc()).unwrap();
         let count = pick(random, &[1, 10, 400]);
         expected.sort_by_cached_key(|doc| sort.key(doc.as_doc()).unwrap());
-        let found = top(&fixture.table, filter, &sort, count, &fixture.workers).unwrap();
+        let found = top(&fixture.table, filter, &sort, count, &fixture.budget).unwrap();
+        let Some(found) = found else { return assert!(fixture.workers.memory().stage_bytes_max() <= 4000) };
         assert!(found.iter().map(|(_, doc)| doc).eq(expected.iter().take(count)), "{sort:?} {filter:?}");
     });
 }
@@ -264,19 +272,23 @@ fn groups_agree_with_the_general_evaluator() {
         }
         let spec = GroupSpec::parse(encode(spec).as_doc()).unwrap();
         // Equal numbers of different types may stand for each other, so results are compared as keys.
-        let finished = |groups: Groups| {
-            let group = |position| {
-                let mut writer = Writer::new();
-                groups.write(&spec, position, &mut writer).unwrap();
-                Key::of(writer.finish().as_doc().as_value())
-            };
-            (0..groups.len()).map(group).collect::<std::collections::BTreeSet<_>>()
+        let written = |groups: &Groups, position| {
+            let mut writer = Writer::new();
+            groups.write(&spec, position, &mut writer).unwrap();
+            Key::of(writer.finish().as_doc().as_value())
+        };
+        let sorted = |mut keys: Vec<Key>| {
+            keys.sort();
+            keys
         };
         let mut expected = Groups::new(&spec);
         let expected = matching.iter().try_for_each(|doc| expected.add(&spec, doc.as_doc())).map(|()| expected);
-        let found = group(&fixture.table, filter, &spec, &fixture.workers);
+        let expected = expected.map(|groups| (0..groups.len()).map(|position| written(&groups, position)).collect());
+        let found = group(&fixture.table, filter, &spec, &fixture.budget).map(|mut groups| {
+            std::iter::from_fn(|| groups.pop().unwrap().map(|(groups, position)| written(groups, position))).collect()
+        });
         answered.set(answered.get() + usize::from(expected.is_ok()));
-        assert!(found.ok().map(finished) == expected.ok().map(finished), "{spec:?} {filter:?}");
+        assert!(found.ok().map(sorted) == expected.ok().map(sorted), "{spec:?} {filter:?}");
     });
     assert!(answered.get() > 400);
 }
@@ -291,7 +303,14 @@ fn numeric_groups_and_their_leftovers_hold_every_match_once() {
         folds: vec![(Fold::Sum, Formula::Constant(2.0)), (Fold::Sum, *field("n")), (Fold::Min, *field("n"))],
     };
     for_filters(10, |fixture, filter, matching| {
-        let (groups, leftover) = numeric::group(&fixture.table, filter, &plan, &fixture.workers).unwrap();
+        fixture.workers.memory().set_stage_bytes_max(usize::MAX);
+        let groups = parking_lot::Mutex::new(Vec::new());
+        let take = |group| {
+            groups.lock().push(group);
+            Ok(())
+        };
+        let leftover = numeric::group(&fixture.table, filter, &plan, &fixture.budget, &take).unwrap();
+        let groups = groups.into_inner();
         let mut left = std::collections::BTreeSet::new();
         for morsel in 0..leftover.len() {
             let visit = |values: &[Option<stipple_document::Value>]| {

@@ -1,8 +1,7 @@
 //! The first documents in a sort order. Once enough are held, the last of them rules out rows by their first sort
 //! field alone, a block at a time.
 
-use stipple_document::{DocBuf, Key, Kind, Lookup, Result, ValueBuf, order};
-use stipple_host::Workers;
+use stipple_document::{Code, DocBuf, Key, Kind, Lookup, Result, ValueBuf, bail, order};
 use stipple_store::{Resolved, Table};
 
 use super::by_shape::ByShape;
@@ -11,25 +10,33 @@ use super::predicate::Predicate;
 use super::scanner::{Scanner, drive};
 use super::units::{Place, plan};
 use crate::filter::{Comparison, Test};
-use crate::{Filter, Sort, check_blocking_bytes};
+use crate::pace::{long_if, sort_by};
+use crate::pipeline::BRIEF_STEPS_MAX;
+use crate::spill::{Budget, Claim};
+use crate::{Filter, Sort};
 
-/// The first `count` matching documents with their sort keys, in order.
-pub fn top(table: &Table, filter: &Filter, sort: &Sort, count: usize, workers: &Workers) -> Result<Vec<(Key, DocBuf)>> {
+/// The first `count` matching documents with their sort keys, in order. Nothing if they do not fit in memory.
+pub fn top(
+    table: &Table,
+    filter: &Filter,
+    sort: &Sort,
+    count: usize,
+    budget: &Budget,
+) -> Result<Option<Vec<(Key, DocBuf)>>> {
     let mut units = plan(table, filter)?;
     // Values often rise with the order of rows, so the end is where a descending sort finds its first.
     if sort.fields.first().is_some_and(|field| field.descending) {
         units.reverse();
     }
-    let start = || Best { sort, count, held: Vec::new(), held_bytes: 0, last: None };
-    let threads = drive(table, filter, &units, workers, start, Best::add)?;
-    let long = threads.len() > 1;
-    let merge = || {
-        let mut all: Vec<_> = threads.into_iter().flat_map(|best| best.held).collect();
-        all.sort_unstable_by(|left, right| left.0.cmp(&right.0));
-        all.truncate(count);
-        all
+    let start = || Best { sort, count, held: Vec::new(), held_bytes: 0, claim: budget.claim(), last: None };
+    let threads = match drive(table, filter, &units, budget.workers(), start, Best::add) {
+        Err(error) if error.code == Code::QueryExceededMemoryLimitNoDiskUseAllowed => return Ok(None),
+        outcome => outcome?,
     };
-    Ok(if long { workers.heavy(merge) } else { merge() })
+    let mut all: Vec<_> = threads.into_iter().flat_map(|best| best.held).collect();
+    long_if(all.len() > BRIEF_STEPS_MAX, budget.workers(), || sort_by(&mut all, &|left, right| left.0.cmp(&right.0)))?;
+    all.truncate(count);
+    Ok(Some(all))
 }
 
 struct Best<'a> {
@@ -37,6 +44,7 @@ struct Best<'a> {
     count: usize,
     held: Vec<(Key, DocBuf)>,
     held_bytes: usize,
+    claim: Claim,
     /// The key of the last document that can still be among the first, and its first sort field if that is a scalar.
     last: Option<(Key, Option<ValueBuf>)>,
 }
@@ -56,7 +64,10 @@ impl Best<'_> {
             if self.held.len() > self.count.saturating_mul(2) {
                 self.trim();
             }
-            check_blocking_bytes("a sort", self.held_bytes / 2)
+            if !self.claim.fits(self.held_bytes) {
+                bail!(QueryExceededMemoryLimitNoDiskUseAllowed, "the first documents do not fit in memory");
+            }
+            Ok(())
         })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use stipple_document::{Doc, DocBuf, IndexSpec, Result};
-use stipple_host::Workers;
+use stipple_host::{Host, MemoryDisk};
 use stipple_query::{Progress, Query};
 use stipple_store::{Layout, Table};
 
@@ -29,10 +29,15 @@ impl Cluster {
 
     /// Both the shards and the router give batches of at most `batch_size` documents.
     pub fn run(&self, command: Doc, batch_size: usize) -> Result<Vec<DocBuf>> {
+        let host = Host::simulated(MemoryDisk::default(), 1);
+        self.run_on([&host, &host], command, batch_size)
+    }
+
+    pub fn run_on(&self, [shards, router]: [&Host; 2], command: Doc, batch_size: usize) -> Result<Vec<DocBuf>> {
         let query = Query::parse(command)?;
-        let open = |table: &Arc<Table>| query.open(table.clone(), self.0.len() > 1, &Workers::inline());
+        let open = |table: &Arc<Table>| query.open(table.clone(), self.0.len() > 1, shards);
         let mut cursors = self.0.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let (mut merger, mut results, mut room) = (query.merger(cursors.len()), Vec::new(), batch_size);
+        let (mut merger, mut results, mut room) = (query.merger(cursors.len(), router), Vec::new(), batch_size);
         loop {
             let mut take = |doc: Doc| {
                 let Some(left) = room.checked_sub(1) else { return false };

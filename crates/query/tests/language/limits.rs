@@ -1,6 +1,6 @@
 //! What MongoDB cannot be asked: refusals, bounds on what a request can build, and upserts under a shard key.
 
-use stipple_document::{Code, Result, ShardKey, Writer};
+use stipple_document::{Code, Path, Result, ShardKey, Writer, location};
 use stipple_query::{Filter, Projection, Query, Update};
 
 use crate::cluster::Cluster;
@@ -25,6 +25,24 @@ fn what_is_missing_is_refused_by_name() {
     }
     assert_refused(Update::parse(doc("{$push: {a: 1}}").as_doc()), Code::NotImplemented, "$push");
     assert_refused(Update::parse(doc("{$set: {a.$: 1}}").as_doc()), Code::NotImplemented, "positional");
+}
+
+#[test]
+fn contradictory_options_bad_ids_and_bad_locations_are_refused() {
+    assert_refused(
+        Query::parse(doc("{geoNear: \"c\", near: [0, 0], num: 1, limit: 2}").as_doc()),
+        Code::BadValue,
+        "limit",
+    );
+    assert_refused(Query::parse(doc("{find: \"c\", allowDiskUse: 1}").as_doc()), Code::TypeMismatch, "allowDiskUse");
+    let upsert =
+        |id| Update::parse(doc(&format!("{{$set: {{_id: {id}}}}}")).as_doc())?.upsert(&Filter::ALL, None, || 1.into());
+    assert_refused(upsert("{b: [{$a: 1}]}"), Code::DollarPrefixedFieldName, "$a");
+    assert!(upsert("{$ref: \"a\", $id: 1}").is_ok());
+    for (given, code) in [("[1]", 13068), ("[[1, 2], [1]]", 13068), ("[1, \"a\"]", 13026), ("[[1, 2], 5]", 16804)] {
+        let document = doc(&format!("{{p: {given}}}"));
+        assert_refused(location::visit(document.as_doc(), &Path::new("p"), &mut |_, _| {}), Code(code), "pair");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@
 mod cluster;
 mod limits;
 mod notation;
+mod overload;
 mod properties;
 
 use stipple_document::{Doc, DocBuf, Result, Value, ValueBuf, Writer};

@@ -7,7 +7,7 @@ use stipple_query::Filter;
 use crate::cluster::Cluster;
 use crate::notation::{doc, same};
 
-fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
+pub fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[random.usize(..choices.len())]
 }
 
@@ -77,7 +77,7 @@ fn key_ranges_are_tight_for_lists_and_bounds() {
 }
 
 /// Stages that leave the order of their documents defined, if it was.
-const STAGES: &[&str] = &[
+pub const STAGES: &[&str] = &[
     "{$match: {v: {$gte: 2}}}",
     "{$skip: 3}",
     "{$limit: 1}",
