@@ -5,19 +5,33 @@
 
 mod clock;
 mod disk;
+mod interrupt;
 mod memory_disk;
+mod space;
+mod system_disk;
 mod workers;
 
+use std::future::poll_fn;
 use std::path::Path;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
 use parking_lot::Mutex;
 use tokio::task::{AbortHandle, JoinHandle};
 
 pub use clock::{Clock, SystemClock, TokioClock};
-pub use disk::{Disk, FileWriter, Mapped, SystemDisk};
+pub use disk::{Disk, FileWriter, Mapped, Scratch, Usage, is_full};
+pub use interrupt::Interrupt;
 pub use memory_disk::MemoryDisk;
-pub use workers::{THREAD_STACK_BYTES, Workers};
+pub use space::Space;
+pub use system_disk::SystemDisk;
+pub use workers::*;
+
+/// Lets a test freeze a node.
+pub trait Gate: Send + Sync {
+    /// Asked before each poll of each task. While it is pending, the task stands still.
+    fn poll_open(&self, context: &mut Context<'_>) -> Poll<()>;
+}
 
 /// Cheap to clone; clones share everything.
 #[derive(Clone)]
@@ -25,7 +39,9 @@ pub struct Host {
     pub clock: Arc<dyn Clock>,
     /// The node's data folder.
     pub disk: Arc<dyn Disk>,
+    pub space: Arc<Space>,
     pub workers: Workers,
+    gate: Option<Arc<dyn Gate>>,
     random: Arc<Mutex<fastrand::Rng>>,
     /// `None` once the host has stopped.
     tasks: Arc<Mutex<Option<Vec<AbortHandle>>>>,
@@ -34,7 +50,12 @@ pub struct Host {
 impl Host {
     pub fn new(clock: Arc<dyn Clock>, disk: Arc<dyn Disk>, workers: Workers, seed: u64) -> Host {
         let random = Arc::new(Mutex::new(fastrand::Rng::with_seed(seed)));
-        Host { clock, disk, workers, random, tasks: Arc::new(Mutex::new(Some(Vec::new()))) }
+        let space = Arc::new(Space::new(disk.clone()));
+        Host { clock, disk, space, workers, gate: None, random, tasks: Arc::new(Mutex::new(Some(Vec::new()))) }
+    }
+
+    pub fn with_gate(self, gate: Arc<dyn Gate>) -> Host {
+        Host { gate: Some(gate), ..self }
     }
 
     /// The real machine, with its data in `folder`. It needs a multi-threaded tokio runtime.
@@ -55,7 +76,16 @@ impl Host {
 
     /// Starts a task that ends, at the latest, when the host stops.
     pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
-        let handle = tokio::spawn(task);
+        let handle = match self.gate.clone() {
+            None => tokio::spawn(task),
+            Some(gate) => {
+                let mut task = Box::pin(task);
+                tokio::spawn(poll_fn(move |context| {
+                    ready!(gate.poll_open(context));
+                    task.as_mut().poll(context)
+                }))
+            }
+        };
         match &mut *self.tasks.lock() {
             Some(tasks) => {
                 if tasks.len() == tasks.capacity() {
