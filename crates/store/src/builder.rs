@@ -13,7 +13,7 @@ use crate::segment::{RowWords, SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment
 use crate::shape::Shape;
 
 /// Documents of further shapes are raw rows.
-const SHAPES_MAX: usize = 1024;
+pub(crate) const SHAPES_MAX: usize = 1024;
 /// A column costs every row of its blocks, so rows are raw if one of their columns has less than this share of rows.
 const RARE_COLUMN_ONE_IN: usize = 32;
 

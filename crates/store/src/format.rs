@@ -1,6 +1,6 @@
 //! The stored formats of segments and manifests, as `docs/storage-format.md` describes them.
 //!
-//! Both kinds of file end with a Protocol Buffers message and a footer that checks it.
+//! Each kind of file ends with a Protocol Buffers message and a footer that checks it.
 
 use bytes::Bytes;
 use prost::Message;
@@ -8,7 +8,13 @@ use prost::Message;
 use crate::fault::{Fault, Result};
 
 const VERSION: u32 = 1;
-const FOOTER_BYTES: usize = 16;
+pub(crate) const FOOTER_BYTES: usize = 16;
+
+/// The size of a file's message and footer, as far as an unchecked footer tells.
+pub(crate) fn trailer_bytes(file: &[u8]) -> usize {
+    let message_bytes = file.last_chunk::<FOOTER_BYTES>().and_then(|footer| footer.first_chunk());
+    FOOTER_BYTES + message_bytes.map_or(0, |&bytes| u32::from_le_bytes(bytes) as usize)
+}
 
 /// The message at the end of one kind of file.
 pub(crate) trait Trailer: Message + Default {
@@ -173,20 +179,48 @@ pub(crate) struct TableRecord {
     pub indexes: Vec<Vec<u8>>,
     #[prost(message, repeated, tag = 4)]
     pub parts: Vec<PartRecord>,
+    /// The damaged file that kept a write from being applied.
+    #[prost(string, optional, tag = 5)]
+    pub condemned_by: Option<String>,
 }
 
 #[derive(Message)]
 pub(crate) struct PartRecord {
-    /// The number of the segment's file, or none for a segment held in `inline`.
-    #[prost(uint64, optional, tag = 1)]
-    pub file: Option<u64>,
+    /// None for a segment held in `inline`.
+    #[prost(message, optional, tag = 1)]
+    pub file: Option<FileRecord>,
     #[prost(bytes = "bytes", tag = 2)]
     pub inline: Bytes,
+    #[prost(message, required, tag = 3)]
+    pub deletions: DeletionRecord,
+}
+
+/// Enough to tell a segment's file from any other, and to stand in for it when it is lost.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(crate) struct FileRecord {
+    #[prost(uint64, tag = 1)]
+    pub number: u64,
+    #[prost(uint32, tag = 2)]
+    pub rows: u32,
     #[prost(uint64, tag = 3)]
-    pub deleted_bson_bytes: u64,
-    #[prost(uint32, repeated, tag = 4)]
-    pub deleted_blocks: Vec<u32>,
-    /// The bitmap of each of `deleted_blocks`.
-    #[prost(uint64, repeated, tag = 5)]
-    pub deleted_words: Vec<u64>,
+    pub bson_bytes: u64,
+    /// The XXH3-64 of the file's header and footer.
+    #[prost(fixed64, tag = 4)]
+    pub fingerprint: u64,
+}
+
+#[derive(Message)]
+pub(crate) struct DeletionRecord {
+    #[prost(uint64, tag = 1)]
+    pub bson_bytes: u64,
+    #[prost(uint32, repeated, tag = 2)]
+    pub blocks: Vec<u32>,
+    /// The bitmap of each of `blocks`.
+    #[prost(uint64, repeated, tag = 3)]
+    pub words: Vec<u64>,
+}
+
+/// A backup keeps it apart from any manifest.
+impl Trailer for DeletionRecord {
+    const MAGIC: [u8; 4] = *b"STPD";
 }

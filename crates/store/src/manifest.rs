@@ -1,13 +1,13 @@
 //! A replica's whole state at one log entry, and its encoding as a manifest that names segment files.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, IndexSpec, ShardKey};
 
-use crate::deletions::offsets;
 use crate::fault::{Fault, Result};
-use crate::format::{Manifest, PartRecord, TableRecord, Trailer};
+use crate::format::{FileRecord, Manifest, PartRecord, TableRecord, Trailer};
 use crate::layout::Layout;
 use crate::part::Part;
 use crate::segment::Segment;
@@ -46,6 +46,7 @@ impl Checkpoint {
 
     /// The state as named files for `Store::install`. It reads and checks every segment, but copies none.
     pub fn snapshot(&self) -> Result<Vec<(String, Bytes)>> {
+        self.tables.values().try_for_each(|table| table.usable())?;
         let mut files = Vec::new();
         let manifest = self.encode(|part| {
             let file = files.len() as u64 + 1;
@@ -68,6 +69,7 @@ impl Checkpoint {
                 shard_key: table.layout().shard_key().map(|key| key.pattern().as_bytes().to_vec()),
                 indexes: table.layout().indexes().iter().map(|index| index.definition().as_bytes().to_vec()).collect(),
                 parts: table.parts().iter().map(|part| encode_part(part, &mut file_of)).collect::<Result<_>>()?,
+                condemned_by: table.condemned_by.as_deref().map(str::to_owned),
             });
         }
         let mut bytes = Vec::new();
@@ -76,19 +78,24 @@ impl Checkpoint {
     }
 
     /// Reads the manifest called `name`. `open` gives the part, with nothing deleted, of each file that it names.
-    pub(crate) fn decode(name: &str, bytes: &[u8], mut open: impl FnMut(u64) -> Result<Part>) -> Result<Checkpoint> {
+    pub(crate) fn decode(
+        name: &str,
+        bytes: &[u8],
+        mut open: impl FnMut(FileRecord) -> Result<Part>,
+    ) -> Result<Checkpoint> {
         let (Manifest { applied_index, metadata, tables: records }, _) = Manifest::read(name, bytes)?;
-        let mut tables = Tables::new();
+        let (mut tables, mut files) = (Tables::new(), BTreeSet::new());
         for record in records {
             let layout = decode_layout(&record).map_err(|_| Fault::damaged(name, "a key or an index is invalid"))?;
             let mut table = Table::new(Arc::new(layout));
+            table.condemned_by = record.condemned_by.map(Arc::from);
             for record in record.parts {
                 let part = match record.file {
-                    Some(file) => open(file)?,
+                    Some(file) if file.is_possible() && files.insert(file.number) => open(file)?,
+                    Some(_) => return Err(Fault::damaged(name, "it names a file twice, or one that cannot be")),
                     None => Part::new(Segment::in_memory(name.to_owned(), record.inline.clone())?),
                 };
-                let part = with_deletions(part, &record);
-                table.parts_mut().push(part.ok_or_else(|| Fault::damaged(name, "a bitmap does not fit its segment"))?);
+                table.parts_mut().push(part.with_deletions(name, &record.deletions)?);
             }
             tables.insert(record.id, Arc::new(table));
         }
@@ -96,14 +103,18 @@ impl Checkpoint {
     }
 }
 
+impl FileRecord {
+    fn is_possible(&self) -> bool {
+        (1..u64::MAX / 2).contains(&self.number) && Segment::is_possible(self.rows as usize, self.bson_bytes)
+    }
+}
+
 fn encode_part(part: &Part, file_of: &mut impl FnMut(&Part) -> Result<u64>) -> Result<PartRecord> {
-    let is_inline = part.segment.stored_bytes() <= INLINE_BYTES_MAX;
+    let is_inline = part.segment.stored_bytes() <= INLINE_BYTES_MAX && part.segment.lanes.pages.is_in_memory();
     Ok(PartRecord {
-        file: if is_inline { None } else { Some(file_of(part)?) },
+        file: if is_inline { None } else { Some(part.segment.file_record(file_of(part)?)) },
         inline: if is_inline { part.segment.bytes()? } else { Bytes::new() },
-        deleted_bson_bytes: part.deleted_bson_bytes,
-        deleted_blocks: part.deletions.blocks().map(|(block, _)| block as u32).collect(),
-        deleted_words: part.deletions.blocks().flat_map(|(_, bits)| *bits).collect(),
+        deletions: part.deletion_record(),
     })
 }
 
@@ -112,19 +123,4 @@ fn decode_layout(record: &TableRecord) -> stipple_document::Result<Layout> {
     let shard_key = record.shard_key.as_deref().map(|pattern| ShardKey::parse(doc(pattern)?)).transpose()?;
     let indexes = record.indexes.iter().map(|definition| IndexSpec::parse(doc(definition)?));
     Ok(Layout::new(shard_key, indexes.collect::<stipple_document::Result<_>>()?))
-}
-
-fn with_deletions(mut part: Part, record: &PartRecord) -> Option<Part> {
-    let (bitmaps, []) = record.deleted_words.as_chunks() else { return None };
-    if bitmaps.len() != record.deleted_blocks.len() || !record.deleted_blocks.is_sorted_by(|left, right| left < right) {
-        return None;
-    }
-    for (&block, bits) in record.deleted_blocks.iter().zip(bitmaps) {
-        if offsets(bits).last()? >= part.segment.block_rows(block as usize).len() {
-            return None;
-        }
-        part.deletions.insert_block(block as usize, bits);
-    }
-    part.deleted_bson_bytes = record.deleted_bson_bytes;
-    Some(part)
 }

@@ -9,6 +9,7 @@ use crate::builder::SegmentBuilder;
 use crate::deletions::offsets;
 use crate::fault::Result;
 use crate::layout::Layout;
+use crate::manifest::INLINE_BYTES_MAX;
 use crate::part::Part;
 use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
 use crate::table::Table;
@@ -28,6 +29,22 @@ struct Policy {
 /// Under writes, merging competes with them. After that, fewer segments make every query faster.
 const BUSY: Policy = Policy { growth_percent_min: 500, cheap_size: 0, deleted_percent_max: 50 };
 const QUIET: Policy = Policy { growth_percent_min: 10, cheap_size: FULL / 128, deleted_percent_max: 10 };
+
+/// On a full disk, a segment is rewritten once that frees this share of it.
+const RECLAIMED_ONE_IN: u64 = 32;
+
+/// About how much of a segment's file its live rows take.
+fn live_stored_bytes(part: &Part) -> u64 {
+    let (segment, stored) = (&part.segment, part.segment.stored_bytes() as u64);
+    let by_rows = stored * part.live_rows() as u64 / segment.rows().max(1) as u64;
+    // Rows of unequal size count by their bytes, but no row takes no room.
+    (stored * part.live_bson_bytes() / segment.bson_bytes().max(1)).max(by_rows / 8)
+}
+
+/// The parts that a merge can read, as far as is known.
+fn sound_parts(table: &Table) -> impl Iterator<Item = &Part> {
+    table.parts().iter().filter(|part| table.condemned_by.is_none() && part.segment.damage().is_none())
+}
 
 fn size(part: &Part) -> u64 {
     part.live_bson_bytes().max(part.live_rows() as u64 * (FULL / SEGMENT_ROWS_MAX as u64))
@@ -52,7 +69,7 @@ pub struct Merged {
 impl Merge {
     pub(crate) fn plan(id: u64, table: &Table, is_quiet: bool) -> Option<Merge> {
         let policy = if is_quiet { QUIET } else { BUSY };
-        let mut parts: Vec<&Part> = table.parts().iter().collect();
+        let mut parts: Vec<&Part> = sound_parts(table).collect();
         parts.sort_by_key(|part| std::cmp::Reverse(size(part)));
         let worth_merging = (0..parts.len()).find_map(|first| {
             let (largest, mut total, mut inputs) = (size(parts[first]), 0, Vec::new());
@@ -75,11 +92,28 @@ impl Merge {
         Some(Merge { table: id, layout: table.layout().clone(), inputs: inputs.into_iter().cloned().collect() })
     }
 
+    /// The rewrites of one segment that would free space, each with about how many bytes.
+    pub(crate) fn reclaims(id: u64, table: &Table) -> impl Iterator<Item = (u64, Merge)> {
+        sound_parts(table).filter_map(move |part| {
+            let stored = part.segment.stored_bytes() as u64;
+            let freed = stored - live_stored_bytes(part);
+            let pays =
+                part.deletions.count() > 0 && stored > INLINE_BYTES_MAX as u64 && freed * RECLAIMED_ONE_IN >= stored;
+            pays.then(|| (freed, Merge { table: id, layout: table.layout().clone(), inputs: vec![part.clone()] }))
+        })
+    }
+
+    /// About how much of the disk the result will take, erring on the high side.
+    pub fn output_bytes(&self) -> u64 {
+        self.inputs.iter().map(live_stored_bytes).sum::<u64>() * 5 / 4
+    }
+
     pub(crate) fn size(&self) -> u64 {
         self.inputs.iter().map(size).sum()
     }
 
-    /// Builds the new segment, in memory. It takes no lock, and may take long.
+    /// Builds the new segment, in memory. It takes no lock, and may take long. A failure changes nothing, except
+    /// that the damaged input is left out of later plans.
     pub fn run(self) -> Result<Merged> {
         let (mut builder, mut selection) = (SegmentBuilder::new(), Vec::new());
         for part in &self.inputs {
@@ -118,6 +152,7 @@ impl Merged {
         parts.push(output);
         // A lookup by `_id` stops at its first hit, so the likeliest segments go first.
         parts.sort_by_key(|part| std::cmp::Reverse(part.live_rows()));
+        tracing::debug!("merged segments");
         table.tidy().map(|()| true)
     }
 }

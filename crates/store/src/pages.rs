@@ -5,15 +5,19 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use stipple_host::Mapped;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fault::{Fault, Result};
+use crate::packing::PADDING_BYTES;
 
-const PAGE_BYTES: usize = 64 << 10;
+pub(crate) const PAGE_BYTES: usize = 64 << 10;
+
+pub(crate) const UNREADABLE: &str = "it is cut short, or the disk cannot read it";
 
 pub(crate) fn page_checksums(data: &[u8]) -> Vec<u32> {
     data.chunks(PAGE_BYTES).map(crc32c::crc32c).collect()
@@ -56,6 +60,11 @@ pub(crate) struct Pages {
     file: Bytes,
     data_bytes: usize,
     checksums: Vec<u32>,
+    /// The hash of all that follows the data, which holds the checksums and so stands for the whole file.
+    fingerprint: u64,
+    /// The first damage that was found. Pages that pass their checksums can still be read.
+    damage: OnceLock<&'static str>,
+    is_lost: bool,
     /// For a mapped file these are also the resident pages, and change only under the cache's lock.
     verified: Box<[AtomicBool]>,
     resident_pages: AtomicUsize,
@@ -72,10 +81,41 @@ impl Pages {
         mapping: Option<Mapping>,
     ) -> Result<Arc<Pages>> {
         let verified = checksums.iter().map(|_| AtomicBool::new(false)).collect();
-        let pages = Pages { name, file, data_bytes, checksums, verified, resident_pages: 0.into(), mapping };
+        let pages = Pages {
+            name,
+            fingerprint: xxh3_64(&file[data_bytes..]),
+            file,
+            data_bytes,
+            checksums,
+            damage: OnceLock::new(),
+            is_lost: false,
+            verified,
+            resident_pages: 0.into(),
+            mapping,
+        };
         let is_covered = pages.checksums.len() == data_bytes.div_ceil(PAGE_BYTES) && u32::try_from(data_bytes).is_ok();
         pages.require(is_covered, "its checksums do not cover it")?;
         Ok(Arc::new(pages))
+    }
+
+    /// Stands in for a file that cannot be opened. It has one page, which no read gets past.
+    pub fn lost(name: String, cause: &'static str, fingerprint: u64) -> Arc<Pages> {
+        Arc::new(Pages {
+            name,
+            file: Bytes::new(),
+            data_bytes: PADDING_BYTES,
+            checksums: Vec::new(),
+            fingerprint,
+            damage: cause.into(),
+            is_lost: true,
+            verified: [AtomicBool::new(false)].into(),
+            resident_pages: 0.into(),
+            mapping: None,
+        })
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
     }
 
     pub fn data_bytes(&self) -> usize {
@@ -86,12 +126,18 @@ impl Pages {
         self.file.len()
     }
 
-    pub fn is_mapped(&self) -> bool {
-        self.mapping.is_some()
+    pub fn is_in_memory(&self) -> bool {
+        self.mapping.is_none() && !self.is_lost
     }
 
+    /// Records damage.
+    #[cold]
     pub fn damaged(&self, cause: &'static str) -> Fault {
-        Fault::damaged(&self.name, cause)
+        Fault::damaged(&self.name, self.damage.get_or_init(|| cause))
+    }
+
+    pub fn damage(&self) -> Option<Fault> {
+        self.damage.get().map(|cause| Fault::damaged(&self.name, cause))
     }
 
     #[inline]
@@ -113,13 +159,48 @@ impl Pages {
     /// The whole file, with every page checked.
     pub fn file(self: &Arc<Self>) -> Result<Bytes> {
         self.get(0..self.data_bytes)?;
+        self.trailer()?;
         Ok(self.file.clone())
+    }
+
+    /// What follows the data, checked.
+    pub fn trailer(&self) -> Result<&[u8]> {
+        let trailer = self.load(self.data_bytes..self.file.len())?;
+        self.check_trailer(trailer).map(|()| trailer)
+    }
+
+    pub fn check_trailer(&self, bytes: &[u8]) -> Result<()> {
+        self.require(xxh3_64(bytes) == self.fingerprint, "its trailer has changed")
+    }
+
+    pub fn check_page(&self, page: usize, bytes: &[u8]) -> Result<()> {
+        self.require(crc32c::crc32c(bytes) == self.checksums[page], "a page fails its checksum")
+    }
+
+    /// Unchecked bytes, which can be touched without a bus error.
+    fn load(&self, range: Range<usize>) -> Result<&[u8]> {
+        let is_loaded = self.mapping.as_ref().is_none_or(|mapping| mapping.file.load(range.clone()).is_ok());
+        self.require(is_loaded && !self.is_lost, UNREADABLE)?;
+        Ok(&self.file[range])
+    }
+
+    /// Has every page checked again before its next read.
+    pub fn distrust(&self) {
+        if let Some(Mapping { cache, .. }) = &self.mapping {
+            let mut holders = cache.holders.lock();
+            holders.retain(|holder| !std::ptr::eq(holder.as_ptr(), self));
+            self.release();
+        }
+    }
+
+    /// Whether pages that have been checked may since have been changed by another program.
+    pub fn is_suspect(&self) -> bool {
+        self.resident_pages.load(Relaxed) > 0 && self.mapping.as_ref().is_some_and(|mapping| mapping.file.has_changed())
     }
 
     #[cold]
     fn verify(self: &Arc<Self>, page: usize) -> Result<()> {
-        let bytes = &self.file[page * PAGE_BYTES..self.data_bytes.min((page + 1) * PAGE_BYTES)];
-        self.require(crc32c::crc32c(bytes) == self.checksums[page], "a page fails its checksum")?;
+        self.check_page(page, self.load(page * PAGE_BYTES..self.data_bytes.min((page + 1) * PAGE_BYTES))?)?;
         let Some(Mapping { cache, .. }) = &self.mapping else {
             self.verified[page].store(true, Relaxed);
             return Ok(());

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use crate::deletions::{BlockBits, Deletions};
-use crate::fault::Result;
+use crate::deletions::{BlockBits, Deletions, offsets};
+use crate::fault::{Fault, Result};
+use crate::format::DeletionRecord;
 use crate::lane::BLOCK_ROWS;
 use crate::segment::Segment;
 
@@ -21,6 +22,32 @@ pub struct Part {
 impl Part {
     pub(crate) fn new(segment: Arc<Segment>) -> Part {
         Part { segment, deletions: Deletions::default(), deleted_bson_bytes: 0, file: Arc::default() }
+    }
+
+    /// Marks the rows that the file called `name` records as deleted, in a part that has none yet.
+    pub(crate) fn with_deletions(mut self, name: &str, record: &DeletionRecord) -> Result<Part> {
+        let (bitmaps, rest) = record.words.as_chunks();
+        let bitmaps_fit = record.blocks.iter().zip(bitmaps).all(|(&block, bits)| {
+            offsets(bits).last().is_some_and(|last| last < self.segment.block_rows(block as usize).len())
+        });
+        let is_whole = rest.is_empty()
+            && bitmaps.len() == record.blocks.len()
+            && record.blocks.is_sorted_by(|left, right| left < right)
+            && record.bson_bytes <= self.segment.bson_bytes();
+        if !(is_whole && bitmaps_fit) {
+            return Err(Fault::damaged(name, "a bitmap does not fit its segment"));
+        }
+        record.blocks.iter().zip(bitmaps).for_each(|(&block, bits)| self.deletions.insert_block(block as usize, bits));
+        self.deleted_bson_bytes = record.bson_bytes;
+        Ok(self)
+    }
+
+    pub(crate) fn deletion_record(&self) -> DeletionRecord {
+        DeletionRecord {
+            bson_bytes: self.deleted_bson_bytes,
+            blocks: self.deletions.blocks().map(|(block, _)| block as u32).collect(),
+            words: self.deletions.blocks().flat_map(|(_, bits)| *bits).collect(),
+        }
     }
 
     pub(crate) fn is_version_of(&self, other: &Part) -> bool {
@@ -64,6 +91,13 @@ impl Part {
         if let Some(bits) = self.deleted(block) {
             selection.retain(|&offset| bits[usize::from(offset / 64)] >> (offset % 64) & 1 == 0);
         }
+    }
+
+    /// Appends the documents of a block's live rows, end to end.
+    pub fn write_live(&self, block: usize, out: &mut Vec<u8>) -> Result<()> {
+        let mut selection = Vec::new();
+        self.live_selection(block, &mut selection);
+        self.segment.write_selection(block, &selection, out)
     }
 
     /// Deletes live rows of one block.

@@ -133,34 +133,66 @@ impl Part {
     }
 }
 
-impl Table {
-    /// Gives `emit` the live rows in `ranges`, as encoded segments of about 8 MiB of BSON each.
-    pub fn extract(&self, ranges: &[KeyRange], mut emit: impl FnMut(Bytes)) -> Result<()> {
-        let (ranges, layout) = (RangeSet::new(ranges), self.layout());
-        let mut builder = SegmentBuilder::new();
-        let mut emit_if_full = |builder: &mut SegmentBuilder| {
-            if builder.bson_bytes() >= EXTRACT_BSON_BYTES_MAX || builder.rows() >= EXTRACT_ROWS_MAX {
-                emit(std::mem::take(builder).finish(layout));
-            }
+/// How far a copy of some ranges has come.
+struct Extraction {
+    table: Table,
+    ranges: RangeSet,
+    /// The parts and their blocks that are still to be read, from last to first.
+    blocks: Vec<(usize, usize)>,
+    /// The rows of the last of `blocks` that are still to be copied, once it has been read.
+    selection: Option<Vec<u16>>,
+    memtable_rows_passed: usize,
+}
+
+impl Extraction {
+    fn next_segment(&mut self) -> Result<Option<Bytes>> {
+        self.table.usable()?;
+        let (mut builder, layout) = (SegmentBuilder::new(), self.table.layout());
+        let has_room = |builder: &SegmentBuilder| {
+            builder.bson_bytes() < EXTRACT_BSON_BYTES_MAX && builder.rows() < EXTRACT_ROWS_MAX
         };
-        for part in self.parts() {
+        while let Some(&(part, block)) = self.blocks.last().filter(|_| has_room(&builder)) {
+            let part = &self.table.parts()[part];
+            let selection = self.selection.take().map_or_else(|| part.select(block, &self.ranges, layout), Ok)?;
+            // Rows of no fixed size may be huge, so the size is checked after each.
             let is_fixed = part.segment.shapes().iter().all(|shape| shape.is_fixed);
-            for block in 0..part.segment.blocks() {
-                // Rows of no fixed size may be huge, so the size is checked after each.
-                for selection in part.select(block, &ranges, layout)?.chunks(if is_fixed { BLOCK_ROWS } else { 1 }) {
-                    builder.push_rows(&part.segment, block, selection)?;
-                    emit_if_full(&mut builder);
-                }
+            let mut pieces = selection.chunks(if is_fixed { BLOCK_ROWS } else { 1 });
+            while has_room(&builder)
+                && let Some(piece) = pieces.next()
+            {
+                builder.push_rows(&part.segment, block, piece)?;
+            }
+            match pieces.len() {
+                0 => drop(self.blocks.pop()),
+                _ => self.selection = Some(pieces.flatten().copied().collect()),
             }
         }
-        for doc in self.memtable.documents().filter(|&doc| ranges.contains(&layout.key_of(doc))) {
-            builder.push(doc);
-            emit_if_full(&mut builder);
+        let mut documents = self.table.memtable.documents().skip(self.memtable_rows_passed);
+        while has_room(&builder)
+            && let Some(doc) = documents.next()
+        {
+            self.memtable_rows_passed += 1;
+            if self.ranges.contains(&layout.key_of(doc)) {
+                builder.push(doc);
+            }
         }
-        if builder.rows() > 0 {
-            emit(builder.finish(layout));
-        }
-        Ok(())
+        Ok((builder.rows() > 0).then(|| builder.finish(layout)))
+    }
+}
+
+impl Table {
+    /// The live rows in `ranges`, as encoded segments of about 8 MiB of BSON each. Each is built when it is asked for,
+    /// from the table as it is now. A failure is the last item.
+    pub fn extraction(&self, ranges: &[KeyRange]) -> impl Iterator<Item = Result<Bytes>> + Send + use<> {
+        let parts = self.parts().iter().enumerate();
+        let blocks = parts.flat_map(|(number, part)| (0..part.segment.blocks()).map(move |block| (number, block)));
+        let (table, ranges, blocks) = (self.clone(), RangeSet::new(ranges), blocks.rev().collect());
+        let mut rest = Some(Extraction { table, ranges, blocks, selection: None, memtable_rows_passed: 0 });
+        std::iter::from_fn(move || {
+            let segment = rest.as_mut()?.next_segment().transpose();
+            rest.take_if(|_| !matches!(segment, Some(Ok(_))));
+            segment
+        })
     }
 
     /// Deletes the rows in `ranges`, and says how many there were.

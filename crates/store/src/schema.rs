@@ -24,6 +24,8 @@ const ARRAY_ELEMENTS_MAX: usize = 8;
 /// Documents with more or longer names are raw rows.
 const NODES_MAX: usize = 256;
 const SIGNATURE_BYTES_MAX: usize = 16 << 10;
+/// A shape keeps each of its paths whole, so one long name counts again for every field below it.
+const PATHS_BYTES_MAX: usize = 32 << 10;
 
 /// Holds each row's shape. The columns' lanes follow it.
 pub(crate) const SHAPE_LANE: usize = 0;
@@ -104,7 +106,7 @@ impl Schema {
         } else {
             // Checking first keeps the columns of a refused shape out of the schema.
             let mut rest = signature;
-            is_regular(&mut rest, 0, &mut 0).filter(|()| rest.is_empty())?;
+            is_regular(&mut rest, 0, 0, &mut Tally::default()).filter(|()| rest.is_empty())?;
             self.add_container(&mut shape, &mut &signature[..], &[]);
         }
         self.shapes.push(shape);
@@ -199,17 +201,26 @@ fn next_element<'a>(rest: &mut &'a [u8]) -> Option<Option<(u8, &'a [u8])>> {
     Some(Some((tag, name)))
 }
 
+#[derive(Default)]
+struct Tally {
+    nodes: usize,
+    paths_bytes: usize,
+}
+
 /// Takes one container, if it is well formed and within the limits, and no name in it is repeated or has a dot.
-fn is_regular(rest: &mut &[u8], depth: usize, nodes: &mut usize) -> Option<()> {
+fn is_regular(rest: &mut &[u8], depth: usize, prefix_bytes: usize, tally: &mut Tally) -> Option<()> {
     let mut names = BTreeSet::new();
     while let Some((tag, name)) = next_element(rest)? {
         kind_of(tag)?;
-        *nodes += 1;
-        if depth > DEPTH_MAX || *nodes > NODES_MAX || name.contains(&b'.') || !names.insert(name) {
+        let path_bytes = prefix_bytes + name.len() + 1;
+        tally.nodes += 1;
+        tally.paths_bytes += path_bytes;
+        let is_too_large = depth > DEPTH_MAX || tally.nodes > NODES_MAX || tally.paths_bytes > PATHS_BYTES_MAX;
+        if is_too_large || name.contains(&b'.') || !names.insert(name) {
             return None;
         }
         if tag == OPEN_DOCUMENT || tag == OPEN_ARRAY {
-            is_regular(rest, depth + 1, nodes)?;
+            is_regular(rest, depth + 1, path_bytes, tally)?;
         }
     }
     Some(())

@@ -1,31 +1,37 @@
 //! Reads a segment: immutable rows, kept as columns, in memory or in a mapped file.
 //!
-//! Opening checks the whole structure, so that damage is a `Fault` and never a panic. The bytes inside dictionary
-//! entries are guarded only by their checksums.
+//! Opening checks the whole structure, so that damage is a `Fault` and never a panic. The BSON inside dictionary
+//! entries is guarded only by checksums, so a segment from outside the cluster must also pass [`Segment::verify`].
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use stipple_document::{Doc, Path, Value};
+use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Path, Value};
 
+use crate::builder::SHAPES_MAX;
 use crate::column::Column;
-use crate::fault::Result;
-use crate::format::{DictionaryHeader, SegmentHeader, Trailer};
+use crate::fault::{Fault, Result};
+use crate::format::{
+    BlockHeader, DictionaryHeader, FOOTER_BYTES, FileRecord, IndexHeader, LaneHeader, SegmentHeader, Trailer,
+    trailer_bytes,
+};
 use crate::index::{Index, Permutation};
 use crate::lane::{BLOCK_ROWS, Lanes};
 use crate::layout::{Layout, single_value};
-use crate::pages::{Mapping, Pages};
+use crate::pages::{Mapping, Pages, UNREADABLE};
 use crate::ranges::KeySample;
-use crate::schema::{SHAPE_LANE, Schema};
+use crate::schema::{RAW_SIGNATURE, SHAPE_LANE, Schema};
 use crate::shape::{ColumnId, Resolved, Shape};
 use crate::spatial::{RunBoxes, SpatialIndex};
 
 pub const SEGMENT_ROWS_MAX: usize = 1 << 20;
 /// A segment may pass this by one document.
 pub const SEGMENT_BSON_BYTES_MAX: u64 = 256 << 20;
+/// More than any collection has. Each index costs memory for each shape.
+const INDEXES_MAX: usize = 128;
 
 /// A row as its shape and the place of its words.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +52,7 @@ pub struct Segment {
     pub(crate) permutations: Vec<Permutation>,
     pub(crate) spatial: Option<SpatialIndex>,
     pub(crate) key_sample: Mutex<Option<Arc<KeySample>>>,
+    pub(crate) content_hash: OnceLock<u128>,
 }
 
 impl Segment {
@@ -62,24 +69,54 @@ impl Segment {
 
     /// Each page is checked when it is first read.
     pub(crate) fn mapped(name: String, mapping: Mapping) -> Result<Arc<Segment>> {
+        let bytes = mapping.file.bytes();
+        let load_last = |count| mapping.file.load(bytes.len().saturating_sub(count)..bytes.len());
+        let loaded = load_last(FOOTER_BYTES).and_then(|()| load_last(trailer_bytes(bytes)));
+        loaded.map_err(|_| Fault::damaged(&name, UNREADABLE))?;
         let segment = Segment::open(name, Bytes::from_owner(mapping.clone()), Some(mapping.clone()))?;
         // The header is parsed, and its pages are not needed again.
         mapping.file.release();
         Ok(segment)
     }
 
+    /// Stands in for a file that cannot be opened. Its rows are raw, so that no reader can rule one out unread, and
+    /// every read fails.
+    pub(crate) fn lost(name: String, cause: &'static str, record: FileRecord) -> Result<Arc<Segment>> {
+        let FileRecord { rows, bson_bytes, fingerprint, .. } = record;
+        let blocks = |rows: u32| (0..rows).step_by(BLOCK_ROWS).map(|_| BlockHeader::default()).collect();
+        let header = SegmentHeader {
+            rows,
+            bson_bytes,
+            shapes: vec![RAW_SIGNATURE.to_vec()],
+            lanes: [rows, rows, 1].map(|rows| LaneHeader { rows, blocks: blocks(rows) }).into(),
+            dictionaries: vec![DictionaryHeader { entries: 0, offsets_lane: 2, start: 0 }],
+            indexes: vec![IndexHeader { path: "_id".to_owned(), sorted_rows: rows, ..IndexHeader::default() }],
+            ..SegmentHeader::default()
+        };
+        Segment::assemble(header, Pages::lost(name, cause, fingerprint))
+    }
+
+    pub(crate) fn is_possible(rows: usize, bson_bytes: u64) -> bool {
+        rows <= SEGMENT_ROWS_MAX && bson_bytes <= 2 * SEGMENT_BSON_BYTES_MAX
+    }
+
     fn open(name: String, file: Bytes, mapping: Option<Mapping>) -> Result<Arc<Segment>> {
-        let (header, data_bytes) = SegmentHeader::read(&name, &file)?;
-        let pages = Pages::new(name, file, data_bytes, header.page_checksums, mapping)?;
-        let rows = header.rows as usize;
+        let (mut header, data_bytes) = SegmentHeader::read(&name, &file)?;
+        let pages = Pages::new(name, file, data_bytes, std::mem::take(&mut header.page_checksums), mapping)?;
+        Segment::assemble(header, pages)
+    }
+
+    fn assemble(header: SegmentHeader, pages: Arc<Pages>) -> Result<Arc<Segment>> {
+        let (rows, bson_bytes) = (header.rows as usize, header.bson_bytes);
+        // The shape of raw rows may come after the last of the others.
+        let has_few_parts = header.shapes.len() <= SHAPES_MAX + 1 && header.indexes.len() <= INDEXES_MAX;
+        pages.require(Segment::is_possible(rows, bson_bytes) && has_few_parts, "it is larger than any segment")?;
         let lanes = Lanes::open(pages.clone(), &header.lanes, [header.basis_x as usize, header.basis_y as usize])?;
         let mut schema = Schema::default();
         for signature in &header.shapes {
             schema.add(signature).ok_or_else(|| pages.damaged("a shape is malformed"))?;
         }
-        let is_whole = rows <= SEGMENT_ROWS_MAX
-            && header.bson_bytes <= u32::MAX.into()
-            && (0..schema.lanes()).all(|lane| lanes.has(lane, rows));
+        let is_whole = (0..schema.lanes()).all(|lane| lanes.has(lane, rows));
         pages.require(is_whole, "its lanes do not match its rows")?;
         let shape_ids = 0..schema.shapes.len() as i64;
         let mut shape_bounds = (0..rows.div_ceil(BLOCK_ROWS)).map(|block| lanes.lane(SHAPE_LANE).bounds(block));
@@ -99,8 +136,51 @@ impl Segment {
         if let Some(spatial) = &spatial {
             schema.locate(&spatial.definition.path);
         }
-        let (bson_bytes, key_sample) = (header.bson_bytes, Mutex::default());
-        Ok(Arc::new(Segment { rows, bson_bytes, schema, lanes, dictionaries, permutations, spatial, key_sample }))
+        let (key_sample, content_hash) = Default::default();
+        Ok(Arc::new(Segment {
+            rows,
+            bson_bytes,
+            schema,
+            lanes,
+            dictionaries,
+            permutations,
+            spatial,
+            key_sample,
+            content_hash,
+        }))
+    }
+
+    /// Checks that every row is a document that may be stored, and that together they have the stated size. After
+    /// that no reader in this crate panics, whoever wrote the bytes. Indexes and bounds are not compared with the
+    /// rows, so only the documents can be trusted.
+    pub fn verify(&self) -> Result<()> {
+        let (pages, mut bytes_left, mut document) = (&self.lanes.pages, self.bson_bytes as usize, Vec::new());
+        const WRONG_SIZE: &str = "its rows do not have the stated size";
+        for block in 0..self.blocks() {
+            let selection: Vec<u16> = (0..self.block_rows(block).len() as u16).collect();
+            let (rows, words) = self.read_words(block, &selection)?;
+            for (row, RowWords { shape, start }) in self.block_rows(block).zip(rows) {
+                // Dictionary entries can be shared, so a row may be far larger than the file.
+                let bytes = self.document_bytes(row)?;
+                pages.require(bytes <= bytes_left.min(DOCUMENT_BYTES_MAX), WRONG_SIZE)?;
+                pages.require(self.shape_of(row)? == shape as usize, "a block's bounds do not match its shapes")?;
+                bytes_left -= bytes;
+                document.clear();
+                self.write_words(&self.shapes()[shape as usize], &words[start as usize..], &mut document)?;
+                pages.require(Doc::storable(&document).is_ok(), "a row is not valid BSON")?;
+            }
+        }
+        pages.require(bytes_left == 0, WRONG_SIZE)
+    }
+
+    /// The first damage that a read or a scrub has found.
+    pub fn damage(&self) -> Option<Fault> {
+        self.lanes.pages.damage()
+    }
+
+    pub(crate) fn file_record(&self, number: u64) -> FileRecord {
+        let fingerprint = self.lanes.pages.fingerprint();
+        FileRecord { number, rows: self.rows as u32, bson_bytes: self.bson_bytes, fingerprint }
     }
 
     /// The encoded segment, with every page checked.

@@ -14,11 +14,12 @@ use smallvec::SmallVec;
 use stipple_host::Disk;
 
 use crate::fault::{Fault, Result};
-use crate::folder::{Folder, Written};
+use crate::folder::{Files, Folder, MISSING, Written};
 use crate::manifest::{Checkpoint, INLINE_BYTES_MAX, MANIFEST_NAME, Recovered, Tables, segment_name};
 use crate::merge::{Merge, Merged};
 use crate::pages::Cache;
 use crate::part::Part;
+use crate::scrub::Scrubbed;
 use crate::segment::Segment;
 use crate::table::Table;
 
@@ -31,6 +32,8 @@ type IdleTicks = BTreeMap<u64, u8>;
 /// Locks are taken in the order `folder`, `editor`, `published`.
 pub struct Store {
     folder: Mutex<Folder>,
+    /// A copy of the folder's list, which can be read while a checkpoint is being written.
+    files: Mutex<Files>,
     editor: Mutex<IdleTicks>,
     published: RwLock<Tables>,
     sequence: AtomicU64,
@@ -45,11 +48,18 @@ pub struct Edit<'a> {
 }
 
 impl Store {
-    /// Opens the store in `folder`, or starts an empty one.
+    /// Opens the store in `folder`, or starts an empty one. A segment that is missing or damaged fails only the reads
+    /// that meet it, so callers who have a better copy must ask for [`Store::damage`].
     pub fn open(disk: Arc<dyn Disk>, folder: &Path, cache: &Arc<Cache>) -> Result<(Store, Recovered)> {
         let (folder, Checkpoint { tables, beside, .. }) = Folder::open(disk, folder, cache.clone())?;
-        let store =
-            Store { folder: folder.into(), editor: Mutex::default(), published: tables.into(), sequence: 0.into() };
+        let files = folder.files.clone().into();
+        let store = Store {
+            folder: folder.into(),
+            files,
+            editor: Mutex::default(),
+            published: tables.into(),
+            sequence: 0.into(),
+        };
         Ok((store, beside))
     }
 
@@ -86,13 +96,39 @@ impl Store {
     }
 
     /// Makes a checkpoint durable, unless a later one already is, and frees the memory of the segments it wrote.
+    /// After a failure the store is as it was, and the disk holds the last checkpoint or this one.
     pub fn write_checkpoint(&self, checkpoint: Checkpoint) -> Result<()> {
         let mut folder = self.folder.lock();
         if checkpoint.sequence > folder.sequence {
-            let written = folder.write(&checkpoint)?;
+            let written = self.write(&mut folder, &checkpoint)?;
             self.edit().publish_with(&written);
         }
         Ok(())
+    }
+
+    fn write(&self, folder: &mut Folder, checkpoint: &Checkpoint) -> Result<Written> {
+        folder.write(checkpoint).inspect(|_| self.files.lock().clone_from(&folder.files))
+    }
+
+    /// The size of the files that a checkpoint would remove.
+    pub fn dead_bytes(&self) -> u64 {
+        let mut dead = self.files.lock().clone();
+        for part in self.view().values().flat_map(|table| table.parts()) {
+            dead.remove(&part.file.load(Relaxed));
+        }
+        dead.values().sum()
+    }
+
+    /// Some damage to the published tables that an open, a read or a scrub has found. It reads nothing.
+    pub fn damage(&self) -> Option<Fault> {
+        self.view().values().find_map(|table| table.damage())
+    }
+
+    /// Reads about `bytes_max` more of the store's files from the disk, and checks them. Each damaged segment fails
+    /// one call, and the next goes on past it.
+    pub fn scrub(&self, bytes_max: usize) -> Result<Scrubbed> {
+        let mut folder = self.folder.lock();
+        folder.scrub(&self.view(), bytes_max)
     }
 
     /// The size of the segments that are in memory only until a checkpoint writes them.
@@ -100,7 +136,7 @@ impl Store {
         let tables = self.view();
         let segments = tables.values().flat_map(|table| table.parts()).map(Part::segment);
         let in_memory =
-            segments.filter(|segment| !segment.lanes.pages.is_mapped()).map(|segment| segment.stored_bytes());
+            segments.filter(|segment| segment.lanes.pages.is_in_memory()).map(|segment| segment.stored_bytes());
         in_memory.filter(|&bytes| bytes > INLINE_BYTES_MAX).sum::<usize>() as u64
     }
 
@@ -109,17 +145,17 @@ impl Store {
         let files: BTreeMap<String, Bytes> = files.into_iter().collect();
         let received = |name: &str| {
             let shown = format!("the snapshot's {name}");
-            let bytes = files.get(name).ok_or_else(|| Fault::damaged(&shown, "it is missing"))?;
+            let bytes = files.get(name).ok_or_else(|| Fault::damaged(&shown, MISSING))?;
             Ok((shown, bytes.clone()))
         };
         let (name, manifest) = received(MANIFEST_NAME)?;
         let mut checkpoint = Checkpoint::decode(&name, &manifest, |file| {
-            let (name, bytes) = received(&segment_name(file))?;
+            let (name, bytes) = received(&segment_name(file.number))?;
             Segment::in_memory(name, bytes).map(Part::new)
         })?;
         let mut folder = self.folder.lock();
         checkpoint.sequence = self.next_sequence();
-        let written = folder.write(&checkpoint)?;
+        let written = self.write(&mut folder, &checkpoint)?;
         let mut edit = self.edit();
         edit.tables = checkpoint.tables;
         edit.idle_ticks.clear();
@@ -127,14 +163,20 @@ impl Store {
         Ok(checkpoint.beside)
     }
 
-    /// To be called about once a second. It notices tables that have gone quiet, and seals their memtables.
+    /// To be called about once a second. It notices tables that have gone quiet, and seals their memtables. It
+    /// also notices files that another program has written to, whose pages must then be checked again.
     pub fn tick(&self) -> Result<()> {
+        for part in self.view().values().flat_map(|table| table.parts()) {
+            if part.segment.lanes.pages.is_suspect() {
+                part.segment.lanes.pages.distrust();
+            }
+        }
         let mut edit = self.edit();
         for (&id, table) in &self.view() {
             let ticks = edit.idle_ticks.entry(id).or_default();
             *ticks = ticks.saturating_add(1);
             if *ticks >= QUIET_TICKS && !table.memtable().pages().is_empty() {
-                edit.upkeep(id).map_or(Ok(()), Table::seal)?;
+                edit.upkeep(id).map_or(Ok(()), Table::seal_live)?;
             }
         }
         edit.publish();
@@ -146,6 +188,15 @@ impl Store {
         let idle_ticks = self.editor.lock().clone();
         let is_quiet = |id| idle_ticks.get(&id).is_some_and(|&ticks| ticks >= QUIET_TICKS);
         self.view().iter().filter_map(|(&id, table)| Merge::plan(id, table, is_quiet(id))).min_by_key(Merge::size)
+    }
+
+    /// For a disk that is nearly full: the rewrite that frees most, among those whose result fits in `free_bytes`.
+    /// The space comes back with the next checkpoint.
+    pub fn plan_reclaim(&self, free_bytes: u64) -> Option<Merge> {
+        let (tables, room_bytes) = (self.view(), free_bytes.saturating_sub(self.unwritten_bytes()));
+        let reclaims = tables.iter().flat_map(|(&id, table)| Merge::reclaims(id, table));
+        let fitting = reclaims.filter(|(_, merge)| merge.output_bytes() <= room_bytes);
+        fitting.max_by_key(|&(freed_bytes, _)| freed_bytes).map(|(_, merge)| merge)
     }
 
     /// Publishes a merge. Says false, and changes nothing, if its table or one of its inputs has gone meanwhile.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use stipple_document::{Doc, IndexKind, IndexSpec, Key, Value, order};
 
 use crate::builder::SegmentBuilder;
-use crate::fault::Result;
+use crate::fault::{Fault, Result};
 use crate::layout::Layout;
 use crate::memtable::{Memtable, id_of};
 use crate::part::Part;
@@ -37,11 +37,32 @@ pub struct Table {
     layout: Arc<Layout>,
     parts: Arc<Vec<Part>>,
     pub(crate) memtable: Memtable,
+    /// The damaged file that kept a write from being applied.
+    pub(crate) condemned_by: Option<Arc<str>>,
 }
 
 impl Table {
     pub fn new(layout: Arc<Layout>) -> Table {
-        Table { layout, parts: Arc::default(), memtable: Memtable::default() }
+        Table { layout, parts: Arc::default(), memtable: Memtable::default(), condemned_by: None }
+    }
+
+    /// Gives the table up, for good, because damage kept a logged write from being applied. Its files are kept.
+    pub fn condemn(&mut self, fault: &Fault) {
+        self.condemned_by.get_or_insert_with(|| fault.file().into());
+    }
+
+    /// Fails for a condemned table. Its rows are out of date, so callers must ask before they read any.
+    #[inline]
+    pub fn usable(&self) -> Result<()> {
+        match &self.condemned_by {
+            None => Ok(()),
+            Some(file) => Err(Fault::damaged(file, "a write to its collection could not be applied")),
+        }
+    }
+
+    /// Some damage that is already known. It reads nothing.
+    pub fn damage(&self) -> Option<Fault> {
+        self.usable().err().or_else(|| self.parts.iter().find_map(|part| part.segment.damage()))
     }
 
     #[inline]
@@ -102,20 +123,30 @@ impl Table {
         Ok(())
     }
 
-    /// Visits the live rows whose `_id` equals `id`, for as long as `visit` says true.
+    /// Visits the live rows whose `_id` equals `id`, for as long as `visit` says true. A damaged segment is
+    /// passed over, and fails the search only if it could hold a row that is still wanted.
     pub fn rows_with_id(&self, id: Value, mut visit: impl FnMut(Row) -> Result<bool>) -> Result<()> {
+        let mut has_found = false;
+        let mut visit = |row| {
+            let goes_on = visit(row)?;
+            has_found = true;
+            Ok(goes_on)
+        };
         for (page, slot) in self.memtable.with_id(id) {
             if !visit(Row::Memtable { page, slot })? {
                 return Ok(());
             }
         }
+        let mut outcome = Ok(());
         for (number, part) in self.parts.iter().enumerate() {
             let visit_live = |row| if part.is_live(row) { visit(Row::Segment { part: number, row }) } else { Ok(true) };
-            if !part.segment.id_index().each_equal(id, visit_live)? {
-                break;
+            match part.segment.id_index().each_equal(id, visit_live) {
+                Ok(true) => {}
+                Ok(false) => return Ok(()),
+                Err(fault) => outcome = Err(fault),
             }
         }
-        Ok(())
+        outcome.or_else(|fault| if has_found && !self.layout.ids_can_repeat() { Ok(()) } else { Err(fault) })
     }
 
     fn first_with_id(&self, id: Value, is_wanted: impl Fn(Row) -> Result<bool>) -> Result<Option<Row>> {
@@ -213,6 +244,7 @@ impl Table {
     /// Adds all the rows of another table, whose identities are known to be new.
     pub fn absorb(&mut self, other: Table) {
         self.parts_mut().extend(other.parts().iter().cloned());
+        self.condemned_by = self.condemned_by.take().or(other.condemned_by);
         other.memtable.documents().for_each(|doc| self.insert(doc));
     }
 
@@ -241,6 +273,12 @@ impl Table {
         if self.parts.iter().any(|part| part.live_rows() == 0) {
             self.parts_mut().retain(|part| part.live_rows() > 0);
         }
-        if self.memtable.is_full() { self.seal() } else { Ok(()) }
+        if self.memtable.is_full() { self.seal_live() } else { Ok(()) }
+    }
+
+    /// Seals the memtable of a table that is published, as opposed to a copy.
+    pub(crate) fn seal_live(&mut self) -> Result<()> {
+        tracing::debug!("sealed a memtable");
+        self.seal()
     }
 }

@@ -1,6 +1,8 @@
 //! Damage is an error that names the file, and never a panic or a wrong document.
 
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -9,11 +11,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use bson::rawdoc;
 use bytes::Bytes;
 use fastrand::Rng;
-use stipple_host::{Disk, FileWriter, Mapped, MemoryDisk};
-use stipple_store::{Cache, Result, Segment, Store};
+use stipple_host::{Disk, FileWriter, Mapped, MemoryDisk, Scratch, SystemDisk, Usage};
+use stipple_store::{Cache, Fault, Result, Row, Segment, Store, Table};
 
-use crate::model::{create, edit, open};
-use crate::samples::{arbitrary, layout, scan, segment};
+use crate::model::{TABLE, create, edit, open};
+use crate::samples::{arbitrary, layout, live_documents, scan, segment, sorted};
 
 fn read_segment(segment: &Segment) -> Result<()> {
     (0..segment.blocks()).try_for_each(|block| segment.write_run(segment.block_rows(block), &mut Vec::new()))
@@ -26,15 +28,28 @@ fn read_store(disk: &MemoryDisk, cache: &Arc<Cache>) -> Result<Store> {
 }
 
 /// One checkpoint, at index 1, of 30,000 documents in three files.
-fn stored() -> MemoryDisk {
+pub fn stored() -> MemoryDisk {
     let disk = MemoryDisk::default();
-    let store = open(&disk).0;
-    create(&store, layout(None, &[rawdoc! {"Loc": "2d"}]));
+    fill(&open(&disk).0);
+    disk
+}
+
+fn fill(store: &Store) {
+    create(store, layout(None, &[rawdoc! {"Loc": "2d"}]));
     for batch in scan(30_000).chunks(10_000) {
-        edit(&store, |table| table.add_segment(segment(batch, table.layout())));
+        edit(store, |table| table.add_segment(segment(batch, table.layout())));
     }
     store.write_checkpoint(store.capture(1, Bytes::new())).unwrap();
-    disk
+}
+
+pub fn names(disk: &MemoryDisk) -> Vec<String> {
+    disk.list(Path::new("shard")).unwrap()
+}
+
+const SECOND: &str = "shard/00000002.segment";
+
+fn assert_names(fault: Option<Fault>, file: &str) {
+    assert!(fault.as_ref().is_some_and(|fault| fault.is_damage() && fault.file() == file), "{fault:?}");
 }
 
 #[test]
@@ -58,6 +73,148 @@ fn a_flipped_bit_or_a_lost_file_is_named() {
     }
     healthy.remove(Path::new("shard/00000003.segment")).unwrap();
     assert!(read_store(&healthy, &cache).err().unwrap().to_string().starts_with("shard/00000003.segment"));
+}
+
+#[test]
+fn a_lost_manifest_is_not_taken_for_an_empty_store() {
+    let disk = stored();
+    disk.remove(Path::new("shard/manifest")).unwrap();
+    assert_names(read_store(&disk, &Cache::new(0)).err(), "shard/manifest");
+    assert_eq!(names(&disk).len(), 3);
+}
+
+#[test]
+fn a_damaged_segment_fails_only_what_touches_it_until_its_table_is_dropped() {
+    let (healthy, documents, path) = (stored(), scan(30_000), Path::new(SECOND));
+    let another = healthy.read(Path::new("shard/00000001.segment"), 0, usize::MAX).unwrap();
+    let harms: [&dyn Fn(&MemoryDisk); 4] = [
+        &|disk| disk.remove(path).unwrap(),
+        &|disk| disk.overwrite(path, |bytes| bytes.truncate(100)),
+        &|disk| disk.overwrite(path, |bytes| bytes[0] ^= 1),
+        &|disk| disk.overwrite(path, |bytes| bytes.clone_from(&another)),
+    ];
+    for harm in harms {
+        let disk = healthy.after_power_cut();
+        harm(&disk);
+        let store = open(&disk).0;
+        let table = store.table(TABLE).unwrap();
+        let find = |number: usize| table.find_identity(documents[number].as_doc());
+        assert!(find(0).unwrap().is_some() && find(29_999).unwrap().is_some());
+        table.rows_with_id(documents[0].as_doc().id().unwrap(), |_| Ok(true)).unwrap();
+        assert_names(find(15_000).err(), SECOND);
+        assert_names(store.damage(), SECOND);
+        assert_names(table.export().err(), SECOND);
+        assert_names(store.capture(2, Bytes::new()).snapshot().err(), SECOND);
+
+        (0..3).for_each(|_| store.tick().unwrap());
+        assert!(store.commit_merge(store.plan_merge().unwrap().run().unwrap()).unwrap());
+        assert!(store.plan_merge().is_none());
+        store.write_checkpoint(store.capture(2, Bytes::new())).unwrap();
+
+        let mended = disk.after_power_cut();
+        mended.write_synced(path, &healthy.read(path, 0, usize::MAX).unwrap()).unwrap();
+        assert!(live_documents(&open(&mended).0.table(TABLE).unwrap()) == sorted(documents.clone()));
+
+        let mut edit = store.edit();
+        edit.remove(TABLE);
+        edit.commit().unwrap();
+        store.write_checkpoint(store.capture(3, Bytes::new())).unwrap();
+        assert!(store.damage().is_none() && names(&disk) == ["manifest"]);
+    }
+}
+
+#[test]
+fn a_table_that_missed_a_write_stays_condemned() {
+    let disk = stored();
+    disk.overwrite(Path::new(SECOND), |bytes| bytes[0] ^= 1);
+    let store = open(&disk).0;
+    edit(&store, |table| {
+        let fault = table.put(scan(30_000)[15_000].as_doc()).unwrap_err();
+        table.condemn(&fault);
+    });
+    store.write_checkpoint(store.capture(2, Bytes::new())).unwrap();
+    disk.overwrite(Path::new(SECOND), |bytes| bytes[0] ^= 1);
+    let store = open(&disk).0;
+    assert_names(store.table(TABLE).unwrap().usable().err(), SECOND);
+    assert_names(store.capture(3, Bytes::new()).snapshot().err(), SECOND);
+}
+
+/// The bytes read, the faults met, and whether the manifest was repaired.
+fn scrub_pass(store: &Store) -> (u64, Vec<Fault>, bool) {
+    let (mut bytes, mut faults, mut repaired) = (0, Vec::new(), false);
+    loop {
+        match store.scrub(1) {
+            Ok(step) => {
+                assert!(step.bytes < 80 << 10);
+                (bytes, repaired) = (bytes + step.bytes as u64, repaired | step.repaired_manifest);
+                if step.is_pass_done {
+                    return (bytes, faults, repaired);
+                }
+            }
+            Err(fault) => faults.push(fault),
+        }
+    }
+}
+
+#[test]
+fn a_scrub_finds_damage_to_bytes_that_had_already_been_checked() {
+    let healthy = stored();
+    let harms: [fn(&mut Vec<u8>); 5] = [
+        |bytes| bytes[0] ^= 1,
+        |bytes| *bytes.iter_mut().nth_back(100).unwrap() ^= 1,
+        |bytes| bytes.truncate(bytes.len() - 1),
+        |bytes| bytes.push(0),
+        Vec::clear,
+    ];
+    for harm in harms {
+        let disk = healthy.after_power_cut();
+        let store = read_store(&disk, &Cache::new(1 << 30)).unwrap();
+        assert!(
+            matches!(scrub_pass(&store), (bytes, faults, false) if bytes == disk.used_bytes() && faults.is_empty())
+        );
+
+        ["shard/manifest", SECOND].iter().for_each(|name| disk.overwrite(Path::new(name), harm));
+        let (_, mut faults, repaired) = scrub_pass(&store);
+        assert_names(faults.pop(), SECOND);
+        assert_names(store.damage(), SECOND);
+        assert!(faults.is_empty() && repaired);
+        assert_eq!(open(&disk.after_power_cut()).1.applied_index, 1);
+    }
+}
+
+#[test]
+fn a_real_file_that_is_cut_short_or_overwritten_while_mapped_is_a_fault() {
+    let harms: [fn(File) -> io::Result<()>; 2] = [
+        |file| file.set_len(0),
+        |file| file.write_all_at(&[0xA5; 64], 0).and_then(|()| file.set_modified(std::time::UNIX_EPOCH)),
+    ];
+    for (harm, was_read) in harms.into_iter().flat_map(|harm| [(harm, false), (harm, true)]) {
+        let root = tempfile::tempdir().unwrap();
+        let disk = Arc::new(SystemDisk::new(root.path()));
+        let store = Store::open(disk, Path::new("shard"), &Cache::new(1 << 30)).unwrap().0;
+        fill(&store);
+        let segment = store.table(TABLE).unwrap().parts()[1].segment().clone();
+        if was_read {
+            read_segment(&segment).unwrap();
+            assert!(scrub_pass(&store).1.is_empty());
+        }
+        harm(File::options().write(true).open(root.path().join(SECOND)).unwrap()).unwrap();
+        if was_read {
+            store.tick().unwrap();
+        }
+        assert_names(read_segment(&segment).err(), SECOND);
+    }
+}
+
+#[test]
+fn one_long_name_over_many_fields_makes_a_raw_row() {
+    let fields = (0..200).fold(rawdoc! {}, |mut fields, number| {
+        fields.append(bson::raw::CString::try_from(number.to_string()).unwrap(), 1);
+        fields
+    });
+    let mut document = stipple_document::Writer::new();
+    document.put("n".repeat(10_000), stipple_document::Doc::from(&fields));
+    assert!(segment(&[document.finish()], &layout(None, &[])).shapes()[0].is_raw());
 }
 
 #[test]
@@ -86,7 +243,7 @@ fn reading_stays_within_the_cache() {
     assert_eq!(cache.resident_bytes(), 0);
 }
 
-/// Fails every operation after a set number.
+/// Fails every operation after a set number, until it is given more.
 struct FailingDisk {
     disk: MemoryDisk,
     operations_left: AtomicUsize,
@@ -102,6 +259,26 @@ impl FailingDisk {
 impl Disk for FailingDisk {
     fn create_folder(&self, folder: &Path) -> io::Result<()> {
         self.next()?.create_folder(folder)
+    }
+
+    fn remove_folder(&self, folder: &Path) -> io::Result<()> {
+        self.next()?.remove_folder(folder)
+    }
+
+    fn allocate(&self, path: &Path, bytes: u64) -> io::Result<()> {
+        self.next()?.allocate(path, bytes)
+    }
+
+    fn scratch(&self) -> io::Result<Box<dyn Scratch>> {
+        self.next()?.scratch()
+    }
+
+    fn read(&self, path: &Path, offset: u64, bytes_max: usize) -> io::Result<Vec<u8>> {
+        self.next()?.read(path, offset, bytes_max)
+    }
+
+    fn usage(&self) -> io::Result<Usage> {
+        self.next()?.usage()
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
@@ -145,6 +322,36 @@ fn a_crash_at_any_step_of_an_install_leaves_the_old_state_or_the_new() {
             assert!(state == (2, 5000, 2) || state == (1, 30_000, 4) && !is_installed, "{state:?}");
         }
         if is_installed {
+            break;
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_that_fails_at_any_step_can_be_repeated() {
+    let (old, cache, added) = (stored(), Cache::new(1 << 20), segment(&scan(5000), &layout(None, &[])));
+    for operations in 0.. {
+        let failing = Arc::new(FailingDisk { disk: old.after_power_cut(), operations_left: usize::MAX.into() });
+        let store = Store::open(failing.clone(), Path::new("shard"), &cache).unwrap().0;
+        edit(&store, |table| {
+            *table = Table::new(table.layout().clone());
+            table.add_segment(added.clone());
+            table.delete_row(Row::Segment { part: 0, row: 0 }).unwrap();
+        });
+        // The second failure must not remove what the first one's manifest may name.
+        for operations in [operations, 3] {
+            failing.operations_left.store(operations, Relaxed);
+            let fault = store.write_checkpoint(store.capture(2, Bytes::new())).err();
+            assert!(fault.is_none_or(|fault| matches!(fault, Fault::Disk { .. })));
+            let documents = read_store(&failing.disk.after_power_cut(), &cache).unwrap().tables()[0].1.documents();
+            assert!([30_000, 4999].contains(&documents));
+        }
+        let had_succeeded = store.unwritten_bytes() == 0;
+        failing.operations_left.store(usize::MAX, Relaxed);
+        store.write_checkpoint(store.capture(2, Bytes::new())).unwrap();
+        assert_eq!(names(&failing.disk).len(), 2);
+        assert_eq!(read_store(&failing.disk.after_power_cut(), &cache).unwrap().tables()[0].1.documents(), 4999);
+        if had_succeeded {
             break;
         }
     }

@@ -1,6 +1,9 @@
 //! The store against independent oracles: the documents that went in, brute force, and a plain map.
 
+mod backup;
 mod damage;
+mod fixture;
+mod full_disk;
 mod indexes;
 mod model;
 mod round_trip;

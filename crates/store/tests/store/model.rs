@@ -13,7 +13,7 @@ use stipple_store::{Cache, Layout, Recovered, Store, Table};
 
 use crate::samples::{layout, live_documents, scan, segment, sorted};
 
-const TABLE: u64 = 5;
+pub const TABLE: u64 = 5;
 const STAGED: u64 = 6;
 
 /// By shard key and `_id`.

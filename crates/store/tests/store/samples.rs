@@ -6,7 +6,7 @@ use bson::oid::ObjectId;
 use bson::{RawDocumentBuf, rawdoc};
 use fastrand::Rng;
 use stipple_document::{Doc, DocBuf, Docs, IndexSpec, Kind, ShardKey, Value, ValueBuf, Writer};
-use stipple_store::{Layout, Segment, SegmentBuilder, Table};
+use stipple_store::{Layout, Part, Segment, SegmentBuilder, Table};
 
 pub fn layout(shard_key: Option<RawDocumentBuf>, index_keys: &[RawDocumentBuf]) -> Arc<Layout> {
     let index = |key: &RawDocumentBuf| IndexSpec::parse(Doc::from(&rawdoc! {"key": key.clone()})).unwrap();
@@ -28,14 +28,13 @@ pub fn documents_of(segment: &Segment) -> Vec<DocBuf> {
 }
 
 pub fn live_documents(table: &Table) -> Vec<DocBuf> {
-    let (mut bytes, mut selection) = (Vec::new(), Vec::new());
-    for part in table.parts() {
-        for block in 0..part.segment().blocks() {
-            part.live_selection(block, &mut selection);
-            part.segment().write_selection(block, &selection, &mut bytes).unwrap();
-        }
-    }
-    sorted(Docs::trusted(&bytes).chain(table.memtable().documents()).map(Doc::to_buf))
+    sorted(table.parts().iter().flat_map(live_in).chain(table.memtable().documents().map(Doc::to_buf)))
+}
+
+pub fn live_in(part: &Part) -> Vec<DocBuf> {
+    let mut bytes = Vec::new();
+    (0..part.segment().blocks()).for_each(|block| part.write_live(block, &mut bytes).unwrap());
+    Docs::trusted(&bytes).map(Doc::to_buf).collect()
 }
 
 pub fn sorted(documents: impl IntoIterator<Item = DocBuf>) -> Vec<DocBuf> {

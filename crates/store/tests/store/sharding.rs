@@ -21,6 +21,21 @@ fn table(shard_key: RawDocumentBuf) -> (Table, Vec<(Key, DocBuf)>) {
     (table, keyed)
 }
 
+/// By segment.
+fn extract(table: &Table, ranges: &[KeyRange]) -> Vec<Vec<DocBuf>> {
+    table.extraction(ranges).map(|bytes| documents_of(&Segment::from_bytes(bytes.unwrap()).unwrap())).collect()
+}
+
+#[test]
+fn an_extraction_goes_on_in_the_middle_of_a_block_and_of_the_memtable() {
+    let documents: Vec<_> = (0..10).map(|id| DocBuf::from(rawdoc! {"_id": id, "text": "x".repeat(3 << 20)})).collect();
+    let mut table = Table::new(layout(Some(rawdoc! {"_id": 1}), &[]));
+    table.add_segment(segment(&documents[..5], table.layout()));
+    documents[5..].iter().for_each(|document| table.insert(document.as_doc()));
+    let range = KeyRange { start: Key::MIN, end: Key::of(stipple_document::Value::MAX_KEY) };
+    assert!(extract(&table, &[range]).iter().eq(documents.chunks(3)));
+}
+
 #[test]
 fn ranges_are_extracted_and_deleted() {
     for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}, rawdoc! {"R": 1, "absent": 1, "Z": "hashed"}] {
@@ -31,8 +46,7 @@ fn ranges_are_extracted_and_deleted() {
             let side = keyed.iter().filter(|(key, _)| ranges.iter().any(|range| range.contains(key)) == inside);
             sorted(side.map(|(_, document)| document.clone()))
         };
-        let mut extracted = Vec::new();
-        table.extract(&ranges, |bytes| extracted.extend(documents_of(&Segment::from_bytes(bytes).unwrap()))).unwrap();
+        let extracted = extract(&table, &ranges).concat();
         assert!(extracted.len() > 6000);
         assert_eq!(table.delete_ranges(&ranges).unwrap(), extracted.len() as u64);
         assert!(sorted(extracted) == documents(true));
