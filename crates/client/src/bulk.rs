@@ -4,33 +4,19 @@
 //! unknown is simply sent again, and a whole load can be repeated after any failure without doubling a row.
 
 use std::ops::AddAssign;
-use std::time::Duration;
 
 use bson::raw::{RawArrayBuf, RawBinaryRef, RawDocument};
 use bson::spec::BinarySubtype;
 use bson::{RawDocumentBuf, rawdoc};
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use mongodb::error::ErrorKind;
 use serde::Deserialize;
 use stipple_document::Code;
-use tokio::time::{Instant, sleep};
 
+use crate::resend::resend;
 use crate::{Collection, ColumnBatch, Error, Result};
 
 /// Enough to keep the server encoding one batch while it syncs another.
 const BATCHES_IN_FLIGHT_MAX: usize = 4;
-/// How long a batch is resent for, counted from its first failure.
-const RESEND_TIME_MAX: Duration = Duration::from_secs(30);
-const RESEND_PAUSE: Duration = Duration::from_millis(200);
-/// The codes of a cluster that is between leaders, as opposed to one that objects to the data.
-const PASSING_CODES: [Code; 6] = [
-    Code::HostUnreachable,
-    Code::NetworkTimeout,
-    Code::ShutdownInProgress,
-    Code::FailedToSatisfyReadPreference,
-    Code::ExceededTimeLimit,
-    Code::NotWritablePrimary,
-];
 
 /// What became of the rows that were sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -75,28 +61,19 @@ impl Collection {
         if template.get("_id")?.is_none() {
             return Err(Error::NoId);
         }
-        let mut give_up_at = None;
-        loop {
+        resend(|| {
             let columns = batch.columns().iter().map(|bytes| RawBinaryRef { subtype: BinarySubtype::Generic, bytes });
-            let command = rawdoc! {
+            self.insert(rawdoc! {
                 "insertColumns": self.driver.name(),
                 "template": template.to_owned(),
                 "columns": columns.collect::<RawArrayBuf>(),
                 "ordered": false,
-            };
-            match self.insert(command).await {
-                Err(error)
-                    if may_pass(&error)
-                        && Instant::now() < *give_up_at.get_or_insert(Instant::now() + RESEND_TIME_MAX) =>
-                {
-                    sleep(RESEND_PAUSE).await
-                }
-                outcome => return outcome,
-            }
-        }
+            })
+        })
+        .await
     }
 
-    async fn insert(&self, command: RawDocumentBuf) -> Result<Loaded> {
+    pub(crate) async fn insert(&self, command: RawDocumentBuf) -> Result<Loaded> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Reply {
@@ -117,16 +94,5 @@ impl Collection {
             Some(error) => Err(Error::Refused { code: error.code, message: error.errmsg }),
             None => Ok(Loaded { inserted: reply.n, present }),
         }
-    }
-}
-
-fn may_pass(error: &Error) -> bool {
-    match error {
-        Error::Refused { code, .. } => PASSING_CODES.contains(&Code(*code)),
-        Error::Driver(error) => matches!(
-            *error.kind,
-            ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } | ErrorKind::ServerSelection { .. }
-        ),
-        _ => false,
     }
 }

@@ -8,6 +8,7 @@ use mongodb::options::ClientOptions;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::resend::resend;
 use crate::{Collection, Error, Result};
 
 /// The driver's own 30 s is a long wait to learn of a mistyped port. The connection string can still set it.
@@ -25,6 +26,9 @@ pub struct Shard {
     pub name: String,
     /// The addresses of its replicas.
     pub host: String,
+    /// It is being removed.
+    #[serde(default)]
+    pub draining: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -93,6 +97,11 @@ impl Client {
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, database: &str, command: Document) -> Result<T> {
         Ok(bson::deserialize_from_document(self.driver.database(database).run_command(command).await?)?)
+    }
+
+    /// Runs an administrative command that does no harm when it runs twice, through failovers.
+    pub(crate) async fn ask_admin<T: DeserializeOwned>(&self, command: Document) -> Result<T> {
+        resend(|| self.ask("admin", command.clone())).await
     }
 
     /// Runs an administrative command whose reply holds nothing of use.

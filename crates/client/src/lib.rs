@@ -2,7 +2,7 @@
 //!
 //! The driver does the pooling, the retries and all of ordinary CRUD: reach it through [`Client::driver`] and
 //! [`Collection::driver`]. This crate adds typed calls for what the driver has no method for: sharding, statistics by
-//! shard, the `geoNear` and `mapReduce` commands, and bulk loads of column batches.
+//! shard, the `geoNear` and `mapReduce` commands, bulk loads of column batches, [`membership`] and [`backup`].
 //!
 //! ```no_run
 //! use stipple_client::{Client, GeoNear, ShardKey};
@@ -19,11 +19,14 @@
 //! # }
 //! ```
 
+pub mod backup;
 mod bulk;
 mod client;
 mod collection;
 mod error;
+pub mod membership;
 mod queries;
+mod resend;
 
 pub use bulk::Loaded;
 pub use client::{BalancerStatus, Client, Shard};

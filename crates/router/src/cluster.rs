@@ -8,10 +8,11 @@ use parking_lot::RwLock;
 use stipple_config::{Routes, ShardId};
 use stipple_document::{Code, Error, Result};
 use stipple_proto::{
-    ConfigRequest, CreateCollection, GetMembers, Members, RoutesUpdate, ShardRequest, config_request, shard_request,
-    shard_response,
+    CollectionInfo, ConfigRequest, CreateCollection, DropCollection, GetMembers, ListCollections, Members,
+    RoutesUpdate, ShardRequest, config_request, shard_request, shard_response,
 };
 use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, NodeId};
+use tokio::sync::Semaphore;
 
 use crate::namespace::Namespace;
 
@@ -74,14 +75,25 @@ pub fn client_error(error: stipple_rpc::Error) -> Error {
 pub struct Cluster {
     network: Arc<dyn Network>,
     config: GroupClient,
-    shards: RwLock<BTreeMap<ShardId, Shard>>,
+    roster: RwLock<Roster>,
     collections: RwLock<HashMap<String, Arc<Collection>>>,
+}
+
+/// The shards, as of one version of the members.
+#[derive(Default)]
+struct Roster {
+    version: u64,
+    shards: BTreeMap<ShardId, Shard>,
+    /// How many replicas the shard with the fewest is meant to have.
+    replicas_min: Option<usize>,
 }
 
 #[derive(Clone)]
 pub struct Shard {
     pub name: Arc<str>,
     pub client: GroupClient,
+    /// Has no permits, and is closed when the shard leaves the cluster.
+    membership: Arc<Semaphore>,
 }
 
 /// One version of a collection's routes, with the way to each shard that they name.
@@ -99,7 +111,25 @@ impl Shard {
         kind: shard_request::Kind,
     ) -> impl Future<Output = Result<Option<shard_response::Kind>, Setback>> + use<> {
         let call = self.client.call(ShardRequest { kind: Some(kind) });
-        async move { Ok(call.await?.response.kind) }
+        let membership = self.membership.clone();
+        async move {
+            // A removed shard never has a leader again. Its keys and retry records are with their new owners.
+            tokio::select! {
+                biased;
+                reply = call => Ok(reply?.response.kind),
+                _ = membership.acquire() => Err(Setback::Stale),
+            }
+        }
+    }
+
+    /// Makes one attempt on the node that holds a cursor or a pin.
+    pub fn call_node(
+        &self,
+        node: NodeId,
+        kind: shard_request::Kind,
+    ) -> impl Future<Output = Result<Option<shard_response::Kind>, stipple_rpc::Error>> + use<> {
+        let call = self.client.call_node(node, ShardRequest { kind: Some(kind) });
+        async move { Ok(call.await?.kind) }
     }
 }
 
@@ -116,7 +146,7 @@ impl Collection {
 impl Cluster {
     pub fn new(network: Arc<dyn Network>, config_nodes: Vec<NodeId>) -> Cluster {
         let config = GroupClient::new(network.clone(), CONFIG_GROUP, config_nodes);
-        Cluster { network, config, shards: RwLock::default(), collections: RwLock::default() }
+        Cluster { network, config, roster: RwLock::default(), collections: RwLock::default() }
     }
 
     pub async fn config(&self, kind: config_request::Kind) -> Result<Option<stipple_proto::config_response::Kind>> {
@@ -127,26 +157,58 @@ impl Cluster {
     pub async fn members(&self) -> Result<Members> {
         let members =
             answer_of!(config_response::Members, self.config(config_request::Kind::GetMembers(GetMembers {})).await?)?;
-        let mut shards = self.shards.write();
-        for group in &members.groups {
-            if group.id == CONFIG_GROUP {
-                self.config.set_replicas(group.nodes.clone());
-            } else if let Some(shard) = shards.get(&group.id) {
-                shard.client.set_replicas(group.nodes.clone());
-            } else {
-                let client = GroupClient::new(self.network.clone(), group.id, group.nodes.clone());
-                shards.insert(group.id, Shard { name: group.name.as_str().into(), client });
-            }
-        }
+        self.learn_members(&members);
         Ok(members)
     }
 
-    pub async fn shard(&self, id: ShardId) -> Result<Shard> {
-        if !self.shards.read().contains_key(&id) {
+    pub fn learn_members(&self, members: &Members) {
+        let mut roster = self.roster.write();
+        if members.version < roster.version {
+            return;
+        }
+        let mut former = std::mem::replace(&mut *roster, Roster { version: members.version, ..Roster::default() });
+        for group in &members.groups {
+            if group.id == CONFIG_GROUP {
+                self.config.set_replicas(group.nodes.clone());
+                continue;
+            }
+            let shard = former.shards.remove(&group.id).unwrap_or_else(|| Shard {
+                name: group.name.as_str().into(),
+                client: GroupClient::new(self.network.clone(), group.id, group.nodes.clone()),
+                membership: Arc::new(Semaphore::new(0)),
+            });
+            shard.client.set_replicas(group.nodes.clone());
+            roster.shards.insert(group.id, shard);
+            let replicas = group.nodes.len() - group.replicas.iter().filter(|replica| replica.leaving).count();
+            roster.replicas_min = Some(roster.replicas_min.map_or(replicas, |fewest| fewest.min(replicas)));
+        }
+        former.shards.values().for_each(|removed| removed.membership.close());
+    }
+
+    pub fn known_shard(&self, id: ShardId) -> Option<Shard> {
+        self.roster.read().shards.get(&id).cloned()
+    }
+
+    /// `None` if the cluster has no such shard.
+    pub async fn shard(&self, id: ShardId) -> Result<Option<Shard>> {
+        if self.known_shard(id).is_none() {
             self.members().await?;
         }
-        let shard = self.shards.read().get(&id).cloned();
-        shard.ok_or_else(|| Error::new(Code::ShardNotFound, format!("shard {id} is not a member of the cluster")))
+        Ok(self.known_shard(id))
+    }
+
+    /// How many replicas every shard has, at least.
+    pub async fn replicas_min(&self) -> Result<usize> {
+        if self.roster.read().replicas_min.is_none() {
+            self.members().await?;
+        }
+        Ok(self.roster.read().replicas_min.unwrap_or(0))
+    }
+
+    /// In name order. An empty name stands for every database.
+    pub async fn collections_in(&self, database: &str) -> Result<Vec<CollectionInfo>> {
+        let list = config_request::Kind::ListCollections(ListCollections { database: database.to_owned() });
+        Ok(answer_of!(config_response::Collections, self.config(list).await?)?.collections)
     }
 
     pub fn cached(&self, namespace: &Namespace) -> Option<Arc<Collection>> {
@@ -195,8 +257,25 @@ impl Cluster {
         Ok((self.learn(None, update).await?.ok_or_else(|| missing(namespace))?, created))
     }
 
+    /// Drops a collection. The future borrows nothing, so it can outlive a request.
+    pub fn drop_collection(&self, collection_id: u64) -> impl Future<Output = Result<()>> + use<> {
+        let kind = Some(config_request::Kind::DropCollection(DropCollection { collection_id }));
+        let call = self.config.call(ConfigRequest { kind });
+        async move { call.await.map(drop).map_err(client_error) }
+    }
+
     pub fn forget(&self, namespace: &Namespace) {
         self.collections.write().remove(namespace.as_str());
+    }
+
+    fn removed_shard(&self, id: ShardId) -> Shard {
+        let membership = Arc::new(Semaphore::new(0));
+        membership.close();
+        Shard {
+            name: format!("removed shard {id}").into(),
+            client: GroupClient::of(self.network.clone(), id),
+            membership,
+        }
     }
 
     async fn learn(&self, known: Option<&Routes>, update: RoutesUpdate) -> Result<Option<Arc<Collection>>> {
@@ -204,7 +283,8 @@ impl Cluster {
         let mut shards = BTreeMap::new();
         let ids: Vec<ShardId> = routes.chunks.shards().map(|(id, _)| id).collect();
         for id in ids {
-            shards.insert(id, self.shard(id).await?);
+            // Routes that name a shard which has since been removed are merely stale, as the first call finds out.
+            shards.insert(id, self.shard(id).await?.unwrap_or_else(|| self.removed_shard(id)));
         }
         let learnt = Arc::new(Collection { routes, shards, replacing: Default::default() });
         let mut collections = self.collections.write();

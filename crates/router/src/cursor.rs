@@ -8,15 +8,16 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Docs, Error, Result, Writer, bail};
 use stipple_host::Host;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
-use crate::Router;
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::Merge;
 use crate::request::Request;
 
 const CURSORS_MAX: usize = 10_000;
+const CURSOR_BYTES_MAX: usize = 1 << 30;
 const IDLE_MAX: Duration = Duration::from_secs(600);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -34,6 +35,13 @@ impl Cursor {
         Cursor::Listed { documents, taken_bytes: 0 }
     }
 
+    fn held_bytes(&self) -> usize {
+        match self {
+            Cursor::Listed { documents, .. } => documents.len(),
+            Cursor::Merged(merge) => merge.held_bytes(),
+        }
+    }
+
     /// Writes the whole reply, and parks the cursor if more remains. After a setback `reply` is empty again.
     pub async fn first_reply(
         mut self,
@@ -43,20 +51,14 @@ impl Cursor {
         single_batch: bool,
         reply: &mut Writer,
     ) -> Result<(), Setback> {
-        let done = self.write_batch(request.router, "firstBatch", documents_max, reply).await?;
+        let done = self.write_batch("firstBatch", documents_max, reply).await?;
         let id = if done || single_batch { 0 } else { request.router.cursors.park(self, request, namespace)? };
         reply.put("id", id).put("ns", namespace.as_str()).close();
         Ok(())
     }
 
     /// Leaves `cursor` open in the reply. Returns whether this batch is the last.
-    async fn write_batch(
-        &mut self,
-        router: &Router,
-        name: &str,
-        documents_max: usize,
-        reply: &mut Writer,
-    ) -> Result<bool, Setback> {
+    async fn write_batch(&mut self, name: &str, documents_max: usize, reply: &mut Writer) -> Result<bool, Setback> {
         reply.open_doc("cursor").open_array(name);
         if let Cursor::Merged(merge) = self {
             reply.reserve(merge.fed_bytes().min(DOCUMENT_BYTES_MAX));
@@ -71,7 +73,7 @@ impl Cursor {
             fits
         };
         let done = match self {
-            Cursor::Merged(merge) => merge.fill(router, documents_max, take).await,
+            Cursor::Merged(merge) => merge.fill(documents_max, take).await,
             Cursor::Listed { documents, taken_bytes } => {
                 let taken =
                     Docs::trusted(&documents[*taken_bytes..]).take(documents_max).take_while(|&next| take(next));
@@ -90,27 +92,35 @@ impl Cursor {
     }
 }
 
-#[derive(Default)]
-pub struct Cursors(Mutex<BTreeMap<i64, Parked>>);
+pub struct Cursors {
+    table: Mutex<BTreeMap<i64, Parked>>,
+    bytes: Arc<Semaphore>,
+}
 
 struct Parked {
     /// `None` while a `getMore` has it.
-    cursor: Option<Cursor>,
+    cursor: Option<Resting>,
     namespace: Namespace,
     session: Option<Box<[u8]>>,
     idle_since: Instant,
+}
+
+/// A cursor between batches, with its share of the bytes that all may hold.
+struct Resting {
+    cursor: Cursor,
+    _room: OwnedSemaphorePermit,
 }
 
 /// Removes a cursor's entry unless the cursor was put back, so that one which failed can never skip documents.
 struct Loan<'a> {
     cursors: &'a Cursors,
     id: i64,
-    returned: Option<Cursor>,
+    returned: Option<Resting>,
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let mut table = self.cursors.0.lock();
+        let mut table = self.cursors.table.lock();
         match table.get_mut(&self.id) {
             Some(parked) if self.returned.is_some() => {
                 (parked.cursor, parked.idle_since) = (self.returned.take(), Instant::now());
@@ -123,20 +133,32 @@ impl Drop for Loan<'_> {
 impl Cursors {
     /// An empty table, and the task that ends idle cursors for as long as the table lives.
     pub fn start(host: &Host) -> Arc<Cursors> {
-        let cursors = Arc::new(Cursors::default());
+        let cursors = Arc::new(Cursors { table: Mutex::default(), bytes: Arc::new(Semaphore::new(CURSOR_BYTES_MAX)) });
         let swept = Arc::downgrade(&cursors);
         host.spawn(async move {
             loop {
                 tokio::time::sleep(SWEEP_INTERVAL).await;
                 let Some(cursors) = swept.upgrade() else { return };
-                cursors.0.lock().retain(|_, parked| parked.cursor.is_none() || parked.idle_since.elapsed() < IDLE_MAX);
+                cursors
+                    .table
+                    .lock()
+                    .retain(|_, parked| parked.cursor.is_none() || parked.idle_since.elapsed() < IDLE_MAX);
             }
         });
         cursors
     }
 
+    fn rest(&self, cursor: Cursor) -> Result<Resting> {
+        let held_bytes = cursor.held_bytes().try_into().unwrap_or(u32::MAX);
+        let Ok(_room) = self.bytes.clone().try_acquire_many_owned(held_bytes) else {
+            bail!(ExceededMemoryLimit, "this router's cursors may hold {CURSOR_BYTES_MAX} bytes; close some first")
+        };
+        Ok(Resting { cursor, _room })
+    }
+
     fn park(&self, cursor: Cursor, request: &Request, namespace: &Namespace) -> Result<i64> {
-        let mut table = self.0.lock();
+        let cursor = self.rest(cursor)?;
+        let mut table = self.table.lock();
         if table.len() >= CURSORS_MAX {
             bail!(OperationFailed, "this router already has {CURSORS_MAX} open cursors; close some first");
         }
@@ -153,13 +175,12 @@ impl Cursors {
     /// Writes the whole reply to a `getMore`.
     pub async fn next_reply(
         &self,
-        router: &Router,
         id: i64,
         namespace: &Namespace,
         documents_max: usize,
         reply: &mut Writer,
     ) -> Result<()> {
-        let mut cursor = match self.0.lock().get_mut(&id) {
+        let Resting { mut cursor, _room: room } = match self.table.lock().get_mut(&id) {
             None => bail!(CursorNotFound, "cursor id {id} not found"),
             Some(parked) if parked.namespace != *namespace => {
                 bail!(Unauthorized, "cursor {id} belongs to another namespace than {namespace}")
@@ -169,19 +190,24 @@ impl Cursors {
             }
         };
         let mut loan = Loan { cursors: self, id, returned: None };
-        let done = cursor.write_batch(router, "nextBatch", documents_max, reply).await.map_err(Setback::into_error)?;
-        loan.returned = (!done).then_some(cursor);
+        let done = cursor.write_batch("nextBatch", documents_max, reply).await.map_err(Setback::into_error)?;
+        drop(room);
+        loan.returned = (!done).then(|| self.rest(cursor)).transpose()?;
         reply.put("id", if done { 0 } else { id }).put("ns", namespace.as_str()).close();
         Ok(())
     }
 
+    pub fn is_any_used_within(&self, time: Duration) -> bool {
+        self.table.lock().values().any(|parked| parked.cursor.is_none() || parked.idle_since.elapsed() < time)
+    }
+
     /// Returns whether there was such a cursor.
     pub fn kill(&self, id: i64, namespace: &Namespace) -> bool {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         table.get(&id).is_some_and(|parked| parked.namespace == *namespace) && table.remove(&id).is_some()
     }
 
     pub fn kill_sessions(&self, is_named: impl Fn(&[u8]) -> bool) {
-        self.0.lock().retain(|_, parked| !parked.session.as_deref().is_some_and(&is_named));
+        self.table.lock().retain(|_, parked| !parked.session.as_deref().is_some_and(&is_named));
     }
 }

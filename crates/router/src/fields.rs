@@ -94,6 +94,20 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// A count that fits in 32 bits.
+    pub fn small_count(&self, name: &str) -> Result<Option<u32>> {
+        let narrow = |count: u64| {
+            let too_large =
+                |_| Error::new(Code::BadValue, format!("field '{}' is too large: {count}", self.path(name)));
+            count.try_into().map_err(too_large)
+        };
+        self.count(name)?.map(narrow).transpose()
+    }
+
+    pub fn binary(&self, name: &str) -> Result<Option<&'a [u8]>> {
+        self.typed(name, "binary data", |value| Some(value.as_binary()?.1))
+    }
+
     /// A field that must be there: `fields.required("q", Fields::doc)`.
     pub fn required<T>(&self, name: &str, read: impl FnOnce(&Self, &str) -> Result<Option<T>>) -> Result<T> {
         read(self, name)?.ok_or_else(|| Error::new(Code(40414), format!("field '{}' is required", self.path(name))))

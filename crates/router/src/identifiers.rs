@@ -38,7 +38,15 @@ pub fn random_uuid(host: &Host) -> [u8; 16] {
 
 pub fn uuid_value(uuid: &[u8]) -> ValueBuf {
     const UUID_SUBTYPE: u8 = 4;
-    ValueBuf::from_vec(Kind::Binary, [&(uuid.len() as u32).to_le_bytes()[..], &[UUID_SUBTYPE], uuid].concat())
+    binary(UUID_SUBTYPE, uuid)
+}
+
+pub fn binary_value(bytes: &[u8]) -> ValueBuf {
+    binary(0, bytes)
+}
+
+fn binary(subtype: u8, bytes: &[u8]) -> ValueBuf {
+    ValueBuf::from_vec(Kind::Binary, [&(bytes.len() as u32).to_le_bytes()[..], &[subtype], bytes].concat())
 }
 
 /// The router's own idle sessions. A shard keeps a record for each session, so they are reused, and there are only as

@@ -8,8 +8,12 @@ mod cluster;
 mod commands;
 mod connection;
 mod cursor;
+mod cut;
+mod drain;
 mod fields;
+mod hint;
 mod identifiers;
+mod link;
 mod namespace;
 mod read;
 mod request;
@@ -20,15 +24,17 @@ mod wire;
 mod write;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicI32;
 
 use bytes::Bytes;
 use stipple_document::{DocBuf, ValueBuf};
 use stipple_host::Host;
+use stipple_proto::Members;
 use stipple_rpc::{Network, NodeId};
 
 use crate::cluster::Cluster;
+use crate::connection::Connections;
 use crate::cursor::Cursors;
+use crate::drain::Traffic;
 use crate::identifiers::{ObjectIds, Sessions};
 use crate::wire::Message;
 
@@ -43,7 +49,8 @@ pub struct Router {
     object_ids: ObjectIds,
     /// Lets a driver tell a restart from a lost connection.
     process_id: ValueBuf,
-    connections: AtomicI32,
+    connections: Connections,
+    traffic: Traffic,
 }
 
 impl Router {
@@ -56,13 +63,20 @@ impl Router {
             sessions: Sessions::default(),
             process_id: object_ids.next(&host),
             object_ids,
-            connections: AtomicI32::new(0),
+            connections: Connections::new(),
+            traffic: Traffic::default(),
             host,
         })
     }
 
+    /// Follows shards and config members as they come, move and go. An older version than the known one is ignored.
+    pub fn learn_members(&self, members: &Members) {
+        self.cluster.learn_members(members);
+    }
+
     /// Runs one command, given as unchecked BSON with its `$db`. A failure is a reply with `ok: 0`.
     pub async fn run_command(&self, command: Bytes) -> DocBuf {
+        let _in_flight = self.traffic.begin();
         let message = wire::command(&command).map(|body| Message { body, sequence: None, database: None });
         let mut reply = Vec::new();
         commands::answer(self, 0, &command, message, &mut reply).await;

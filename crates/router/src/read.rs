@@ -11,12 +11,12 @@ use smallvec::SmallVec;
 use stipple_config::ShardId;
 use stipple_document::{Code, Doc, Result, Writer};
 use stipple_host::Host;
-use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, ShardRequest, shard_request};
+use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, shard_request};
 use stipple_query::{Merger, Progress, Query};
-use stipple_rpc::{GroupClient, NodeId};
+use stipple_rpc::NodeId;
 
 use crate::Router;
-use crate::cluster::{Collection, Setback, answer_of, missing};
+use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
 use crate::request::Request;
@@ -33,7 +33,7 @@ pub struct Stream {
 
 pub struct ShardCursor {
     host: Host,
-    client: GroupClient,
+    shard: Shard,
     node: NodeId,
     /// Zero once nothing remains.
     id: u64,
@@ -51,8 +51,7 @@ impl Stream {
         let call = shard.call(request);
         async move {
             let CursorBatch { documents, cursor: id, node, .. } = answer_of!(shard_response::Batch, call.await?)?;
-            let cursor =
-                || ShardCursor { host: router.host.clone(), client: shard.client.clone(), node, id, fetches: 0 };
+            let cursor = || ShardCursor { host: router.host.clone(), shard: shard.clone(), node, id, fetches: 0 };
             Ok(Stream { first: documents, rest: (id != 0).then(|| Box::new(cursor())) })
         }
     }
@@ -67,12 +66,11 @@ impl ShardCursor {
     pub async fn fetch(&mut self) -> Result<Bytes, Setback> {
         self.fetches += 1;
         let more = GetMoreRequest { cursor: self.id, sequence: self.fetches, documents_max: 0, bytes_max: 0 };
-        let request = ShardRequest { kind: Some(shard_request::Kind::GetMore(more)) };
         let mut backoff = Backoff::default();
         for _ in 0..FETCH_ATTEMPTS_MAX {
-            match self.client.call_node(self.node, request.clone()).await {
+            match self.shard.call_node(self.node, shard_request::Kind::GetMore(more)).await {
                 Ok(response) => {
-                    let batch = answer_of!(shard_response::Batch, response.kind)?;
+                    let batch = answer_of!(shard_response::Batch, response)?;
                     self.id = batch.cursor;
                     return Ok(batch.documents);
                 }
@@ -90,7 +88,7 @@ impl Drop for ShardCursor {
     fn drop(&mut self) {
         if !self.is_done() && tokio::runtime::Handle::try_current().is_ok() {
             let kill = shard_request::Kind::KillCursor(KillCursorRequest { cursor: self.id });
-            self.host.spawn(self.client.call_node(self.node, ShardRequest { kind: Some(kill) }));
+            self.host.spawn(self.shard.call_node(self.node, kill));
         }
     }
 }
@@ -138,7 +136,7 @@ impl Read {
             let attempt = async {
                 let merge = match &aim.collection {
                     Some(collection) => self.open(request.router, collection, documents_max).await?,
-                    None => self.open_missing(&namespace)?,
+                    None => self.open_missing(request.router, &namespace)?,
                 };
                 Cursor::Merged(merge).first_reply(request, &namespace, documents_max, single_batch, reply).await
             };
@@ -155,7 +153,7 @@ impl Read {
             |collection: Arc<Collection>| async move { self.collect_once(router, &collection, bytes_max).await };
         match Aim::new(router, namespace, false).await?.persist(attempt).await? {
             Some(documents) => Ok(documents),
-            None => Ok(self.open_missing(namespace)?.collect(router, bytes_max).await.map_err(Setback::into_error)?.0),
+            None => Ok(self.open_missing(router, namespace)?.collect(bytes_max).await.map_err(Setback::into_error)?.0),
         }
     }
 
@@ -165,7 +163,7 @@ impl Read {
         collection: &Collection,
         bytes_max: usize,
     ) -> Result<Vec<u8>, Setback> {
-        Ok(self.open(router, collection, usize::MAX).await?.collect(router, bytes_max).await?.0)
+        Ok(self.open(router, collection, usize::MAX).await?.collect(bytes_max).await?.0)
     }
 
     /// `documents_max` only sizes the shards' first batches.
@@ -188,18 +186,23 @@ impl Read {
             Stream::open(router, collection, shard, shard_request::Kind::Read(read))
         };
         Ok(match &targets[..] {
-            [only] => self.merge([open(only).await?].into_iter()),
-            several => self.merge(try_join_all(several.iter().map(open).collect::<Vec<_>>()).await?.into_iter()),
+            [only] => self.merge(router, [open(only).await?].into_iter()),
+            several => {
+                self.merge(router, try_join_all(several.iter().map(open).collect::<Vec<_>>()).await?.into_iter())
+            }
         })
     }
 
-    fn open_missing(&self, namespace: &Namespace) -> Result<Box<Merge>> {
-        if self.query.needs_collection() { Err(missing(namespace)) } else { Ok(self.merge([].into_iter())) }
+    fn open_missing(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {
+        if self.query.needs_collection() { Err(missing(namespace)) } else { Ok(self.merge(router, [].into_iter())) }
     }
 
-    fn merge(&self, streams: impl ExactSizeIterator<Item = Stream>) -> Box<Merge> {
-        let mut merge =
-            Box::new(Merge { merger: self.query.merger(streams.len()), shards: SmallVec::new(), fed_bytes: 0 });
+    fn merge(&self, router: &Router, streams: impl ExactSizeIterator<Item = Stream>) -> Box<Merge> {
+        let mut merge = Box::new(Merge {
+            merger: self.query.merger(streams.len(), &router.host),
+            shards: SmallVec::new(),
+            fed_bytes: 0,
+        });
         for (position, stream) in streams.enumerate() {
             merge.fed_bytes += stream.first.len();
             merge.merger.feed(position, stream.first, stream.rest.is_none());
@@ -215,20 +218,17 @@ impl Merge {
         self.fed_bytes
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.merger.held_bytes()
+    }
+
     /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
-    pub async fn fill(
-        &mut self,
-        router: &Router,
-        mut documents_max: usize,
-        mut take: impl FnMut(Doc) -> bool,
-    ) -> Result<bool, Setback> {
+    pub async fn fill(&mut self, mut documents_max: usize, mut take: impl FnMut(Doc) -> bool) -> Result<bool, Setback> {
         loop {
-            let progress = router.sized_work(self.fed_bytes, || {
-                self.merger.fill(&mut |document: Doc| {
-                    let taken = documents_max > 0 && take(document);
-                    documents_max -= usize::from(taken);
-                    taken
-                })
+            let progress = self.merger.fill(&mut |document: Doc| {
+                let taken = documents_max > 0 && take(document);
+                documents_max -= usize::from(taken);
+                taken
             });
             match progress? {
                 Progress::Done => return Ok(true),
@@ -244,7 +244,7 @@ impl Merge {
     }
 
     /// Takes results until they pass `bytes_max`, and says whether none remains.
-    pub async fn collect(&mut self, router: &Router, bytes_max: usize) -> Result<(Vec<u8>, bool), Setback> {
+    pub async fn collect(&mut self, bytes_max: usize) -> Result<(Vec<u8>, bool), Setback> {
         let mut documents = Vec::new();
         let take = |document: Doc| {
             let has_room = documents.len() <= bytes_max;
@@ -253,7 +253,7 @@ impl Merge {
             }
             has_room
         };
-        let done = self.fill(router, usize::MAX, take).await?;
+        let done = self.fill(usize::MAX, take).await?;
         Ok((documents, done))
     }
 }

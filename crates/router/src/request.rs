@@ -30,6 +30,8 @@ pub struct Request<'a> {
     /// Present on a write that the driver may send again.
     pub txn_number: Option<i64>,
     pub time_limit: Option<Duration>,
+    /// The `w` of the write concern, if that is a number.
+    pub copies_wanted: usize,
     /// The bytes that everything above borrows from.
     frame: &'a Bytes,
     sequence: Option<&'a Sequence<'a>>,
@@ -56,6 +58,7 @@ impl<'a> Request<'a> {
             session: None,
             txn_number: None,
             time_limit: None,
+            copies_wanted: 0,
             frame,
             sequence: None,
         };
@@ -96,7 +99,7 @@ impl<'a> Request<'a> {
                 self.time_limit = (limit > 0).then(|| Duration::from_millis(limit as u64));
             }
             b"readConcern" => check_read_concern(object()?)?,
-            b"writeConcern" => check_write_concern(object()?)?,
+            b"writeConcern" => self.copies_wanted = copies_wanted(object()?)?,
             b"startTransaction" | b"autocommit" => return Err(no_transactions()),
             b"apiVersion" if value.as_str() != Some("1") => return Err(invalid(Code(322), "\"1\"")),
             // Every read goes to a leader, which meets any preference and is never behind a cluster time.
@@ -182,12 +185,14 @@ fn check_read_concern(concern: Doc) -> Result<()> {
     }
 }
 
-/// Every write is synced by a majority, whatever the concern asks for.
-fn check_write_concern(concern: Doc) -> Result<()> {
-    match Fields::parse(&WRITE_CONCERN, concern)?.get("w") {
-        Some(w) if !w.kind.is_number() && w.as_str() != Some("majority") => {
-            bail!(UnknownReplWriteConcern, "no write concern is named {w}")
-        }
-        _ => Ok(()),
+/// Every write is synced by a majority, even if the concern asks for less.
+fn copies_wanted(concern: Doc) -> Result<usize> {
+    match Fields::parse(&WRITE_CONCERN, concern)?.get("w").filter(|w| w.as_str() != Some("majority")) {
+        None => Ok(0),
+        Some(w) => match w.to_f64() {
+            Some(copies @ 0.0..=50.0) => Ok(copies as usize),
+            _ if w.kind.is_number() => bail!(FailedToParse, "'writeConcern.w' must be from 0 to 50, not {w}"),
+            _ => bail!(UnknownReplWriteConcern, "no write concern is named {w}"),
+        },
     }
 }

@@ -10,9 +10,11 @@ use stipple_host::{Host, MemoryDisk};
 use stipple_proto::{RaftMessage, Request};
 use stipple_rpc::{Call, Lane, Network, NodeId, Services};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
-use tokio::time::Instant;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
 
 use crate::Router;
+use crate::connection::{REQUEST_BYTES_IN_FLIGHT_MAX, STALL_MAX};
 use crate::wire::tests::{message, query};
 
 pub fn seeded(cases: u32) -> Config {
@@ -55,9 +57,17 @@ fn code(reply: &DocBuf) -> Option<i64> {
 }
 
 fn connect() -> DuplexStream {
-    let (client, server) = tokio::io::duplex(64);
-    tokio::spawn(async move { router().serve_connection(server).await });
-    client
+    connect_to(&router()).0
+}
+
+fn connect_to(router: &Arc<Router>) -> (DuplexStream, JoinHandle<std::io::Result<()>>) {
+    let ((client, server), router) = (tokio::io::duplex(64), router.clone());
+    (client, tokio::spawn(async move { router.serve_connection(server).await }))
+}
+
+fn retryable_insert() -> RawDocumentBuf {
+    let id = bson::Binary { subtype: bson::spec::BinarySubtype::Uuid, bytes: vec![7; 16] };
+    rawdoc! {"insert": "c", "documents": [{}], "lsid": {"id": id}, "txnNumber": 1i64, "$db": "test"}
 }
 
 /// The words of the header and the flags, and the document.
@@ -82,7 +92,10 @@ async fn refusals_name_their_cause() {
         (rawdoc! {"find": "c", "readConcern": {"level": "snapshot"}}, 238, "snapshot"),
         (rawdoc! {"find": "c", "startTransaction": true}, 20, "transactions"),
         (rawdoc! {"find": "c$"}, 73, "c$"),
-        (rawdoc! {"explain": {"count": "c", "hint": "x"}}, 238, "count.hint"),
+        (rawdoc! {"explain": {"count": "c", "fields": {"a": 1}}}, 238, "count.fields"),
+        (rawdoc! {"find": "c", "hint": 5}, 9, "hint"),
+        (rawdoc! {"find": "c", "hint": {"$natural": -1}}, 238, "$natural"),
+        (rawdoc! {"insert": "c", "documents": [{}], "writeConcern": {"w": -1}}, 9, "-1"),
         (rawdoc! {"insert": "c"}, 40414, "insert.documents"),
         (rawdoc! {"insert": "c", "documents": []}, 16, "not 0"),
         (rawdoc! {"insert": "c", "documents": [{}], "writeConcern": {"w": "east"}}, 79, "east"),
@@ -92,6 +105,7 @@ async fn refusals_name_their_cause() {
         (rawdoc! {"findAndModify": "c", "remove": true, "new": true}, 9, "new"),
         (rawdoc! {"create": "c", "capped": true}, 238, "create.capped"),
         (rawdoc! {"getMore": 5i64, "collection": "c"}, 43, "5"),
+        (rawdoc! {"restoreDocuments": "c", "contents": "text"}, 14, "binary"),
         (rawdoc! {"listShards": 1}, 13, "admin"),
     ];
     for (command, expected, cause) in refusals {
@@ -103,8 +117,7 @@ async fn refusals_name_their_cause() {
 
 #[tokio::test(start_paused = true)]
 async fn a_write_that_finds_no_leader_is_labelled_retryable() {
-    let id = bson::Binary { subtype: bson::spec::BinarySubtype::Uuid, bytes: vec![7; 16] };
-    let reply = run(rawdoc! {"insert": "c", "documents": [{}], "lsid": {"id": id}, "txnNumber": 1i64}).await;
+    let reply = router().run_command(retryable_insert().into_bytes().into()).await;
     assert_eq!(code(&reply), Some(6));
     let labels = reply.as_doc().get("errorLabels").unwrap().as_array().unwrap();
     assert_eq!(labels.get("0").unwrap().as_str(), Some("RetryableWriteError"));
@@ -147,4 +160,78 @@ async fn a_connection_outlives_a_bad_message_but_not_a_bad_length() {
     client.write_all(&[0x7F; 16]).await.unwrap();
     assert_eq!(code(&receive(&mut client).await.1), Some(17));
     assert!(client.read_u8().await.is_err());
+}
+
+/// It waits for a leader for half a minute.
+fn waiting_request(flags: u32) -> Vec<u8> {
+    message(flags, &rawdoc! {"find": "c", "$db": "test"}, &[])
+}
+
+fn ping() -> Vec<u8> {
+    message(0, &rawdoc! {"ping": 1, "$db": "test"}, &[])
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_ends_with_its_connection_unless_it_wants_no_reply() {
+    for (flags, is_abandoned) in [(0, true), (2, false)] {
+        let (mut client, served) = connect_to(&router());
+        client.write_all(&waiting_request(flags)).await.unwrap();
+        sleep(Duration::from_secs(1)).await;
+        drop(client);
+        sleep(Duration::from_secs(1)).await;
+        assert_eq!(served.is_finished(), is_abandoned);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_is_sent_early_is_answered_in_its_turn() {
+    let mut client = connect();
+    client.write_all(&waiting_request(0)).await.unwrap();
+    sleep(Duration::from_secs(1)).await;
+    client.write_all(&ping()).await.unwrap();
+    assert_eq!(code(&receive(&mut client).await.1), Some(6));
+    assert_eq!(code(&receive(&mut client).await.1), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_drain_tells_watchers_then_serves_a_while_then_refuses() {
+    let router = router();
+    let [mut watcher, mut slow, mut late] = [(); 3].map(|()| connect_to(&router).0);
+    let version =
+        rawdoc! {"processId": bson::oid::ObjectId::from_bytes(router.process_id.as_value().as_object_id().unwrap())};
+    let hello = rawdoc! {"hello": 1, "topologyVersion": version, "maxAwaitTimeMS": 60_000, "$db": "admin"};
+    watcher.write_all(&message(1 << 16, &hello, &[])).await.unwrap();
+    slow.write_all(&message(0, &rawdoc! {"find": "c", "maxTimeMS": 5000, "$db": "test"}, &[])).await.unwrap();
+    sleep(Duration::from_secs(1)).await;
+
+    let (begun, drain) = (Instant::now(), tokio::spawn(async move { router.drain().await }));
+    let ([.., flags], reply) = receive(&mut watcher).await;
+    assert_eq!((code(&reply), flags, begun.elapsed()), (Some(91), 0, Duration::ZERO));
+    late.write_all(&ping()).await.unwrap();
+    assert_eq!(code(&receive(&mut late).await.1), None);
+
+    sleep(Duration::from_secs(2)).await;
+    late.write_all(&message(0, &retryable_insert(), &[])).await.unwrap();
+    let reply = receive(&mut late).await.1;
+    assert!(code(&reply) == Some(91) && reply.as_doc().get("errorLabels").is_some() && !drain.is_finished());
+    assert_eq!(code(&receive(&mut slow).await.1), Some(50));
+    drain.await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn stalled_large_requests_delay_only_other_large_ones() {
+    const CLAIMED_BYTES: usize = 32 << 20;
+    let (router, mut stalled) = (router(), Vec::new());
+    for _ in 0..REQUEST_BYTES_IN_FLIGHT_MAX / CLAIMED_BYTES {
+        let (mut client, _) = connect_to(&router);
+        client.write_all(&[&(CLAIMED_BYTES as u32).to_le_bytes()[..], &[0; 100_000]].concat()).await.unwrap();
+        stalled.push(client);
+    }
+    let (begun, (mut client, _)) = (Instant::now(), connect_to(&router));
+    let large = message(0, &rawdoc! {"ping": 1, "comment": "x".repeat(200_000), "$db": "test"}, &[]);
+    for (request, wait) in [(ping(), Duration::ZERO), (large, STALL_MAX)] {
+        client.write_all(&request).await.unwrap();
+        assert_eq!((code(&receive(&mut client).await.1), begun.elapsed()), (None, wait));
+    }
+    assert!(stalled[0].read_u8().await.is_err());
 }

@@ -117,6 +117,11 @@ pub fn command(bytes: &[u8]) -> Result<Doc<'_>> {
     Doc::checked(bytes, COMMAND_DEPTH_MAX)
 }
 
+/// Checks a document that is to be stored as it is.
+pub fn storable(bytes: &[u8]) -> Result<Doc<'_>> {
+    Doc::storable(bytes)
+}
+
 fn parse_message(mut frame: &[u8], flags: u32) -> Result<Message<'_>> {
     if flags & REQUIRED_FLAGS & !(CHECKSUM_PRESENT | MORE_TO_COME) != 0 {
         bail!(40429, "OP_MSG has unknown required flags: {flags:#x}");
@@ -149,15 +154,20 @@ fn parse_message(mut frame: &[u8], flags: u32) -> Result<Message<'_>> {
 fn parse_sequence(section: &[u8]) -> Result<Sequence<'_>> {
     let (name, documents) = split_name(section)?;
     // An insert's documents are stored as they come, so this one pass holds them to the stricter limits.
-    let check = if name == "documents" { Doc::storable } else { command };
-    let (mut rest, mut count) = (documents, 0);
-    while !rest.is_empty() {
+    let check = if name == "documents" { storable } else { command };
+    Ok(Sequence { name, documents, count: count_documents(documents, check)? })
+}
+
+/// Checks documents that are laid end to end.
+pub fn count_documents(mut documents: &[u8], check: fn(&[u8]) -> Result<Doc<'_>>) -> Result<usize> {
+    let mut count = 0;
+    while !documents.is_empty() {
         let document;
-        (document, rest) = split_sized(rest)?;
+        (document, documents) = split_sized(documents)?;
         check(document)?;
         count += 1;
     }
-    Ok(Sequence { name, documents, count })
+    Ok(count)
 }
 
 fn parse_query(frame: &[u8]) -> Result<Message<'_>> {

@@ -4,12 +4,13 @@ use stipple_document::{Error, Result, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, first_batch_size};
 use super::{Command, command};
+use crate::hint;
 use crate::read::Read;
 use crate::request::Request;
 
 pub static AGGREGATE: Command = command!(
-    "aggregate", Plain, aggregate, ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation"],
-    lacks "hint", "collation", "let",
+    "aggregate", Plain, aggregate, ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation", "hint"],
+    lacks "collation", "let",
 );
 
 async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -17,6 +18,7 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     if request.subject.kind.is_number() {
         return Err(Error::unsupported("an aggregate that names no collection"));
     }
+    hint::check(request).await?;
     if request.fields.flag("explain")? {
         return super::explain::describe(request, &request.namespace()?, &read, reply).await;
     }

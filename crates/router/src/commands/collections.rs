@@ -1,14 +1,11 @@
 //! `create`, `drop` and `listCollections`.
 
 use stipple_document::{Doc, IndexSpec, Result, Writer, bail};
-use stipple_proto::config_request::Kind;
-use stipple_proto::{CollectionInfo, DropCollection, ListCollections};
 use stipple_query::Filter;
 
 use super::cursors::first_batch_size;
 use super::{Command, command};
-use crate::Router;
-use crate::cluster::{Setback, answer_of};
+use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::identifiers::uuid_value;
 use crate::namespace::{Namespace, check_database};
@@ -36,7 +33,7 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
 async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (namespace, cluster) = (request.namespace()?, &request.router.cluster);
     if let Some(collection) = cluster.fresh(&namespace).await? {
-        cluster.config(Kind::DropCollection(DropCollection { collection_id: collection.id() })).await?;
+        cluster.drop_collection(collection.id()).await?;
         cluster.forget(&namespace);
         reply.put("nIndexesWas", collection.routes.collection.indexes.len() as i32).put("ns", namespace.as_str());
     }
@@ -48,7 +45,7 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let filter = Filter::parse(request.fields.doc_or_empty("filter")?)?;
     let name_only = request.fields.flag("nameOnly")?;
     let mut documents = Vec::new();
-    for collection in in_database(request.router, request.database).await? {
+    for collection in request.router.cluster.collections_in(request.database).await? {
         let mut entry = Writer::new();
         entry.put("name", Namespace::parse(&collection.namespace)?.parts().1).put("type", "collection");
         if !name_only {
@@ -67,11 +64,4 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         .first_reply(request, &namespace, documents_max, false, reply)
         .await
         .map_err(Setback::into_error)
-}
-
-/// An empty name stands for every database.
-pub async fn in_database(router: &Router, database: &str) -> Result<Vec<CollectionInfo>> {
-    let answer =
-        router.cluster.config(Kind::ListCollections(ListCollections { database: database.to_owned() })).await?;
-    Ok(answer_of!(config_response::Collections, answer)?.collections)
 }

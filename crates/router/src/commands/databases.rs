@@ -6,7 +6,6 @@ use stipple_proto::{DropDatabase, ListDatabases};
 use stipple_query::Filter;
 
 use super::collection_stats::{Sizes, measure};
-use super::collections::in_database;
 use super::{Command, command};
 use crate::cluster::answer_of;
 use crate::namespace::{Namespace, check_database};
@@ -27,7 +26,7 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         entry.put("name", &database.name);
         let mut sizes = Sizes::default();
         if !name_only {
-            for collection in in_database(router, &database.name).await? {
+            for collection in router.cluster.collections_in(&database.name).await? {
                 let measured = measure(router, &Namespace::parse(&collection.namespace)?).await?;
                 measured.iter().flat_map(|(_, shards)| shards).for_each(|shard| sizes.add(shard));
             }
@@ -49,7 +48,7 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 async fn drop_database(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_database(request.database)?;
     let cluster = &request.router.cluster;
-    let collections = in_database(request.router, request.database).await?;
+    let collections = cluster.collections_in(request.database).await?;
     let collection_ids = collections.iter().map(|collection| collection.id).collect();
     cluster.config(Kind::DropDatabase(DropDatabase { database: request.database.to_owned(), collection_ids })).await?;
     for collection in collections {

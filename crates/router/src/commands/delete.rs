@@ -5,17 +5,18 @@ use stipple_proto::WriteStatement;
 
 use super::{Command, command};
 use crate::fields::{Fields, Schema};
+use crate::hint::Hints;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
 pub static DELETE: Command = command!("delete", Write, delete, ["deletes", "ordered"], lacks "let");
 
 static STATEMENT: Schema =
-    Schema { name: "delete.deletes", accepted: &["q", "limit"], lacking: &["collation", "hint"] };
+    Schema { name: "delete.deletes", accepted: &["q", "limit", "hint"], lacking: &["collation"] };
 
 async fn delete(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let batch = request.batch("deletes")?;
-    let mut statements = Vec::new();
+    let (mut statements, mut hints) = (Vec::new(), Hints::new(request));
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let fields = Fields::parse(&STATEMENT, statement)?;
         let filter = batch.slice_ref(fields.required("q", Fields::doc)?.as_bytes());
@@ -23,6 +24,10 @@ async fn delete(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             limit @ (0 | 1) => limit == 0,
             limit => bail!(FailedToParse, "the 'limit' of a delete must be 0 or 1, not {limit}"),
         };
+        if let Some(refusal) = hints.refusal(fields.get("hint")).await? {
+            statements.push(Err(refusal));
+            continue;
+        }
         statements.push(Statement::new(WriteStatement { id, filter, multi, ..WriteStatement::default() }));
     }
     let work = Work::Statements(statements);

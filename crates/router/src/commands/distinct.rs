@@ -3,15 +3,17 @@
 use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Docs, Result, Writer};
 
 use super::{Command, command, too_large};
+use crate::hint;
 use crate::read::Read;
 use crate::request::Request;
 
 /// Each value arrives wrapped in a document, which can be several times its size in the reply.
 const RESULT_BYTES_MAX: usize = 2 * DOCUMENT_BYTES_MAX;
 
-pub static DISTINCT: Command = command!("distinct", Plain, distinct, ["key", "query"], lacks "hint", "collation");
+pub static DISTINCT: Command = command!("distinct", Plain, distinct, ["key", "query", "hint"], lacks "collation");
 
 async fn distinct(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    hint::check(request).await?;
     let results = Read::of(request)?.collect(request.router, &request.namespace()?, RESULT_BYTES_MAX).await?;
     if results.len() > RESULT_BYTES_MAX {
         return Err(too_large("distinct"));

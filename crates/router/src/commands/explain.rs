@@ -3,6 +3,7 @@
 use stipple_document::{Error, Result, Writer, bail};
 
 use super::{Command, command, lookup};
+use crate::hint;
 use crate::namespace::Namespace;
 use crate::read::Read;
 use crate::request::Request;
@@ -27,6 +28,9 @@ async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let frame = request.share(body.as_bytes());
     let message = Message { body, sequence: None, database: Some(request.database) };
     let explained = Request::parse(request.router, request.connection, &frame, &message, &command.schema, true)?;
+    if command.schema.accepted.contains(&"hint") {
+        hint::check(&explained).await?;
+    }
     describe(request, &explained.namespace()?, &Read::of(&explained)?, reply).await
 }
 

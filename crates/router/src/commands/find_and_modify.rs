@@ -5,13 +5,14 @@ use stipple_document::{Doc, Result, Value, Writer, bail};
 use stipple_proto::{ReturnedImage, WriteStatement};
 
 use super::{Command, command, number};
+use crate::hint;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
 pub static FIND_AND_MODIFY: Command = command!(
     "findAndModify", Write, find_and_modify,
-    ["query", "sort", "fields", "update", "remove", "new", "upsert", "bypassDocumentValidation"],
-    lacks "arrayFilters", "collation", "hint", "let",
+    ["query", "sort", "fields", "update", "remove", "new", "upsert", "bypassDocumentValidation", "hint"],
+    lacks "arrayFilters", "collation", "let",
 );
 
 async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -34,6 +35,7 @@ async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()
         upsert,
         ..WriteStatement::default()
     })?;
+    hint::check(request).await?;
     let mut report = Work::Statements(vec![Ok(statement)]).run_for(request, true).await?;
     if let Some((_, error)) = report.errors.pop() {
         return Err(error);

@@ -6,6 +6,7 @@ use stipple_document::{DOCUMENT_BYTES_MAX, Result, ValueBuf, Writer, bail};
 
 use super::sessions::SESSION_TIMEOUT_MINUTES;
 use super::{Command, command};
+use crate::drain::shutting_down;
 use crate::request::Request;
 use crate::wire::{BATCH_STATEMENTS_MAX, MESSAGE_BYTES_MAX};
 
@@ -23,15 +24,19 @@ pub fn is_awaitable(request: &Request) -> bool {
 async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let router = request.router;
     match (request.fields.doc("topologyVersion")?, request.fields.count("maxAwaitTimeMS")?) {
-        // A router's topology never changes while it runs, so a client that is up to date waits the whole time.
+        // A router's topology changes only when it leaves, so a client that is up to date waits for that.
         (Some(known), Some(wait_ms)) => {
             let is_current = known.get("processId") == Some(router.process_id.as_value());
             if is_current {
-                tokio::time::sleep(Duration::from_millis(wait_ms.clamp(1, AWAIT_MS_MAX))).await;
+                let wait = Duration::from_millis(wait_ms.clamp(1, AWAIT_MS_MAX));
+                _ = tokio::time::timeout(wait, router.traffic.until_leaving()).await;
             }
         }
         (None, None) => {}
         _ => bail!(31368, "'topologyVersion' and 'maxAwaitTimeMS' must be given together"),
+    }
+    if router.traffic.is_leaving() {
+        return Err(shutting_down());
     }
     reply.put(if request.body.get("hello").is_some() { "isWritablePrimary" } else { "ismaster" }, true);
     if request.fields.flag("helloOk")? {

@@ -1,7 +1,7 @@
 //! `mapReduce`: each shard maps and reduces its own documents, and the router reduces their results once more and
-//! delivers them.
+//! delivers them. They pass through in batches, and wait on disk when they are many.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -9,8 +9,9 @@ use futures_util::future::try_join_all;
 use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Docs, Key, Result, Value, Writer};
 use stipple_mapreduce::{Job, Mode, Output};
 use stipple_proto::{MapReduceRequest, RenameOver, WriteStatement, config_request, shard_request};
+use stipple_query::Spool;
 
-use super::{Command, command, too_large};
+use super::{Command, command, is_outcome_unknown, too_large};
 use crate::Router;
 use crate::cluster::{Collection, Setback};
 use crate::namespace::Namespace;
@@ -24,7 +25,8 @@ const OUTPUT_BATCH_BYTES_MAX: usize = 8 << 20;
 
 pub static MAP_REDUCE: Command = command!(
     "mapReduce", Plain, map_reduce,
-    ["map", "reduce", "finalize", "out", "query", "sort", "limit", "scope", "jsMode", "verbose", "bypassDocumentValidation"],
+    ["map", "reduce", "finalize", "out", "query", "sort", "limit", "scope", "jsMode", "verbose",
+    "bypassDocumentValidation", "allowDiskUse"],
     lacks "collation",
 );
 
@@ -40,15 +42,19 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let job = Job::parse(Doc::trusted(&spec))?;
     let Output::Collection { mode, database, collection } = job.output() else {
         let results = compute(router, &source, &job, &spec).await?;
-        if results.len() > DOCUMENT_BYTES_MAX {
+        if results.bytes() > DOCUMENT_BYTES_MAX {
             return Err(too_large("mapReduce"));
         }
-        Docs::trusted(&results).fold(reply.open_array("results"), Writer::push).close();
+        reply.open_array("results");
+        for batch in batches(results) {
+            Docs::trusted(&batch?).fold(&mut *reply, Writer::push);
+        }
+        reply.close();
         return Ok(());
     };
     let target = Namespace::new(database.as_deref().unwrap_or(request.database), collection)?;
     target.check_creatable()?;
-    let results = Bytes::from(compute(router, &source, &job, &spec).await?);
+    let results = compute(router, &source, &job, &spec).await?;
     match mode {
         Mode::Replace => replace(router, &target, results).await?,
         Mode::Merge => upsert(router, &target, None, results).await?,
@@ -61,79 +67,99 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// The finished `{_id, value}` documents, laid end to end.
-async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -> Result<Vec<u8>> {
+/// The finished `{_id, value}` documents.
+async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -> Result<Spool> {
     let attempt = |collection: Arc<Collection>| async move {
         match job.limit() {
             Some(limit) => map_here(router, &collection, job, limit).await,
             None => map_on_shards(router, &collection, job, spec).await,
         }
     };
-    let partials = Aim::new(router, source, false).await?.persist(attempt).await?.unwrap_or_default();
-    router.host.workers.heavy(|| job.merge(&partials, &router.host))
+    match Aim::new(router, source, false).await?.persist(attempt).await? {
+        Some(results) => Ok(results),
+        None => job.merger(&router.host).finish(),
+    }
 }
 
-async fn map_on_shards(
-    router: &Router,
-    collection: &Collection,
-    job: &Job,
-    spec: &Bytes,
-) -> Result<Vec<Vec<u8>>, Setback> {
+async fn map_on_shards(router: &Router, collection: &Collection, job: &Job, spec: &Bytes) -> Result<Spool, Setback> {
     let mut calls = Vec::new();
     for shard in targets(&collection.routes, job.filter()) {
         let ownership_version = collection.routes.shard_version(shard);
         let run = MapReduceRequest { collection: collection.id(), ownership_version, command: spec.clone() };
-        let opening = Stream::open(router, collection, shard, shard_request::Kind::MapReduce(run));
-        calls.push(async move {
-            let Stream { first, mut rest } = opening.await?;
-            let mut partial = Vec::from(first);
-            while let Some(cursor) = rest.as_mut().filter(|cursor| !cursor.is_done()) {
-                partial.extend_from_slice(&cursor.fetch().await?);
-            }
-            Ok(partial)
-        });
+        calls.push(Stream::open(router, collection, shard, shard_request::Kind::MapReduce(run)));
     }
-    try_join_all(calls).await
+    let streams = try_join_all(calls).await?;
+    let (mut merger, mut cursors) = (job.merger(&router.host), VecDeque::new());
+    for Stream { first, rest } in streams {
+        merger.add_partial(&first)?;
+        cursors.extend(rest);
+    }
+    // The shards take turns, so that no cursor is idle for long enough to expire.
+    while let Some(mut cursor) = cursors.pop_front() {
+        merger.add_partial(&cursor.fetch().await?)?;
+        cursors.extend((!cursor.is_done()).then_some(cursor));
+    }
+    Ok(merger.finish()?)
 }
 
 /// A limit holds across shards, so the documents come to the router.
-async fn map_here(router: &Router, collection: &Collection, job: &Job, limit: u64) -> Result<Vec<Vec<u8>>, Setback> {
-    let read = Read::find(job.query(), job.sort(), limit)?;
-    let mut merge = read.open(router, collection, usize::MAX).await?;
-    let mut partials = Vec::new();
+async fn map_here(router: &Router, collection: &Collection, job: &Job, limit: u64) -> Result<Spool, Setback> {
+    let mut read = Read::find(job.query(), job.sort(), limit)?.open(router, collection, usize::MAX).await?;
+    let mut merger = job.merger(&router.host);
     loop {
-        let (documents, done) = merge.collect(router, DOCUMENT_BYTES_MAX).await?;
-        partials.push(router.host.workers.heavy(|| job.map_documents(&documents, &router.host))?);
+        let (documents, done) = read.collect(DOCUMENT_BYTES_MAX).await?;
+        merger.add_documents(&documents)?;
         if done {
-            return Ok(partials);
+            return Ok(merger.finish()?);
+        }
+    }
+}
+
+/// A collection that is dropped unless it is renamed, however the command ends.
+struct Temporary<'a> {
+    router: &'a Router,
+    namespace: Namespace,
+    /// `None` once the rename has been asked for and has not been refused.
+    id: Option<u64>,
+}
+
+impl Drop for Temporary<'_> {
+    /// If this is lost, the config server drops the collection when it expires.
+    fn drop(&mut self) {
+        self.router.cluster.forget(&self.namespace);
+        if let Some(id) = self.id.filter(|_| tokio::runtime::Handle::try_current().is_ok()) {
+            self.router.host.spawn(self.router.cluster.drop_collection(id));
         }
     }
 }
 
 /// Fills a temporary collection, which then takes the target's place in one step.
-async fn replace(router: &Router, target: &Namespace, results: Bytes) -> Result<()> {
+async fn replace(router: &Router, target: &Namespace, results: Spool) -> Result<()> {
     let cluster = &router.cluster;
-    let (temporary, _) = cluster.create(target, router.host.random(), true).await?;
-    let (database, name) = temporary.routes.collection.namespace.split_once('.').expect("a namespace has a dot");
-    let (namespace, collection_id) = (Namespace::unchecked(database, name), temporary.id());
-    let replaced = async {
-        for batch in batches(results) {
-            let inserts = Inserts::new(batch, |_| unreachable!("every result has an _id"));
-            apply(router, &namespace, Work::Inserts(inserts), false).await?;
-        }
-        cluster.config(config_request::Kind::RenameOver(RenameOver { collection_id })).await.map(drop)
-    };
-    let outcome = replaced.await;
-    cluster.forget(&namespace);
+    let (made, _) = cluster.create(target, router.host.random(), true).await?;
+    let (database, name) = made.routes.collection.namespace.split_once('.').expect("a namespace has a dot");
+    let mut temporary = Temporary { router, namespace: Namespace::unchecked(database, name), id: Some(made.id()) };
+    for batch in batches(results) {
+        let inserts = Inserts::new(batch?, |_| unreachable!("every result has an _id"));
+        apply(router, &temporary.namespace, Work::Inserts(inserts), false).await?;
+    }
+    // A rename keeps the id, so after one whose fate is unknown, a drop could take the target.
+    temporary.id = None;
+    let renamed = cluster.config(config_request::Kind::RenameOver(RenameOver { collection_id: made.id() })).await;
     cluster.forget(target);
-    // A temporary collection that is left behind is dropped by the config server.
-    outcome
+    if renamed.as_ref().is_err_and(|error| !is_outcome_unknown(error))
+        && cluster.fresh(&temporary.namespace).await.is_ok_and(|found| found.is_some())
+    {
+        temporary.id = Some(made.id());
+    }
+    renamed.map(drop)
 }
 
 /// Writes each result over the document with its `_id`, after reducing the two together if `job` is given.
-async fn upsert(router: &Router, target: &Namespace, job: Option<&Job>, results: Bytes) -> Result<()> {
+async fn upsert(router: &Router, target: &Namespace, job: Option<&Job>, results: Spool) -> Result<()> {
     router.cluster.create(target, router.host.random(), false).await?;
-    for mut batch in batches(results) {
+    for batch in batches(results) {
+        let mut batch = batch?;
         if let Some(job) = job {
             batch = reduce_with_existing(router, target, job, &batch).await?;
         }
@@ -161,7 +187,7 @@ async fn reduce_with_existing(router: &Router, target: &Namespace, job: &Job, re
             None => documents.extend_from_slice(result.as_bytes()),
         }
     }
-    documents.extend(router.host.workers.heavy(|| job.reduce_into(&pairs, &router.host))?);
+    documents.extend(job.reduce_into(&pairs, &router.host)?);
     Ok(documents.into())
 }
 
@@ -175,15 +201,13 @@ fn result_id(result: Doc<'_>) -> Value<'_> {
     result.id().expect("every result has an _id")
 }
 
-fn batches(mut documents: Bytes) -> impl Iterator<Item = Bytes> {
-    std::iter::from_fn(move || {
-        let mut batch_bytes = 0;
-        for document in Docs::trusted(&documents).take(OUTPUT_BATCH_DOCUMENTS_MAX) {
-            batch_bytes += document.as_bytes().len();
-            if batch_bytes >= OUTPUT_BATCH_BYTES_MAX {
-                break;
-            }
-        }
-        (batch_bytes > 0).then(|| documents.split_to(batch_bytes))
-    })
+/// None is empty.
+fn batches(results: Spool) -> impl Iterator<Item = Result<Bytes>> {
+    let mut results = Some(results);
+    let batches = std::iter::from_fn(move || {
+        let batch = results.as_mut()?.next_batch(OUTPUT_BATCH_DOCUMENTS_MAX, OUTPUT_BATCH_BYTES_MAX);
+        results.take_if(|_| batch.as_ref().map_or(true, |batch| batch.done));
+        Some(batch.map(|batch| Bytes::from(batch.bytes)))
+    });
+    batches.filter(|batch| !batch.as_ref().is_ok_and(Bytes::is_empty))
 }

@@ -2,6 +2,7 @@
 //! takes, so any other is refused by name before its handler runs.
 
 mod aggregate;
+mod backup;
 mod balancer;
 mod collection_stats;
 mod collections;
@@ -18,19 +19,24 @@ mod hello;
 mod indexes;
 mod insert;
 mod map_reduce;
+mod membership;
 mod server;
 mod sessions;
 mod sharding;
 mod update;
 
 use std::panic::AssertUnwindSafe;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Error, Result, Writer, bail};
+use stipple_host::Interrupt;
+use tokio::time::{Instant, timeout_at};
 
 use crate::Router;
+use crate::drain::shutting_down;
 use crate::fields::Schema;
 use crate::request::Request;
 use crate::wire::Message;
@@ -74,12 +80,19 @@ fn lookup(body: Doc) -> Result<&'static Command> {
     let name = body.iter().next().map_or(&[][..], |(name, _)| name);
     Ok(match name {
         b"abortTransaction" | b"commitTransaction" => return Err(crate::request::no_transactions()),
+        b"addNode" => &membership::ADD_NODE,
+        b"addShard" | b"addshard" => &membership::ADD_SHARD,
         b"aggregate" => &aggregate::AGGREGATE,
+        b"backupBegin" => &backup::BEGIN,
+        b"backupEnd" => &backup::END,
+        b"backupList" => &backup::LIST,
+        b"backupRead" => &backup::READ,
         b"balancerCollectionStatus" => &balancer::COLLECTION_STATUS,
         b"balancerStart" => &balancer::START,
         b"balancerStatus" => &balancer::STATUS,
         b"balancerStop" => &balancer::STOP,
         b"buildInfo" | b"buildinfo" => &server::BUILD_INFO,
+        b"clusterStatus" => &membership::STATUS,
         b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
         b"configureCollectionBalancing" => &balancer::CONFIGURE,
         b"count" => &count::COUNT,
@@ -110,6 +123,9 @@ fn lookup(body: Doc) -> Result<&'static Command> {
         b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
         b"ping" => &server::PING,
         b"refreshSessions" => &sessions::REFRESH,
+        b"removeNode" => &membership::REMOVE_NODE,
+        b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
+        b"restoreDocuments" => &backup::RESTORE,
         b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
         b"split" => &sharding::SPLIT,
         b"startSession" => &sessions::START,
@@ -139,7 +155,8 @@ pub async fn answer(
     if let Err(error) = &outcome {
         reply = Writer::after(vec![0; prefix_bytes]);
         reply.put("ok", 0.0).put("errmsg", &error.message).put("code", error.code.0).put("codeName", error.code.name());
-        if is_outcome_unknown(error) && message.is_ok_and(|message| message.body.get("txnNumber").is_some()) {
+        let is_retryable = is_outcome_unknown(error) || error.code == Code::ShutdownInProgress;
+        if is_retryable && message.is_ok_and(|message| message.body.get("txnNumber").is_some()) {
             reply.open_array("errorLabels").push("RetryableWriteError").close();
         }
     }
@@ -154,6 +171,9 @@ async fn run(
     message: &Message<'_>,
     reply: &mut Writer,
 ) -> Result<bool> {
+    if router.traffic.is_refusing() {
+        return Err(shutting_down());
+    }
     let command = lookup(message.body)?;
     let name = command.schema.name;
     let request =
@@ -164,12 +184,13 @@ async fn run(
     if command.class != Class::Write && request.txn_number.is_some() {
         bail!(50768, "{name} is not a retryable write, so it takes no 'txnNumber'");
     }
+    if request.copies_wanted > 1 {
+        Box::pin(check_copies(router, request.copies_wanted)).await?;
+    }
     let work = (command.handler)(&request, reply);
     let outcome = match request.time_limit {
         None => work.await,
-        Some(limit) => Box::pin(tokio::time::timeout(limit, work))
-            .await
-            .unwrap_or_else(|_| bail!(MaxTimeMSExpired, "{name} exceeded its time limit of {limit:?}")),
+        Some(limit) => Box::pin(within(limit, name, work)).await,
     };
     outcome.map_err(|mut error| {
         if command.class == Class::Write && is_outcome_unknown(&error) {
@@ -182,6 +203,30 @@ async fn run(
     }
     reply.put("ok", 1.0);
     Ok(command.class == Class::Handshake && hello::is_awaitable(&request))
+}
+
+/// Work that waits is dropped when the time is up, and work that computes, here or on a local shard, is interrupted.
+async fn within(limit: Duration, name: &str, work: BoxFuture<'_, Result<()>>) -> Result<()> {
+    let (deadline, caller) = (Instant::now() + limit, Interrupt::current());
+    let interrupt = Interrupt::new(move || Instant::now() >= deadline || caller.is_raised());
+    match timeout_at(deadline, interrupt.scope(work)).await {
+        Ok(Err(error)) if error.code == Code::Interrupted && Instant::now() >= deadline => {}
+        Ok(outcome) => return outcome,
+        Err(_) => {}
+    }
+    bail!(MaxTimeMSExpired, "{name} exceeded its time limit of {limit:?}")
+}
+
+/// A reply promises a majority of the replicas, so a write concern that asks for more is refused before the write.
+async fn check_copies(router: &Router, wanted: usize) -> Result<()> {
+    let replicas = router.cluster.replicas_min().await?;
+    if wanted > replicas {
+        bail!(UnsatisfiableWriteConcern, "the write concern asks for {wanted} replicas, but a shard has {replicas}");
+    }
+    if wanted > replicas / 2 + 1 {
+        return Err(Error::unsupported(format_args!("the write concern w: {wanted}, over a majority of {replicas},")));
+    }
+    Ok(())
 }
 
 fn is_outcome_unknown(error: &Error) -> bool {

@@ -10,7 +10,6 @@ use stipple_proto::{
     ChunkSelector, EnableSharding, MoveChunk, ShardCollection, ShardRequest, SplitChunk, UsageRequest, chunk_selector,
     shard_request, split_chunk,
 };
-use stipple_rpc::CONFIG_GROUP;
 
 use super::{Command, command};
 use crate::fields::Fields;
@@ -103,12 +102,13 @@ fn chunk(request: &Request) -> Result<Option<ChunkSelector>> {
 async fn list_shards(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let cluster = &request.router.cluster;
     let mut members = cluster.members().await?;
-    members.groups.retain(|group| group.id != CONFIG_GROUP);
     let mut probes = Vec::new();
-    for group in &members.groups {
+    members.groups.retain(|group| {
+        let Some(shard) = cluster.known_shard(group.id) else { return false };
         let probe = ShardRequest { kind: Some(shard_request::Kind::Usage(UsageRequest {})) };
-        probes.push(cluster.shard(group.id).await?.client.call_within(probe, LEADER_PATIENCE));
-    }
+        probes.push(shard.client.call_within(probe, LEADER_PATIENCE));
+        true
+    });
     let node = |id: u64| members.nodes.iter().find(|node| node.id == id);
     reply.open_array("shards");
     for (group, probe) in members.groups.iter().zip(join_all(probes).await) {
@@ -121,6 +121,9 @@ async fn list_shards(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             .put("_id", &group.name)
             .put("host", format!("{}/{}", group.name, hosts.join(",")))
             .put("state", 1);
+        if group.draining {
+            reply.put("draining", true);
+        }
         if let Some(leader) = probe.ok().and_then(|probe| node(probe.node)) {
             reply.put("leader", &leader.name);
         }

@@ -6,6 +6,7 @@ use stipple_proto::WriteStatement;
 
 use super::{Command, command, number};
 use crate::fields::{Fields, Schema};
+use crate::hint::Hints;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
@@ -14,16 +15,20 @@ pub static UPDATE: Command =
 
 static STATEMENT: Schema = Schema {
     name: "update.updates",
-    accepted: &["q", "u", "upsert", "multi", "sort"],
-    lacking: &["arrayFilters", "collation", "hint", "c"],
+    accepted: &["q", "u", "upsert", "multi", "sort", "hint"],
+    lacking: &["arrayFilters", "collation", "c"],
 };
 
 async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let batch = request.batch("updates")?;
     let share = |document: Doc| batch.slice_ref(document.as_bytes());
-    let mut statements = Vec::new();
+    let (mut statements, mut hints) = (Vec::new(), Hints::new(request));
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let fields = Fields::parse(&STATEMENT, statement)?;
+        if let Some(refusal) = hints.refusal(fields.get("hint")).await? {
+            statements.push(Err(refusal));
+            continue;
+        }
         statements.push(Statement::new(WriteStatement {
             id,
             filter: share(fields.required("q", Fields::doc)?),

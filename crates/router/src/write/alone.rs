@@ -21,6 +21,8 @@ use crate::wire::BATCH_STATEMENTS_MAX;
 
 /// A claim is the time in milliseconds, and then this many random bits.
 const CLAIM_RANDOM_BITS: u32 = 20;
+/// These say nothing about the statement, so they are not its outcome.
+const PASSING_CODES: [Code; 3] = [Code::HostUnreachable, Code::Interrupted, Code::ExceededTimeLimit];
 
 pub async fn run(aim: &mut Aim<'_>, statement: &Statement, retry: &RetryId) -> Result<StatementOutcome> {
     let id = statement.wire.id;
@@ -100,7 +102,7 @@ async fn attempt_one(
         Ok(found) => {
             aim_at(router, collection, statement, &mut wire, found.into()).map(|owner| owner.unwrap_or(shards[0]))
         }
-        Err(Setback::Failed(error)) if error.code != Code::HostUnreachable => Err(error),
+        Err(Setback::Failed(error)) if !PASSING_CODES.contains(&error.code) => Err(error),
         Err(setback) => return Err(setback),
     };
     let shard = match shard {

@@ -2,13 +2,14 @@
 
 use bytes::Bytes;
 use stipple_config::{Routes, ShardId};
-use stipple_document::{Doc, Docs, Kind, Result, ValueBuf, Writer, bail};
+use stipple_document::{Doc, Docs, Result, ValueBuf, Writer, bail, check_id};
 use stipple_proto::WriteRequest;
 
 pub struct Inserts {
     documents: Bytes,
     /// Where each document starts, and then where the last one ends.
     offsets: Vec<usize>,
+    by_identity: bool,
 }
 
 impl Inserts {
@@ -31,7 +32,12 @@ impl Inserts {
         if let Some(rewritten) = rewritten {
             documents = rewritten.into();
         }
-        Inserts { documents, offsets }
+        Inserts { documents, offsets, by_identity: false }
+    }
+
+    /// Makes a document a duplicate only if both its shard key and its `_id` are taken.
+    pub fn by_identity(self) -> Inserts {
+        Inserts { by_identity: true, ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -49,13 +55,14 @@ impl Inserts {
     /// `ids` ascend, and are not empty.
     pub(super) fn request(&self, ids: &[u32]) -> WriteRequest {
         let (first, last) = (ids[0] as usize, ids[ids.len() - 1] as usize);
+        let request = WriteRequest { by_identity: self.by_identity, ..WriteRequest::default() };
         if last - first + 1 == ids.len() {
             let documents = self.documents.slice(self.offsets[first]..self.offsets[last + 1]);
-            return WriteRequest { documents, first_document_id: ids[0], ..WriteRequest::default() };
+            return WriteRequest { documents, first_document_id: ids[0], ..request };
         }
         let mut documents = Vec::with_capacity(ids.iter().map(|&id| self.document(id).as_bytes().len()).sum());
         ids.iter().for_each(|&id| documents.extend_from_slice(self.document(id).as_bytes()));
-        WriteRequest { documents: documents.into(), document_ids: ids.to_vec(), ..WriteRequest::default() }
+        WriteRequest { documents: documents.into(), document_ids: ids.to_vec(), ..request }
     }
 }
 
@@ -68,9 +75,7 @@ pub(super) fn owner(document: Doc, routes: &Routes) -> Result<ShardId> {
             document.as_bytes().len()
         );
     }
-    if let Some(id) = document.id().filter(|id| matches!(id.kind, Kind::Array | Kind::Regex | Kind::Undefined)) {
-        bail!(InvalidIdField, "the '_id' value cannot be of type {}", id.kind.name());
-    }
+    document.id().map(check_id).transpose()?;
     Ok(match &routes.shard_key {
         Some(shard_key) => routes.chunks.owner(&shard_key.key(document)?),
         None => routes.chunks.owner(&[]),

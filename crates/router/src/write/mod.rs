@@ -2,8 +2,9 @@
 //! once; whatever a shard finds stale goes into the next round under the same statement ids.
 //!
 //! An ordered round that spans shards is first checked on all of them, which costs no sync, and then cut after the
-//! first statement that would fail. If another client's write makes a statement fail between the check and the write,
-//! later statements on other shards may have been applied. The reply then counts them, and its error says so.
+//! first statement that would fail. Each shard reserves what its check relied on until the write arrives. Only if a
+//! reservation is lost, as in a failover, can another client's write make a statement fail after later ones were
+//! applied on other shards. The reply then counts them, and its error says so.
 
 mod alone;
 mod inserts;
@@ -13,8 +14,8 @@ mod statement;
 
 use std::collections::{BTreeSet, VecDeque};
 
-use futures_util::future::join_all;
-use stipple_config::Routes;
+use futures_util::future::{join, join_all};
+use stipple_config::{Routes, ShardId};
 use stipple_document::{Code, Result, ValueBuf};
 use stipple_proto::{RetryId, WriteRequest, WriteResponse, shard_request};
 
@@ -26,6 +27,9 @@ use crate::cluster::{Collection, Setback, answer_of};
 use crate::identifiers::Retry;
 use crate::request::Request;
 use crate::routing::Aim;
+
+/// One for each part of a round.
+type Answers = Vec<Result<WriteResponse, Setback>>;
 
 /// The statements of one command. A statement's id is its position.
 pub enum Work {
@@ -161,23 +165,11 @@ impl Run<'_> {
 
     /// Puts back what is left undone. Returns false if the routes must be refreshed.
     async fn write_parts(&mut self, collection: &Collection, mut parts: Vec<Part>) -> Result<bool> {
-        let (mut undone, mut is_fresh) = (Vec::new(), true);
-        if self.ordered && parts.len() > 1 {
-            let mut end = u32::MAX;
-            for answer in self.send(collection, &parts, true).await {
-                match answer {
-                    Ok(answer) => {
-                        let stop = answer.outcomes.iter().find(|outcome| outcome.error.is_some() || outcome.again);
-                        // The statement that would fail goes too, as the last, so that its failure is recorded.
-                        end = end.min(stop.map_or(u32::MAX, |stop| stop.id + 1));
-                    }
-                    Err(Setback::Stale) => (end, is_fresh) = (0, false),
-                    Err(Setback::Failed(error)) => return Err(error),
-                }
-            }
-            undone = round::cut(&mut parts, end);
-        }
-        let answers = self.send(collection, &parts, false).await;
+        let (mut undone, mut is_fresh, answers) = if self.ordered && parts.len() > 1 {
+            Box::pin(self.check_and_send(collection, &mut parts)).await?
+        } else {
+            (Vec::new(), true, self.send(collection, &parts, false).await)
+        };
         for (part, answer) in parts.iter().zip(answers) {
             match answer {
                 Ok(answer) => {
@@ -193,6 +185,35 @@ impl Run<'_> {
         }
         self.put_back(undone);
         Ok(is_fresh)
+    }
+
+    /// Cuts `parts` after the first statement that would fail, and writes them. Returns what was cut off, whether the
+    /// routes held, and the answers.
+    async fn check_and_send(
+        &self,
+        collection: &Collection,
+        parts: &mut Vec<Part>,
+    ) -> Result<(Vec<u32>, bool, Answers)> {
+        let (mut end, mut is_fresh, mut failure, mut reserved) = (u32::MAX, true, None, Vec::new());
+        for (part, answer) in parts.iter().zip(self.send(collection, parts, true).await) {
+            match answer {
+                Ok(answer) => {
+                    let stop = answer.outcomes.iter().find(|outcome| outcome.error.is_some() || outcome.again);
+                    // The statement that would fail goes too, as the last, so that its failure is recorded.
+                    end = end.min(stop.map_or(u32::MAX, |stop| stop.id + 1));
+                    reserved.push(part.shard);
+                }
+                Err(Setback::Stale) => (end, is_fresh) = (0, false),
+                Err(Setback::Failed(error)) => (end, failure) = (0, Some(error)),
+            }
+        }
+        let undone = round::cut(parts, end);
+        // An empty write ends the reservation of a shard that has nothing left to do in this round.
+        reserved.retain(|&shard| parts.iter().all(|part| part.shard != shard));
+        let release = |&shard: &ShardId| send(collection, shard, self.retry, WriteRequest::default());
+        let releases: Vec<_> = reserved.iter().map(release).collect();
+        let (_, answers) = join(join_all(releases), self.send(collection, parts, false)).await;
+        failure.map_or(Ok((undone, is_fresh, answers)), Err)
     }
 
     fn put_back(&mut self, mut ids: Vec<u32>) {
@@ -215,12 +236,7 @@ impl Run<'_> {
         }
     }
 
-    async fn send(
-        &self,
-        collection: &Collection,
-        parts: &[Part],
-        check_only: bool,
-    ) -> Vec<Result<WriteResponse, Setback>> {
+    async fn send(&self, collection: &Collection, parts: &[Part], check_only: bool) -> Answers {
         let send = |part: &Part| {
             let request = WriteRequest { ordered: self.ordered, check_only, ..self.work.request(&part.ids) };
             send(collection, part.shard, self.retry, request)
@@ -234,7 +250,7 @@ impl Run<'_> {
 
 fn send(
     collection: &Collection,
-    shard: stipple_config::ShardId,
+    shard: ShardId,
     retry: &RetryId,
     mut request: WriteRequest,
 ) -> impl Future<Output = Result<WriteResponse, Setback>> + use<> {

@@ -1,0 +1,138 @@
+//! Reading the whole cluster as it was at one moment, and putting collections back. `stipple backup` and
+//! `stipple restore` are built on these calls.
+
+use bson::spec::BinarySubtype;
+use bson::{Binary, Document, doc, rawdoc};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use stipple_document::Code;
+
+use crate::resend::resend;
+use crate::{Client, Collection, Error, Loaded, Result};
+
+const MEGABYTE: f64 = (1 << 20) as f64;
+
+/// Every collection, pinned at one moment. A pin that is lost or has expired fails with `CursorNotFound`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Snapshot {
+    pub pins: Vec<Pin>,
+    pub collections: Vec<PinnedCollection>,
+}
+
+/// One shard's part of a snapshot.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Pin {
+    pub shard: i64,
+    backup: i64,
+    node: i64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct PinnedCollection {
+    id: i64,
+    #[serde(flatten)]
+    pub definition: Definition,
+    pub owners: Vec<Owner>,
+}
+
+/// All there is to a collection but its documents and their places.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    #[serde(rename = "ns")]
+    pub namespace: String,
+    #[serde(rename = "key")]
+    pub shard_key: Option<Document>,
+    #[serde(rename = "chunkBytes")]
+    pub chunk_bytes_max: u64,
+    /// As `listIndexes` shows them.
+    pub indexes: Vec<Document>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Owner {
+    pub shard: i64,
+    pub documents: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PinnedSegment {
+    /// XXH3-128 of the segment's bytes, big-endian.
+    pub hash: Binary,
+    pub bytes: u64,
+    /// The rows that are deleted, in the store's format.
+    pub deleted: Binary,
+    /// The rows that are not.
+    pub documents: u64,
+}
+
+impl Client {
+    /// Holds writes for a moment on every shard, and pins what they all have.
+    pub async fn begin_backup(&self) -> Result<Snapshot> {
+        self.ask_admin(doc! {"backupBegin": 1}).await
+    }
+
+    /// The segments that hold one shard's documents of a collection.
+    pub async fn pinned_segments(&self, pin: Pin, collection: &PinnedCollection) -> Result<Vec<PinnedSegment>> {
+        #[derive(Deserialize)]
+        struct Reply {
+            segments: Vec<PinnedSegment>,
+            more: bool,
+        }
+        let mut segments = Vec::new();
+        loop {
+            let fields = doc! {"collection": collection.id, "start": segments.len() as i64};
+            let reply: Reply = self.ask_admin(pin.command("backupList", fields)).await?;
+            segments.extend(reply.segments);
+            if !reply.more {
+                return Ok(segments);
+            }
+        }
+    }
+
+    /// Some of a segment's bytes from `offset` on, or none at its end.
+    pub async fn read_segment(&self, pin: Pin, segment: &PinnedSegment, offset: u64) -> Result<Vec<u8>> {
+        #[derive(Deserialize)]
+        struct Reply {
+            contents: Binary,
+        }
+        let command = pin.command("backupRead", doc! {"hash": segment.hash.clone(), "offset": offset as i64});
+        Ok(self.ask_admin::<Reply>(command).await?.contents.bytes)
+    }
+
+    /// Frees the files that a pin keeps. It is tried once, since an unused pin expires.
+    pub async fn release(&self, pin: Pin) -> Result<()> {
+        self.order(pin.command("backupEnd", doc! {})).await
+    }
+}
+
+impl Pin {
+    fn command(self, name: &str, fields: Document) -> Document {
+        let mut command = doc! {name: self.backup, "shard": self.shard, "node": self.node};
+        command.extend(fields);
+        command
+    }
+}
+
+impl Collection {
+    /// Creates the collection with a definition's shard key, chunk size and indexes. It may be repeated.
+    pub async fn define(&self, definition: &Definition) -> Result<()> {
+        let name = self.driver.name();
+        if let Some(key) = &definition.shard_key {
+            let megabytes = definition.chunk_bytes_max as f64 / MEGABYTE;
+            let shard = doc! {"shardCollection": self.namespace(), "key": key, "chunkSize": megabytes};
+            self.client.ask_admin::<IgnoredAny>(shard).await?;
+        }
+        match resend(|| self.ask::<IgnoredAny>(doc! {"create": name})).await {
+            Err(Error::Refused { code, .. }) if Code(code) == Code::NamespaceExists => {}
+            created => drop(created?),
+        }
+        resend(|| self.ask::<IgnoredAny>(doc! {"createIndexes": name, "indexes": &definition.indexes})).await.map(drop)
+    }
+
+    /// Inserts documents that are laid end to end, at most 16 MiB and 100,000 of them. One whose shard key and `_id`
+    /// are there already is counted and skipped.
+    pub async fn restore(&self, documents: &[u8]) -> Result<Loaded> {
+        let contents = || Binary { subtype: BinarySubtype::Generic, bytes: documents.to_vec() };
+        resend(|| self.insert(rawdoc! {"restoreDocuments": self.driver.name(), "contents": contents()})).await
+    }
+}

@@ -1,0 +1,15 @@
+//! `stipple backup` and `stipple restore`: a running cluster into a folder, and a folder into a cluster of any shape.
+
+mod archive;
+mod copy;
+mod restore;
+
+pub use copy::{BackupArgs, backup};
+pub use restore::{RestoreArgs, restore};
+
+/// Where a restore notes its progress in the cluster that it fills. Backups leave it out.
+const PROGRESS_DATABASE: &str = "stipple_restore";
+
+fn default_uri() -> String {
+    format!("mongodb://127.0.0.1:{}", crate::process::PORT_DEFAULT)
+}

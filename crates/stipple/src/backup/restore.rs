@@ -1,0 +1,222 @@
+//! `stipple restore`: decodes a backup's segments and inserts their documents through a router, so the cluster may
+//! have any shape.
+//!
+//! Nothing is changed until every file has been checked and no collection is in the way. Progress is noted in the
+//! cluster itself, which lets a second run tell its own unfinished collections from anyone else's.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use bson::{Binary, Document, doc};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use indicatif::{HumanBytes, HumanCount, ProgressBar};
+use serde::{Deserialize, Serialize};
+use stipple_client::backup::PinnedSegment;
+use stipple_client::{Client, Collection, mongodb};
+use stipple_document::Docs;
+use stipple_store::Part;
+use tokio::task::block_in_place;
+
+use super::archive::{Archive, Saved};
+use super::{PROGRESS_DATABASE, default_uri};
+use crate::load::progress_bar;
+
+const BATCH_BYTES_MAX: usize = 8 << 20;
+const BATCH_DOCUMENTS_MAX: usize = 100_000;
+const BATCHES_IN_FLIGHT_MAX: usize = 4;
+
+#[derive(Debug, clap::Args)]
+pub struct RestoreArgs {
+    /// The folder of backups
+    dir: PathBuf,
+    /// The connection string of the server or cluster
+    #[arg(long, default_value_t = default_uri())]
+    uri: String,
+    /// The backup to restore [default: the newest]
+    #[arg(long, value_name = "NUMBER")]
+    backup: Option<u32>,
+    /// Drop existing collections that have the same names as those in the backup
+    #[arg(long)]
+    overwrite: bool,
+    /// Check the backup's files, and restore nothing
+    #[arg(long, conflicts_with = "overwrite")]
+    check: bool,
+    /// List the folder's backups, and restore nothing
+    #[arg(long, conflicts_with_all = ["overwrite", "check", "backup"])]
+    list: bool,
+}
+
+/// How far the restore of one collection has come.
+#[derive(Default, Serialize, Deserialize)]
+struct Progress {
+    #[serde(rename = "_id")]
+    namespace: String,
+    /// Of the collection that the restore made. It is noted before any document is inserted.
+    uuid: Option<Binary>,
+    segments: usize,
+    is_verified: bool,
+}
+
+pub async fn restore(args: RestoreArgs) -> Result<()> {
+    let begun = Instant::now();
+    let archive = Archive::open_to_read(&args.dir)?;
+    let newest = archive.numbers()?.pop_last().with_context(|| format!("{} holds no backup", args.dir.display()))?;
+    if args.list {
+        return list(&archive);
+    }
+    let number = args.backup.unwrap_or(newest);
+    let manifest = archive.manifest(number)?;
+    block_in_place(|| manifest.segments().try_for_each(|segment| open(&archive, segment).map(drop)))?;
+    let (documents, collections) = (HumanCount(manifest.documents()), manifest.collections.len());
+    if args.check {
+        println!("Backup {number} is whole: {documents} documents of {collections} collections.");
+        return Ok(());
+    }
+
+    let client = Client::connect(&args.uri).await?;
+    let database = client.driver().database(PROGRESS_DATABASE);
+    let notes = database.collection(&manifest.id.to_hex());
+    let restorer = Restorer { client, archive, notes, bar: progress_bar(manifest.documents()) };
+    let (mut plan, mut in_the_way) = (Vec::new(), Vec::new());
+    for saved in &manifest.collections {
+        let progress = if args.overwrite { None } else { restorer.resumable(saved).await? };
+        if progress.is_none() && !args.overwrite && uuid(&restorer.collection(saved)?).await?.is_some() {
+            in_the_way.push(saved.definition.namespace.as_str());
+        }
+        plan.push((saved, progress));
+    }
+    ensure!(in_the_way.is_empty(), "the cluster already has {}; --overwrite replaces them", in_the_way.join(", "));
+    for (saved, progress) in plan {
+        let restored = restorer.restore(saved, progress, args.overwrite).await;
+        restored.with_context(|| format!("cannot restore {}", saved.definition.namespace))?;
+    }
+    restorer.notes.drop().await?;
+    if database.list_collection_names().await?.is_empty() {
+        database.drop().await?;
+    }
+    restorer.bar.finish_and_clear();
+    let seconds = begun.elapsed().as_secs_f64();
+    println!("Restored {documents} documents of {collections} collections from backup {number} in {seconds:.1} s.");
+    Ok(())
+}
+
+fn list(archive: &Archive) -> Result<()> {
+    for number in archive.numbers()? {
+        match archive.manifest(number) {
+            Ok(manifest) => println!(
+                "{number}  {}  {} collections  {} documents  {}",
+                manifest.taken.try_to_rfc3339_string()?,
+                manifest.collections.len(),
+                HumanCount(manifest.documents()),
+                HumanBytes(manifest.segments().map(|segment| segment.bytes).sum()),
+            ),
+            Err(error) => println!("{number}  {error:#}"),
+        }
+    }
+    Ok(())
+}
+
+fn open(archive: &Archive, segment: &PinnedSegment) -> Result<Part> {
+    let name = archive.segment_path(segment).display().to_string();
+    let part = Part::import(&name, archive.segment(segment)?.into(), &segment.deleted.bytes)?;
+    ensure!(part.live_rows() as u64 == segment.documents, "{name} does not hold the documents that its backup counts");
+    Ok(part)
+}
+
+/// `None` if there is no such collection.
+async fn uuid(collection: &Collection) -> Result<Option<Binary>> {
+    let driver = collection.driver();
+    let database = driver.client().database(&driver.namespace().db);
+    let found = database.list_collections().filter(doc! {"name": driver.name()}).await?.try_next().await?;
+    Ok(found.and_then(|found| found.info.uuid))
+}
+
+struct Restorer {
+    client: Client,
+    archive: Archive,
+    notes: mongodb::Collection<Progress>,
+    bar: ProgressBar,
+}
+
+impl Restorer {
+    fn collection(&self, saved: &Saved) -> Result<Collection> {
+        let (database, name) = saved.definition.namespace.split_once('.').context("a namespace lacks its dot")?;
+        Ok(self.client.collection(database, name))
+    }
+
+    /// The progress of an earlier run, if the collection is the one that it made.
+    async fn resumable(&self, saved: &Saved) -> Result<Option<Progress>> {
+        let Some(progress) = self.notes.find_one(named(&saved.definition.namespace)).await? else { return Ok(None) };
+        let collection = self.collection(saved)?;
+        let is_own = match &progress.uuid {
+            Some(_) => progress.uuid == uuid(&collection).await?,
+            None => collection.driver().estimated_document_count().await? == 0,
+        };
+        Ok(is_own.then_some(progress))
+    }
+
+    async fn note(&self, progress: &Progress) -> Result<()> {
+        self.notes.replace_one(named(&progress.namespace), progress).upsert(true).await?;
+        Ok(())
+    }
+
+    async fn restore(&self, saved: &Saved, earlier: Option<Progress>, overwrite: bool) -> Result<()> {
+        let collection = self.collection(saved)?;
+        let mut progress = earlier.unwrap_or(Progress { namespace: collection.namespace(), ..Progress::default() });
+        if progress.uuid.is_none() {
+            self.note(&progress).await?;
+            if overwrite {
+                collection.driver().drop().await?;
+            }
+            collection.define(&saved.definition).await?;
+            progress.uuid = Some(uuid(&collection).await?.context("it was dropped meanwhile")?);
+            self.note(&progress).await?;
+        }
+        self.bar.inc(saved.segments.iter().take(progress.segments).map(|segment| segment.documents).sum());
+        for segment in saved.segments.iter().skip(progress.segments) {
+            self.insert(&collection, &block_in_place(|| open(&self.archive, segment))?).await?;
+            progress.segments += 1;
+            self.note(&progress).await?;
+        }
+        if !progress.is_verified {
+            let (found, wanted) = (collection.driver().estimated_document_count().await?, saved.documents());
+            ensure!(found == wanted, "it has {found} documents, and the backup {wanted}; is something else writing?");
+            progress.is_verified = true;
+            self.note(&progress).await?;
+        }
+        Ok(())
+    }
+
+    async fn insert(&self, collection: &Collection, part: &Part) -> Result<()> {
+        let send = async |batch: Result<Vec<u8>>| {
+            self.bar.inc(collection.restore(&batch?).await?.rows());
+            Ok(())
+        };
+        let (mut blocks, mut decoded) = (0..part.segment().blocks(), Vec::new());
+        let batches = std::iter::from_fn(|| next_batch(part, &mut blocks, &mut decoded).transpose());
+        stream::iter(batches).map(send).buffer_unordered(BATCHES_IN_FLIGHT_MAX).try_collect().await
+    }
+}
+
+fn named(namespace: &str) -> Document {
+    doc! {"_id": namespace}
+}
+
+/// Tops up `decoded` from `blocks`, and takes a batch from its front. A document that is too large goes alone.
+fn next_batch(part: &Part, blocks: &mut std::ops::Range<usize>, decoded: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
+    while decoded.len() < BATCH_BYTES_MAX
+        && let Some(block) = blocks.next()
+    {
+        part.write_live(block, decoded)?;
+    }
+    let mut batch_bytes = 0;
+    for document in Docs::trusted(decoded).take(BATCH_DOCUMENTS_MAX) {
+        if batch_bytes > 0 && batch_bytes + document.as_bytes().len() > BATCH_BYTES_MAX {
+            break;
+        }
+        batch_bytes += document.as_bytes().len();
+    }
+    let rest = decoded.split_off(batch_bytes);
+    Ok(Some(std::mem::replace(decoded, rest)).filter(|batch| !batch.is_empty()))
+}
