@@ -54,6 +54,10 @@ impl ChunkMap {
         self.chunk_counts.iter().map(|(shard, count)| (*shard, *count))
     }
 
+    pub fn chunk_count_on(&self, shard: ShardId) -> usize {
+        self.chunk_counts.get(&shard).copied().unwrap_or(0)
+    }
+
     pub fn chunk_count(&self) -> usize {
         self.chunks.len()
     }

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::format::{Change, Migrate, Receipt, Split};
 use crate::leader::{Leader, Turn};
 use crate::routes::shard_key;
-use crate::shards::wire_range;
+use crate::shards::{PATIENCE, wire_range};
 use crate::{ShardId, Span};
 
 const CHUNK_BYTES_DEFAULT: u64 = 1 << 20;
@@ -56,7 +56,7 @@ impl Leader {
             None => bail!(BadValue, "split needs one of middle, find and bounds"),
         };
         let split = Change::Split(Split { collection: collection.id(), starts: vec![start] });
-        self.commit_once(split, Some(Receipt { request_id: request.request_id, ..Receipt::default() })).await
+        self.commit_once(split, Some(Receipt::of(request.request_id))).await
     }
 
     async fn middle(&self, collection: &Collection, chunk: Span<'_>) -> Result<Bytes> {
@@ -81,6 +81,10 @@ impl Leader {
         let chunk = select(&collection, &key, &request.chunk.unwrap_or_default())?;
         if chunk.shard == recipient {
             return Ok(());
+        }
+        open_shard_named(&*self.catalog()?, &request.to)?;
+        if self.usage(recipient, PATIENCE).await.is_some_and(|usage| !usage.short_nodes.is_empty()) {
+            bail!(OutOfDiskSpace, "{} is short of disk, so it takes no chunk; free some space there first", request.to);
         }
         let migration =
             Migrate { donor: chunk.shard, recipient, ranges: vec![wire_range(chunk)], ..Migrate::default() };
@@ -137,6 +141,15 @@ pub fn shard_named(catalog: &Catalog, name: &str) -> Result<ShardId> {
         Some(shard) => Ok(shard.id),
         None => bail!(ShardNotFound, "there is no shard named {name:?}"),
     }
+}
+
+/// For a shard that is to be given data.
+pub fn open_shard_named(catalog: &Catalog, name: &str) -> Result<ShardId> {
+    let shard = shard_named(catalog, name)?;
+    if catalog.is_closed(shard) {
+        bail!(IllegalOperation, "{name} is being removed, so it takes no more data");
+    }
+    Ok(shard)
 }
 
 fn select<'a>(collection: &'a Collection, key: &ShardKey, selector: &ChunkSelector) -> Result<Span<'a>> {

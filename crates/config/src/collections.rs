@@ -12,7 +12,7 @@ use stipple_proto::{
 };
 
 use crate::catalog::Collection;
-use crate::chunks::{chunk_bytes_max, shard_named};
+use crate::chunks::{chunk_bytes_max, open_shard_named};
 use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
 use crate::leader::Leader;
@@ -28,7 +28,7 @@ impl Leader {
         namespace::check_database(&name)?;
         let primary_shard = match request.primary_shard.as_str() {
             "" => self.primary_shard(&name).await?,
-            wanted => shard_named(&*self.catalog()?, wanted)?,
+            wanted => open_shard_named(&*self.catalog()?, wanted)?,
         };
         self.commit(Change::AddDatabase(DatabaseInfo { name: name.clone(), primary_shard })).await?;
         let has_another = self.catalog()?.databases.get(&name).is_some_and(|found| *found != primary_shard);
@@ -38,20 +38,25 @@ impl Leader {
         Ok(())
     }
 
-    /// The database's primary shard, or for a new one the running shard with the fewest databases.
-    async fn primary_shard(&self, database: &str) -> Result<ShardId> {
+    /// The database's primary shard, unless it has none or a closed one. Then it is the running shard with the fewest
+    /// databases, and one that is short of disk only if all are.
+    pub async fn primary_shard(&self, database: &str) -> Result<ShardId> {
         let catalog = self.catalog()?;
-        if let Some(shard) = catalog.databases.get(database) {
+        if let Some(shard) = catalog.databases.get(database).filter(|shard| !catalog.is_closed(**shard)) {
             return Ok(*shard);
         }
-        let mut shards: Vec<_> = catalog.shards().map(|shard| shard.id).collect();
+        let mut shards: Vec<_> = catalog.open_shards().collect();
         shards.sort_by_cached_key(|shard| catalog.databases.values().filter(|primary| *primary == shard).count());
+        let mut short = None;
         for shard in shards {
-            if self.usage(shard, PROBE_PATIENCE).await.is_some() {
-                return Ok(shard);
+            match self.usage(shard, PROBE_PATIENCE).await {
+                Some(usage) if usage.short_nodes.is_empty() => return Ok(shard),
+                Some(_) => short = short.or(Some(shard)),
+                None => {}
             }
         }
-        bail!(HostUnreachable, "no shard can be reached to hold database {database}")
+        let Some(shard) = short else { bail!(HostUnreachable, "no shard can be reached to hold database {database}") };
+        Ok(shard)
     }
 
     pub async fn create_collection(self, request: CreateCollection) -> Result<RoutesUpdate> {
@@ -69,7 +74,7 @@ impl Leader {
             let created = self.catalog()?.receipt(request.request_id).is_some();
             return Ok(RoutesUpdate { created, ..collection.routes(None) });
         }
-        let receipt = Receipt { request_id: request.request_id, ..Receipt::default() };
+        let receipt = Receipt::of(request.request_id);
         let collection = self.begin_create(&name, temporary, Some(receipt)).await?;
         self.finish_behind(collection.id(), turn).await?;
         Ok(RoutesUpdate { created: true, ..collection.routes(None) })
@@ -126,13 +131,15 @@ impl Leader {
         Ok(self.collection(id)?.routes(None))
     }
 
-    /// Equal ranges of hashes, one for each running shard, or else one chunk. The primary shard keeps the first.
+    /// Equal ranges of hashes, one for each running shard with room, or else one chunk. The primary shard keeps the first.
     async fn first_chunks(&self, key: &ShardKey, primary: ShardId) -> Result<Vec<ChunkStart>> {
         let mut others = Vec::new();
         if key.fields()[0].hashed {
             let catalog = self.catalog()?;
-            let probe = async |shard| self.usage(shard, PROBE_PATIENCE).await.map(|_| shard);
-            let shards: Vec<_> = catalog.shards().map(|shard| shard.id).filter(|shard| *shard != primary).collect();
+            let probe = async |shard| {
+                self.usage(shard, PROBE_PATIENCE).await.filter(|usage| usage.short_nodes.is_empty()).map(|_| shard)
+            };
+            let shards: Vec<_> = catalog.open_shards().filter(|shard| *shard != primary).collect();
             others.extend(join_all(shards.into_iter().map(probe)).await.into_iter().flatten());
         }
         // Round bounds are exact as doubles, which keeps their keys short.
@@ -159,7 +166,7 @@ impl Leader {
         if let Some(replaced) = replaced.filter(|found| found.record.info.indexes != collection.record.info.indexes) {
             self.set_indexes(&collection, replaced.record.info.indexes.clone(), None).await?;
         }
-        self.commit_once(Change::RenameOver(id), Some(Receipt { request_id: id, ..Receipt::default() })).await?;
+        self.commit_once(Change::RenameOver(id), Some(Receipt::of(id))).await?;
         let routes = self.collection(id)?.routes(None);
         self.finish_behind(id, turn).await?;
         Ok(routes)

@@ -10,7 +10,7 @@ use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -42,6 +42,12 @@ pub enum Change {
     SetChunkSize(SetChunkSize),
     #[prost(bool, tag = "11")]
     EnableBalancer(bool),
+    /// The next version of the members. It takes effect only if the shards that it leaves out hold nothing.
+    #[prost(message, tag = "12")]
+    Members(Members),
+    /// Gives a database another primary shard, if its own is being removed.
+    #[prost(message, tag = "13")]
+    MovePrimary(DatabaseInfo),
 }
 
 /// Remembers a request that must not run twice.
@@ -52,6 +58,15 @@ pub struct Receipt {
     /// How many indexes there were before the request, for its answer.
     #[prost(uint32, tag = "2")]
     pub indexes_before: u32,
+    /// The shard that the request made.
+    #[prost(uint32, tag = "3")]
+    pub shard: ShardId,
+}
+
+impl Receipt {
+    pub fn of(request_id: u64) -> Self {
+        Self { request_id, ..Self::default() }
+    }
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -192,4 +207,8 @@ pub struct Checkpoint {
     pub balancer_stopped: bool,
     #[prost(message, repeated, tag = "9")]
     pub receipts: Vec<Receipt>,
+    #[prost(string, repeated, tag = "10")]
+    pub removed_nodes: Vec<String>,
+    #[prost(string, repeated, tag = "11")]
+    pub removed_shards: Vec<String>,
 }

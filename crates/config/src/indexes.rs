@@ -34,7 +34,7 @@ impl Leader {
             bail!(FailedToParse, "dropIndexes needs the field 'index'");
         };
         remove(&mut indexes, selector)?;
-        let receipt = Receipt { request_id: request.request_id, indexes_before: before };
+        let receipt = Receipt { indexes_before: before, ..Receipt::of(request.request_id) };
         self.set_indexes(&collection, encode(&indexes), Some(receipt)).await?;
         Ok(IndexCounts { before, after: indexes.len() as u32 })
     }

@@ -18,11 +18,12 @@ use crate::ConfigServer;
 use crate::catalog::{Catalog, Collection};
 use crate::error::Result;
 use crate::format::{Change, Entry, Receipt};
+use crate::placement;
 
 #[derive(Clone)]
 pub struct Leader {
     pub server: Arc<ConfigServer>,
-    term: u64,
+    pub term: u64,
     /// Closes when the request's caller goes away.
     caller: Option<watch::Sender<()>>,
 }
@@ -51,7 +52,11 @@ impl Leader {
     pub async fn confirm(server: Arc<ConfigServer>) -> Result<Self> {
         let leader = Self { term: server.group.read_barrier().await?, server, caller: None };
         if leader.catalog()?.members.groups.is_empty() {
-            leader.commit(Change::Seed(leader.server.seed.clone())).await?;
+            if leader.server.seed.groups.is_empty() {
+                // Only a founder can seed the catalog, and every other replica is added after that.
+                return Err(NotLeader { leader: None }.into());
+            }
+            leader.commit(Change::Seed(placement::founding(leader.server.seed.clone()))).await?;
         }
         Ok(leader)
     }
@@ -100,6 +105,9 @@ impl Leader {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
+        if let Some(stall) = self.server.group.stall() {
+            bail!(OutOfDiskSpace, "the catalog cannot change until its disk has space: {stall}");
+        }
         let (caller, _present) = watch::channel(());
         let task = self.spawn(request(Leader { caller: Some(caller), ..self.clone() }));
         match task.await.map_err(|error| error.try_into_panic()) {

@@ -4,6 +4,8 @@
 //! the leader commits the work to the catalog, makes idempotent calls to the shards, and commits that it is finished.
 //! Whoever next touches the collection first finishes any work that it finds, so a crash between steps loses nothing.
 //!
+//! The catalog also lists where every replica belongs. Nodes report what they hold, and follow that list.
+//!
 //! Routers use only [`Routes`]. Nothing here knows of segments or of the wire protocol.
 
 mod balancer;
@@ -16,12 +18,16 @@ mod format;
 mod indexes;
 mod leader;
 mod machine;
+mod membership;
 mod migration;
 mod namespace;
+mod placement;
 mod policy;
+mod reconciler;
 mod routes;
 mod server;
 mod shards;
+mod status;
 #[cfg(test)]
 mod tests;
 mod work;

@@ -90,7 +90,7 @@ impl Leader {
         if let Some(&migration) = collection.record.migrations.get(&shard) {
             let committed = self.catalog()?.decision(migration).expect("the turn's holder has decided it");
             let request = SettleRequest { collection: collection.id(), migration, committed };
-            self.call(shard, Kind::Settle(request), patience).await?;
+            self.tell(shard, Kind::Settle(request), patience).await?;
         }
         Ok(())
     }

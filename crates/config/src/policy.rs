@@ -62,6 +62,21 @@ impl Imbalance {
     }
 }
 
+/// Picks the lowest of a draining shard's chunks, up to about `wanted_bytes`. The first goes whatever its size.
+pub fn choose_to_drain<T>(chunks: impl IntoIterator<Item = (T, u64)>, wanted_bytes: u64) -> Vec<T> {
+    let mut chosen = Vec::new();
+    let mut total = 0;
+    for (chunk, bytes) in chunks.into_iter().take(MIGRATION_CHUNKS_MAX) {
+        let is_too_much = total + bytes / 2 > wanted_bytes || total + bytes > MIGRATION_BYTES_MAX;
+        if is_too_much && total > 0 && bytes > 0 {
+            break;
+        }
+        chosen.push(chunk);
+        total += bytes;
+    }
+    chosen
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use futures_util::future::try_join3;
 use parking_lot::Mutex;
-use stipple_host::Host;
+use stipple_host::{Host, is_full};
 use stipple_proto::config_request::Kind;
 use stipple_proto::config_response::Kind as Answer;
 use stipple_proto::{
@@ -14,17 +15,21 @@ use stipple_proto::{
     RoutesUpdate,
 };
 use stipple_replica::{Fault, Group, Replicas};
-use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, Service};
+use stipple_rpc::{CONFIG_GROUP, Network, Service};
+use tokio::sync::Semaphore;
+use tokio::time::sleep;
 
-use crate::ShardId;
-use crate::balancer::Outline;
+use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
 use crate::format::Work;
 use crate::leader::{Leader, Turns};
-use crate::machine::Machine;
+use crate::machine::{FOLDER, Machine};
+use crate::reconciler::Reports;
 
 /// Keeps rounds that fail at once from spinning.
 const RESTART_PAUSE: Duration = Duration::from_millis(100);
+/// How often the stored catalog is read back.
+const SCRUB_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct ConfigServer {
     pub(crate) host: Host,
@@ -33,35 +38,67 @@ pub struct ConfigServer {
     pub(crate) machine: Arc<Machine>,
     pub(crate) seed: Members,
     pub(crate) turns: Turns,
-    pub(crate) clients: Mutex<BTreeMap<ShardId, GroupClient>>,
+    /// Held from reading the members until an edit of them has been applied.
+    pub(crate) editing: tokio::sync::Mutex<()>,
+    pub(crate) reports: Mutex<Reports>,
+    pub(crate) drains: Semaphore,
     pub(crate) rounds: AtomicU64,
     /// For each collection that needed nothing from the balancer, how it looked then.
     pub(crate) settled: Mutex<BTreeMap<u64, Outline>>,
 }
 
 impl ConfigServer {
-    /// Opens this node's replica and registers it with the network. `seed` becomes the catalog's members if the
-    /// cluster has never started before.
-    pub async fn start(host: Host, network: Arc<dyn Network>, replicas: &Replicas, seed: Members) -> Result<(), Fault> {
+    /// Opens the replica that `replicas` has created, and registers it with the network. It runs until `replicas`
+    /// closes it. `seed` becomes the catalog's members if the cluster has never started before.
+    pub async fn start(
+        host: Host,
+        network: Arc<dyn Network>,
+        replicas: &Replicas,
+        seed: Members,
+    ) -> Result<Arc<Self>, Fault> {
         let disk = host.disk.clone();
         let machine = Arc::new(host.workers.blocking(move || Machine::open(disk)).await?);
-        let own = seed.groups.iter().find(|group| group.id == CONFIG_GROUP).ok_or("no node holds the config server")?;
-        let group = replicas.open(CONFIG_GROUP, own.nodes.clone(), machine.clone()).await?;
-        let (turns, clients, rounds, settled) = Default::default();
-        let server = Arc::new(Self { host, network, group, machine, seed, turns, clients, rounds, settled });
+        let group = replicas.open(CONFIG_GROUP, machine.clone()).await?;
+        let (turns, editing, reports, rounds, settled) = Default::default();
+        let drains = Semaphore::new(DRAINS_MAX);
+        let server =
+            Arc::new(Self { host, network, group, machine, seed, turns, editing, reports, drains, rounds, settled });
         server.network.services().register(CONFIG_GROUP, server.clone());
-        server.host.spawn(server.clone().lead());
-        Ok(())
+        server.group.spawn(server.clone().lead());
+        server.group.spawn(server.clone().scrub());
+        Ok(server)
+    }
+
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
+    /// Removes the files of a replica that has been closed.
+    pub async fn delete(host: &Host) -> std::io::Result<()> {
+        let disk = host.disk.clone();
+        host.workers.blocking(move || disk.remove_folder(FOLDER.as_ref())).await
     }
 
     async fn lead(self: Arc<Self>) {
         let mut leadership = self.group.watch_leadership();
         while leadership.wait_for(Option::is_some).await.is_ok() {
             if let Ok(leader) = Leader::confirm(self.clone()).await {
-                // The rounds end with the term, and the next term starts them again.
-                _ = leader.spawn(leader.clone().run_rounds()).await;
+                // These end with the term, and the next term starts them again.
+                let (balancing, placing) = (leader.clone().run_rounds(), leader.clone().reconcile());
+                _ = leader.spawn(try_join3(balancing, placing, leader.clone().retire_shards())).await;
             }
-            tokio::time::sleep(RESTART_PAUSE).await;
+            sleep(RESTART_PAUSE).await;
+        }
+    }
+
+    async fn scrub(self: Arc<Self>) {
+        loop {
+            sleep(SCRUB_PAUSE).await;
+            let machine = self.machine.clone();
+            match self.host.workers.blocking(move || machine.scrub()).await {
+                Err(error) if !is_full(&error) => return self.group.stop(error),
+                _ => {}
+            }
         }
     }
 }
@@ -82,7 +119,16 @@ impl Leader {
         let done = |()| None;
         Ok(Some(match request {
             Kind::GetRoutes(get) => Answer::Routes(self.routes(get).await?),
-            Kind::GetMembers(_) => Answer::Members(Members::clone(&self.catalog()?.members)),
+            Kind::GetMembers(_) => Answer::Members(self.members()?),
+            Kind::Report(report) => return Ok(self.hear(report).await?.map(Answer::Members)),
+            Kind::GetStatus(_) => Answer::Status(self.status().await?),
+            Kind::AddNode(it) => Answer::Members(self.serve(|leader| leader.add_node(it)).await?),
+            Kind::RemoveNode(it) => Answer::Removal(self.serve(|leader| leader.remove_node(it)).await?),
+            Kind::AddShard(it) => Answer::Shard(self.serve(|leader| leader.add_shard(it)).await?),
+            Kind::RemoveShard(it) => Answer::Removal(self.serve(|leader| leader.remove_shard(it)).await?),
+            Kind::SetDeadNodeTime(it) => {
+                Answer::Members(self.serve(|leader| leader.set_dead_node_time(it.seconds)).await?)
+            }
             Kind::ListDatabases(_) => {
                 let databases = self.catalog()?.databases.clone().into_iter();
                 let databases = databases.map(|(name, primary_shard)| DatabaseInfo { name, primary_shard }).collect();

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use stipple_document::bail;
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
-use stipple_proto::{CollectionUsage, KeyRange, ShardRequest, SurveyPiece, SurveyRequest, UsageRequest};
+use stipple_proto::{KeyRange, ShardRequest, SurveyPiece, SurveyRequest, UsageRequest, UsageResponse};
 use stipple_rpc::GroupClient;
 
 use crate::chunk_map::END;
@@ -22,12 +22,10 @@ const SURVEY_CHUNKS_MAX: usize = 1 << 16;
 impl Leader {
     pub async fn call(&self, shard: ShardId, kind: Kind, patience: Duration) -> Result<Answer> {
         let catalog = self.catalog()?;
-        let member = catalog.shards().find(|member| member.id == shard).expect("the catalog names only its own shards");
-        let client = {
-            let mut clients = self.server.clients.lock();
-            let connect = || GroupClient::new(self.server.network.clone(), shard, member.nodes.clone());
-            clients.entry(shard).or_insert_with(connect).clone()
+        let Some(member) = catalog.shards().find(|member| member.id == shard) else {
+            bail!(ShardNotFound, "shard {shard} has been removed");
         };
+        let client = GroupClient::new(self.server.network.clone(), shard, member.nodes.clone());
         match client.call_within(ShardRequest { kind: Some(kind) }, patience).await {
             Ok(reply) => reply.response.kind.ok_or_else(unexpected),
             Err(stipple_rpc::Error::Unreachable(cause)) => {
@@ -37,10 +35,18 @@ impl Leader {
         }
     }
 
+    /// For news that a shard no longer needs once it has been removed.
+    pub async fn tell(&self, shard: ShardId, kind: Kind, patience: Duration) -> Result<()> {
+        match self.call(shard, kind, patience).await {
+            Err(_) if self.catalog()?.is_removed(shard) => Ok(()),
+            answer => answer.map(drop),
+        }
+    }
+
     /// Gives up after `patience` even on a shard that shows signs of life.
-    pub async fn usage(&self, shard: ShardId, patience: Duration) -> Option<Vec<CollectionUsage>> {
+    pub async fn usage(&self, shard: ShardId, patience: Duration) -> Option<UsageResponse> {
         match tokio::time::timeout(patience, self.call(shard, Kind::Usage(UsageRequest {}), patience)).await {
-            Ok(Ok(Answer::Usage(usage))) => Some(usage.collections),
+            Ok(Ok(Answer::Usage(usage))) => Some(usage),
             _ => None,
         }
     }

@@ -137,7 +137,7 @@ impl Leader {
     }
 
     async fn drop_on(&self, collection: u64, shards: &[ShardId]) -> Result<()> {
-        let calls = shards.iter().map(|shard| self.call(*shard, Kind::Drop(DropRequest { collection }), PATIENCE));
-        join_all(calls).await.into_iter().try_for_each(|answer| answer.map(drop))
+        let calls = shards.iter().map(|shard| self.tell(*shard, Kind::Drop(DropRequest { collection }), PATIENCE));
+        join_all(calls).await.into_iter().collect()
     }
 }

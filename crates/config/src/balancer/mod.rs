@@ -1,12 +1,11 @@
-//! The leader's rounds: finish leftover work, expire temporary collections, split large chunks, and even out shards.
+//! The leader's rounds: finish leftover work, expire temporary collections, split chunks, drain and even out shards.
 //!
 //! Each collection is tended by a task of its own, so a slow one or a shard that is down holds up no other. What is
 //! remembered here only saves surveys; a new leader starts with none of it.
 
-#[cfg(test)]
-mod tests;
+mod drain;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -14,8 +13,9 @@ use futures_util::future::join_all;
 use stipple_proto::{CollectionUsage, KeyRange};
 use tokio::task::JoinHandle;
 
+pub use self::drain::DRAINS_MAX;
 use crate::ShardId;
-use crate::catalog::Collection;
+use crate::catalog::{Catalog, Collection};
 use crate::error::Result;
 use crate::format::{Change, Migrate, Split};
 use crate::leader::Leader;
@@ -33,11 +33,46 @@ const SURVEY_REST_FACTOR: u32 = 50;
 const SPLITS_PER_ENTRY_MAX: usize = 4096;
 
 /// The counters of one collection on each shard that answered.
-type Usages = BTreeMap<ShardId, CollectionUsage>;
-type AllUsages = BTreeMap<ShardId, BTreeMap<u64, CollectionUsage>>;
+type Counters = BTreeMap<ShardId, CollectionUsage>;
 
-fn take_usages(all: &mut AllUsages, id: u64) -> Usages {
-    all.iter_mut().map(|(shard, usages)| (*shard, usages.remove(&id).unwrap_or_default())).collect()
+#[derive(Default)]
+struct Usages {
+    counters: Counters,
+    /// The shards that are short of disk.
+    short: BTreeSet<ShardId>,
+}
+
+impl Usages {
+    fn sizes(&self, catalog: &Catalog) -> Vec<(ShardId, u64)> {
+        let open = self.counters.iter().filter(|(shard, _)| !catalog.is_closed(**shard));
+        open.map(|(shard, usage)| (*shard, usage.bson_bytes)).collect()
+    }
+
+    /// As [`Self::sizes`], but the smallest is never short of disk. Such a shard may still give.
+    fn sizes_to_balance(&self, catalog: &Catalog) -> Vec<(ShardId, u64)> {
+        let mut sizes = self.sizes(catalog);
+        let least = sizes.iter().filter(|(shard, _)| !self.short.contains(shard)).map(|(_, bytes)| *bytes).min();
+        sizes.retain(|(shard, bytes)| !self.short.contains(shard) || least.is_some_and(|least| *bytes > least));
+        sizes
+    }
+}
+
+#[derive(Default)]
+struct AllUsages {
+    counters: BTreeMap<ShardId, BTreeMap<u64, CollectionUsage>>,
+    short: BTreeSet<ShardId>,
+}
+
+impl AllUsages {
+    fn take(&mut self, id: u64) -> Usages {
+        let counters = self.counters.iter_mut().map(|(shard, all)| (*shard, all.remove(&id).unwrap_or_default()));
+        Usages { counters: counters.collect(), short: self.short.clone() }
+    }
+}
+
+/// A shard that owns some of the collection and is being removed.
+fn draining_owner(catalog: &Catalog, collection: &Collection) -> Option<ShardId> {
+    collection.chunks.shards().map(|(shard, _)| shard).find(|shard| catalog.is_closed(*shard))
 }
 
 /// What the balancer's verdict on a collection rests on.
@@ -49,7 +84,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    fn of(collection: &Collection, usages: &Usages) -> Self {
+    fn of(collection: &Collection, usages: &Counters) -> Self {
         let shares = usages.iter().map(|(shard, usage)| (*shard, usage.ownership_version, usage.bson_bytes)).collect();
         Self { chunk_bytes_max: collection.record.info.chunk_bytes_max, shares }
     }
@@ -58,7 +93,7 @@ impl Outline {
 /// What is remembered about one sharded collection between rounds.
 #[derive(Default)]
 struct Memory {
-    usages: Usages,
+    usages: Counters,
     /// The largest recent change in one shard's size. It halves each round.
     churn_bytes: u64,
     surveys: BTreeMap<ShardId, Survey>,
@@ -66,7 +101,7 @@ struct Memory {
 
 impl Memory {
     /// Takes in a round's counters, and returns those of the round before.
-    fn observe(&mut self, usages: Usages) -> Usages {
+    fn observe(&mut self, usages: Counters) -> Counters {
         let change = |(shard, now): (&ShardId, &CollectionUsage)| match self.usages.get(shard) {
             // What a migration carried is not churn.
             Some(before) if before.ownership_version != now.ownership_version => 0,
@@ -112,14 +147,15 @@ impl Leader {
                 let (id, record) = (collection.id(), &collection.record);
                 let expired = record.temporary.as_ref().is_some_and(|made| made.expiry_seconds <= now_seconds);
                 let busy = tasks.get(&id).is_some_and(|task| !task.is_finished());
-                if busy || !(expired || record.work.is_some() || collection.is_sharded()) {
+                let drains = draining_owner(&catalog, collection).is_some();
+                if busy || !(expired || drains || record.work.is_some() || collection.is_sharded()) {
                     continue;
                 }
                 let memory = match tasks.remove(&id) {
                     Some(task) => task.await.ok().and_then(Result::ok).unwrap_or_default(),
                     None => Memory::default(),
                 };
-                tasks.insert(id, self.spawn(self.clone().tend(id, expired, take_usages(&mut usages, id), memory)));
+                tasks.insert(id, self.spawn(self.clone().tend(id, expired, usages.take(id), memory)));
             }
             self.server.rounds.fetch_add(1, Relaxed);
             tokio::time::sleep(ROUND_PAUSE).await;
@@ -128,11 +164,16 @@ impl Leader {
 
     async fn all_usages(&self) -> Result<AllUsages> {
         let catalog = self.catalog()?;
-        let needed = catalog.collections().any(|collection| collection.is_sharded());
+        let needed =
+            catalog.shards().any(|shard| shard.draining) || catalog.collections().any(|found| found.is_sharded());
         let shards: Vec<_> = catalog.shards().map(|shard| shard.id).filter(|_| needed).collect();
         let answers = join_all(shards.iter().map(|shard| self.usage(*shard, USAGE_PATIENCE))).await;
-        let by_id = |all: Vec<CollectionUsage>| all.into_iter().map(|usage| (usage.collection, usage)).collect();
-        Ok(shards.into_iter().zip(answers).filter_map(|(shard, answer)| Some((shard, by_id(answer?)))).collect())
+        let mut all = AllUsages::default();
+        for (shard, answer) in shards.into_iter().zip(answers).filter_map(|(shard, answer)| Some((shard, answer?))) {
+            all.short.extend((!answer.short_nodes.is_empty()).then_some(shard));
+            all.counters.insert(shard, answer.collections.into_iter().map(|usage| (usage.collection, usage)).collect());
+        }
+        Ok(all)
     }
 
     async fn tend(self, id: u64, expired: bool, usages: Usages, mut memory: Memory) -> Result<Memory> {
@@ -141,6 +182,13 @@ impl Leader {
             self.clone().expire(id).await
         } else if collection.record.work.is_some() {
             self.turn_of(id).await.map(drop)
+        } else if usages.counters.iter().any(|(shard, it)| it.ownership_version != collection.shard_version(*shard)) {
+            // Counters from the other side of a migration would misplace its bytes.
+            Ok(())
+        } else if let Some(donor) = draining_owner(&*self.catalog()?, &collection) {
+            self.drain(id, donor, usages).await
+        } else if !collection.is_sharded() {
+            Ok(())
         } else {
             self.split_and_balance(&collection, usages, &mut memory).await
         };
@@ -152,14 +200,10 @@ impl Leader {
     }
 
     async fn split_and_balance(&self, collection: &Collection, usages: Usages, memory: &mut Memory) -> Result<()> {
-        // Counters from the other side of a migration would misplace its bytes.
-        if usages.iter().any(|(shard, usage)| usage.ownership_version != collection.shard_version(*shard)) {
-            return Ok(());
-        }
-        let earlier = memory.observe(usages);
+        let sizes = usages.sizes_to_balance(&*self.catalog()?);
+        let earlier = memory.observe(usages.counters);
         let all_split = self.split_grown(collection, &earlier, memory).await?;
         let chunk_bytes_max = collection.record.info.chunk_bytes_max;
-        let sizes: Vec<_> = memory.usages.iter().map(|(shard, usage)| (*shard, usage.bson_bytes)).collect();
         let mut imbalances = policy::imbalances(&sizes, chunk_bytes_max, memory.churn_bytes);
         if self.catalog()?.balancer_stopped {
             imbalances.clear();
@@ -183,7 +227,7 @@ impl Leader {
     }
 
     /// Splits on each shard where a chunk may have outgrown the limit. Returns false if a survey had to be put off.
-    async fn split_grown(&self, collection: &Collection, earlier: &Usages, memory: &mut Memory) -> Result<bool> {
+    async fn split_grown(&self, collection: &Collection, earlier: &Counters, memory: &mut Memory) -> Result<bool> {
         let chunk_bytes_max = collection.record.info.chunk_bytes_max;
         let mut all_split = true;
         for (shard, usage) in memory.usages.iter().filter(|(_, usage)| usage.bson_bytes > chunk_bytes_max) {
@@ -205,8 +249,9 @@ impl Leader {
 
     /// Whether a round has found nothing to do for the collection as it is now.
     pub async fn is_settled(&self, collection: &Collection) -> Result<bool> {
-        let outline = Outline::of(collection, &take_usages(&mut self.all_usages().await?, collection.id()));
-        Ok(self.server.settled.lock().get(&collection.id()) == Some(&outline))
+        let outline = Outline::of(collection, &self.all_usages().await?.take(collection.id()).counters);
+        Ok(draining_owner(&*self.catalog()?, collection).is_none()
+            && self.server.settled.lock().get(&collection.id()) == Some(&outline))
     }
 
     /// Surveys a shard's chunks and splits those that are too large.

@@ -4,14 +4,15 @@
 //! entry that loses one changes nothing.
 
 mod collection;
+mod members;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use imbl::{OrdMap, Vector};
-use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, GroupMember, Members};
+use imbl::{OrdMap, OrdSet, Vector};
+use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members};
 
 pub use self::collection::Collection;
 use crate::ShardId;
@@ -28,6 +29,9 @@ pub struct Catalog {
     /// Each database's primary shard.
     pub databases: OrdMap<String, ShardId>,
     pub balancer_stopped: bool,
+    /// Names whose removal has completed at some time, so that asking once more says so.
+    pub removed_nodes: OrdSet<String>,
+    pub removed_shards: OrdSet<String>,
     collections: OrdMap<u64, Arc<Collection>>,
     names: OrdMap<String, u64>,
     last_collection: u64,
@@ -48,6 +52,8 @@ impl Catalog {
             last_migration: checkpoint.last_migration,
             committed: checkpoint.committed.into_iter().collect(),
             receipts: checkpoint.receipts.into(),
+            removed_nodes: checkpoint.removed_nodes.into(),
+            removed_shards: checkpoint.removed_shards.into(),
             ..Self::default()
         };
         checkpoint.collections.into_iter().for_each(|stored| catalog.insert(Collection::restore(stored)));
@@ -65,11 +71,9 @@ impl Catalog {
             committed: self.committed.clone().into_iter().collect(),
             balancer_stopped: self.balancer_stopped,
             receipts: self.receipts.iter().copied().collect(),
+            removed_nodes: self.removed_nodes.iter().cloned().collect(),
+            removed_shards: self.removed_shards.iter().cloned().collect(),
         }
-    }
-
-    pub fn shards(&self) -> impl Iterator<Item = &GroupMember> {
-        self.members.groups.iter().filter(|group| group.id != stipple_rpc::CONFIG_GROUP)
     }
 
     pub fn collection(&self, id: u64) -> Option<&Arc<Collection>> {
@@ -121,7 +125,11 @@ impl Catalog {
         match change {
             Change::Seed(members) if self.members.groups.is_empty() => self.members = Arc::new(members),
             Change::Seed(_) => return None,
-            Change::AddDatabase(database) => _ = self.databases.entry(database.name).or_insert(database.primary_shard),
+            Change::Members(members) => self.set_members(members)?,
+            Change::MovePrimary(database) if !self.databases.contains_key(&database.name) => return None,
+            Change::AddDatabase(database) | Change::MovePrimary(database) => {
+                self.ensure_database(&database.name, database.primary_shard);
+            }
             Change::RemoveDatabase(name) if self.collections_in(&name).next().is_some() => return None,
             Change::RemoveDatabase(name) => _ = self.databases.remove(&name),
             Change::Create(create) if self.names.contains_key(&create.info.namespace) => return None,
@@ -148,7 +156,7 @@ impl Catalog {
 
     fn create(&mut self, create: Create) {
         // Another collection may have made the database since the leader chose a shard.
-        let shard = *self.databases.entry(database_of(&create.info.namespace).to_owned()).or_insert(create.shard);
+        let shard = self.ensure_database(database_of(&create.info.namespace), create.shard);
         self.last_collection += 1;
         let chunks = vec![ChunkStart { start: Bytes::new(), shard }];
         let define = Define { shard_key: Bytes::new(), indexes: create.info.indexes.clone(), chunks: chunks.clone() };
@@ -183,8 +191,12 @@ impl Catalog {
         if !matches!((&self.collection(id)?.record.work, &work), (None, _) | (Some(Work::Define(_)), Work::Define(_))) {
             return None;
         }
+        if let Work::Define(define) = &mut work {
+            let owner = self.collection(id)?.chunks.owner(&[]);
+            define.chunks.iter_mut().filter(|chunk| self.is_removed(chunk.shard)).for_each(|chunk| chunk.shard = owner);
+        }
         if let Work::Migrate(migration) = &mut work {
-            if migration.balancing && self.balancer_stopped {
+            if migration.balancing && self.balancer_stopped || self.is_closed(migration.recipient) {
                 return None;
             }
             self.last_migration += 1;

@@ -190,3 +190,31 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn nothing_lands_on_a_shard_that_is_being_removed() {
+    let mut catalog = sharded();
+    let list = |catalog: &mut Catalog, shards: &[(ShardId, bool)]| {
+        let group = |&(id, draining): &(_, _)| stipple_proto::GroupMember { id, draining, ..Default::default() };
+        let version = catalog.members.version + 1;
+        let members =
+            Members { version, groups: shards.iter().map(group).collect(), last_group: 2, ..Default::default() };
+        apply(catalog, Change::Members(members));
+        catalog.members.version == version
+    };
+    assert!(list(&mut catalog, &[(1, true), (2, false)]));
+    // The leader chose shard 1 before it began to drain.
+    let late = create(&mut catalog, "db.late", None);
+    assert_eq!((catalog.collection(late).unwrap().chunks.owner(&[]), catalog.databases["db"]), (2, 2));
+    let migration = begin_move(&mut catalog, &[], 2, false).unwrap();
+    assert!(!list(&mut catalog, &[(2, false)]));
+    decide(&mut catalog, migration, true);
+    assert_eq!(begin_move(&mut catalog, &[], 1, false), None);
+    assert!(list(&mut catalog, &[(2, false)]));
+    let chunks = vec![ChunkStart { start: Bytes::new(), shard: 2 }, ChunkStart { start: vec![5].into(), shard: 1 }];
+    begin(&mut catalog, late, Work::Define(Define { chunks, ..Default::default() }));
+    apply(&mut catalog, Change::Finish(late));
+    let catalog = restarted(&catalog);
+    assert!(catalog.collections().all(|collection| collection.holders() == [2]));
+    assert_eq!(catalog.removed_shards.len(), 1);
+}

@@ -7,7 +7,6 @@ use std::time::Duration;
 use bson::{RawDocumentBuf, rawdoc};
 use bytes::Bytes;
 use parking_lot::Mutex;
-use proptest::test_runner::{Config, RngSeed};
 use stipple_document::Code;
 use stipple_host::{Host, MemoryDisk};
 use stipple_proto::config_request::Kind;
@@ -18,10 +17,6 @@ use stipple_rpc::{CONFIG_GROUP, Error, GroupClient, MemoryCluster, Service};
 use tokio::time::{Instant, sleep};
 
 use crate::{ConfigServer, Routes};
-
-pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
 
 /// The node that holds every shard, and the test's client.
 const SHARD_NODE: u64 = 9;
@@ -83,14 +78,15 @@ struct Cluster {
 
 impl Cluster {
     async fn start() -> Self {
-        let group = |id, nodes| GroupMember { id, name: format!("shard{id}"), nodes };
+        let group = |id, nodes| GroupMember { id, name: format!("shard{id}"), nodes, ..Default::default() };
         let groups = [group(0, vec![1, 2, 3])].into_iter().chain((1..=3).map(|id| group(id, vec![SHARD_NODE])));
-        let members = Members { nodes: Vec::new(), groups: groups.collect() };
+        let members = Members { groups: groups.collect(), ..Default::default() };
         let network = MemoryCluster::default();
         let hosts = BTreeMap::from([1, 2, 3, SHARD_NODE].map(|id| (id, Host::simulated(MemoryDisk::default(), id))));
         for id in 1..=3 {
             let own = network.join(id, hosts[&id].clone());
             let replicas = Replicas::start(hosts[&id].clone(), own.clone(), MemoryLog::new());
+            replicas.create(CONFIG_GROUP, id, &[1, 2, 3]).await.unwrap();
             ConfigServer::start(hosts[&id].clone(), own, &replicas, members.clone()).await.unwrap();
         }
         let own = network.join(SHARD_NODE, hosts[&SHARD_NODE].clone());

@@ -1,0 +1,88 @@
+//! Empties the shards that are being removed, whether or not the balancer is stopped, and then unlists them.
+//!
+//! Data leaves by ordinary migrations, which carry retry records along and send stale routers back to refresh.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use stipple_document::bail;
+use stipple_proto::{DatabaseInfo, KeyRange};
+use tokio::time::{Instant, sleep};
+
+use super::{ROUND_PAUSE, USAGE_PATIENCE, Usages, join};
+use crate::error::Result;
+use crate::format::{Change, Migrate};
+use crate::leader::Leader;
+use crate::namespace::database_of;
+use crate::{ShardId, policy};
+
+/// Bounds how many collections leave their shards at once.
+pub const DRAINS_MAX: usize = 4;
+/// How long an emptied shard is kept for the cursors and backups that still read from it.
+const READERS_PATIENCE: Duration = Duration::from_secs(600);
+
+impl Leader {
+    /// Makes one migration of the collection away from `donor`.
+    pub(super) async fn drain(&self, id: u64, donor: ShardId, usages: Usages) -> Result<()> {
+        let _permit = self.server.drains.acquire().await.expect("the semaphore is never closed");
+        let (catalog, collection) = (self.catalog()?, self.collection(id)?);
+        let Some(&held) = usages.counters.get(&donor) else { bail!(HostUnreachable, "its shard does not answer") };
+        let mut recipients = usages.sizes(&catalog);
+        recipients.retain(|(shard, _)| !usages.short.contains(shard));
+        let primary = catalog.databases.get(database_of(collection.namespace())).filter(|_| !collection.is_sharded());
+        let preference = |(shard, bytes): &&(ShardId, u64)| {
+            (Some(shard) != primary, *bytes, collection.chunks.chunk_count_on(*shard))
+        };
+        let Some(&(recipient, least)) = recipients.iter().min_by_key(preference) else {
+            bail!(OutOfDiskSpace, "every shard that could take its data is down or short of disk");
+        };
+        let ranges = if collection.is_sharded() {
+            let leaving = usages.counters.iter().filter(|(shard, _)| catalog.is_closed(**shard));
+            let sizes = leaving.map(|(_, usage)| usage.bson_bytes).chain(recipients.iter().map(|(_, bytes)| *bytes));
+            let mean = sizes.sum::<u64>() / recipients.len() as u64;
+            let survey = self.split(id, donor, held).await?;
+            let sized = survey.chunks.iter().map(|(range, bytes)| (range, *bytes));
+            join(policy::choose_to_drain(sized, mean.saturating_sub(least)))
+        } else {
+            vec![KeyRange::default()]
+        };
+        if ranges.is_empty() {
+            return Ok(());
+        }
+        self.balance(&collection, Migrate { id: 0, donor, recipient, ranges, balancing: false }).await
+    }
+
+    /// Runs until the term ends.
+    pub async fn retire_shards(self) -> Result<()> {
+        let mut emptied_at = BTreeMap::new();
+        let mut changes = self.server.machine.watch_members();
+        loop {
+            changes.mark_unchanged();
+            let catalog = self.catalog()?;
+            let draining: Vec<_> = catalog.shards().filter(|shard| shard.draining).map(|shard| shard.id).collect();
+            emptied_at.retain(|shard, _| draining.contains(shard));
+            if draining.is_empty() {
+                _ = changes.changed().await;
+                continue;
+            }
+            for (name, _) in catalog.databases.iter().filter(|(_, primary)| draining.contains(primary)) {
+                let Ok(primary_shard) = self.primary_shard(name).await else { break };
+                self.commit(Change::MovePrimary(DatabaseInfo { name: name.clone(), primary_shard })).await?;
+            }
+            for shard in draining {
+                if self.catalog()?.needs(shard) {
+                    continue;
+                }
+                let is_overdue = emptied_at.entry(shard).or_insert_with(Instant::now).elapsed() > READERS_PATIENCE;
+                if is_overdue || self.usage(shard, USAGE_PATIENCE).await.is_none_or(|usage| usage.readers == 0) {
+                    let _editing = self.server.editing.lock().await;
+                    let mut members = self.members()?;
+                    members.groups.retain(|group| group.id != shard);
+                    self.commit_members(members, None).await?;
+                    tracing::info!(shard, removed = self.catalog()?.is_removed(shard), "a shard has been drained");
+                }
+            }
+            sleep(ROUND_PAUSE).await;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Requests that add and remove nodes and shards. Each commits an intent; the reconciler and the balancer do the work.
+
+use std::time::Duration;
+
+use stipple_document::{Code, bail};
+use stipple_proto::{AddNode, AddShard, GroupMember, Members, Removal, RemovalState, RemoveNode, RemoveShard};
+use tokio::time::{Instant, sleep};
+
+use crate::catalog::Catalog;
+use crate::chunks::shard_named;
+use crate::error::Result;
+use crate::format::Receipt;
+use crate::leader::Leader;
+use crate::placement::{Sight, requests};
+use crate::reconciler::BUSY_PERIOD;
+use crate::shards::PATIENCE;
+
+/// An election or a node that has just started is no reason to refuse, so such a refusal must hold for this long.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The members as a request would have them, and what to remember of it. `None` if there is nothing to change.
+type Edit = stipple_document::Result<Option<(Members, Option<Receipt>)>>;
+
+impl Leader {
+    async fn edit_members(&self, edit: impl Fn(&Catalog, &Sight) -> Edit) -> Result<()> {
+        let deadline = Instant::now() + REFUSAL_PATIENCE;
+        loop {
+            let editing = self.server.editing.lock().await;
+            let catalog = self.catalog()?;
+            match edit(&catalog, &self.sight(&catalog.members)) {
+                Ok(Some((members, receipt))) if members != *catalog.members => {
+                    return self.commit_members(members, receipt).await;
+                }
+                Ok(_) => return Ok(()),
+                Err(refusal) if refusal.code == Code::HostUnreachable && Instant::now() < deadline => drop(editing),
+                Err(refusal) => return Err(refusal.into()),
+            }
+            sleep(BUSY_PERIOD).await;
+        }
+    }
+
+    pub fn members(&self) -> Result<Members> {
+        Ok(Members::clone(&self.catalog()?.members))
+    }
+
+    pub async fn set_dead_node_time(self, dead_node_seconds: u32) -> Result<Members> {
+        self.edit_members(|catalog, _| {
+            Ok(Some((Members { dead_node_seconds, ..Members::clone(&catalog.members) }, None)))
+        })
+        .await?;
+        self.members()
+    }
+
+    pub async fn add_node(self, request: AddNode) -> Result<Members> {
+        let node = request.node.unwrap_or_default();
+        self.edit_members(|catalog, _| Ok(Some((requests::add_node(&catalog.members, node.clone())?, None)))).await?;
+        self.members()
+    }
+
+    pub async fn remove_node(self, RemoveNode { name, request_id }: RemoveNode) -> Result<Removal> {
+        let find = |catalog: &Catalog| catalog.members.nodes.iter().find(|node| node.name == name).cloned();
+        self.edit_members(|catalog, sight| match find(catalog) {
+            Some(node) if !node.draining => {
+                Ok(Some((requests::drain_node(&catalog.members, sight, node.id)?, Some(Receipt::of(request_id)))))
+            }
+            None if !catalog.removed_nodes.contains(&name) => bail!(NodeNotFound, "there is no node named {name:?}"),
+            _ => Ok(None),
+        })
+        .await?;
+        let catalog = self.catalog()?;
+        let Some(node) = find(&catalog) else { return Ok(completed()) };
+        let replicas = catalog.members.groups.iter().filter(|group| group.nodes.contains(&node.id)).count() as u32;
+        Ok(Removal { state: progress(&catalog, request_id).into(), replicas, ..Removal::default() })
+    }
+
+    pub async fn add_shard(self, AddShard { name, request_id, replicas }: AddShard) -> Result<GroupMember> {
+        let find = |catalog: &Catalog| {
+            let made = catalog.receipt(request_id).filter(|_| request_id != 0).map(|receipt| receipt.shard);
+            catalog.shards().find(|shard| shard.name == name || Some(shard.id) == made).cloned()
+        };
+        if name.is_empty() && request_id == 0 {
+            bail!(BadValue, "a new shard needs a name or a request id, so that a repeat does not add another");
+        }
+        self.await_reports().await?;
+        self.edit_members(|catalog, sight| match find(catalog) {
+            Some(shard) if shard.draining => {
+                bail!(ConflictingOperationInProgress, "{} is being removed; wait until that has completed", shard.name)
+            }
+            Some(_) => Ok(None),
+            None => {
+                let members = requests::add_shard(&catalog.members, sight, &name, replicas)?;
+                let receipt = Receipt { shard: members.last_group, ..Receipt::of(request_id) };
+                Ok(Some((members, Some(receipt))))
+            }
+        })
+        .await?;
+        let Some(shard) = find(&*self.catalog()?) else { bail!(ShardNotFound, "the new shard has been removed again") };
+        if self.usage(shard.id, PATIENCE).await.is_none() {
+            self.catalog()?;
+            bail!(HostUnreachable, "{} has been added, but has no leader yet; it starts once its nodes do", shard.name);
+        }
+        Ok(shard)
+    }
+
+    pub async fn remove_shard(self, RemoveShard { name, request_id }: RemoveShard) -> Result<Removal> {
+        self.edit_members(|catalog, sight| match catalog.shards().find(|shard| shard.name == name) {
+            Some(shard) if !shard.draining => {
+                let members = requests::drain_shard(&catalog.members, sight, shard.id, catalog.has_data_on(shard.id))?;
+                Ok(Some((members, Some(Receipt::of(request_id)))))
+            }
+            None if !catalog.removed_shards.contains(&name) => bail!(ShardNotFound, "there is no shard named {name:?}"),
+            _ => Ok(None),
+        })
+        .await?;
+        let catalog = self.catalog()?;
+        let Ok(shard) = shard_named(&catalog, &name) else { return Ok(completed()) };
+        Ok(Removal { state: progress(&catalog, request_id).into(), ..catalog.remains(shard) })
+    }
+}
+
+fn progress(catalog: &Catalog, request_id: u64) -> RemovalState {
+    let began_it = request_id != 0 && catalog.receipt(request_id).is_some();
+    if began_it { RemovalState::Started } else { RemovalState::Ongoing }
+}
+
+fn completed() -> Removal {
+    Removal { state: RemovalState::Completed.into(), ..Removal::default() }
+}

@@ -1,0 +1,149 @@
+//! The cluster's state for an operator: nodes, groups, and what is in progress or held up.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use stipple_proto::{
+    ClusterStatus, GroupMember, GroupStatus, Members, NodeStatus, Removal, ReplicaStanding, ReplicaState, UsageResponse,
+};
+use stipple_rpc::CONFIG_GROUP;
+
+use crate::ShardId;
+use crate::catalog::Catalog;
+use crate::error::Result;
+use crate::leader::Leader;
+use crate::placement::{self, Condition, Sight, id_of, node_name};
+use crate::reconciler::dead_node_seconds;
+
+const USAGE_PATIENCE: Duration = Duration::from_secs(1);
+
+impl Leader {
+    pub async fn status(self) -> Result<ClusterStatus> {
+        self.await_reports().await?;
+        let shards: Vec<_> = self.catalog()?.shards().map(|shard| shard.id).collect();
+        let usages = join_all(shards.iter().map(|shard| self.usage(*shard, USAGE_PATIENCE))).await;
+        let catalog = self.catalog()?;
+        let (members, sight) = (&catalog.members, self.sight(&catalog.members));
+        let nodes = members.nodes.iter().map(|node| {
+            let report = sight.reports.get(&node.id);
+            NodeStatus {
+                member: Some(node.clone()),
+                alive: report.is_some(),
+                silent_millis: self.silence(node.id).as_millis() as u64,
+                free_bytes: report.map_or(0, |report| report.free_bytes),
+                short_of_disk: report.is_some_and(|report| report.short_of_disk),
+            }
+        });
+        let groups = members.groups.iter().map(|group| {
+            let usage = shards.iter().position(|shard| *shard == group.id).and_then(|at| usages[at].as_ref());
+            let held = || usage.iter().flat_map(|usage| &usage.collections);
+            GroupStatus {
+                id: group.id,
+                name: group.name.clone(),
+                draining: group.draining,
+                leader: sight.leader(group).map(|led| led.node),
+                term: sight.leader(group).map_or(0, |led| led.status.term),
+                replicas: standings(group, &sight),
+                chunks: catalog.remains(group.id).chunks,
+                documents: held().map(|usage| usage.documents).sum(),
+                bson_bytes: held().map(|usage| usage.bson_bytes).sum(),
+            }
+        });
+        let plan = placement::plan(members, &sight);
+        let mut work = [plan.steps, plan.obstacles, node_work(members, &sight), data_work(&catalog)].concat();
+        members.groups.iter().for_each(|group| work.extend(group_work(members, group, &sight)));
+        let takes_data = |(shard, usage): (&ShardId, &Option<UsageResponse>)| {
+            !catalog.is_closed(*shard) && usage.as_ref().is_some_and(|usage| usage.short_nodes.is_empty())
+        };
+        if catalog.shards().any(|shard| shard.draining) && !shards.iter().zip(&usages).any(takes_data) {
+            work.push("no data can move, since every shard that could take it is down or short of disk".to_owned());
+        }
+        Ok(ClusterStatus {
+            nodes: nodes.collect(),
+            groups: groups.collect(),
+            work,
+            balancer_enabled: !catalog.balancer_stopped,
+            dead_node_seconds: dead_node_seconds(members),
+        })
+    }
+}
+
+fn standings(group: &GroupMember, sight: &Sight) -> Vec<ReplicaStanding> {
+    let leader = sight.leader(group).map(|led| led.status);
+    let standings = group.replicas.iter().map(|replica| {
+        let (state, fault) = match sight.condition(group.id, replica) {
+            Condition::Stopped(fault) | Condition::Damaged(fault) => (ReplicaState::Faulted, Some(fault.to_owned())),
+            Condition::Silent => (ReplicaState::Down, None),
+            _ if replica.leaving => (ReplicaState::Leaving, None),
+            Condition::Joining => (ReplicaState::Joining, None),
+            Condition::Voting => (ReplicaState::Voting, None),
+        };
+        let lag_entries = leader.filter(|leader| leader.replica != id_of(replica)).map_or(0, |leader| {
+            let follower = leader.followers.iter().find(|follower| follower.replica == id_of(replica));
+            leader.committed_index.saturating_sub(follower.map_or(0, |follower| follower.matched_index))
+        });
+        ReplicaStanding { node: replica.node, state: state.into(), lag_entries, fault }
+    });
+    standings.collect()
+}
+
+fn node_work(members: &Members, sight: &Sight) -> Vec<String> {
+    let mut work = Vec::new();
+    for node in &members.nodes {
+        let name = &node.name;
+        if node.draining {
+            work.push(format!("{name} is being removed"));
+        }
+        let holds_any = members.groups.iter().any(|group| group.nodes.contains(&node.id));
+        if holds_any && !node.draining && !sight.is_alive(node.id) && !sight.dead.contains(&node.id) {
+            let seconds = dead_node_seconds(members);
+            work.push(format!("{name} is silent, and after {seconds} s of that its replicas are rebuilt elsewhere"));
+        }
+        for held in sight.reports.get(&node.id).iter().flat_map(|report| &report.replicas) {
+            let mut listed = members.groups.iter().filter(|group| group.id == held.group).flat_map(|it| &it.replicas);
+            if !listed.any(|replica| id_of(replica) == held.replica) {
+                work.push(format!("{name} is deleting a replica that it no longer needs"));
+            }
+        }
+    }
+    work
+}
+
+fn group_work(members: &Members, group: &GroupMember, sight: &Sight) -> Vec<String> {
+    let (name, mut work) = (&group.name, Vec::new());
+    for replica in &group.replicas {
+        let doing = match (sight.condition(group.id, replica), sight.status(group.id, replica)) {
+            (Condition::Stopped(_) | Condition::Damaged(_), _) => "waits to be rebuilt".to_owned(),
+            (_, Some(status)) if let Some(stall) = &status.stall => format!("cannot write ({stall})"),
+            _ if replica.leaving => "is leaving".to_owned(),
+            (Condition::Joining, _) => "is catching up".to_owned(),
+            _ => continue,
+        };
+        work.push(format!("the replica of {name} on {} {doing}", node_name(members, replica.node)));
+    }
+    if let Some(led) = sight.leader(group) {
+        if let Some(reason) = &led.status.blocked {
+            work.push(format!("{name} cannot change its members yet: {reason}"));
+        } else if work.is_empty() && !led.has_arrived(group) {
+            work.push(format!("{name} is changing its members"));
+        } else if work.is_empty() && led.node != group.nodes[0] && sight.is_alive(group.nodes[0]) {
+            work.push(format!("{name} is handing leadership to {}", node_name(members, group.nodes[0])));
+        }
+    }
+    work
+}
+
+fn data_work(catalog: &Catalog) -> Vec<String> {
+    let groups = &catalog.members.groups;
+    let name = |id| groups.iter().find(|group| group.id == id).map_or("", |group| &group.name);
+    let removals = groups.iter().filter(|group| group.id != CONFIG_GROUP && group.draining).map(|shard| {
+        let Removal { chunks, collections, .. } = catalog.remains(shard.id);
+        format!("{} is being removed; chunks left: {chunks}, unsharded collections left: {collections}", shard.name)
+    });
+    let migrations = catalog.collections().filter_map(|collection| {
+        let migration = collection.migration()?;
+        let (from, to) = (name(migration.donor), name(migration.recipient));
+        Some(format!("data of {} is moving from {from} to {to}", collection.namespace()))
+    });
+    removals.chain(migrations).collect()
+}

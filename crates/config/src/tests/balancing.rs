@@ -1,0 +1,72 @@
+//! The balancer against real shards. Each group has one replica, on the node after its own id.
+
+use std::time::Duration;
+
+use bson::{RawDocumentBuf, rawdoc};
+use stipple_document::Code;
+use stipple_proto::config_request::Kind;
+use stipple_proto::{ChunkSelector, MoveChunk, chunk_selector};
+use tokio::time::sleep;
+
+use super::cluster::{CHUNK_BYTES, Cluster, POINTS};
+
+async fn sharded(key: RawDocumentBuf) -> Cluster {
+    let cluster = Cluster::start(&[&[1], &[2], &[3], &[4]]).await;
+    cluster.shard(POINTS, key).await;
+    cluster
+}
+
+#[tokio::test(start_paused = true)]
+async fn rising_ids_split_even_out_and_then_rest() {
+    let cluster = sharded(rawdoc! { "_id": 1 }).await;
+    cluster.is_compliant(Some(false)).await;
+    cluster.insert(POINTS, 0..20_000).await;
+    sleep(Duration::from_secs(1)).await;
+    let routes = cluster.routes(POINTS).await;
+    assert_eq!(routes.chunks.shards().len(), 1);
+    assert!(routes.chunks.chunk_count() as u64 >= 2_000_000 / CHUNK_BYTES);
+    assert!(!cluster.is_compliant(Some(true)).await);
+    sleep(Duration::from_secs(3)).await;
+    cluster.assert_even(&[1, 2, 3], 20_000).await;
+    assert!(cluster.is_compliant(None).await);
+    let version = cluster.routes(POINTS).await.version;
+    sleep(Duration::from_secs(60)).await;
+    assert_eq!(cluster.routes(POINTS).await.version, version);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hashed_collection_splits_but_never_moves() {
+    let cluster = sharded(rawdoc! { "_id": "hashed" }).await;
+    let before = cluster.routes(POINTS).await;
+    cluster.insert(POINTS, 0..60_000).await;
+    sleep(Duration::from_secs(10)).await;
+    let after = cluster.routes(POINTS).await;
+    assert!(after.chunks.chunk_count() as u64 >= 6_000_000 / CHUNK_BYTES);
+    assert!((1..4).all(|shard| after.shard_version(shard) == before.shard_version(shard)));
+    cluster.assert_even(&[1, 2, 3], 60_000).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shard_that_is_down_holds_up_no_other() {
+    let cluster = sharded(rawdoc! { "_id": 1 }).await;
+    cluster.crash(4);
+    cluster.insert(POINTS, 0..20_000).await;
+    sleep(Duration::from_secs(10)).await;
+    cluster.assert_even(&[1, 2], 20_000).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shard_that_is_short_of_disk_is_sent_nothing_until_it_has_room() {
+    let cluster = sharded(rawdoc! { "_id": 1 }).await;
+    cluster.set_short(4, true).await;
+    cluster.insert(POINTS, 0..20_000).await;
+    sleep(Duration::from_secs(10)).await;
+    cluster.assert_even(&[1, 2], 20_000).await;
+    let find = chunk_selector::Kind::Find(rawdoc! { "_id": 0 }.into_bytes().into());
+    let moved =
+        MoveChunk { namespace: POINTS.into(), chunk: Some(ChunkSelector { kind: Some(find) }), to: "shard3".into() };
+    assert_eq!(cluster.try_ask(Kind::MoveChunk(moved)).await, Err(Code::OutOfDiskSpace));
+    cluster.set_short(4, false).await;
+    sleep(Duration::from_secs(10)).await;
+    cluster.assert_even(&[1, 2, 3], 20_000).await;
+}
