@@ -1,5 +1,6 @@
 //! The commands of the `stipple` binary, and the assembly of roles into a node, which a simulation can run too.
 
+pub mod backup;
 pub mod cluster;
 pub mod demo;
 mod folder;

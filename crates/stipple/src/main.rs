@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stipple::{cluster, demo, load, process};
+use stipple::{backup, cluster, demo, load, process};
 use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
@@ -17,13 +17,17 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Run a whole database in one process
     Serve(process::ServeArgs),
-    /// Make or run a cluster
+    /// Make, run, inspect or resize a cluster
     #[command(subcommand)]
     Cluster(cluster::Command),
     /// Run one node of a cluster in the foreground
     Node(process::NodeArgs),
     /// Load LAS and LAZ files into a collection
     Load(load::Args),
+    /// Copy a running database to a folder, as of one moment
+    Backup(backup::BackupArgs),
+    /// Put a backup into a running database of any shape
+    Restore(backup::RestoreArgs),
     /// Start a scratch cluster, load points, and run three experiments
     Demo(demo::Args),
 }
@@ -56,6 +60,8 @@ fn run(command: Command) -> Result<()> {
             Command::Cluster(command) => cluster::run(command).await,
             Command::Node(args) => process::node(args).await,
             Command::Load(args) => load::run(args).await,
+            Command::Backup(args) => backup::backup(args).await,
+            Command::Restore(args) => backup::restore(args).await,
             Command::Demo(args) => demo::run(args).await,
         }
     });

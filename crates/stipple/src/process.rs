@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stipple_host::Host;
 use stipple_replica::EngineLog;
@@ -30,6 +30,9 @@ pub struct ServeArgs {
     /// Memory for caching stored data
     #[arg(long, default_value_t = topology::CACHE_MEGABYTES_DEFAULT)]
     cache_megabytes: u32,
+    /// Refuse writes that add data when less disk than this is free [default: 512, or an eighth of a small disk]
+    #[arg(long)]
+    disk_headroom_megabytes: Option<u32>,
 }
 
 #[derive(clap::Args)]
@@ -44,7 +47,8 @@ pub struct NodeArgs {
 }
 
 pub async fn serve(args: ServeArgs) -> Result<()> {
-    let topology = Topology::single(args.port, args.cache_megabytes)?;
+    let mut topology = Topology::single(args.port, args.cache_megabytes)?;
+    topology.disk_headroom_megabytes = args.disk_headroom_megabytes;
     run(&topology, &topology.nodes()[0], &args.dir, "`stipple serve`").await
 }
 
@@ -82,11 +86,6 @@ async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &s
 
     let host = Host::system(folder);
     let network = GrpcNetwork::new(host.clone(), &topology.name, own.id);
-    for peer in topology.nodes() {
-        if let Some(address) = peer.peer_address() {
-            network.add_peer(peer.id, &address.to_string());
-        }
-    }
     let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
     let node = Node::start(host.clone(), network.clone(), log, topology).await;
     let node = node.map_err(|fault| anyhow!("cannot open the data in {}: {fault}", folder.display()))?;
@@ -102,9 +101,15 @@ async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &s
     _ = writeln!(std::io::stdout(), "Stipple is ready{connect}");
     tokio::select! {
         biased;
-        fault = node.fault() => bail!("a replica in {} has stopped: {fault}", folder.display()),
-        () = stop => Ok(()),
+        () = stop => tracing::info!("stopping; a second signal stops at once"),
+        () = node.removed() => tracing::info!("stopping, because the cluster has removed this node"),
     }
+    tokio::select! {
+        biased;
+        () = stop_signal()? => {}
+        () = node.stop_gracefully() => {}
+    }
+    Ok(())
 }
 
 fn listen(address: SocketAddr) -> Result<TcpListener> {

@@ -21,6 +21,8 @@ const STOP_WAIT: Duration = Duration::from_secs(5);
 
 /// The running nodes of one cluster. Dropping it kills them.
 pub struct Supervisor {
+    program: PathBuf,
+    directory: PathBuf,
     topology: Topology,
     nodes: Vec<NodeProcess>,
 }
@@ -39,7 +41,12 @@ impl Supervisor {
     pub async fn start(program: &Path, directory: &Path) -> Result<Self> {
         let topology = Topology::read(directory)?;
         let nodes = topology.nodes().iter().map(|node| NodeProcess::spawn(program, directory, &node.name));
-        let mut supervisor = Self { nodes: nodes.collect::<Result<_>>()?, topology };
+        let mut supervisor = Self {
+            nodes: nodes.collect::<Result<_>>()?,
+            topology,
+            program: program.into(),
+            directory: directory.into(),
+        };
         for node in &mut supervisor.nodes {
             if let Err(error) = node.ready().await {
                 supervisor.stop().await;
@@ -51,6 +58,24 @@ impl Supervisor {
 
     pub fn topology(&self) -> &Topology {
         &self.topology
+    }
+
+    /// Starts the nodes that the topology has gained since it was last read, and says how that went for each.
+    pub async fn start_new_nodes(&mut self) -> Vec<Result<String>> {
+        // Someone may be editing the file, so a mistake in it can wait for the next look.
+        let Ok(topology) = Topology::read(&self.directory) else { return Vec::new() };
+        let before = std::mem::replace(&mut self.topology, topology);
+        let mut outcomes = Vec::new();
+        for node in self.topology.nodes().iter().filter(|node| before.nodes().iter().all(|old| old.id != node.id)) {
+            let start = async {
+                let mut process = NodeProcess::spawn(&self.program, &self.directory, &node.name)?;
+                process.ready().await?;
+                self.nodes.push(process);
+                Ok(node.name.clone())
+            };
+            outcomes.push(start.await);
+        }
+        outcomes
     }
 
     /// How many nodes [`Self::next_exit`] has yet to report.
@@ -117,6 +142,7 @@ impl NodeProcess {
         let log = if status.code() == Some(1) { std::fs::read_to_string(&self.log).ok() } else { None };
         match log.as_deref().and_then(|log| log.lines().rev().find_map(|line| line.strip_prefix("error: "))) {
             Some(cause) => anyhow!("node {} stopped: {cause}", self.name),
+            None if status.success() => anyhow!("node {} was stopped or removed", self.name),
             None => anyhow!("node {} stopped ({status}); its log is {}", self.name, self.log.display()),
         }
     }

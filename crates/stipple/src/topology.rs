@@ -1,4 +1,4 @@
-//! The file `cluster.toml`: which nodes there are, where they listen and what each one hosts.
+//! The file `cluster.toml`: which nodes there are, where they listen and what each one may host.
 //!
 //! A `Topology` is always valid: every way to make one goes through [`Topology::parse`].
 
@@ -9,13 +9,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
-use stipple_proto::{GroupMember, Members, NodeMember};
+use stipple_proto::{GroupMember, Members, NodeMember, ReplicaMember};
+use stipple_rpc::{CONFIG_GROUP, GroupId, Network, NodeId};
 
 pub const FILE_NAME: &str = "cluster.toml";
 /// A generated cluster keeps every port within this many of its first.
 pub const PORT_SPAN: u16 = 100;
 pub const CACHE_MEGABYTES_DEFAULT: u32 = 1024;
-const PEER_PORT_OFFSET: u16 = PORT_SPAN / 2;
+pub const PEER_PORT_OFFSET: u16 = PORT_SPAN / 2;
+/// The id under which the command line calls nodes. No node has it.
+pub const COMMAND_LINE: NodeId = u32::MAX as NodeId;
 const SHARDS_MAX: u32 = 256;
 const REPLICAS_MAX: u16 = 9;
 
@@ -26,6 +29,14 @@ pub struct Topology {
     pub name: String,
     #[serde(default = "cache_megabytes_default")]
     pub cache_megabytes: u32,
+    /// A node that is silent for this long has its replicas rebuilt on others.
+    pub dead_node_seconds: Option<u32>,
+    /// With less free disk than this, a node refuses writes that add data.
+    pub disk_headroom_megabytes: Option<u32>,
+    /// The pause between two readings of all stored data, which look for damage.
+    pub scrub_seconds: Option<u32>,
+    /// Where the cluster's range of ports starts, if not at the lowest in use.
+    first_port: Option<u16>,
     #[serde(rename = "node")]
     nodes: Vec<Node>,
 }
@@ -45,29 +56,33 @@ pub struct Node {
 #[serde(try_from = "String")]
 enum Role {
     Router,
-    /// A replica of the Raft group with this id: 0 for the config server, N for `shardN`.
-    Replica(u32),
+    /// A founding replica of the Raft group with this id: 0 for the config server, N for `shardN`.
+    Replica(GroupId),
+    /// Whichever shard replicas the config server places here. It marks a cluster that has been founded.
+    Shards,
 }
 
 impl TryFrom<String> for Role {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if name == "router" {
-            return Ok(Role::Router);
+        match name.as_str() {
+            "router" => return Ok(Role::Router),
+            "shards" => return Ok(Role::Shards),
+            _ => {}
         }
         let group = (0..=SHARDS_MAX).find(|group| group_name(*group) == name);
         group.map(Role::Replica).ok_or_else(|| {
-            format!("unknown role \"{name}\": the roles are router, config, and shard1 to shard{SHARDS_MAX}")
+            format!("unknown role \"{name}\": the roles are router, config, shards, and shard1 to shard{SHARDS_MAX}")
         })
     }
 }
 
-fn group_name(group: u32) -> String {
-    if group == 0 { "config".to_owned() } else { format!("shard{group}") }
+pub fn group_name(group: GroupId) -> String {
+    if group == CONFIG_GROUP { "config".to_owned() } else { format!("shard{group}") }
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub fn check_name(name: &str) -> Result<()> {
     let plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '-' || letter == '_';
     ensure!(!name.is_empty() && name.chars().all(plain), "a name has only letters, digits, - and _");
     Ok(())
@@ -88,16 +103,38 @@ impl Node {
         self.peer_port.map(|port| SocketAddr::new(self.address, port))
     }
 
-    fn groups(&self) -> impl Iterator<Item = u32> + '_ {
+    /// The node as the catalog lists it.
+    pub fn member(&self) -> NodeMember {
+        let text = |address: Option<SocketAddr>| address.map(|at| at.to_string()).unwrap_or_default();
+        NodeMember {
+            id: self.id,
+            name: self.name.clone(),
+            peer_address: text(self.peer_address()),
+            client_address: text(self.client_address()),
+            holds_config: self.holds_config(),
+            holds_shards: self.holds_shards(),
+            draining: false,
+        }
+    }
+
+    fn holds_config(&self) -> bool {
+        self.roles.contains(&Role::Replica(CONFIG_GROUP))
+    }
+
+    fn holds_shards(&self) -> bool {
+        self.roles.contains(&Role::Shards) || self.groups().any(|group| group != CONFIG_GROUP)
+    }
+
+    fn groups(&self) -> impl Iterator<Item = GroupId> + '_ {
         self.roles.iter().filter_map(|role| match role {
-            Role::Router => None,
+            Role::Router | Role::Shards => None,
             Role::Replica(group) => Some(*group),
         })
     }
 
     fn check(&self, alone: bool) -> Result<()> {
         check_name(&self.name)?;
-        ensure!(self.id > 0, "ids start at 1");
+        ensure!((1..COMMAND_LINE).contains(&self.id), "an id is 1 to {}", COMMAND_LINE - 1);
         ensure!(
             self.address.is_loopback(),
             "{} is not a loopback address, and Stipple has no TLS or authentication yet",
@@ -106,7 +143,8 @@ impl Node {
         ensure!(!self.roles.is_empty(), "it has no role");
         let is_router = self.roles.contains(&Role::Router);
         ensure!(is_router == self.client_port.is_some(), "a router needs a client_port, and no other node takes one");
-        ensure!(alone || self.groups().next().is_none() || self.peer_port.is_some(), "a replica needs a peer_port");
+        let holds_replicas = self.holds_config() || self.holds_shards();
+        ensure!(alone || !holds_replicas || self.peer_port.is_some(), "a replica needs a peer_port");
         ensure!(self.client_port != Some(0) && self.peer_port != Some(0), "port 0 is not a fixed port");
         Ok(())
     }
@@ -128,11 +166,12 @@ impl Topology {
                 ensure!(addresses.insert(address), "{address} is used twice");
             }
         }
-        let groups = || topology.nodes.iter().flat_map(Node::groups);
         ensure!(topology.nodes.iter().any(|node| node.client_port.is_some()), "no node has the role router");
-        ensure!(groups().any(|group| group == 0), "no node has the role config");
-        ensure!(groups().any(|group| group > 0), "no node has a shard's role, such as shard1");
+        ensure!(topology.nodes.iter().any(Node::holds_config), "no node has the role config");
+        ensure!(topology.nodes.iter().any(Node::holds_shards), "no node has a shard's role, such as shard1");
         ensure!(topology.cache_megabytes > 0, "the cache needs at least 1 megabyte");
+        ensure!(topology.dead_node_seconds != Some(0), "dead_node_seconds is at least 1");
+        ensure!(topology.scrub_seconds != Some(0), "scrub_seconds is at least 1");
         Ok(topology)
     }
 
@@ -163,7 +202,7 @@ impl Topology {
         let roles: Vec<_> = ["router".to_owned()].into_iter().chain((0..=shards).map(group_name)).collect();
         let mut text = format!(
             "{HEADER}\n# Nodes refuse calls and data folders from a cluster of another name.\nname = {name:?}\n\n\
-             # The memory that each node may use to cache stored data.\ncache_megabytes = {CACHE_MEGABYTES_DEFAULT}\n"
+             # The memory that each node may use to cache stored data.\ncache_megabytes = {CACHE_MEGABYTES_DEFAULT}\n{OPTIONS}"
         );
         for at in 0..replicas {
             let (id, client_port, peer_port) = (at + 1, port + at, port + PEER_PORT_OFFSET + at);
@@ -193,27 +232,52 @@ impl Topology {
         format!("mongodb://{}", routers.join(","))
     }
 
-    /// The catalog's first members. Each group prefers as its leader the replica whose node leads the fewest so far.
-    pub fn members(&self) -> Members {
-        let mut replicas: BTreeMap<u32, Vec<u64>> = BTreeMap::new();
+    /// The lowest port that the cluster may use.
+    pub fn first_port(&self) -> u16 {
+        let ports = self.nodes.iter().flat_map(|node| [node.client_port, node.peer_port]).flatten();
+        self.first_port.or(ports.min()).expect("a cluster has a router")
+    }
+
+    /// The nodes on which the config server may be.
+    pub fn config_nodes(&self) -> Vec<NodeId> {
+        self.nodes.iter().filter(|node| node.holds_config()).map(|node| node.id).collect()
+    }
+
+    /// Tells a network where the nodes are, and where to look for the config server.
+    pub fn introduce(&self, network: &dyn Network) {
+        for node in &self.nodes {
+            if let Some(address) = node.peer_address() {
+                network.set_peer(node.id, &address.to_string());
+            }
+        }
+        network.directory().set(CONFIG_GROUP, self.config_nodes());
+    }
+
+    /// The members to found the cluster with, or `None` if the topology says that it exists. Each group prefers as its
+    /// leader the replica whose node leads the fewest so far.
+    pub fn first_members(&self) -> Option<Members> {
+        if self.nodes.iter().any(|node| node.roles.contains(&Role::Shards)) {
+            return None;
+        }
+        let mut replicas: BTreeMap<GroupId, Vec<NodeId>> = BTreeMap::new();
         for node in &self.nodes {
             node.groups().for_each(|group| replicas.entry(group).or_default().push(node.id));
         }
-        let mut led: BTreeMap<u64, usize> = BTreeMap::new();
+        let mut led: BTreeMap<NodeId, usize> = BTreeMap::new();
         let groups = replicas.into_iter().map(|(id, mut nodes)| {
             nodes.sort_by_key(|node| (led.get(node).copied().unwrap_or(0), *node));
             // The config server's load is too light to count.
-            *led.entry(nodes[0]).or_default() += usize::from(id > 0);
-            GroupMember { id, name: group_name(id), nodes }
+            *led.entry(nodes[0]).or_default() += usize::from(id != CONFIG_GROUP);
+            let founder = |&node| ReplicaMember { node, founder: true, ..ReplicaMember::default() };
+            let replicas = nodes.iter().map(founder).collect();
+            GroupMember { id, name: group_name(id), nodes, replicas, ..GroupMember::default() }
         });
-        let text = |address: Option<SocketAddr>| address.map(|at| at.to_string()).unwrap_or_default();
-        let nodes = self.nodes.iter().map(|node| NodeMember {
-            id: node.id,
-            name: node.name.clone(),
-            peer_address: text(node.peer_address()),
-            client_address: text(node.client_address()),
-        });
-        Members { nodes: nodes.collect(), groups: groups.collect() }
+        Some(Members {
+            nodes: self.nodes.iter().map(Node::member).collect(),
+            groups: groups.collect(),
+            dead_node_seconds: self.dead_node_seconds.unwrap_or_default(),
+            ..Members::default()
+        })
     }
 }
 
@@ -227,8 +291,16 @@ const HEADER: &str = "\
 #   peer_port     where other nodes connect, for a node that holds a replica
 #   roles         any of \"router\", \"config\", \"shard1\", \"shard2\"...
 #
-# Nodes that share a config or shard role are its replicas, and a majority of them must be running.
-# Those roles are fixed by the cluster's first start.
+# Nodes that share a config or shard role are its first replicas, and the first start needs all of them.
+# After that, change the cluster with `stipple cluster add-node` and its kin, which keep this file true.
+";
+
+const OPTIONS: &str = "
+# A node that is silent for this long has its replicas rebuilt on others.
+# dead_node_seconds = 300
+
+# With less free disk than this, a node refuses writes that add data.
+# disk_headroom_megabytes = 512
 ";
 
 #[cfg(test)]
@@ -243,14 +315,14 @@ mod tests {
         let separate = Topology::parse(include_str!("../../../cluster/one-role-per-process.toml")).unwrap();
         assert!(separate.nodes().iter().all(|node| node.roles.len() == 1));
         let spread = Topology::parse(include_str!("../../../cluster/five-nodes.toml")).unwrap();
-        assert!(spread.members().groups.iter().all(|group| group.nodes.len() == 3));
+        assert!(spread.first_members().unwrap().groups.iter().all(|group| group.nodes.len() == 3));
     }
 
     #[test]
     fn every_shape_keeps_its_ports_in_range_and_spreads_its_leaders() {
         for (shards, replicas) in [(1, 1), (3, 3), (5, 3), (2, 5), (SHARDS_MAX, REPLICAS_MAX)] {
             let topology = Topology::parse(&Topology::generate("a", shards, replicas, 4000).unwrap()).unwrap();
-            let groups = topology.members().groups;
+            let groups = topology.first_members().unwrap().groups;
             assert_eq!(groups.len(), shards as usize + 1);
             for (node, client_port) in topology.nodes().iter().zip(4000..) {
                 assert_eq!(node.client_port, Some(client_port));

@@ -1,15 +1,25 @@
-//! The commands `cluster init` and `cluster up`.
+//! The `cluster` commands. Those that make and run a cluster are here, and those that change one in `resize`.
+
+mod console;
+mod resize;
+mod roster;
+mod status;
 
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use self::console::Console;
 use crate::supervisor::Supervisor;
 use crate::topology::{self, Topology};
 use crate::{folder, process};
+
+/// How often `cluster up` looks for new nodes in the topology.
+const TOPOLOGY_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,6 +37,34 @@ pub enum Command {
     },
     /// Run every node of a cluster until Ctrl-C
     Up { dir: PathBuf },
+    /// Show the nodes, the replicas and the work in progress of a running cluster
+    Status { dir: PathBuf },
+    /// Add a node, and wait until it has its share of the replicas
+    AddNode {
+        #[command(flatten)]
+        cluster: resize::Target,
+        /// The default is n and the next id. Naming a node that was added already waits for it again
+        name: Option<String>,
+    },
+    /// Move a node's replicas to the others, and then stop and forget it
+    RemoveNode {
+        #[command(flatten)]
+        cluster: resize::Target,
+        name: String,
+    },
+    /// Add a shard, and wait until it has its share of the data
+    AddShard {
+        #[command(flatten)]
+        cluster: resize::Target,
+        /// The default is shard and the next id. Naming a shard that was added already waits for it again
+        name: Option<String>,
+    },
+    /// Move a shard's data to the others, and then delete it
+    RemoveShard {
+        #[command(flatten)]
+        cluster: resize::Target,
+        name: String,
+    },
 }
 
 pub async fn run(command: Command) -> Result<()> {
@@ -38,6 +76,11 @@ pub async fn run(command: Command) -> Result<()> {
             Ok(())
         }
         Command::Up { dir } => up(&dir).await,
+        Command::Status { dir } => status::print(&Console::connect(&dir)?).await,
+        Command::AddNode { cluster, name } => resize::add_node(cluster, name).await,
+        Command::RemoveNode { cluster, name } => resize::remove_node(cluster, name).await,
+        Command::AddShard { cluster, name } => resize::add_shard(cluster, name).await,
+        Command::RemoveShard { cluster, name } => resize::remove_shard(cluster, name).await,
     }
 }
 
@@ -74,6 +117,14 @@ async fn up(directory: &Path) -> Result<()> {
                 return Ok(());
             }
             reason = cluster.next_exit() => eprintln!("{reason}"),
+            () = tokio::time::sleep(TOPOLOGY_INTERVAL) => {
+                for outcome in cluster.start_new_nodes().await {
+                    match outcome {
+                        Ok(name) => eprintln!("node {name} has started"),
+                        Err(reason) => eprintln!("{reason:#}"),
+                    }
+                }
+            }
         }
     }
     anyhow::bail!("every node has stopped")

@@ -1,0 +1,84 @@
+//! The command line's connection to a running cluster. It calls the config server as a node would, so it needs no
+//! particular router to be up.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use stipple_host::Host;
+use stipple_proto::config_request::Kind;
+use stipple_proto::config_response::Kind as Answer;
+use stipple_proto::{ClusterStatus, ConfigRequest, GetMembers, GetStatus, Members};
+use stipple_rpc::{CONFIG_GROUP, GroupClient, GrpcNetwork};
+
+use crate::topology::{COMMAND_LINE, Topology};
+
+/// How long to look for the config leader: several elections.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Asks the config server, and unwraps the kind of answer that belongs to the request.
+macro_rules! ask {
+    ($console:expr, $kind:ident($request:expr) => $answer:ident) => {
+        match $console.call(stipple_proto::config_request::Kind::$kind($request)).await? {
+            Some(stipple_proto::config_response::Kind::$answer(answer)) => answer,
+            _ => anyhow::bail!("the cluster gave the wrong kind of answer"),
+        }
+    };
+}
+pub(super) use ask;
+
+pub struct Console {
+    pub directory: PathBuf,
+    /// As it was when the command began.
+    pub topology: Topology,
+    config: GroupClient,
+}
+
+impl Console {
+    pub fn connect(directory: &Path) -> Result<Self> {
+        let topology = Topology::read(directory)?;
+        let has_peers = topology.nodes().iter().any(|node| node.peer_address().is_some());
+        ensure!(has_peers, "the cluster's only node needs a peer_port for this command");
+        let network = GrpcNetwork::new(Host::system(directory), &topology.name, COMMAND_LINE);
+        topology.introduce(&*network);
+        Ok(Self { directory: directory.to_owned(), topology, config: GroupClient::of(network, CONFIG_GROUP) })
+    }
+
+    pub async fn call(&self, kind: Kind) -> Result<Option<Answer>> {
+        match self.config.call_within(ConfigRequest { kind: Some(kind) }, PATIENCE).await {
+            Ok(reply) => Ok(reply.response.kind),
+            Err(stipple_rpc::Error::Unreachable(_)) => {
+                bail!("the config server has no leader: {}", self.roll_call().await)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn members(&self) -> Result<Members> {
+        Ok(ask!(self, GetMembers(GetMembers {}) => Members))
+    }
+
+    pub async fn status(&self) -> Result<ClusterStatus> {
+        Ok(ask!(self, GetStatus(GetStatus {}) => Status))
+    }
+
+    /// Says what the nodes themselves can tell, for when the config server cannot.
+    async fn roll_call(&self) -> String {
+        let mut states = Vec::new();
+        let mut is_any_running = false;
+        for node in self.topology.nodes().iter().filter(|node| node.peer_address().is_some()) {
+            let answer = self.config.call_node(node.id, stipple_proto::MembershipRequest {}).await;
+            is_any_running |= answer.is_ok();
+            states.push(match answer {
+                Err(_) => format!("{} is down", node.name),
+                Ok(answer) if answer.charter.is_none() => format!("{} waits with an empty folder", node.name),
+                Ok(_) => format!("{} is up", node.name),
+            });
+        }
+        if is_any_running {
+            states.join(", ")
+        } else {
+            format!("no node is running (`stipple cluster up {}` starts them)", self.directory.display())
+        }
+    }
+}

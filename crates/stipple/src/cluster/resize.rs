@@ -1,0 +1,196 @@
+//! The commands that add and remove nodes and shards.
+//!
+//! Each records a wish in the catalog, and then only watches: the cluster does the work, and goes on with it if the
+//! command is interrupted. Run again with the same name, a command takes up the watch.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::HumanCount;
+use stipple_proto::{
+    AddNode, AddShard, ClusterStatus, ControlBalancer, ListCollections, RemovalState, RemoveNode, RemoveShard,
+};
+use tokio::time::{Instant, sleep};
+
+use super::console::{Console, ask};
+use super::roster;
+use crate::folder::OWNER_FILE;
+use crate::topology::{Topology, check_name};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The cluster's folder
+    dir: PathBuf,
+    /// Return once the cluster has accepted the change
+    #[arg(long)]
+    no_wait: bool,
+}
+
+pub async fn add_node(target: Target, name: Option<String>) -> Result<()> {
+    let (console, directory) = (Console::connect(&target.dir)?, target.dir.display());
+    roster::update(&target.dir, &console.members().await?)?;
+    let topology = Topology::read(&target.dir)?;
+    let members = console.members().await?;
+    let node = match name.as_deref().and_then(|name| topology.node(name).ok()) {
+        Some(node) => node.member(),
+        None => {
+            let node = roster::next_node(&topology, &members, name)?;
+            check_name(&node.name)?;
+            let folder = target.dir.join(&node.name);
+            ensure!(!folder.join(OWNER_FILE).exists(), "{} holds the data of another node", folder.display());
+            node
+        }
+    };
+    let (id, name) = (node.id, node.name.clone());
+    match members.nodes.iter().find(|member| member.id == id) {
+        Some(member) => ensure!(!member.draining, "{name} is being removed"),
+        None => roster::update(&target.dir, &ask!(console, AddNode(AddNode { node: Some(node) }) => Members))?,
+    }
+    println!("Added {name}. A running `cluster up` starts it; otherwise run: stipple node {directory} {name}");
+    if target.no_wait {
+        return Ok(());
+    }
+    let mut progress = Progress::begin(&target, "add-node", &name);
+    loop {
+        let status = console.status().await?;
+        let node = status.nodes.iter().find(|node| node.member.as_ref().is_some_and(|member| member.id == id));
+        if !node.with_context(|| format!("{name} has been removed"))?.alive {
+            progress.show(format!("waiting for {name} to start")).await;
+        } else if !status.work.is_empty() {
+            progress.show(status.work.join("; ")).await;
+        } else {
+            let held = status.groups.iter().filter(|group| group.replicas.iter().any(|replica| replica.node == id));
+            let held: Vec<_> = held.map(|group| group.name.as_str()).collect();
+            println!(
+                "{name} is serving, and holds {}.",
+                if held.is_empty() { "no replica".into() } else { held.join(", ") }
+            );
+            println!("Connect to {}", Topology::read(&target.dir)?.uri());
+            return Ok(());
+        }
+    }
+}
+
+pub async fn remove_node(target: Target, name: String) -> Result<()> {
+    let console = Console::connect(&target.dir)?;
+    let request = RemoveNode { name: name.clone(), request_id: fastrand::u64(1..) };
+    let mut removal = ask!(console, RemoveNode(request.clone()) => Removal);
+    if removal.state() != RemovalState::Completed {
+        roster::update(&target.dir, &console.members().await?)?;
+        println!("Moving the replicas of {name} to other nodes.");
+        if target.no_wait {
+            println!("Run this again later, to take it out of the topology.");
+            return Ok(());
+        }
+        let mut progress = Progress::begin(&target, "remove-node", &name);
+        while removal.state() != RemovalState::Completed {
+            let work = console.status().await?.work.join("; ");
+            progress.show(format!("replicas left: {}; {work}", removal.replicas)).await;
+            removal = ask!(console, RemoveNode(request.clone()) => Removal);
+        }
+    }
+    roster::update(&target.dir, &console.members().await?)?;
+    println!("Removed {name}. It stops by itself, and then {} can be deleted.", target.dir.join(&name).display());
+    println!("Connect to {}", Topology::read(&target.dir)?.uri());
+    Ok(())
+}
+
+pub async fn add_shard(target: Target, name: Option<String>) -> Result<()> {
+    let console = Console::connect(&target.dir)?;
+    let request = AddShard { name: name.unwrap_or_default(), request_id: fastrand::u64(1..), replicas: 0 };
+    let shard = ask!(console, AddShard(request) => Shard);
+    let members = console.members().await?;
+    roster::update(&target.dir, &members)?;
+    let nodes = members.nodes.iter().filter(|node| shard.nodes.contains(&node.id));
+    println!("Added {}, on {}.", shard.name, Vec::from_iter(nodes.map(|node| node.name.as_str())).join(", "));
+    if target.no_wait {
+        return Ok(());
+    }
+    let mut progress = Progress::begin(&target, "add-shard", &shard.name);
+    let collections = ask!(console, ListCollections(ListCollections::default()) => Collections).collections;
+    let sharded = collections.into_iter().filter(|collection| !collection.shard_key.is_empty());
+    // Writes unsettle a collection again and again, so it is enough that each has been even once.
+    let mut uneven: BTreeSet<String> = sharded.map(|collection| collection.namespace).collect();
+    loop {
+        let status = console.status().await?;
+        let holds = holdings(&status, &shard.name).with_context(|| format!("{} has been removed", shard.name))?;
+        if !status.balancer_enabled {
+            println!("The balancer is off, so no data moves to it until `balancerStart`.");
+            return Ok(());
+        }
+        let listed = ask!(console, ListCollections(ListCollections::default()) => Collections).collections;
+        for namespace in uneven.clone() {
+            let request = ControlBalancer { enabled: None, namespace: namespace.clone() };
+            let is_dropped = listed.iter().all(|it| it.namespace != namespace || it.shard_key.is_empty());
+            if is_dropped || ask!(console, ControlBalancer(request) => Balancer).compliant {
+                uneven.remove(&namespace);
+            }
+        }
+        if !uneven.is_empty() {
+            progress
+                .show(format!("{} holds {holds}; collections left to even out: {}", shard.name, uneven.len()))
+                .await;
+        } else if !status.work.is_empty() {
+            progress.show(status.work.join("; ")).await;
+        } else {
+            println!("{} is serving, and holds {holds}.", shard.name);
+            return Ok(());
+        }
+    }
+}
+
+pub async fn remove_shard(target: Target, name: String) -> Result<()> {
+    let console = Console::connect(&target.dir)?;
+    let request = RemoveShard { name: name.clone(), request_id: fastrand::u64(1..) };
+    let mut removal = ask!(console, RemoveShard(request.clone()) => Removal);
+    roster::update(&target.dir, &console.members().await?)?;
+    if removal.state() != RemovalState::Completed {
+        println!("Draining {name}.");
+        if target.no_wait {
+            return Ok(());
+        }
+        let mut progress = Progress::begin(&target, "remove-shard", &name);
+        while removal.state() != RemovalState::Completed {
+            let (chunks, collections, databases) = (removal.chunks, removal.collections, removal.databases.len());
+            let left =
+                format!("left on {name}: {chunks} chunks, {collections} unsharded collections, {databases} databases");
+            progress.show(left).await;
+            removal = ask!(console, RemoveShard(request.clone()) => Removal);
+        }
+    }
+    println!("Removed {name}.");
+    Ok(())
+}
+
+fn holdings(status: &ClusterStatus, shard: &str) -> Option<String> {
+    let group = status.groups.iter().find(|group| group.name == shard)?;
+    Some(format!("{} documents in {} chunks", HumanCount(group.documents), HumanCount(group.chunks)))
+}
+
+/// Paces a wait, and prints how it stands whenever that has changed, though not too often.
+struct Progress {
+    began: Instant,
+    due: Instant,
+    shown: String,
+}
+
+impl Progress {
+    fn begin(target: &Target, command: &str, name: &str) -> Self {
+        let directory = target.dir.display();
+        println!("The work goes on after Ctrl-C. To wait for it again: stipple cluster {command} {directory} {name}");
+        Self { began: Instant::now(), due: Instant::now() + POLL_INTERVAL, shown: String::new() }
+    }
+
+    async fn show(&mut self, line: String) {
+        if line != self.shown && Instant::now() >= self.due {
+            println!("{:>5} s  {line}", self.began.elapsed().as_secs());
+            (self.due, self.shown) = (Instant::now() + PROGRESS_INTERVAL, line);
+        }
+        sleep(POLL_INTERVAL).await;
+    }
+}

@@ -1,0 +1,124 @@
+//! Keeps `cluster.toml` in step with the catalog, and leaves its comments and settings as they are.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::net::{SocketAddr, TcpListener};
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use stipple_proto::{Members, NodeMember};
+use toml_edit::{Array, DocumentMut, Table, value};
+
+use crate::node::has_removed;
+use crate::topology::{FILE_NAME, PEER_PORT_OFFSET, PORT_SPAN, Topology};
+
+/// Adds the nodes that the file lacks and drops those that were removed. Members that are out of date do no harm.
+pub fn update(directory: &Path, members: &Members) -> Result<()> {
+    let path = directory.join(FILE_NAME);
+    let rewrite = || -> Result<()> {
+        let folder = File::open(directory)?;
+        // Two commands may run at once.
+        folder.lock()?;
+        let before = fs::read_to_string(&path)?;
+        let after = updated(&before, members)?;
+        if after != before {
+            let draft = path.with_extension("toml.new");
+            let mut file = File::create(&draft)?;
+            file.write_all(after.as_bytes())?;
+            file.sync_all()?;
+            fs::rename(&draft, &path)?;
+            folder.sync_all()?;
+        }
+        Ok(())
+    };
+    rewrite().with_context(|| format!("cannot update {}", path.display()))
+}
+
+fn updated(text: &str, members: &Members) -> Result<String> {
+    let topology = Topology::parse(text)?;
+    let mut document: DocumentMut = text.parse()?;
+    // The node that has the lowest port may be removed, and the range must not move with it.
+    document.entry("first_port").or_insert(value(i64::from(topology.first_port())));
+    let tables = document["node"].as_array_of_tables_mut().context("the nodes are not [[node]] tables")?;
+    for (table, node) in tables.iter_mut().zip(topology.nodes()) {
+        // Replicas move, so only the catalog can say which shards a node holds.
+        table["roles"] = value(roles(&node.member()));
+    }
+    tables.retain(|table| table["id"].as_integer().is_none_or(|id| !has_removed(members, id as u64)));
+    for node in members.nodes.iter().filter(|node| topology.nodes().iter().all(|listed| listed.id != node.id)) {
+        tables.push(table(node)?);
+    }
+    let text = document.to_string();
+    Topology::parse(&text)?;
+    Ok(text)
+}
+
+fn roles(node: &NodeMember) -> Array {
+    let roles =
+        [("router", !node.client_address.is_empty()), ("config", node.holds_config), ("shards", node.holds_shards)];
+    roles.into_iter().filter_map(|(name, has_role)| has_role.then_some(name)).collect()
+}
+
+fn table(node: &NodeMember) -> Result<Table> {
+    let mut table = Table::new();
+    table["id"] = value(i64::try_from(node.id)?);
+    table["name"] = value(&node.name);
+    for (key, address) in [("client_port", &node.client_address), ("peer_port", &node.peer_address)] {
+        if !address.is_empty() {
+            let address: SocketAddr = address.parse().with_context(|| format!("node {} at {address}", node.name))?;
+            table["address"] = value(address.ip().to_string());
+            table[key] = value(i64::from(address.port()));
+        }
+    }
+    table["roles"] = value(roles(node));
+    Ok(table)
+}
+
+/// A node with every role, the next id, and the lowest ports of the cluster's range that nothing uses.
+pub fn next_node(topology: &Topology, members: &Members, name: Option<String>) -> Result<NodeMember> {
+    let id = topology.nodes().iter().map(|node| node.id).fold(members.last_node, u64::max) + 1;
+    let taken = topology.nodes().iter().flat_map(|node| [node.client_address(), node.peer_address()]).flatten();
+    let taken: Vec<SocketAddr> = taken.collect();
+    let first = topology.first_port();
+    let free = |offsets: Range<u16>| {
+        let ports = offsets.filter_map(|offset| first.checked_add(offset));
+        let mut addresses = ports.map(|port| SocketAddr::new(taken[0].ip(), port));
+        let found = addresses.find(|address| !taken.contains(address) && TcpListener::bind(address).is_ok());
+        found
+            .map(|at| at.to_string())
+            .with_context(|| format!("too few of the {PORT_SPAN} ports from {first} are free"))
+    };
+    Ok(NodeMember {
+        id,
+        name: name.unwrap_or_else(|| format!("n{id}")),
+        client_address: free(0..PEER_PORT_OFFSET)?,
+        peer_address: free(PEER_PORT_OFFSET..PORT_SPAN)?,
+        holds_config: true,
+        holds_shards: true,
+        draining: false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_follows_the_members_and_keeps_its_comments_and_its_range() {
+        let text = Topology::generate("a", 3, 3, 31_900).unwrap();
+        let topology = Topology::parse(&text).unwrap();
+        let mut members = Members { last_node: 3, ..topology.first_members().unwrap() };
+        members.nodes.push(next_node(&topology, &members, None).unwrap());
+        members.nodes.remove(0);
+        members.last_node = 4;
+
+        let text = updated(&text, &members).unwrap();
+        assert_eq!(updated(&text, &members).unwrap(), text);
+        assert!(text.starts_with("# A Stipple cluster.") && text.contains("# dead_node_seconds"), "{text}");
+        let topology = Topology::parse(&text).unwrap();
+        assert_eq!(Vec::from_iter(topology.nodes().iter().map(|node| node.member())), members.nodes);
+        assert_eq!((topology.first_port(), topology.first_members()), (31_900, None));
+        assert_eq!(next_node(&topology, &members, None).unwrap().name, "n5");
+    }
+}

@@ -1,0 +1,89 @@
+//! The command `cluster status`: a table of nodes, a table of groups, and what is wrong or in progress.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+
+use anyhow::Result;
+use indicatif::{HumanBytes, HumanCount};
+use stipple_proto::{ClusterStatus, GroupStatus, NodeStatus, ReplicaStanding, ReplicaState};
+use stipple_rpc::{CONFIG_GROUP, NodeId};
+
+use super::console::Console;
+
+pub async fn print(console: &Console) -> Result<()> {
+    let status = console.status().await?;
+    let mut text = String::new();
+    let nodes = status.nodes.iter().map(|node| node_row(&status, node));
+    table(&mut text, ["NODE", "STATE", "ROUTER", "REPLICAS", "LEADS", "FREE DISK"], nodes)?;
+    let groups = status.groups.iter().map(|group| group_row(&status, group));
+    table(&mut text, ["GROUP", "LEADER", "CHUNKS", "DOCUMENTS", "BSON", "REPLICAS"], groups)?;
+    for group in &status.groups {
+        for replica in &group.replicas {
+            if let Some(fault) = &replica.fault {
+                writeln!(text, "Fault in {} on {}: {fault}", group.name, name(&status, replica.node))?;
+            }
+        }
+    }
+    let balancer = if status.balancer_enabled { "on" } else { "off" };
+    writeln!(text, "The balancer is {balancer}. A node counts as dead after {} s.", status.dead_node_seconds)?;
+    if status.work.is_empty() {
+        writeln!(text, "Every replica and leader is in place.")?;
+    }
+    status.work.iter().try_for_each(|work| writeln!(text, "Pending: {work}"))?;
+    // A reader such as `head` may leave early.
+    _ = std::io::stdout().write_all(text.as_bytes());
+    Ok(())
+}
+
+fn name(status: &ClusterStatus, node: NodeId) -> String {
+    let mut members = status.nodes.iter().filter_map(|node| node.member.as_ref());
+    members.find(|member| member.id == node).map_or_else(|| format!("node {node}"), |member| member.name.clone())
+}
+
+fn node_row(status: &ClusterStatus, node: &NodeStatus) -> [String; 6] {
+    let member = node.member.clone().unwrap_or_default();
+    let mut state = if node.alive { "up".to_owned() } else { format!("down for {} s", node.silent_millis / 1000) };
+    for (applies, note) in [(member.draining, ", leaving"), (node.short_of_disk, ", short of disk")] {
+        state += if applies { note } else { "" };
+    }
+    let held = status.groups.iter().filter(|group| group.replicas.iter().any(|replica| replica.node == member.id));
+    let led = status.groups.iter().filter(|group| group.leader == Some(member.id));
+    let free = if node.alive { HumanBytes(node.free_bytes).to_string() } else { String::new() };
+    [member.name, state, member.client_address, held.count().to_string(), led.count().to_string(), free]
+}
+
+fn group_row(status: &ClusterStatus, group: &GroupStatus) -> [String; 6] {
+    let title = if group.draining { format!("{} (draining)", group.name) } else { group.name.clone() };
+    let leader = group.leader.map_or_else(|| "none".to_owned(), |node| name(status, node));
+    let mut replicas: Vec<_> = group.replicas.iter().collect();
+    replicas.sort_by_key(|replica| replica.node);
+    let replicas: Vec<_> = replicas.into_iter().map(|it| name(status, it.node) + standing(it)).collect();
+    let sizes = [
+        HumanCount(group.chunks).to_string(),
+        HumanCount(group.documents).to_string(),
+        HumanBytes(group.bson_bytes).to_string(),
+    ];
+    let [chunks, documents, bytes] = if group.id == CONFIG_GROUP { Default::default() } else { sizes };
+    [title, leader, chunks, documents, bytes, replicas.join(", ")]
+}
+
+fn standing(replica: &ReplicaStanding) -> &'static str {
+    match replica.state() {
+        ReplicaState::Voting => "",
+        ReplicaState::Joining => " (joining)",
+        ReplicaState::Leaving => " (leaving)",
+        ReplicaState::Down => " (down)",
+        ReplicaState::Faulted => " (faulted)",
+    }
+}
+
+fn table<const N: usize>(text: &mut String, heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<()> {
+    let rows: Vec<_> = [heading.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    for row in &rows {
+        let cells = row.iter().zip(widths).map(|(cell, width)| (if cell.is_empty() { "-" } else { cell }, width));
+        let line: String = cells.map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        writeln!(text, "{}", line.trim_end())?;
+    }
+    Ok(writeln!(text)?)
+}

@@ -1,0 +1,115 @@
+//! Founding and rejoining, on simulated machines.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use stipple_host::{Disk, Host, MemoryDisk};
+use stipple_proto::NodeRecord;
+use stipple_replica::{Fault, MemoryLog};
+use stipple_rpc::{MemoryCluster, NodeId};
+use tokio::time::sleep;
+
+use super::Node;
+use crate::topology::Topology;
+
+const A_WHILE: Duration = Duration::from_secs(30);
+
+struct Fixture {
+    topology: Topology,
+    network: MemoryCluster,
+    folders: BTreeMap<NodeId, (MemoryDisk, Arc<MemoryLog>)>,
+    nodes: BTreeMap<NodeId, Arc<Node>>,
+    starts: u64,
+}
+
+impl Fixture {
+    async fn with(nodes: &[NodeId]) -> Self {
+        let topology = Topology::parse(&Topology::generate("a", 1, 3, 4000).unwrap()).unwrap();
+        let (network, folders, running) = Default::default();
+        let mut fixture = Self { topology, network, folders, nodes: running, starts: 0 };
+        fixture.start(nodes).await.unwrap();
+        fixture
+    }
+
+    async fn start(&mut self, nodes: &[NodeId]) -> Result<(), Fault> {
+        for &id in nodes {
+            let (disk, log) =
+                self.folders.entry(id).or_insert_with(|| (MemoryDisk::default(), MemoryLog::new())).clone();
+            self.starts += 1;
+            let host = Host::simulated(disk, self.starts);
+            self.nodes.insert(id, Node::start(host.clone(), self.network.join(id, host), log, &self.topology).await?);
+        }
+        sleep(A_WHILE).await;
+        Ok(())
+    }
+
+    fn crash(&mut self, id: NodeId) {
+        self.network.crash(id);
+        self.nodes.remove(&id);
+    }
+
+    fn wipe(&mut self, id: NodeId) {
+        self.crash(id);
+        self.folders.remove(&id);
+    }
+
+    fn record(&self, id: NodeId) -> Arc<NodeRecord> {
+        self.nodes[&id].record.get()
+    }
+
+    /// For each replica that the node holds, whether it is one that the cluster was founded with.
+    fn founded(&self, id: NodeId) -> Vec<bool> {
+        self.record(id).replicas.values().map(|held| held.incarnation == 0).collect()
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn founding_waits_for_every_founder() {
+    let mut fixture = Fixture::with(&[1, 2]).await;
+    assert_eq!((&fixture.record(1).charter, &fixture.record(2).charter), (&None, &None));
+    fixture.start(&[3]).await.unwrap();
+    assert!((1..=3).all(|id| fixture.founded(id) == [true, true]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wiped_node_gets_new_replicas() {
+    let mut fixture = Fixture::with(&[1, 2, 3]).await;
+    for id in 1..=3 {
+        fixture.wipe(id);
+        fixture.start(&[id]).await.unwrap();
+        assert_eq!(fixture.founded(id), [false, false]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wiped_majority_neither_founds_a_second_cluster_nor_outvotes_the_last_copy() {
+    let mut fixture = Fixture::with(&[1, 2, 3]).await;
+    let charter = fixture.record(3).charter.clone();
+    fixture.wipe(1);
+    fixture.wipe(2);
+    fixture.crash(3);
+    fixture.start(&[1, 2]).await.unwrap();
+    assert_eq!(fixture.record(1).charter, None);
+    fixture.start(&[3]).await.unwrap();
+    assert_eq!(fixture.record(1).charter, charter);
+    assert_eq!([1, 2, 3].map(|id| fixture.founded(id)), [vec![], vec![], vec![true, true]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn either_copy_of_the_record_is_enough_and_mends_the_other() {
+    let mut fixture = Fixture::with(&[1, 2, 3]).await;
+    let disk = fixture.folders[&2].0.clone();
+    let damage = |name| disk.overwrite(Path::new(name), |bytes| bytes[20] ^= 1);
+    for name in ["node", "node.copy"] {
+        fixture.crash(2);
+        damage(name);
+        fixture.start(&[2]).await.unwrap();
+        assert_eq!(fixture.founded(2), [true, true]);
+    }
+    fixture.crash(2);
+    damage("node");
+    disk.remove(Path::new("node.copy")).unwrap();
+    assert!(fixture.start(&[2]).await.unwrap_err().to_string().contains("neither node nor node.copy"));
+}
