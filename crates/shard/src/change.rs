@@ -2,7 +2,7 @@
 //! gives the same rows on every replica. This is a stored format.
 
 use bytes::Bytes;
-use stipple_document::{Doc, Docs, Key, Value, Writer};
+use stipple_document::{Doc, DocBuf, Docs, Key, Value, Writer};
 use stipple_store::{Fault, Segment, Table};
 
 use crate::records::SessionRecord;
@@ -86,12 +86,18 @@ pub struct Identity {
     pub key: Vec<u8>,
     /// The document `{_id: ...}`.
     #[prost(bytes = "vec", tag = "2")]
-    id: Vec<u8>,
+    pub id: Vec<u8>,
 }
 
 impl Identity {
     pub fn of(table: &Table, document: Doc) -> Identity {
         Identity { key: table.layout().key_of(document).to_vec(), id: id_document(document) }
+    }
+
+    /// The inverse of [`Identity::place`].
+    pub fn at(place: &Key, id: DocBuf) -> Identity {
+        let key_bytes = place.len() - Key::of(id_of(id.as_doc())).len();
+        Identity { key: place[..key_bytes].to_vec(), id: id.into_bytes() }
     }
 
     pub fn id(&self) -> Value<'_> {

@@ -1,15 +1,15 @@
 //! Open cursors. Each holds its own view of the table, so it outlives migrations and this replica's leadership.
 //!
-//! A cursor keeps its latest batch, so that a GetMore that is sent twice neither skips nor repeats documents.
+//! A cursor's latest batch is kept for a short while, so that a GetMore that is sent twice neither skips nor repeats
+//! documents. If that batch has made way for others, the repeat fails.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use stipple_document::{Docs, bail};
+use stipple_document::bail;
 use stipple_proto::{CursorBatch, GetMoreRequest};
-use stipple_query::ShardCursor;
+use stipple_query::{ShardCursor, Spool};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
@@ -20,42 +20,37 @@ const CURSORS_MAX: usize = 10_000;
 const CURSOR_IDLE_MAX: Duration = Duration::from_secs(600);
 /// A batch can pass this by one document.
 const BATCH_BYTES_MAX: usize = 16 << 20;
-/// Bounds on the last batches of finished cursors, which are kept in case the answer was lost.
-const FINISHED_BYTES_MAX: usize = 32 << 20;
-const FINISHED_IDLE_MAX: Duration = Duration::from_secs(10);
+/// Bounds on the batches that are kept in case the answer was lost.
+const KEPT_BYTES_MAX: usize = 64 << 20;
+const KEPT_IDLE_MAX: Duration = Duration::from_secs(60);
 
 #[allow(clippy::large_enum_variant, reason = "a box would cost every read an allocation")]
 pub enum Source {
     Query(ShardCursor),
-    /// Documents end to end.
-    Documents(Bytes),
+    Spool(Spool),
 }
 
 #[derive(Default)]
 pub struct Cursors {
     open: BTreeMap<u64, Slot>,
-    /// Oldest first.
-    finished: VecDeque<Finished>,
-    finished_bytes: usize,
+    held_bytes: usize,
+    /// By cursor, with the time at which each was sent and its number.
+    kept: BTreeMap<u64, (Instant, u64, CursorBatch)>,
+    /// The times and cursors of `kept`, oldest first.
+    kept_order: BTreeSet<(Instant, u64)>,
+    kept_bytes: usize,
 }
 
 struct Slot {
     used: Instant,
+    held_bytes: usize,
     cursor: Arc<Mutex<Cursor>>,
-}
-
-struct Finished {
-    id: u64,
-    at: Instant,
-    sequence: u64,
-    batch: CursorBatch,
 }
 
 struct Cursor {
     /// `None` once it has ended or failed.
     source: Option<Source>,
     sequence: u64,
-    latest: CursorBatch,
 }
 
 impl Source {
@@ -63,39 +58,65 @@ impl Source {
     fn next(&mut self, id: impl FnOnce() -> u64, documents_max: u32, bytes_max: u32) -> Result<CursorBatch> {
         let bound = |given: u32, most: usize| if given == 0 { most } else { most.min(given as usize) };
         let (documents_max, bytes_max) = (bound(documents_max, u32::MAX as usize), bound(bytes_max, BATCH_BYTES_MAX));
-        let (documents, count, done) = match self {
-            Source::Query(cursor) => {
-                let batch = cursor.next_batch(documents_max, bytes_max)?;
-                (batch.bytes.into(), batch.count, batch.done)
-            }
-            Source::Documents(rest) => {
-                let (mut documents, mut count) = (Docs::trusted(rest), 0);
-                while count < documents_max && rest.len() - documents.rest().len() < bytes_max {
-                    let Some(_) = documents.next() else { break };
-                    count += 1;
-                }
-                let taken_bytes = rest.len() - documents.rest().len();
-                (rest.split_to(taken_bytes), count, rest.is_empty())
-            }
+        let batch = match self {
+            Source::Query(cursor) => cursor.next_batch(documents_max, bytes_max)?,
+            Source::Spool(spool) => spool.next_batch(documents_max, bytes_max)?,
         };
-        Ok(CursorBatch { documents, count: count as u32, cursor: if done { 0 } else { id() }, node: 0 })
+        let cursor = if batch.done { 0 } else { id() };
+        Ok(CursorBatch { documents: batch.bytes.into(), count: batch.count as u32, cursor, node: 0 })
+    }
+
+    fn held_bytes(&self) -> usize {
+        match self {
+            Source::Query(cursor) => cursor.held_bytes(),
+            Source::Spool(spool) => spool.held_bytes(),
+        }
     }
 }
 
 impl Cursors {
-    pub fn expire(&mut self) {
-        self.open.retain(|_, slot| slot.used.elapsed() < CURSOR_IDLE_MAX);
-        self.trim_finished();
+    pub fn count(&self) -> usize {
+        self.open.len()
     }
 
-    fn trim_finished(&mut self) {
-        while let Some(oldest) = self.finished.front()
-            && (self.finished_bytes > FINISHED_BYTES_MAX
-                || self.finished.len() > CURSORS_MAX
-                || oldest.at.elapsed() > FINISHED_IDLE_MAX)
+    pub fn expire(&mut self) {
+        self.open.retain(|_, slot| slot.used.elapsed() < CURSOR_IDLE_MAX);
+        self.held_bytes = self.open.values().map(|slot| slot.held_bytes).sum();
+        self.trim_kept();
+    }
+
+    fn close(&mut self, id: u64) -> Option<Slot> {
+        self.open.remove(&id).inspect(|slot| self.held_bytes -= slot.held_bytes)
+    }
+
+    fn keep(&mut self, id: u64, sequence: u64, batch: CursorBatch) {
+        self.discard(id);
+        let now = Instant::now();
+        self.kept_bytes += batch.documents.len();
+        self.kept.insert(id, (now, sequence, batch));
+        self.kept_order.insert((now, id));
+        self.trim_kept();
+    }
+
+    fn discard(&mut self, id: u64) {
+        if let Some((sent, _, batch)) = self.kept.remove(&id) {
+            self.kept_order.remove(&(sent, id));
+            self.kept_bytes -= batch.documents.len();
+        }
+    }
+
+    fn trim_kept(&mut self) {
+        while let Some(&(sent, id)) = self.kept_order.first()
+            && (self.kept_bytes > KEPT_BYTES_MAX || self.kept.len() > CURSORS_MAX || sent.elapsed() > KEPT_IDLE_MAX)
         {
-            self.finished_bytes -= oldest.batch.documents.len();
-            self.finished.pop_front();
+            self.discard(id);
+        }
+    }
+
+    fn repeat(&self, id: u64, sequence: u64) -> Result<CursorBatch> {
+        match self.kept.get(&id) {
+            Some((_, kept_sequence, batch)) if *kept_sequence == sequence => Ok(batch.clone()),
+            _ => bail!(CursorNotFound, "cursor {id} was not found on its shard, or has no batch number {sequence}"),
         }
     }
 }
@@ -112,12 +133,16 @@ impl Shard {
         let id = || if single_batch { 0 } else { self.host.random() | 1 };
         let batch = CursorBatch { node: self.network.node(), ..source.next(id, documents_max, bytes_max)? };
         if batch.cursor != 0 {
+            let (held_bytes, bytes_max) = (source.held_bytes(), self.limits.cursors_bytes_max);
             let mut cursors = self.cursors.lock();
             if cursors.open.len() >= CURSORS_MAX {
                 bail!(ExceededMemoryLimit, "a shard holds at most {CURSORS_MAX} open cursors");
+            } else if cursors.held_bytes >= bytes_max {
+                bail!(ExceededMemoryLimit, "a shard's open cursors hold at most {bytes_max} bytes; close some");
             }
-            let cursor = Cursor { source: Some(source), sequence: 0, latest: CursorBatch::default() };
-            cursors.open.insert(batch.cursor, Slot { used: Instant::now(), cursor: Arc::new(Mutex::new(cursor)) });
+            let cursor = Arc::new(Mutex::new(Cursor { source: Some(source), sequence: 0 }));
+            cursors.held_bytes += held_bytes;
+            cursors.open.insert(batch.cursor, Slot { used: Instant::now(), held_bytes, cursor });
         }
         Ok(batch)
     }
@@ -126,39 +151,35 @@ impl Shard {
         let GetMoreRequest { cursor: id, sequence, documents_max, bytes_max } = request;
         let shared = {
             let cursors = &mut *self.cursors.lock();
-            let Some(slot) = cursors.open.get_mut(&id) else {
-                return match cursors.finished.iter().find(|last| last.id == id && last.sequence == sequence) {
-                    Some(last) => Ok(last.batch.clone()),
-                    None => bail!(CursorNotFound, "cursor {id} was not found on its shard"),
-                };
-            };
+            let Some(slot) = cursors.open.get_mut(&id) else { return cursors.repeat(id, sequence) };
             slot.used = Instant::now();
             slot.cursor.clone()
         };
         let mut cursor = shared.lock().await;
-        if sequence == cursor.sequence && sequence > 0 {
-            return Ok(cursor.latest.clone());
-        }
         let is_next = sequence == cursor.sequence + 1;
         // A source that fails may have lost documents, so it is put back only on success.
         let Some(mut source) = cursor.source.take_if(|_| is_next) else {
-            bail!(CursorNotFound, "cursor {id} has no batch number {sequence}");
+            return self.cursors.lock().repeat(id, sequence);
         };
         let batch = source.next(|| id, documents_max, bytes_max).inspect_err(|_| self.kill_cursor(id))?;
         let batch = CursorBatch { node: self.network.node(), ..batch };
-        *cursor = Cursor { source: (batch.cursor != 0).then_some(source), sequence, latest: batch.clone() };
-        if batch.cursor == 0 {
-            let mut cursors = self.cursors.lock();
-            cursors.open.remove(&id);
-            cursors.finished_bytes += batch.documents.len();
-            cursors.finished.push_back(Finished { id, at: Instant::now(), sequence, batch: batch.clone() });
-            cursors.trim_finished();
+        let held_bytes = source.held_bytes();
+        *cursor = Cursor { source: (batch.cursor != 0).then_some(source), sequence };
+
+        let cursors = &mut *self.cursors.lock();
+        cursors.keep(id, sequence, batch.clone());
+        if let Some(slot) = cursors.close(id).filter(|_| batch.cursor != 0) {
+            cursors.held_bytes += held_bytes;
+            cursors.open.insert(id, Slot { held_bytes, ..slot });
         }
         Ok(batch)
     }
 
     pub(crate) fn kill_cursor(&self, id: u64) {
+        let mut cursors = self.cursors.lock();
+        cursors.discard(id);
         // Freeing a view can be slow, so it outlives the lock.
-        let _closed = self.cursors.lock().open.remove(&id);
+        let _closed = cursors.close(id);
+        drop(cursors);
     }
 }

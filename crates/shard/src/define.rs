@@ -70,7 +70,7 @@ impl Shard {
     fn check(&self, table: &Table, layout: &Layout, before: &Standing, next: &Standing) -> Result<DefineResponse> {
         // Retry records, like rows, leave a shard only by migration.
         let has_records =
-            self.machine.state().collections.get(&next.definition.id).is_some_and(|found| !found.records.is_empty());
+            self.machine.state().collections.get(&next.definition.id).is_some_and(|found| found.records.sessions() > 0);
         if (table.documents() > 0 || has_records) && !before.owned.without(&next.owned).is_empty() {
             let error =
                 Error::new(Code::IllegalOperation, "a collection that is in use gives up keys only by migration");
@@ -91,6 +91,7 @@ impl Shard {
         let morsels = Morsels::new(table, &everything)?;
         let results = self.host.workers.each(morsels.len(), |numbers| {
             for number in numbers {
+                stipple_query::poll()?;
                 morsels.visit_documents(number, |document| check_fit(layout, document).map(drop))?;
             }
             Ok(())

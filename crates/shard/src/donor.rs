@@ -4,6 +4,7 @@
 //! standing with no task behind it, and asks for an abort. Only committed changes are ever sent, so the recipient may
 //! merge retry records as they come, whatever the outcome.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,9 +29,12 @@ const MESSAGE_BYTES: usize = 1 << 20;
 /// The freeze begins when no more than this remains to be sent, or when catching up has had all its rounds.
 const FREEZE_BYTES_MAX: usize = 256 << 10;
 const CATCH_UP_ROUNDS_MAX: usize = 8;
+/// Writes made during the copy. The migration is given up if they pass this.
 const BACKLOG_BYTES_MAX: usize = 256 << 20;
 const DONATE_WAIT: Duration = Duration::from_secs(1);
 const RECIPIENT_PATIENCE: Duration = Duration::from_secs(5);
+/// A search for rows that takes longer than this sends empty messages, or the recipient would give up.
+const SILENCE_MAX: Duration = Duration::from_secs(2);
 
 /// Shows that a task is running a migration, and collects the changes that it has yet to send.
 pub struct Outgoing {
@@ -62,7 +66,7 @@ impl Shard {
         let ended = async {
             if fresh {
                 // The task outlives this request. Of several, the first to take its turn runs the migration.
-                _ = self.host.spawn(self.clone().run_donation(term, plan)).await;
+                _ = self.group.spawn(self.clone().run_donation(term, plan)).await;
             }
             self.await_standing(collection, |standing| !standing.takes_part_in(migration)).await;
         };
@@ -110,10 +114,10 @@ impl Shard {
 
         let keys = KeySet::from_wire(&plan.ranges);
         let layout = table.layout().clone();
-        let effects = self.host.workers.heavy(|| extract(&table, &keys))?;
-        drop(table);
-        let mut courier = Courier { recipient: self.peer(plan.recipient).await?, standing: &begun, plan, sequence: 0 };
-        courier.send(effects, records.unwrap_or_default()).await?;
+        let recipient = GroupClient::of(self.network.clone(), plan.recipient);
+        let mut courier = Courier { recipient, standing: &begun, plan, sequence: 0 };
+        self.copy_rows(&mut courier, table, &keys).await?;
+        courier.send(Vec::new(), records.unwrap_or_default()).await?;
 
         for round in 1.. {
             let mut turn = self.turn_in(term, plan.collection).await?;
@@ -132,6 +136,23 @@ impl Shard {
         }
         Ok(true)
     }
+
+    /// Holds one encoded segment at a time, however much moves.
+    async fn copy_rows(&self, courier: &mut Courier<'_>, table: Arc<Table>, keys: &KeySet) -> Result<()> {
+        let mut extraction = table.extraction(&keys.ranges());
+        loop {
+            let mut step = pin!(self.host.workers.blocking(move || (extraction.next(), extraction)));
+            let segment;
+            (segment, extraction) = loop {
+                match timeout(SILENCE_MAX, &mut step).await {
+                    Ok(stepped) => break stepped,
+                    Err(_) => courier.deliver(Bytes::new()).await?,
+                }
+            };
+            let Some(segment) = segment.transpose()? else { return Ok(()) };
+            courier.send(vec![Action::Segment(segment).into()], Vec::new()).await?;
+        }
+    }
 }
 
 fn take_backlog(turn: &mut Turn, plan: &MigrationPlan) -> Result<(Vec<Arc<Change>>, usize)> {
@@ -144,12 +165,6 @@ fn take_backlog(turn: &mut Turn, plan: &MigrationPlan) -> Result<(Vec<Arc<Change
         bail!(ExceededMemoryLimit, "writes came faster than migration {} could follow", plan.id);
     }
     Ok((taken.backlog, taken.backlog_bytes))
-}
-
-fn extract(table: &Table, keys: &KeySet) -> Result<Vec<Effect>> {
-    let mut effects = Vec::new();
-    table.extract(&keys.ranges(), |segment| effects.push(Action::Segment(segment).into()))?;
-    Ok(effects)
 }
 
 /// The part of the changes that concerns these keys, in order.
@@ -167,7 +182,9 @@ fn effects_within(changes: &[Arc<Change>], keys: &KeySet, layout: &Arc<Layout>) 
             Action::Segment(bytes) => {
                 let mut table = Table::new(layout.clone());
                 table.add_segment(Segment::from_bytes(bytes.clone())?);
-                effects.extend(extract(&table, keys)?);
+                for segment in table.extraction(&keys.ranges()) {
+                    effects.push(Action::Segment(segment?).into());
+                }
             }
             // Only the end of a migration deletes whole keys.
             Action::Put(_) | Action::Delete(_) | Action::DeleteKeys(_) => {}

@@ -10,10 +10,10 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 pub enum Failure {
     /// The request, or one statement of it, is wrong. The same would happen on every replica.
     Refused(Error),
-    /// The request should go elsewhere, or a call to another group failed.
+    /// The request should go elsewhere or was cut short, or a call to another group failed. Nothing is recorded.
     Call(stipple_rpc::Error),
-    /// This replica cannot read or write its files. It must never become a result or a retry record.
-    Fault(stipple_replica::Fault),
+    /// This replica cannot read a file, which the error names. It must never become a result or a retry record.
+    Damage(Error),
 }
 
 pub const STALE: Failure = Failure::Call(stipple_rpc::Error::Stale);
@@ -21,8 +21,13 @@ pub const DEPOSED: Failure = Failure::Call(stipple_rpc::Error::NotLeader { leade
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
-        // This is how a scan reports a fault of the store.
-        if error.code == Code::ChecksumMismatch { Failure::Fault(error.into()) } else { Failure::Refused(error) }
+        match error.code {
+            // This is how a scan reports a fault of the store.
+            Code::ChecksumMismatch => Failure::Damage(error),
+            // These say nothing about the statement, and another attempt at it may succeed.
+            Code::Interrupted | Code::ExceededTimeLimit => Failure::Call(to_call(error)),
+            _ => Failure::Refused(error),
+        }
     }
 }
 
@@ -40,7 +45,7 @@ impl From<NotLeader> for Failure {
 
 impl From<stipple_store::Fault> for Failure {
     fn from(fault: stipple_store::Fault) -> Failure {
-        Failure::Fault(fault.into())
+        Error::from(fault).into()
     }
 }
 
@@ -54,4 +59,8 @@ pub fn refusal<T>(result: Result<T>) -> Result<Result<T, ShardError>> {
 
 pub fn to_wire(error: Error) -> ShardError {
     ShardError { code: error.code.0, message: error.message }
+}
+
+pub fn to_call(error: Error) -> stipple_rpc::Error {
+    stipple_rpc::Error::Failure { code: error.code.0, message: error.message }
 }

@@ -13,11 +13,14 @@ use crate::change::{Action, Change, Effect};
 use crate::error::{Result, STALE, to_wire};
 use crate::lane::Turn;
 use crate::records::{SessionRecord, StatementRecord};
+use crate::reservation::Footprint;
 use crate::standing::{Standing, check_fit};
+use crate::write::again;
 
 /// Fewer bytes of documents than this go through the memtable.
 const SEGMENT_BYTES_MIN: usize = 32 << 10;
-const DUPLICATE_MESSAGES_MAX: usize = 100;
+/// Failures that may befall every document of a batch are explained only this many times.
+const MESSAGES_MAX: usize = 100;
 
 /// What can be known of a batch without looking at the table.
 struct Batch<'a> {
@@ -36,17 +39,31 @@ impl Shard {
     pub(crate) async fn insert(&self, request: &WriteRequest, retry: &RetryId) -> Result<WriteResponse> {
         let large = request.documents.len() >= SEGMENT_BYTES_MIN;
         self.group.leadership()?;
+        let mut prepared = None;
         loop {
-            let (standing, table) = self.pin(request.collection, request.ownership_version)?;
-            let layout = table.layout().clone();
-            drop(table);
-            let batch = self.heavy_if(large, || Batch::prepare(request, standing, layout))?;
-            let mut turn = self.turn(request.collection).await?;
-            if Arc::ptr_eq(&turn.admit(request.ownership_version)?, &batch.standing) {
-                let (change, response) = self.heavy_if(large, || batch.evaluate(&mut turn, retry))?;
-                turn.commit(change).await?;
-                return Ok(response);
+            let batch = match prepared.take() {
+                Some(batch) => batch,
+                None => {
+                    let (standing, table) = self.pin(request.collection, request.ownership_version)?;
+                    let layout = table.layout().clone();
+                    drop(table);
+                    self.heavy_if(large, || Batch::prepare(request, standing, layout))?
+                }
+            };
+            let mut turn = self.writing_turn(request.collection).await?;
+            if !Arc::ptr_eq(&turn.admit(request.ownership_version)?, &batch.standing) {
+                continue;
             }
+            if !request.check_only
+                && let Some(lapse) = turn.lane.reservations.obstacle(retry, || batch.footprint())
+            {
+                Box::pin(turn.give_way(retry, lapse)).await;
+                prepared = Some(batch);
+                continue;
+            }
+            let (change, response) = self.heavy_if(large, || batch.evaluate(&mut turn, retry))?;
+            turn.commit(change).await?;
+            return Ok(response);
         }
     }
 }
@@ -74,8 +91,10 @@ impl<'a> Batch<'a> {
         if !ids.iter().map(|&id| Key::of(id)).is_sorted_by(|left, right| left < right) {
             let mut seen = HashSet::with_capacity(ids.len());
             for (position, &id) in ids.iter().enumerate() {
-                if !failures.contains_key(&position) && !seen.insert(Key::of(id)) {
-                    failures.insert(position, unexplained_duplicate());
+                let mut name = if request.by_identity { layout.key_of(documents[position]) } else { Key::MIN };
+                name.push(id);
+                if !failures.contains_key(&position) && !seen.insert(name) {
+                    failures.insert(position, unexplained(Code::DuplicateKey));
                 }
             }
         }
@@ -84,27 +103,46 @@ impl<'a> Batch<'a> {
         Ok(Batch { request, standing, layout, documents, ids, failures, encoded })
     }
 
+    fn footprint(&self) -> Footprint {
+        Footprint::of_ids(self.ids.iter().copied())
+    }
+
+    fn statement_id(&self, position: usize) -> u32 {
+        let counted = self.request.first_document_id.saturating_add(position as u32);
+        self.request.document_ids.get(position).copied().unwrap_or(counted)
+    }
+
     fn evaluate(mut self, turn: &mut Turn, retry: &RetryId) -> Result<(Change, WriteResponse)> {
         let request = self.request;
         let known = turn.record(retry)?;
-        for position in turn.table()?.existing_ids(&self.ids)? {
-            self.failures.entry(position).or_insert_with(unexplained_duplicate);
+        let shortage = turn.shortage(retry);
+        if !request.check_only {
+            turn.release(retry);
+        } else if !turn.lane.reservations.reserve(retry, self.footprint(), shortage.clone()) {
+            return Ok((Change::default(), WriteResponse { inserted: 0, outcomes: vec![again(self.statement_id(0))] }));
+        }
+        let table = turn.table()?;
+        for position in table.existing_ids(&self.ids)? {
+            if !request.by_identity || table.find_identity(self.documents[position])?.is_some() {
+                self.failures.entry(position).or_insert_with(|| unexplained(Code::DuplicateKey));
+            }
         }
 
         let mut record = SessionRecord::new(retry);
         let mut response = WriteResponse::default();
         let mut accepted = Vec::with_capacity(self.documents.len());
         for (position, &document) in self.documents.iter().enumerate() {
-            let counted = request.first_document_id.saturating_add(position as u32);
-            let id = request.document_ids.get(position).copied().unwrap_or(counted);
+            let id = self.statement_id(position);
             let failure = known.as_ref().and_then(|known| recorded_failure(known, id)).unwrap_or_else(|| {
                 let failure = self.failures.remove(&position);
+                let failure = failure.or_else(|| shortage.as_ref().map(|shortage| unexplained(shortage.code)));
                 match &failure {
                     None => {
                         record.inserted.push(id);
                         accepted.push(document);
                     }
                     Some(error) if error.code == Code::DuplicateKey.0 => record.duplicates.push(id),
+                    Some(error) if error.code == Code::OutOfDiskSpace.0 => record.turned_away.push(id),
                     Some(error) => record.add(StatementRecord::settled(failed(id, error.clone()))),
                 }
                 failure
@@ -113,8 +151,12 @@ impl<'a> Batch<'a> {
                 response.inserted += 1;
                 continue;
             };
-            if error.code == Code::DuplicateKey.0 && response.outcomes.len() < DUPLICATE_MESSAGES_MAX {
-                error = to_wire(duplicate(&self.standing, self.ids[position]));
+            if error.message.is_empty() && response.outcomes.len() < MESSAGES_MAX {
+                error.message = match &shortage {
+                    _ if error.code == Code::DuplicateKey.0 => duplicate(&self.standing, self.ids[position]).message,
+                    Some(shortage) => shortage.message.clone(),
+                    None => "a disk was short of space when this write was first tried".to_owned(),
+                };
             }
             response.outcomes.push(failed(id, error));
             if request.ordered {
@@ -136,7 +178,9 @@ fn recorded_failure(record: &SessionRecord, id: u32) -> Option<Option<ShardError
     if record.inserted.contains(id) {
         Some(None)
     } else if record.duplicates.contains(id) {
-        Some(Some(unexplained_duplicate()))
+        Some(Some(unexplained(Code::DuplicateKey)))
+    } else if record.turned_away.contains(id) {
+        Some(Some(unexplained(Code::OutOfDiskSpace)))
     } else {
         record.statement(id).map(|statement| statement.outcome.error.clone())
     }
@@ -174,6 +218,6 @@ pub fn duplicate(standing: &Standing, id: Value) -> Error {
     Error::new(Code::DuplicateKey, message)
 }
 
-fn unexplained_duplicate() -> ShardError {
-    ShardError { code: Code::DuplicateKey.0, message: String::new() }
+fn unexplained(code: Code) -> ShardError {
+    ShardError { code: code.0, message: String::new() }
 }

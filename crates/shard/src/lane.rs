@@ -5,25 +5,33 @@
 //! only if all that it read does. Everything here belongs to one term, and is dropped with it.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::pin::pin;
 use std::sync::Arc;
 
 use prost::Message;
-use stipple_document::bail;
+use stipple_document::{Error, bail};
 use stipple_proto::RetryId;
 use stipple_replica::Proposal;
 use stipple_store::Table;
 use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::time::{Instant, timeout_at};
 
 use crate::Shard;
 use crate::change::{self, Change};
 use crate::donor::Outgoing;
 use crate::error::{DEPOSED, Result, STALE};
 use crate::recipient::Incoming;
-use crate::records::SessionRecord;
+use crate::records::{SESSIONS_MAX, SessionRecord};
+use crate::reservation::Reservations;
 use crate::standing::Standing;
 
 /// How many changes are applied before the tentative table is rebuilt, to take in seals and merges.
 const REBASE_CHANGES_MIN: u64 = 32;
+/// Writes to one collection that may wait for a turn. More are refused.
+pub const WRITERS_MAX: usize = 4096;
+/// Past either bound, the next writer keeps its turn until all that is in flight has been applied.
+const IN_FLIGHT_CHANGES_MAX: usize = 4096;
+const IN_FLIGHT_BYTES_MAX: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Lanes {
@@ -35,12 +43,15 @@ pub struct Lanes {
 pub struct Lane {
     /// The collection's count of applied changes when it was last read. `in_flight` holds the ones that follow.
     applied: u64,
-    in_flight: VecDeque<Arc<Change>>,
+    /// Each with its encoded size.
+    in_flight: VecDeque<(Arc<Change>, usize)>,
+    in_flight_bytes: usize,
     tentative: Option<Tentative>,
     /// A new standing may be in flight. Its proposer waits for it during its turn, but may have been cancelled.
     unsettled: bool,
     pub outgoing: Option<Outgoing>,
     pub incoming: Option<Incoming>,
+    pub reservations: Reservations,
 }
 
 /// A private copy of the table as it was after `base` changes, brought forward to `through` changes.
@@ -66,21 +77,66 @@ impl Shard {
 
     /// For work that cannot go on in a later term.
     pub(crate) async fn turn_in(&self, term: u64, collection: u64) -> Result<Turn<'_>> {
-        let lane = {
-            let mut lanes = self.lanes.lock();
-            if lanes.term > term {
-                return Err(DEPOSED);
-            } else if lanes.term < term {
-                *lanes = Lanes { term, by_collection: BTreeMap::new() };
-            }
-            lanes.by_collection.entry(collection).or_default().clone()
-        };
-        let mut turn = Turn { shard: self, term, collection, lane: lane.lock_owned().await, applied: None };
-        if turn.lane.unsettled {
-            turn.enact(Change::default()).await?;
+        self.await_turn(term, collection, self.lane(term, collection)?).await
+    }
+
+    /// A turn for a client's write. The bounds apply to these alone, so that overload cannot stall a migration.
+    pub(crate) async fn writing_turn(&self, collection: u64) -> Result<Turn<'_>> {
+        let term = self.group.leadership()?;
+        if let Some(stall) = self.group.stall() {
+            bail!(OutOfDiskSpace, "{stall}; writes resume once that disk has space");
         }
-        turn.refresh()?;
+        let lane = self.lane(term, collection)?;
+        // Whoever waits for a lane shares it, as do the list of lanes and this writer.
+        if Arc::strong_count(&lane) - 2 >= WRITERS_MAX {
+            bail!(ExceededMemoryLimit, "{WRITERS_MAX} writes are already waiting for this collection on one shard");
+        }
+        let mut turn = self.await_turn(term, collection, lane).await?;
+        if turn.lane.in_flight.len() >= IN_FLIGHT_CHANGES_MAX || turn.lane.in_flight_bytes >= IN_FLIGHT_BYTES_MAX {
+            turn.drain().await?;
+        }
         Ok(turn)
+    }
+
+    fn lane(&self, term: u64, collection: u64) -> Result<Arc<Mutex<Lane>>> {
+        let mut lanes = self.lanes.lock();
+        if lanes.term > term {
+            return Err(DEPOSED);
+        } else if lanes.term < term {
+            *lanes = Lanes { term, by_collection: BTreeMap::new() };
+        }
+        Ok(lanes.by_collection.entry(collection).or_default().clone())
+    }
+
+    async fn await_turn(&self, term: u64, collection: u64, mut lane: Arc<Mutex<Lane>>) -> Result<Turn<'_>> {
+        loop {
+            let mut turn = Turn { shard: self, term, collection, lane: lane.lock_owned().await, applied: None };
+            if self.backups.lock().hold_end().is_none() {
+                turn.begin().await?;
+                return Ok(turn);
+            }
+            lane = OwnedMutexGuard::mutex(&turn.lane).clone();
+            drop(turn);
+            Box::pin(self.await_end_of_hold()).await;
+        }
+    }
+
+    async fn await_end_of_hold(&self) {
+        let unblocked = pin!(self.unblocked.notified());
+        let Some(end) = self.backups.lock().hold_end() else { return };
+        _ = timeout_at(end, unblocked).await;
+    }
+
+    /// Waits for the turns that began before a backup's hold, and for all that they proposed.
+    pub(crate) async fn drain_lanes(&self, term: u64) -> Result<()> {
+        let collections: Vec<u64> = self.lanes.lock().by_collection.keys().copied().collect();
+        for collection in collections {
+            let lane = self.lane(term, collection)?.lock_owned().await;
+            let mut turn = Turn { shard: self, term, collection, lane, applied: None };
+            turn.begin().await?;
+            turn.drain().await?;
+        }
+        Ok(())
     }
 
     /// Frees what finished writes have left behind.
@@ -94,16 +150,19 @@ impl Shard {
             // Lanes are handed out under the lock held here, so one that is not shared cannot be in use.
             let Some(lane) = Arc::get_mut(shared).map(Mutex::get_mut) else { return true };
             lane.retire(state.collections.get(id).map(|collection| collection.changes));
-            lane.unsettled || !lane.in_flight.is_empty() || lane.outgoing.is_some() || lane.incoming.is_some()
+            let migrates = lane.outgoing.is_some() || lane.incoming.is_some();
+            migrates || lane.unsettled || !lane.in_flight.is_empty() || !lane.reservations.is_empty()
         });
     }
 }
 
 impl Lane {
-    /// Forgets the changes that have been applied. `applied` is `None` if the collection does not exist.
+    /// Forgets lapsed reservations, and the changes that have been applied. `applied` is `None` if the collection does not exist.
     fn retire(&mut self, applied: Option<u64>) {
         let count = applied.map_or(u64::MAX, |applied| applied.saturating_sub(self.applied));
-        self.in_flight.drain(..count.min(self.in_flight.len() as u64) as usize);
+        let retired = self.in_flight.drain(..count.min(self.in_flight.len() as u64) as usize);
+        self.in_flight_bytes -= retired.map(|(_, bytes)| bytes).sum::<usize>();
+        self.reservations.expire();
         self.applied = applied.unwrap_or(0);
         let applied = self.applied;
         let lag_max = REBASE_CHANGES_MIN.max(self.in_flight.len() as u64);
@@ -113,6 +172,10 @@ impl Lane {
 }
 
 impl Turn<'_> {
+    async fn begin(&mut self) -> Result<()> {
+        if self.lane.unsettled { self.enact(Change::default()).await } else { self.refresh() }
+    }
+
     fn refresh(&mut self) -> Result<()> {
         let state = self.shard.machine.state();
         let collection = state.collections.get(&self.collection);
@@ -139,6 +202,7 @@ impl Turn<'_> {
     /// The table as it will be once everything in flight is applied. A lone writer never pays for a copy.
     pub fn table(&mut self) -> Result<Arc<Table>> {
         let applied = &self.applied.as_ref().ok_or(STALE)?.1;
+        applied.usable()?;
         let lane = &mut *self.lane;
         if lane.in_flight.is_empty() {
             return Ok(applied.clone());
@@ -146,7 +210,7 @@ impl Turn<'_> {
         // It is taken out meanwhile, so that a fault cannot leave it half changed.
         let rebased = || Tentative { table: applied.clone(), base: lane.applied, through: lane.applied };
         let mut tentative = lane.tentative.take().unwrap_or_else(rebased);
-        for change in lane.in_flight.range((tentative.through - lane.applied) as usize..) {
+        for (change, _) in lane.in_flight.range((tentative.through - lane.applied) as usize..) {
             if !change.staged && !change.effects.is_empty() {
                 change::apply(&change.effects, Arc::make_mut(&mut tentative.table))?;
             }
@@ -158,9 +222,16 @@ impl Turn<'_> {
     /// What earlier attempts at this write have done, in flight or applied.
     pub fn record(&self, retry: &RetryId) -> Result<Option<Arc<SessionRecord>>> {
         let state = self.shard.machine.state();
-        let mut known = state.collections.get(&self.collection).and_then(|found| found.records.get(&retry.session));
+        let records = state.collections.get(&self.collection).map(|found| &found.records);
+        let mut known = records.and_then(|records| records.get(&retry.session));
+        if known.is_none() && records.is_some_and(|records| records.sessions() >= SESSIONS_MAX) {
+            bail!(
+                ExceededMemoryLimit,
+                "{SESSIONS_MAX} sessions have written to this collection lately; reuse sessions"
+            );
+        }
         drop(state);
-        let in_flight = self.lane.in_flight.iter().flat_map(|change| &change.records);
+        let in_flight = self.lane.in_flight.iter().flat_map(|(change, _)| &change.records);
         for record in in_flight.filter(|record| record.session == retry.session) {
             Arc::make_mut(known.get_or_insert_with(|| Arc::new(record.clone()))).merge(record.clone());
         }
@@ -168,7 +239,35 @@ impl Turn<'_> {
             let (asked, newer) = (retry.txn_number, newer.txn_number);
             bail!(TransactionTooOld, "txnNumber {asked} is too old: the session has since used {newer}");
         }
-        Ok(known.filter(|record| record.txn_number == retry.txn_number))
+        let known = known.filter(|record| record.txn_number == retry.txn_number);
+        if known.as_ref().is_some_and(|record| record.forgotten) {
+            bail!(IncompleteTransactionHistory, "the write has run, wholly or in part, but its outcome is forgotten");
+        }
+        Ok(known)
+    }
+
+    /// Why this write may not add data, if it may not.
+    pub fn shortage(&mut self, retry: &RetryId) -> Option<Error> {
+        match self.lane.reservations.renew(retry) {
+            Some(reservation) => reservation.shortage.clone(),
+            None => self.shard.shortage(),
+        }
+    }
+
+    /// Ends the write's reservation, if it has one.
+    pub fn release(&mut self, retry: &RetryId) {
+        if self.lane.reservations.release(retry) {
+            self.shard.unblocked.notify_waiters();
+        }
+    }
+
+    /// Ends the turn, and waits until some reservation has been released, or the one in the way has lapsed.
+    pub async fn give_way(mut self, retry: &RetryId, lapse: Instant) {
+        self.release(retry);
+        let unblocked = pin!(self.shard.unblocked.notified());
+        let _counted_as_waiting = OwnedMutexGuard::mutex(&self.lane).clone();
+        drop(self);
+        _ = timeout_at(lapse, unblocked).await;
     }
 
     fn propose(&mut self, mut change: Change) -> Proposal {
@@ -178,7 +277,8 @@ impl Turn<'_> {
         if let Some(outgoing) = &mut self.lane.outgoing {
             outgoing.note(&change, data.len());
         }
-        self.lane.in_flight.push_back(change);
+        self.lane.in_flight.push_back((change, data.len()));
+        self.lane.in_flight_bytes += data.len();
         self.shard.group.propose(self.term, data.into())
     }
 

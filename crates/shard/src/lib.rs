@@ -3,6 +3,7 @@
 //! The leader evaluates each write and proposes its effects, with a retry record, to the shard's Raft group. Every
 //! replica applies them to its own store. `shard.proto` describes the requests. Nothing here knows the wire protocol.
 
+mod backup;
 mod change;
 mod cursors;
 mod define;
@@ -11,12 +12,15 @@ mod error;
 mod insert;
 mod lane;
 mod machine;
+mod matches;
 mod multi;
 mod read;
 mod recipient;
 mod records;
+mod reservation;
 mod service;
 mod settle;
+mod shortage;
 mod sizes;
 mod spans;
 mod standing;
@@ -26,65 +30,131 @@ mod tests;
 mod upkeep;
 mod write;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use stipple_host::Host;
 use stipple_replica::{Fault, Group, Replicas};
-use stipple_rpc::{CONFIG_GROUP, GroupClient, GroupId, Network, NodeId};
+use stipple_rpc::{GroupId, Network};
 use stipple_store::{Cache, Store};
+use tokio::sync::Notify;
 
+use crate::backup::Backups;
 use crate::cursors::Cursors;
 use crate::lane::Lanes;
 use crate::machine::Machine;
+use crate::shortage::ShortFollowers;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Between one pass of the scrub and the next.
+    pub scrub_pause: Duration,
+    pub scrub_bytes_per_second: u64,
+    /// What all open cursors may hold between batches. Past it, a read that needs a cursor is refused.
+    pub cursors_bytes_max: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits { scrub_pause: Duration::from_secs(3600), scrub_bytes_per_second: 4 << 20, cursors_bytes_max: 512 << 20 }
+    }
+}
 
 pub struct Shard {
     host: Host,
     network: Arc<dyn Network>,
-    config: GroupClient,
+    replicas: Replicas,
     group: Group,
+    limits: Limits,
     machine: Arc<Machine>,
     lanes: Mutex<Lanes>,
     cursors: Mutex<Cursors>,
+    backups: Mutex<Backups>,
+    short_followers: Mutex<ShortFollowers>,
+    /// Woken when a backup's hold or a reservation ends before its time.
+    unblocked: Notify,
     /// Held during a merge, so that an index build and the background never work on the same segments.
     merging: tokio::sync::Mutex<()>,
 }
 
 impl Shard {
-    /// Opens this node's replica of the shard `group`, and serves it until the host stops. `voters` matters only the
-    /// first time, and begins with the preferred leader.
+    /// Opens this node's replica of the shard `group`, which [`Replicas::create`] has made, and serves it until it is
+    /// stopped. Other groups are found through the network's directory.
     pub async fn start(
         host: Host,
         network: Arc<dyn Network>,
         replicas: &Replicas,
         cache: &Arc<Cache>,
         group: GroupId,
-        voters: Vec<NodeId>,
-        config_nodes: Vec<NodeId>,
     ) -> Result<Arc<Shard>, Fault> {
-        let folder = PathBuf::from(format!("shard-{group}"));
-        let (store, recovered) = host.workers.heavy(|| Store::open(host.disk.clone(), &folder, cache))?;
-        let machine = Arc::new(Machine::new(store, recovered, host.workers.clone())?);
+        Shard::start_with(host, network, replicas, cache, group, Limits::default()).await
+    }
+
+    pub async fn start_with(
+        host: Host,
+        network: Arc<dyn Network>,
+        replicas: &Replicas,
+        cache: &Arc<Cache>,
+        group: GroupId,
+        limits: Limits,
+    ) -> Result<Arc<Shard>, Fault> {
+        let (store, recovered) = host.workers.heavy(|| Store::open(host.disk.clone(), &folder(group), cache))?;
+        let machine = Arc::new(Machine::new(store, recovered, &host)?);
         let shard = Arc::new(Shard {
-            config: GroupClient::new(network.clone(), CONFIG_GROUP, config_nodes),
-            group: replicas.open(group, voters, machine.clone()).await?,
+            group: replicas.open(group, machine.clone()).await?,
+            replicas: replicas.clone(),
             host,
             network,
+            limits,
             machine,
             lanes: Mutex::default(),
             cursors: Mutex::default(),
+            backups: Mutex::default(),
+            short_followers: Mutex::default(),
+            unblocked: Notify::new(),
             merging: tokio::sync::Mutex::default(),
         });
-        shard.host.spawn(shard.clone().tidy());
-        shard.host.spawn(shard.clone().maintain_store());
-        shard.host.spawn(shard.clone().resolve_doubts());
         shard.network.services().register(group, shard.clone());
+        shard.group.spawn(shard.clone().tidy());
+        shard.group.spawn(shard.clone().keep_checkpoints());
+        shard.group.spawn(shard.clone().keep_merging());
+        shard.group.spawn(shard.clone().scrub());
+        shard.group.spawn(shard.clone().announce_shortage());
+        shard.group.spawn(shard.clone().resolve_doubts());
         Ok(shard)
+    }
+
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
+    /// Open cursors and backup pins. No other replica can take them over, so they fail when this one stops.
+    pub fn readers(&self) -> usize {
+        self.cursors.lock().count() + self.backups.lock().pins()
+    }
+
+    /// Ends the replica's tasks, and returns once nothing can touch its folder. Its memory goes with the last handle.
+    pub async fn stop(&self) {
+        self.replicas.close(self.group.id()).await;
+        let machine = self.machine.clone();
+        self.host.workers.blocking(move || machine.close()).await;
+    }
+
+    /// Removes the folder of a replica that is not running.
+    pub async fn delete(host: &Host, group: GroupId) -> io::Result<()> {
+        let disk = host.disk.clone();
+        host.workers.blocking(move || disk.remove_folder(&folder(group))).await
     }
 
     /// Short work stays on its thread, since handing the thread's other tasks away costs more than the work.
     fn heavy_if<T>(&self, long: bool, work: impl FnOnce() -> T) -> T {
         if long { self.host.workers.heavy(work) } else { work() }
     }
+}
+
+fn folder(group: GroupId) -> PathBuf {
+    PathBuf::from(format!("shard-{group}"))
 }

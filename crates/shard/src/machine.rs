@@ -2,15 +2,20 @@
 //!
 //! Requests read [`State`], in which a table and its standing always stem from the same entry. A checkpoint puts all of
 //! it and the applied index in one manifest, so after a crash the log is replayed from exactly the next entry.
+//!
+//! A table whose damage keeps an entry from being applied is condemned: it answers no request from then on, and the log
+//! goes on for the other collections.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use prost::Message;
-use stipple_host::Workers;
-use stipple_replica::{Entry, Fault, Snapshot, SnapshotFile, StateMachine};
+use stipple_host::{Host, Space, Workers};
+use stipple_replica::{Entry, Fault, NoSpace, Snapshot, SnapshotFile, StateMachine};
 use stipple_store::{Checkpoint, Edit, Recovered, Store, Table};
 use tokio::sync::Notify;
 
@@ -30,14 +35,19 @@ pub struct Machine {
     state: RwLock<State>,
     /// Held while the store may be ahead of `state`.
     applying: Mutex<()>,
+    /// False once the folder is no longer this replica's. Shared while the folder is in use.
+    is_open: RwLock<bool>,
+    /// The last checkpoint did not fit, so whatever is written stays in memory, however much the disk has free.
+    owes_checkpoint: AtomicBool,
     workers: Workers,
+    space: Arc<Space>,
 }
 
 #[derive(Default)]
 pub struct State {
     pub collections: BTreeMap<u64, Collection>,
     pub dropped: BTreeSet<u64>,
-    applied_index: u64,
+    pub applied_index: u64,
     /// Records expire by the entries' time, so that all replicas forget the same ones.
     expiry_period: u64,
 }
@@ -73,9 +83,46 @@ struct StoredCollection {
 }
 
 impl Machine {
-    pub fn new(store: Store, recovered: Recovered, workers: Workers) -> Result<Machine, Fault> {
+    pub fn new(store: Store, recovered: Recovered, host: &Host) -> Result<Machine, Fault> {
         let state = RwLock::new(State::recover(&store, recovered)?);
-        Ok(Machine { store, standing_changed: Notify::new(), state, applying: Mutex::new(()), workers })
+        Ok(Machine {
+            store,
+            standing_changed: Notify::new(),
+            state,
+            applying: Mutex::new(()),
+            is_open: RwLock::new(true),
+            owes_checkpoint: AtomicBool::new(false),
+            workers: host.workers.clone(),
+            space: host.space.clone(),
+        })
+    }
+
+    /// Waits for work on the folder, which outlives the task that began it, and lets no more begin.
+    pub fn close(&self) {
+        *self.is_open.write() = false;
+    }
+
+    pub fn owes_checkpoint(&self) -> bool {
+        self.owes_checkpoint.load(Relaxed)
+    }
+
+    pub fn is_short_of_space(&self) -> bool {
+        self.space.is_low() || self.owes_checkpoint()
+    }
+
+    /// Returns whether the step ended a pass.
+    pub fn scrub(&self, bytes_max: usize) -> stipple_store::Result<bool> {
+        let is_open = self.is_open.read();
+        Ok(!*is_open || self.store.scrub(bytes_max)?.is_pass_done)
+    }
+
+    /// A full disk leaves the store sound, so the work is only put off.
+    fn put_off_if_full(&self, fault: stipple_store::Fault) -> Fault {
+        if !fault.is_full() {
+            return fault.into();
+        }
+        self.space.ran_out();
+        NoSpace.into()
     }
 
     pub fn state(&self) -> RwLockReadGuard<'_, State> {
@@ -154,9 +201,9 @@ impl Machine {
             if edit.table(staged_id).is_none() {
                 edit.insert(staged_id, Table::new(edit.table(id).expect(EXISTS).layout().clone()));
             }
-            change::apply(&change.effects, edit.table_mut(staged_id).expect(EXISTS))?;
+            apply_or_condemn(change, edit.table_mut(staged_id).expect(EXISTS))?;
         } else if !change.effects.is_empty() {
-            written_bytes += change::apply(&change.effects, edit.table_mut(id).expect(EXISTS))?;
+            written_bytes += apply_or_condemn(change, edit.table_mut(id).expect(EXISTS))?;
         }
         Ok(written_bytes)
     }
@@ -165,6 +212,19 @@ impl Machine {
         let _applying = self.applying.lock();
         let state = self.state();
         (state.applied_index, self.store.capture(state.applied_index, state.encode()))
+    }
+}
+
+fn apply_or_condemn(change: &Change, table: &mut Table) -> stipple_store::Result<u64> {
+    if table.usable().is_err() {
+        return Ok(0);
+    }
+    match change::apply(&change.effects, table) {
+        Err(fault) if fault.is_damage() => {
+            table.condemn(&fault);
+            Ok(0)
+        }
+        applied => applied,
     }
 }
 
@@ -190,8 +250,14 @@ impl StateMachine for Machine {
     }
 
     fn checkpoint(&self) -> Result<u64, Fault> {
+        let is_open = self.is_open.read();
+        if !*is_open {
+            return Err("the replica has closed".into());
+        }
         let (index, checkpoint) = self.capture();
-        self.store.write_checkpoint(checkpoint)?;
+        let written = self.store.write_checkpoint(checkpoint);
+        self.owes_checkpoint.store(written.is_err(), Relaxed);
+        written.map_err(|fault| self.put_off_if_full(fault))?;
         self.refresh_tables();
         Ok(index)
     }
@@ -205,7 +271,8 @@ impl StateMachine for Machine {
     fn install(&self, snapshot: Snapshot) -> Result<(), Fault> {
         let files = snapshot.files.into_iter().map(|file| (file.name, file.contents)).collect();
         let _applying = self.applying.lock();
-        let state = State::recover(&self.store, self.store.install(files)?)?;
+        let recovered = self.store.install(files).map_err(|fault| self.put_off_if_full(fault))?;
+        let state = State::recover(&self.store, recovered)?;
         *self.state.write() = state;
         Ok(())
     }

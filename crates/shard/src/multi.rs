@@ -2,28 +2,27 @@
 //!
 //! Matches are found on a pinned table, without holding up other writers, and then changed in order of identity, a
 //! bounded entry at a time. Each entry records the identities that it covered and this shard's counts so far. No
-//! identity in the record is touched again, whichever attempt, leader or shard goes on from there.
+//! identity in the record is touched again, whichever attempt, leader or shard goes on from there. So the work may be
+//! interrupted between any two entries, and a scan may keep only the first matches and leave the rest to the next.
 
 use std::sync::Arc;
 
 use stipple_document::{Key, KeyRange};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement};
-use stipple_query::scan::Morsels;
 use stipple_store::Table;
 
 use crate::Shard;
-use crate::change::{Action, Change, Identity};
+use crate::change::{Action, Change};
 use crate::error::{Result, STALE, refusal};
 use crate::insert::failed;
 use crate::lane::Turn;
+use crate::matches::{Candidate, Matches, Window};
 use crate::records::{SessionRecord, StatementRecord, tally_of};
+use crate::reservation::Footprint;
 use crate::spans::KeySet;
 use crate::standing::{Standing, keys_of};
 use crate::statement::{Draft, Statement};
-use crate::write::{ENTRY_BYTES_MAX, ENTRY_STATEMENTS_MAX, LIGHT_STATEMENTS_MAX};
-
-/// A match, and its place in the order.
-type Candidate = (Key, Identity);
+use crate::write::{ENTRY_BYTES_MAX, LIGHT_STATEMENTS_MAX};
 
 /// Where a statement stands at the start of a turn.
 struct Progress {
@@ -46,87 +45,107 @@ impl Shard {
             // No attempt could get further, so there is nothing to record.
             Err(error) => return Ok(failed(statement.id, error)),
         };
-        let start = Progress::read(&mut self.turn(request.collection).await?, request, retry, &statement)?;
-        let candidates = if start.is_done() { Ok(Vec::new()) } else { refusal(self.candidates(&start, &statement))? };
-        drop(start);
-        let mut rest = candidates.as_deref().map_err(ShardError::clone);
+        let mut found = None;
         loop {
-            let mut turn = self.turn(request.collection).await?;
-            let mut progress = Progress::read(&mut turn, request, retry, &statement)?;
+            let mut matches = match found.take() {
+                Some(matches) => Ok(matches),
+                None => {
+                    let mut turn = self.writing_turn(request.collection).await?;
+                    let start = Progress::read(&mut turn, request, retry, &statement)?;
+                    if start.is_done() {
+                        turn.confirm().await?;
+                        return Ok(start.record.outcome);
+                    }
+                    drop(turn);
+                    Matches::scan(&start.table, &statement.filter, &start.remaining, &self.host)
+                }
+            };
+            let window = matches.as_mut().map_err(|error| error.clone()).and_then(Matches::next_window);
+            let window = refusal(window.map_err(Into::into))?;
+            if let Some(outcome) = self.write_window(request, retry, &statement, window).await? {
+                return Ok(outcome);
+            }
+            found = matches.ok().filter(|matches| !matches.is_spent());
+        }
+    }
+
+    /// Returns the outcome, unless there are matches beyond the window.
+    async fn write_window(
+        &self,
+        request: &WriteRequest,
+        retry: &RetryId,
+        statement: &Statement<'_>,
+        window: Result<Window, ShardError>,
+    ) -> Result<Option<StatementOutcome>> {
+        let mut taken = 0;
+        loop {
+            let mut turn = self.writing_turn(request.collection).await?;
+            stipple_query::poll()?;
+            let mut progress = Progress::read(&mut turn, request, retry, statement)?;
             if progress.is_done() {
                 turn.confirm().await?;
-                return Ok(progress.record.outcome);
+                return Ok(Some(progress.record.outcome));
             }
-            let mut draft = Draft::new(progress.table.clone());
-            let long = rest.as_ref().is_ok_and(|rest| rest.len() > LIGHT_STATEMENTS_MAX);
-            if let Ok(candidates) = rest {
-                rest =
-                    refusal(self.heavy_if(long, || self.advance(&mut progress, &statement, candidates, &mut draft)))?;
+            let mut draft = Draft::new(progress.table.clone(), self.shortage());
+            let advanced = match &window {
+                Ok(Window { candidates, end }) => {
+                    let rest = &candidates[taken..];
+                    let advance = || self.advance(&mut progress, statement, rest, end, &mut draft);
+                    refusal(self.heavy_if(rest.len() > LIGHT_STATEMENTS_MAX, advance))?
+                }
+                Err(error) => Err(error.clone()),
+            };
+            if let Some(lapse) = turn.lane.reservations.obstacle(retry, || Footprint::of_effects(&draft.effects)) {
+                turn.give_way(retry, lapse).await;
+                continue;
             }
-            if let Err(error) = &rest {
-                (progress.record.outcome.error, progress.record.settled) = (Some(error.clone()), true);
+            match advanced {
+                Ok(count) => taken += count,
+                Err(error) => (progress.record.outcome.error, progress.record.settled) = (Some(error), true),
             }
-            let outcome = progress.record.outcome.clone();
+            let (outcome, settled) = (progress.record.outcome.clone(), progress.record.settled);
             let mut record = SessionRecord::new(retry);
             record.add(progress.record);
             turn.commit(Change::write(draft.effects, record)).await?;
-            if !rest.as_ref().is_ok_and(|rest| !rest.is_empty()) {
-                return Ok(outcome);
+            match window.as_ref().ok().filter(|_| !settled) {
+                Some(window) if taken < window.candidates.len() => {}
+                Some(window) if window.end < Key::max() => return Ok(None),
+                _ => return Ok(Some(outcome)),
             }
         }
     }
 
-    fn candidates(
-        &self,
-        Progress { table, remaining, .. }: &Progress,
-        statement: &Statement,
-    ) -> Result<Vec<Candidate>> {
-        let morsels = Morsels::new(table, &statement.filter)?;
-        self.heavy_if(morsels.len() > 1, || {
-            let mut candidates = Vec::new();
-            for morsel in 0..morsels.len() {
-                morsels.visit_documents(morsel, |document| {
-                    let identity = Identity::of(table, document);
-                    let place = identity.place();
-                    candidates.extend(remaining.contains(&place).then_some((place, identity)));
-                    Ok(())
-                })?;
-            }
-            candidates.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
-            Ok(candidates)
-        })
-    }
-
-    /// Takes one entry's worth of candidates, and returns the others. If a document fails, those before it still count.
-    fn advance<'a>(
+    /// Takes one entry's worth of candidates, and says how many. If a document fails, those before it still count.
+    fn advance(
         &self,
         Progress { standing, table, record, remaining }: &mut Progress,
         statement: &Statement,
-        mut candidates: &'a [Candidate],
+        mut candidates: &[Candidate],
+        window_end: &Key,
         draft: &mut Draft,
-    ) -> Result<&'a [Candidate]> {
+    ) -> Result<usize> {
+        let offered = candidates.len();
         let tally = tally_of(&mut record.outcome.tallies, self.group.id());
-        for _ in 0..ENTRY_STATEMENTS_MAX {
-            let Some((place, identity)) = candidates.first().filter(|_| draft.effect_bytes < ENTRY_BYTES_MAX) else {
-                break;
-            };
+        while let Some((place, identity)) = candidates.first().filter(|_| draft.effect_bytes < ENTRY_BYTES_MAX) {
             // Since the scan, another attempt may have covered the document, or another write changed it.
             if remaining.contains(place)
                 && let Some(before) =
                     statement.matching(table, table.find(&Key::from_bytes(&identity.key), identity.id())?)?
             {
                 let action = statement.edit(table, before.as_doc())?;
+                let modifies = matches!(action, Some(Action::Put(_)));
+                action.into_iter().try_for_each(|action| draft.push(action))?;
                 tally.matched += 1;
-                tally.modified += u64::from(matches!(action, Some(Action::Put(_))));
-                action.into_iter().for_each(|action| draft.push(action));
+                tally.modified += u64::from(modifies);
             }
             candidates = &candidates[1..];
         }
-        let end = candidates.first().map_or_else(Key::max, |(next, _)| next.clone());
+        let end = candidates.first().map_or(window_end, |(next, _)| next).clone();
+        let is_last = end == Key::max();
         let covered = remaining.intersection(&KeySet::new(vec![KeyRange { start: Key::MIN, end }]));
         record.done = record.done.union(&covered);
 
-        let unmatched = candidates.is_empty() && record.outcome.tallies.iter().all(|tally| tally.matched == 0);
+        let unmatched = is_last && record.outcome.tallies.iter().all(|tally| tally.matched == 0);
         if unmatched && statement.request.upsert {
             // This looks once more, now that no other write can slip in before the insert.
             let once = statement.run_once(draft, standing, &self.host)?;
@@ -134,7 +153,7 @@ impl Shard {
             (tally.matched, tally.modified) = (once.matched, once.modified);
             (record.outcome.upserted, record.settled) = (once.upserted, true);
         }
-        Ok(candidates)
+        Ok(offered - candidates.len())
     }
 }
 

@@ -18,7 +18,7 @@ impl Shard {
     pub(crate) async fn read(&self, request: ReadRequest) -> Result<CursorBatch> {
         let query = Query::parse(Doc::trusted(&request.spec))?;
         let table = self.view(request.collection, request.ownership_version, query.filter()).await?;
-        let source = Source::Query(query.open(table, request.partial, &self.host.workers)?);
+        let source = Source::Query(query.open(table, request.partial, &self.host)?);
         self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)
     }
 
@@ -26,7 +26,7 @@ impl Shard {
         self.group.leadership()?;
         let job = Job::parse(Doc::trusted(&request.command))?;
         let table = self.view(request.collection, request.ownership_version, job.filter()).await?;
-        self.first_batch(Source::Documents(job.run(table, &self.host)?.into()), 0, 0, false)
+        self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0, false)
     }
 
     /// A table on which to evaluate the filter. A donor applies its freeze before it proposes commit, so a read that
@@ -41,6 +41,7 @@ impl Shard {
     pub(crate) fn pin(&self, collection: u64, ownership_version: u64) -> Result<(Arc<Standing>, Arc<Table>)> {
         match self.machine.state().collections.get(&collection) {
             Some(found) if found.standing.ownership_version == ownership_version => {
+                found.table.usable()?;
                 Ok((found.standing.clone(), found.table.clone()))
             }
             _ => Err(STALE),

@@ -35,6 +35,11 @@ impl Shard {
         let ReceiveRequest { collection, migration, sequence, plan, definition, changes } = request;
         let mut change = Change::decode(changes).map_err(|error| Error::new(Code::InternalError, error.to_string()))?;
         change.staged = true;
+        self.group.leadership()?;
+        // A migration of keys without rows needs no room.
+        if let Some(shortage) = self.shortage().filter(|_| !change.effects.is_empty()) {
+            return Err(shortage.into());
+        }
         if let Some(definition) = &definition {
             self.resolve_before(collection, migration).await?;
             if self.machine.standing(collection).is_none_or(|standing| standing.migration_seen < migration) {

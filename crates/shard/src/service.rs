@@ -12,7 +12,7 @@ use stipple_rpc::Service;
 use tokio::time::timeout;
 
 use crate::Shard;
-use crate::error::{Failure, Result};
+use crate::error::{Failure, Result, to_call};
 use crate::standing::Standing;
 
 /// How long a request waits for a migration to settle before it is sent back.
@@ -25,11 +25,10 @@ impl Service for Shard {
         let kind =
             request.kind.ok_or_else(|| stipple_rpc::Error::internal("this version does not know the request"))?;
         let assumed = assumed_ownership(&kind);
+        let is_for_this_node = matches!(kind, Kind::GetMore(_) | Kind::BackupList(_) | Kind::BackupRead(_));
         match self.answer(kind).await {
             Ok(answer) => Ok(ShardResponse { kind: Some(answer) }),
-            Err(Failure::Refused(error)) => {
-                Err(stipple_rpc::Error::Failure { code: error.code.0, message: error.message })
-            }
+            Err(Failure::Refused(error)) => Err(to_call(error)),
             Err(Failure::Call(error)) => {
                 if let (stipple_rpc::Error::Stale, Some((collection, version))) = (&error, assumed) {
                     // An earlier answer would only bring the same request back.
@@ -38,9 +37,9 @@ impl Service for Shard {
                 }
                 Err(error)
             }
-            Err(Failure::Fault(fault)) => {
-                self.group.stop(fault);
-                Err(stipple_rpc::Error::NotLeader { leader: None })
+            Err(Failure::Damage(error)) => {
+                let another_can_answer = self.group.note_damage(&error.message) && !is_for_this_node;
+                Err(if another_can_answer { stipple_rpc::Error::NotLeader { leader: None } } else { to_call(error) })
             }
         }
     }
@@ -70,6 +69,15 @@ impl Shard {
             Kind::Donate(request) => Answer::Donated(Box::pin(self.donate(required(request.plan)?)).await?),
             Kind::Receive(request) => done(Box::pin(self.receive(request)).await?),
             Kind::Settle(request) => done(Box::pin(self.settle(request)).await?),
+            Kind::BackupHold(request) => Answer::BackupHeld(Box::pin(self.hold_for_backup(request.backup)).await?),
+            Kind::BackupResume(request) => Answer::BackupResumed(self.resume_after_backup(request.backup).await),
+            Kind::BackupList(request) => Answer::BackupListed(Box::pin(self.list_backup(request)).await?),
+            Kind::BackupRead(request) => Answer::BackupPiece(Box::pin(self.read_backup(request)).await?),
+            Kind::BackupRelease(request) => {
+                self.release_backup(request.backup);
+                done(())
+            }
+            Kind::Shortage(request) => done(self.note_shortage(request.node)?),
         })
     }
 
@@ -90,7 +98,7 @@ impl Shard {
         match failure {
             Failure::Refused(error) => tracing::warn!(shard, "{work} failed: {error}"),
             Failure::Call(error) => tracing::warn!(shard, "{work} failed: {error}"),
-            Failure::Fault(fault) => self.group.stop(fault),
+            Failure::Damage(error) => _ = self.group.note_damage(error.message),
         }
     }
 }

@@ -9,10 +9,10 @@ use std::time::Duration;
 use futures_util::future::join;
 use stipple_document::bail;
 use stipple_proto::{
-    ConfigRequest, DecideMigration, GetMembers, MigrationPlan, SettleRequest, ShardRequest, config_request,
-    config_response, shard_request,
+    ConfigRequest, DecideMigration, MigrationPlan, SettleRequest, ShardRequest, config_request, config_response,
+    shard_request,
 };
-use stipple_rpc::{GroupClient, GroupId};
+use stipple_rpc::{CONFIG_GROUP, GroupClient};
 use tokio::time::timeout;
 
 use crate::Shard;
@@ -65,11 +65,9 @@ impl Shard {
         };
         let settle = SettleRequest { collection: plan.collection, migration: plan.id, committed: decision.committed };
         // The other side would find out by itself, but only after a timeout.
-        let tell = async {
-            let other =
-                self.peer(if plan.donor == self.group.id() { plan.recipient } else { plan.donor }).await.ok()?;
-            other.call(ShardRequest { kind: Some(shard_request::Kind::Settle(settle)) }).await.ok()
-        };
+        let other = if plan.donor == self.group.id() { plan.recipient } else { plan.donor };
+        let request = ShardRequest { kind: Some(shard_request::Kind::Settle(settle)) };
+        let tell = GroupClient::of(self.network.clone(), other).call(request);
         join(self.settle(settle), timeout(PEER_PATIENCE, tell)).await.0
     }
 
@@ -111,18 +109,9 @@ impl Shard {
         if driven { Ok(()) } else { self.resolve(plan, false).await }
     }
 
-    pub(crate) async fn peer(&self, shard: GroupId) -> Result<GroupClient> {
-        if let Some(config_response::Kind::Members(members)) =
-            self.ask_config(config_request::Kind::GetMembers(GetMembers {})).await?
-            && let Some(group) = members.groups.into_iter().find(|group| group.id == shard && !group.nodes.is_empty())
-        {
-            return Ok(GroupClient::new(self.network.clone(), shard, group.nodes));
-        }
-        bail!(ShardNotFound, "the config server does not know shard {shard}")
-    }
-
     async fn ask_config(&self, kind: config_request::Kind) -> Result<Option<config_response::Kind>> {
-        match timeout(CONFIG_PATIENCE, self.config.call(ConfigRequest { kind: Some(kind) })).await {
+        let config = GroupClient::of(self.network.clone(), CONFIG_GROUP);
+        match timeout(CONFIG_PATIENCE, config.call(ConfigRequest { kind: Some(kind) })).await {
             Ok(reply) => Ok(reply?.response.kind),
             Err(_) => bail!(NetworkTimeout, "the config server did not answer"),
         }

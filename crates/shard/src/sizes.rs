@@ -24,6 +24,7 @@ impl Shard {
 
     pub(crate) async fn usage(&self) -> Result<UsageResponse> {
         self.group.read_barrier().await?;
+        let (short_nodes, readers) = (self.short_nodes(), self.readers() as u32);
         let state = self.machine.state();
         let collections = state.collections.iter().map(|(&collection, found)| CollectionUsage {
             collection,
@@ -32,7 +33,7 @@ impl Shard {
             bson_bytes: found.table.bson_bytes(),
             written_bytes: found.written_bytes,
         });
-        Ok(UsageResponse { collections: collections.collect() })
+        Ok(UsageResponse { collections: collections.collect(), short_nodes, readers })
     }
 
     pub(crate) async fn survey(&self, request: SurveyRequest) -> Result<SurveyResponse> {

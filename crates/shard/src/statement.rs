@@ -21,11 +21,13 @@ pub struct Draft {
     pub effect_bytes: usize,
     /// How many of the effects the table holds. The last statement's are never applied here.
     shown: usize,
+    /// Why nothing but deletes is allowed, if that is so.
+    shortage: Option<Error>,
 }
 
 impl Draft {
-    pub fn new(table: Arc<Table>) -> Draft {
-        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0 }
+    pub fn new(table: Arc<Table>, shortage: Option<Error>) -> Draft {
+        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0, shortage }
     }
 
     fn table(&mut self) -> Result<Arc<Table>> {
@@ -36,9 +38,13 @@ impl Draft {
         Ok(self.table.clone())
     }
 
-    pub fn push(&mut self, action: Action) {
+    pub fn push(&mut self, action: Action) -> Result<()> {
+        if let Some(shortage) = self.shortage.as_ref().filter(|_| !matches!(action, Action::Delete(_))) {
+            return Err(shortage.clone().into());
+        }
         self.effect_bytes += action.encoded_len();
         self.effects.push(action.into());
+        Ok(())
     }
 }
 
@@ -99,7 +105,7 @@ impl<'a> Statement<'a> {
             (Some(image), None) => Bytes::copy_from_slice(image.as_bytes()),
             (None, _) => Bytes::new(),
         };
-        action.into_iter().for_each(|action| draft.push(action));
+        action.into_iter().try_for_each(|action| draft.push(action))?;
         Ok(outcome)
     }
 
@@ -136,11 +142,15 @@ impl<'a> Statement<'a> {
         for (name, given) in [("filter", &self.request.filter), ("sort", &self.request.sort)] {
             optional(given).into_iter().for_each(|document| _ = find.put(name, document));
         }
-        let mut cursor = Query::parse(find.finish().as_doc())?.open(table.clone(), false, &host.workers)?;
+        let mut cursor = Query::parse(find.finish().as_doc())?.open(table.clone(), false, host)?;
         loop {
             let batch = cursor.next_batch(1, usize::MAX)?;
-            if batch.count > 0 || batch.done {
-                return Ok((batch.count > 0).then(|| DocBuf::trusted(batch.bytes)));
+            if batch.count > 0 {
+                // Applying the change will search by identity. Damage on that path must fail this request instead.
+                table.find_identity(Doc::trusted(&batch.bytes))?;
+                return Ok(Some(DocBuf::trusted(batch.bytes)));
+            } else if batch.done {
+                return Ok(None);
             }
         }
     }

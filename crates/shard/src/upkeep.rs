@@ -1,39 +1,70 @@
-//! Work that each replica does by itself. None of it changes what a request sees, so none of it goes through the log.
+//! Work that each replica does by itself. None of it changes the documents that a request sees.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use stipple_document::IndexKind;
-use stipple_replica::StateMachine;
-use stipple_store::Table;
+use stipple_replica::{NoSpace, StateMachine};
+use stipple_store::{Merge, Table};
 use tokio::time::sleep;
 
 use crate::Shard;
-use crate::error::{Failure, Result};
+use crate::change::Change;
+use crate::error::Result;
+use crate::records::SESSIONS_MAX;
 
 const UPKEEP_PERIOD: Duration = Duration::from_secs(1);
 /// Segments are held in memory until a checkpoint writes them.
 const UNWRITTEN_BYTES_MAX: u64 = 32 << 20;
+/// A node that restarts often must still be scrubbed, so the first pass does not wait for a whole pause.
+const FIRST_SCRUB_DELAY_MAX: Duration = Duration::from_secs(60);
+const SCRUB_STEP_BYTES: usize = 1 << 20;
 
 impl Shard {
-    /// Frees memory. It is a task of its own so that a long merge does not put it off.
+    /// Frees memory, and reports damage that no request has met. It waits for nothing, so no slow work puts it off.
     pub(crate) async fn tidy(self: Arc<Self>) {
         loop {
+            if let Some(damage) = self.machine.store.damage() {
+                self.group.note_damage(damage.to_string());
+            }
             sleep(UPKEEP_PERIOD).await;
             self.trim_lanes();
             self.cursors.lock().expire();
-            if let Err(failure) = self.checkpoint_above(UNWRITTEN_BYTES_MAX).await {
-                return self.report("a checkpoint", failure);
+            self.backups.lock().expire();
+        }
+    }
+
+    pub(crate) async fn keep_checkpoints(self: Arc<Self>) {
+        loop {
+            sleep(UPKEEP_PERIOD).await;
+            self.checkpoint_above(UNWRITTEN_BYTES_MAX).await;
+        }
+    }
+
+    pub(crate) async fn keep_merging(self: Arc<Self>) {
+        loop {
+            sleep(UPKEEP_PERIOD).await;
+            if let Err(failure) = self.seal_and_merge().await {
+                self.report("merging", failure);
+            }
+            if let Err(failure) = self.age_crowded_records().await {
+                self.report("expiring retry records", failure);
             }
         }
     }
 
-    pub(crate) async fn maintain_store(self: Arc<Self>) {
+    /// Reads every file from the device, slowly, so that damage is found while the other copies are still good.
+    pub(crate) async fn scrub(self: Arc<Self>) {
+        sleep(self.limits.scrub_pause.min(FIRST_SCRUB_DELAY_MAX)).await;
+        let step_time = Duration::from_secs_f64(SCRUB_STEP_BYTES as f64 / self.limits.scrub_bytes_per_second as f64);
         loop {
-            sleep(UPKEEP_PERIOD).await;
-            if let Err(failure) = self.seal_and_merge().await {
-                return self.report("merging", failure);
-            }
+            let machine = self.machine.clone();
+            let step = self.host.workers.blocking(move || machine.scrub(SCRUB_STEP_BYTES)).await;
+            let is_pass_done = step.unwrap_or_else(|fault| {
+                self.report("the scrub", fault.into());
+                false
+            });
+            sleep(if is_pass_done { self.limits.scrub_pause } else { step_time }).await;
         }
     }
 
@@ -41,17 +72,22 @@ impl Shard {
         let machine = self.machine.clone();
         self.host.workers.blocking(move || machine.store.tick().map(|()| machine.refresh_tables())).await?;
         if self.merge_once(false).await? {
-            while self.merge_once(false).await? {}
-            self.checkpoint_above(0).await?;
+            // With little room, each result must replace its inputs on disk before the next is made.
+            while !self.machine.is_short_of_space() && self.merge_once(false).await? {}
+            self.checkpoint_above(0).await;
         }
         Ok(())
     }
 
-    /// Builds the indexes that the collection's segments lack. Followers get there by their own merges.
+    /// Builds the indexes that the collection's segments lack. Followers get there by their own merges. A segment
+    /// that there is no room to rewrite is scanned until there is.
     pub(crate) async fn rebuild(&self, collection: u64) -> Result<()> {
         while self.machine.store.table(collection).is_some_and(|table| lacks_an_index(&table))
+            && !self.machine.is_short_of_space()
             && self.merge_once(true).await?
-        {}
+        {
+            self.group.leadership()?;
+        }
         Ok(())
     }
 
@@ -59,7 +95,7 @@ impl Shard {
     async fn merge_once(&self, awaited: bool) -> Result<bool> {
         let _merging = self.merging.lock().await;
         let (workers, machine) = (&self.host.workers, self.machine.clone());
-        let Some(merge) = machine.store.plan_merge() else { return Ok(false) };
+        let Some(merge) = self.plan_merge() else { return Ok(false) };
         let run = move || merge.run();
         let merged = if awaited { workers.blocking(run).await } else { workers.background(run).await }?;
         // Committing takes the lock that applying needs, so it must not run at low priority.
@@ -67,14 +103,41 @@ impl Shard {
         Ok(true)
     }
 
-    /// The group asks for checkpoints as its log grows, but merges make segments without adding to the log. The two may
-    /// overlap: the store skips a checkpoint that a later one has overtaken.
-    async fn checkpoint_above(&self, unwritten_bytes: u64) -> Result<()> {
-        if self.machine.store.unwritten_bytes() > unwritten_bytes {
-            let machine = self.machine.clone();
-            self.host.workers.blocking(move || machine.checkpoint()).await.map_err(Failure::Fault)?;
+    /// Only a merge that gives back the space of deleted rows may use the headroom.
+    fn plan_merge(&self) -> Option<Merge> {
+        let (store, space) = (&self.machine.store, &self.host.space);
+        if !self.machine.is_short_of_space() {
+            let merge = store.plan_merge()?;
+            if merge.output_bytes() + store.unwritten_bytes() <= space.room_bytes() {
+                return Some(merge);
+            }
         }
-        Ok(())
+        store.plan_reclaim(space.free_bytes())
+    }
+
+    /// The group asks for checkpoints as its log grows, but merges make segments, and drops free files, without adding
+    /// much to the log. The two may overlap: the store skips a checkpoint that a later one has overtaken.
+    async fn checkpoint_above(&self, unwritten_bytes: u64) {
+        let store = &self.machine.store;
+        if store.unwritten_bytes() > unwritten_bytes || store.dead_bytes() > 0 || self.machine.owes_checkpoint() {
+            let machine = self.machine.clone();
+            match self.host.workers.blocking(move || machine.checkpoint()).await {
+                Err(fault) if !fault.is::<NoSpace>() => self.group.stop(format!("a checkpoint failed: {fault}")),
+                _ => {}
+            }
+        }
+    }
+
+    /// Records expire only as entries are applied, and a collection that turns new sessions away may get none.
+    async fn age_crowded_records(&self) -> Result<()> {
+        let crowded = {
+            let state = self.machine.state();
+            state.collections.iter().find(|(_, found)| found.records.sessions() >= SESSIONS_MAX).map(|(&id, _)| id)
+        };
+        match crowded.filter(|_| self.group.leadership().is_ok()) {
+            Some(collection) => self.turn(collection).await?.enact(Change::default()).await,
+            None => Ok(()),
+        }
     }
 }
 

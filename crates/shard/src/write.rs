@@ -4,9 +4,7 @@
 //! the first. Misses and failures are recorded too: otherwise an attempt that was delayed on its way could still take
 //! effect after the client had been told that nothing happened.
 
-use stipple_proto::{
-    RecallRequest, RecallResponse, RetryId, StatementOutcome, WriteRequest, WriteResponse, WriteStatement,
-};
+use stipple_proto::{RecallRequest, RecallResponse, RetryId, StatementOutcome, WriteRequest, WriteResponse};
 
 use crate::Shard;
 use crate::change::Change;
@@ -14,6 +12,7 @@ use crate::error::{Result, STALE, refusal};
 use crate::insert::failed;
 use crate::lane::Turn;
 use crate::records::{SessionRecord, StatementRecord};
+use crate::reservation::Footprint;
 use crate::service::required;
 use crate::statement::{Draft, Statement};
 
@@ -33,19 +32,43 @@ impl Shard {
         while let Some(next) = request.statements.get(outcomes.len())
             && !outcomes.last().is_some_and(|last| stops(request, last))
         {
+            if !outcomes.is_empty() {
+                stipple_query::poll()?;
+            }
             if next.multi && request.check_only {
-                outcomes.push(again(next));
+                outcomes.push(again(next.id));
                 break;
             } else if next.multi {
                 outcomes.push(Box::pin(self.write_many(request, retry, next)).await?);
             } else {
-                let mut turn = self.turn(request.collection).await?;
-                let long = request.statements.len() - outcomes.len() > LIGHT_STATEMENTS_MAX;
-                let change = self.heavy_if(long, || self.evaluate(&mut turn, request, retry, &mut outcomes))?;
-                turn.commit(change).await?;
+                self.write_singles(request, retry, &mut outcomes).await?;
             }
         }
         Ok(WriteResponse { inserted: 0, outcomes })
+    }
+
+    /// Takes one turn at the next single-document statements. It adds no outcome if it has to give way.
+    async fn write_singles(
+        &self,
+        request: &WriteRequest,
+        retry: &RetryId,
+        outcomes: &mut Vec<StatementOutcome>,
+    ) -> Result<()> {
+        let mut turn = self.writing_turn(request.collection).await?;
+        let done = outcomes.len();
+        let long = request.statements.len() - done > LIGHT_STATEMENTS_MAX;
+        let change = self.heavy_if(long, || self.evaluate(&mut turn, request, retry, outcomes))?;
+        if let Some(lapse) = turn.lane.reservations.obstacle(retry, || Footprint::of_effects(&change.effects)) {
+            outcomes.truncate(done);
+            Box::pin(turn.give_way(retry, lapse)).await;
+            return Ok(());
+        }
+        let goes_on = request.statements.get(outcomes.len()).is_some_and(|next| !next.multi)
+            && !outcomes.last().is_some_and(|last| stops(request, last));
+        if !goes_on && !request.check_only {
+            turn.release(retry);
+        }
+        turn.commit(change).await
     }
 
     /// Evaluates as many of the next single-document statements as fit in one entry.
@@ -58,13 +81,24 @@ impl Shard {
     ) -> Result<Change> {
         let standing = turn.admit(request.ownership_version)?;
         let known = turn.record(retry)?;
-        let mut draft = Draft::new(turn.table()?);
+        let shortage = turn.shortage(retry);
+        if request.check_only {
+            let footprint = Footprint::of_statements(&request.statements);
+            if !turn.lane.reservations.reserve(retry, footprint, shortage.clone()) {
+                outcomes.push(again(request.statements[outcomes.len()].id));
+                return Ok(Change::default());
+            }
+        }
+        let mut draft = Draft::new(turn.table()?, shortage);
         let mut record = SessionRecord::new(retry);
         let singles = request.statements[outcomes.len()..].iter().take_while(|statement| !statement.multi);
         for (count, statement) in (1..).zip(singles) {
+            if count % LIGHT_STATEMENTS_MAX == 0 {
+                stipple_query::poll()?;
+            }
             let outcome = match known.as_ref().and_then(|known| known.statement(statement.id)) {
                 Some(earlier) if earlier.settled => earlier.outcome.clone(),
-                Some(earlier) if (1..earlier.claim).contains(&statement.claim) => again(statement),
+                Some(earlier) if (1..earlier.claim).contains(&statement.claim) => again(statement.id),
                 _ => {
                     let run = Statement::parse(statement)
                         .and_then(|parsed| parsed.run_once(&mut draft, &standing, &self.host));
@@ -90,7 +124,7 @@ impl Shard {
 
     pub(crate) async fn recall(&self, request: RecallRequest) -> Result<RecallResponse> {
         let retry = required(request.retry.as_ref())?;
-        let turn = self.turn(request.collection).await?;
+        let turn = self.writing_turn(request.collection).await?;
         // A promise made during a freeze would not reach the recipient.
         if !turn.admit(request.ownership_version)?.frozen.is_empty() {
             return Err(STALE);
@@ -109,9 +143,9 @@ impl Shard {
 }
 
 fn stops(request: &WriteRequest, outcome: &StatementOutcome) -> bool {
-    request.ordered && (outcome.error.is_some() || outcome.again)
+    request.ordered && outcome.error.is_some() || (request.ordered || request.check_only) && outcome.again
 }
 
-fn again(statement: &WriteStatement) -> StatementOutcome {
-    StatementOutcome { id: statement.id, again: true, ..Default::default() }
+pub fn again(id: u32) -> StatementOutcome {
+    StatementOutcome { id, again: true, ..Default::default() }
 }

@@ -108,7 +108,10 @@ async fn shuffle(cluster: &Cluster, writing: &Cell<bool>, mut random: Rng) -> us
 }
 
 async fn run(seed: u64) {
-    let (cluster, mut random, writing) = (Cluster::start(seed).await, Rng::with_seed(seed), Cell::new(true));
+    let cluster = Cluster::start(seed).await;
+    // Syncs that take time let writes and faults into every step of a migration.
+    NODES.into_iter().for_each(|node| cluster.node(node).log.set_sync_time(Duration::from_millis(3)));
+    let (mut random, writing) = (Rng::with_seed(seed), Cell::new(true));
     let writers = join_all((0..WRITERS).map(|writer| write(&cluster, writer, random.fork())));
     let writers = async {
         let models = writers.await;

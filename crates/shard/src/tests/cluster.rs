@@ -9,17 +9,17 @@ use std::time::Duration;
 use bson::{RawDocumentBuf, rawdoc};
 use bytes::Bytes;
 use parking_lot::Mutex;
-use stipple_document::{Doc, DocBuf, Docs, Key};
+use stipple_document::{Code, Doc, DocBuf, Docs, Key};
 use stipple_host::{Host, MemoryDisk};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
 use stipple_proto::*;
-use stipple_replica::{Limits, MemoryLog, Replicas};
-use stipple_rpc::{CONFIG_GROUP, Error, GroupClient, GroupId, MemoryCluster, NodeId, Service};
+use stipple_replica::{MemoryLog, Replicas};
+use stipple_rpc::{CONFIG_GROUP, Error, GroupClient, GroupId, MemoryCluster, Network, NodeId, Service};
 use stipple_store::Cache;
 use tokio::time::sleep;
 
-use crate::Shard;
+use crate::{Limits, Shard};
 
 pub const COLLECTION: u64 = 7;
 pub const CHUNK_IDS: i64 = 1000;
@@ -64,51 +64,58 @@ impl Service for Config {
     type Request = ConfigRequest;
 
     async fn handle(self: Arc<Self>, request: ConfigRequest) -> Result<ConfigResponse, Error> {
-        // A donor asks once while it copies and once while it is frozen, so this lets writes and faults into both.
+        // A donor asks while it is frozen, so this lets writes and faults into the freeze.
         sleep(Duration::from_millis(100)).await;
-        let kind = match request.kind.unwrap() {
-            config_request::Kind::DecideMigration(_) if self.0.lock().stalls => {
-                return Err(Error::NotLeader { leader: None });
-            }
-            config_request::Kind::DecideMigration(DecideMigration { migration, commit }) => {
-                config_response::Kind::Decision(MigrationDecision { committed: self.decide(migration, commit) })
-            }
-            _ => {
-                let groups = SHARDS.map(|id| GroupMember { id, nodes: NODES.to_vec(), ..Default::default() }).to_vec();
-                config_response::Kind::Members(Members { groups, ..Default::default() })
-            }
+        let Some(config_request::Kind::DecideMigration(DecideMigration { migration, commit })) = request.kind else {
+            panic!("a shard asks only for decisions");
         };
+        if self.0.lock().stalls {
+            return Err(Error::NotLeader { leader: None });
+        }
+        let kind = config_response::Kind::Decision(MigrationDecision { committed: self.decide(migration, commit) });
         Ok(ConfigResponse { kind: Some(kind) })
     }
 }
 
 #[derive(Clone)]
-struct Node {
-    disk: MemoryDisk,
-    log: Arc<MemoryLog>,
-    shards: Vec<Arc<Shard>>,
+pub struct Node {
+    pub disk: MemoryDisk,
+    pub host: Host,
+    pub network: Arc<dyn Network>,
+    pub replicas: Replicas,
+    pub shards: BTreeMap<GroupId, Arc<Shard>>,
+    pub log: Arc<MemoryLog>,
 }
 
 pub struct Cluster {
     pub network: MemoryCluster,
+    /// The network of the config server and the clients.
+    pub outside: Arc<dyn Network>,
     pub config: Arc<Config>,
     pub clients: Vec<GroupClient>,
-    nodes: Mutex<BTreeMap<NodeId, Node>>,
+    pub nodes: Mutex<BTreeMap<NodeId, Node>>,
+    founders: Vec<NodeId>,
+    limits: Limits,
     host: Host,
 }
 
 impl Cluster {
-    /// Shard 1 starts with every chunk.
     pub async fn start(seed: u64) -> Arc<Cluster> {
+        Cluster::start_with(seed, &NODES, Limits::default()).await
+    }
+
+    /// Shard 1 starts with every chunk.
+    pub async fn start_with(seed: u64, founders: &[NodeId], limits: Limits) -> Arc<Cluster> {
         let (network, host) = (MemoryCluster::default(), Host::simulated(MemoryDisk::default(), seed));
         let outside = network.join(CONFIG_NODE, host.clone());
         let routes = Routes { owners: [1; CHUNKS], version: 1 };
         let catalog = Catalog { routes, vetoes: false, stalls: false, moves: Vec::new(), decisions: BTreeMap::new() };
         let config = Arc::new(Config(Mutex::new(catalog)));
         outside.services().register(CONFIG_GROUP, config.clone());
-        let clients = SHARDS.map(|shard| GroupClient::new(outside.clone(), shard, NODES.to_vec())).to_vec();
-        let cluster = Arc::new(Cluster { network, config, clients, nodes: Mutex::default(), host });
-        for node in NODES {
+        let clients = SHARDS.map(|shard| GroupClient::new(outside.clone(), shard, founders.to_vec())).to_vec();
+        let (nodes, founders) = (Mutex::default(), founders.to_vec());
+        let cluster = Arc::new(Cluster { network, outside, config, clients, nodes, founders, limits, host });
+        for &node in &cluster.founders {
             cluster.boot(node, MemoryDisk::default(), MemoryLog::new()).await;
         }
         let ownership = ShardOwnership { version: 1, ranges: vec![KeyRange::default()] };
@@ -118,21 +125,31 @@ impl Cluster {
 
     async fn boot(&self, node: NodeId, disk: MemoryDisk, log: Arc<MemoryLog>) {
         let host = Host::simulated(disk.clone(), self.host.random());
-        let network = self.network.join(node, host.clone());
+        let network: Arc<dyn Network> = self.network.join(node, host.clone());
+        network.directory().set(CONFIG_GROUP, vec![CONFIG_NODE]);
         // With so short a log, a replica that was away catches up by snapshot.
-        let limits = Limits { checkpoint_bytes: 8 << 10, tail_bytes_max: 1 << 10, ..Limits::default() };
+        let limits =
+            stipple_replica::Limits { checkpoint_bytes: 8 << 10, tail_bytes_max: 1 << 10, ..Default::default() };
         let replicas = Replicas::start_with(host.clone(), network.clone(), log.clone(), limits);
-        let mut shards = Vec::new();
+        let mut started = Node { disk, host, network, replicas, shards: BTreeMap::new(), log };
         for group in SHARDS {
             // The shards prefer different leaders.
-            let mut voters = NODES.to_vec();
-            voters.rotate_left(group as usize - 1);
-            let cache = Cache::new(1 << 20);
-            let shard =
-                Shard::start(host.clone(), network.clone(), &replicas, &cache, group, voters, vec![CONFIG_NODE]);
-            shards.push(shard.await.unwrap());
+            let mut voters = self.founders.clone();
+            voters.rotate_left((group as usize - 1) % self.founders.len());
+            started.replicas.create(group, node, &voters).await.unwrap();
+            started.network.directory().set(group, voters);
+            started.shards.insert(group, self.open(&started, group).await);
         }
-        self.nodes.lock().insert(node, Node { disk, log, shards });
+        self.nodes.lock().insert(node, started);
+    }
+
+    pub async fn open(&self, node: &Node, group: GroupId) -> Arc<Shard> {
+        let (host, network, cache) = (node.host.clone(), node.network.clone(), Cache::new(1 << 20));
+        Shard::start_with(host, network, &node.replicas, &cache, group, self.limits).await.unwrap()
+    }
+
+    pub fn node(&self, node: NodeId) -> Node {
+        self.nodes.lock()[&node].clone()
     }
 
     /// Cuts the node's power, and starts it again after a while.
@@ -145,12 +162,16 @@ impl Cluster {
     }
 
     pub fn replicas(&self, shard: GroupId) -> Vec<Arc<Shard>> {
-        self.nodes.lock().values().map(|node| node.shards[shard as usize - 1].clone()).collect()
+        self.nodes.lock().values().map(|node| node.shards[&shard].clone()).collect()
     }
 
     pub async fn leader(&self, shard: GroupId) -> NodeId {
         self.call(shard, Kind::Usage(UsageRequest {})).await.unwrap();
         self.clients[shard as usize - 1].leader()
+    }
+
+    pub async fn leading(&self, shard: GroupId) -> Arc<Shard> {
+        self.node(self.leader(shard).await).shards[&shard].clone()
     }
 
     pub fn routes(&self) -> Routes {
@@ -159,6 +180,27 @@ impl Cluster {
 
     pub async fn call(&self, shard: GroupId, kind: Kind) -> Result<Answer, Error> {
         Ok(self.clients[shard as usize - 1].call(ShardRequest { kind: Some(kind) }).await?.response.kind.unwrap())
+    }
+
+    /// Asks the node itself, whether or not it leads.
+    pub async fn call_node(&self, shard: GroupId, node: NodeId, kind: Kind) -> Result<Answer, Error> {
+        Ok(self.clients[shard as usize - 1].call_node(node, ShardRequest { kind: Some(kind) }).await?.kind.unwrap())
+    }
+
+    /// Makes another collection, all on shard 1.
+    pub async fn create(&self, id: u64, shard_key: Option<RawDocumentBuf>) {
+        let shard_key = shard_key.map(bytes).unwrap_or_default();
+        let definition = Some(CollectionDefinition { id, version: 1, shard_key, ..Default::default() });
+        let ownership = Some(ShardOwnership { version: 1, ranges: vec![KeyRange::default()] });
+        let answer = self.call(1, Kind::Define(DefineRequest { definition, ownership })).await;
+        assert_eq!(answer, Ok(Answer::Defined(DefineResponse::default())));
+    }
+
+    pub async fn usage(&self, shard: GroupId) -> UsageResponse {
+        match self.call(shard, Kind::Usage(UsageRequest {})).await {
+            Ok(Answer::Usage(usage)) => usage,
+            other => panic!("{other:?}"),
+        }
     }
 
     pub async fn define(
@@ -228,6 +270,10 @@ impl Cluster {
 
     pub async fn write(&self, shard: GroupId, routes: &Routes, request: WriteRequest) -> Result<WriteResponse, Error> {
         let request = WriteRequest { collection: COLLECTION, ownership_version: routes.version, ..request };
+        self.send(shard, request).await
+    }
+
+    pub async fn send(&self, shard: GroupId, request: WriteRequest) -> Result<WriteResponse, Error> {
         match self.call(shard, Kind::Write(request)).await? {
             Answer::Written(response) => Ok(response),
             other => panic!("{other:?}"),
@@ -341,6 +387,35 @@ pub fn retry(session: u8, txn_number: i64) -> RetryId {
 
 pub fn request(retry: &RetryId, statement: &WriteStatement) -> WriteRequest {
     WriteRequest { retry: Some(retry.clone()), statements: vec![statement.clone()], ..Default::default() }
+}
+
+/// An ordered insert, under the first ownership.
+pub fn inserting(collection: u64, retry: &RetryId, documents: &[RawDocumentBuf]) -> WriteRequest {
+    let documents = documents.iter().flat_map(|document| document.as_bytes()).copied().collect();
+    let retry = Some(retry.clone());
+    WriteRequest { collection, ownership_version: 1, retry, ordered: true, documents, ..Default::default() }
+}
+
+/// The message of a whole request's failure, which must have this code.
+#[track_caller]
+pub fn failure<T: std::fmt::Debug>(result: Result<T, Error>, expected: Code) -> String {
+    match result {
+        Err(Error::Failure { code, message }) if code == expected.0 => message,
+        other => panic!("{other:?}"),
+    }
+}
+
+pub fn delete_many(filter: RawDocumentBuf) -> WriteStatement {
+    WriteStatement { filter: bytes(filter), multi: true, ..Default::default() }
+}
+
+/// Documents of about 200 bytes that do not compress, so that a few hundred need a file of their own.
+pub fn bulky(ids: impl IntoIterator<Item = i64>) -> Vec<RawDocumentBuf> {
+    let document = |id: i64| {
+        let mut random = fastrand::Rng::with_seed(id as u64);
+        rawdoc! { "_id": id, "n": 0_i64, "text": (0..160).map(|_| random.alphanumeric()).collect::<String>() }
+    };
+    ids.into_iter().map(document).collect()
 }
 
 /// Adds one to `n`, and returns the new document.

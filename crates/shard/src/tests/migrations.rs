@@ -5,10 +5,11 @@ use std::time::Duration;
 use bson::rawdoc;
 use futures_util::future::join;
 use stipple_document::Docs;
+use stipple_host::{Host, MemoryDisk};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
-use stipple_proto::{DonateRequest, GetMoreRequest, MigrationPlan, SettleRequest, ShardRequest, WriteStatement};
-use stipple_rpc::Error;
+use stipple_proto::*;
+use stipple_rpc::{CONFIG_GROUP, Error};
 use tokio::time::sleep;
 
 use super::cluster::*;
@@ -63,6 +64,8 @@ async fn writes_during_the_copy_reach_the_recipient_with_their_records() {
     let cluster = Cluster::start(5).await;
     cluster.insert(&retry(0, 1), &counters((0..6000).step_by(2))).await;
     let (plan, bump) = (cluster.plan(&[1, 4]), increment(rawdoc! { "_id": 1000 }));
+    // The copy cannot end until this hold on the recipient lapses.
+    cluster.call(2, Kind::BackupHold(BackupHoldRequest { backup: 1 })).await.unwrap();
     let writes = async {
         sleep(Duration::from_millis(10)).await;
         cluster.insert(&retry(1, 1), &counters((5..6000).step_by(2))).await;
@@ -132,4 +135,42 @@ async fn a_cursor_keeps_its_view_and_repeats_a_lost_batch() {
     }
     ids.sort();
     assert_eq!(ids, (0..3000).collect::<Vec<_>>());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unsharded_collection_moves_whole_with_its_records() {
+    const UNSHARDED: u64 = 8;
+    let cluster = Cluster::start(6).await;
+    cluster.create(UNSHARDED, None).await;
+    let load = inserting(UNSHARDED, &retry(1, 1), &counters(0..3000));
+    let miss = request(&retry(2, 1), &increment(rawdoc! { "_id": 5000 }));
+    let miss = WriteRequest { collection: UNSHARDED, ownership_version: 1, ..miss };
+    let late = inserting(UNSHARDED, &retry(3, 1), &counters([5000]));
+    let mut answers = Vec::new();
+    for write in [&load, &miss, &late] {
+        answers.push(cluster.send(1, write.clone()).await);
+    }
+
+    let plan = MigrationPlan { collection: UNSHARDED, ranges: vec![KeyRange::default()], ..cluster.plan(&[0]) };
+    assert!(cluster.migrate(&plan).await);
+    for (write, answer) in [load, miss, late].into_iter().zip(answers) {
+        assert_eq!(cluster.send(1, write.clone()).await, Err(Error::Stale));
+        assert_eq!(cluster.send(2, WriteRequest { ownership_version: plan.ownership_version, ..write }).await, answer);
+    }
+    for (shard, documents) in [(1, 0), (2, 3001)] {
+        assert_eq!(cluster.usage(shard).await.collections.last().unwrap().documents, documents);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_donor_follows_the_config_server_to_another_node() {
+    let cluster = Cluster::start(7).await;
+    let successor = cluster.network.join(8, Host::simulated(MemoryDisk::default(), 0));
+    successor.services().register(CONFIG_GROUP, cluster.config.clone());
+    cluster.outside.services().clear();
+    for node in NODES {
+        cluster.node(node).network.directory().set(CONFIG_GROUP, vec![8]);
+    }
+    assert!(cluster.migrate(&cluster.plan(&[1])).await, "keys move even if they have no rows");
+    assert_stored(&cluster, [0, 0]).await;
 }
