@@ -173,7 +173,7 @@ impl Cluster {
     pub async fn set_short(&self, id: NodeId, is_short: bool) {
         let space = self.nodes.lock()[&id].0.space.clone();
         space.set_headroom_bytes(if is_short { u64::MAX } else { 0 });
-        _ = space.refresh();
+        space.refresh();
         sleep(Duration::from_secs(2)).await;
     }
 
