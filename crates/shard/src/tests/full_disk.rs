@@ -13,7 +13,7 @@ use super::cluster::*;
 /// Measures every disk, as a node does, for a while.
 async fn wait(cluster: &Cluster, seconds: u64) {
     for _ in 0..seconds {
-        cluster.nodes.lock().values().for_each(|node| _ = node.host.space.refresh());
+        cluster.nodes.lock().values().for_each(|node| node.host.space.refresh());
         sleep(Duration::from_secs(1)).await;
     }
 }
