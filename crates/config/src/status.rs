@@ -9,6 +9,7 @@ use stipple_proto::{
 use stipple_rpc::CONFIG_GROUP;
 
 use crate::ShardId;
+use crate::balancer::AllUsages;
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::leader::Leader;
@@ -52,6 +53,8 @@ impl Leader {
         let plan = placement::plan(members, &sight);
         let mut work = [plan.steps, plan.obstacles, node_work(members, &sight), data_work(&catalog)].concat();
         members.groups.iter().for_each(|group| work.extend(group_work(members, group, &sight)));
+        let uneven = self.uneven(&catalog, AllUsages::of(shards.iter().copied().zip(usages.clone())));
+        work.extend(uneven.into_iter().map(|namespace| format!("{namespace} is being evened out")));
         let takes_data = |(shard, usage): (&ShardId, &Option<UsageResponse>)| {
             !catalog.is_closed(*shard) && usage.as_ref().is_some_and(|usage| usage.short_nodes.is_empty())
         };

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use stipple_proto::{CollectionUsage, KeyRange};
+use stipple_proto::{CollectionUsage, KeyRange, UsageResponse};
 use tokio::task::JoinHandle;
 
 pub use self::drain::DRAINS_MAX;
@@ -58,12 +58,21 @@ impl Usages {
 }
 
 #[derive(Default)]
-struct AllUsages {
+pub struct AllUsages {
     counters: BTreeMap<ShardId, BTreeMap<u64, CollectionUsage>>,
     short: BTreeSet<ShardId>,
 }
 
 impl AllUsages {
+    pub fn of(answers: impl Iterator<Item = (ShardId, Option<UsageResponse>)>) -> Self {
+        let mut all = Self::default();
+        for (shard, answer) in answers.filter_map(|(shard, answer)| Some((shard, answer?))) {
+            all.short.extend((!answer.short_nodes.is_empty()).then_some(shard));
+            all.counters.insert(shard, answer.collections.into_iter().map(|usage| (usage.collection, usage)).collect());
+        }
+        all
+    }
+
     fn take(&mut self, id: u64) -> Usages {
         let counters = self.counters.iter_mut().map(|(shard, all)| (*shard, all.remove(&id).unwrap_or_default()));
         Usages { counters: counters.collect(), short: self.short.clone() }
@@ -76,7 +85,6 @@ fn draining_owner(catalog: &Catalog, collection: &Collection) -> Option<ShardId>
 }
 
 /// What the balancer's verdict on a collection rests on.
-#[derive(PartialEq)]
 pub struct Outline {
     chunk_bytes_max: u64,
     /// Each shard with its ownership version and its bytes.
@@ -87,6 +95,15 @@ impl Outline {
     fn of(collection: &Collection, usages: &Counters) -> Self {
         let shares = usages.iter().map(|(shard, usage)| (*shard, usage.ownership_version, usage.bson_bytes)).collect();
         Self { chunk_bytes_max: collection.record.info.chunk_bytes_max, shares }
+    }
+
+    /// A trickle of writes changes no verdict.
+    fn still_holds(&self, now: &Self) -> bool {
+        let is_close = |(then, now): (&(_, _, u64), &(_, _, u64))| {
+            (then.0, then.1) == (now.0, now.1) && then.2.abs_diff(now.2) <= self.chunk_bytes_max / 8
+        };
+        (self.chunk_bytes_max, self.shares.len()) == (now.chunk_bytes_max, now.shares.len())
+            && self.shares.iter().zip(&now.shares).all(is_close)
     }
 }
 
@@ -168,12 +185,7 @@ impl Leader {
             catalog.shards().any(|shard| shard.draining) || catalog.collections().any(|found| found.is_sharded());
         let shards: Vec<_> = catalog.shards().map(|shard| shard.id).filter(|_| needed).collect();
         let answers = join_all(shards.iter().map(|shard| self.usage(*shard, USAGE_PATIENCE))).await;
-        let mut all = AllUsages::default();
-        for (shard, answer) in shards.into_iter().zip(answers).filter_map(|(shard, answer)| Some((shard, answer?))) {
-            all.short.extend((!answer.short_nodes.is_empty()).then_some(shard));
-            all.counters.insert(shard, answer.collections.into_iter().map(|usage| (usage.collection, usage)).collect());
-        }
-        Ok(all)
+        Ok(AllUsages::of(shards.into_iter().zip(answers)))
     }
 
     async fn tend(self, id: u64, expired: bool, usages: Usages, mut memory: Memory) -> Result<Memory> {
@@ -249,9 +261,26 @@ impl Leader {
 
     /// Whether a round has found nothing to do for the collection as it is now.
     pub async fn is_settled(&self, collection: &Collection) -> Result<bool> {
-        let outline = Outline::of(collection, &self.all_usages().await?.take(collection.id()).counters);
-        Ok(draining_owner(&*self.catalog()?, collection).is_none()
-            && self.server.settled.lock().get(&collection.id()) == Some(&outline))
+        let usages = self.all_usages().await?.take(collection.id());
+        Ok(draining_owner(&*self.catalog()?, collection).is_none() && self.was_settled(collection, &usages))
+    }
+
+    fn was_settled(&self, collection: &Collection, usages: &Usages) -> bool {
+        let now = Outline::of(collection, &usages.counters);
+        self.server.settled.lock().get(&collection.id()).is_some_and(|then| then.still_holds(&now))
+    }
+
+    /// The collections that the balancer has still to even out, by a margin that steady writes do not reach.
+    pub fn uneven(&self, catalog: &Catalog, mut all: AllUsages) -> Vec<String> {
+        let uneven =
+            catalog.collections().filter(|found| found.is_sharded() && !catalog.balancer_stopped).filter(|found| {
+                let usages = all.take(found.id());
+                let sizes = usages.sizes_to_balance(catalog);
+                let margin_bytes = sizes.iter().map(|(_, bytes)| bytes / 20).min().unwrap_or(0);
+                !policy::imbalances(&sizes, found.record.info.chunk_bytes_max, margin_bytes).is_empty()
+                    && !self.was_settled(found, &usages)
+            });
+        uneven.map(|collection| collection.namespace().to_owned()).collect()
     }
 
     /// Surveys a shard's chunks and splits those that are too large.

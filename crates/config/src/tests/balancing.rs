@@ -28,6 +28,7 @@ async fn rising_ids_split_even_out_and_then_rest() {
     assert!(!cluster.is_compliant(Some(true)).await);
     sleep(Duration::from_secs(3)).await;
     cluster.assert_even(&[1, 2, 3], 20_000).await;
+    cluster.insert(POINTS, 20_000..20_001).await;
     assert!(cluster.is_compliant(None).await);
     let version = cluster.routes(POINTS).await.version;
     sleep(Duration::from_secs(60)).await;

@@ -82,7 +82,6 @@ async fn a_cluster_under_load_grows_evens_out_and_shrinks_back() {
             cluster.add_node(id).await;
             assert_eq!(cluster.add_shard(id).await, format!("shard{id}"));
         }
-        sleep(Duration::from_secs(10)).await;
         let status = cluster.settle().await;
         let (held, led) = shares(&status);
         assert!(held.iter().all(|count| (3..=4).contains(count)) && led == [1; 5], "{held:?} {led:?}");
