@@ -1,6 +1,6 @@
 //! The ways in which a call fails, and their form on the wire.
 
-use stipple_proto::{Failure, NotLeader, Response, Stale, response::Body};
+use stipple_proto::{Failure, NotLeader, Response, Stale, Stopped, response::Body};
 
 use crate::NodeId;
 
@@ -20,6 +20,9 @@ pub enum Error {
     /// The request was refused with a MongoDB error code.
     #[error("{message}")]
     Failure { code: i32, message: String },
+    /// The node's replica has stopped on this fault. Nothing was done.
+    #[error("{0}")]
+    Stopped(String),
     /// No answer came. A write may or may not have taken effect.
     #[error("{0}")]
     Unreachable(String),
@@ -35,6 +38,7 @@ pub(crate) fn to_wire(result: Result<Body, Error>) -> Response {
     let body = result.unwrap_or_else(|error| match error {
         Error::NotLeader { leader } => Body::NotLeader(NotLeader { leader }),
         Error::Stale => Body::Stale(Stale {}),
+        Error::Stopped(fault) => Body::Stopped(Stopped { fault }),
         Error::Failure { code, message } => Body::Failure(Failure { code, message }),
         // A node that the handler could not reach says nothing about the node that answers.
         Error::Unreachable(message) => Body::Failure(Failure { code: HOST_UNREACHABLE, message }),
@@ -47,6 +51,7 @@ pub(crate) fn from_wire(response: Response) -> Result<Body, Error> {
         Some(Body::NotLeader(NotLeader { leader })) => Err(Error::NotLeader { leader }),
         Some(Body::Stale(_)) => Err(Error::Stale),
         Some(Body::Failure(Failure { code, message })) => Err(Error::Failure { code, message }),
+        Some(Body::Stopped(Stopped { fault })) => Err(Error::Stopped(fault)),
         Some(body) => Ok(body),
         None => Err(Error::internal("a node sent a kind of response that this version does not know")),
     }

@@ -11,7 +11,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{Call, Error, Lane, Network, NodeId, Services};
+use crate::{Call, Error, Lane, Network, NodeId, Services, node_of};
 
 const LATENCY: Duration = Duration::from_millis(1);
 /// How long a caller takes to notice that it is cut off.
@@ -107,7 +107,7 @@ impl Network for MemoryNetwork {
             peer.host.clone().spawn(async move {
                 let exchange = async {
                     cross(&cluster, from, to).await?;
-                    let result = peer.services.dispatch(request).await;
+                    let result = peer.services.serve(request).await;
                     cross(&cluster, to, from).await.map(|()| result)
                 };
                 tokio::select! {
@@ -136,8 +136,9 @@ impl Network for MemoryNetwork {
     }
 
     fn send(&self, _: Lane, message: RaftMessage) -> bool {
-        let Some(peer) = self.peer(message.to) else { return false };
-        !self.cluster.connects(self.node, message.to) || peer.incoming.send((Instant::now() + LATENCY, message)).is_ok()
+        let to = node_of(message.to);
+        let Some(peer) = self.peer(to) else { return false };
+        !self.cluster.connects(self.node, to) || peer.incoming.send((Instant::now() + LATENCY, message)).is_ok()
     }
 }
 

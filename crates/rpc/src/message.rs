@@ -1,10 +1,11 @@
 //! Pairs each kind of request with its response, so that callers and handlers never see the envelope.
 
 use stipple_proto::{
-    ConfigRequest, ConfigResponse, ReplicaRequest, ReplicaResponse, ShardRequest, ShardResponse, request, response,
+    ConfigRequest, ConfigResponse, MembershipRequest, MembershipResponse, ReplicaRequest, ReplicaResponse,
+    ShardRequest, ShardResponse, request, response,
 };
 
-/// A `ConfigRequest`, a `ShardRequest` or a `ReplicaRequest`.
+/// One kind of request, such as a `ShardRequest`.
 pub trait Message: Clone + Send + Sync + 'static {
     type Response: Send + 'static;
     /// Tells the services of one group apart.
@@ -51,4 +52,5 @@ messages! {
     0 Replica: ReplicaRequest => ReplicaResponse,
     1 Config: ConfigRequest => ConfigResponse,
     2 Shard: ShardRequest => ShardResponse,
+    3 Membership: MembershipRequest => MembershipResponse,
 }

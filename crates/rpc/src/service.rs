@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::future::ready;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::FutureExt;
 use parking_lot::RwLock;
-use stipple_proto::{RaftMessage, Request, request};
+use stipple_host::Interrupt;
+use stipple_proto::{MembershipRequest, RaftMessage, Request, request};
 
 use crate::error::{from_wire, to_wire};
-use crate::{Call, Error, GroupId, Message, message};
+use crate::{Call, Directory, Error, GroupId, Message, message};
 
 /// Answers one kind of request for one group.
 pub trait Service: Send + Sync + 'static {
@@ -30,8 +32,34 @@ type RaftReceiver = Box<dyn Fn(Vec<RaftMessage>) + Send + Sync>;
 /// The services of one node. A request for a group that has none is answered with [`Error::NotLeader`].
 #[derive(Default)]
 pub struct Services {
-    handlers: RwLock<BTreeMap<(GroupId, u8), Handler>>,
+    registry: RwLock<Registry>,
     raft: RwLock<Option<RaftReceiver>>,
+    pub(crate) directory: Directory,
+}
+
+#[derive(Default)]
+struct Registry {
+    handlers: BTreeMap<(GroupId, u8), Handler>,
+    faults: BTreeMap<GroupId, String>,
+}
+
+/// Stands for whoever waits for a call. Dropping it raises the call's [`Interrupt`].
+#[derive(Default)]
+pub(crate) struct Caller {
+    is_gone: Arc<AtomicBool>,
+}
+
+impl Caller {
+    pub fn interrupt(&self) -> Interrupt {
+        let is_gone = self.is_gone.clone();
+        Interrupt::new(move || is_gone.load(Relaxed))
+    }
+}
+
+impl Drop for Caller {
+    fn drop(&mut self) {
+        self.is_gone.store(true, Relaxed);
+    }
 }
 
 impl Services {
@@ -47,7 +75,23 @@ impl Services {
                 result.map(S::Request::wrap_response).or_else(|error| from_wire(to_wire(Err(error))))
             }))
         };
-        self.handlers.write().insert((group, S::Request::KIND), Box::new(handler));
+        self.registry.write().handlers.insert((group, S::Request::KIND), Box::new(handler));
+    }
+
+    /// Drops the services of a group's replica, and forgets its fault. The node's own service stays.
+    pub fn unregister(&self, group: GroupId) {
+        let mut registry = self.registry.write();
+        registry.handlers.retain(|&(owner, kind), _| owner != group || kind == MembershipRequest::KIND);
+        registry.faults.remove(&group);
+    }
+
+    /// While a fault is set, requests for the group's state machine are answered with [`Error::Stopped`].
+    pub fn set_fault(&self, group: GroupId, fault: Option<String>) {
+        let faults = &mut self.registry.write().faults;
+        match fault {
+            Some(fault) => faults.insert(group, fault),
+            None => faults.remove(&group),
+        };
     }
 
     /// Sets where Raft messages go. `receiver` must not block.
@@ -57,16 +101,28 @@ impl Services {
 
     /// Drops every service. Services hold their network, so a node is not freed until this is called.
     pub fn clear(&self) {
-        self.handlers.write().clear();
+        *self.registry.write() = Registry::default();
         self.raft.write().take();
     }
 
-    /// Does no work until the result is polled.
+    /// Like [`Self::dispatch`], for a call from another node. Its interrupt is raised when the result is dropped.
+    pub fn serve(&self, request: Request) -> Call {
+        let caller = Caller::default();
+        Box::pin(caller.interrupt().scope(self.dispatch(request)).inspect(move |_| drop(caller)))
+    }
+
+    /// Does no work until the result is polled, and then under the interrupt of the task that polls it.
     pub fn dispatch(&self, request: Request) -> Call {
         let Some(body) = request.body else {
             return Box::pin(ready(Err(Error::internal("this version does not know that kind of request"))));
         };
-        match self.handlers.read().get(&(request.group, message::kind(&body))) {
+        let registry = self.registry.read();
+        if let Some(fault) = registry.faults.get(&request.group)
+            && matches!(body, request::Body::Config(_) | request::Body::Shard(_))
+        {
+            return Box::pin(ready(Err(Error::Stopped(fault.clone()))));
+        }
+        match registry.handlers.get(&(request.group, message::kind(&body))) {
             Some(handler) => handler(body),
             None => Box::pin(ready(Err(Error::NotLeader { leader: None }))),
         }

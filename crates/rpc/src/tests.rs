@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use stipple_host::{Host, MemoryDisk};
+use stipple_host::{Host, Interrupt, MemoryDisk};
 use stipple_proto::replica_request::Body;
-use stipple_proto::{RaftMessage, ReplicaRequest, ReplicaResponse, ReplicaStatus, SnapshotPiece};
+use stipple_proto::{RaftMessage, ReplicaRequest, ReplicaResponse, ReplicaStatus, ShardRequest, SnapshotPiece};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep};
@@ -45,6 +45,13 @@ impl Service for Scale {
                 self.hanging.notify_one();
                 std::future::pending().await
             }
+            "busy" => tokio::task::block_in_place(|| {
+                self.hanging.notify_one();
+                while !Interrupt::current().is_raised() {
+                    std::thread::yield_now();
+                }
+                self.dropped.notify_one();
+            }),
             _ => {}
         }
         let leader = self.leader.load(Relaxed);
@@ -94,6 +101,55 @@ async fn a_client_follows_the_leader_until_its_patience_ends() {
     assert_eq!(started.elapsed().as_secs(), 3);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_search_follows_the_directory_and_reports_faults() {
+    let (cluster, leader) = (MemoryCluster::default(), Arc::new(AtomicU64::new(3)));
+    let networks = [1, 2, 3].map(|node| cluster.join(node, host()));
+    networks[2].services().register(7, Arc::new(Scale { node: 3, leader, ..Scale::default() }));
+    let (client, directory) = (GroupClient::of(networks[0].clone(), 7), networks[0].directory());
+    let learn = async {
+        directory.missed().await;
+        directory.set(7, vec![2, 3]);
+    };
+    assert_eq!(tokio::join!(client.call(request("", 0)), learn).0.unwrap().node, 3);
+    assert_eq!(GroupClient::of(networks[0].clone(), 7).leader(), 3);
+
+    let (doubtful, certain) =
+        (Error::Unreachable("a file is damaged".to_owned()), Error::internal("a file is damaged"));
+    for (network, seconds, error) in [(&networks[1], 3, doubtful), (&networks[2], 0, certain)] {
+        network.services().set_fault(7, Some("a file is damaged".to_owned()));
+        let started = Instant::now();
+        assert_eq!(client.call(ShardRequest::default()).await.unwrap_err(), error);
+        assert_eq!(started.elapsed().as_secs(), seconds);
+    }
+    networks[2].services().unregister(7);
+    assert_eq!(client.call_node(3, ShardRequest::default()).await, Err(Error::NotLeader { leader: None }));
+}
+
+#[tokio::test]
+async fn grpc_bounds_its_calls_and_follows_changes_of_peers() {
+    let (_callee, _, address) = callee().await;
+    let (network, client) = caller("a", &address);
+    // Nothing is sent or answered until this task yields.
+    let mut calls: Vec<_> = (0..=1 << 16).map(|_| client.call_node(2, request("", 0))).collect();
+    assert!(calls.pop().unwrap().await.unwrap_err().to_string().starts_with("too many calls"));
+    let waiting = calls.pop().unwrap();
+    network.remove_peer(2);
+    assert!(matches!(waiting.await, Err(Error::Unreachable(_))));
+    network.set_peer(2, &address);
+    assert_eq!(client.call_node(2, request("", 1)).await, Ok(size(1)));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn grpc_interrupts_work_that_never_yields() {
+    let (_callee, scale, address) = callee().await;
+    let (_, client) = caller("a", &address);
+    let busy = client.call_node(2, request("busy", 0));
+    scale.hanging.notified().await;
+    drop(busy);
+    scale.dropped.notified().await;
+}
+
 /// Serves node 2 of cluster "a" on a free port.
 async fn callee() -> (Arc<GrpcNetwork>, Arc<Scale>, String) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -107,7 +163,7 @@ async fn callee() -> (Arc<GrpcNetwork>, Arc<Scale>, String) {
 
 fn caller(cluster: &str, address: &str) -> (Arc<GrpcNetwork>, GroupClient) {
     let network = GrpcNetwork::new(host(), cluster, 1);
-    network.add_peer(2, address);
+    network.set_peer(2, address);
     (network.clone(), GroupClient::new(network, 7, vec![2]))
 }
 

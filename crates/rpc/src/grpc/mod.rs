@@ -1,6 +1,7 @@
 //! The network between processes: long-lived gRPC streams, each carrying many calls at once.
 //!
 //! A node keeps three connections to each peer, so that neither queries nor log entries ever delay a heartbeat.
+//! Each has a bounded queue: a call beyond the bound fails as unreachable, and a Raft message is dropped.
 
 mod peer;
 mod server;
@@ -20,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::peer::Peer;
-use crate::{Call, Error, Lane, Network, NodeId, Services};
+use crate::{Call, Error, Lane, Network, NodeId, Services, node_of};
 
 /// The metadata that names the cluster and node that a stream is meant for.
 const CALLEE_KEY: &str = "stipple-callee-bin";
@@ -48,14 +49,6 @@ impl GrpcNetwork {
         Arc::new(Self { host, cluster: cluster.to_owned(), node, services, peers, unsent })
     }
 
-    /// Keeps connections to `host:port` from now on. This node, and a node already added, are ignored.
-    pub fn add_peer(&self, node: NodeId, address: &str) {
-        if node != self.node {
-            let start = || Peer::start(&self.host, self.name_of(node), address, self.unsent.clone());
-            self.peers.write().entry(node).or_insert_with(start);
-        }
-    }
-
     /// Answers other nodes until the host stops.
     pub fn serve(self: &Arc<Self>, listener: TcpListener) {
         self.host.spawn(server::serve(self.clone(), listener));
@@ -73,6 +66,18 @@ impl Network for GrpcNetwork {
 
     fn services(&self) -> &Services {
         &self.services
+    }
+
+    fn set_peer(&self, node: NodeId, address: &str) {
+        let mut peers = self.peers.write();
+        if node != self.node && peers.get(&node).is_none_or(|peer| peer.address != address) {
+            let peer = Peer::start(&self.host, self.name_of(node), address, self.unsent.clone());
+            peers.insert(node, peer).inspect(|former| former.stop());
+        }
+    }
+
+    fn remove_peer(&self, node: NodeId) {
+        self.peers.write().remove(&node).inspect(|former| former.stop());
     }
 
     fn call(&self, to: NodeId, request: Request) -> Call {
@@ -97,7 +102,7 @@ impl Network for GrpcNetwork {
     }
 
     fn send(&self, lane: Lane, message: RaftMessage) -> bool {
-        self.peers.read().get(&message.to).is_some_and(|peer| peer.send(lane, message))
+        self.peers.read().get(&node_of(message.to)).is_some_and(|peer| peer.send(lane, message))
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::future::ready;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ use stipple_host::Host;
 use stipple_proto::node_client::NodeClient;
 use stipple_proto::{CalleeFrame, CallerFrame, RaftMessage, Request, Response};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio::time::{sleep, timeout};
 use tonic::Streaming;
 use tonic::metadata::MetadataValue;
@@ -25,6 +25,10 @@ use tonic::transport::Endpoint;
 use super::{CALLEE_KEY, FRAME_BYTES_MAX, WINDOW_BYTES, checked_size, frames};
 use crate::error::from_wire;
 use crate::{Call, Error, Lane};
+
+const CALLS_MAX: usize = 1 << 16;
+const QUEUED_BYTES_MAX: usize = 256 << 20;
+const CONTROL_BYTES_MAX: usize = 4 << 20;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(50);
@@ -36,14 +40,15 @@ const IDLE_CHECKS_PER_PING: u32 = 8;
 
 pub(super) struct Peer {
     name: String,
-    address: String,
+    pub address: String,
     unsent: Arc<AtomicBool>,
     state: Mutex<State>,
+    stopped: Notify,
 }
 
 struct State {
     /// The queues of the open streams, or why there are none.
-    queues: Result<Lanes<UnboundedSender<Item>>, String>,
+    queues: Result<Lanes<Queue>, String>,
     waiting: BTreeMap<u64, oneshot::Sender<Response>>,
     last_id: u64,
 }
@@ -55,14 +60,42 @@ struct Lanes<T> {
 }
 
 enum Item {
-    Call { call: stipple_proto::Call, bytes: usize },
+    Call(stipple_proto::Call),
     Cancel(u64),
     Raft(RaftMessage),
     Ping,
 }
 
-fn queues() -> (Lanes<UnboundedSender<Item>>, Lanes<UnboundedReceiver<Item>>) {
-    let [control, entries, calls] = [(); 3].map(|()| unbounded_channel());
+/// What waits to be sent on one stream, each item with its size.
+struct Queue {
+    items: UnboundedSender<(Item, usize)>,
+    bytes: Arc<AtomicUsize>,
+    bytes_max: usize,
+}
+
+struct Outlet {
+    items: UnboundedReceiver<(Item, usize)>,
+    bytes: Arc<AtomicUsize>,
+}
+
+impl Queue {
+    fn has_room(&self) -> bool {
+        self.bytes.load(Relaxed) < self.bytes_max
+    }
+
+    /// A closed queue means a broken stream, which is about to fail every waiting call.
+    fn push(&self, item: Item, encoded_bytes: usize) {
+        let bytes = size_of::<Item>() + encoded_bytes;
+        self.bytes.fetch_add(bytes, Relaxed);
+        let _ = self.items.send((item, bytes));
+    }
+}
+
+fn queues() -> (Lanes<Queue>, Lanes<Outlet>) {
+    let [control, entries, calls] = [CONTROL_BYTES_MAX, QUEUED_BYTES_MAX, QUEUED_BYTES_MAX].map(|bytes_max| {
+        let ((sender, receiver), bytes) = (unbounded_channel(), Arc::<AtomicUsize>::default());
+        (Queue { items: sender, bytes: bytes.clone(), bytes_max }, Outlet { items: receiver, bytes })
+    });
     let senders = Lanes { control: control.0, entries: entries.0, calls: calls.0 };
     (senders, Lanes { control: control.1, entries: entries.1, calls: calls.1 })
 }
@@ -72,9 +105,20 @@ impl Peer {
     pub fn start(host: &Host, name: String, address: &str, unsent: Arc<AtomicBool>) -> Arc<Self> {
         let (senders, receivers) = queues();
         let state = Mutex::new(State { queues: Ok(senders), waiting: BTreeMap::new(), last_id: 0 });
-        let peer = Arc::new(Self { name, address: address.to_owned(), unsent, state });
-        host.spawn(peer.clone().stay_connected(receivers));
+        let peer = Arc::new(Self { name, address: address.to_owned(), unsent, state, stopped: Notify::new() });
+        let running = peer.clone();
+        host.spawn(async move {
+            tokio::select! {
+                biased;
+                () = running.stopped.notified() => running.disconnect("that is no longer its address".to_owned()),
+                () = running.stay_connected(receivers) => {}
+            }
+        });
         peer
+    }
+
+    pub fn stop(&self) {
+        self.stopped.notify_one();
     }
 
     pub fn call(self: &Arc<Self>, request: Request) -> Call {
@@ -96,19 +140,22 @@ impl Peer {
         let (sender, receiver) = oneshot::channel();
         let state = &mut *self.state.lock();
         let Ok(queues) = &state.queues else { return Err(self.unreachable(state)) };
+        if state.waiting.len() >= CALLS_MAX || !queues.calls.has_room() {
+            return Err(Error::Unreachable(format!("too many calls are waiting for {}", self.name)));
+        }
         state.last_id += 1;
         let id = state.last_id;
         state.waiting.insert(id, sender);
         self.unsent.store(true, Relaxed);
-        // A closed queue means a broken stream, which is about to fail every waiting call.
-        let _ = queues.calls.send(Item::Call { call: stipple_proto::Call { id, request: Some(request) }, bytes });
+        queues.calls.push(Item::Call(stipple_proto::Call { id, request: Some(request) }), bytes);
         Ok((id, receiver))
     }
 
     pub fn send(&self, lane: Lane, message: RaftMessage) -> bool {
+        let bytes = message.encoded_len();
         let Ok(queues) = &self.state.lock().queues else { return false };
         let queue = if lane == Lane::Control { &queues.control } else { &queues.entries };
-        queue.send(Item::Raft(message)).is_ok()
+        queue.has_room().then(|| queue.push(Item::Raft(message), bytes)).is_some()
     }
 
     fn unreachable(&self, state: &State) -> Error {
@@ -116,7 +163,7 @@ impl Peer {
         Error::Unreachable(format!("cannot reach {} at {}: {reason}", self.name, self.address))
     }
 
-    async fn stay_connected(self: Arc<Self>, first: Lanes<UnboundedReceiver<Item>>) {
+    async fn stay_connected(&self, first: Lanes<Outlet>) {
         let (mut senders, mut receivers) = (None, first);
         loop {
             let reason = match self.connect(receivers).await {
@@ -146,7 +193,7 @@ impl Peer {
         }
     }
 
-    async fn connect(&self, queues: Lanes<UnboundedReceiver<Item>>) -> Result<Lanes<Streaming<CalleeFrame>>, String> {
+    async fn connect(&self, queues: Lanes<Outlet>) -> Result<Lanes<Streaming<CalleeFrame>>, String> {
         let open_all = async {
             let control = self.open(queues.control).await?;
             Ok(Lanes { control, entries: self.open(queues.entries).await?, calls: self.open(queues.calls).await? })
@@ -154,30 +201,23 @@ impl Peer {
         timeout(CONNECT_TIMEOUT, open_all).await.unwrap_or_else(|_| Err("it does not answer".to_owned()))
     }
 
-    async fn open(&self, queue: UnboundedReceiver<Item>) -> Result<Streaming<CalleeFrame>, String> {
+    async fn open(&self, queue: Outlet) -> Result<Streaming<CalleeFrame>, String> {
         let endpoint = Endpoint::from_shared(format!("http://{}", self.address)).map_err(describe)?;
         let endpoint = endpoint.initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
         let channel = endpoint.tcp_nodelay(true).connect().await.map_err(describe)?;
         let unsent = self.unsent.clone();
-        let mut request = tonic::Request::new(frames(queue, move |frame: &mut CallerFrame, item| match item {
-            Item::Call { call, bytes } => {
-                unsent.store(false, Relaxed);
-                frame.calls.push(call);
-                bytes
+        let mut request = tonic::Request::new(frames(queue.items, move |frame: &mut CallerFrame, (item, bytes)| {
+            match item {
+                Item::Call(call) => {
+                    unsent.store(false, Relaxed);
+                    frame.calls.push(call);
+                }
+                Item::Cancel(id) => frame.cancelled.push(id),
+                Item::Raft(message) => frame.raft.push(message),
+                Item::Ping => frame.ping = true,
             }
-            Item::Cancel(id) => {
-                frame.cancelled.push(id);
-                size_of::<u64>()
-            }
-            Item::Raft(message) => {
-                let bytes = message.encoded_len();
-                frame.raft.push(message);
-                bytes
-            }
-            Item::Ping => {
-                frame.ping = true;
-                0
-            }
+            queue.bytes.fetch_sub(bytes, Relaxed);
+            bytes
         }));
         request.metadata_mut().insert_bin(CALLEE_KEY, MetadataValue::from_bytes(self.name.as_bytes()));
         let response = NodeClient::new(channel).max_decoding_message_size(FRAME_BYTES_MAX).exchange(request).await;
@@ -232,7 +272,7 @@ impl Peer {
 
     async fn ping(&self, heard: &AtomicBool) -> bool {
         if let Ok(queues) = &self.state.lock().queues {
-            let _ = queues.control.send(Item::Ping);
+            queues.control.push(Item::Ping, 0);
         }
         for _ in 0..SILENT_CHECKS_MAX {
             sleep(CHECK_INTERVAL).await;
@@ -255,7 +295,7 @@ impl Drop for Waiter {
         let Some(id) = self.id else { return };
         let mut state = self.peer.state.lock();
         if let (Some(_), Ok(queues)) = (state.waiting.remove(&id), &state.queues) {
-            let _ = queues.calls.send(Item::Cancel(id));
+            queues.calls.push(Item::Cancel(id), 0);
         }
     }
 }

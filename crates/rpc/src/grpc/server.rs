@@ -1,4 +1,6 @@
 //! The answering side: runs each call in a task of its own, which ends when the call is cancelled or its stream is.
+//!
+//! Callers bound their calls in flight, and with them the tasks and the queue of answers here.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,6 +19,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{CALLEE_KEY, FRAME_BYTES_MAX, GrpcNetwork, WINDOW_BYTES, checked_size, frames};
 use crate::error::to_wire;
+use crate::service::Caller;
 
 /// Fewer, larger HTTP/2 frames carry bulk data with fewer system calls.
 const HTTP_FRAME_BYTES_MAX: u32 = 1 << 20;
@@ -76,7 +79,9 @@ async fn answer(
             network.services.deliver(frame.raft);
         }
         for Call { id, request } in frame.calls {
-            let call = network.services.dispatch(request.unwrap_or_default());
+            // A task cannot be aborted in the middle of long work, so the interrupt is raised from here.
+            let caller = Caller::default();
+            let call = caller.interrupt().scope(network.services.dispatch(request.unwrap_or_default()));
             let outgoing = outgoing.clone();
             let task = tasks.spawn(async move {
                 let response = to_wire(call.await);
@@ -84,9 +89,9 @@ async fn answer(
                 let _ = outgoing.send(Some(Answer { id, response: Some(response) }));
                 id
             });
-            running.insert(id, task);
+            running.insert(id, (task, caller));
         }
-        frame.cancelled.iter().filter_map(|id| running.remove(id)).for_each(|task| task.abort());
+        frame.cancelled.iter().filter_map(|id| running.remove(id)).for_each(|(task, _)| task.abort());
         // Finished tasks are collected here, so that none has to wake this one.
         while let Some(ended) = tasks.try_join_next() {
             if let Ok(id) = ended {
