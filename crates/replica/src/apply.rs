@@ -1,17 +1,23 @@
-//! Every call into a state machine, made off the Raft loop. A failure or a panic in one stops the replica.
+//! Every call into a state machine, made off the Raft loop. A failure or a panic in one stops the replica, but a full
+//! disk only delays it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{Mutex, oneshot};
-use tokio::task::AbortHandle;
+use tokio::time::sleep;
 
 use crate::inbox::{Answer, GroupEvent};
+use crate::limits::NO_SPACE_PAUSE;
+use crate::machine::lacks_space;
 use crate::{Entry, Fault, Group, Snapshot, StateMachine, wire};
 
 /// A smaller batch is applied where it stands, because handing a runtime thread over would cost more.
 const HEAVY_BATCH_BYTES: usize = 64 << 10;
+const CHECKPOINT_RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Machine {
@@ -19,6 +25,8 @@ pub(crate) struct Machine {
     state: Arc<dyn StateMachine>,
     /// Keeps checkpoints, snapshots and installs apart.
     exclusive: Arc<Mutex<()>>,
+    /// The last entry that the state machine was given, which a checkpoint must reach.
+    given_index: Arc<AtomicU64>,
     queue: UnboundedSender<Work>,
 }
 
@@ -28,12 +36,12 @@ enum Work {
 }
 
 impl Machine {
-    /// Starts the task that applies entries. It runs until a fault, or until it is aborted.
-    pub fn start(group: Group, state: Arc<dyn StateMachine>) -> (Self, AbortHandle) {
+    /// Starts the task that applies entries. It runs until the replica stops.
+    pub fn start(group: Group, state: Arc<dyn StateMachine>) -> Self {
         let (queue, work) = unbounded_channel();
-        let machine = Self { group, state, exclusive: Arc::default(), queue };
-        let task = machine.group.host().spawn(machine.clone().run(work));
-        (machine, task.abort_handle())
+        let machine = Self { group, state, exclusive: Arc::default(), given_index: Arc::default(), queue };
+        machine.group.spawn(machine.clone().run(work));
+        machine
     }
 
     /// Queues committed entries. Each proposer is then told the index that is paired with it.
@@ -41,19 +49,33 @@ impl Machine {
         let _ = self.queue.send(Work::Apply { entries, proposers });
     }
 
-    /// Like the two below, returns `None` if the replica has stopped.
+    /// Like the two below, returns `None` if it was not done.
     pub async fn install(&self, snapshot: Snapshot) -> Option<()> {
         let (done, receiver) = oneshot::channel();
         self.queue.send(Work::Install { snapshot, done }).ok()?;
         receiver.await.ok()
     }
 
+    /// Tries until all that is applied now is durable.
     pub async fn checkpoint(&self) -> Option<u64> {
-        self.exclusively("a checkpoint", |state| state.checkpoint()).await
+        let needed = self.given_index.load(Relaxed);
+        loop {
+            match self.exclusively(|state| state.checkpoint()).await? {
+                Ok(index) if index >= needed => return Some(index),
+                Ok(_) => {}
+                Err(fault) => self.outlast("a checkpoint", &fault)?,
+            }
+            sleep(CHECKPOINT_RETRY_PAUSE).await;
+        }
     }
 
     pub async fn snapshot(&self) -> Option<Snapshot> {
-        self.exclusively("taking a snapshot", |state| state.snapshot()).await
+        let result = self.exclusively(|state| state.snapshot()).await?;
+        if let Some(fault) = result.as_ref().err().filter(|fault| !lacks_space(&***fault)) {
+            // This may be the only copy, and most of it may still be readable.
+            self.group.note_damage(format!("taking a snapshot failed: {fault}"));
+        }
+        result.ok()
     }
 
     async fn run(self, mut work: UnboundedReceiver<Work>) -> Option<()> {
@@ -62,14 +84,18 @@ impl Machine {
         loop {
             match work.recv().await? {
                 Work::Apply { entries, proposers } => {
-                    held = held.max(self.apply_after(held, entries)?);
+                    held = held.max(self.apply_after(held, entries).await?);
                     proposers.into_iter().for_each(|(index, proposer)| _ = proposer.send(Ok(index)));
                 }
                 Work::Install { snapshot, done } => {
-                    if snapshot.index > held {
-                        held = snapshot.index;
-                        self.exclusively("installing a snapshot", |state| state.install(snapshot)).await?;
+                    let index = snapshot.index;
+                    if index > held
+                        && let Err(fault) = self.exclusively(|state| state.install(snapshot)).await?
+                    {
+                        self.outlast("installing a snapshot", &fault)?;
+                        continue;
                     }
+                    held = held.max(index);
                     let _ = done.send(());
                 }
             }
@@ -77,43 +103,60 @@ impl Machine {
     }
 
     /// Returns the index of the last entry.
-    fn apply_after(&self, held: u64, committed: Vec<raft::eraftpb::Entry>) -> Option<u64> {
+    async fn apply_after(&self, held: u64, committed: Vec<raft::eraftpb::Entry>) -> Option<u64> {
         let last_index = committed.last().expect("a batch has entries").index;
-        let starts_term = committed.iter().any(|entry| entry.data.is_empty());
+        let concerns_raft = committed.iter().any(|entry| wire::time_micros(entry).is_none());
         let is_heavy = committed.iter().map(|entry| entry.data.len()).sum::<usize>() >= HEAVY_BATCH_BYTES;
         let entries: Vec<_> = (committed.into_iter().filter(|entry| entry.index > held))
             .filter_map(|entry| {
                 Some(Entry { index: entry.index, time_micros: wire::time_micros(&entry)?, data: entry.data })
             })
             .collect();
-        if !entries.is_empty() {
-            let apply = || guarded(&self.group, "applying an entry", || self.state.apply(&entries));
-            if is_heavy { self.group.host().workers.heavy(apply) } else { apply() }?;
+        if let Some(last) = entries.last() {
+            let apply = || guarded(|| self.state.apply(&entries));
+            let mut has_stalled = false;
+            while let Err(fault) = if is_heavy { self.group.host().workers.heavy(apply) } else { apply() } {
+                self.outlast("applying an entry", &fault)?;
+                self.group.report(GroupEvent::ApplyStalled(Some(format!("an entry cannot be applied: {fault}"))));
+                has_stalled = true;
+                sleep(NO_SPACE_PAUSE).await;
+            }
+            if has_stalled {
+                self.group.report(GroupEvent::ApplyStalled(None));
+            }
+            self.given_index.store(last.index, Relaxed);
         }
         self.group.set_applied(last_index);
-        if starts_term || is_heavy {
+        if concerns_raft || is_heavy {
             self.group.report(GroupEvent::Applied);
         }
         Some(last_index)
     }
 
+    /// Stops the replica and returns `None`, unless the disk is merely full.
+    fn outlast(&self, action: &str, fault: &Fault) -> Option<()> {
+        if lacks_space(&**fault) {
+            return Some(());
+        }
+        self.group.stop(format!("{action} failed: {fault}"));
+        None
+    }
+
     async fn exclusively<T: Send + 'static>(
         &self,
-        action: &'static str,
         work: impl FnOnce(&dyn StateMachine) -> Result<T, Fault> + Send + 'static,
-    ) -> Option<T> {
+    ) -> Option<Result<T, Fault>> {
         // The guard goes with the work, which runs to its end even if this future is dropped.
         let guard = self.exclusive.clone().lock_owned().await;
-        let (group, state) = (self.group.clone(), self.state.clone());
+        let state = self.state.clone();
         let work = move || {
             let _guard = guard;
-            guarded(&group, action, || work(&*state))
+            guarded(|| work(&*state))
         };
-        self.group.host().workers.blocking(work).await
+        self.group.blocking(work).await
     }
 }
 
-fn guarded<T>(group: &Group, action: &str, work: impl FnOnce() -> Result<T, Fault>) -> Option<T> {
-    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("it panicked".into()));
-    result.inspect_err(|fault| group.stop(format!("{action} failed: {fault}"))).ok()
+fn guarded<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("it panicked".into()))
 }

@@ -2,57 +2,73 @@
 //!
 //! Whatever the replicas want written during one sync goes into the next. Proposals are left in their queue
 //! meanwhile: they could not be synced any sooner, and together they make one append.
+//!
+//! A write that finds the disk full is repeated until it fits. Any other failure of the log stops every replica.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
+use std::{io, mem};
 
 use futures_util::future::{BoxFuture, OptionFuture};
-use stipple_host::Host;
+use stipple_host::{Host, is_full};
 use stipple_rpc::GroupId;
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::sync::watch;
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::sync::oneshot;
+use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::inbox::{Event, Inbox, Proposed};
-use crate::limits::TICK;
-use crate::replica::Replica;
+use crate::limits::{HUNG_TICKS, NO_SPACE_PAUSE, TICK};
+use crate::replica::{Replica, Stall};
 use crate::storage::entry_bytes;
-use crate::{Log, LogWrite, wire};
+use crate::{Group, Log, LogWrite, wire};
 
 /// An idle log is shrunk only if this much has been written since the last time.
 const SHRINK_AFTER_BYTES: u64 = 1 << 20;
 /// A busy log is purged each time this much has been written.
 const PURGE_AFTER_BYTES: u64 = 32 << 20;
 
+const RECLAIM_RETRY_PAUSE: Duration = Duration::from_secs(10);
+
+type Written = oneshot::Sender<Result<(), String>>;
+
 pub(crate) struct Driver {
     host: Host,
     log: Arc<dyn Log>,
     inbox: Inbox,
-    faults: watch::Sender<Option<String>>,
     replicas: BTreeMap<GroupId, Box<Replica>>,
+    /// Writes for groups that are not running.
+    loose_writes: Vec<(Option<LogWrite>, Written)>,
     sync: Option<BoxFuture<'static, io::Result<()>>>,
+    sync_ticks: u64,
+    sync_waiters: Vec<Written>,
+    /// Why the sync under way does not end.
+    stall: Option<Stall>,
+    /// Set once the node is shutting down, with those who wait for its leaders to hand over.
+    retirement: Option<Vec<oneshot::Sender<()>>>,
     reclaiming: bool,
     bytes_since_shrink: u64,
     bytes_since_purge: u64,
 }
 
 impl Driver {
-    pub fn new(host: Host, log: Arc<dyn Log>, inbox: Inbox, faults: watch::Sender<Option<String>>) -> Self {
-        // An earlier run may have left any amount behind.
-        let (bytes_since_shrink, bytes_since_purge) = (SHRINK_AFTER_BYTES, 0);
-        let replicas = BTreeMap::new();
+    pub fn new(host: Host, log: Arc<dyn Log>, inbox: Inbox) -> Self {
         Self {
             host,
             log,
             inbox,
-            faults,
-            replicas,
+            replicas: BTreeMap::new(),
+            loose_writes: Vec::new(),
             sync: None,
+            sync_ticks: 0,
+            sync_waiters: Vec::new(),
+            stall: None,
+            retirement: None,
             reclaiming: false,
-            bytes_since_shrink,
-            bytes_since_purge,
+            // An earlier run may have left any amount behind.
+            bytes_since_shrink: SHRINK_AFTER_BYTES,
+            bytes_since_purge: 0,
         }
     }
 
@@ -61,13 +77,14 @@ impl Driver {
         // A thawed node must not run through an election timeout in an instant.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let is_syncing = self.sync.is_some();
+            // During a stall, proposals must still learn that their leader has stepped aside.
+            let is_gathering = self.sync.is_some() && self.stall.is_none();
             tokio::select! {
                 biased;
                 _ = ticks.tick() => self.tick(),
                 Some(result) = OptionFuture::from(self.sync.as_mut()) => self.synced(result),
                 Some(event) = events.recv() => self.handle(event),
-                Some(proposed) = proposals.recv(), if !is_syncing => self.queue(proposed),
+                Some(proposed) = proposals.recv(), if !is_gathering => self.queue(proposed),
             }
             queued(&mut events).for_each(|event| self.handle(event));
             let can_sync = self.sync.is_none();
@@ -78,6 +95,11 @@ impl Driver {
             if can_sync {
                 self.start_sync();
             }
+            if let Some(waiters) = &mut self.retirement
+                && self.replicas.values().all(|replica| replica.has_retired())
+            {
+                waiters.drain(..).for_each(|waiter| _ = waiter.send(()));
+            }
         }
     }
 
@@ -85,6 +107,10 @@ impl Driver {
         match event {
             Event::Open(mut replica, opened) => {
                 replica.after_sync(move || _ = opened.send(()));
+                replica.set_log_stall(self.stall.clone());
+                if self.retirement.is_some() {
+                    replica.retire();
+                }
                 let earlier = self.replicas.insert(replica.id(), replica);
                 assert!(earlier.is_none(), "a group is opened once");
             }
@@ -96,11 +122,28 @@ impl Driver {
                     }
                 }
             }
-            Event::Group(group, event) => self.with(group, |replica| replica.handle(event)),
-            Event::Fault(group, reason) => self.stop(group, &reason),
-            Event::Reclaimed(Ok(())) => self.reclaiming = false,
-            Event::Reclaimed(Err(error)) => self.stop_all(&error),
+            Event::Group(group, event) if self.runs(&group) => self.with(group.id(), |replica| replica.handle(event)),
+            Event::Stop(group, reason) if self.runs(&group) => self.stop(group.id(), reason.as_deref()),
+            Event::Group(..) | Event::Stop(..) => {}
+            Event::Write(write, done) => self.loose_writes.push((write, done)),
+            Event::Retire(done) => {
+                self.retirement.get_or_insert_default().push(done);
+                self.each(Replica::retire);
+            }
+            // The report can arrive after a later attempt has succeeded.
+            Event::LogFull(_) if self.sync.is_none() => {}
+            Event::LogFull(reason) => self.set_stall(Some(Stall::Full(reason))),
+            Event::Reclaimed(succeeded) => {
+                self.reclaiming = false;
+                if !succeeded {
+                    self.bytes_since_shrink += SHRINK_AFTER_BYTES;
+                }
+            }
         }
+    }
+
+    fn runs(&self, group: &Group) -> bool {
+        self.replicas.get(&group.id()).is_some_and(|replica| replica.group().is(group))
     }
 
     fn queue(&mut self, proposed: Proposed) {
@@ -110,25 +153,78 @@ impl Driver {
     }
 
     fn start_sync(&mut self) {
-        let writes: Vec<LogWrite> = self.replicas.values_mut().flat_map(|replica| replica.take_writes()).collect();
+        let mut writes: Vec<_> = self.replicas.values_mut().flat_map(|replica| replica.take_writes()).collect();
+        for (write, done) in mem::take(&mut self.loose_writes) {
+            match write {
+                Some(write) => {
+                    // What a deleted replica leaves behind is worth giving back.
+                    self.bytes_since_shrink += SHRINK_AFTER_BYTES;
+                    writes.push(write);
+                    self.sync_waiters.push(done);
+                }
+                None => _ = done.send(Ok(())),
+            }
+        }
         if !writes.is_empty() {
             let bytes: u64 = writes.iter().flat_map(|write| &write.entries).map(entry_bytes).sum();
             self.bytes_since_shrink += bytes;
             self.bytes_since_purge += bytes;
-            self.sync = Some(self.log.clone().write(writes));
+            self.sync = Some(Box::pin(self.write_patiently(writes)));
+            self.sync_ticks = 0;
+        }
+    }
+
+    fn write_patiently(&self, writes: Vec<LogWrite>) -> impl Future<Output = io::Result<()>> + use<> {
+        let (log, events) = (self.log.clone(), self.inbox.events.clone());
+        let (workers, space) = (self.host.workers.clone(), self.host.space.clone());
+        async move {
+            loop {
+                let error = match log.clone().write(writes.clone()).await {
+                    Err(error) if is_full(&error) => error,
+                    result => return result,
+                };
+                let space = space.clone();
+                if !workers.blocking(move || space.ran_out()).await {
+                    let _ = events.send(Event::LogFull(format!("the log cannot be written: {error}")));
+                    sleep(NO_SPACE_PAUSE).await;
+                }
+            }
         }
     }
 
     fn synced(&mut self, result: io::Result<()>) {
         self.sync = None;
-        match result {
+        self.set_stall(None);
+        let result = result.map_err(|error| format!("the log cannot be written: {error}"));
+        match &result {
             Ok(()) => self.each(Replica::synced),
-            Err(error) => self.stop_all(&error),
+            Err(reason) => {
+                while let Some(&group) = self.replicas.keys().next() {
+                    self.stop(group, Some(reason));
+                }
+            }
+        }
+        self.sync_waiters.drain(..).for_each(|waiter| _ = waiter.send(result.clone()));
+    }
+
+    fn set_stall(&mut self, stall: Option<Stall>) {
+        if stall != self.stall {
+            match &stall {
+                Some(stall) => tracing::warn!("{stall}"),
+                None => tracing::info!("the log is no longer held up"),
+            }
+            self.each(|replica| replica.set_log_stall(stall.clone()));
+            self.stall = stall;
         }
     }
 
     fn tick(&mut self) {
+        self.sync_ticks += 1;
+        if self.sync.is_some() && self.stall.is_none() && self.sync_ticks >= HUNG_TICKS {
+            self.set_stall(Some(Stall::Hung));
+        }
         self.each(Replica::tick);
+        // Before the first replica opens, the log may hold much that is still needed.
         if self.reclaiming || self.replicas.is_empty() {
             return;
         }
@@ -139,7 +235,8 @@ impl Driver {
                 self.bytes_since_shrink = 0;
             }
             (self.reclaiming, self.bytes_since_purge) = (true, 0);
-            let (reclaim, events) = (self.log.clone().reclaim(idle), self.inbox.events.clone());
+            let groups = self.replicas.values().map(|replica| replica.group().clone()).collect();
+            let (reclaim, events) = (reclaim(self.log.clone(), idle, groups), self.inbox.events.clone());
             self.host.spawn(async move { drop(events.send(Event::Reclaimed(reclaim.await))) });
         }
     }
@@ -148,7 +245,7 @@ impl Driver {
         let Some(replica) = self.replicas.get_mut(&group) else { return };
         // The `raft` crate panics on a broken invariant, which need not take the node's other groups with it.
         if catch_unwind(AssertUnwindSafe(|| work(replica))).is_err() {
-            self.stop(group, "an invariant of Raft was broken");
+            self.stop(group, Some("an invariant of Raft was broken"));
         }
     }
 
@@ -160,19 +257,26 @@ impl Driver {
         }
     }
 
-    fn stop(&mut self, group: GroupId, reason: &str) {
-        let Some(replica) = self.replicas.remove(&group) else { return };
-        let fault = format!("the replica of group {group} has stopped: {reason}");
-        tracing::error!("{fault}");
-        replica.stop(fault.clone());
-        self.faults.send_modify(|first| _ = first.get_or_insert(fault));
-    }
-
-    fn stop_all(&mut self, error: &io::Error) {
-        while let Some(&group) = self.replicas.keys().next() {
-            self.stop(group, &format!("the log cannot be written: {error}"));
+    fn stop(&mut self, group: GroupId, reason: Option<&str>) {
+        if let Some(replica) = self.replicas.remove(&group) {
+            replica.stop(reason);
         }
     }
+}
+
+/// Reclaiming moves live entries, so it can meet damage. That stops the replicas whose entries cannot be read.
+async fn reclaim(log: Arc<dyn Log>, idle: bool, groups: Vec<Group>) -> bool {
+    let Err(error) = log.clone().reclaim(idle).await else { return true };
+    tracing::warn!("the log's space was not reclaimed: {error}");
+    if !is_full(&error) {
+        for group in groups {
+            if let Err(error) = log.clone().load(group.id()).await {
+                group.stop(format!("the log cannot be read: {error}"));
+            }
+        }
+    }
+    sleep(RECLAIM_RETRY_PAUSE).await;
+    false
 }
 
 /// Takes only what is queued now, so that a steady stream cannot keep the loop from its other work.

@@ -1,9 +1,9 @@
 //! The handle through which a state machine's owner writes to and reads from its group.
 
 use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -12,8 +12,9 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use stipple_host::Host;
 use stipple_proto::ReplicaStatus;
-use stipple_rpc::{GroupId, NodeId};
+use stipple_rpc::{GroupId, NodeId, ReplicaId, node_of};
 use tokio::sync::{oneshot, watch};
+use tokio::task::JoinHandle;
 
 use crate::inbox::{Event, GroupEvent, Inbox, Proposed};
 
@@ -36,16 +37,25 @@ pub struct Group(Arc<Shared>);
 
 struct Shared {
     id: GroupId,
+    replica: ReplicaId,
     host: Host,
     inbox: Inbox,
     /// The term in which this replica serves, or 0. `leadership` holds the same, but behind a lock.
     term: AtomicU64,
     leadership: watch::Sender<Option<u64>>,
-    /// Another node that probably leads, or 0.
+    /// Another replica that probably leads, or 0.
     hint: AtomicU64,
     lease_end_micros: AtomicU64,
     applied: AtomicU64,
     status: Mutex<ReplicaStatus>,
+    damage: OnceLock<String>,
+    /// Whether another replica leads, or could.
+    has_substitute: AtomicBool,
+    /// Whether `status` tells of a full disk.
+    is_full: AtomicBool,
+    stopped: watch::Sender<bool>,
+    /// Whatever works on the replica's behalf holds a receiver.
+    work: watch::Sender<()>,
 }
 
 /// Ends with the entry's index once it is applied on this replica. Dropping it does not withdraw the entry.
@@ -62,6 +72,10 @@ impl Future for Proposal {
 impl Group {
     pub fn id(&self) -> GroupId {
         self.0.id
+    }
+
+    pub fn replica(&self) -> ReplicaId {
+        self.0.replica
     }
 
     /// The term, once this replica leads and has applied an entry of that term, and so all earlier ones. Unlike
@@ -102,18 +116,64 @@ impl Group {
     }
 
     pub fn status(&self) -> ReplicaStatus {
-        ReplicaStatus { applied_index: self.applied(), ..self.0.status.lock().clone() }
+        let damage = self.0.damage.get().cloned();
+        ReplicaStatus { applied_index: self.applied(), damage, ..self.0.status.lock().clone() }
+    }
+
+    /// Names the replicas that the group should have, the preferred leader first. A wish is ignored unless its
+    /// version is above all before it. Tell every replica: whichever leads records it in the log, and walks there.
+    ///
+    /// A step that would cost the group its quorum or its last sound copy waits, and the leader's status says why.
+    pub fn want(&self, version: u64, replicas: Vec<ReplicaId>) {
+        self.report(GroupEvent::Want { version, replicas });
+    }
+
+    /// Says so while a full disk holds up every proposal.
+    pub fn stall(&self) -> Option<String> {
+        if self.0.is_full.load(Relaxed) { self.0.status.lock().stall.clone() } else { None }
+    }
+
+    /// Reports damage that a read has met. The replica goes on voting and applying, so that damage to several never
+    /// costs the quorum, but it leads only if no sound one can. Returns whether another can answer in its place.
+    pub fn note_damage(&self, reason: impl ToString) -> bool {
+        self.0.damage.get_or_init(|| {
+            let reason = reason.to_string();
+            tracing::error!("the replica of group {} is damaged: {reason}", self.id());
+            self.report(GroupEvent::Damaged);
+            reason
+        });
+        self.0.has_substitute.load(Relaxed)
     }
 
     /// Stops this replica on a local fault. The rest of the group carries on without it.
     pub fn stop(&self, reason: impl ToString) {
-        let _ = self.0.inbox.events.send(Event::Fault(self.0.id, reason.to_string()));
+        let _ = self.0.inbox.events.send(Event::Stop(self.clone(), Some(reason.to_string())));
     }
 
-    pub(crate) fn new(id: GroupId, host: Host, inbox: Inbox, applied: u64) -> Self {
-        let (term, leadership, hint, lease_end_micros, status) = Default::default();
+    /// Ends once the replica has stopped on a fault, or has been closed.
+    pub async fn stopped(&self) {
+        let _ = self.0.stopped.subscribe().wait_for(|stopped| *stopped).await;
+    }
+
+    /// Starts a task that is cut short, with `None`, when the replica stops. Closing the replica waits for that.
+    pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<Option<T>> {
+        let (group, work) = (self.clone(), self.begin_work());
+        self.0.host.spawn(async move {
+            let _work = work?;
+            tokio::select! {
+                biased;
+                () = group.stopped() => None,
+                result = task => Some(result),
+            }
+        })
+    }
+
+    pub(crate) fn new(id: GroupId, replica: ReplicaId, host: Host, inbox: Inbox, applied: u64) -> Self {
+        let (term, leadership, hint, lease_end_micros) = Default::default();
+        let (damage, has_substitute, is_full, stopped, work) = Default::default();
         Self(Arc::new(Shared {
             id,
+            replica,
             host,
             inbox,
             term,
@@ -121,8 +181,47 @@ impl Group {
             hint,
             lease_end_micros,
             applied: applied.into(),
-            status,
+            status: Mutex::new(ReplicaStatus { group: id, replica, ..ReplicaStatus::default() }),
+            damage,
+            has_substitute,
+            is_full,
+            stopped,
+            work,
         }))
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Runs work that may block, unless the replica has stopped. Closing the replica waits for it.
+    pub(crate) async fn blocking<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let work = self.begin_work()?;
+        let job = move || {
+            let _work = work;
+            job()
+        };
+        Some(self.0.host.workers.blocking(job).await)
+    }
+
+    fn begin_work(&self) -> Option<watch::Receiver<()>> {
+        Some(self.0.work.subscribe()).filter(|_| !*self.0.stopped.borrow())
+    }
+
+    /// Stops the replica, and returns once nothing works on its behalf.
+    pub(crate) async fn close(&self) {
+        let _ = self.0.inbox.events.send(Event::Stop(self.clone(), None));
+        self.stopped().await;
+        self.0.work.closed().await;
+    }
+
+    pub(crate) fn set_stopped(&self, fault: Option<String>) {
+        let ReplicaStatus { group, replica, term, membership, .. } = self.status();
+        let status = ReplicaStatus { group, replica, term, membership, fault, ..ReplicaStatus::default() };
+        self.set_status(status, false, true);
+        self.set_hint(raft::INVALID_ID);
+        self.set_leadership(None);
+        self.0.stopped.send_replace(true);
     }
 
     pub(crate) fn host(&self) -> &Host {
@@ -130,7 +229,7 @@ impl Group {
     }
 
     pub(crate) fn report(&self, event: GroupEvent) {
-        let _ = self.0.inbox.events.send(Event::Group(self.0.id, event));
+        let _ = self.0.inbox.events.send(Event::Group(self.clone(), event));
     }
 
     /// Returns `None` if the replica has stopped.
@@ -141,10 +240,10 @@ impl Group {
     }
 
     pub(crate) fn not_leader(&self) -> NotLeader {
-        NotLeader { leader: Some(self.0.hint.load(Relaxed)).filter(|&node| node != 0) }
+        NotLeader { leader: Some(node_of(self.0.hint.load(Relaxed))).filter(|&node| node != 0) }
     }
 
-    pub(crate) fn set_hint(&self, leader: NodeId) {
+    pub(crate) fn set_hint(&self, leader: ReplicaId) {
         self.0.hint.store(leader, Relaxed);
     }
 
@@ -167,7 +266,9 @@ impl Group {
         self.0.applied.fetch_max(index, Release);
     }
 
-    pub(crate) fn set_status(&self, status: ReplicaStatus) {
+    pub(crate) fn set_status(&self, status: ReplicaStatus, is_full: bool, has_substitute: bool) {
         *self.0.status.lock() = status;
+        self.0.is_full.store(is_full, Relaxed);
+        self.0.has_substitute.store(has_substitute, Relaxed);
     }
 }

@@ -6,12 +6,12 @@ use bytes::Bytes;
 use raft::GetEntriesContext;
 use raft::eraftpb::Entry;
 use stipple_proto::{LogBase, RaftMessage, SnapshotEnd};
-use stipple_rpc::{GroupId, NodeId};
+use stipple_rpc::{GroupId, ReplicaId};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use crate::NotLeader;
 use crate::replica::Replica;
+use crate::{Group, LogWrite, NotLeader};
 
 /// Takes an index or a term. Dropping it means that the replica has stopped.
 pub(crate) type Answer = oneshot::Sender<Result<u64, NotLeader>>;
@@ -33,9 +33,15 @@ pub(crate) struct Proposed {
 pub(crate) enum Event {
     Open(Box<Replica>, oneshot::Sender<()>),
     Messages(Vec<RaftMessage>),
-    Group(GroupId, GroupEvent),
-    Fault(GroupId, String),
-    Reclaimed(io::Result<()>),
+    /// The handle tells a replica from an earlier one of the same group, whose work may still be reporting.
+    Group(Group, GroupEvent),
+    /// Stops a replica, on a fault if one is given.
+    Stop(Group, Option<String>),
+    /// Writes for a group that is not running. The answer also means that all earlier writes have ended.
+    Write(Option<LogWrite>, oneshot::Sender<Result<(), String>>),
+    Retire(oneshot::Sender<()>),
+    LogFull(String),
+    Reclaimed(bool),
 }
 
 pub(crate) enum GroupEvent {
@@ -43,6 +49,13 @@ pub(crate) enum GroupEvent {
     Read(Answer),
     /// The applied index has moved in a way that should not wait for the next tick.
     Applied,
+    /// Says why entries cannot be applied for now, or that they can again.
+    ApplyStalled(Option<String>),
+    Damaged,
+    Want {
+        version: u64,
+        replicas: Vec<ReplicaId>,
+    },
     Checkpointed(u64),
     Fetched {
         first_index: u64,
@@ -52,7 +65,7 @@ pub(crate) enum GroupEvent {
     /// Asks where in the log a snapshot at this index stands.
     Locate(u64, oneshot::Sender<Option<LogBase>>),
     SnapshotSent {
-        to: NodeId,
+        to: ReplicaId,
         delivered: bool,
     },
     /// Asks whether to install a snapshot. A yes comes once the log has a durable note of it.

@@ -4,7 +4,8 @@
 //! blocks: the log is written beside it, and each group applies entries in a task of its own. A proposal succeeds
 //! once a majority has synced it and the leader has applied it.
 //!
-//! A group's members are fixed when it is created.
+//! A member of a group is a replica, not a node. A group walks towards the members that [`Group::want`] names, one
+//! safe step at a time. A local fault stops one replica, and a full disk only holds it up.
 
 mod apply;
 mod driver;
@@ -25,5 +26,5 @@ mod wire;
 pub use group::{Group, NotLeader, Proposal};
 pub use limits::Limits;
 pub use log::{EngineLog, Log, LogWrite, MemoryLog, StoredLog};
-pub use machine::{Entry, Fault, Snapshot, SnapshotFile, StateMachine};
+pub use machine::{Entry, Fault, NoSpace, Snapshot, SnapshotFile, StateMachine};
 pub use replicas::Replicas;

@@ -33,6 +33,11 @@ pub(crate) const HEARTBEAT_TICKS: u64 = 2;
 /// The shortest election timeout, and how often a leader checks that it still has a quorum.
 pub(crate) const ELECTION_TICKS: usize = 10;
 
+/// A sync that takes this long counts as hung, and the node's leaders step aside.
+pub(crate) const HUNG_TICKS: u64 = 20;
+/// Between attempts to write to the log, or to apply entries, on a full disk.
+pub(crate) const NO_SPACE_PAUSE: Duration = Duration::from_millis(250);
+
 /// How long after sending a heartbeat that a majority answered a leader may read without asking again.
 pub(crate) const LEASE: Duration = Duration::from_millis(600);
 /// How long after hearing from a leader a replica refuses to vote. The margin over a lease allows for clock drift.

@@ -5,6 +5,17 @@ use bytes::Bytes;
 /// A local failure, such as a disk error. It stops the replica, and never becomes a result.
 pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 
+/// The disk is full, which is no fault: the work is tried again later.
+#[derive(Debug, thiserror::Error)]
+#[error("the disk is full")]
+pub struct NoSpace;
+
+/// Whether [`NoSpace`], or the system's error for it, is among the causes.
+pub(crate) fn lacks_space(fault: &(dyn std::error::Error + 'static)) -> bool {
+    std::iter::successors(Some(fault), |cause| cause.source())
+        .any(|cause| cause.is::<NoSpace>() || cause.downcast_ref().is_some_and(stipple_host::is_full))
+}
+
 /// A committed proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -28,7 +39,9 @@ pub struct SnapshotFile {
     pub contents: Bytes,
 }
 
-/// State that changes only by applying entries in order. An error or a panic in any method stops the replica.
+/// State that changes only by applying entries in order. An error or a panic stops the replica, with two exceptions:
+/// - After [`NoSpace`] the state must be sound, and the call is made again. `apply` then gets the same entries.
+/// - A failure of `snapshot` only marks the replica as damaged.
 ///
 /// `checkpoint`, `snapshot` and `install` run where they may block, and never two at once. `apply` goes on during
 /// the first two, but never during `install`.
@@ -40,7 +53,8 @@ pub trait StateMachine: Send + Sync + 'static {
     /// belongs in `Workers::heavy`.
     fn apply(&self, entries: &[Entry]) -> Result<(), Fault>;
 
-    /// Makes everything applied so far durable, and returns the index that a restart would now open with.
+    /// Makes everything applied so far durable, and returns the index that a restart would now open with. If that
+    /// falls short, it is asked again later.
     fn checkpoint(&self) -> Result<u64, Fault>;
 
     /// Captures the state, at an index no lower than the last checkpoint's.

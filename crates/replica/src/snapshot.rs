@@ -17,23 +17,27 @@ use parking_lot::Mutex;
 use stipple_host::{Disk, FileWriter, Mapped};
 use stipple_proto::replica_request::Body;
 use stipple_proto::{ReplicaRequest, ReplicaResponse, SnapshotEnd, SnapshotPiece};
-use stipple_rpc::{Error, GroupClient, NodeId, Service};
+use stipple_rpc::{Error, GroupClient, GroupId, ReplicaId, Service, node_of};
 
 use crate::apply::Machine;
 use crate::inbox::GroupEvent;
 use crate::{Group, Snapshot, SnapshotFile};
 
 fn stopped() -> Error {
-    Error::internal("the replica has stopped")
+    Error::internal("the replica has stopped, is damaged, or has no room")
+}
+
+pub(crate) fn staging_folder(group: GroupId) -> PathBuf {
+    PathBuf::from(format!("incoming/{group}"))
 }
 
 pub(crate) struct Transfer {
     pub group: Group,
     pub machine: Machine,
     pub client: GroupClient,
-    pub leader: NodeId,
+    pub leader: ReplicaId,
     pub term: u64,
-    pub to: NodeId,
+    pub to: ReplicaId,
     pub piece_bytes_max: usize,
 }
 
@@ -43,11 +47,11 @@ impl Transfer {
         let base = self.group.ask(|answer| GroupEvent::Locate(snapshot.index, answer)).await.ok_or_else(stopped)?;
         let base = base.ok_or_else(|| Error::internal("the log no longer reaches back to the snapshot"))?;
         let transfer = self.group.host().random();
-        let mut pieces = 0;
+        let (leader, term, to, mut pieces) = (self.leader, self.term, self.to, 0);
         for SnapshotFile { name, mut contents } in snapshot.files {
             loop {
                 let piece = contents.split_to(contents.len().min(self.piece_bytes_max));
-                let piece = SnapshotPiece { transfer, sequence: pieces, name: name.clone(), contents: piece };
+                let piece = SnapshotPiece { transfer, sequence: pieces, name: name.clone(), contents: piece, to };
                 self.call(Body::Piece(piece)).await?;
                 pieces += 1;
                 if contents.is_empty() {
@@ -55,12 +59,11 @@ impl Transfer {
                 }
             }
         }
-        self.call(Body::End(SnapshotEnd { transfer, pieces, leader: self.leader, term: self.term, base: Some(base) }))
-            .await
+        self.call(Body::End(SnapshotEnd { transfer, pieces, leader, term, base: Some(base), to })).await
     }
 
     async fn call(&self, body: Body) -> Result<(), Error> {
-        self.client.call_node(self.to, ReplicaRequest { body: Some(body) }).await.map(drop)
+        self.client.call_node(node_of(self.to), ReplicaRequest { body: Some(body) }).await.map(drop)
     }
 }
 
@@ -72,21 +75,28 @@ pub(crate) struct Receiver {
 }
 
 impl Receiver {
-    pub async fn start(group: Group, machine: Machine) -> io::Result<Self> {
-        let folder = PathBuf::from(format!("incoming/{}", group.id()));
-        let disk = group.host().disk.clone();
+    pub fn new(group: Group, machine: Machine) -> Self {
+        let (disk, folder) = (group.host().disk.clone(), staging_folder(group.id()));
         let staging = Staging { disk, folder, transfer: 0, pieces: 0, names: Vec::new(), file: None };
-        let receiver = Self { group, machine, staging: Arc::new(Mutex::new(staging)) };
-        receiver.stage(|staging| staging.disk.create_folder(&staging.folder).and_then(|()| staging.clear())).await?;
-        Ok(receiver)
+        Self { group, machine, staging: Arc::new(Mutex::new(staging)) }
     }
 
     async fn stage<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Staging) -> io::Result<T> + Send + 'static,
-    ) -> io::Result<T> {
+    ) -> Result<T, Error> {
         let staging = self.staging.clone();
-        self.group.host().workers.blocking(move || work(&mut staging.lock())).await
+        let work = move || {
+            let staging = &mut *staging.lock();
+            work(staging).inspect_err(|error| {
+                // Half a snapshot must not keep the disk full.
+                if stipple_host::is_full(error) {
+                    let _ = staging.clear();
+                }
+            })
+        };
+        let result = self.group.blocking(work).await.ok_or_else(stopped)?;
+        result.map_err(|error| Error::internal(format!("cannot stage a snapshot: {error}")))
     }
 
     async fn install(self: Arc<Self>, end: SnapshotEnd, files: Vec<SnapshotFile>) -> Option<()> {
@@ -105,18 +115,17 @@ impl Service for Receiver {
     type Request = ReplicaRequest;
 
     async fn handle(self: Arc<Self>, request: ReplicaRequest) -> Result<ReplicaResponse, Error> {
-        let status = self.group.status();
-        let failed = |error| Error::internal(format!("cannot stage a snapshot: {error}"));
         match request.body.ok_or_else(|| Error::internal("this version does not know that request"))? {
-            Body::Status(_) => return Ok(ReplicaResponse { status: Some(status) }),
-            _ if status.fault.is_some() => return Err(stopped()),
-            Body::Piece(piece) => self.stage(|staging| staging.append(piece)).await.map_err(failed)?,
+            Body::Status(_) => return Ok(ReplicaResponse { status: Some(self.group.status()) }),
+            Body::Piece(SnapshotPiece { to, .. }) | Body::End(SnapshotEnd { to, .. }) if to != self.group.replica() => {
+                return Err(Error::internal("the snapshot is meant for a replica that is gone"));
+            }
+            Body::Piece(piece) => self.stage(|staging| staging.append(piece)).await?,
             Body::End(end) => {
-                let files =
-                    self.stage(move |staging| staging.finish(end.transfer, end.pieces)).await.map_err(failed)?;
+                let files = self.stage(move |staging| staging.finish(end.transfer, end.pieces)).await?;
                 // The steps run on even if the sender goes away.
-                let install = self.group.host().spawn(self.clone().install(end, files));
-                install.await.ok().flatten().ok_or_else(stopped)?;
+                let install = self.group.spawn(self.clone().install(end, files));
+                install.await.ok().flatten().flatten().ok_or_else(stopped)?;
             }
         }
         Ok(ReplicaResponse::default())
@@ -138,6 +147,7 @@ impl Staging {
     fn append(&mut self, piece: SnapshotPiece) -> io::Result<()> {
         if piece.sequence == 0 {
             self.clear()?;
+            self.disk.create_folder(&self.folder)?;
             self.transfer = piece.transfer;
         }
         self.expect(piece.transfer, piece.sequence)?;
@@ -176,7 +186,7 @@ impl Staging {
     fn clear(&mut self) -> io::Result<()> {
         (self.pieces, self.file) = (0, None);
         self.names.clear();
-        self.disk.list(&self.folder)?.iter().try_for_each(|name| self.disk.remove(&self.folder.join(name)))
+        self.disk.remove_folder(&self.folder)
     }
 }
 

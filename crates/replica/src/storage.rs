@@ -10,7 +10,7 @@ use std::ops::Range;
 use raft::eraftpb::{Entry, HardState, Snapshot};
 use raft::{GetEntriesContext, RaftState, StorageError};
 use stipple_proto::{LogBase, LogState, Membership};
-use stipple_rpc::GroupId;
+use stipple_rpc::{GroupId, ReplicaId};
 
 use crate::{Fault, LogWrite, StoredLog, wire};
 
@@ -22,12 +22,16 @@ pub(crate) fn entry_bytes(entry: &Entry) -> u64 {
 }
 
 pub(crate) struct Storage {
+    pub replica: ReplicaId,
     pub term: u64,
     pub vote: u64,
     /// See [`LogState::installs`].
     pub installs: Vec<LogBase>,
-    membership: Option<Membership>,
-    /// What the state machine held at the start. The commit index is not stored, since a leader says it again.
+    /// The membership at the base, then each change in the log, by index.
+    memberships: Vec<(u64, Membership)>,
+    /// The index of the membership in force.
+    pub membership_index: u64,
+    /// What was known to be committed at the start. A leader tells the rest.
     opened_index: u64,
     base_index: u64,
     /// One for the base, then one for each entry.
@@ -52,12 +56,14 @@ impl Storage {
     /// Joins a stored log to a state machine that holds `applied`. The returned write must be synced before the
     /// replica starts: after a killed process, even entries that were read back may not be on the disk.
     pub fn recover(group: GroupId, stored: StoredLog, applied: u64) -> Result<(Self, LogWrite), Fault> {
-        let LogState { term, vote, base, installs } = stored.state;
+        let LogState { term, vote, base, installs, replica, membership_index } = stored.state;
         let mut storage = Self {
+            replica,
             term,
             vote,
             installs: Vec::new(),
-            membership: None,
+            memberships: Vec::new(),
+            membership_index: 0,
             opened_index: applied,
             base_index: 0,
             slots: VecDeque::new(),
@@ -84,6 +90,11 @@ impl Storage {
                 format!("the data of group {group} is at entry {applied}, but its log spans {base} to {last}").into()
             );
         }
+        // Majorities overlap only between neighbouring memberships, so a voter must never be two behind its log. A
+        // change is proposed only once the one before it is committed.
+        let last_but_one = storage.memberships.iter().rev().nth(1).map_or(0, |(index, _)| *index);
+        storage.opened_index = applied.max(membership_index).max(last_but_one);
+        storage.membership_index = storage.membership_at(storage.opened_index).0;
         let write = LogWrite { group, reset, entries: Vec::new(), state: Some(storage.state()) };
         Ok((storage, write))
     }
@@ -94,17 +105,24 @@ impl Storage {
             vote: self.vote,
             base: self.base_at(self.base_index),
             installs: self.installs.clone(),
+            replica: self.replica,
+            membership_index: self.membership_index,
         }
     }
 
-    pub fn membership(&self) -> Option<&Membership> {
-        self.membership.as_ref()
+    pub fn membership(&self) -> &Membership {
+        &self.membership_at(self.membership_index).1
+    }
+
+    /// The last change up to `index`, with its own index.
+    pub fn membership_at(&self, index: u64) -> &(u64, Membership) {
+        &self.memberships[self.memberships.partition_point(|(at, _)| *at <= index).saturating_sub(1)]
     }
 
     /// What a log that began after `index` would need to know.
     pub fn base_at(&self, index: u64) -> Option<LogBase> {
         let Slot { term, time_micros, .. } = self.slot(index)?;
-        Some(LogBase { index, term, time_micros, membership: self.membership.clone() })
+        Some(LogBase { index, term, time_micros, membership: Some(self.membership_at(index).1.clone()) })
     }
 
     pub fn base(&self) -> u64 {
@@ -135,7 +153,9 @@ impl Storage {
         assert!(self.base_index < first.index && first.index <= self.last() + 1, "entries continue the log");
         self.cache.truncate(first.index.saturating_sub(self.cache_start()) as usize);
         self.slots.truncate((first.index - self.base_index) as usize);
+        self.memberships.retain(|(index, _)| *index < first.index);
         for entry in entries {
+            self.memberships.extend(wire::membership(entry).map(|membership| (entry.index, membership)));
             let previous = self.last_slot();
             let time_micros = wire::time_micros(entry).unwrap_or(previous.time_micros);
             self.slots.push_back(Slot { term: entry.term, time_micros, bytes: previous.bytes + entry_bytes(entry) });
@@ -159,6 +179,8 @@ impl Storage {
         self.evict(index, 0);
         self.slots.drain(..(index - self.base_index) as usize);
         self.base_index = index;
+        let oldest = self.membership_at(index).0;
+        self.memberships.retain(|(at, _)| *at >= oldest);
         self.installs.retain(|install| install.index > index);
         self.slots.shrink_to_fit();
         self.cache.shrink_to_fit();
@@ -170,7 +192,8 @@ impl Storage {
         self.slots = VecDeque::from([Slot { term: base.term, time_micros: base.time_micros, bytes: 0 }]);
         self.cache = VecDeque::new();
         self.base_index = base.index;
-        self.membership = base.membership;
+        self.memberships = vec![(base.index, base.membership.unwrap_or_default())];
+        self.membership_index = base.index;
     }
 
     fn slot(&self, index: u64) -> Option<Slot> {
@@ -194,7 +217,7 @@ impl raft::Storage for Storage {
     fn initial_state(&self) -> raft::Result<RaftState> {
         let hard_state =
             HardState { term: self.term, vote: self.vote, commit: self.opened_index, ..HardState::default() };
-        Ok(RaftState::new(hard_state, wire::conf_state(&self.state().base.unwrap_or_default())))
+        Ok(RaftState::new(hard_state, wire::conf_state(self.membership())))
     }
 
     fn entries(
@@ -236,7 +259,7 @@ impl raft::Storage for Storage {
     }
 
     /// Raft needs only a lower bound on what the follower will get. The real snapshot is taken as it is sent.
-    fn snapshot(&self, _: u64, _: u64) -> raft::Result<Snapshot> {
-        Ok(wire::to_snapshot(&self.state().base.unwrap_or_default()))
+    fn snapshot(&self, _: u64, to: ReplicaId) -> raft::Result<Snapshot> {
+        Ok(wire::to_snapshot(&self.state().base.unwrap_or_default(), self.replica, to))
     }
 }

@@ -1,10 +1,10 @@
 //! Converts between the `raft` crate's types and those on the wire, without copying a payload.
 
 use prost::Message as _;
-use protobuf::ProtobufEnum;
-use raft::eraftpb::{ConfState, Entry, EntryType, Message, MessageType, Snapshot};
-use stipple_proto::{LogBase, RaftEntry, RaftMessage};
-use stipple_rpc::GroupId;
+use protobuf::{Message as _, ProtobufEnum};
+use raft::eraftpb::{ConfChange, ConfState, Entry, EntryType, Message, MessageType, Snapshot};
+use stipple_proto::{LogBase, Membership, RaftEntry, RaftMessage};
+use stipple_rpc::{GroupId, ReplicaId};
 
 pub(crate) fn encode(group: GroupId, message: Message) -> RaftMessage {
     let entry = |Entry { entry_type, term, index, context, data, .. }| RaftEntry {
@@ -51,17 +51,35 @@ pub(crate) fn time_micros(entry: &Entry) -> Option<u64> {
     entry.context.first_chunk().copied().map(u64::from_le_bytes)
 }
 
-pub(crate) fn conf_state(base: &LogBase) -> ConfState {
-    let membership = base.membership.clone().unwrap_or_default();
-    ConfState::from((membership.voters, membership.learners))
+/// A change carries the whole membership that results, so a replica that has seen no earlier one can follow it.
+pub(crate) fn to_change(membership: &Membership) -> ConfChange {
+    ConfChange { context: membership.encode_to_vec().into(), ..ConfChange::default() }
+}
+
+pub(crate) fn membership(entry: &Entry) -> Option<Membership> {
+    let decode = || Membership::decode(ConfChange::parse_from_bytes(&entry.data).ok()?.context).ok();
+    (entry.entry_type == EntryType::EntryConfChange).then(|| decode().expect("every change is made by `to_change`"))
+}
+
+pub(crate) fn conf_state(membership: &Membership) -> ConfState {
+    ConfState::from((membership.voters.clone(), membership.learners.clone()))
 }
 
 /// The snapshot as Raft sees it: only its place in the log. The files travel apart.
-pub(crate) fn to_snapshot(base: &LogBase) -> Snapshot {
+pub(crate) fn to_snapshot(base: &LogBase, from: ReplicaId, to: ReplicaId) -> Snapshot {
+    // Raft refuses a snapshot from before its receiver joined. As a learner the receiver never acts on the members,
+    // so they can be made to fit until the log brings the change that added it.
+    let mut members = conf_state(&base.membership.clone().unwrap_or_default());
+    if members.voters.is_empty() {
+        members.voters.push(from);
+    }
+    if !members.voters.contains(&to) && !members.learners.contains(&to) {
+        members.learners.push(to);
+    }
     let mut snapshot = Snapshot { data: base.encode_to_vec().into(), ..Snapshot::default() };
     let metadata = snapshot.mut_metadata();
     (metadata.index, metadata.term) = (base.index, base.term);
-    metadata.set_conf_state(conf_state(base));
+    metadata.set_conf_state(members);
     snapshot
 }
 

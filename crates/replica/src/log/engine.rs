@@ -1,29 +1,42 @@
 //! The log on a real disk, kept by `raft-engine`.
+//!
+//! A log that cannot be opened, or whose sync has failed, is broken: every call fails with the reason, which names the
+//! file. It stays untouched until one of its replicas is deleted, and is then set aside whole, as `log.damaged-1` and
+//! so on, for an empty one. Damage that is met in reading concerns only the groups whose entries it holds.
 
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
-use std::path::Path;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use prost::Message as _;
 use raft::eraftpb::Entry;
-use raft_engine::{Command, Config, Engine, LogBatch, MessageExt, ReadableSize};
+use raft_engine::{Command, Config, Engine, LogBatch, MessageExt, ReadableSize, RecoveryMode};
 use stipple_proto::LogState;
 use stipple_rpc::GroupId;
 
+use super::files::Files;
 use super::{Log, LogWrite, StoredLog, missing};
 
 const STATE_KEY: &[u8] = b"state";
 
 pub struct EngineLog {
-    engine: Engine,
+    folder: PathBuf,
+    /// Or why the log is broken.
+    opened: Mutex<Result<Arc<Opened>, String>>,
+}
+
+struct Opened {
+    engine: Engine<Files>,
+    files: Files,
     /// The engine's forced rewrite is not safe beside a write.
     writing: Mutex<()>,
     /// Held to move or remove files, and to read from them.
-    files: Mutex<()>,
+    reading: Mutex<()>,
 }
 
 struct Entries;
@@ -37,27 +50,22 @@ impl MessageExt for Entries {
 }
 
 impl EngineLog {
-    /// Opens the log in `folder`, or starts one there. This blocks while it reads the log through.
+    /// Opens the log in `folder`, or starts one there. This blocks while it reads the log through. Damage is no error
+    /// here, but a fault of each replica that is opened.
     pub fn open(folder: &Path) -> io::Result<Arc<Self>> {
         fs::create_dir_all(folder)?;
         let folder = folder.canonicalize()?;
-        // The engine syncs the names inside its folder, but not the folder's own.
-        File::open(folder.parent().unwrap_or(&folder))?.sync_all()?;
-        let config = Config {
-            dir: folder.to_str().ok_or_else(|| io::Error::other("the log's path is not valid UTF-8"))?.to_owned(),
-            target_file_size: ReadableSize::mb(32),
-            purge_threshold: ReadableSize::mb(256),
-            // Large entries are columns that are compressed already.
-            batch_compression_threshold: ReadableSize(0),
-            // Files kept for reuse would hold their space for ever.
-            enable_log_recycle: false,
-            ..Config::default()
+        let opened = match Opened::new(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(error.to_string()),
+            opened => Ok(opened?),
         };
-        let engine = Engine::open(config).map_err(io::Error::other)?;
-        Ok(Arc::new(Self { engine, writing: Mutex::new(()), files: Mutex::new(()) }))
+        Ok(Arc::new(Self { folder, opened: Mutex::new(opened) }))
     }
 
-    /// The engine panics when a sync fails, which becomes an error here.
+    fn opened(&self) -> io::Result<Arc<Opened>> {
+        self.opened.lock().clone().map_err(io::Error::other)
+    }
+
     fn run<T: Send + 'static>(
         self: Arc<Self>,
         work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
@@ -72,13 +80,76 @@ impl EngineLog {
         })
     }
 
+    fn write_or_break(&self, writes: Vec<LogWrite>) -> io::Result<()> {
+        if self.opened().is_err() && writes.iter().any(LogWrite::forgets) {
+            self.start_afresh()?;
+        }
+        let opened = self.opened()?;
+        // The engine panics when a sync fails.
+        let result = catch_unwind(AssertUnwindSafe(|| opened.write_synced(writes)));
+        if let Some(error) = opened.files.failed_sync() {
+            *self.opened.lock() = Err(error.to_string());
+            return Err(error);
+        }
+        result.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|error| opened.files.explain(error))
+    }
+
+    fn start_afresh(&self) -> io::Result<()> {
+        let mut names = (1..).map(|number: u32| self.folder.with_extension(format!("damaged-{number}")));
+        let aside = names.find(|name| !name.exists()).expect("some name is free");
+        // An earlier attempt may have got as far as this.
+        if self.folder.exists() {
+            fs::rename(&self.folder, &aside)?;
+            tracing::warn!("the damaged log is now {}, and can be removed", aside.display());
+        }
+        fs::create_dir(&self.folder)?;
+        let opened = Opened::new(&self.folder).inspect_err(|_| _ = fs::remove_dir_all(&self.folder))?;
+        *self.opened.lock() = Ok(opened);
+        Ok(())
+    }
+}
+
+impl Opened {
+    fn new(folder: &Path) -> io::Result<Arc<Self>> {
+        // The engine syncs the names inside its folder, but not the folder's own.
+        File::open(folder.parent().unwrap_or(folder))?.sync_all()?;
+        let config = Config {
+            dir: folder.to_str().ok_or_else(|| io::Error::other("the log's path is not valid UTF-8"))?.to_owned(),
+            target_file_size: ReadableSize::mb(32),
+            purge_threshold: ReadableSize::mb(256),
+            // Large entries are columns that are compressed already.
+            batch_compression_threshold: ReadableSize(0),
+            // Files kept for reuse would hold their space for ever.
+            enable_log_recycle: false,
+            // The engine then asks to cut a file wherever it cannot read on, and `Files` decides whether it may.
+            recovery_mode: RecoveryMode::TolerateAnyCorruption,
+            ..Config::default()
+        };
+        let files = Files::open(folder)?;
+        let engine = Engine::open_with_file_system(config, Arc::new(files.clone())).map_err(|error| match error {
+            // Such as the folder being locked by another process.
+            raft_engine::Error::Other(error) => io::Error::other(error),
+            error => files.explain(error),
+        })?;
+        files.settle()?;
+        Ok(Arc::new(Self { engine, files, writing: Mutex::new(()), reading: Mutex::new(()) }))
+    }
+
+    fn load(&self, group: GroupId) -> io::Result<Option<StoredLog>> {
+        let Some(state) = self.engine.get(group.into(), STATE_KEY) else { return Ok(None) };
+        let state = LogState::decode(&*state)?;
+        let last_index = self.engine.last_index(group.into()).unwrap_or(0);
+        let entries = self.entries(group, first_index(&state)..last_index + 1)?;
+        Ok(Some(StoredLog { state, entries }))
+    }
+
+    /// The caller holds `reading`.
     fn entries(&self, group: GroupId, indexes: Range<u64>) -> io::Result<Vec<Entry>> {
         let mut entries = Vec::new();
         if !indexes.is_empty() {
-            let _files = self.files.lock();
             let Range { start, end } = indexes;
             let fetched = self.engine.fetch_entries_to::<Entries>(group.into(), start, end, None, &mut entries);
-            if fetched.map_err(io::Error::other)? as u64 != end - start {
+            if fetched.map_err(|error| self.files.explain(error))? as u64 != end - start {
                 return Err(missing(group, &indexes));
             }
         }
@@ -110,27 +181,34 @@ fn first_index(state: &LogState) -> u64 {
 impl Log for EngineLog {
     fn load(self: Arc<Self>, group: GroupId) -> BoxFuture<'static, io::Result<Option<StoredLog>>> {
         self.run(move |log| {
-            let Some(state) = log.engine.get(group.into(), STATE_KEY) else { return Ok(None) };
-            let state = LogState::decode(&*state)?;
-            let last_index = log.engine.last_index(group.into()).unwrap_or(0);
-            let entries = log.entries(group, first_index(&state)..last_index + 1)?;
-            Ok(Some(StoredLog { state, entries }))
+            let log = log.opened()?;
+            let _reading = log.reading.lock();
+            log.load(group).or_else(|_| {
+                // If the replica is running, its log may merely have been cut meanwhile.
+                let _writing = log.writing.lock();
+                log.load(group)
+            })
         })
     }
 
     fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>> {
-        self.run(|log| log.write_synced(writes).map_err(io::Error::other))
+        self.run(|log| log.write_or_break(writes))
     }
 
     fn read(self: Arc<Self>, group: GroupId, indexes: Range<u64>) -> BoxFuture<'static, io::Result<Vec<Entry>>> {
-        self.run(move |log| log.entries(group, indexes))
+        self.run(move |log| {
+            let log = log.opened()?;
+            let _reading = log.reading.lock();
+            log.entries(group, indexes)
+        })
     }
 
     fn reclaim(self: Arc<Self>, idle: bool) -> BoxFuture<'static, io::Result<()>> {
         self.run(move |log| {
-            let _files = log.files.lock();
+            let log = log.opened()?;
+            let _reading = log.reading.lock();
             if !idle {
-                return log.engine.purge_expired_files().map(drop).map_err(io::Error::other);
+                return log.engine.purge_expired_files().map(drop).map_err(|error| log.files.explain(error));
             }
             // An ordinary purge leaves everything under its threshold. This copies what is live and drops the rest.
             let _writing = log.writing.lock();

@@ -16,7 +16,8 @@ use super::{Log, LogWrite, StoredLog, missing};
 
 /// Holds only what was synced, so a restarted node can be given the same one.
 pub struct MemoryLog {
-    sync_time: Duration,
+    sync_time: Mutex<Duration>,
+    failure: Mutex<Option<io::ErrorKind>>,
     groups: Mutex<BTreeMap<GroupId, StoredLog>>,
 }
 
@@ -26,7 +27,17 @@ impl MemoryLog {
     }
 
     pub fn with_sync_time(sync_time: Duration) -> Arc<Self> {
-        Arc::new(Self { sync_time, groups: Mutex::default() })
+        Arc::new(Self { sync_time: Mutex::new(sync_time), failure: Mutex::default(), groups: Mutex::default() })
+    }
+
+    /// Applies to writes that start from now on.
+    pub fn set_sync_time(&self, sync_time: Duration) {
+        *self.sync_time.lock() = sync_time;
+    }
+
+    /// While this is set, every write fails with it, and keeps nothing.
+    pub fn set_failure(&self, failure: Option<io::ErrorKind>) {
+        *self.failure.lock() = failure;
     }
 }
 
@@ -37,9 +48,17 @@ impl Log for MemoryLog {
 
     fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>> {
         Box::pin(async move {
-            tokio::time::sleep(self.sync_time).await;
+            let sync_time = *self.sync_time.lock();
+            tokio::time::sleep(sync_time).await;
+            if let Some(failure) = *self.failure.lock() {
+                return Err(failure.into());
+            }
             let mut groups = self.groups.lock();
             for write in writes {
+                if write.forgets() {
+                    groups.remove(&write.group);
+                    continue;
+                }
                 let StoredLog { state, entries } = groups.entry(write.group).or_default();
                 let replaced =
                     if write.reset { 0 } else { write.entries.first().map_or(u64::MAX, |entry| entry.index) };

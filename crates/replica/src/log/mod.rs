@@ -1,6 +1,7 @@
 //! The write-ahead log that the groups of a node share.
 
 mod engine;
+mod files;
 mod memory;
 
 use std::io;
@@ -16,14 +17,25 @@ pub use engine::EngineLog;
 pub use memory::MemoryLog;
 
 /// One change to one group's log. Its parts take effect in the order of the fields.
+#[derive(Clone)]
 pub struct LogWrite {
     pub group: GroupId,
-    /// Discards every entry, because a snapshot has replaced them.
+    /// Discards every entry, because a snapshot has replaced them. With no `state`, it forgets the whole group.
     pub reset: bool,
     /// These replace any entries at or after the first one's index.
     pub entries: Vec<Entry>,
     /// This also discards the entries up to its base.
     pub state: Option<LogState>,
+}
+
+impl LogWrite {
+    pub fn forget(group: GroupId) -> Self {
+        Self { group, reset: true, entries: Vec::new(), state: None }
+    }
+
+    pub fn forgets(&self) -> bool {
+        self.reset && self.state.is_none()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -35,10 +47,11 @@ pub struct StoredLog {
 
 /// No method blocks its caller.
 pub trait Log: Send + Sync + 'static {
-    /// Returns `None` for a group that was never written.
+    /// Returns `None` for a group that was never written, or is forgotten.
     fn load(self: Arc<Self>, group: GroupId) -> BoxFuture<'static, io::Result<Option<StoredLog>>>;
 
     /// Makes all the writes durable with one sync. A crash keeps all of them or none. Only one call runs at a time.
+    /// After an error for lack of space, the same writes are given again.
     fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>>;
 
     /// Fails unless it can return the whole range.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use raft::eraftpb::{Entry, Message, MessageType};
 use raft::{GetEntriesContext, SnapshotStatus};
 use stipple_proto::{LogBase, SnapshotEnd};
-use stipple_rpc::{GroupClient, NodeId};
+use stipple_rpc::{GroupClient, ReplicaId};
 use tokio::sync::oneshot;
 
 use super::Replica;
@@ -25,7 +25,6 @@ impl Replica {
         let (group, first_index) = (self.group.clone(), indexes.start);
         let read = self.node.log.clone().read(self.id(), indexes);
         self.group
-            .host()
             .spawn(async move { group.report(GroupEvent::Fetched { first_index, entries: read.await, context }) });
     }
 
@@ -43,20 +42,24 @@ impl Replica {
         }
     }
 
-    pub(super) fn send_snapshot(&mut self, to: NodeId) {
+    pub(super) fn send_snapshot(&mut self, to: ReplicaId) {
         if !self.is_leader() || self.transfers.contains_key(&to) {
             return;
+        }
+        if !self.is_live(to) {
+            // A learner may be wanted before it exists.
+            return self.raw.report_snapshot(to, SnapshotStatus::Failure);
         }
         let transfer = Transfer {
             group: self.group.clone(),
             machine: self.machine.clone(),
-            client: GroupClient::new(self.node.network.clone(), self.id(), vec![to]),
+            client: GroupClient::of(self.node.network.clone(), self.id()),
             leader: self.raw.raft.id,
             term: self.raw.raft.term,
             to,
             piece_bytes_max: self.node.limits.snapshot_piece_bytes_max,
         };
-        let task = self.group.host().spawn(async move {
+        let task = self.group.spawn(async move {
             let result = transfer.send().await;
             if let Err(error) = &result {
                 tracing::warn!(group = transfer.group.id(), to, "a snapshot was not delivered: {error}");
@@ -67,7 +70,7 @@ impl Replica {
         self.transfers.insert(to, task.abort_handle());
     }
 
-    pub(super) fn snapshot_sent(&mut self, to: NodeId, delivered: bool) {
+    pub(super) fn snapshot_sent(&mut self, to: ReplicaId, delivered: bool) {
         self.transfers.remove(&to);
         self.raw.report_snapshot(to, if delivered { SnapshotStatus::Finish } else { SnapshotStatus::Failure });
     }
@@ -79,7 +82,10 @@ impl Replica {
             let _ = answer.send(false);
             return;
         }
-        self.raw.mut_store().installs.push(base);
+        let installs = &mut self.raw.mut_store().installs;
+        if !installs.contains(&base) {
+            installs.push(base);
+        }
         self.stage_state();
         self.after_sync(move || _ = answer.send(true));
     }
@@ -87,7 +93,7 @@ impl Replica {
     pub(super) fn snapshot_received(&mut self, end: SnapshotEnd) {
         let (msg_type, to) = (MessageType::MsgSnapshot, self.raw.raft.id);
         let mut message = Message { msg_type, from: end.leader, to, term: end.term, ..Message::default() };
-        message.set_snapshot(wire::to_snapshot(&end.base.unwrap_or_default()));
+        message.set_snapshot(wire::to_snapshot(&end.base.unwrap_or_default(), end.leader, to));
         self.step(message);
     }
 }

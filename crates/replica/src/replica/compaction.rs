@@ -4,7 +4,6 @@ use raft::ProgressState;
 
 use super::Replica;
 use crate::inbox::GroupEvent;
-use crate::limits::ELECTION_TICKS;
 
 /// A group is quiet once its log has not grown for this long.
 const QUIET_TICKS: u64 = 20;
@@ -80,7 +79,7 @@ impl Replica {
         self.compaction =
             Compaction { checkpointing: true, asked_index: self.applied(), asked_tick: self.ticks, ..self.compaction };
         let (group, machine) = (self.group.clone(), self.machine.clone());
-        self.group.host().spawn(async move {
+        self.group.spawn(async move {
             if let Some(index) = machine.checkpoint().await {
                 group.report(GroupEvent::Checkpointed(index));
             }
@@ -101,7 +100,7 @@ impl Replica {
             if progress.state == ProgressState::Snapshot {
                 return progress.pending_snapshot;
             }
-            let is_live = self.heard_from(node, ELECTION_TICKS as u64).is_some();
+            let is_live = self.is_live(node);
             progress.matched.max(store.base_within(tail_bytes * if is_live { LIVE_TAIL_FACTOR } else { 1 }, durable))
         });
         let base = needs.fold(store.base_within(own_bytes, durable), u64::min);

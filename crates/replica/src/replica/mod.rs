@@ -3,6 +3,9 @@
 mod catch_up;
 mod compaction;
 mod election;
+mod handover;
+mod health;
+mod members;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
@@ -11,12 +14,16 @@ use std::time::Duration;
 use bytes::Bytes;
 use raft::eraftpb::{Entry, Message, MessageType};
 use raft::{RawNode, Ready, StateRole};
-use stipple_proto::ReplicaStatus;
-use stipple_rpc::{GroupId, Lane, NodeId};
+use stipple_proto::Membership;
+use stipple_rpc::{GroupId, Lane, ReplicaId};
 use tokio::task::AbortHandle;
 
 use self::compaction::Compaction;
 use self::election::Election;
+use self::handover::Handover;
+use self::health::Health;
+pub(crate) use self::health::Stall;
+use self::members::Members;
 use crate::apply::Machine;
 use crate::inbox::{Answer, GroupEvent, Proposed};
 use crate::lease::Rounds;
@@ -33,7 +40,6 @@ pub(crate) struct Replica {
     node: Node,
     group: Group,
     machine: Machine,
-    applier: AbortHandle,
     raw: RawNode<Storage>,
     ticks: u64,
     /// The term in which this replica takes reads and writes.
@@ -43,6 +49,8 @@ pub(crate) struct Replica {
     /// Those who wait for an entry of `proposers_term` to commit, by its index.
     proposers: VecDeque<(u64, Answer)>,
     proposers_term: u64,
+    /// The last entry that a proposer waited for.
+    promised_index: u64,
     rounds: Rounds,
     /// The writes for the next sync, and what waits for it.
     writes: Vec<LogWrite>,
@@ -50,12 +58,15 @@ pub(crate) struct Replica {
     /// What waits for the sync under way, if this replica has a part in it.
     this_sync: Option<Waiting>,
     synced_term: u64,
-    followers: BTreeMap<NodeId, Follower>,
+    health: Health,
+    members: Members,
     election: Election,
+    handover: Handover,
+    fault: Option<String>,
     compaction: Compaction,
     fetching: bool,
     /// The snapshots being sent, by receiver.
-    transfers: BTreeMap<NodeId, AbortHandle>,
+    transfers: BTreeMap<ReplicaId, AbortHandle>,
 }
 
 #[derive(Default)]
@@ -63,14 +74,10 @@ struct Waiting {
     /// The newest `Ready` that the sync covers.
     ready_number: Option<u64>,
     term: u64,
+    /// The membership in force, if no earlier sync has covered it.
+    membership: Option<Membership>,
     messages: Vec<Message>,
     actions: Vec<Box<dyn FnOnce() + Send>>,
-}
-
-/// What a follower's last answer to a heartbeat showed.
-struct Follower {
-    heard_tick: u64,
-    applied: u64,
 }
 
 impl Replica {
@@ -79,13 +86,11 @@ impl Replica {
         node: Node,
         group: Group,
         machine: Machine,
-        applier: AbortHandle,
         storage: Storage,
         first_write: LogWrite,
-        preferred: NodeId,
     ) -> raft::Result<Self> {
         let config = raft::Config {
-            id: node.network.node(),
+            id: storage.replica,
             applied: group.applied(),
             election_tick: ELECTION_TICKS,
             // The lease's rounds are the heartbeats that matter, so the crate's own are as rare as it allows.
@@ -100,24 +105,27 @@ impl Replica {
             ..raft::Config::default()
         };
         let mut replica = Self {
-            election: Election::new(preferred, storage.term, group.host().clock.monotonic()),
+            election: Election::new(storage.term, group.host().clock.monotonic()),
             compaction: Compaction::new(group.applied()),
+            members: Members::new(storage.membership().clone()),
             raw: RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!()))?,
             node,
             group,
             machine,
-            applier,
             ticks: 0,
             serving: None,
             queued: VecDeque::new(),
             proposers: VecDeque::new(),
             proposers_term: 0,
+            promised_index: 0,
             rounds: Rounds::default(),
             writes: vec![first_write],
             next_sync: Waiting::default(),
             this_sync: None,
             synced_term: 0,
-            followers: BTreeMap::new(),
+            health: Health::default(),
+            handover: Handover::default(),
+            fault: None,
             fetching: false,
             transfers: BTreeMap::new(),
         };
@@ -130,9 +138,16 @@ impl Replica {
         self.group.id()
     }
 
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
     pub fn tick(&mut self) {
         self.ticks += 1;
+        self.tick_health();
         self.tick_election();
+        self.tick_members();
+        self.consider_handover();
         if self.ticks.is_multiple_of(HEARTBEAT_TICKS) {
             if self.serving.is_some() { self.start_round() } else { self.raw.ping() }
         }
@@ -142,9 +157,9 @@ impl Replica {
 
     pub fn receive(&mut self, message: Message) {
         match message.msg_type {
-            MessageType::MsgHeartbeatResponse => {
-                self.followers.insert(message.from, Follower { heard_tick: self.ticks, applied: message.index });
-            }
+            // It is meant for a replica that this node held before.
+            _ if message.to != self.raw.raft.id => return,
+            MessageType::MsgHeartbeatResponse => self.note_answer(&message),
             // The leader sends these entries again when it finds them missing.
             MessageType::MsgAppend if self.is_swamped() => return,
             _ => {}
@@ -160,6 +175,9 @@ impl Replica {
             GroupEvent::Read(answer) => _ = answer.send(Err(self.group.not_leader())),
             // Every turn of the loop looks at the applied index.
             GroupEvent::Applied => {}
+            GroupEvent::ApplyStalled(reason) => self.set_apply_stall(reason.map(Stall::Full)),
+            GroupEvent::Damaged => self.note_damage(),
+            GroupEvent::Want { version, replicas } => self.want(version, replicas),
             GroupEvent::Checkpointed(index) => self.checkpointed(index),
             GroupEvent::Fetched { first_index, entries, context } => self.fetched(first_index, entries, context),
             GroupEvent::Locate(index, answer) => _ = answer.send(self.raw.store().base_at(index)),
@@ -183,6 +201,7 @@ impl Replica {
         if applied > self.applied() {
             self.raw.advance_apply_to(applied);
             self.raw.mut_store().evict(applied, self.node.limits.cache_bytes_max);
+            self.seek_first_leader();
         }
         // This comes before any message leaves, so that the lease ends before the message that betrays it.
         self.review_leadership();
@@ -195,13 +214,17 @@ impl Replica {
         while self.raw.has_ready() {
             let ready = self.raw.ready();
             self.carry_out(ready);
+            self.adopt_membership();
+            self.review_leadership();
         }
         self.fetch_wanted();
     }
 
     pub fn take_writes(&mut self) -> Vec<LogWrite> {
         if !self.writes.is_empty() {
-            self.this_sync = Some(Waiting { term: self.raw.store().term, ..mem::take(&mut self.next_sync) });
+            let store = self.raw.store();
+            let membership = Some(store.membership()).filter(|&it| *it != self.members.synced).cloned();
+            self.this_sync = Some(Waiting { term: store.term, membership, ..mem::take(&mut self.next_sync) });
         }
         mem::take(&mut self.writes)
     }
@@ -209,6 +232,9 @@ impl Replica {
     pub fn synced(&mut self) {
         let Some(waiting) = self.this_sync.take() else { return };
         self.synced_term = waiting.term;
+        if let Some(membership) = waiting.membership {
+            self.members.synced = membership;
+        }
         if let Some(number) = waiting.ready_number {
             self.raw.on_persist_ready(number);
         }
@@ -222,8 +248,9 @@ impl Replica {
         self.next_sync.actions.push(Box::new(action));
     }
 
-    pub fn stop(self: Box<Self>, fault: String) {
-        self.group.set_status(ReplicaStatus { leader: None, fault: Some(fault), ..self.group.status() });
+    /// Without a reason, it is merely closed.
+    pub fn stop(mut self: Box<Self>, reason: Option<&str>) {
+        self.fault = reason.map(|reason| self.node.announce_fault(self.id(), reason));
     }
 
     fn applied(&self) -> u64 {
@@ -293,6 +320,9 @@ impl Replica {
         let committed = ready.take_committed_entries();
         if let Some(last) = committed.last() {
             let count = self.proposers.partition_point(|(index, _)| *index <= last.index);
+            if count > 0 {
+                self.promised_index = last.index;
+            }
             self.machine.apply(committed, self.proposers.drain(..count).collect());
         }
         self.stage_write(&mut ready);
@@ -353,8 +383,7 @@ impl Replica {
             MessageType::MsgSnapshot => return self.send_snapshot(to),
             MessageType::MsgAppend => Lane::Entries,
             MessageType::MsgHeartbeatResponse => {
-                // Raft leaves this field unused. A leader hands over only to a follower that could serve at once.
-                message.index = self.applied();
+                self.describe_self(&mut message);
                 Lane::Control
             }
             _ => Lane::Control,
@@ -367,32 +396,10 @@ impl Replica {
     fn is_leader(&self) -> bool {
         self.raw.raft.state == StateRole::Leader
     }
-
-    /// The follower's last answer to a heartbeat, if it came within so many ticks.
-    fn heard_from(&self, node: NodeId, ticks: u64) -> Option<&Follower> {
-        self.followers.get(&node).filter(|follower| self.ticks - follower.heard_tick <= ticks)
-    }
-
-    fn publish_status(&self) {
-        let (raft, store) = (&self.raw.raft, self.raw.store());
-        self.group.set_status(ReplicaStatus {
-            leader: Some(raft.leader_id).filter(|&node| node != raft::INVALID_ID),
-            term: raft.term,
-            first_index: store.base() + 1,
-            last_index: store.last(),
-            committed_index: raft.raft_log.committed,
-            applied_index: self.applied(),
-            membership: store.membership().cloned(),
-            fault: None,
-        });
-    }
 }
 
 impl Drop for Replica {
     fn drop(&mut self) {
-        self.group.set_hint(raft::INVALID_ID);
-        self.group.set_leadership(None);
-        self.applier.abort();
-        self.transfers.values().for_each(AbortHandle::abort);
+        self.group.set_stopped(self.fault.take());
     }
 }

@@ -1,5 +1,6 @@
 //! The log on a real disk, against the one in memory.
 
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -72,6 +73,60 @@ async fn an_idle_log_gives_back_its_space() {
     assert!(folder_bytes(folder.path()) < 4096);
 }
 
+const FIRST_FILE: &str = "0000000000000001.raftlog";
+
+/// Writes an entry of 1,000 equal bytes to each of groups 1 to 3, and returns the log's bytes after each.
+async fn write_three(folder: &Path) -> Vec<Vec<u8>> {
+    let mut versions = Vec::new();
+    for group in 1..=3 {
+        let entries = vec![Entry { index: 1, data: vec![group; 1000].into(), ..Entry::default() }];
+        let write = LogWrite { group: group.into(), reset: false, entries, state: state(0) };
+        EngineLog::open(folder).unwrap().write(vec![write]).await.unwrap();
+        drop(EngineLog::open(folder).unwrap());
+        versions.push(fs::read(folder.join(FIRST_FILE)).unwrap());
+    }
+    versions
+}
+
+#[tokio::test]
+async fn damage_to_synced_writes_names_the_file_and_is_kept_until_a_deletion() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, file) = (root.path().join("log"), root.path().join("log").join(FIRST_FILE));
+    let versions = write_three(&folder).await;
+    let flipped = |at: usize| {
+        let mut bytes = versions[2].clone();
+        bytes[at] ^= 0x40;
+        Some(bytes)
+    };
+    let load = async |group| EngineLog::open(&folder).unwrap().load(group).await.map(|log| log.unwrap().entries.len());
+
+    fs::write(&file, flipped(versions[0].len() + 500).unwrap()).unwrap();
+    assert!(load(2).await.unwrap_err().to_string().contains(FIRST_FILE));
+    assert_eq!((load(1).await.unwrap(), load(3).await.unwrap()), (1, 1));
+
+    let (second, third) = (versions[0].len(), versions[1].len());
+    let cuts = [None, Some(Vec::new()), Some(versions[1].clone())];
+    for bytes in cuts.into_iter().chain([0, second + 3, third - 2, third + 500].map(flipped)) {
+        bytes.as_ref().map_or_else(|| fs::remove_file(&file), |bytes| fs::write(&file, bytes)).unwrap();
+        assert!(load(3).await.unwrap_err().to_string().contains(FIRST_FILE));
+        assert_eq!(fs::read(&file).ok(), bytes);
+    }
+
+    let log = EngineLog::open(&folder).unwrap();
+    log.clone().write(vec![LogWrite::forget(3)]).await.unwrap();
+    assert!(log.load(1).await.unwrap().is_none());
+    assert_eq!(fs::read(root.path().join("log.damaged-1").join(FIRST_FILE)).ok(), flipped(third + 500));
+}
+
+#[tokio::test]
+async fn a_torn_tail_that_was_never_synced_is_dropped() {
+    let folder = tempfile::tempdir().unwrap();
+    let versions = write_three(folder.path()).await;
+    let torn = [&versions[2][..], &versions[1][versions[0].len()..][..700], &[0; 4096]].concat();
+    fs::write(folder.path().join(FIRST_FILE), torn).unwrap();
+    assert_eq!(EngineLog::open(folder.path()).unwrap().load(3).await.unwrap().unwrap().entries.len(), 1);
+}
+
 #[test]
 fn a_group_on_real_threads_replays_its_log() {
     let folder = tempfile::tempdir().unwrap();
@@ -82,7 +137,8 @@ fn a_group_on_real_threads_replays_its_log() {
             let (host, network) = (Host::system(folder.path()), MemoryCluster::default());
             let log = EngineLog::open(&folder.path().join("log")).unwrap();
             let replicas = Replicas::start(host.clone(), network.join(1, host), log);
-            let group = replicas.open(GROUP, vec![1], list.clone()).await.unwrap();
+            replicas.create(GROUP, 1, &[1]).await.unwrap();
+            let group = replicas.open(GROUP, list.clone()).await.unwrap();
             let term = group.watch_leadership().wait_for(Option::is_some).await.unwrap().unwrap();
             group.propose(term, encode(&[run; 20_000])).await.unwrap();
             network.crash(1);

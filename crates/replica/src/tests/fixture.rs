@@ -8,10 +8,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use stipple_host::{Clock, Host, MemoryDisk, Workers};
-use stipple_rpc::{GroupId, MemoryCluster, Network, NodeId};
+use stipple_rpc::{GroupId, MemoryCluster, Network, NodeId, ReplicaId, node_of, replica_id};
 use tokio::time::{Instant, sleep};
 
-use crate::{Entry, Fault, Group, Limits, MemoryLog, NotLeader, Replicas, Snapshot, SnapshotFile, StateMachine};
+use crate::{
+    Entry, Fault, Group, Limits, MemoryLog, NoSpace, NotLeader, Replicas, Snapshot, SnapshotFile, StateMachine,
+};
 
 pub const GROUP: GroupId = 1;
 
@@ -39,6 +41,8 @@ pub struct List {
     /// Makes an install fail after it has become durable, as a crash at that moment would.
     pub fails_after_install: AtomicBool,
     pub fails_to_apply: AtomicBool,
+    /// Makes checkpoints and installs fail for lack of space.
+    pub is_full: AtomicBool,
 }
 
 pub fn encode(values: &[u64]) -> Bytes {
@@ -79,6 +83,9 @@ impl StateMachine for List {
     }
 
     fn checkpoint(&self) -> Result<u64, Fault> {
+        if self.is_full.load(Relaxed) {
+            return Err(NoSpace.into());
+        }
         let numbers = self.current.lock();
         *self.durable.lock() = numbers.clone();
         Ok(numbers.index)
@@ -93,6 +100,9 @@ impl StateMachine for List {
     }
 
     fn install(&self, snapshot: Snapshot) -> Result<(), Fault> {
+        if self.is_full.load(Relaxed) {
+            return Err(NoSpace.into());
+        }
         let mut files: BTreeMap<_, _> =
             snapshot.files.iter().map(|file| (&*file.name, decode(&file.contents))).collect();
         assert!(files["empty"].is_empty());
@@ -128,13 +138,23 @@ pub struct Member {
     pub list: Arc<List>,
     pub clock: Arc<LeapingClock>,
     pub network: Arc<dyn Network>,
-    log: Arc<MemoryLog>,
+    pub log: Arc<MemoryLog>,
+}
+
+impl Member {
+    pub async fn fault(&self) -> String {
+        self.group.stopped().await;
+        self.group.status().fault.unwrap()
+    }
 }
 
 pub struct Cluster {
     pub network: MemoryCluster,
     members: BTreeMap<NodeId, Member>,
-    voters: Vec<NodeId>,
+    founders: Vec<NodeId>,
+    last_incarnation: u32,
+    /// The newest wish, and its version.
+    wanted: (u64, Vec<ReplicaId>),
     limits: Limits,
     seed: u64,
 }
@@ -149,7 +169,7 @@ impl std::ops::Index<NodeId> for Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        self.voters.iter().for_each(|&node| self.network.crash(node));
+        self.members.keys().for_each(|&node| self.network.crash(node));
     }
 }
 
@@ -160,8 +180,9 @@ impl Cluster {
     }
 
     pub async fn start_with(sync_millis: &[u64], limits: Limits, seed: u64) -> Self {
-        let voters = (1..=sync_millis.len() as u64).collect();
-        let mut cluster = Self { network: MemoryCluster::default(), members: BTreeMap::new(), voters, limits, seed };
+        let founders = (1..=sync_millis.len() as u64).collect();
+        let (network, members, last_incarnation, wanted) = Default::default();
+        let mut cluster = Self { network, members, founders, last_incarnation, wanted, limits, seed };
         for (node, &millis) in (1..).zip(sync_millis) {
             cluster.boot(node, MemoryLog::with_sync_time(Duration::from_millis(millis)), Arc::default()).await;
         }
@@ -171,15 +192,43 @@ impl Cluster {
     /// Loses whatever the node had not synced.
     pub async fn restart(&mut self, node: NodeId) {
         self.network.crash(node);
-        self.boot(node, self[node].log.clone(), self[node].list.reopen()).await;
+        self.boot(self[node].group.replica(), self[node].log.clone(), self[node].list.reopen()).await;
     }
 
-    async fn boot(&mut self, node: NodeId, log: Arc<MemoryLog>, list: Arc<List>) {
+    /// Starts an empty replica on a node that is new or wiped.
+    pub async fn join(&mut self, node: NodeId) -> ReplicaId {
+        self.last_incarnation += 1;
+        let replica = replica_id(node, self.last_incarnation);
+        self.boot(replica, MemoryLog::new(), Arc::default()).await;
+        replica
+    }
+
+    pub fn want(&mut self, replicas: &[ReplicaId]) {
+        self.wanted = (self.wanted.0 + 1, replicas.to_vec());
+        self.members.values().for_each(|member| member.group.want(self.wanted.0, replicas.to_vec()));
+    }
+
+    /// Waits until the voters are the wanted ones, and the preferred one leads.
+    pub async fn arrive(&self) {
+        let (version, wanted) = &self.wanted;
+        until(|| {
+            let status = self[node_of(wanted[0])].group.status();
+            let members = status.membership?;
+            let is_exact = members.voters.len() == wanted.len() && members.learners.is_empty();
+            (status.serving && members.version == *version && is_exact).then_some(())
+        })
+        .await;
+    }
+
+    async fn boot(&mut self, replica: ReplicaId, log: Arc<MemoryLog>, list: Arc<List>) {
+        let node = node_of(replica);
         let clock = Arc::new(LeapingClock { node, started: Instant::now(), leap: Mutex::default() });
         let host = Host::new(clock.clone(), Arc::new(MemoryDisk::default()), Workers::inline(), self.seed * 10 + node);
         let network = self.network.join(node, host.clone());
         let replicas = Replicas::start_with(host, network.clone(), log.clone(), self.limits);
-        let group = replicas.open(GROUP, self.voters.clone(), list.clone()).await.unwrap();
+        replicas.create(GROUP, replica, if replica == node { &self.founders } else { &[] }).await.unwrap();
+        let group = replicas.open(GROUP, list.clone()).await.unwrap();
+        group.want(self.wanted.0, self.wanted.1.clone());
         self.members.insert(node, Member { replicas, group, list, clock, network, log });
     }
 
@@ -200,16 +249,18 @@ impl Cluster {
         }
     }
 
-    /// Waits until every replica has applied all of the leader's log, and returns the list that they must share.
+    /// Waits until every wanted replica has applied all of the leader's log, and returns the list that they must share.
     pub async fn converge(&self) -> Vec<u64> {
+        let is_wanted = |member: &&Member| self.wanted.0 == 0 || self.wanted.1.contains(&member.group.replica());
+        let members = || self.members.values().filter(is_wanted);
         let leader = until(|| {
             let (leader, _) = self.leader()?;
             let last = self[leader].group.status().last_index.max(self[leader].group.status().applied_index);
-            self.members.values().all(|member| member.group.status().applied_index == last).then_some(leader)
+            members().all(|member| member.group.status().applied_index == last).then_some(leader)
         })
         .await;
         let values = self[leader].list.values();
-        self.members.values().for_each(|member| assert_eq!(member.list.values(), values));
+        members().for_each(|member| assert_eq!(member.list.values(), values));
         values
     }
 

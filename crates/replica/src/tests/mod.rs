@@ -1,7 +1,9 @@
 //! Whole groups on paused time, so the durations asserted here are exact and cost nothing to wait for.
 
 mod engine;
+mod faults;
 mod fixture;
+mod members;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -167,11 +169,12 @@ async fn a_follower_beyond_the_log_gets_a_snapshot_even_if_it_crashes_in_the_ins
         cluster[3].list.fails_after_install.store(crashes, Relaxed);
         cluster.network.heal();
         if crashes {
-            assert!(cluster[3].replicas.fault().await.contains("the power failed"));
+            assert!(cluster[3].fault().await.contains("the power failed"));
             cluster.restart(3).await;
         }
         assert_eq!(cluster.converge().await, numbers(200));
         assert_eq!(cluster[3].list.installs.load(Relaxed), u64::from(!crashes));
+        until(|| cluster[1].group.status().followers[1].healthy.then_some(())).await;
         cluster.network.crash(2);
         cluster.write_all(200..210).await;
     }
@@ -196,8 +199,8 @@ async fn a_fault_in_apply_stops_that_replica_alone() {
     cluster.write(0).await.unwrap();
     cluster[1].list.fails_to_apply.store(true, Relaxed);
     assert!(cluster.write(1).await.is_err());
-    let fault = cluster[1].replicas.fault().await;
-    assert_eq!(fault, "the replica of group 1 has stopped: applying an entry failed: the disk is on fire");
+    let fault = cluster[1].fault().await;
+    assert_eq!(fault, "the replica of group 1 on node 1 has stopped: applying an entry failed: the disk is on fire");
     assert_eq!(cluster[1].group.status().fault, Some(fault));
     cluster.write(2).await.unwrap();
     assert_eq!(cluster[cluster.leader().unwrap().0].list.values(), numbers(3));
