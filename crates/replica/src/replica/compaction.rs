@@ -46,6 +46,7 @@ impl Replica {
         }
         let Compaction { checkpointing, asked_index, asked_tick, .. } = self.compaction;
         let is_due = self.is_quiet()
+            || self.is_cramped() && self.ticks - asked_tick >= QUIET_TICKS
             || self.ticks - asked_tick >= CHECKPOINT_TICKS_MAX
             || store.bytes_after(asked_index) >= store.bytes_after(applied) + self.node.limits.checkpoint_bytes;
         if applied == asked_index {
@@ -64,11 +65,17 @@ impl Replica {
         self.cut();
     }
 
-    /// Whether the log is quiet, cut, and small enough to copy in a moment.
+    /// Whether the log is small enough to copy in a moment, and either quiet and cut, or too cramped to wait for that.
     pub fn is_settled(&self) -> bool {
         let is_checkpointed = !self.compaction.checkpointing && self.compaction.asked_index == self.applied();
         let is_synced = self.writes.is_empty() && self.this_sync.is_none();
-        self.is_quiet() && is_checkpointed && is_synced && self.raw.store().bytes_after(0) <= 16 * QUIET_TAIL_BYTES
+        let is_small = self.raw.store().bytes_after(0) <= 16 * QUIET_TAIL_BYTES;
+        is_small && (self.is_cramped() || self.is_quiet() && is_checkpointed && is_synced)
+    }
+
+    /// On a nearly full disk the log must shrink even under writes, since deletes and refusals are entries too.
+    fn is_cramped(&self) -> bool {
+        self.group.host().space.is_low()
     }
 
     fn is_quiet(&self) -> bool {
@@ -87,7 +94,9 @@ impl Replica {
     }
 
     fn cut(&mut self) {
-        let (raft, store, tail_bytes) = (&self.raw.raft, self.raw.store(), self.node.limits.tail_bytes_max);
+        let (raft, store) = (&self.raw.raft, self.raw.store());
+        let tail_bytes =
+            self.node.limits.tail_bytes_max.min(if self.is_cramped() { QUIET_TAIL_BYTES } else { u64::MAX });
         let durable = self.compaction.durable_index.min(self.applied());
         // Any replica may be the next leader, so followers keep a tail too.
         let own_bytes = match (raft.prs().is_singleton(), self.is_quiet()) {

@@ -74,6 +74,19 @@ async fn full_disks_hold_up_writes_but_not_reads_and_nothing_is_lost() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_nearly_full_disk_has_its_log_cut_under_a_trickle_of_writes() {
+    let cluster = Cluster::start(3, Limits::default()).await;
+    let (_, term) = until(|| cluster.leader()).await;
+    let large = cluster[1].group.propose(term, encode(&[0; 1 << 17])).await.unwrap();
+    cluster[1].group.host().space.ran_out();
+    for value in 0..10 {
+        cluster.write(value).await.unwrap();
+        sleep(SECOND / 2).await;
+    }
+    assert_eq!([1, 2].map(|node| cluster[node].group.status().first_index), [large + 1, 1]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn checkpoints_and_installs_wait_for_space() {
     let cluster = settled(3).await;
     cluster.network.isolate(3);
