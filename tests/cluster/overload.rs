@@ -59,10 +59,9 @@ async fn a_time_limit_or_a_dropped_connection_stops_every_shard() {
     let client = cluster.client().await;
     hashed(&client, "slow", &numbered(60_000)).await;
     cluster.settle().await;
-    // Each stage multiplies the documents by 100, without JavaScript and without memory.
-    let multiply = [doc! {"$project": {"n": Vec::from_iter(0..100)}}, doc! {"$unwind": "$n"}];
-    let mut pipeline: Vec<_> = multiply.iter().cycle().take(10).cloned().collect();
-    pipeline.push(doc! {"$count": "all"});
+    // This builds half a million values for each document, without JavaScript, and finds nothing.
+    let widen = doc! {"$project": {"n": 1, "copies": vec!["$n"; 50_000]}};
+    let pipeline = [vec![widen; 10], vec![doc! {"$match": {"copies": -1}}]].concat();
     let huge = doc! {"aggregate": "points", "pipeline": pipeline, "cursor": {}, "$db": "slow"};
     for mut command in [slow_job(), huge] {
         // Every router's node leads a shard, whose part runs on the connection's own task.

@@ -51,6 +51,8 @@ impl Cursor {
         single_batch: bool,
         reply: &mut Writer,
     ) -> Result<(), Setback> {
+        let documents_max =
+            if single_batch { documents_max } else { request.router.traffic.batch_documents_max(documents_max) };
         let done = self.write_batch("firstBatch", documents_max, reply).await?;
         let id = if done || single_batch { 0 } else { request.router.cursors.park(self, request, namespace)? };
         reply.put("id", id).put("ns", namespace.as_str()).close();

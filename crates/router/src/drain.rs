@@ -1,7 +1,8 @@
 //! Leaving without failing a request, for drivers that know another router.
 //!
-//! Drivers are first told to go, by failing their heartbeats, and are served until they have gone: some commands, such
-//! as `updateMany`, are never sent again. Only then are requests refused.
+//! A cursor cannot move, so cursors are first hurried to their ends. Drivers are then told to go, by failing their
+//! heartbeats, and are served until they have gone: some commands, such as `updateMany`, are never sent again. Only then
+//! are requests refused.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -13,9 +14,11 @@ use tokio::time::{Instant, sleep};
 
 use crate::Router;
 
-/// How long to wait for cursors to finish, and then again for drivers to go.
-const GRACE: Duration = Duration::from_secs(1);
-/// A cursor or a router that has had no request for this long is taken to be out of use.
+const CURSOR_WAIT_MAX: Duration = Duration::from_secs(2);
+/// A cursor that has had no request for this long is not waited for.
+const CURSOR_QUIET: Duration = Duration::from_secs(1);
+const DRIVER_WAIT_MAX: Duration = Duration::from_secs(1);
+/// Drivers are taken to have gone when no request has come for this long.
 const QUIET: Duration = Duration::from_millis(200);
 const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
@@ -23,6 +26,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 pub struct Traffic {
     begun: AtomicU64,
     ended: AtomicU64,
+    is_hurrying: AtomicBool,
     is_leaving: watch::Sender<bool>,
     is_refusing: AtomicBool,
 }
@@ -41,6 +45,11 @@ impl Traffic {
     pub fn begin(&self) -> InFlight<'_> {
         self.begun.fetch_add(1, SeqCst);
         InFlight(self)
+    }
+
+    /// The most documents in a batch. A router that is about to leave sends all that fit, so that cursors end.
+    pub fn batch_documents_max(&self, wanted: usize) -> usize {
+        if self.is_hurrying.load(SeqCst) { usize::MAX } else { wanted }
     }
 
     pub fn is_leaving(&self) -> bool {
@@ -70,12 +79,17 @@ impl Router {
     pub async fn drain(&self) {
         let traffic = &self.traffic;
         // A driver sends nothing to a router that is leaving, not even a `getMore`.
-        let deadline = Instant::now() + GRACE;
-        while self.cursors.is_any_used_within(QUIET) && Instant::now() < deadline {
+        traffic.is_hurrying.store(true, SeqCst);
+        let deadline = Instant::now() + CURSOR_WAIT_MAX;
+        if self.connections.are_any_open() {
+            // A first batch that is being filled has yet to leave its cursor in the table.
+            sleep(QUIET).await;
+        }
+        while self.cursors.is_any_used_within(CURSOR_QUIET) && Instant::now() < deadline {
             sleep(CHECK_INTERVAL).await;
         }
         traffic.is_leaving.send_replace(true);
-        let deadline = Instant::now() + GRACE;
+        let deadline = Instant::now() + DRIVER_WAIT_MAX;
         while self.connections.are_any_open() && Instant::now() < deadline {
             let begun = traffic.begun.load(SeqCst);
             sleep(QUIET).await;

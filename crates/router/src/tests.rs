@@ -206,7 +206,7 @@ async fn a_drain_tells_watchers_then_serves_a_while_then_refuses() {
 
     let (begun, drain) = (Instant::now(), tokio::spawn(async move { router.drain().await }));
     let ([.., flags], reply) = receive(&mut watcher).await;
-    assert_eq!((code(&reply), flags, begun.elapsed()), (Some(91), 0, Duration::ZERO));
+    assert_eq!((code(&reply), flags, begun.elapsed()), (Some(91), 0, Duration::from_millis(200)));
     late.write_all(&ping()).await.unwrap();
     assert_eq!(code(&receive(&mut late).await.1), None);
 

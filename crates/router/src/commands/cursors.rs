@@ -29,6 +29,7 @@ async fn get_more(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let Some(id) = request.subject.to_i64() else { bail!(TypeMismatch, "{} is not a cursor id", request.subject) };
     let namespace = Namespace::unchecked(request.database, request.fields.required("collection", Fields::text)?);
     let documents_max = batch_size(&request.fields)?.filter(|&size| size > 0).unwrap_or(usize::MAX);
+    let documents_max = request.router.traffic.batch_documents_max(documents_max);
     request.router.cursors.next_reply(id, &namespace, documents_max, reply).await
 }
 
