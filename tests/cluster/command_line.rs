@@ -1,21 +1,11 @@
 //! Starting a server, and being told in one line why it cannot start.
 
-use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::path::Path;
-use std::process::{Command, Stdio};
 
 use bson::doc;
-use stipple_client::Client;
 use tempfile::TempDir;
 
 use crate::harness::*;
-
-fn serve(directory: &Path, port: u16) -> Command {
-    let mut command = stipple();
-    command.args(["serve", "--port", &port.to_string(), "--dir"]).arg(directory);
-    command
-}
 
 #[track_caller]
 fn assert_one_line(errors: String, cause: &str) {
@@ -26,20 +16,16 @@ fn assert_one_line(errors: String, cause: &str) {
 async fn serve_holds_its_folder_and_keeps_its_data_across_a_kill() {
     let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
     for run in 0..2 {
-        let mut command = tokio::process::Command::from(serve(directory.path(), ports.first));
-        let (ready, output) = std::io::pipe().unwrap();
-        let mut server = command.stdout(output).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
-        drop(command);
-        let mut ready = BufReader::new(ready);
-        assert!(ready.read_line(&mut String::new()).unwrap() > 0, "the server did not start");
-
-        let client = Client::connect(&format!("mongodb://127.0.0.1:{}", ports.first)).await.unwrap();
+        let (server, client) = serve(directory.path(), ports.first, &[]).await;
         assert_eq!(client.list_shards().await.unwrap().len(), 1);
         let points = client.collection("single", "points");
         points.driver().insert_one(doc! {"_id": run}).await.unwrap();
         assert_eq!(ids(&find(&points, doc! {}).await), Vec::from_iter(0..=run));
-        assert_one_line(fails(&mut serve(directory.path(), ports.first + 1)), directory.path().to_str().unwrap());
-        server.kill().await.unwrap();
+        assert_one_line(
+            fails(&mut serve_command(directory.path(), ports.first + 1)),
+            directory.path().to_str().unwrap(),
+        );
+        server.kill().await;
     }
 }
 
@@ -47,7 +33,7 @@ async fn serve_holds_its_folder_and_keeps_its_data_across_a_kill() {
 fn a_port_in_use_is_named() {
     let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
     let _occupant = TcpListener::bind(("127.0.0.1", ports.first)).unwrap();
-    assert_one_line(fails(&mut serve(directory.path(), ports.first)), &ports.first.to_string());
+    assert_one_line(fails(&mut serve_command(directory.path(), ports.first)), &ports.first.to_string());
 }
 
 #[test]

@@ -2,16 +2,20 @@
 //!
 //! No test asserts how long anything takes. A wait has a bound only so that a hang becomes a failure.
 
+mod backup;
 mod bad_input;
 mod command_line;
 mod crud;
 mod demo;
 mod documents;
+mod elasticity;
 mod failover;
 mod geo;
 mod harness;
 mod load;
 mod map_reduce;
 mod migration;
+mod overload;
+mod repair;
 mod retries;
 mod sharding;

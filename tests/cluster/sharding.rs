@@ -48,7 +48,7 @@ async fn with_a_role_per_process_a_query_on_the_shard_key_needs_only_its_shard()
     let shares = points.stats().await.unwrap().shards;
     assert_eq!([shares["shard1"].documents, shares["shard2"].documents], [100, 100]);
 
-    let members = stipple::topology::Topology::parse(&text).unwrap().members();
+    let members = stipple::topology::Topology::parse(&text).unwrap().first_members().unwrap();
     let second = members.groups.iter().find(|group| group.name == "shard2").unwrap();
     members.nodes.iter().filter(|node| second.nodes.contains(&node.id)).for_each(|node| cluster.kill(&node.name));
 

@@ -201,8 +201,8 @@ impl Topology {
         ensure!((1..=port_max).contains(&port), "a cluster's first port is 1 to {port_max}, not {port}");
         let roles: Vec<_> = ["router".to_owned()].into_iter().chain((0..=shards).map(group_name)).collect();
         let mut text = format!(
-            "{HEADER}\n# Nodes refuse calls and data folders from a cluster of another name.\nname = {name:?}\n\n\
-             # The memory that each node may use to cache stored data.\ncache_megabytes = {CACHE_MEGABYTES_DEFAULT}\n{OPTIONS}"
+            "{HEADER}\n# Nodes refuse calls and data folders from a cluster of another name.\nname = {name:?}\n{OPTIONS}\n\
+             # The memory that each node may use to cache stored data.\ncache_megabytes = {CACHE_MEGABYTES_DEFAULT}\n"
         );
         for at in 0..replicas {
             let (id, client_port, peer_port) = (at + 1, port + at, port + PEER_PORT_OFFSET + at);
@@ -343,7 +343,7 @@ mod tests {
             ("\"config\", ", "", "no node has the role config"),
             ("\"shard3\"]", "\"shard03\"]", "unknown role \"shard03\""),
             ("peer_port = 27067\n", "", "needs a peer_port"),
-            ("cache_megabytes", "cache_size", "line 17: unknown field `cache_size`"),
+            ("cache_megabytes", "cache_size", "line 23: unknown field `cache_size`"),
         ] {
             let error = format!("{:#}", Topology::parse(&DEFAULT.replace(right, wrong)).unwrap_err());
             assert!(error.contains(message) && !error.contains('\n'), "{error}");

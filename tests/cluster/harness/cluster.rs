@@ -5,14 +5,15 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 
+use rustix::process::{Pid, Signal, kill_process};
 use stipple::topology::{FILE_NAME, PORT_SPAN, Topology};
 use stipple_client::Client;
 use tempfile::TempDir;
 
-use super::{Wire, stipple, succeeds};
+use super::{Wire, eventually, stipple, succeeds};
 
 /// The nodes of the default cluster.
 pub const NODES: [&str; 3] = ["n1", "n2", "n3"];
@@ -27,13 +28,22 @@ impl Ports {
     pub fn claim() -> Self {
         let listen = |port| TcpListener::bind(("127.0.0.1", port)).ok();
         // These lie below the ports that the system hands to outgoing connections.
-        let mut ranges = (12_000..20_000).step_by(PORT_SPAN.into()).filter_map(|first| {
+        // A socket that listened would hold its port for a moment longer in any child that is just being started.
+        let is_free = |port| {
+            let socket = tokio::net::TcpSocket::new_v4().unwrap();
+            socket.set_reuseaddr(true).and_then(|()| socket.bind(([127, 0, 0, 1], port).into())).is_ok()
+        };
+        let claim = |first: u16| {
             let last = first + PORT_SPAN - 1;
             let claim = listen(last)?;
-            let in_use = |port| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok();
-            (!(first..last).any(in_use)).then_some(Self { first, _claim: claim })
-        });
-        ranges.next().expect("no range of ports is free")
+            (first..last).all(is_free).then_some(Self { first, _claim: claim })
+        };
+        loop {
+            match (30_100..31_900).step_by(PORT_SPAN.into()).find_map(claim) {
+                Some(ports) => return ports,
+                None => std::thread::sleep(std::time::Duration::from_millis(100)),
+            }
+        }
     }
 }
 
@@ -47,9 +57,16 @@ pub struct Cluster {
 impl Cluster {
     /// The default cluster, for a test that kills nodes or needs the balancer to itself.
     pub fn start() -> Self {
+        Self::start_with("")
+    }
+
+    /// The default cluster, with `settings` added to its topology.
+    pub fn start_with(settings: &str) -> Self {
         let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
         let layout = ["--shards", "3", "--replicas", "3", "--port", &ports.first.to_string()];
         succeeds(stipple().args(["cluster", "init"]).arg(directory.path()).args(layout));
+        let path = directory.path().join(FILE_NAME);
+        std::fs::write(&path, format!("{settings}\n{}", std::fs::read_to_string(&path).unwrap())).unwrap();
         Self::launch(ports, directory)
     }
 
@@ -102,6 +119,77 @@ impl Cluster {
         assert_eq!(child.try_wait().unwrap(), None, "{name} had died by itself:\n{}", self.log(name));
         child.kill().unwrap();
         child.wait().unwrap();
+    }
+
+    /// Sends SIGTERM, and waits for the node to end in good order.
+    pub async fn terminate(&mut self, name: &str) {
+        kill_process(Pid::from_child(&self.running[name]), Signal::TERM).unwrap();
+        self.await_exit(name).await;
+    }
+
+    async fn await_exit(&mut self, name: &str) {
+        let child = self.running.get_mut(name).unwrap();
+        eventually("the node exits", async || child.try_wait().unwrap().is_some()).await;
+        assert!(self.running.remove(name).unwrap().wait().unwrap().success(), "{name} failed");
+    }
+
+    /// `stipple cluster COMMAND DIR`.
+    pub fn command(&self, name: &str) -> Command {
+        let mut command = stipple();
+        command.args(["cluster", name]).arg(self.directory());
+        command
+    }
+
+    /// Runs a `cluster` command that must succeed, and returns what it printed.
+    pub async fn run(&mut self, name: &str, words: &[&str]) -> String {
+        let mut command = tokio::process::Command::from(self.command(name));
+        let finished = tokio::time::timeout(super::WAIT_MAX, command.args(words).kill_on_drop(true).output()).await;
+        let Ok(output) = finished else { panic!("{name} hangs:\n{}", succeeds(&mut self.command("status"))) };
+        let output = output.unwrap();
+        assert!(output.status.success(), "{name} failed: {}", String::from_utf8_lossy(&output.stderr));
+        self.topology = Topology::read(self.directory()).unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Adds and starts a node, and waits until it has its share.
+    pub async fn add_node(&mut self, name: &str) {
+        self.run("add-node", &[name, "--no-wait"]).await;
+        self.start_node(name);
+        self.run("add-node", &[name]).await;
+    }
+
+    /// The node has to leave by itself.
+    pub async fn remove_node(&mut self, name: &str) {
+        self.run("remove-node", &[name]).await;
+        self.await_exit(name).await;
+    }
+
+    /// Waits until `cluster status` has nothing pending, and returns it.
+    pub async fn settle(&mut self) -> String {
+        self.await_status("Every replica and leader is in place").await
+    }
+
+    pub async fn await_status(&mut self, text: &str) -> String {
+        let mut status = String::new();
+        eventually(text, async || {
+            status = self.run("status", &[]).await;
+            status.contains(text)
+        })
+        .await;
+        status
+    }
+
+    pub async fn await_log(&self, name: &str, text: &str, times: usize) {
+        eventually(text, async || self.log(name).matches(text).count() >= times).await;
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn process_id(&self, name: &str) -> u32 {
+        self.running[name].id()
+    }
+
+    pub fn topology(&self) -> &Topology {
+        &self.topology
     }
 
     pub fn directory(&self) -> &Path {

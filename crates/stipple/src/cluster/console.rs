@@ -2,6 +2,7 @@
 //! particular router to be up.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -28,9 +29,8 @@ macro_rules! ask {
 pub(super) use ask;
 
 pub struct Console {
-    pub directory: PathBuf,
-    /// As it was when the command began.
-    pub topology: Topology,
+    directory: PathBuf,
+    network: Arc<GrpcNetwork>,
     config: GroupClient,
 }
 
@@ -40,15 +40,17 @@ impl Console {
         let has_peers = topology.nodes().iter().any(|node| node.peer_address().is_some());
         ensure!(has_peers, "the cluster's only node needs a peer_port for this command");
         let network = GrpcNetwork::new(Host::system(directory), &topology.name, COMMAND_LINE);
-        topology.introduce(&*network);
-        Ok(Self { directory: directory.to_owned(), topology, config: GroupClient::of(network, CONFIG_GROUP) })
+        Ok(Self { directory: directory.to_owned(), config: GroupClient::of(network.clone(), CONFIG_GROUP), network })
     }
 
     pub async fn call(&self, kind: Kind) -> Result<Option<Answer>> {
+        // The config server may move to a node that was added after this command began.
+        let topology = Topology::read(&self.directory)?;
+        topology.introduce(&*self.network);
         match self.config.call_within(ConfigRequest { kind: Some(kind) }, PATIENCE).await {
             Ok(reply) => Ok(reply.response.kind),
             Err(stipple_rpc::Error::Unreachable(_)) => {
-                bail!("the config server has no leader: {}", self.roll_call().await)
+                bail!("the config server has no leader: {}", self.roll_call(&topology).await)
             }
             Err(error) => Err(error.into()),
         }
@@ -63,10 +65,10 @@ impl Console {
     }
 
     /// Says what the nodes themselves can tell, for when the config server cannot.
-    async fn roll_call(&self) -> String {
+    async fn roll_call(&self, topology: &Topology) -> String {
         let mut states = Vec::new();
         let mut is_any_running = false;
-        for node in self.topology.nodes().iter().filter(|node| node.peer_address().is_some()) {
+        for node in topology.nodes().iter().filter(|node| node.peer_address().is_some()) {
             let answer = self.config.call_node(node.id, stipple_proto::MembershipRequest {}).await;
             is_any_running |= answer.is_ok();
             states.push(match answer {

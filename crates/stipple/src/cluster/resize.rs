@@ -3,15 +3,12 @@
 //! Each records a wish in the catalog, and then only watches: the cluster does the work, and goes on with it if the
 //! command is interrupted. Run again with the same name, a command takes up the watch.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
-use stipple_proto::{
-    AddNode, AddShard, ClusterStatus, ControlBalancer, ListCollections, RemovalState, RemoveNode, RemoveShard,
-};
+use stipple_proto::{AddNode, AddShard, ClusterStatus, RemovalState, RemoveNode, RemoveShard};
 use tokio::time::{Instant, sleep};
 
 use super::console::{Console, ask};
@@ -112,10 +109,6 @@ pub async fn add_shard(target: Target, name: Option<String>) -> Result<()> {
         return Ok(());
     }
     let mut progress = Progress::begin(&target, "add-shard", &shard.name);
-    let collections = ask!(console, ListCollections(ListCollections::default()) => Collections).collections;
-    let sharded = collections.into_iter().filter(|collection| !collection.shard_key.is_empty());
-    // Writes unsettle a collection again and again, so it is enough that each has been even once.
-    let mut uneven: BTreeSet<String> = sharded.map(|collection| collection.namespace).collect();
     loop {
         let status = console.status().await?;
         let holds = holdings(&status, &shard.name).with_context(|| format!("{} has been removed", shard.name))?;
@@ -123,24 +116,11 @@ pub async fn add_shard(target: Target, name: Option<String>) -> Result<()> {
             println!("The balancer is off, so no data moves to it until `balancerStart`.");
             return Ok(());
         }
-        let listed = ask!(console, ListCollections(ListCollections::default()) => Collections).collections;
-        for namespace in uneven.clone() {
-            let request = ControlBalancer { enabled: None, namespace: namespace.clone() };
-            let is_dropped = listed.iter().all(|it| it.namespace != namespace || it.shard_key.is_empty());
-            if is_dropped || ask!(console, ControlBalancer(request) => Balancer).compliant {
-                uneven.remove(&namespace);
-            }
-        }
-        if !uneven.is_empty() {
-            progress
-                .show(format!("{} holds {holds}; collections left to even out: {}", shard.name, uneven.len()))
-                .await;
-        } else if !status.work.is_empty() {
-            progress.show(status.work.join("; ")).await;
-        } else {
+        if status.work.is_empty() {
             println!("{} is serving, and holds {holds}.", shard.name);
             return Ok(());
         }
+        progress.show(format!("{} holds {holds}; {}", shard.name, status.work.join("; "))).await;
     }
 }
 

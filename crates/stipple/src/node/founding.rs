@@ -71,14 +71,9 @@ impl Node {
         &self,
         is_enough: impl Fn(&MembershipResponse) -> bool,
     ) -> BTreeMap<NodeId, MembershipResponse> {
-        let record = self.record.get();
-        let mut peers: Vec<_> = self.topology.nodes().iter().map(|node| node.id).collect();
-        peers.extend(record.members.iter().flat_map(|members| &members.nodes).map(|node| node.id));
-        peers.sort_unstable();
-        peers.dedup();
         let config = self.config();
         let mut calls = FuturesUnordered::new();
-        for peer in peers.into_iter().filter(|peer| *peer != self.id()) {
+        for peer in self.known_nodes() {
             let call = config.call_node(peer, MembershipRequest {});
             calls.push(async move { (peer, call.await) });
         }

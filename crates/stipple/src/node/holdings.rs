@@ -185,9 +185,10 @@ impl Node {
     fn declare(&self, group: GroupId, held: HeldReplica, fault: &Fault) {
         let is_full = fault.downcast_ref().is_some_and(stipple_host::is_full)
             || fault.downcast_ref().is_some_and(stipple_store::Fault::is_full);
+        let known = self.replicas.group(group).and_then(|group| group.status().fault);
         if is_full {
             tracing::warn!("the replica of {} waits for disk space: {fault}", group_name(group));
-        } else {
+        } else if known != Some(fault.to_string()) {
             self.replicas.mark_faulted(group, self.replica_id(held.incarnation), fault.to_string());
         }
     }

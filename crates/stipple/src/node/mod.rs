@@ -11,7 +11,7 @@ mod reports;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -151,6 +151,14 @@ impl Node {
         self.send_reports().await;
     }
 
+    /// The other nodes that the topology or the record names.
+    fn known_nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        let record = self.record.get();
+        let members = record.members.iter().flat_map(|members| &members.nodes).map(|node| node.id);
+        let all = self.topology.nodes().iter().map(|node| node.id).chain(members);
+        all.filter(|node| *node != self.id()).collect::<BTreeSet<_>>().into_iter()
+    }
+
     /// Points calls at the nodes that `members` names. The topology's addresses win, so that a port can be changed.
     fn route_by(&self, members: &Members) {
         for node in members.nodes.iter().filter(|node| !node.peer_address.is_empty()) {
@@ -158,6 +166,7 @@ impl Node {
                 self.network.set_peer(node.id, &node.peer_address);
             }
         }
+        self.known_nodes().filter(|node| has_removed(members, *node)).for_each(|node| self.network.remove_peer(node));
         let directory = self.network.directory();
         members.groups.iter().for_each(|group| directory.set(group.id, group.nodes.clone()));
         removed_groups(members).for_each(|group| directory.remove(group));
