@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use crate::chance::{pause, percent, pick};
 use crate::data::{COLLECTION, DATABASE};
+use crate::machine::IO_ERROR;
 use crate::record::{self, Checker, Event};
 use crate::world::World;
 
@@ -75,8 +76,9 @@ fn brief(document: &RawDocument) -> String {
 impl World {
     /// Whether a fault accounts for this error, which may then not recur.
     pub fn explains(&self, code: Code, message: &str) -> bool {
-        let is_of_disk =
-            matches!(code, Code::OutOfDiskSpace | Code::ChecksumMismatch) || message.contains("has stopped");
+        let is_of_disk = matches!(code, Code::OutOfDiskSpace | Code::ChecksumMismatch)
+            || message.contains(IO_ERROR)
+            || message.contains("has stopped");
         UNAVAILABLE.contains(&code) || is_of_disk && self.had_disk_trouble.load(Relaxed)
     }
 

@@ -38,7 +38,7 @@ const STORY_TIME_MAX: Duration = Duration::from_secs(900);
 /// Runs one seed on this thread. `verbose` prints the faults, the commands and the nodes' logs.
 pub fn run(seed: u64, verbose: bool) -> Outcome {
     simulate(seed, verbose, Plan::draw, async |world| {
-        workload::prepare(world).await;
+        join(workload::prepare(world), faults::disturb_founding(world)).await;
         let end = Instant::now() + world.plan.duration;
         join(workload::run(world, end), faults::run(world, end)).await;
         check::audit(world).await;

@@ -51,16 +51,17 @@ pub async fn strike(world: &World, fault: Lasting) {
 
 async fn await_repair(world: &World, node: NodeId) {
     let mut up_since = Instant::now();
-    while world.nodes().contains(&node) {
+    loop {
         pause(300..1000).await;
-        if world.machine(node).process().is_none() {
+        let is_member = world.nodes().contains(&node);
+        if is_member && world.machine(node).process().is_none() {
             world.boot(node);
             up_since = Instant::now();
         }
         let Some(age) = up_since.elapsed().checked_sub(REPORT_DELAY_MAX) else { continue };
         let Some(status) = world.status().await.filter(is_settled) else { continue };
         let has_reported = status.nodes.iter().all(|node| Duration::from_millis(node.silent_millis) < age);
-        if has_reported && !world.machine(node).device().files.lock().has_damage() {
+        if has_reported && !(is_member && world.machine(node).device().files.lock().has_damage()) {
             return;
         }
     }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use futures_util::future::join4;
 use tokio::time::{Instant, timeout_at};
 
+pub use self::passing::disturb_founding;
 use crate::chance::{pause, percent, pick};
 use crate::client::RECOVERY_TIME_MAX;
 use crate::record::{self, Checker};
@@ -73,6 +74,8 @@ pub async fn run(world: &Arc<World>, end: Instant) {
     let (mut passing, mut lasting) = (Vec::new(), Vec::new());
     for fault in &world.plan.faults {
         match *fault {
+            // A fuse seldom finds the operation that it waits for.
+            Fault::Passing(Passing::Fuse) => passing.extend([Passing::Fuse; 3]),
             Fault::Passing(fault) => passing.push(fault),
             Fault::Lasting(fault) if fault == Lasting::IoErrors || world.plan.is_replicated() => lasting.push(fault),
             Fault::Lasting(_) | Fault::Members => {}

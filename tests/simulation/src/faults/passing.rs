@@ -9,7 +9,7 @@ use futures_util::future::{join, join_all};
 use stipple_rpc::NodeId;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::Passing;
+use super::{Fault, Passing};
 use crate::chance::{pause, percent, pick, up_to};
 use crate::machine::{CAPACITY_BYTES, Crash, Fuse, Step};
 use crate::network::{Call, Leg, Link};
@@ -20,7 +20,17 @@ use crate::world::World;
 
 /// From well within an election timeout to several of them.
 const OUTAGE_MILLIS: Range<u64> = 100..4000;
-const AMBUSH_PATIENCE: Duration = Duration::from_secs(3);
+const AMBUSH_PATIENCE: Duration = Duration::from_secs(4);
+/// Most of a disk's operations are writes of the log, so a fuse waits for a rarer one.
+const FUSES: [&[Step]; 7] = [
+    &[Step::CreateSegment],
+    &[Step::CreateSegment, Step::Rename],
+    &[Step::CreateSegment, Step::Rename],
+    &[Step::Append],
+    &[Step::Rename],
+    &[Step::Remove],
+    &[Step::WriteLog],
+];
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn strike(world: &Arc<World>, fault: Passing) {
@@ -29,7 +39,10 @@ pub async fn strike(world: &Arc<World>, fault: Passing) {
     match fault {
         Passing::Crash => crash(world, node, OUTAGE_MILLIS).await,
         Passing::Blackout => blackout(world).await,
-        Passing::Fuse => crash_between_disk_steps(world, node).await,
+        Passing::Fuse => {
+            let light = |node| crash_between_disk_steps(world, node, pick(&FUSES), pick(&[0, 1, 1, 1, 2, 3, 5, 8]));
+            join_all(world.nodes().into_iter().filter(|&other| other == node || percent(70)).map(light)).await;
+        }
         Passing::GracefulStop => {
             record::inject(Event::GracefulStop, node);
             world.on(node, STOP_PATIENCE, |node| async move { node.stop_gracefully().await }).await;
@@ -68,6 +81,14 @@ pub async fn strike(world: &Arc<World>, fault: Passing) {
     }
 }
 
+/// Crashes nodes in the middle of the cluster's first start.
+pub async fn disturb_founding(world: &World) {
+    if world.plan.faults.contains(&Fault::Passing(Passing::Fuse)) && percent(50) {
+        let light = |node| crash_between_disk_steps(world, node, &[], fastrand::u32(..100));
+        join_all(world.nodes().into_iter().filter(|_| percent(70)).map(light)).await;
+    }
+}
+
 async fn crash(world: &World, node: NodeId, millis: Range<u64>) {
     let (crash, event) = pick(&[(Crash::Kill, Event::Kill), (Crash::PowerCut, Event::PowerCut)]);
     record::inject(event, node);
@@ -98,11 +119,10 @@ async fn blackout(world: &World) {
     .await;
 }
 
-async fn crash_between_disk_steps(world: &World, node: NodeId) {
+async fn crash_between_disk_steps(world: &World, node: NodeId, lit_by: &'static [Step], steps: u32) {
     let (device, deadline) = (world.machine(node).device(), Instant::now() + AMBUSH_PATIENCE);
-    let lit_by = pick(&[Step::Create, Step::Append, Step::Sync, Step::Rename, Step::Remove, Step::WriteLog]);
     let crash = pick(&[Crash::Kill, Crash::PowerCut, Crash::PowerCut]);
-    device.condition.lock().fuse = Some(Fuse { lit_by: Some(lit_by), steps: pick(&[0, 0, 1, 1, 2, 3, 5, 8]), crash });
+    device.condition.lock().fuse = Some(Fuse { lit_by, steps, crash });
     while device.condition.lock().fuse.is_some() && Instant::now() < deadline {
         pause(50..300).await;
     }
@@ -156,7 +176,7 @@ async fn tempt(world: &Arc<World>, node: NodeId, recover: impl Future<Output = (
             reads::read(world, if world.plan.is_router(node) { node } else { pick(&others) }, key).await;
         }
     };
-    join(join_all(world.hot_keys[..3].iter().copied().map(probe)), async {
+    join(join_all(world.hot_keys.iter().copied().map(probe)), async {
         sleep_until(end).await;
         recover.await;
     })
@@ -176,10 +196,11 @@ async fn ambush(world: &Arc<World>) {
         drop(hold);
     };
     let strike = async {
-        match fastrand::u8(..4) {
+        match fastrand::u8(..5) {
             0 => crash(world, node, OUTAGE_MILLIS).await,
             1 => freeze(world, node).await,
             2 => partition(world, node).await,
+            3 => crash_between_disk_steps(world, held.to, &[], fastrand::u32(..30)).await,
             _ => {}
         }
     };

@@ -14,6 +14,7 @@ use super::{Crash, Life};
 use crate::record::{self, Event};
 
 pub const CAPACITY_BYTES: u64 = 16 << 20;
+pub const IO_ERROR: &str = "a simulated I/O error";
 
 pub struct Device {
     pub files: Mutex<Files>,
@@ -41,8 +42,8 @@ pub struct Condition {
 
 /// Crashes the process just before a later operation.
 pub struct Fuse {
-    /// The count starts at the next operation of this kind, or at once.
-    pub lit_by: Option<Step>,
+    /// The count starts at the last of these, once they have come in this order.
+    pub lit_by: &'static [Step],
     pub steps: u32,
     pub crash: Crash,
 }
@@ -51,6 +52,7 @@ pub struct Fuse {
 pub enum Step {
     Read,
     Create,
+    CreateSegment,
     Append,
     Sync,
     Rename,
@@ -104,15 +106,16 @@ impl Device {
         let error_percent = self.condition.lock().error_percent;
         if error_percent > 0 && fastrand::u8(..100) < error_percent {
             record::inject(Event::IoError, (life.node, step));
-            return Err(io::Error::other("a simulated I/O error"));
+            return Err(io::Error::other(IO_ERROR));
         }
         Ok(())
     }
 
     fn burn_fuse(&self, step: Step) -> Option<Crash> {
         let mut condition = self.condition.lock();
-        let fuse = condition.fuse.as_mut().filter(|fuse| fuse.lit_by.is_none_or(|kind| kind == step))?;
-        fuse.lit_by = None;
+        let fuse = condition.fuse.as_mut()?;
+        fuse.lit_by = fuse.lit_by.strip_prefix(&[step]).unwrap_or(fuse.lit_by);
+        fuse.lit_by.is_empty().then_some(())?;
         let Some(steps) = fuse.steps.checked_sub(1) else { return Some(fuse.crash) };
         fuse.steps = steps;
         None

@@ -74,8 +74,9 @@ impl Disk for FaultyDisk {
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn FileWriter>> {
         let file = File::default();
-        self.begin(Step::Create)?.link(path, file.clone())?;
-        if path.extension().is_some_and(|extension| extension == "segment") {
+        let is_segment = path.extension().is_some_and(|extension| extension == "segment");
+        self.begin(if is_segment { Step::CreateSegment } else { Step::Create })?.link(path, file.clone())?;
+        if is_segment {
             record::count(Event::SegmentFile);
         }
         Ok(Box::new(OpenFile { disk: self.clone(), file }))

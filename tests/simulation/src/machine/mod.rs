@@ -15,7 +15,7 @@ use stipple_host::{Disk, Host, Priority, Workers};
 use stipple_rpc::{Network, NodeId};
 
 use self::clock::SkewedClock;
-pub use self::device::{CAPACITY_BYTES, Device, Fuse, Step};
+pub use self::device::{CAPACITY_BYTES, Device, Fuse, IO_ERROR, Step};
 use self::disk::FaultyDisk;
 use self::files::Files;
 pub use self::life::Life;

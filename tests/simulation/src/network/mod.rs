@@ -48,6 +48,9 @@ pub struct Link {
     pub loss_percent: u8,
 }
 
+/// Raft messages on their way, and when each arrives.
+type Arrivals = UnboundedSender<(Instant, RaftMessage)>;
+
 /// One process's place on the network.
 pub struct Endpoint {
     pub host: Host,
@@ -56,8 +59,8 @@ pub struct Endpoint {
     own: Weak<Endpoint>,
     fabric: Arc<Fabric>,
     services: Services,
-    /// Raft messages on their way here, by sender and lane, and when each arrives.
-    incoming: Mutex<BTreeMap<(NodeId, Lane), UnboundedSender<(Instant, RaftMessage)>>>,
+    /// By sender and lane.
+    incoming: Mutex<BTreeMap<(NodeId, Lane), Arrivals>>,
     /// Calls to these fail at once, for as long as they stay silent.
     given_up: Mutex<BTreeSet<NodeId>>,
 }
@@ -163,10 +166,10 @@ impl Endpoint {
             _ = cancelled => return None,
         };
         fabric.cross(to, from).await?;
-        caller.send(answer).ok()
+        self.life.is_alive().then(|| _ = caller.send(answer))
     }
 
-    fn open_lane(&self, from: NodeId) -> UnboundedSender<(Instant, RaftMessage)> {
+    fn open_lane(&self, from: NodeId) -> Arrivals {
         let (sender, mut queue) = unbounded_channel();
         let receiver = self.shared();
         self.host.spawn(async move {

@@ -116,7 +116,7 @@ fn crash_an_install(steps: u32, crash: Crash) -> bool {
         world.boot(follower);
         assert_eq!(reach(&begun).await.to, follower);
         let device = world.machine(follower).device();
-        device.condition.lock().fuse = Some(Fuse { lit_by: None, steps, crash });
+        device.condition.lock().fuse = Some(Fuse { lit_by: &[], steps, crash });
         drop(begun);
         // The log is reset just after the reply.
         sleep(Duration::from_millis(200)).await;
