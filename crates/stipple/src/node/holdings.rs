@@ -4,7 +4,7 @@
 //! would have forgotten its votes and its writes. So a replica that will not open is reported, and left as it is until
 //! the config leader, which knows whether the group can do without it, stops listing it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,9 +31,7 @@ impl Node {
         let (mut records, mut tended) = (self.record.watch(), BTreeSet::new());
         loop {
             let record = records.borrow_and_update().clone();
-            let listed = record.members.iter().flat_map(|members| &members.groups);
-            let listed = listed.filter(|group| group.nodes.contains(&self.id())).map(|group| group.id);
-            for group in listed.chain(record.replicas.keys().copied()).collect::<BTreeSet<_>>() {
+            for group in self.incarnations(&record).into_keys() {
                 if tended.insert(group) {
                     self.host.spawn(self.clone().tend(group));
                 }
@@ -47,6 +45,15 @@ impl Node {
                 return;
             }
         }
+    }
+
+    /// The replicas that the node holds or is about to make. One left out of a report would be taken for lost.
+    pub(super) fn incarnations(&self, record: &NodeRecord) -> BTreeMap<GroupId, u64> {
+        let listed = record.members.iter().flat_map(|members| &members.groups);
+        let due = listed.filter_map(|group| Some((group.id, self.due(record, group.id)?.incarnation)));
+        let mut incarnations: BTreeMap<_, _> = due.collect();
+        incarnations.extend(record.replicas.iter().map(|(group, held)| (*group, held.incarnation)));
+        incarnations
     }
 
     async fn tend(self: Arc<Self>, group: GroupId) {

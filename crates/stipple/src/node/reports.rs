@@ -70,18 +70,16 @@ impl Node {
 
     fn report(&self) -> NodeReport {
         let (record, statuses) = (self.record.get(), self.replicas.statuses());
-        let replicas = record.replicas.iter().map(|(&group, held)| {
-            let replica = self.replica_id(held.incarnation);
+        let replicas = self.incarnations(&record).into_iter().map(|(group, incarnation)| {
+            let replica = self.replica_id(incarnation);
             let status = statuses.iter().find(|status| status.group == group && status.replica == replica);
             status.cloned().unwrap_or(ReplicaStatus { group, replica, ..ReplicaStatus::default() })
         });
-        let mut replicas: Vec<_> = replicas.collect();
-        replicas.sort_by_key(|replica| replica.group);
         NodeReport {
             node: self.id(),
             folder: record.folder,
             members_version: self.members_version(),
-            replicas,
+            replicas: replicas.collect(),
             free_bytes: self.host.space.free_bytes(),
             short_of_disk: self.host.space.is_low(),
         }

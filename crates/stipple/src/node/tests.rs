@@ -34,6 +34,12 @@ impl Fixture {
     }
 
     async fn start(&mut self, nodes: &[NodeId]) -> Result<(), Fault> {
+        self.launch(nodes).await?;
+        sleep(A_WHILE).await;
+        Ok(())
+    }
+
+    async fn launch(&mut self, nodes: &[NodeId]) -> Result<(), Fault> {
         for &id in nodes {
             let (disk, log) =
                 self.folders.entry(id).or_insert_with(|| (MemoryDisk::default(), MemoryLog::new())).clone();
@@ -41,7 +47,6 @@ impl Fixture {
             let host = Host::simulated(disk, self.starts);
             self.nodes.insert(id, Node::start(host.clone(), self.network.join(id, host), log, &self.topology).await?);
         }
-        sleep(A_WHILE).await;
         Ok(())
     }
 
@@ -71,6 +76,23 @@ async fn founding_waits_for_every_founder() {
     assert_eq!((&fixture.record(1).charter, &fixture.record(2).charter), (&None, &None));
     fixture.start(&[3]).await.unwrap();
     assert!((1..=3).all(|id| fixture.founded(id) == [true, true]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_founder_that_hears_of_the_cluster_late_is_not_taken_for_wiped() {
+    let mut fixture = Fixture::with(&[1, 2]).await;
+    sleep(Duration::from_millis(20)).await;
+    fixture.launch(&[3]).await.unwrap();
+    fixture.nodes[&1].record.wait_until(|record| record.charter.is_some()).await;
+    fixture.crash(3);
+    sleep(A_WHILE).await;
+    fixture.launch(&[3]).await.unwrap();
+    assert_eq!(fixture.record(3).charter, None);
+    fixture.nodes[&3].record.wait_until(|record| record.charter.is_some()).await;
+    let unmade = NodeRecord { replicas: Default::default(), ..NodeRecord::clone(&fixture.record(3)) };
+    assert_eq!(fixture.nodes[&3].incarnations(&unmade), [(0, 0), (1, 0)].into());
+    sleep(A_WHILE).await;
+    assert_eq!(fixture.founded(3), [true, true]);
 }
 
 #[tokio::test(start_paused = true)]
