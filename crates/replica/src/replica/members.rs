@@ -5,7 +5,7 @@
 //! that replicas count on, for commits, votes and leases alike, always overlap. The steps come in this order:
 //!
 //! 1. The wish is recorded, and each wanted replica that has no vote becomes a learner.
-//! 2. A learner that is in step and healthy gets a vote.
+//! 2. A learner that is in step and healthy gets a vote. A voter that it replaces on its own node is removed first.
 //! 3. Once all the wanted replicas vote, the others are removed: those out of step first, and the leader by its heir.
 
 use std::time::Duration;
@@ -88,6 +88,14 @@ impl Replica {
                 let state = if self.is_live(waited_for) { "is not ready to vote" } else { "does not answer" };
                 return Step::Blocked(format!("the new replica on node {} {state}", node_of(waited_for)));
             };
+            // If both had votes, one more failure of that node could cost the group its majority for good.
+            if let Some(former) = next.voters.iter().position(|&voter| node_of(voter) == node_of(next.learners[at])) {
+                let mut without = next.clone();
+                let leaver = without.voters.remove(former);
+                if self.refusal(&without, "removing", leaver).is_none() {
+                    return Step::Change(without);
+                }
+            }
             let promoted = next.learners.remove(at);
             next.voters.push(promoted);
             return self.refusal(&next, "adding", promoted).unwrap_or(Step::Change(next));

@@ -1,4 +1,4 @@
-//! A crash at every step of a migration, and between every two disk operations of a snapshot's install.
+//! A crash at every step of a migration, of a replica's rebuild, and of a snapshot's install.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::client::{Session, eventually, number};
 use crate::data::{COLLECTION, LOADED_KEYS};
 use crate::machine::{Crash, Fuse};
 use crate::network::{Call, Leg};
-use crate::plan::Plan;
+use crate::plan::{Plan, TWO_SHARDS};
 use crate::workload::writes::Writer;
 use crate::workload::{move_chunk, reads};
 
@@ -98,6 +98,22 @@ fn the_recipient_crashes_at_every_step_of_a_migration() {
 #[test]
 fn the_config_leader_crashes_at_every_step_of_a_migration() {
     crash_at_every_step(CONFIG_GROUP);
+}
+
+/// A replica and its successor on the same node must never both vote, or losing the second would leave two of four.
+#[test]
+fn a_node_that_is_wiped_again_at_any_moment_of_its_rebuild_costs_no_quorum() {
+    for delay in (0..16).map(|step| Duration::from_millis(step * 40)) {
+        let outcome = play(&format!("wiped after {delay:?}"), Plan { shape: TWO_SHARDS, ..calm() }, async |world| {
+            for pause in [Duration::from_secs(1), delay] {
+                sleep(pause).await;
+                world.machine(3).wipe();
+                world.boot(3);
+            }
+            sleep(Duration::from_secs(4)).await;
+        });
+        assert!(outcome.counts.contains_key(&Event::ReplicasCompared));
+    }
 }
 
 /// Returns false if the install had fewer steps.
