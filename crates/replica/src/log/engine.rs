@@ -1,8 +1,9 @@
 //! The log on a real disk, kept by `raft-engine`.
 //!
 //! A log that cannot be opened, or whose sync has failed, is broken: every call fails with the reason, which names the
-//! file. It stays untouched until one of its replicas is deleted, and is then set aside whole, as `log.damaged-1` and
-//! so on, for an empty one. Damage that is met in reading concerns only the groups whose entries it holds.
+//! file. Loading a replica tries to open it again. A log that is damaged stays untouched until one of its replicas is
+//! deleted, and is then set aside whole, as `log.damaged-1` and so on, for an empty one. Damage that is met in reading
+//! concerns only the groups whose entries it holds.
 
 use std::fs::{self, File};
 use std::io;
@@ -66,6 +67,44 @@ impl EngineLog {
         self.opened.lock().clone().map_err(io::Error::other)
     }
 
+    fn reopened(&self) -> io::Result<Arc<Opened>> {
+        let mut state = self.opened.lock();
+        if let Ok(opened) = &*state {
+            return Ok(opened.clone());
+        }
+        let opened = Opened::new(&self.folder);
+        *state = opened.as_ref().cloned().map_err(ToString::to_string);
+        opened
+    }
+
+    /// Marks the log broken if `work` met a failed sync, on which the engine panics.
+    fn guarded(&self, work: impl FnOnce(&Opened) -> raft_engine::Result<()>) -> io::Result<()> {
+        let opened = self.opened()?;
+        let result = catch_unwind(AssertUnwindSafe(|| work(&opened)));
+        if let Some(error) = opened.files.failed_sync() {
+            *self.opened.lock() = Err(error.to_string());
+            return Err(error);
+        }
+        result.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|error| opened.files.explain(error))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn fail_next_sync(&self) {
+        self.opened().unwrap().files.fail_next_sync();
+    }
+
+    /// For work that reads entries. The engine remembers each thread's last block by its place alone, and a log that
+    /// was cut or replaced has other bytes there.
+    fn run_on_new_thread<T: Send + 'static>(
+        self: Arc<Self>,
+        work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
+    ) -> BoxFuture<'static, io::Result<T>> {
+        self.run(|log| {
+            let outcome = std::thread::scope(|scope| scope.spawn(|| work(log)).join());
+            outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        })
+    }
+
     fn run<T: Send + 'static>(
         self: Arc<Self>,
         work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
@@ -81,17 +120,16 @@ impl EngineLog {
     }
 
     fn write_or_break(&self, writes: Vec<LogWrite>) -> io::Result<()> {
-        if self.opened().is_err() && writes.iter().any(LogWrite::forgets) {
-            self.start_afresh()?;
+        if writes.iter().any(LogWrite::forgets) {
+            match self.reopened() {
+                // The folder is missing if an earlier attempt to start afresh failed halfway.
+                Err(error) if error.kind() == io::ErrorKind::InvalidData || !self.folder.exists() => {
+                    self.start_afresh()?
+                }
+                other => drop(other?),
+            }
         }
-        let opened = self.opened()?;
-        // The engine panics when a sync fails.
-        let result = catch_unwind(AssertUnwindSafe(|| opened.write_synced(writes)));
-        if let Some(error) = opened.files.failed_sync() {
-            *self.opened.lock() = Err(error.to_string());
-            return Err(error);
-        }
-        result.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|error| opened.files.explain(error))
+        self.guarded(|opened| opened.write_synced(writes))
     }
 
     fn start_afresh(&self) -> io::Result<()> {
@@ -172,6 +210,20 @@ impl Opened {
         let _writing = self.writing.lock();
         self.engine.write(&mut batch, true).map(drop)
     }
+
+    fn reclaim(&self, idle: bool) -> raft_engine::Result<()> {
+        let _reading = self.reading.lock();
+        if !idle {
+            return self.engine.purge_expired_files().map(drop);
+        }
+        // An ordinary purge leaves everything under its threshold. This copies what is live and drops the rest.
+        let _writing = self.writing.lock();
+        let purger = self.engine.purge_manager();
+        purger.must_rewrite_append_queue(None, None);
+        purger.must_rewrite_rewrite_queue();
+        purger.must_purge_all_stale();
+        Ok(())
+    }
 }
 
 fn first_index(state: &LogState) -> u64 {
@@ -180,8 +232,8 @@ fn first_index(state: &LogState) -> u64 {
 
 impl Log for EngineLog {
     fn load(self: Arc<Self>, group: GroupId) -> BoxFuture<'static, io::Result<Option<StoredLog>>> {
-        self.run(move |log| {
-            let log = log.opened()?;
+        self.run_on_new_thread(move |log| {
+            let log = log.reopened()?;
             let _reading = log.reading.lock();
             log.load(group).or_else(|_| {
                 // If the replica is running, its log may merely have been cut meanwhile.
@@ -196,7 +248,7 @@ impl Log for EngineLog {
     }
 
     fn read(self: Arc<Self>, group: GroupId, indexes: Range<u64>) -> BoxFuture<'static, io::Result<Vec<Entry>>> {
-        self.run(move |log| {
+        self.run_on_new_thread(move |log| {
             let log = log.opened()?;
             let _reading = log.reading.lock();
             log.entries(group, indexes)
@@ -204,19 +256,6 @@ impl Log for EngineLog {
     }
 
     fn reclaim(self: Arc<Self>, idle: bool) -> BoxFuture<'static, io::Result<()>> {
-        self.run(move |log| {
-            let log = log.opened()?;
-            let _reading = log.reading.lock();
-            if !idle {
-                return log.engine.purge_expired_files().map(drop).map_err(|error| log.files.explain(error));
-            }
-            // An ordinary purge leaves everything under its threshold. This copies what is live and drops the rest.
-            let _writing = log.writing.lock();
-            let purger = log.engine.purge_manager();
-            purger.must_rewrite_append_queue(None, None);
-            purger.must_rewrite_rewrite_queue();
-            purger.must_purge_all_stale();
-            Ok(())
-        })
+        self.run_on_new_thread(move |log| log.guarded(|opened| opened.reclaim(idle)))
     }
 }

@@ -39,6 +39,8 @@ struct Folder {
     /// A sync that failed may have dropped its pages, so no later one can be trusted.
     failed_sync: OnceLock<String>,
     last_read: Mutex<Option<Arc<Path>>>,
+    #[cfg(test)]
+    fails_next_sync: Mutex<bool>,
 }
 
 pub(super) struct LogFile {
@@ -49,6 +51,8 @@ pub(super) struct LogFile {
     file: File,
     /// Where the last write ended.
     written: AtomicU64,
+    /// Where the first write since the last sync began, or `u64::MAX`.
+    unsynced: AtomicU64,
 }
 
 pub(super) struct Cursor {
@@ -114,7 +118,15 @@ impl Files {
             }
         }
         let (failed_sync, last_read) = Default::default();
-        let folder = Folder { path: path.to_owned(), record, extents: Mutex::new(extents), failed_sync, last_read };
+        let folder = Folder {
+            path: path.to_owned(),
+            record,
+            extents: Mutex::new(extents),
+            failed_sync,
+            last_read,
+            #[cfg(test)]
+            fails_next_sync: Mutex::new(false),
+        };
         Ok(Self(Arc::new(folder)))
     }
 
@@ -122,6 +134,11 @@ impl Files {
     pub fn settle(&self) -> io::Result<()> {
         File::open(&self.0.path)?.sync_all()?;
         self.0.update(|extents| extents.iter_mut().for_each(|extent| extent.oldest = extent.oldest.max(1)))
+    }
+
+    #[cfg(test)]
+    pub fn fail_next_sync(&self) {
+        *self.0.fails_next_sync.lock() = true;
     }
 
     pub fn failed_sync(&self) -> Option<io::Error> {
@@ -140,7 +157,8 @@ impl Files {
     fn open_file(&self, path: &Path, options: &mut OpenOptions) -> io::Result<LogFile> {
         let (series, number) = parse(path).ok_or_else(|| named(path, io::ErrorKind::InvalidFilename))?;
         let file = options.read(true).write(true).open(path).map_err(|error| named(path, error))?;
-        Ok(LogFile { folder: self.0.clone(), path: path.into(), series, number, file, written: AtomicU64::new(0) })
+        let (written, unsynced) = (AtomicU64::new(0), AtomicU64::new(u64::MAX));
+        Ok(LogFile { folder: self.0.clone(), path: path.into(), series, number, file, written, unsynced })
     }
 }
 
@@ -193,6 +211,14 @@ impl LogFile {
     fn named<T>(&self, result: io::Result<T>) -> io::Result<T> {
         result.map_err(|error| named(&self.path, error))
     }
+
+    fn sync_data(&self) -> io::Result<()> {
+        #[cfg(test)]
+        if std::mem::take(&mut *self.folder.fails_next_sync.lock()) {
+            return self.named(Err(io::ErrorKind::Other.into()));
+        }
+        self.named(self.file.sync_data())
+    }
 }
 
 impl Handle for LogFile {
@@ -209,13 +235,18 @@ impl Handle for LogFile {
     }
 
     fn sync(&self) -> io::Result<()> {
-        if let Err(error) = self.named(self.file.sync_data()) {
+        let unsynced = self.unsynced.swap(u64::MAX, Relaxed);
+        if let Err(error) = self.sync_data() {
             self.folder.failed_sync.get_or_init(|| format!("a sync failed: {error}"));
+            // The system may go on showing writes that it will never store, and the next opening would build on them.
+            if unsynced != u64::MAX {
+                self.named(self.file.set_len(unsynced))?;
+            }
             return Err(error);
         }
         // A file with only a header may not have a durable name yet.
         let written = self.written.load(Relaxed);
-        if written > HEADER_BYTES {
+        if written > HEADER_BYTES && self.folder.failed_sync.get().is_none() {
             // A record that stays behind is still true.
             let _ = self.folder.update(|extents| extents[self.series].synced = (self.number, written));
         }
@@ -237,6 +268,7 @@ impl Write for Cursor {
         if let Some(failure) = self.file.folder.failed_sync.get() {
             return Err(io::Error::other(failure.clone()));
         }
+        self.file.unsynced.fetch_min(self.offset, Relaxed);
         self.file.named(self.file.file.write_all_at(bytes, self.offset))?;
         self.offset += bytes.len() as u64;
         self.file.written.store(self.offset, Relaxed);

@@ -127,6 +127,32 @@ async fn a_torn_tail_that_was_never_synced_is_dropped() {
     assert_eq!(EngineLog::open(folder.path()).unwrap().load(3).await.unwrap().unwrap().entries.len(), 1);
 }
 
+#[tokio::test]
+async fn a_failed_sync_loses_only_its_own_write() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("log");
+    write_three(&folder).await;
+    let log = EngineLog::open(&folder).unwrap();
+    let append = |byte: u8| {
+        let entries = vec![Entry { index: 2, data: vec![byte; 1000].into(), ..Entry::default() }];
+        log.clone().write(vec![LogWrite { group: 1, reset: false, entries, state: None }])
+    };
+    let load = async |group| log.clone().load(group).await.unwrap().map(|stored| stored.entries);
+
+    log.fail_next_sync();
+    assert!(append(8).await.unwrap_err().to_string().contains(FIRST_FILE));
+    assert!(append(8).await.is_err());
+    assert_eq!(load(1).await.unwrap().len(), 1);
+
+    log.fail_next_sync();
+    assert!(append(8).await.is_err());
+    log.clone().write(vec![LogWrite::forget(3)]).await.unwrap();
+    append(9).await.unwrap();
+    assert_eq!(load(1).await.unwrap()[1].data, vec![9; 1000]);
+    assert_eq!((load(2).await.unwrap().len(), load(3).await), (1, None));
+    assert!(!root.path().join("log.damaged-1").exists());
+}
+
 #[test]
 fn a_group_on_real_threads_replays_its_log() {
     let folder = tempfile::tempdir().unwrap();
