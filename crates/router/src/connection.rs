@@ -22,7 +22,7 @@ use crate::{Router, commands};
 
 const CONNECTIONS_MAX: usize = 10_000;
 /// Larger requests and replies count against the budgets below.
-const SMALL_MESSAGE_BYTES_MAX: usize = 64 << 10;
+pub const SMALL_MESSAGE_BYTES_MAX: usize = 64 << 10;
 pub const REQUEST_BYTES_IN_FLIGHT_MAX: usize = 256 << 20;
 const REPLY_BYTES_IN_FLIGHT_MAX: usize = 256 << 20;
 /// How long a client may stall while others need the memory of its message.
@@ -105,7 +105,7 @@ impl Router {
         let mut link = Link::new(stream).await;
         let (mut input, mut output) = (BytesMut::new(), Vec::new());
         let mut reply_id = 0i32;
-        while let Some((frame, _room)) = self.connections.receive(&mut link, &mut input).await? {
+        while let Some((frame, room)) = self.connections.receive(&mut link, &mut input).await? {
             let _in_flight = self.traffic.begin();
             let mut header = Header::read(frame.as_deref().unwrap_or(&input));
             loop {
@@ -128,7 +128,7 @@ impl Router {
                 let more_to_come = repeats && header.allows_exhaust();
                 reply_id = reply_id.wrapping_add(1);
                 header.seal_reply(&mut output, reply_id, more_to_come);
-                self.connections.send(&mut link, &output).await?;
+                self.connections.send(&mut link, &output, room.is_some()).await?;
                 if !more_to_come {
                     break;
                 }
@@ -203,12 +203,15 @@ impl Connections {
         }
     }
 
-    async fn send(&self, link: &mut Link<impl Stream>, reply: &[u8]) -> io::Result<()> {
+    /// `holds_request` says that the request still has a share of its budget.
+    async fn send(&self, link: &mut Link<impl Stream>, reply: &[u8], holds_request: bool) -> io::Result<()> {
         let is_large = reply.len() > SMALL_MESSAGE_BYTES_MAX;
         // The reply exists already, so the way to free its memory is to send it or to give up on it.
-        match is_large.then(|| self.reply_bytes.try_acquire_many(reply.len() as u32)) {
-            Some(Err(_)) => timeout(STALL_MAX, link.write_all(reply)).await??,
-            _room => link.write_all(reply).await?,
+        let room = is_large.then(|| self.reply_bytes.try_acquire_many(reply.len() as u32));
+        if holds_request || matches!(room, Some(Err(_))) {
+            timeout(STALL_MAX, link.write_all(reply)).await??;
+        } else {
+            link.write_all(reply).await?;
         }
         link.flush().await
     }

@@ -33,7 +33,7 @@ pub struct Request<'a> {
     /// The `w` of the write concern, if that is a number.
     pub copies_wanted: usize,
     /// The bytes that everything above borrows from.
-    frame: &'a Bytes,
+    pub frame: &'a Bytes,
     sequence: Option<&'a Sequence<'a>>,
 }
 

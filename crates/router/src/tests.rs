@@ -235,3 +235,22 @@ async fn stalled_large_requests_delay_only_other_large_ones() {
     }
     assert!(stalled[0].read_u8().await.is_err());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_reads_no_reply_gives_up_its_large_request() {
+    let (mut client, served) = connect_to(&router());
+    let large = message(0, &rawdoc! {"hello": 1, "comment": "x".repeat(200_000), "$db": "admin"}, &[]);
+    client.write_all(&large).await.unwrap();
+    assert_eq!(served.await.unwrap().unwrap_err().kind(), std::io::ErrorKind::TimedOut);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hello_from_an_earlier_process_is_answered_once() {
+    const EXHAUST_ALLOWED: u32 = 1 << 16;
+    let known = rawdoc! {"processId": bson::oid::ObjectId::from_bytes([1; 12]), "counter": 0i64};
+    let hello = rawdoc! {"hello": 1, "topologyVersion": known, "maxAwaitTimeMS": 10_000, "$db": "admin"};
+    let mut client = connect();
+    client.write_all(&message(EXHAUST_ALLOWED, &hello, &[])).await.unwrap();
+    let ([.., flags], reply) = receive(&mut client).await;
+    assert_eq!((flags, code(&reply)), (0, None));
+}

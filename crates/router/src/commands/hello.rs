@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use stipple_document::{DOCUMENT_BYTES_MAX, Result, ValueBuf, Writer, bail};
+use stipple_document::{DOCUMENT_BYTES_MAX, Result, Value, ValueBuf, Writer, bail};
 
 use super::sessions::SESSION_TIMEOUT_MINUTES;
 use super::{Command, command};
+use crate::connection::SMALL_MESSAGE_BYTES_MAX;
 use crate::drain::shutting_down;
 use crate::request::Request;
 use crate::wire::{BATCH_STATEMENTS_MAX, MESSAGE_BYTES_MAX};
@@ -17,22 +18,25 @@ const AWAIT_MS_MAX: u64 = 3_600_000;
 /// Drivers add fields to the handshake as offers, which a server declines by leaving them out of its reply.
 pub static HELLO: Command = command!("hello", Handshake, hello, ["topologyVersion", "maxAwaitTimeMS", "helloOk"]);
 
-pub fn is_awaitable(request: &Request) -> bool {
-    request.fields.get("maxAwaitTimeMS").is_some()
+/// Whether the answer waits for news. A router's topology changes only when it leaves, so a client that is up to date
+/// waits for that. Only such an answer may be repeated, since any other would come again at once.
+pub fn waits(request: &Request) -> bool {
+    let known = request.fields.get("topologyVersion").and_then(Value::as_doc);
+    known.and_then(|known| known.get("processId")) == Some(request.router.process_id.as_value())
 }
 
 async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let router = request.router;
     match (request.fields.doc("topologyVersion")?, request.fields.count("maxAwaitTimeMS")?) {
-        // A router's topology changes only when it leaves, so a client that is up to date waits for that.
-        (Some(known), Some(wait_ms)) => {
-            let is_current = known.get("processId") == Some(router.process_id.as_value());
-            if is_current {
-                let wait = Duration::from_millis(wait_ms.clamp(1, AWAIT_MS_MAX));
-                _ = tokio::time::timeout(wait, router.traffic.until_leaving()).await;
-            }
+        // It would keep its share of the budget for large requests for as long as it waited.
+        (Some(_), Some(_)) if request.frame.len() >= SMALL_MESSAGE_BYTES_MAX => {
+            bail!(BadValue, "a hello that waits must be smaller than {SMALL_MESSAGE_BYTES_MAX} bytes")
         }
-        (None, None) => {}
+        (Some(_), Some(wait_ms)) if waits(request) => {
+            let wait = Duration::from_millis(wait_ms.clamp(1, AWAIT_MS_MAX));
+            _ = tokio::time::timeout(wait, router.traffic.until_leaving()).await;
+        }
+        (Some(_), Some(_)) | (None, None) => {}
         _ => bail!(31368, "'topologyVersion' and 'maxAwaitTimeMS' must be given together"),
     }
     if router.traffic.is_leaving() {

@@ -202,7 +202,7 @@ async fn run(
         return Err(too_large(name));
     }
     reply.put("ok", 1.0);
-    Ok(command.class == Class::Handshake && hello::is_awaitable(&request))
+    Ok(command.class == Class::Handshake && hello::waits(&request))
 }
 
 /// Work that waits is dropped when the time is up, and work that computes, here or on a local shard, is interrupted.
