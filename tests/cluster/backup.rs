@@ -35,10 +35,14 @@ impl Single {
 
     /// Runs a command through a proxy that stalls once `sent` bytes have gone to the server on one connection, or
     /// `received` bytes have come back, and kills it then.
-    async fn interrupt(&self, name: &str, folder: &Path, sent: u64, received: u64) {
+    async fn interrupt(&self, name: &str, folder: &Path, options: &[&str], sent: u64, received: u64) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let uri = format!("mongodb://{}/?maxPoolSize=1", listener.local_addr().unwrap());
-        let mut child = tokio::process::Command::from(command(name, folder, &uri)).kill_on_drop(true).spawn().unwrap();
+        let mut child = tokio::process::Command::from(command(name, folder, &uri))
+            .args(options)
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap();
         let mut relays = tokio::task::JoinSet::new();
         loop {
             tokio::select! {
@@ -250,18 +254,23 @@ async fn an_interrupted_backup_or_restore_can_be_run_again() {
     run("backup", folder.path(), &source.uri, &[]).await;
     let second = fill("second").await;
     second.driver().update_many(doc! {"_id": {"$lt": 0}}, doc! {"$set": {"other": true}}).await.unwrap();
-    source.interrupt("backup", folder.path(), u64::MAX, 100_000).await;
+    source.interrupt("backup", folder.path(), &[], u64::MAX, 100_000).await;
     assert!(run("restore", folder.path(), &target.uri, &["--check"]).await.contains("Backup 1 is whole"));
     run("backup", folder.path(), &source.uri, &[]).await;
 
     let original = contents(&source.client).await;
     let total_bytes: usize = original.iter().flat_map(|(_, documents)| documents).map(Vec::len).sum();
-    target.interrupt("restore", folder.path(), total_bytes as u64 * 9 / 10, u64::MAX).await;
+    target.interrupt("restore", folder.path(), &[], total_bytes as u64 * 9 / 10, u64::MAX).await;
     let restored = count(&target.client.collection("again", "second"), doc! {}).await;
     assert!(restored < 2 * POINTS as u64 && count(&target.client.collection("again", "first"), doc! {}).await > 0);
     run("restore", folder.path(), &target.uri, &[]).await;
     assert!(contents(&target.client).await == original, "the second run did not finish the first");
     assert_eq!(target.client.driver().list_database_names().await.unwrap(), ["again"]);
+
+    target.client.collection("again", "second").driver().insert_one(doc! {"later": true}).await.unwrap();
+    target.interrupt("restore", folder.path(), &["--overwrite"], total_bytes as u64 / 10, u64::MAX).await;
+    run("restore", folder.path(), &target.uri, &[]).await;
+    assert!(contents(&target.client).await == original, "the second run did not replace what the first was to");
 }
 
 /// The fixture was made once, by `stipple backup`, from the documents and the definition below.

@@ -1,6 +1,6 @@
 //! What can go wrong, worded for one line of a terminal.
 
-use mongodb::error::ErrorKind;
+use mongodb::error::{ErrorKind, WriteFailure};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -23,6 +23,9 @@ impl From<mongodb::error::Error> for Error {
     fn from(error: mongodb::error::Error) -> Self {
         match &*error.kind {
             ErrorKind::Command(refusal) => Error::Refused { code: refusal.code, message: refusal.message.clone() },
+            ErrorKind::Write(WriteFailure::WriteError(refusal)) => {
+                Error::Refused { code: refusal.code, message: refusal.message.clone() }
+            }
             _ => Error::Driver(error),
         }
     }

@@ -97,7 +97,7 @@ impl Replicas {
         let _changing = self.changing.lock().await;
         self.write(None).await?;
         let stored = self.node.log.clone().load(id).await?;
-        let stored = stored.ok_or_else(|| format!("the log holds no replica of group {id}"))?;
+        let stored = stored.ok_or_else(|| format!("the folder `log` holds no replica of group {id}"))?;
         let applied = state.applied_index();
         let (storage, first_write) = Storage::recover(id, stored, applied)?;
         self.clear_staging(id).await?;

@@ -86,8 +86,9 @@ impl Storage {
         }
         if storage.slot(applied).is_none() {
             let (base, last) = (storage.base_index, storage.last());
+            let cause = "a file is missing from the replica's folder or from `log`";
             return Err(
-                format!("the data of group {group} is at entry {applied}, but its log spans {base} to {last}").into()
+                format!("group {group} is at entry {applied}, but its log spans {base} to {last}: {cause}").into()
             );
         }
         // Majorities overlap only between neighbouring memberships, so a voter must never be two behind its log. A

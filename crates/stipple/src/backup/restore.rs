@@ -54,6 +54,8 @@ struct Progress {
     namespace: String,
     /// Of the collection that the restore made. It is noted before any document is inserted.
     uuid: Option<Binary>,
+    /// Of the collection that `--overwrite` found in the way.
+    replaces: Option<Binary>,
     segments: usize,
     is_verified: bool,
 }
@@ -80,15 +82,23 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
     let restorer = Restorer { client, archive, notes, bar: progress_bar(manifest.documents()) };
     let (mut plan, mut in_the_way) = (Vec::new(), Vec::new());
     for saved in &manifest.collections {
-        let progress = if args.overwrite { None } else { restorer.resumable(saved).await? };
-        if progress.is_none() && !args.overwrite && uuid(&restorer.collection(saved)?).await?.is_some() {
-            in_the_way.push(saved.definition.namespace.as_str());
+        let (namespace, existing) = (&saved.definition.namespace, uuid(&restorer.collection(saved)?).await?);
+        let earlier = if args.overwrite { None } else { restorer.resumable(saved, &existing).await? };
+        if earlier.is_none() && !args.overwrite && existing.is_some() {
+            in_the_way.push(namespace.as_str());
         }
-        plan.push((saved, progress));
+        plan.push((
+            saved,
+            earlier.unwrap_or(Progress { namespace: namespace.clone(), replaces: existing, ..Progress::default() }),
+        ));
     }
     ensure!(in_the_way.is_empty(), "the cluster already has {}; --overwrite replaces them", in_the_way.join(", "));
+    // The whole plan is noted first, so that a second run knows what it may replace.
+    for (_, progress) in &plan {
+        restorer.note(progress).await.context("cannot note the restore's progress")?;
+    }
     for (saved, progress) in plan {
-        let restored = restorer.restore(saved, progress, args.overwrite).await;
+        let restored = restorer.restore(saved, progress).await;
         restored.with_context(|| format!("cannot restore {}", saved.definition.namespace))?;
     }
     restorer.notes.drop().await?;
@@ -145,28 +155,30 @@ impl Restorer {
         Ok(self.client.collection(database, name))
     }
 
-    /// The progress of an earlier run, if the collection is the one that it made.
-    async fn resumable(&self, saved: &Saved) -> Result<Option<Progress>> {
+    /// The progress of an earlier run, if the collection is the one that it made or was to replace.
+    async fn resumable(&self, saved: &Saved, existing: &Option<Binary>) -> Result<Option<Progress>> {
         let Some(progress) = self.notes.find_one(named(&saved.definition.namespace)).await? else { return Ok(None) };
-        let collection = self.collection(saved)?;
         let is_own = match &progress.uuid {
-            Some(_) => progress.uuid == uuid(&collection).await?,
-            None => collection.driver().estimated_document_count().await? == 0,
+            Some(_) => progress.uuid == *existing,
+            None if progress.replaces == *existing => true,
+            None => self.collection(saved)?.driver().estimated_document_count().await? == 0,
         };
         Ok(is_own.then_some(progress))
     }
 
     async fn note(&self, progress: &Progress) -> Result<()> {
-        self.notes.replace_one(named(&progress.namespace), progress).upsert(true).await?;
+        self.notes
+            .replace_one(named(&progress.namespace), progress)
+            .upsert(true)
+            .await
+            .map_err(stipple_client::Error::from)?;
         Ok(())
     }
 
-    async fn restore(&self, saved: &Saved, earlier: Option<Progress>, overwrite: bool) -> Result<()> {
+    async fn restore(&self, saved: &Saved, mut progress: Progress) -> Result<()> {
         let collection = self.collection(saved)?;
-        let mut progress = earlier.unwrap_or(Progress { namespace: collection.namespace(), ..Progress::default() });
         if progress.uuid.is_none() {
-            self.note(&progress).await?;
-            if overwrite {
+            if progress.replaces.is_some() {
                 collection.driver().drop().await?;
             }
             collection.define(&saved.definition).await?;

@@ -45,10 +45,15 @@ pub async fn add_node(target: Target, name: Option<String>) -> Result<()> {
     };
     let (id, name) = (node.id, node.name.clone());
     match members.nodes.iter().find(|member| member.id == id) {
-        Some(member) => ensure!(!member.draining, "{name} is being removed"),
-        None => roster::update(&target.dir, &ask!(console, AddNode(AddNode { node: Some(node) }) => Members))?,
+        Some(member) => {
+            ensure!(!member.draining, "{name} is being removed");
+            println!("{name} is a member already.");
+        }
+        None => {
+            roster::update(&target.dir, &ask!(console, AddNode(AddNode { node: Some(node) }) => Members))?;
+            println!("Added {name}. A running `cluster up` starts it; otherwise run: stipple node {directory} {name}");
+        }
     }
-    println!("Added {name}. A running `cluster up` starts it; otherwise run: stipple node {directory} {name}");
     if target.no_wait {
         return Ok(());
     }
@@ -100,11 +105,17 @@ pub async fn remove_node(target: Target, name: String) -> Result<()> {
 pub async fn add_shard(target: Target, name: Option<String>) -> Result<()> {
     let console = Console::connect(&target.dir)?;
     let request = AddShard { name: name.unwrap_or_default(), request_id: fastrand::u64(1..), replicas: 0 };
+    let is_new = console.status().await?.groups.iter().all(|group| group.name != request.name);
     let shard = ask!(console, AddShard(request) => Shard);
     let members = console.members().await?;
     roster::update(&target.dir, &members)?;
     let nodes = members.nodes.iter().filter(|node| shard.nodes.contains(&node.id));
-    println!("Added {}, on {}.", shard.name, Vec::from_iter(nodes.map(|node| node.name.as_str())).join(", "));
+    let (name, nodes) = (&shard.name, Vec::from_iter(nodes.map(|node| node.name.as_str())).join(", "));
+    if is_new {
+        println!("Added {name}, on {nodes}.")
+    } else {
+        println!("{name} exists already, on {nodes}.")
+    }
     if target.no_wait {
         return Ok(());
     }
