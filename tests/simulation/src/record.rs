@@ -33,10 +33,10 @@ macro_rules! events {
 
 events! {
     Kill, PowerCut, Blackout, CrashBetweenDiskSteps, GracefulStop, Freeze, Partition, OneWayPartition, SlowNetwork,
-    LostMessage, Ambush, ClockJump, ClockDrift, SlowDisk, LostBytes, LostName, TornWrite, IoError, FullDisk, NoSpace, Damage, Wipe,
-    LongDeath, NodeAdded, NodeRemoved, ShardAdded, ShardRemoved,
-    Election, Split, MigrationCommitted, MigrationAborted, Seal, Merge, Checkpoint, SegmentFile, Snapshot, ReplicaFault,
-    Write, Retry, UnknownOutcome, RefusedForSpace, LargeInsert, MultiWrite, Read, Scan, Count, Nearest, ReplicasCompared,
+    LostMessage, Ambush, ClockJump, ClockDrift, SlowDisk, LostBytes, LostName, TornWrite, IoError, FullDisk, NoSpace,
+    Damage, Wipe, LongDeath, NodeAdded, NodeRemoved, ShardAdded, ShardRemoved, Election, Split, MigrationCommitted,
+    MigrationAborted, Seal, Merge, Checkpoint, SegmentFile, Snapshot, Spill, ReplicaFault, Write, Retry,
+    UnknownOutcome, RefusedForSpace, LargeInsert, MultiWrite, Read, Scan, Count, Nearest, ReplicasCompared,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

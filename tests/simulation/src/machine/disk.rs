@@ -91,6 +91,7 @@ impl Disk for FaultyDisk {
 
     fn scratch(&self) -> io::Result<Box<dyn Scratch>> {
         drop(self.begin(Step::Create)?);
+        record::count(Event::Spill);
         Ok(Box::new(OpenFile { disk: self.clone(), file: File::default() }))
     }
 

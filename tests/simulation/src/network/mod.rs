@@ -1,7 +1,7 @@
 //! The network between processes. Each direction of each link can be cut, slowed or made to lose messages.
 //!
-//! It keeps the promises of the real one and no more: Raft messages stay in order within a lane, a caller gives up after
-//! a second of silence, and a request may still arrive after that.
+//! It keeps the promises of the real one and no more: Raft messages stay in order within a lane, a caller gives up
+//! after a second of silence, and a request may still arrive after that.
 
 mod hold;
 mod watch;
@@ -211,8 +211,9 @@ impl Network for Endpoint {
                 tokio::select! {
                     biased;
                     answer = &mut answer => return answer.unwrap_or_else(|_| unreachable()),
-                    () = sleep(CHECK_INTERVAL) => silent_checks = if caller.hears(&peer) { 0 } else { silent_checks + 1 },
+                    () = sleep(CHECK_INTERVAL) => {}
                 }
+                silent_checks = if caller.hears(&peer) { 0 } else { silent_checks + 1 };
             }
             caller.given_up.lock().insert(to);
             unreachable()

@@ -9,7 +9,7 @@ use crate::{Event, run, sweep};
 #[test]
 fn the_fixed_seeds_pass_and_bring_about_every_event() {
     let (seen, failures) = (Mutex::new(BTreeSet::new()), Mutex::new(Vec::new()));
-    sweep(0..100, |seed, outcome| {
+    sweep(0..200, |seed, outcome| {
         seen.lock().extend(outcome.counts.into_keys());
         failures.lock().extend(outcome.failure.map(|failure| (seed, failure)));
         true
