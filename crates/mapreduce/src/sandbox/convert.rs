@@ -1,5 +1,6 @@
 //! BSON values to JavaScript and back. As in MongoDB, every JavaScript number comes back as a double.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use rquickjs::object::Property;
@@ -91,12 +92,24 @@ struct Encoder<'a> {
 
 impl Encoder<'_> {
     #[inline]
-    fn write(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+    fn check_room(&self, bytes: &[u8]) -> Result<(), Fault> {
         if self.out.len() + bytes.len() > self.end_max {
             bail!(BSONObjectTooLarge, "a JavaScript value is larger than {DOCUMENT_BYTES_MAX} bytes as BSON");
         }
+        Ok(())
+    }
+
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        self.check_room(bytes)?;
         self.out.extend_from_slice(bytes);
         Ok(())
+    }
+
+    /// Replacing lone surrogates makes a copy, so the size is checked first.
+    fn repair<'text>(&self, text: &'text [u8]) -> Result<Cow<'text, str>, Fault> {
+        self.check_room(text)?;
+        Ok(String::from_utf8_lossy(text))
     }
 
     #[inline]
@@ -110,7 +123,7 @@ impl Encoder<'_> {
     fn other(&mut self, value: &Js, depth: usize) -> Result<Kind, Fault> {
         if let Some(text) = value.as_string() {
             let text = text.clone().to_cstring()?;
-            let text = String::from_utf8_lossy(text.as_bytes());
+            let text = self.repair(text.as_bytes())?;
             self.write(&(text.len() as u32 + 1).to_le_bytes())?;
             self.write(text.as_bytes())?;
             self.out.push(0);
@@ -160,7 +173,7 @@ impl Encoder<'_> {
                 if name.as_bytes().contains(&0) {
                     bail!(16985, "a JavaScript property name holds a null character, which BSON does not allow");
                 }
-                let name = String::from_utf8_lossy(name.as_bytes());
+                let name = self.repair(name.as_bytes())?;
                 self.element(|out| out.extend_from_slice(name.as_bytes()), &object.get(atom)?, depth)?;
             }
         }

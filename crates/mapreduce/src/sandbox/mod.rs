@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rquickjs::context::EvalOptions;
-use rquickjs::{Coerced, Context, Ctx, Function, Object, Runtime, Value as Js};
+use rquickjs::{Coerced, Ctx, Function, Object, Value as Js};
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
 use stipple_host::Host;
 
@@ -57,11 +57,11 @@ impl Supervisor {
         let cannot_start = |error| Error::new(Code::JSInterpreterFailure, format!("cannot start JavaScript: {error}"));
         let run = || {
             watchdog.check()?;
-            let runtime = Runtime::new_with_alloc(raw::Heap::new(watchdog.clone())).map_err(cannot_start)?;
+            let (runtime, context) = raw::start(watchdog.clone()).map_err(cannot_start)?;
             runtime.set_max_stack_size(STACK_BYTES_MAX);
             let polled = watchdog.clone();
             runtime.set_interrupt_handler(Some(Box::new(move || polled.must_stop())));
-            Context::full(&runtime).map_err(cannot_start)?.with(|ctx| {
+            context.with(|ctx| {
                 let sandbox = Sandbox { ctx, watchdog: watchdog.clone() };
                 sandbox.call("scope", || sandbox.furnish(scope, &self.host))?;
                 work(&sandbox)
@@ -100,7 +100,8 @@ impl<'js> Sandbox<'js> {
         let (clock, watchdog) = (host.clock.clone(), self.watchdog.clone());
         let now = Function::new(self.ctx.clone(), move || clock.wall().as_millis() as f64)?;
         let must_stop = Function::new(self.ctx.clone(), move || watchdog.must_stop())?;
-        self.ctx.eval::<Function, _>(include_str!("built_ins.js"))?.call::<_, ()>((now, must_stop))?;
+        self.ctx.eval::<Function, _>(include_str!("built_ins.js"))?.call::<_, ()>((now,))?;
+        self.ctx.eval::<Function, _>(include_str!("stoppable.js"))?.call::<_, ()>((must_stop,))?;
         wrapped::install_prelude(&self.ctx)?;
         let globals = self.ctx.globals();
         let random = RefCell::new(fastrand::Rng::with_seed(host.random()));
@@ -127,10 +128,9 @@ impl<'js> Sandbox<'js> {
             Fault::Refused(error) => return error,
             Fault::Thrown(rquickjs::Error::Exception) => {
                 let thrown = self.ctx.catch();
-                let text = thrown
-                    .get::<Coerced<String>>()
-                    .map_or_else(|_| "a value that cannot be shown".to_owned(), |text| text.0);
-                let stack = thrown.as_exception().and_then(|exception| exception.stack()).unwrap_or_default();
+                let text = excerpt(&thrown).unwrap_or_else(|| "a value that cannot be shown".to_owned());
+                let stack = thrown.as_exception().and_then(|exception| exception.get::<_, Js>("stack").ok());
+                let stack = stack.filter(Js::is_string).as_ref().and_then(excerpt).unwrap_or_default();
                 format!("{text} {}", stack.lines().next().unwrap_or_default().trim())
             }
             Fault::Thrown(error) => error.to_string(),
@@ -138,4 +138,11 @@ impl<'js> Sandbox<'js> {
         let cause: String = cause.trim_end().chars().take(MESSAGE_CHARACTERS_MAX).collect();
         Error::new(Code::JSInterpreterFailure, format!("{name} failed: {cause}"))
     }
+}
+
+/// As much of the value's text as a message can show. The rest stays in the interpreter's heap.
+fn excerpt(value: &Js) -> Option<String> {
+    let text = value.get::<Coerced<rquickjs::String>>().ok()?.0.to_cstring().ok()?;
+    let bytes_max = MESSAGE_CHARACTERS_MAX * size_of::<char>();
+    Some(String::from_utf8_lossy(&text.as_bytes()[..text.len().min(bytes_max)]).into_owned())
 }

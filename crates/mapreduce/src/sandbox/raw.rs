@@ -1,10 +1,11 @@
 //! All the unsafe code of the crate: the interpreter's heap, and two quick looks at an object.
 
-use std::ptr::null_mut;
+use std::cell::Cell;
+use std::ptr::{NonNull, null_mut};
 use std::rc::Rc;
 
 use rquickjs::allocator::{Allocator, RustAllocator};
-use rquickjs::{Object, qjs};
+use rquickjs::{Context, Object, Runtime, qjs};
 use stipple_document::{Code, Error};
 
 use super::Watchdog;
@@ -12,15 +13,32 @@ use super::Watchdog;
 /// Larger than the pages from which QuickJS serves its small objects.
 const LARGE_BYTES_MIN: usize = 64 << 10;
 
+/// A new runtime and its context, whose memory the watchdog limits.
+pub(super) fn start(watchdog: Rc<Watchdog>) -> rquickjs::Result<(Runtime, Context)> {
+    let owner = Rc::new(Cell::new(None));
+    let runtime = Runtime::new_with_alloc(Heap { watchdog, bytes: 0, owner: owner.clone() })?;
+    let context = Context::full(&runtime)?;
+    owner.set(NonNull::new(context.get_runtime_ptr()));
+    Ok((runtime, context))
+}
+
 /// Counts a runtime's memory. QuickJS's own limit would only throw, and scripts can catch that.
-pub(super) struct Heap {
+struct Heap {
     watchdog: Rc<Watchdog>,
     bytes: usize,
+    /// The runtime that allocates here, once it has started.
+    owner: Rc<Cell<Option<NonNull<qjs::JSRuntime>>>>,
 }
 
 impl Heap {
-    pub fn new(watchdog: Rc<Watchdog>) -> Heap {
-        Heap { watchdog, bytes: 0 }
+    /// QuickJS builds its out-of-memory error while an object may be half resized, and a collection
+    /// at that moment would crash the process. The job has failed, so it needs no more of them.
+    fn refuse(&self) -> *mut u8 {
+        if let Some(runtime) = self.owner.get() {
+            // SAFETY: only that runtime allocates here, so it is alive, and the call only sets a field.
+            unsafe { qjs::JS_SetGCThreshold(runtime.as_ptr(), qjs::size_t::MAX) };
+        }
+        null_mut()
     }
 
     /// Runs `allocate`, which replaces a block of `old_bytes` by one of `new_bytes`, if that is allowed.
@@ -34,7 +52,7 @@ impl Heap {
         // Small requests get some slack, so that the interpreter can unwind in good order.
         let is_refused =
             if new_bytes >= LARGE_BYTES_MIN { self.watchdog.must_stop() } else { wanted > allowed + allowed / 4 };
-        let block = if is_refused { null_mut() } else { allocate() };
+        let block = if is_refused { self.refuse() } else { allocate() };
         if !block.is_null() {
             // SAFETY: `RustAllocator` has just returned the block.
             self.bytes = self.bytes - old_bytes + unsafe { RustAllocator::usable_size(block) };
@@ -74,11 +92,14 @@ unsafe impl Allocator for Heap {
     }
 }
 
-/// A copy of the object's bytes, if it is an `ArrayBuffer`.
-pub(super) fn buffer_bytes(object: &Object) -> Option<Vec<u8>> {
+/// A copy of the object's first `bytes_max` bytes, if it is an `ArrayBuffer`.
+pub(super) fn buffer_bytes(object: &Object, bytes_max: usize) -> Option<Vec<u8>> {
     // SAFETY: the first call only reads the object's header. No JavaScript runs during the copy, so
     // nothing can change or free the bytes.
-    unsafe { qjs::JS_IsArrayBuffer(object.as_raw()).then(|| object.as_array_buffer()?.as_bytes().map(<[u8]>::to_vec))? }
+    unsafe {
+        qjs::JS_IsArrayBuffer(object.as_raw())
+            .then(|| object.as_array_buffer()?.as_bytes().map(|bytes| bytes[..bytes.len().min(bytes_max)].to_vec()))?
+    }
 }
 
 /// Whether the object is of no special class. Asking `rquickjs` would build an exception each time.

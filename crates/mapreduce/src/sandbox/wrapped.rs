@@ -8,12 +8,17 @@ use std::fmt::Write;
 use std::str::FromStr;
 
 use bson::Decimal128;
-use rquickjs::function::{IntoArgs, Rest};
+use rquickjs::function::{IntoArgs, Opt};
 use rquickjs::{ArrayBuffer, Ctx, Exception, FromJs, Function, IntoJs, Object, Result, Value as Js};
-use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, Kind, Value, ValueBuf, Writer};
+use stipple_document::{DOCUMENT_BYTES_MAX, DOCUMENT_DEPTH_MAX, Doc, Kind, Value, ValueBuf, Writer};
 
 use super::convert::DEPTH_MAX;
 use super::raw;
+
+/// Bounds what is copied out of the interpreter's heap. It fits the largest value as hex digits.
+const COPY_BYTES_MAX: usize = 2 * DOCUMENT_BYTES_MAX;
+
+type Part<'js> = Opt<rquickjs::String<'js>>;
 
 pub(super) fn install_prelude(ctx: &Ctx) -> Result<()> {
     let prelude: Function = ctx.eval(include_str!("prelude.js"))?;
@@ -44,7 +49,7 @@ pub(super) fn wrap<'js>(ctx: &Ctx<'js>, value: Value) -> Result<Js<'js>> {
 
 /// `None` if the object is not a wrapper.
 pub(super) fn unwrap(object: &Object) -> Result<Option<ValueBuf>> {
-    let Some(bytes) = raw::buffer_bytes(object) else { return Ok(None) };
+    let Some(bytes) = raw::buffer_bytes(object, COPY_BYTES_MAX) else { return Ok(None) };
     match Doc::checked(&bytes, DOCUMENT_DEPTH_MAX - DEPTH_MAX).ok().and_then(|holder| holder.get("")) {
         Some(value) => Ok(Some(value.to_buf())),
         None => Err(Exception::throw_type(object.ctx(), "an ArrayBuffer cannot be converted to BSON")),
@@ -52,9 +57,14 @@ pub(super) fn unwrap(object: &Object) -> Result<Option<ValueBuf>> {
 }
 
 /// The buffer for a value of BSON type `tag`, from its parts as text.
-fn construct<'js>(ctx: Ctx<'js>, tag: u8, parts: Rest<String>) -> Result<ArrayBuffer<'js>> {
-    let parts: Vec<_> = parts.iter().map(String::as_str).collect();
+fn construct<'js>(ctx: Ctx<'js>, tag: u8, first: Part<'js>, second: Part<'js>) -> Result<ArrayBuffer<'js>> {
     let kind = Kind::from_byte(tag).unwrap_or(Kind::Undefined);
+    let texts = [first.0, second.0].into_iter().flatten().map(|part| part.to_cstring()?.validate());
+    let texts = texts.collect::<Result<Vec<_>>>()?;
+    let parts: Vec<_> = texts.iter().map(|text| text.as_str()).collect();
+    if parts.iter().map(|part| part.len()).sum::<usize>() > COPY_BYTES_MAX {
+        return Err(Exception::throw_range(&ctx, &format!("the text is too long for a {}", kind.name())));
+    }
     match bytes_of(kind, &parts) {
         Some(bytes) => buffer(&ctx, Value::new(kind, &bytes)),
         None => Err(Exception::throw_type(&ctx, &format!("{:.100} is not a valid {}", parts.join(", "), kind.name()))),

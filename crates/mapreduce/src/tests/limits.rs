@@ -52,7 +52,7 @@ fn bad_scripts_fail_with_their_cause() {
         ),
         ("emit(1, Symbol())", 16662, "symbol"),
         ("emit(1, {'a\\0': 1})", 16985, "null character"),
-        ("emit(1, new Proxy({}, {ownKeys() { throw 'trap'; }}))", 139, "trap"),
+        ("new Proxy([], {})", 139, "Proxy is not defined"),
         ("var long = NumberLong(1); new Uint8Array(long)[4] = 2; emit(1, long)", 139, "ArrayBuffer"),
         ("emit(1, ObjectId('short'))", 139, "not a valid objectId"),
     ] {
@@ -60,6 +60,111 @@ fn bad_scripts_fail_with_their_cause() {
     }
     assert_fails(&tightened("emit(1, 'a')", "function () { emit(1, 1); }"), 9712400, "only by the map");
     assert_fails(&tightened("emit(1, 'a')", "function () { for (;;); }"), 139, "time limit");
+}
+
+#[test]
+fn built_ins_cannot_loop_unwatched() {
+    let assert_stops = |body: &str, cause| {
+        let arrays = "var like = {length: 2 ** 53 - 1}, sparse = Array(2 ** 32 - 2), reads = 0, \
+                      fickle = {get length() { return reads++ ? 1 : 2 ** 52; }};";
+        let mut job = job(&format!("{arrays} {body}"), FIRST, doc! {});
+        job.limits.call_polls_max = 5;
+        assert_fails(&job, 139, cause);
+    };
+    for call in [
+        "join.call(it, '')",
+        "toLocaleString.call(it)",
+        "reverse.call(it)",
+        "shift.call(it)",
+        "slice.call(it, -4e9)",
+        "splice.call(it, 0, 1)",
+        "copyWithin.call(it, 0, 1)",
+        "fill.call(it, 0)",
+        "sort.call(it)",
+        "includes.call(it, 1)",
+        "indexOf.call(it, 1)",
+        "lastIndexOf.call(it, 1)",
+        "forEach.call(it, print)",
+        "flat.call(it)",
+        "flatMap.call(it, print)",
+    ] {
+        for receiver in ["like", "sparse", "fickle"] {
+            assert_stops(&format!("var it = {receiver}; [].{call}"), "time limit");
+        }
+    }
+    for body in [
+        "sparse.unshift(1)",
+        "[].concat(sparse)",
+        "like[Symbol.isConcatSpreadable] = true; [].concat(like)",
+        "var late = []; [].concat({get [Symbol.isConcatSpreadable]() { late.length = 4e9; }}, late)",
+        "[].join.call({length: {valueOf: () => reads++ ? 1 : 2 ** 52}}, '')",
+        "Object.prototype.value = 1; [].reverse.call(fickle)",
+        "[[sparse]].flat(2)",
+        "[1].flatMap(() => sparse)",
+        "[[sparse]].join('')",
+        "String(sparse)",
+        "String.raw({raw: like})",
+        "Array.from({length: 4e9})",
+        "[...sparse]",
+        "new Set(sparse)",
+        "JSON.stringify([sparse])",
+        "var bytes = new Uint8Array(1e6); Object.defineProperty(bytes, 'length', {value: 0}); for (;;) bytes.fill(1)",
+    ] {
+        assert_stops(body, "time limit");
+    }
+    for (body, cause) in [
+        ("JSON.stringify({}, sparse)", "too long"),
+        ("var text = {toString: () => 'a'.repeat(1e5)}; ''.indexOf.call(text, text)", "too long"),
+        ("print.apply(null, sparse)", "too many arguments"),
+        ("Reflect.apply(print, null, like)", "too many arguments"),
+        ("sparse.values().drop(4e9).next()", "not a function"),
+        ("Math.sumPrecise(sparse.keys())", "not a function"),
+        ("new Set([undefined]).isSupersetOf({size: 1, has() {}, keys: () => sparse.values()})", "not a function"),
+    ] {
+        assert_stops(body, cause);
+    }
+}
+
+#[test]
+fn memory_can_run_out_while_an_object_grows() {
+    for heap_bytes_max in (1..40).map(|step| (1 << 20) + step * 100_000) {
+        let mut job = tightened("var all = {}; for (var i = 1e6; ; i++) all[i] = 0", FIRST);
+        job.limits.heap_bytes_max = heap_bytes_max;
+        assert_fails(&job, 146, "memory");
+    }
+}
+
+#[test]
+fn guarded_built_ins_keep_their_answers() {
+    for (expression, expected) in [
+        ("[1].concat(2, [3, [4]], 'ab', null)", r#"[1,2,3,[4],"ab",null]"#),
+        ("Object.keys([1, , ].concat([, undefined]))", r#"["0","3"]"#),
+        ("[[1, , [2, [3]]].flat(), [[[1]]].flat(Infinity), [[1]].flat(0)]", "[[1,2,[3]],[1],[[1]]]"),
+        ("[5, 6].flatMap((value, index) => [value, [index]])", "[5,[0],6,[1]]"),
+        ("(function () { return [].slice.call(arguments, 1); })(1, 2, 3)", "[2,3]"),
+        ("[].reverse.call({0: 'a', get length() { return 2; }})", r#"{"1":"a","length":2}"#),
+        ("String.raw`a${1}b`", r#""a1b""#),
+        ("['a1b'.split(1), 'a1b'.split(/1/, 1), 'ab'.split()]", r#"[["a","b"],["a"],["ab"]]"#),
+        ("['aa'.replaceAll(/a/g, 'b'), 'aa'.replace('a', 'b'), 'aa'.lastIndexOf('a')]", r#"["bb","ba",1]"#),
+    ] {
+        let map = format!("emit(1, JSON.stringify({expression}))");
+        assert_eq!(run(&job(&map, FIRST, doc! {}), &[doc! {"_id": 1}]).unwrap()[0].1, Bson::from(expected), "{map}");
+    }
+}
+
+#[test]
+fn native_functions_copy_a_bounded_amount() {
+    let repeated = "var text = 'a'.repeat(4e7); \
+                    Array.prototype[Symbol.iterator] = function* () { for (var i = 0; i < 1000; i++) yield text; };";
+    for (map, code, cause) in [
+        (&*format!("{repeated} HexData(0, '')"), 139, "too long"),
+        ("emit(1, new ArrayBuffer(1e8))", 139, "ArrayBuffer"),
+        ("emit(1, '\\ud800'.repeat(6e6))", 10334, "larger"),
+        ("emit(1, {['a'.repeat(2e7)]: 1})", 10334, "larger"),
+        ("throw 'a'.repeat(4e7)", 139, "map failed: aaa"),
+    ] {
+        assert_fails(&job(map, FIRST, doc! {}), code, cause);
+    }
 }
 
 #[test]
