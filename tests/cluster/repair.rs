@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bson::spec::BinarySubtype;
 use bson::{Binary, Document, doc};
@@ -30,9 +31,12 @@ fn largest_file(folder: &Path) -> Option<(u64, PathBuf)> {
     files.filter_map(|file| Some((file.metadata().ok()?.len(), file.path()))).max()
 }
 
+fn changed(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|file| file.modified()).ok()
+}
+
 /// Waits until a checkpoint has put the documents in a segment, and published it.
 async fn await_segment(folder: &Path) -> PathBuf {
-    let changed = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     let is_published =
         |(bytes, path): &(u64, PathBuf)| *bytes > 100_000 && changed(&folder.join("manifest")) >= changed(path);
     eventually("a segment is written", async || largest_file(folder).as_ref().is_some_and(is_published)).await;
@@ -136,6 +140,50 @@ async fn a_node_that_starts_with_a_damaged_manifest_or_log_is_rebuilt() {
 
 async fn scan(points: &Collection) -> mongodb::error::Result<Vec<Document>> {
     points.driver().find(doc! {}).await?.try_collect().await
+}
+
+#[tokio::test]
+async fn a_damaged_replica_is_kept_while_its_peers_hide_damage_of_their_own() {
+    let mut cluster = Cluster::start();
+    let client = cluster.client().await;
+    hashed(&client, "first", &noisy(9000)).await;
+    hashed(&client, "second", &noisy(9000)).await;
+    hashed(&client, "sound", &noisy(20)).await;
+    let folders = NODES.map(|node| cluster.directory().join(node).join("shard-1"));
+    let segments = |folder: &Path| {
+        let files = fs::read_dir(folder).unwrap().flatten().map(|file| file.path());
+        let mut paths: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "segment")).collect();
+        paths.sort();
+        paths
+    };
+    for folder in &folders {
+        eventually("both collections have segments", async || segments(folder).len() >= 2).await;
+        eventually("they are published", async || {
+            segments(folder).iter().all(|path| changed(&folder.join("manifest")) >= changed(path))
+        })
+        .await;
+    }
+    NODES.into_iter().for_each(|node| cluster.kill(node));
+    // Opening checks the end of a segment, but not its middle.
+    let kept = segments(&folders[0]);
+    damage(&kept[0], fs::metadata(&kept[0]).unwrap().len() - 1);
+    folders[1..].iter().for_each(|folder| damage_middle(segments(folder).last().unwrap()));
+    NODES.into_iter().for_each(|node| cluster.start_node(node));
+
+    let status = cluster.await_status("shard1 has no undamaged replica to rebuild from").await;
+    assert!(status.contains(kept[0].file_name().unwrap().to_str().unwrap()), "{status}");
+    assert!(kept.iter().all(|path| path.exists()) && !cluster.log("n1").contains("deleted its replica"));
+    cluster.kill("n2");
+    assert!(find(&cluster.client().await.collection("sound", "points"), doc! {}).await == noisy(20));
+}
+
+#[tokio::test]
+async fn a_node_that_has_just_stopped_withholds_the_all_clear() {
+    let mut cluster = Cluster::start();
+    cluster.settle().await;
+    cluster.terminate("n3").await;
+    let status = cluster.run("status", &[]).await;
+    assert!(status.contains("n3 is silent") && !status.contains("in place"), "{status}");
 }
 
 #[tokio::test]

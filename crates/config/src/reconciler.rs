@@ -27,6 +27,8 @@ const BUSY_TIME: Duration = Duration::from_secs(5);
 pub const SILENCE_MAX: Duration = Duration::from_secs(3);
 /// A disk that spoils every copy gets a new one no more often than this.
 const REBUILD_PAUSE: Duration = Duration::from_secs(10);
+/// A shortage of disk that passes sooner than this moves no replica.
+const SHORTAGE_PATIENCE: Duration = Duration::from_secs(15);
 
 /// What the leader of one term has heard. Times are monotonic.
 #[derive(Default)]
@@ -38,6 +40,7 @@ pub struct Reports {
     /// Each node's last report and when it came, or when the node was first missed.
     nodes: BTreeMap<NodeId, (Duration, Option<Arc<NodeReport>>)>,
     made_at: BTreeMap<(GroupId, NodeId), Duration>,
+    short_since: BTreeMap<NodeId, Duration>,
 }
 
 pub fn dead_node_seconds(members: &Members) -> u32 {
@@ -92,6 +95,10 @@ impl Leader {
                     _ => {}
                 }
             }
+            let short = sight.reports.values().filter(|report| report.short_of_disk).map(|report| report.node);
+            reports.short_since = short.map(|node| (node, *reports.short_since.get(&node).unwrap_or(&now))).collect();
+            let lasting = reports.short_since.iter().filter(|(_, since)| now >= **since + SHORTAGE_PATIENCE);
+            sight.cramped = lasting.map(|(node, _)| *node).collect();
             sight
         })
     }

@@ -1,12 +1,15 @@
 //! The cluster's state for an operator: nodes, groups, and what is in progress or held up.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use stipple_proto::{
-    ClusterStatus, GroupMember, GroupStatus, Members, NodeStatus, Removal, ReplicaStanding, ReplicaState, UsageResponse,
+    ClusterStatus, GroupMember, GroupStatus, Members, MembershipRequest, NodeStatus, Removal, ReplicaStanding,
+    ReplicaState, UsageResponse,
 };
-use stipple_rpc::CONFIG_GROUP;
+use stipple_rpc::{CONFIG_GROUP, GroupClient};
+use tokio::time::timeout;
 
 use crate::ShardId;
 use crate::balancer::AllUsages;
@@ -17,14 +20,30 @@ use crate::placement::{self, Condition, Sight, id_of, node_name};
 use crate::reconciler::dead_node_seconds;
 
 const USAGE_PATIENCE: Duration = Duration::from_secs(1);
+const PROBE_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Leader {
+    /// Asks each node that counts as alive how it is now. Its last report may be seconds old, and an operator who is
+    /// told that all is well may stop another node.
+    async fn probe(&self, mut sight: Sight) -> Sight {
+        let client = GroupClient::of(self.server.network.clone(), CONFIG_GROUP);
+        let nodes: Vec<_> = sight.reports.keys().copied().collect();
+        let calls = nodes.iter().map(|node| timeout(PROBE_PATIENCE, client.call_node(*node, MembershipRequest {})));
+        for (node, answer) in nodes.iter().zip(join_all(calls).await) {
+            match answer.ok().and_then(|answer| answer.ok()?.report) {
+                Some(report) => sight.reports.insert(*node, Arc::new(report)),
+                None => sight.reports.remove(node),
+            };
+        }
+        sight
+    }
+
     pub async fn status(self) -> Result<ClusterStatus> {
         self.await_reports().await?;
         let shards: Vec<_> = self.catalog()?.shards().map(|shard| shard.id).collect();
         let usages = join_all(shards.iter().map(|shard| self.usage(*shard, USAGE_PATIENCE))).await;
         let catalog = self.catalog()?;
-        let (members, sight) = (&catalog.members, self.sight(&catalog.members));
+        let (members, sight) = (&catalog.members, self.probe(self.sight(&catalog.members)).await);
         let nodes = members.nodes.iter().map(|node| {
             let report = sight.reports.get(&node.id);
             NodeStatus {
@@ -102,7 +121,19 @@ fn node_work(members: &Members, sight: &Sight) -> Vec<String> {
             let seconds = dead_node_seconds(members);
             work.push(format!("{name} is silent, and after {seconds} s of that its replicas are rebuilt elsewhere"));
         }
-        for held in sight.reports.get(&node.id).iter().flat_map(|report| &report.replicas) {
+        let report = sight.reports.get(&node.id);
+        if report.is_some_and(|report| report.stopping) {
+            work.push(format!("{name} is stopping"));
+        }
+        let shards = members.groups.iter().filter(|group| group.id != CONFIG_GROUP && group.nodes.contains(&node.id));
+        let shards = shards.map(|shard| shard.name.as_str()).collect::<Vec<_>>().join(", ");
+        if !shards.is_empty() && report.is_some_and(|report| report.short_of_disk) {
+            work.push(format!(
+                "{name} is short of disk, which blocks inserts and updates on {shards}: free space on it, delete \
+                 data, or add a node with room for its replicas"
+            ));
+        }
+        for held in report.iter().flat_map(|report| &report.replicas) {
             let mut listed = members.groups.iter().filter(|group| group.id == held.group).flat_map(|it| &it.replicas);
             if !listed.any(|replica| id_of(replica) == held.replica) {
                 work.push(format!("{name} is deleting a replica that it no longer needs"));
@@ -114,12 +145,15 @@ fn node_work(members: &Members, sight: &Sight) -> Vec<String> {
 
 fn group_work(members: &Members, group: &GroupMember, sight: &Sight) -> Vec<String> {
     let (name, mut work) = (&group.name, Vec::new());
+    let followers = sight.leader(group).map_or(&[][..], |led| &led.status.followers);
     for replica in &group.replicas {
+        let lags = followers.iter().any(|follower| follower.replica == id_of(replica) && !follower.healthy);
         let doing = match (sight.condition(group.id, replica), sight.status(group.id, replica)) {
             (Condition::Stopped(_) | Condition::Damaged(_), _) => "waits to be rebuilt".to_owned(),
             (_, Some(status)) if let Some(stall) = &status.stall => format!("cannot write ({stall})"),
             _ if replica.leaving => "is leaving".to_owned(),
             (Condition::Joining, _) => "is catching up".to_owned(),
+            (Condition::Voting, _) if lags => "is not in step with its leader".to_owned(),
             _ => continue,
         };
         work.push(format!("the replica of {name} on {} {doing}", node_name(members, replica.node)));

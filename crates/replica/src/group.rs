@@ -49,6 +49,8 @@ struct Shared {
     applied: AtomicU64,
     status: Mutex<ReplicaStatus>,
     damage: OnceLock<String>,
+    audit_wanted: watch::Sender<u64>,
+    audit_passed: AtomicU64,
     /// Whether another replica leads, or could.
     has_substitute: AtomicBool,
     /// Whether `status` tells of a full disk.
@@ -116,8 +118,8 @@ impl Group {
     }
 
     pub fn status(&self) -> ReplicaStatus {
-        let damage = self.0.damage.get().cloned();
-        ReplicaStatus { applied_index: self.applied(), damage, ..self.0.status.lock().clone() }
+        let (damage, audit_passed) = (self.0.damage.get().cloned(), self.0.audit_passed.load(Relaxed));
+        ReplicaStatus { applied_index: self.applied(), damage, audit_passed, ..self.0.status.lock().clone() }
     }
 
     /// Names the replicas that the group should have, the preferred leader first. A wish is ignored unless its
@@ -126,6 +128,23 @@ impl Group {
     /// A step that would cost the group its quorum or its last sound copy waits, and the leader's status says why.
     pub fn want(&self, version: u64, replicas: Vec<ReplicaId>) {
         self.report(GroupEvent::Want { version, replicas });
+    }
+
+    /// Asks the state machine's owner to read back all that it stores, unless as high a number was asked for before.
+    pub fn want_audit(&self, number: u64) {
+        self.0.audit_wanted.send_if_modified(|wanted| std::mem::replace(wanted, number.max(*wanted)) < number);
+    }
+
+    /// Waits until an audit is wanted that has not been passed, and returns its number.
+    pub async fn audit_due(&self) -> u64 {
+        let mut wanted = self.0.audit_wanted.subscribe();
+        let due = wanted.wait_for(|wanted| *wanted > self.0.audit_passed.load(Relaxed)).await;
+        *due.expect("the group holds the sender")
+    }
+
+    /// Reports that all stored data was read, and found sound, after [`Self::audit_due`] returned this number.
+    pub fn pass_audit(&self, number: u64) {
+        self.0.audit_passed.store(number, Relaxed);
     }
 
     /// Says so while a full disk holds up every proposal.
@@ -183,6 +202,8 @@ impl Group {
             applied: applied.into(),
             status: Mutex::new(ReplicaStatus { group: id, replica, ..ReplicaStatus::default() }),
             damage,
+            audit_wanted: watch::Sender::default(),
+            audit_passed: AtomicU64::default(),
             has_substitute,
             is_full,
             stopped,

@@ -136,6 +136,10 @@ impl Shard {
         self.cursors.lock().count() + self.backups.lock().pins()
     }
 
+    pub fn stored_bytes(&self) -> u64 {
+        self.machine.store.stored_bytes()
+    }
+
     /// Ends the replica's tasks, and returns once nothing can touch its folder. Its memory goes with the last handle.
     pub async fn stop(&self) {
         self.replicas.close(self.group.id()).await;

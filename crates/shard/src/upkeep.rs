@@ -53,19 +53,47 @@ impl Shard {
         }
     }
 
-    /// Reads every file from the device, slowly, so that damage is found while the other copies are still good.
+    /// Reads every file from the device, slowly, so that damage is found while the other copies are still good. An
+    /// audit takes its place at once.
     pub(crate) async fn scrub(self: Arc<Self>) {
-        sleep(self.limits.scrub_pause.min(FIRST_SCRUB_DELAY_MAX)).await;
         let step_time = Duration::from_secs_f64(SCRUB_STEP_BYTES as f64 / self.limits.scrub_bytes_per_second as f64);
+        let mut pause = self.limits.scrub_pause.min(FIRST_SCRUB_DELAY_MAX);
         loop {
-            let machine = self.machine.clone();
-            let step = self.host.workers.blocking(move || machine.scrub(SCRUB_STEP_BYTES)).await;
-            let is_pass_done = step.unwrap_or_else(|fault| {
-                self.report("the scrub", fault.into());
-                false
-            });
-            sleep(if is_pass_done { self.limits.scrub_pause } else { step_time }).await;
+            // A replica that is known to be damaged can pass no audit.
+            let is_sound = self.group.status().damage.is_none();
+            let is_pass_done = tokio::select! {
+                biased;
+                number = self.group.audit_due(), if is_sound => self.audit(number).await,
+                () = sleep(pause) => self.scrub_step().await == Some(true),
+            };
+            pause = if is_pass_done { self.limits.scrub_pause } else { step_time };
         }
+    }
+
+    /// One whole pass at full speed, since the deletion of another copy waits for it. Returns whether it passed.
+    async fn audit(&self, number: u64) -> bool {
+        let machine = self.machine.clone();
+        self.host.workers.blocking(move || machine.store.rewind_scrub()).await;
+        let mut step = Some(false);
+        while step == Some(false) {
+            step = self.scrub_step().await;
+        }
+        // A pass skips what is already known to be damaged.
+        if let Some(damage) = self.machine.store.damage() {
+            self.group.note_damage(damage.to_string());
+        } else if step.is_some() {
+            self.group.pass_audit(number);
+            return true;
+        }
+        sleep(UPKEEP_PERIOD).await;
+        false
+    }
+
+    /// Returns whether the pass is done, or `None` if the step failed.
+    async fn scrub_step(&self) -> Option<bool> {
+        let machine = self.machine.clone();
+        let step = self.host.workers.blocking(move || machine.scrub(SCRUB_STEP_BYTES)).await;
+        step.map_err(|fault| self.report("the scrub", fault.into())).ok()
     }
 
     async fn seal_and_merge(&self) -> Result<()> {

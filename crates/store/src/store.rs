@@ -19,7 +19,7 @@ use crate::manifest::{Checkpoint, INLINE_BYTES_MAX, MANIFEST_NAME, Recovered, Ta
 use crate::merge::{Merge, Merged};
 use crate::pages::Cache;
 use crate::part::Part;
-use crate::scrub::Scrubbed;
+use crate::scrub::{ScrubPlace, Scrubbed};
 use crate::segment::Segment;
 use crate::table::Table;
 
@@ -129,6 +129,16 @@ impl Store {
     pub fn scrub(&self, bytes_max: usize) -> Result<Scrubbed> {
         let mut folder = self.folder.lock();
         folder.scrub(&self.view(), bytes_max)
+    }
+
+    /// Makes the next step of the scrub the first of a pass.
+    pub fn rewind_scrub(&self) {
+        self.folder.lock().scrub_place = ScrubPlace::default();
+    }
+
+    /// The size of the published tables' segments.
+    pub fn stored_bytes(&self) -> u64 {
+        self.view().values().flat_map(|table| table.parts()).map(|part| part.segment().stored_bytes() as u64).sum()
     }
 
     /// The size of the segments that are in memory only until a checkpoint writes them.

@@ -2,13 +2,16 @@
 //!
 //! A plan only edits lists. Nodes make and delete replicas to match them, and each group's leader walks to its wanted
 //! members, so a plan that is lost or late does no harm. Unlisting a replica is the one step that destroys anything.
-//! It is taken only if the group has voted the replica out, or if the replica is faulty and has a quorum without it.
+//! It is taken only if the group has voted the replica out, or if the replica is faulty and has a quorum without it,
+//! and in either case only once the leader has verified its own copy.
 //!
 //! An evening move goes from a fullest node to an emptiest one, and only across a gap of two. So no fewer moves would
 //! do, and none is undone.
 
+mod audits;
 mod leaders;
 pub mod requests;
+mod room;
 mod sight;
 #[cfg(test)]
 mod tests;
@@ -21,6 +24,7 @@ pub use self::sight::{Condition, Sight, id_of, wanted};
 
 /// Bounds the copies that a node takes in at once, repairs aside.
 const JOINING_PER_NODE_MAX: usize = 2;
+const EVENING: &str = "to even out the nodes";
 
 /// The members as they should be next, under the same version.
 pub struct Plan<'a> {
@@ -38,6 +42,7 @@ pub fn plan<'a>(members: &Members, sight: &'a Sight) -> Plan<'a> {
     plan.forget_drained_nodes();
     // Replicas that must move go first, or they could take the places that others have just been moved to.
     if !plan.members.nodes.iter().any(|node| node.draining && plan.load(node.id).all > 0) {
+        plan.relieve_cramped_nodes();
         while plan.even_shards() {}
         plan.even_config();
     }
@@ -95,11 +100,7 @@ impl<'a> Plan<'a> {
     }
 
     fn is_busy(&self, node: NodeId) -> bool {
-        let joining = self.members.groups.iter().filter(|group| {
-            wanted(group)
-                .any(|replica| replica.node == node && self.sight.condition(group.id, replica) == Condition::Joining)
-        });
-        joining.count() >= JOINING_PER_NODE_MAX
+        self.joining(node).count() >= JOINING_PER_NODE_MAX
     }
 
     /// The nodes that could take a replica of such a group now, the least loaded first.
@@ -125,7 +126,9 @@ impl<'a> Plan<'a> {
     fn tend(&mut self, at: usize) {
         let (group, sight) = (self.members.groups[at].clone(), self.sight);
         let Some(led) = sight.healthy(&group) else {
+            let is_faulty = |replica| sight.condition(group.id, replica).is_faulty();
             let lack = match sight.leader(&group) {
+                _ if group.replicas.iter().all(is_faulty) => "no undamaged replica to rebuild from",
                 Some(led) if led.status.damage.is_some() => "no undamaged replica to lead it",
                 _ => "no leader with a quorum",
             };
@@ -134,14 +137,18 @@ impl<'a> Plan<'a> {
         for replica in &group.replicas {
             let condition = sight.condition(group.id, replica);
             let changed = if replica.leaving {
-                let is_gone =
+                let is_out =
                     matches!(condition, Condition::Stopped(_)) || led.has_let_go(replica, self.members.version);
+                let is_gone = is_out && self.may_unlist(at, led, replica);
                 if is_gone {
                     self.edit(at, |replicas| replicas.retain(|other| other != replica));
                     self.steps.push(format!("{} has left {}", group.name, self.name(replica.node)));
                 }
                 is_gone
             } else {
+                if condition == Condition::Voting {
+                    self.close_audit(at, led, replica);
+                }
                 self.replace_if_unfit(at, led, replica, condition)
             };
             if changed {
@@ -171,6 +178,9 @@ impl<'a> Plan<'a> {
             _ if is_draining => ("is on a node that is being removed".to_owned(), false),
             _ => return false,
         };
+        if is_disposable && !self.may_unlist(at, led, replica) {
+            return false;
+        }
         let subject = format!("the replica of {} on {} {reason}", group.name, self.name(node));
         let vacancy = self.vacancy(&group);
         // Deleting the old copy makes room for the new one, even on a node that is short of disk.
@@ -186,7 +196,7 @@ impl<'a> Plan<'a> {
             other.leaving && is_sound && (is_last_resort || !self.is_draining(other.node))
         });
         let successor = match (predecessor, if stays { Some(node) } else { vacancy }) {
-            (Some(predecessor), _) => ReplicaMember { leaving: false, ..*predecessor },
+            (Some(predecessor), _) => ReplicaMember { leaving: false, audit: 0, ..*predecessor },
             (None, Some(to)) if condition == Condition::Voting && self.is_busy(to) => return false,
             (None, Some(to)) => self.new_replica(to),
             (None, None) => {
@@ -212,7 +222,7 @@ impl<'a> Plan<'a> {
             replicas.retain(|other| other.node == node || other.node != successor.node);
             let place = replicas.iter_mut().find(|other| other.node == node).expect("the caller found it there");
             let old = std::mem::replace(place, successor);
-            replicas.extend((!unlist).then_some(ReplicaMember { leaving: true, ..old }));
+            replicas.extend((!unlist).then_some(ReplicaMember { leaving: true, audit: 0, ..old }));
         });
     }
 
@@ -257,15 +267,15 @@ impl<'a> Plan<'a> {
         let Some((fullest, emptiest)) = self.extremes() else { return false };
         let groups = self.members.groups.iter().enumerate();
         let movable: Vec<_> = groups.filter(|(_, group)| is_lasting_shard(group) && self.is_steady(group)).collect();
-        let found = emptiest.into_iter().filter(|to| !self.is_busy(*to)).find_map(|to| {
-            let moves = movable.iter().filter(|(_, group)| !group.nodes.contains(&to)).flat_map(|(at, group)| {
+        let found = emptiest.into_iter().find_map(|to| {
+            let moves = movable.iter().filter(|(_, group)| self.can_take(to, group)).flat_map(|(at, group)| {
                 let sources = fullest.iter().rev().filter(|from| group.nodes.contains(from));
                 sources.map(move |from| (group.nodes[0] == *from, *at, *from, to))
             });
             // Moving a follower disturbs a group less than moving its leader.
             moves.min_by_key(|(leads, ..)| *leads)
         });
-        found.inspect(|&(_, at, from, to)| self.shift(at, from, to)).is_some()
+        found.inspect(|&(_, at, from, to)| self.shift(at, from, to, EVENING)).is_some()
     }
 
     /// The config server's replicas are light, so they fill the gaps that the shards' leave.
@@ -278,13 +288,13 @@ impl<'a> Plan<'a> {
             && self.load(from).all >= self.load(to).all + 2
             && !self.is_busy(to)
         {
-            self.shift(0, from, to);
+            self.shift(0, from, to, EVENING);
         }
     }
 
-    fn shift(&mut self, at: usize, from: NodeId, to: NodeId) {
+    fn shift(&mut self, at: usize, from: NodeId, to: NodeId, purpose: &str) {
         let (name, successor) = (self.members.groups[at].name.clone(), self.new_replica(to));
-        self.steps.push(format!("{name} moves from {} to {}, to even out the nodes", self.name(from), self.name(to)));
+        self.steps.push(format!("{name} moves from {} to {}, {purpose}", self.name(from), self.name(to)));
         self.replace(at, from, successor, false);
     }
 }

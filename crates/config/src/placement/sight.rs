@@ -12,6 +12,8 @@ pub struct Sight {
     pub reports: BTreeMap<NodeId, Arc<NodeReport>>,
     /// The nodes that have been silent past the set time.
     pub dead: BTreeSet<NodeId>,
+    /// The nodes that have been short of disk for long enough to give up replicas.
+    pub cramped: BTreeSet<NodeId>,
     /// Where a replica was made a moment ago. If it has failed already, it is not rebuilt just yet.
     pub fresh: BTreeSet<(GroupId, NodeId)>,
 }

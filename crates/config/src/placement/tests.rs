@@ -30,6 +30,10 @@ struct Machine {
     life: Life,
     folder: u64,
     is_short: bool,
+    /// Its replicas have yet to finish any audit.
+    is_slow: bool,
+    /// How many shard replicas it has room for, if there is a limit.
+    capacity: Option<u64>,
     held: BTreeMap<GroupId, (ReplicaId, Health)>,
 }
 
@@ -118,6 +122,7 @@ impl World {
 
     fn sight(&self) -> Sight {
         let status = |(&group, &(replica, health)): (&GroupId, &(ReplicaId, Health))| {
+            let is_audited = health == Health::Sound && !self.machines[&node_of(replica)].is_slow;
             let membership = &self.groups[&group];
             let follower = |id: &ReplicaId| FollowerStatus {
                 replica: *id,
@@ -131,19 +136,25 @@ impl World {
                 fault: (health == Health::Stopped).then(|| "a sync failed".to_owned()),
                 damage: (health == Health::Damaged).then(|| "a checksum is wrong".to_owned()),
                 membership: Some(membership.clone()),
+                audit_passed: if is_audited { self.members.version } else { 0 },
+                stored_bytes: u64::from(group != CONFIG_GROUP),
                 followers: membership.voters.iter().filter(|id| **id != replica).map(follower).collect(),
                 ..Default::default()
             }
         };
         let mut sight = Sight::default();
         for (&node, machine) in &self.machines {
+            let shards = machine.held.keys().filter(|group| **group != CONFIG_GROUP).count() as u64;
+            let room = machine.capacity.unwrap_or(u64::MAX).checked_sub(shards);
+            sight.cramped.extend(room.is_none().then_some(node));
             let report = NodeReport {
                 node,
                 folder: machine.folder,
                 members_version: self.members.version,
                 replicas: machine.held.iter().map(status).collect(),
-                short_of_disk: machine.is_short,
-                free_bytes: 0,
+                short_of_disk: machine.is_short || room.is_none(),
+                room_bytes: room.unwrap_or(0),
+                ..Default::default()
             };
             match machine.life {
                 Life::Up => _ = sight.reports.insert(node, Arc::new(report)),
@@ -205,7 +216,7 @@ impl World {
             let kept = old.replicas.iter().all(|replica| new.replicas.iter().any(|it| id_of(it) == id_of(replica)));
             assert!(!new.replicas[0].leaving && (kept || self.is_healthy(old.id)));
         }
-        self.members = members;
+        self.members = Members { version: members.version + u64::from(!steps.is_empty()), ..members };
         self.obey();
         self.walk();
         !steps.is_empty() || before != self.groups
@@ -268,6 +279,40 @@ fn faulty_replicas_are_rebuilt_in_place() {
     assert_eq!(world.settle(), 3);
     assert!(world.machines.values().flat_map(|machine| machine.held.values()).all(|held| held.1 == Health::Sound));
     world.assert_even();
+}
+
+#[test]
+fn no_shard_replica_is_deleted_before_the_leader_has_verified_its_own() {
+    let causes: [fn(&mut World); 5] = [
+        |world| world.spoil(3, 1, Health::Damaged),
+        |world| world.spoil(3, 1, Health::Stopped),
+        |world| world.wipe(3),
+        |world| world.machine(3).life = Life::Dead,
+        |world| world.drain(3).unwrap(),
+    ];
+    for cause in causes {
+        let mut world = World::new(3, 1);
+        world.add_node();
+        world.settle();
+        world.machines.values_mut().for_each(|machine| machine.is_slow = true);
+        let is_listed = |world: &World| world.members.groups[1].replicas.iter().any(|replica| id_of(replica) == 3);
+        cause(&mut world);
+        world.settle();
+        assert!(is_listed(&world));
+        world.machines.values_mut().for_each(|machine| machine.is_slow = false);
+        world.settle();
+        assert!(!is_listed(&world));
+    }
+}
+
+#[test]
+fn a_node_that_stays_short_of_disk_gives_up_just_enough_and_gets_nothing_back() {
+    let mut world = World::new(3, 4);
+    world.machine(3).capacity = Some(1);
+    assert_eq!(world.settle(), 0);
+    world.add_node();
+    world.settle();
+    assert_eq!(world.shard_counts()[2], 1);
 }
 
 #[test]

@@ -82,6 +82,7 @@ impl Node {
             }
             if let Some(running) = self.replicas.group(group.id) {
                 running.want(members.version, wanted(group).map(id_of).collect());
+                group.replicas.iter().for_each(|replica| running.want_audit(replica.audit));
             }
         }
     }
@@ -91,10 +92,21 @@ impl Node {
             self.obey(&Members { version: 0, ..seed }, true).await;
         }
         let (node, mut members_version) = (self.network.node(), 0);
+        let last_report = Arc::new(LastReport::default());
+        self.network.services().register(CONFIG_GROUP, last_report.clone());
         loop {
             learn(&*self.network, &self.newest.lock());
             let (folder, replicas, short_of_disk) = (self.folder, self.replicas.statuses(), self.host.space.is_low());
-            let report = NodeReport { node, folder, members_version, replicas, short_of_disk, free_bytes: 0 };
+            let report = NodeReport {
+                node,
+                folder,
+                members_version,
+                replicas,
+                short_of_disk,
+                room_bytes: u64::MAX,
+                ..Default::default()
+            };
+            *last_report.0.lock() = report.clone();
             let request = ConfigRequest { kind: Some(Kind::Report(report)) };
             let config = GroupClient::of(self.network.clone(), CONFIG_GROUP);
             match config.call_within(request, Duration::from_secs(1)).await.map(|reply| reply.response.kind) {
@@ -109,6 +121,17 @@ impl Node {
                 Err(_) => sleep(Duration::from_millis(100)).await,
             }
         }
+    }
+}
+
+#[derive(Default)]
+struct LastReport(Mutex<NodeReport>);
+
+impl stipple_rpc::Service for LastReport {
+    type Request = MembershipRequest;
+
+    async fn handle(self: Arc<Self>, _: MembershipRequest) -> Result<MembershipResponse, stipple_rpc::Error> {
+        Ok(MembershipResponse { report: Some(self.0.lock().clone()), ..Default::default() })
     }
 }
 

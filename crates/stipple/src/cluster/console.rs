@@ -74,6 +74,9 @@ impl Console {
             states.push(match answer {
                 Err(_) => format!("{} is down", node.name),
                 Ok(answer) if answer.charter.is_none() => format!("{} waits with an empty folder", node.name),
+                Ok(answer) if answer.report.as_ref().is_some_and(|report| report.replicas.is_empty()) => {
+                    format!("{} is up but its folder holds no replica", node.name)
+                }
                 Ok(_) => format!("{} is up", node.name),
             });
         }

@@ -98,6 +98,7 @@ impl Service for Node {
             folder: record.folder,
             charter: record.charter.clone(),
             members: record.members.clone(),
+            report: Some(self.report()),
         })
     }
 }

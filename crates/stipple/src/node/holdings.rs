@@ -15,7 +15,7 @@ use stipple_rpc::{CONFIG_GROUP, GroupId, ReplicaId, Service, replica_id};
 use stipple_shard::Shard;
 use tokio::time::{Instant, timeout};
 
-use super::{Node, outlast_readers, removed_groups};
+use super::{Node, measure_disk, outlast_readers, removed_groups};
 use crate::topology::group_name;
 
 /// A stopped replica is tried again, since its fault may pass and its group may need it. The first pause lets the
@@ -163,6 +163,7 @@ impl Node {
         let is_unlisted = |record: &NodeRecord| {
             if let Some((members, listing)) = record.members.as_ref().zip(listing(record, group.id())) {
                 group.want(members.version, listing.replicas.iter().filter(|it| !it.leaving).map(id_of).collect());
+                listing.replicas.iter().for_each(|replica| group.want_audit(replica.audit));
             }
             !self.is_listed(record, group.id(), held)
         };
@@ -183,6 +184,7 @@ impl Node {
             CONFIG_GROUP => ConfigServer::delete(&self.host).await?,
             _ => Shard::delete(&self.host, group).await?,
         }
+        measure_disk(&self.host).await;
         self.record.change(|record| _ = record.replicas.remove(&group)).await;
         tracing::info!("deleted its replica of {}", group_name(group));
         Ok(())

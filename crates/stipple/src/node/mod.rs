@@ -13,6 +13,8 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -55,6 +57,7 @@ pub struct Node {
     router: Option<Arc<Router>>,
     /// The shard replicas that are open.
     shards: Mutex<BTreeMap<GroupId, Arc<Shard>>>,
+    is_stopping: AtomicBool,
 }
 
 impl Node {
@@ -96,6 +99,7 @@ impl Node {
             cache: Cache::new((topology.cache_megabytes as usize) << 20),
             topology: topology.clone(),
             shards: Mutex::default(),
+            is_stopping: AtomicBool::new(false),
             host,
             network,
             record,
@@ -122,6 +126,7 @@ impl Node {
 
     /// Returns once stopping the host would fail no request, or once it has waited long enough.
     pub async fn stop_gracefully(&self) {
+        self.is_stopping.store(true, Relaxed);
         if let Some(router) = &self.router
             && timeout(DRAIN_TIME_MAX, router.drain()).await.is_err()
         {

@@ -1,5 +1,6 @@
 //! Tells the config leader, over and over, how this node and its replicas are, and learns the members in return.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use stipple_proto::config_request::Kind;
@@ -68,12 +69,13 @@ impl Node {
         stored.inspect_err(|error| tracing::warn!("cannot store the cluster's members: {error}")).is_ok()
     }
 
-    fn report(&self) -> NodeReport {
+    pub(super) fn report(&self) -> NodeReport {
         let (record, statuses) = (self.record.get(), self.replicas.statuses());
         let replicas = self.incarnations(&record).into_iter().map(|(group, incarnation)| {
             let replica = self.replica_id(incarnation);
             let status = statuses.iter().find(|status| status.group == group && status.replica == replica);
-            status.cloned().unwrap_or(ReplicaStatus { group, replica, ..ReplicaStatus::default() })
+            let stored_bytes = self.shards.lock().get(&group).map_or(0, |shard| shard.stored_bytes());
+            ReplicaStatus { group, replica, stored_bytes, ..status.cloned().unwrap_or_default() }
         });
         NodeReport {
             node: self.id(),
@@ -82,6 +84,8 @@ impl Node {
             replicas: replicas.collect(),
             free_bytes: self.host.space.free_bytes(),
             short_of_disk: self.host.space.is_low(),
+            room_bytes: self.host.space.room_bytes(),
+            stopping: self.is_stopping.load(Relaxed),
         }
     }
 }
