@@ -19,6 +19,9 @@ use raft_engine::env::{FileSystem, Handle, Permission, WriteExt};
 const SUFFIXES: [&str; 2] = ["raftlog", "rewrite"];
 /// A file of this length holds no writes.
 const HEADER_BYTES: u64 = 24;
+const SMALL_WRITE_BYTES_MAX: usize = 32 << 10;
+/// The engine asks for more space than this only to fit one large write.
+const AHEAD_BYTES: usize = 2 << 20;
 const RECORD_BYTES: usize = SUFFIXES.len() * 3 * size_of::<u64>();
 
 /// How far one series reaches. Zeros claim nothing.
@@ -58,6 +61,7 @@ pub(super) struct LogFile {
 pub(super) struct Cursor {
     file: Arc<LogFile>,
     offset: u64,
+    last_write_bytes: usize,
 }
 
 fn damaged(path: &Path, what: &str) -> io::Error {
@@ -199,7 +203,7 @@ impl FileSystem for Files {
     }
 
     fn new_reader(&self, file: Arc<LogFile>) -> io::Result<Cursor> {
-        Ok(Cursor { file, offset: 0 })
+        Ok(Cursor { file, offset: 0, last_write_bytes: 0 })
     }
 
     fn new_writer(&self, file: Arc<LogFile>) -> io::Result<Cursor> {
@@ -270,7 +274,7 @@ impl Write for Cursor {
         }
         self.file.unsynced.fetch_min(self.offset, Relaxed);
         self.file.named(self.file.file.write_all_at(bytes, self.offset))?;
-        self.offset += bytes.len() as u64;
+        (self.offset, self.last_write_bytes) = (self.offset + bytes.len() as u64, bytes.len());
         self.file.written.store(self.offset, Relaxed);
         Ok(bytes.len())
     }
@@ -298,9 +302,16 @@ impl WriteExt for Cursor {
         self.file.named(self.file.file.set_len(self.offset))
     }
 
-    /// Space taken ahead spares most syncs an update of the file's length. The engine goes on if this fails.
+    /// Space taken ahead spares most syncs an update of the file's length. Space that has been written spares them
+    /// an update of its extents too, which is half the cost of a small sync. The engine goes on if this fails.
     fn allocate(&mut self, offset: usize, bytes: usize) -> io::Result<()> {
-        if cfg!(target_os = "linux") {
+        if self.last_write_bytes <= SMALL_WRITE_BYTES_MAX && bytes <= AHEAD_BYTES {
+            // Small pieces keep the system's cache in small pages, and a sync writes whole pages.
+            const ZEROS: [u8; 4096] = [0; 4096];
+            for start in (offset..offset + bytes).step_by(ZEROS.len()) {
+                self.file.file.write_all_at(&ZEROS[..ZEROS.len().min(offset + bytes - start)], start as u64)?;
+            }
+        } else if cfg!(target_os = "linux") {
             rustix::fs::fallocate(&self.file.file, rustix::fs::FallocateFlags::empty(), offset as u64, bytes as u64)?;
         }
         Ok(())
