@@ -1,251 +1,261 @@
-//! Turns a builder's rows into the bytes of a segment.
+//! Sorts, indexes and encodes rows as the bytes of a segment. It holds a few words a row, however wide the rows are.
 
 use bytes::Bytes;
-use stipple_document::{Kind, Value};
+use stipple_document::{Key, Value};
 
-use crate::builder::{Interner, SegmentBuilder};
-use crate::deletions::BlockBits;
+use crate::builder::Interner;
 use crate::encoding::Encoding;
+use crate::fault::Result;
 use crate::format::{DictionaryHeader, IndexHeader, SegmentHeader, Trailer};
+use crate::ids::{IdFilter, IdProbe};
 use crate::lane::BLOCK_ROWS;
 use crate::lane_writer::LaneWriter;
 use crate::layout::Layout;
+use crate::locations::Locations;
 use crate::packing::PADDING_BYTES;
 use crate::pages::page_checksums;
+use crate::permute::permute;
 use crate::schema::{SHAPE_LANE, Schema};
 use crate::segment::SEGMENT_ROWS_MAX;
-use crate::shape::Location;
-use crate::sort::{Locator, Sorted};
-use crate::spatial::{self, Extent, RUN_ROWS};
+use crate::shape::{ColumnId, Location};
+use crate::sort::{Values, key_order};
+use crate::source::{Source, rows_by_shape};
 
-impl SegmentBuilder {
-    /// Sorts, indexes and encodes the rows. `Segment::from_bytes` opens the result.
-    pub fn finish(self, layout: &Layout) -> Bytes {
-        self.finish_with_places(layout).0
-    }
-
-    /// Also gives the segment's row for each row that was pushed.
-    pub(crate) fn finish_with_places(mut self, layout: &Layout) -> (Bytes, Vec<u32>) {
-        assert!(self.rows() <= SEGMENT_ROWS_MAX, "a full builder was given more rows");
-        self.demote_rare_shapes();
-        if let Some(index) = layout.geo() {
-            self.schema.locate(&index.path);
-        }
-        let order = self.storage_order(layout);
-        let mut places = vec![0; order.len()];
-        order.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
-
-        let mut encoder = Encoder::new(&self, &order);
-        let mut locator = layout.geo().map(|index| Locator::new(&self, index));
-        let mut runs = Vec::new();
-        for block in order.chunks(BLOCK_ROWS) {
-            encoder.push_block(block);
-            if let Some(locator) = &mut locator {
-                runs.extend(block.chunks(RUN_ROWS).map(|run| {
-                    run.iter().fold(Extent::NO_ROWS, |extent, &row| extent.union(locator.extent(row as usize)))
-                }));
-            }
-        }
-        let indexes = layout.ordered_paths().iter().map(|path| {
-            let Sorted { tags, sorted_rows, ordinal_kind } = self.sort_by_path(path, |row| places[row]);
-            let lane = (!tags.is_sorted()).then(|| encoder.add_lane(tags.iter().map(|&row| row.into()).collect()));
-            let ordinal_type = ordinal_kind.map_or(0, |kind| kind as u32);
-            IndexHeader { path: path.to_string(), lane, sorted_rows: sorted_rows as u32, ordinal_type }
-        });
-        let indexes = indexes.collect();
-
-        let (mut file, mut header) = encoder.finish();
-        header.indexes = indexes;
-        header.spatial = layout.geo().map(|index| spatial::write(index, &runs, &mut file));
-        header.page_checksums = page_checksums(&file);
-        header.append_to(&mut file);
-        (file.into_boxed_slice().into(), places)
-    }
+/// Whether a segment gets a filter of its ids.
+#[derive(Clone, Copy)]
+pub(crate) enum Filtered {
+    Yes,
+    No,
+    /// Ids that come in no order are likely to lie among those of every other segment.
+    IfShuffled,
 }
 
-/// The entries that a column's stored rows use.
-struct Dictionary<'a> {
-    interner: &'a Interner,
-    lane: usize,
-    /// The interned values, in their stored order.
-    entries: Vec<u32>,
-    /// The stored code of each interned value.
-    codes: Vec<Option<u32>>,
+pub(crate) struct Encoded {
+    pub bytes: Bytes,
+    /// The segment's row for each row of the source.
+    pub places: Vec<u32>,
 }
 
-/// Writes the lanes of the shapes that still have rows, a block at a time.
+pub(crate) fn encode(source: &dyn Source, layout: &Layout, filtered: Filtered) -> Result<Encoded> {
+    assert!(source.shapes().len() <= SEGMENT_ROWS_MAX, "a segment was given too many rows");
+    let locations = layout.geo().map(|index| Locations::read(source, index)).transpose()?;
+    let order = locations.as_ref().map_or_else(|| key_order(source, layout), |locations| Ok(locations.order()))?;
+    let spatial = locations.map(|locations| locations.index(&order));
+    let mut places = vec![0; order.len()];
+    order.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
+
+    let mut encoder = Encoder::new(source, &order);
+    encoder.write_columns()?;
+    let mut id_filter = Vec::new();
+    for (number, paths) in layout.orders().iter().enumerate() {
+        let mut values = Values::read(source, &paths[0])?;
+        let (rows, index) = permute(source, &mut values, &paths[1..], &order)?;
+        if number == 0 {
+            id_filter = describe_ids(&mut values, &rows[..index.sorted_rows as usize], filtered, &mut encoder.header)?;
+        }
+        drop(values);
+        let permutation: Vec<i64> = rows.iter().map(|&row| places[row as usize].into()).collect();
+        let lane = (!permutation.is_sorted()).then(|| encoder.add_lane(&permutation));
+        encoder.header.indexes.push(IndexHeader { lane, ..index });
+    }
+
+    let (mut file, mut header) = encoder.finish();
+    if let Some((mut spatial, run_boxes)) = spatial {
+        spatial.runs_start = file.len() as u32;
+        file.extend(run_boxes);
+        header.spatial = Some(spatial);
+    }
+    (header.id_filter_start, header.id_filter_bytes) = (file.len() as u32, id_filter.len() as u32);
+    file.extend(id_filter);
+    header.page_checksums = page_checksums(&file);
+    header.append_to(&mut file);
+    Ok(Encoded { bytes: file.into_boxed_slice().into(), places })
+}
+
+/// Puts the ends of the ids in the header, and returns their filter, which may be empty. `rows` are in their order.
+fn describe_ids(ids: &mut Values, rows: &[u32], filtered: Filtered, header: &mut SegmentHeader) -> Result<Vec<u8>> {
+    let mut key = |row: u32| ids.get(row).map(|id| Key::of(id.unwrap_or(Value::NULL)));
+    let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return Ok(Vec::new()) };
+    (header.least_id, header.greatest_id) = (IdProbe::stored(&key(first)?), IdProbe::stored(&key(last)?));
+    let is_wanted = match filtered {
+        Filtered::Yes => true,
+        Filtered::No => false,
+        Filtered::IfShuffled => {
+            // Shuffling moves a row by a third of the rows on average.
+            let moved: u64 = rows.iter().zip(0..).map(|(&row, rank)| u64::from(row.abs_diff(rank))).sum();
+            moved > (rows.len() as u64).pow(2) / 8
+        }
+    };
+    if !is_wanted {
+        return Ok(Vec::new());
+    }
+    IdFilter::write(rows.len(), rows.iter().map(|&row| key(row).map(|key| IdProbe::of(&key))))
+}
+
+/// Writes the lanes of the shapes that have rows.
 struct Encoder<'a> {
-    builder: &'a SegmentBuilder,
+    source: &'a dyn Source,
+    order: &'a [u32],
     schema: Schema,
-    /// The stored number of each of the builder's shapes.
-    shape_ids: Vec<usize>,
-    /// By stored column.
-    dictionaries: Vec<Option<Dictionary<'a>>>,
-    /// The lanes of the commonest location. They always decode directly, and may predict other doubles.
-    basis: Option<[usize; 2]>,
+    /// Each stored row's stored shape.
+    shapes: Vec<u16>,
+    /// By stored column: the source's column, and the stored shapes that have it.
+    columns: Vec<(ColumnId, Vec<usize>)>,
+    /// The columns of the commonest location. They always decode directly, and may predict other doubles.
+    basis: Option<[ColumnId; 2]>,
     lanes: Vec<LaneWriter>,
-    /// The block being written, by lane.
-    block: Vec<Vec<i64>>,
+    /// By stored column, the source's codes in their stored order.
+    entries: Vec<Vec<u32>>,
+    header: SegmentHeader,
 }
 
 impl<'a> Encoder<'a> {
-    fn new(builder: &'a SegmentBuilder, order: &[u32]) -> Encoder<'a> {
-        let mut schema = Schema::default();
-        let (mut shape_ids, mut dictionaries, mut basis, mut basis_rows) = (Vec::new(), Vec::new(), None, 0);
-        for (shape, rows) in builder.schema.shapes.iter().zip(builder.rows_by_shape()) {
-            shape_ids.push(schema.shapes.len());
+    fn new(source: &'a dyn Source, order: &'a [u32]) -> Encoder<'a> {
+        let (mut schema, mut columns, mut shape_ids) = (Schema::default(), Vec::new(), Vec::new());
+        let (mut basis, mut basis_rows) = (None, 0);
+        for (shape, rows) in source.schema().shapes.iter().zip(rows_by_shape(source.schema(), source.shapes())) {
+            shape_ids.push(schema.shapes.len() as u16);
             if rows == 0 {
                 continue;
             }
-            let id = schema.add(&shape.signature).expect("the builder took this signature");
-            let stored = &schema.shapes[id];
-            dictionaries.resize_with(schema.columns.len(), || None);
-            for (leaf, stored_leaf) in shape.leaves.iter().zip(&stored.leaves) {
-                if leaf.encoding.has_dictionary() {
-                    let (interner, lane) = (&builder.interners[leaf.column], stored.lanes[leaf.word]);
-                    let empty =
-                        || Dictionary { interner, lane, entries: Vec::new(), codes: vec![None; interner.len()] };
-                    dictionaries[stored_leaf.column].get_or_insert_with(empty);
-                }
+            let id = schema.add(&shape.signature).expect("the source took this signature");
+            columns.resize(schema.columns.len(), (0, Vec::new()));
+            let leaves = || shape.leaves.iter().zip(&schema.shapes[id].leaves);
+            for (leaf, stored) in leaves() {
+                columns[stored.column].0 = leaf.column;
+                columns[stored.column].1.push(id);
             }
             if let Location::Columns { x, y } = shape.location
                 && rows > basis_rows
             {
-                (basis, basis_rows) = (Some([x, y].map(|column| stored.lanes[shape.leaf(column).word])), rows);
+                let stored = |column| leaves().find(|(leaf, _)| leaf.column == column).map(|(_, leaf)| leaf.column);
+                (basis, basis_rows) = (stored(x).zip(stored(y)).map(Into::into), rows);
             }
         }
-        let lanes = (0..schema.lanes()).map(|_| LaneWriter::default()).collect();
-        let block = vec![Vec::new(); schema.lanes()];
-        let mut encoder = Encoder { builder, schema, shape_ids, dictionaries, basis, lanes, block };
-        if encoder.dictionaries.iter().any(Option::is_some) {
-            encoder.assign_codes(order);
-        }
-        encoder
+        let shapes = match schema.shapes.len() {
+            1 => vec![0; order.len()],
+            _ => order.iter().map(|&row| shape_ids[usize::from(source.shapes()[row as usize])]).collect(),
+        };
+        let (lanes, entries) = ((0..schema.lanes()).map(|_| LaneWriter::default()).collect(), Vec::new());
+        Encoder { source, order, schema, shapes, columns, basis, lanes, entries, header: SegmentHeader::default() }
     }
 
-    /// Strings are numbered in sorted order. Other values are numbered as the rows meet them, which keeps
-    /// neighbours' values together and makes the codes of distinct values a plain trend.
-    fn assign_codes(&mut self, order: &[u32]) {
-        for &row in order {
-            let (shape, words) = self.builder.row(row as usize);
-            for leaf in &self.schema.shapes[self.shape_ids[shape]].leaves {
-                if let Some(Dictionary { entries, codes, .. }) = &mut self.dictionaries[leaf.column] {
-                    codes[words[leaf.word] as usize].get_or_insert_with(|| {
-                        entries.push(words[leaf.word] as u32);
-                        entries.len() as u32 - 1
-                    });
-                }
-            }
-        }
-        for (column, dictionary) in self.schema.columns.iter().zip(&mut self.dictionaries) {
-            if let (Encoding::Text, Some(Dictionary { interner, entries, codes, .. })) = (column.encoding, dictionary) {
-                entries.sort_by_key(|&entry| Value::new(Kind::String, interner.get(entry as usize)).as_text());
-                entries.iter().zip(0..).for_each(|(&entry, code)| codes[entry as usize] = Some(code));
-            }
-        }
-    }
-
-    fn push_block(&mut self, rows: &[u32]) {
-        let present = self.transpose(rows);
-        for (words, present) in self.block.iter_mut().zip(&present).skip(SHAPE_LANE + 1) {
-            fill_gaps(words, present);
-        }
-        for Dictionary { lane, codes, .. } in self.dictionaries.iter().flatten() {
-            for word in &mut self.block[*lane] {
-                *word = codes[*word as usize].unwrap_or(0).into();
-            }
-        }
-
-        self.lanes[SHAPE_LANE].push_integers(&self.block[SHAPE_LANE]);
+    fn write_columns(&mut self) -> Result<()> {
+        let (mut unordered, mut words) = (Vec::new(), Vec::from_iter(self.shapes.iter().map(|&shape| shape.into())));
+        self.lanes[SHAPE_LANE] = LaneWriter::of(&words);
+        self.entries.resize(self.columns.len(), Vec::new());
         // The basis goes first, so that its integers are there for the other lanes.
-        for basis_turn in [true, false] {
-            for column in &self.schema.columns {
-                let lanes = (column.first_lane..).take(column.encoding.lanes());
-                for lane in lanes.filter(|lane| self.basis.is_some_and(|basis| basis.contains(lane)) == basis_turn) {
-                    let mut words = std::mem::take(&mut self.block[lane]);
-                    if column.encoding == Encoding::Double {
-                        let basis = self.basis.filter(|_| !basis_turn);
-                        self.lanes[lane].push_doubles(&mut words, basis.map(|ids| ids.map(|id| &self.block[id][..])));
-                    } else {
-                        self.lanes[lane].push_integers(&words);
-                    }
-                    self.block[lane] = words;
-                }
-            }
+        let (basis, mut basis_integers) = (self.basis.map_or(Vec::new(), Vec::from), Vec::new());
+        for &column in &basis {
+            self.write_column(column, None, &mut unordered, &mut words)?;
+            basis_integers.push(std::mem::take(&mut words));
         }
+        for column in (0..self.columns.len()).filter(|column| !basis.contains(column)) {
+            self.write_column(column, basis_integers.first_chunk(), &mut unordered, &mut words)?;
+        }
+        Ok(())
     }
 
-    /// Spreads the rows' words over the lanes, and says for each lane which rows have it.
-    fn transpose(&mut self, rows: &[u32]) -> Vec<BlockBits> {
-        for words in &mut self.block {
+    /// Leaves the integers of the column's last lane in `words`.
+    fn write_column(
+        &mut self,
+        column: ColumnId,
+        basis: Option<&[Vec<i64>; 2]>,
+        unordered: &mut Vec<i64>,
+        words: &mut Vec<i64>,
+    ) -> Result<()> {
+        let (stored, (origin, holders)) = (self.schema.columns[column], &self.columns[column]);
+        let mut has_column = vec![false; self.schema.shapes.len()];
+        holders.iter().for_each(|&shape| has_column[shape] = true);
+        let is_present = |row: usize| has_column[usize::from(self.shapes[row])];
+        for lane in 0..stored.encoding.lanes() {
+            self.source.read_lane(self.source.schema().columns[*origin].first_lane + lane, unordered)?;
             words.clear();
-            words.resize(rows.len(), 0);
-        }
-        // Looking all the rows up first lets their cache misses overlap.
-        let rows: Vec<(usize, &[i64])> = rows.iter().map(|&row| self.builder.row(row as usize)).collect();
-        let mut present = vec![BlockBits::default(); self.block.len()];
-        let mut start = 0;
-        for run in rows.chunk_by(|left, right| left.0 == right.0) {
-            let (id, offsets) = (self.shape_ids[run[0].0], start..start + run.len());
-            self.block[SHAPE_LANE][offsets.clone()].fill(id as i64);
-            let mut bits = BlockBits::default();
-            offsets.clone().for_each(|offset| bits[offset / 64] |= 1 << (offset % 64));
-            for (word, &lane) in self.schema.shapes[id].lanes.iter().enumerate() {
-                for (slot, (_, words)) in self.block[lane][offsets.clone()].iter_mut().zip(run) {
-                    *slot = words[word];
-                }
-                (start / 64..offsets.end.div_ceil(64)).for_each(|number| present[lane][number] |= bits[number]);
+            words.extend(self.order.iter().map(|&row| unordered[row as usize]));
+            if stored.encoding.has_dictionary() {
+                self.entries[column] = renumber(words, is_present, self.source.dictionary(*origin), stored.encoding);
             }
-            start = offsets.end;
+            let writer = &mut self.lanes[stored.first_lane + lane];
+            for (words, start) in words.chunks_mut(BLOCK_ROWS).zip((0..).step_by(BLOCK_ROWS)) {
+                if holders.len() < has_column.len() {
+                    fill_gaps(words, |offset| is_present(start + offset));
+                }
+                if stored.encoding == Encoding::Double {
+                    let rows = start..start + words.len();
+                    writer.push_doubles(words, basis.map(|lanes| lanes.each_ref().map(|lane| &lane[rows.clone()])));
+                } else {
+                    writer.push_integers(words);
+                }
+            }
         }
-        present
+        Ok(())
     }
 
-    fn add_lane(&mut self, integers: Vec<i64>) -> u32 {
-        self.lanes.push(LaneWriter::of(&integers));
+    fn add_lane(&mut self, integers: &[i64]) -> u32 {
+        self.lanes.push(LaneWriter::of(integers));
         self.lanes.len() as u32 - 1
     }
 
     /// The lanes and the dictionaries, and the header so far.
     fn finish(mut self) -> (Vec<u8>, SegmentHeader) {
-        let (mut entries, mut dictionaries) = (Vec::new(), Vec::new());
-        for dictionary in std::mem::take(&mut self.dictionaries).into_iter().flatten() {
-            let start = entries.len();
-            let ends = dictionary.entries.iter().map(|&entry| {
-                entries.extend_from_slice(dictionary.interner.get(entry as usize));
-                (entries.len() - start) as i64
+        let (mut values, mut dictionaries) = (Vec::new(), Vec::new());
+        for (column, entries) in std::mem::take(&mut self.entries).into_iter().enumerate() {
+            if !self.schema.columns[column].encoding.has_dictionary() {
+                continue;
+            }
+            let (start, interner) = (values.len(), self.source.dictionary(self.columns[column].0));
+            let ends = entries.iter().map(|&entry| {
+                values.extend_from_slice(interner.get(entry as usize));
+                (values.len() - start) as i64
             });
-            let offsets_lane = self.add_lane([0].into_iter().chain(ends).collect());
-            let (entries, start) = (dictionary.entries.len() as u32, start as u32);
-            dictionaries.push(DictionaryHeader { entries, offsets_lane, start });
+            let offsets_lane = self.add_lane(&Vec::from_iter([0].into_iter().chain(ends)));
+            dictionaries.push(DictionaryHeader { entries: entries.len() as u32, offsets_lane, start: start as u32 });
         }
         let lanes = self.lanes.iter().map(|lane| &lane.bytes[..]);
-        let file = lanes.chain([&[0; PADDING_BYTES][..], &entries]).collect::<Vec<_>>().concat();
-        dictionaries.iter_mut().for_each(|dictionary| dictionary.start += (file.len() - entries.len()) as u32);
-        let [basis_x, basis_y] = self.basis.unwrap_or_default().map(|lane| lane as u32);
+        let file = lanes.chain([&[0; PADDING_BYTES][..], &values]).collect::<Vec<_>>().concat();
+        dictionaries.iter_mut().for_each(|dictionary| dictionary.start += (file.len() - values.len()) as u32);
+        let lane_of = |column: ColumnId| self.schema.columns[column].first_lane as u32;
+        let [basis_x, basis_y] = self.basis.map_or([0; 2], |basis| basis.map(lane_of));
         let header = SegmentHeader {
-            rows: self.builder.rows() as u32,
-            bson_bytes: self.builder.bson_bytes(),
+            rows: self.order.len() as u32,
+            bson_bytes: self.source.bson_bytes(),
             shapes: self.schema.shapes.into_iter().map(|shape| shape.signature).collect(),
             lanes: self.lanes.into_iter().map(|lane| lane.header).collect(),
             dictionaries,
             basis_x,
             basis_y,
-            ..SegmentHeader::default()
+            ..self.header
         };
         (file, header)
     }
 }
 
-/// Gives each row that lacks a column the word of a neighbour that has it, which widens no bounds.
-fn fill_gaps(words: &mut [i64], present: &BlockBits) {
-    let count: u32 = present.iter().map(|word| word.count_ones()).sum();
-    if count == 0 || count as usize == words.len() {
-        return;
+/// Turns the source's codes into stored ones, and returns the source's code for each of those.
+///
+/// Strings are numbered in sorted order. Other values are numbered as the rows meet them, which keeps neighbours'
+/// values together and makes the codes of distinct values a plain trend.
+fn renumber(codes: &mut [i64], is_present: impl Fn(usize) -> bool, values: &Interner, encoding: Encoding) -> Vec<u32> {
+    let (rows, mut entries) = ((0..codes.len()).filter(|&row| is_present(row)), Vec::new());
+    let mut is_used = vec![false; values.len()];
+    for code in rows.clone().map(|row| codes[row] as u32) {
+        if !std::mem::replace(&mut is_used[code as usize], true) {
+            entries.push(code);
+        }
     }
-    let is_present = |offset: usize| present[offset / 64] >> (offset % 64) & 1 == 1;
-    let mut filler = words[(0..words.len()).find(|&offset| is_present(offset)).expect("some row has the column")];
+    if encoding == Encoding::Text {
+        values.sort_as_strings(&mut entries);
+    }
+    let mut stored = vec![0u32; values.len()];
+    entries.iter().zip(0..).for_each(|(&entry, code)| stored[entry as usize] = code);
+    rows.for_each(|row| codes[row] = stored[codes[row] as usize].into());
+    entries
+}
+
+/// Gives each row of a block that lacks a column the word of a neighbour that has it, which widens no bounds.
+fn fill_gaps(words: &mut [i64], is_present: impl Fn(usize) -> bool) {
+    let mut filler = (0..words.len()).find(|&offset| is_present(offset)).map_or(0, |offset| words[offset]);
     for (offset, word) in words.iter_mut().enumerate() {
-        if is_present(offset) { filler = *word } else { *word = filler }
+        filler = if is_present(offset) { *word } else { filler };
+        *word = filler;
     }
 }

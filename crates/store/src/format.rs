@@ -74,6 +74,16 @@ pub(crate) struct SegmentHeader {
     pub basis_x: u32,
     #[prost(uint32, tag = 10)]
     pub basis_y: u32,
+    /// The first 16 bytes of the keys of the least and the greatest `_id`.
+    #[prost(bytes = "vec", tag = 11)]
+    pub least_id: Vec<u8>,
+    #[prost(bytes = "vec", tag = 12)]
+    pub greatest_id: Vec<u8>,
+    #[prost(uint32, tag = 13)]
+    pub id_filter_start: u32,
+    /// Zero for a segment that has no filter.
+    #[prost(uint32, tag = 14)]
+    pub id_filter_bytes: u32,
 }
 
 impl Trailer for SegmentHeader {
@@ -136,6 +146,12 @@ pub(crate) struct IndexHeader {
     /// The BSON type among whose ordinals every value stands, or zero.
     #[prost(uint32, tag = 4)]
     pub ordinal_type: u32,
+    /// The index's other paths, and then `_id`.
+    #[prost(string, repeated, tag = 5)]
+    pub later_paths: Vec<String>,
+    /// How many of those order the ties. The next has an array in some row.
+    #[prost(uint32, tag = 6)]
+    pub ordering_paths: u32,
 }
 
 #[derive(Message)]
@@ -149,8 +165,9 @@ pub(crate) struct SpatialHeader {
     /// Four for each block: the least x and y, then the greatest.
     #[prost(double, repeated, tag = 4)]
     pub block_sides: Vec<f64>,
-    #[prost(bool, repeated, tag = 5)]
-    pub one_location_each: Vec<bool>,
+    /// That of the first row of each block.
+    #[prost(fixed64, repeated, tag = 5)]
+    pub block_geohashes: Vec<u64>,
     #[prost(uint32, tag = 6)]
     pub runs_start: u32,
 }

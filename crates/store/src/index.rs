@@ -1,7 +1,7 @@
-//! An ordered index of one segment: its rows, permuted into the BSON order of the value at a path.
+//! An ordered index of one segment: its rows, permuted into the BSON order of the values at its paths, and then of `_id`.
 //!
-//! A missing value sorts as null. Rows with an array on the path follow the sorted ones, and are candidates for every
-//! search. An index only narrows a search: it knows nothing of deletions, and the caller checks each candidate.
+//! A missing value sorts as null. Rows with an array on the first path follow the sorted ones, and are candidates for
+//! every search. An index knows nothing of deletions.
 
 use std::cmp::Ordering;
 use std::ops::{Bound, Range};
@@ -13,22 +13,24 @@ use crate::column::Column;
 use crate::encoding::ordinal_of;
 use crate::fault::Result;
 use crate::format::IndexHeader;
-use crate::lane::{BLOCK_ROWS, Lanes};
+use crate::lane::Lanes;
 use crate::schema::{Schema, covering_column};
 use crate::segment::Segment;
 use crate::shape::ColumnId;
 
 /// One ordinal in this many is kept in memory.
-const FENCE_ROWS: usize = 32;
+const FENCE_ROWS: usize = 128;
 /// A search between two fences interpolates this often, and then bisects.
 const INTERPOLATIONS_MAX: usize = 4;
+/// The fields of an index after its first, and `_id`.
+const LATER_PATHS_MAX: usize = 32;
 
 pub(crate) struct Permutation {
-    pub path: Path,
+    pub paths: Vec<Path>,
     lane: Option<usize>,
     sorted_rows: usize,
-    /// By shape, the column that holds the value, if one does.
-    columns: Vec<Option<ColumnId>>,
+    /// For each path that orders the rows, and by shape, the column that holds the value, if one does.
+    columns: Vec<Vec<Option<ColumnId>>>,
     /// The type among whose ordinals every value stands, if there is one. Searches then compare integers.
     ordinal_kind: Option<Kind>,
     /// The first and last ordinal. They turn most searches away before any fences are built.
@@ -41,11 +43,14 @@ impl Permutation {
         let (lane, sorted_rows) = (header.lane.map(|lane| lane as usize), header.sorted_rows as usize);
         let is_whole = sorted_rows <= rows && lane.is_none_or(|lane| lanes.has(lane, rows));
         lanes.pages.require(is_whole, "an index does not match its rows")?;
-        let path = Path::new(header.path);
-        let columns = schema.shapes.iter().map(|shape| covering_column([shape], &path)).collect();
+        let later_paths = header.ordering_paths as usize..=LATER_PATHS_MAX;
+        lanes.pages.require(later_paths.contains(&header.later_paths.len()), "an index has the wrong paths")?;
+        let paths: Vec<Path> = [header.path].into_iter().chain(header.later_paths).map(Path::new).collect();
+        let by_shape = |path| schema.shapes.iter().map(|shape| covering_column([shape], path)).collect();
+        let columns = paths[..=header.ordering_paths as usize].iter().map(by_shape).collect();
         let ordinal_kind = Kind::from_byte(header.ordinal_type as u8).filter(|_| sorted_rows > 0);
         let (ends, fences) = (OnceLock::new(), OnceLock::new());
-        Ok(Permutation { path, lane, sorted_rows, columns, ordinal_kind, ends, fences })
+        Ok(Permutation { paths, lane, sorted_rows, columns, ordinal_kind, ends, fences })
     }
 }
 
@@ -62,6 +67,52 @@ pub struct Candidates<'a> {
 }
 
 impl<'a> Index<'a> {
+    /// The paths that order the sorted rows. They stop short of a later path at which some row has an array.
+    #[inline]
+    pub fn paths(self) -> &'a [Path] {
+        &self.permutation.paths[..self.permutation.columns.len()]
+    }
+
+    /// The positions of the rows that are in order.
+    #[inline]
+    pub fn sorted(self) -> Range<usize> {
+        0..self.permutation.sorted_rows
+    }
+
+    /// The positions of the rows with an array on the first path.
+    #[inline]
+    pub fn unsorted(self) -> Range<usize> {
+        self.permutation.sorted_rows..self.segment.rows()
+    }
+
+    /// Shows `visit` the value at one of [`Index::paths`] in the row at a sorted position.
+    #[inline]
+    pub fn with_value<T>(self, level: usize, position: usize, visit: impl FnOnce(Value) -> T) -> Result<T> {
+        let row = self.row_at(position)?;
+        match self.column_of(level, row)? {
+            Some(column) => column.value(row, &mut [0; 12]).map(visit),
+            None => self.segment.with_value(row, &self.permutation.paths[level], visit),
+        }
+    }
+
+    /// Appends the rows at these positions.
+    pub fn append_rows(self, mut positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
+        let Some(lane) = self.permutation.lane else {
+            rows.extend(positions.map(|row| row as u32));
+            return Ok(());
+        };
+        let mut decoded = [0; 64];
+        while !positions.is_empty() {
+            let end = positions.end.min((positions.start + 1).next_multiple_of(decoded.len()));
+            self.segment.lanes.lane(lane).decode(positions.start..end, &mut decoded)?;
+            for &row in &decoded[..end - positions.start] {
+                rows.push(self.checked_row(row)? as u32);
+            }
+            positions.start = end;
+        }
+        Ok(())
+    }
+
     /// The rows whose value lies between the bounds, and those with an array on the path.
     pub fn rows(self, lower: Bound<Value>, upper: Bound<Value>) -> Result<Candidates<'a>> {
         let start = match lower {
@@ -99,7 +150,7 @@ impl<'a> Index<'a> {
             let row = self.row_at(position)?;
             let is_equal = match ordinal {
                 Some(target) => self.ordinal_in(row)? == target,
-                None => self.compare(row, value)?.is_eq(),
+                None => self.compare(position, value)?.is_eq(),
             };
             if !is_equal {
                 break;
@@ -112,7 +163,7 @@ impl<'a> Index<'a> {
     }
 
     #[inline]
-    pub(crate) fn row_at(self, position: usize) -> Result<usize> {
+    pub fn row_at(self, position: usize) -> Result<usize> {
         let Some(lane) = self.permutation.lane else { return Ok(position) };
         self.checked_row(self.segment.lanes.lane(lane).get(position)?)
     }
@@ -124,15 +175,12 @@ impl<'a> Index<'a> {
     }
 
     #[inline]
-    fn column_of(self, row: usize) -> Result<Option<Column<'a>>> {
-        Ok(self.permutation.columns[self.segment.shape_of(row)?].map(|column| self.segment.column(column)))
+    fn column_of(self, level: usize, row: usize) -> Result<Option<Column<'a>>> {
+        Ok(self.permutation.columns[level][self.segment.shape_of(row)?].map(|column| self.segment.column(column)))
     }
 
-    fn compare(self, row: usize, value: Value) -> Result<Ordering> {
-        match self.column_of(row)? {
-            Some(column) => Ok(order::compare(column.value(row, &mut [0; 12])?, value)),
-            None => self.segment.with_value(row, &self.permutation.path, |own| order::compare(own, value)),
-        }
+    fn compare(self, position: usize, value: Value) -> Result<Ordering> {
+        self.with_value(0, position, |own| order::compare(own, value))
     }
 
     #[inline]
@@ -143,10 +191,11 @@ impl<'a> Index<'a> {
     /// Only for an index that has ordinals, and has given one.
     #[inline]
     fn ordinal_in(self, row: usize) -> Result<u128> {
-        match self.column_of(row)? {
+        match self.column_of(0, row)? {
             Some(column) if Some(column.kind()) == self.permutation.ordinal_kind => column.ordinal(row),
             _ => {
-                let ordinal = self.segment.with_value(row, &self.permutation.path, |value| self.ordinal_of(value))?;
+                let path = &self.permutation.paths[0];
+                let ordinal = self.segment.with_value(row, path, |value| self.ordinal_of(value))?;
                 ordinal.ok_or_else(|| self.segment.lanes.pages.damaged("an index does not match its values"))
             }
         }
@@ -158,7 +207,7 @@ impl<'a> Index<'a> {
             return self.count_ordinals_below(target + u128::from(or_equal));
         }
         let is_below = |position| {
-            let ordering = self.compare(self.row_at(position)?, value)?;
+            let ordering = self.compare(position, value)?;
             Ok(ordering.is_lt() || or_equal && ordering.is_eq())
         };
         let (mut low, mut high) = (0, self.permutation.sorted_rows);
@@ -222,12 +271,8 @@ fn cached<T>(cell: &OnceLock<T>, read: impl FnOnce() -> Result<T>) -> Result<&T>
 }
 
 impl Candidates<'_> {
-    fn tail(&self) -> Range<usize> {
-        self.index.permutation.sorted_rows..self.index.segment.rows()
-    }
-
     pub fn len(&self) -> usize {
-        self.sorted.len() + self.tail().len()
+        self.sorted.len() + self.index.unsorted().len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -236,22 +281,7 @@ impl Candidates<'_> {
 
     /// Appends the rows in the order of their values, and then those with arrays.
     pub fn append_to(&self, rows: &mut Vec<u32>) -> Result<()> {
-        let Some(lane) = self.index.permutation.lane else {
-            rows.extend(self.sorted.clone().chain(self.tail()).map(|row| row as u32));
-            return Ok(());
-        };
-        let mut decoded = Vec::new();
-        for mut positions in [self.sorted.clone(), self.tail()] {
-            while !positions.is_empty() {
-                let end = positions.end.min((positions.start + 1).next_multiple_of(BLOCK_ROWS));
-                decoded.resize(end - positions.start, 0);
-                self.index.segment.lanes.lane(lane).decode(positions.start..end, &mut decoded)?;
-                for &row in &decoded {
-                    rows.push(self.index.checked_row(row)? as u32);
-                }
-                positions.start = end;
-            }
-        }
-        Ok(())
+        self.index.append_rows(self.sorted.clone(), rows)?;
+        self.index.append_rows(self.index.unsorted(), rows)
     }
 }

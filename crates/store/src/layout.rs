@@ -7,22 +7,21 @@ pub struct Layout {
     shard_key: Option<ShardKey>,
     indexes: Vec<IndexSpec>,
     geo: Option<GeoIndex>,
-    /// The distinct first paths of the other indexes, starting with `_id`.
-    ordered_paths: Vec<Path>,
+    /// The distinct orders of the other indexes, starting with that of `_id`.
+    orders: Vec<Vec<Path>>,
 }
 
 impl Layout {
     /// `_id` is indexed whether or not `indexes` lists it. Rows are ordered by the first `2d` index.
     pub fn new(shard_key: Option<ShardKey>, indexes: Vec<IndexSpec>) -> Layout {
-        let (mut geo, mut ordered_paths) = (None, vec![Path::new("_id")]);
+        let (mut geo, mut orders) = (None, vec![vec![Path::new("_id")]]);
         for index in &indexes {
             match &index.kind {
                 IndexKind::Geo(index) => geo = geo.or_else(|| Some(index.clone())),
-                IndexKind::Ordered(path) if ordered_paths.contains(path) => {}
-                IndexKind::Ordered(path) => ordered_paths.push(path.clone()),
+                IndexKind::Ordered(_) => orders.extend(Some(order_of(index)).filter(|order| !orders.contains(order))),
             }
         }
-        Layout { shard_key, indexes, geo, ordered_paths }
+        Layout { shard_key, indexes, geo, orders }
     }
 
     pub fn shard_key(&self) -> Option<&ShardKey> {
@@ -38,8 +37,8 @@ impl Layout {
         self.geo.as_ref()
     }
 
-    pub(crate) fn ordered_paths(&self) -> &[Path] {
-        &self.ordered_paths
+    pub(crate) fn orders(&self) -> &[Vec<Path>] {
+        &self.orders
     }
 
     pub(crate) fn key_fields(&self) -> &[KeyField] {
@@ -65,6 +64,12 @@ impl Default for Layout {
     fn default() -> Layout {
         Layout::new(None, Vec::new())
     }
+}
+
+/// The paths by which an index orders rows, whatever their directions. They end with `_id`, as every sort does.
+pub(crate) fn order_of(index: &IndexSpec) -> Vec<Path> {
+    let names = index.key().fields().map(|(name, _)| name).take_while(|&name| name != "_id");
+    names.chain(["_id"]).map(Path::new).collect()
 }
 
 /// The value that indexes and keys see at a path: null if it is missing, and none if an array is on the path.

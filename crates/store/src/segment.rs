@@ -7,22 +7,22 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use smallvec::SmallVec;
-use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Path, Value};
+use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Key, Path, Value};
 
 use crate::builder::SHAPES_MAX;
 use crate::column::Column;
+use crate::documents::RowWords;
 use crate::fault::{Fault, Result};
 use crate::format::{
     BlockHeader, DictionaryHeader, FOOTER_BYTES, FileRecord, IndexHeader, LaneHeader, SegmentHeader, Trailer,
     trailer_bytes,
 };
+use crate::ids::{IdFilter, IdRange, prefix};
 use crate::index::{Index, Permutation};
 use crate::lane::{BLOCK_ROWS, Lanes};
 use crate::layout::{Layout, single_value};
 use crate::pages::{Mapping, Pages, UNREADABLE};
-use crate::ranges::KeySample;
+use crate::ranges::KeyCache;
 use crate::schema::{RAW_SIGNATURE, SHAPE_LANE, Schema};
 use crate::shape::{ColumnId, Resolved, Shape};
 use crate::spatial::{RunBoxes, SpatialIndex};
@@ -32,13 +32,6 @@ pub const SEGMENT_ROWS_MAX: usize = 1 << 20;
 pub const SEGMENT_BSON_BYTES_MAX: u64 = 256 << 20;
 /// More than any collection has. Each index costs memory for each shape.
 const INDEXES_MAX: usize = 128;
-
-/// A row as its shape and the place of its words.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct RowWords {
-    pub shape: u32,
-    pub start: u32,
-}
 
 /// Rows count from the start of the segment. A range of rows lies within one block, and a selection is rising
 /// offsets within one block.
@@ -50,8 +43,10 @@ pub struct Segment {
     /// By column.
     dictionaries: Vec<DictionaryHeader>,
     pub(crate) permutations: Vec<Permutation>,
+    pub(crate) id_range: IdRange,
+    pub(crate) id_filter: Option<IdFilter>,
     pub(crate) spatial: Option<SpatialIndex>,
-    pub(crate) key_sample: Mutex<Option<Arc<KeySample>>>,
+    pub(crate) key_cache: KeyCache,
     pub(crate) content_hash: OnceLock<u128>,
 }
 
@@ -91,6 +86,7 @@ impl Segment {
             lanes: [rows, rows, 1].map(|rows| LaneHeader { rows, blocks: blocks(rows) }).into(),
             dictionaries: vec![DictionaryHeader { entries: 0, offsets_lane: 2, start: 0 }],
             indexes: vec![IndexHeader { path: "_id".to_owned(), sorted_rows: rows, ..IndexHeader::default() }],
+            greatest_id: Key::max().to_vec(),
             ..SegmentHeader::default()
         };
         Segment::assemble(header, Pages::lost(name, cause, fingerprint))
@@ -122,7 +118,7 @@ impl Segment {
         let mut shape_bounds = (0..rows.div_ceil(BLOCK_ROWS)).map(|block| lanes.lane(SHAPE_LANE).bounds(block));
         pages.require(shape_bounds.all(|(min, _)| shape_ids.contains(&min)), "a row has an unknown shape")?;
 
-        let mut stored = header.dictionaries.into_iter();
+        let mut stored = header.dictionaries.into_iter().take_while(|next| next.entries as usize <= rows);
         let dictionaries = schema.columns.iter().map(|column| match column.encoding.has_dictionary() {
             true => stored.next().filter(|next| lanes.has(next.offsets_lane as usize, next.entries as usize + 1)),
             false => Some(DictionaryHeader::default()),
@@ -131,12 +127,13 @@ impl Segment {
             dictionaries.collect::<Option<_>>().ok_or_else(|| pages.damaged("a dictionary is missing"))?;
         let permutations = header.indexes.into_iter().map(|index| Permutation::open(index, &schema, &lanes, rows));
         let permutations = permutations.collect::<Result<Vec<_>>>()?;
-        pages.require(permutations.first().is_some_and(|first| first.path.as_str() == "_id"), "_id has no index")?;
+        pages
+            .require(permutations.first().is_some_and(|first| first.paths[0].as_str() == "_id"), "_id has no index")?;
         let spatial = header.spatial.map(|spatial| SpatialIndex::open(spatial, rows, &pages)).transpose()?;
         if let Some(spatial) = &spatial {
             schema.locate(&spatial.definition.path);
         }
-        let (key_sample, content_hash) = Default::default();
+        let (key_cache, content_hash) = Default::default();
         Ok(Arc::new(Segment {
             rows,
             bson_bytes,
@@ -144,8 +141,10 @@ impl Segment {
             lanes,
             dictionaries,
             permutations,
+            id_range: IdRange { least: prefix(&header.least_id), greatest: prefix(&header.greatest_id) },
+            id_filter: IdFilter::open(header.id_filter_start, header.id_filter_bytes),
             spatial,
-            key_sample,
+            key_cache,
             content_hash,
         }))
     }
@@ -224,7 +223,7 @@ impl Segment {
         (min == max).then_some(min as usize)
     }
 
-    fn check_shapes(&self, ids: &[i64]) -> Result<()> {
+    pub(crate) fn check_shapes(&self, ids: &[i64]) -> Result<()> {
         let greatest = ids.iter().fold(0, |greatest, &id| greatest.max(id as u64));
         self.lanes.pages.require(greatest < self.shapes().len() as u64, "a row has an unknown shape")
     }
@@ -249,10 +248,19 @@ impl Segment {
         Column { lanes: &self.lanes, of: &self.schema.columns[id], dictionary: &self.dictionaries[id] }
     }
 
-    /// The index on a path, if the segment was built with one. Every segment has one on `_id`.
+    /// The ordered indexes that the segment was built with, starting with that of `_id`.
+    #[inline]
+    pub fn indexes(&self) -> impl Iterator<Item = Index<'_>> {
+        self.permutations.iter().map(|permutation| Index { segment: self, permutation })
+    }
+
+    /// An index that starts with a path.
     pub fn index(&self, path: &Path) -> Option<Index<'_>> {
-        let permutation = self.permutations.iter().find(|permutation| permutation.path == *path)?;
-        Some(Index { segment: self, permutation })
+        self.indexes().find(|index| index.permutation.paths[0] == *path)
+    }
+
+    pub(crate) fn index_in_order(&self, paths: &[Path]) -> Option<Index<'_>> {
+        self.indexes().find(|index| index.permutation.paths == paths)
     }
 
     #[inline]
@@ -275,78 +283,8 @@ impl Segment {
     /// Whether the segment has the layout's indexes and no others.
     pub(crate) fn fits(&self, layout: &Layout) -> bool {
         self.spatial.as_ref().map(|spatial| &spatial.definition) == layout.geo()
-            && self.permutations.len() == layout.ordered_paths().len()
-            && layout.ordered_paths().iter().all(|path| self.index(path).is_some())
-    }
-
-    /// Appends a row's document.
-    pub fn write_document(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
-        let shape = &self.shapes()[self.shape_of(row)?];
-        let mut words = SmallVec::<[i64; 32]>::from_elem(0, shape.lanes.len());
-        for (word, &lane) in words.iter_mut().zip(&shape.lanes) {
-            *word = self.lanes.lane(lane).get(row)?;
-        }
-        self.write_words(shape, &words, out)
-    }
-
-    /// Appends the documents of consecutive rows, end to end.
-    pub fn write_run(&self, rows: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
-        let selection: Vec<u16> = rows.clone().map(|row| (row % BLOCK_ROWS) as u16).collect();
-        self.write_selection(rows.start / BLOCK_ROWS, &selection, out)
-    }
-
-    /// Appends the documents of the selected rows, end to end. Each column is decoded once for each shape.
-    pub fn write_selection(&self, block: usize, selection: &[u16], out: &mut Vec<u8>) -> Result<()> {
-        if selection.len() < 8 {
-            return selection.iter().try_for_each(|&at| self.write_document(block * BLOCK_ROWS + usize::from(at), out));
-        }
-        let (rows, words) = self.read_words(block, selection)?;
-        for row in rows {
-            self.write_words(&self.shapes()[row.shape as usize], &words[row.start as usize..], out)?;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(crate) fn write_words(&self, shape: &Shape, words: &[i64], out: &mut Vec<u8>) -> Result<()> {
-        shape.write(words, |column, code| Ok(self.column(column).entry(code)?.bytes), out)
-    }
-
-    /// Turns the selected rows from columns into rows of words.
-    pub(crate) fn read_words(&self, block: usize, selection: &[u16]) -> Result<(Vec<RowWords>, Vec<i64>)> {
-        let decoded = &mut [0; BLOCK_ROWS];
-        self.lanes.lane(SHAPE_LANE).gather(block, selection, decoded)?;
-        self.check_shapes(&decoded[..selection.len()])?;
-        let mut by_shape: Vec<(u32, u16)> =
-            decoded.iter().zip(0..selection.len() as u16).map(|(&id, n)| (id as u32, n)).collect();
-        by_shape.sort_unstable();
-        let (mut rows, mut words) = (vec![RowWords::default(); selection.len()], Vec::new());
-        for group in by_shape.chunk_by(|left, right| left.0 == right.0) {
-            let (shape, start) = (group[0].0, words.len());
-            let lanes = &self.shapes()[shape as usize].lanes;
-            let offsets: Vec<u16> = group.iter().map(|&(_, place)| selection[usize::from(place)]).collect();
-            for (number, &(_, place)) in group.iter().enumerate() {
-                rows[usize::from(place)] = RowWords { shape, start: (start + number * lanes.len()) as u32 };
-            }
-            words.resize(start + group.len() * lanes.len(), 0);
-            for (word, &lane) in lanes.iter().enumerate() {
-                self.lanes.lane(lane).gather(block, &offsets, decoded)?;
-                for (row, &value) in words[start..].chunks_exact_mut(lanes.len()).zip(decoded.iter()) {
-                    row[word] = value;
-                }
-            }
-        }
-        Ok((rows, words))
-    }
-
-    /// The size of a row's document.
-    pub fn document_bytes(&self, row: usize) -> Result<usize> {
-        let shape = &self.shapes()[self.shape_of(row)?];
-        let mut variable = shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary());
-        variable.try_fold(shape.template.len(), |bytes, leaf| {
-            let column = self.column(leaf.column);
-            Ok(bytes + column.entry(column.get_i64(row)?)?.bytes.len())
-        })
+            && self.permutations.len() == layout.orders().len()
+            && layout.orders().iter().all(|paths| self.index_in_order(paths).is_some())
     }
 
     /// Shows `visit` the value that indexes and keys see at `path` in a row, taking an array for null.

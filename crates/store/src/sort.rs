@@ -1,169 +1,153 @@
-//! Puts a builder's rows in order: the order in which they are stored, and that of each index.
+//! Puts the rows of a new segment in the order of their values: for an index, or for storage without a `2d` index.
 
-use stipple_document::{GeoIndex, Key, Kind, Path, Value};
-use stipple_geo::Point;
+use stipple_document::{Doc, Key, Kind, Path, Value};
 
-use crate::builder::SegmentBuilder;
-use crate::encoding::{ValueBytes, ordinal, ordinal_of};
+use crate::encoding::{ValueBytes, ordinal_of};
+use crate::fault::Result;
+use crate::lane::flip_order;
 use crate::layout::{Layout, single_value};
-use crate::shape::{Leaf, Location, Resolved, Shape};
-use crate::spatial::Extent;
+use crate::radix::{sort_rows, words};
+use crate::schema::covering_column;
+use crate::shape::{ColumnId, Resolved};
+use crate::source::Source;
 
-/// Where the rows of a shape keep something.
-#[derive(Clone, Copy)]
-enum Source<T> {
-    Nowhere,
-    Words(T),
-    Document,
+/// The order in which to store rows that have no `2d` index.
+///
+/// A hashed key gives way to `_id`: its order would scatter neighbours that compress well, and help no search.
+pub(crate) fn key_order(source: &dyn Source, layout: &Layout) -> Result<Vec<u32>> {
+    let rows: Vec<u32> = (0..source.shapes().len() as u32).collect();
+    let path = match layout.key_fields() {
+        [only] if !only.hashed => &only.path,
+        [first, ..] if !first.hashed => {
+            let mut document = Vec::new();
+            let with_key = |&row: &u32| {
+                document.clear();
+                source.write_document(row as usize, &mut document)?;
+                Ok((layout.key_of(Doc::trusted(&document)), row))
+            };
+            return rows.iter().map(with_key).collect::<Result<_>>().map(sort_by_key);
+        }
+        _ => &layout.orders()[0][0],
+    };
+    Ok(Values::read(source, path)?.sort(&rows)?.rows)
 }
 
-/// Reads the locations of a builder's rows.
-pub(crate) struct Locator<'a> {
-    builder: &'a SegmentBuilder,
-    path: &'a Path,
-    sources: Vec<Source<[Leaf; 2]>>,
-    buffer: Vec<u8>,
-}
-
-impl<'a> Locator<'a> {
-    pub fn new(builder: &'a SegmentBuilder, index: &'a GeoIndex) -> Locator<'a> {
-        let source = |shape: &Shape| match shape.location {
-            Location::None => Source::Nowhere,
-            Location::Columns { x, y } => Source::Words([shape.leaf(x), shape.leaf(y)]),
-            Location::Document => Source::Document,
-        };
-        let sources = builder.schema.shapes.iter().map(source).collect();
-        Locator { builder, path: &index.path, sources, buffer: Vec::new() }
-    }
-
-    #[inline]
-    pub fn extent(&mut self, row: usize) -> Extent {
-        let (shape, words) = self.builder.row(row);
-        match &self.sources[shape] {
-            Source::Nowhere => Extent::NO_LOCATION,
-            Source::Words([x, y]) => {
-                Extent::at(Point { x: x.encoding.to_f64(words[x.word]), y: y.encoding.to_f64(words[y.word]) })
-            }
-            Source::Document => Extent::of(self.builder.document(row, &mut self.buffer), self.path),
-        }
-    }
-}
-
-/// Sorts tags by keys below 2^96. The sort is adaptive, so the sorted runs of a merge cost little.
-fn sort_by_integer(tagged: impl Iterator<Item = (u128, u32)>) -> Vec<u32> {
-    let mut packed = Vec::with_capacity(tagged.size_hint().1.unwrap_or(0));
-    packed.extend(tagged.map(|(key, tag)| key << 32 | u128::from(tag)));
-    packed.sort();
-    packed.iter().map(|&entry| entry as u32).collect()
-}
-
-fn sort_by_key(mut tagged: Vec<(Key, u32)>) -> Vec<u32> {
-    tagged.sort();
-    tagged.iter().map(|&(_, tag)| tag).collect()
-}
-
-impl SegmentBuilder {
-    /// The rows in the order in which they are to be stored.
-    ///
-    /// A hashed key gives way to `_id`: its order would scatter neighbours that compress well, and help no search.
-    pub(crate) fn storage_order(&self, layout: &Layout) -> Vec<u32> {
-        let rows = 0..self.rows.len() as u32;
-        if let Some(index) = layout.geo() {
-            let mut locator = Locator::new(self, index);
-            return sort_by_integer(rows.map(|row| {
-                let rect = locator.extent(row as usize).rect;
-                (if rect.is_empty() { 1 << 64 } else { index.grid.geohash(rect.min).into() }, row)
-            }));
-        }
-        match layout.key_fields() {
-            [only] if !only.hashed => self.sort_by_path(&only.path, |row| row as u32).tags,
-            [first, ..] if !first.hashed => {
-                let mut buffer = Vec::new();
-                sort_by_key(rows.map(|row| (layout.key_of(self.document(row as usize, &mut buffer)), row)).collect())
-            }
-            _ => self.sort_by_path(&layout.ordered_paths()[0], |row| row as u32).tags,
-        }
-    }
-
-    /// Sorts the rows' tags by the value at `path`, and then by tag.
-    pub(crate) fn sort_by_path(&self, path: &Path, tag: impl Fn(usize) -> u32) -> Sorted {
-        let mut values = Values::new(self, path);
-        if let Some(sorted) = values.sort_by_ordinal(&tag) {
-            return sorted;
-        }
-        let (mut tagged, mut with_arrays) = (Vec::new(), Vec::new());
-        for row in 0..self.rows.len() {
-            match values.get(row) {
-                Some(value) => tagged.push((Key::of(value), tag(row))),
-                None => with_arrays.push(tag(row)),
-            }
-        }
-        let sorted_rows = tagged.len();
-        with_arrays.sort_unstable();
-        Sorted { tags: [sort_by_key(tagged), with_arrays].concat(), sorted_rows, ordinal_kind: None }
-    }
+fn sort_by_key(mut keyed: Vec<(Key, u32)>) -> Vec<u32> {
+    keyed.sort_by(|left, right| left.0.cmp(&right.0));
+    keyed.iter().map(|&(_, row)| row).collect()
 }
 
 pub(crate) struct Sorted {
-    pub tags: Vec<u32>,
-    /// The tags after these are those of rows with an array on the path.
+    pub rows: Vec<u32>,
+    /// The rows after these have an array on the path.
     pub sorted_rows: usize,
     /// The type among whose ordinals every value stands, if there is one.
     pub ordinal_kind: Option<Kind>,
 }
 
-/// Reads the values at one path in a builder's rows.
-struct Values<'a> {
-    builder: &'a SegmentBuilder,
-    path: &'a Path,
-    sources: Vec<Source<(Leaf, Kind)>>,
+/// The values at one path.
+pub(crate) struct Values<'a> {
+    source: &'a dyn Source,
+    pub path: &'a Path,
+    by_shape: Vec<Resolved<'a>>,
+    /// By column, the lanes of those that hold a value.
+    lanes: Vec<Vec<Vec<i64>>>,
     value: ValueBytes,
     document: Vec<u8>,
 }
 
 impl<'a> Values<'a> {
-    fn new(builder: &'a SegmentBuilder, path: &'a Path) -> Values<'a> {
-        let source = |shape: &Shape| match shape.resolve(path.as_str()) {
-            Resolved::Missing => Source::Nowhere,
-            Resolved::Column(column) => Source::Words((shape.leaf(column), builder.schema.columns[column].kind)),
-            _ => Source::Document,
-        };
-        let sources = builder.schema.shapes.iter().map(source).collect();
-        Values { builder, path, sources, value: ValueBytes::default(), document: Vec::new() }
+    pub fn read(source: &'a dyn Source, path: &'a Path) -> Result<Values<'a>> {
+        let schema = source.schema();
+        let by_shape: Vec<Resolved> = schema.shapes.iter().map(|shape| shape.resolve(path.as_str())).collect();
+        let mut lanes = vec![Vec::new(); schema.columns.len()];
+        for resolved in &by_shape {
+            if let Resolved::Column(column) = *resolved
+                && lanes[column].is_empty()
+            {
+                lanes[column] = source.read_column(column)?;
+            }
+        }
+        Ok(Values { source, path, by_shape, lanes, value: ValueBytes::default(), document: Vec::new() })
     }
 
     /// None if an array is on the path.
-    fn get(&mut self, row: usize) -> Option<Value<'_>> {
-        let (shape, words) = self.builder.row(row);
-        match self.sources[shape] {
-            Source::Nowhere => Some(Value::NULL),
-            Source::Words((leaf, kind)) if leaf.encoding.has_dictionary() => {
-                Some(Value::new(kind, self.builder.interners[leaf.column].get(words[leaf.word] as usize)))
+    pub fn get(&mut self, row: u32) -> Result<Option<Value<'_>>> {
+        let column = match self.by_shape[usize::from(self.source.shapes()[row as usize])] {
+            Resolved::Missing => return Ok(Some(Value::NULL)),
+            Resolved::Column(column) => column,
+            _ => {
+                self.document.clear();
+                self.source.write_document(row as usize, &mut self.document)?;
+                return Ok(single_value(self.path, Doc::trusted(&self.document)));
             }
-            Source::Words((leaf, kind)) => {
-                leaf.encoding.poke(&words[leaf.word..], &mut self.value);
-                Some(Value::new(kind, &self.value[..leaf.encoding.template_bytes()]))
-            }
-            Source::Document => single_value(self.path, self.builder.document(row, &mut self.document)),
+        };
+        let (of, mut own) = (self.source.schema().columns[column], [0; 3]);
+        own.iter_mut().zip(words(&self.lanes[column], row)).for_each(|(place, word)| *place = word);
+        if of.encoding.has_dictionary() {
+            return Ok(Some(Value::new(of.kind, self.source.dictionary(column).get(own[0] as usize))));
         }
+        of.encoding.poke(&own, &mut self.value);
+        Ok(Some(Value::new(of.kind, &self.value[..of.encoding.template_bytes()])))
     }
 
-    /// None unless every value stands among the ordinals of the first one's type.
-    fn sort_by_ordinal(&mut self, tag: impl Fn(usize) -> u32) -> Option<Sorted> {
-        let rows = Some(self.builder.rows()).filter(|&rows| rows > 0)?;
-        let kind = self.get(0)?.kind;
-        let tagged = (0..rows).map_while(|row| {
-            let (shape, words) = self.builder.row(row);
-            let ordinal = match self.sources[shape] {
-                // The first row goes the long way, which finds out whether the type has ordinals at all.
-                Source::Words((leaf, own)) if own == kind && row > 0 => {
-                    ordinal(&words[leaf.word..][..leaf.encoding.lanes()])
+    /// Sorts all the rows. Those with equal values stay as they are in `order`.
+    pub fn sort(&mut self, order: &[u32]) -> Result<Sorted> {
+        let whole = |rows, ordinal_kind| Sorted { rows, sorted_rows: order.len(), ordinal_kind };
+        if let Some(column) = covering_column(&self.source.schema().shapes, self.path) {
+            match self.source.schema().columns[column].kind {
+                kind @ (Kind::Int32 | Kind::Int64 | Kind::Date | Kind::ObjectId) => {
+                    return Ok(whole(sort_by_words(order, &self.lanes[column]), Some(kind)));
                 }
-                _ => ordinal_of(self.get(row)?, kind)?,
-            };
-            Some((ordinal, tag(row)))
-        });
-        let tags = sort_by_integer(tagged);
-        (tags.len() == rows).then_some(Sorted { tags, sorted_rows: rows, ordinal_kind: Some(kind) })
+                Kind::Double => return Ok(whole(sort_by_words(order, &[self.double_keys(column)]), None)),
+                Kind::String => return Ok(whole(sort_by_words(order, &[self.string_keys(column)]), None)),
+                _ => {}
+            }
+        }
+        if let Some((kind, ordinals)) = self.ordinals()? {
+            return Ok(whole(sort_by_words(order, &ordinals), Some(kind)));
+        }
+        let (mut keyed, mut with_arrays) = (Vec::new(), Vec::new());
+        for &row in order {
+            match self.get(row)? {
+                Some(value) => keyed.push((Key::of(value), row)),
+                None => with_arrays.push(row),
+            }
+        }
+        let sorted_rows = keyed.len();
+        Ok(Sorted { rows: [sort_by_key(keyed), with_arrays].concat(), sorted_rows, ordinal_kind: None })
     }
+
+    /// In BSON order every NaN is least, and the two zeros are equal.
+    fn double_keys(&self, column: ColumnId) -> Vec<i64> {
+        let key = |value: f64| if value.is_nan() { i64::MIN } else { flip_order((value + 0.0).to_bits() as i64) };
+        self.lanes[column][0].iter().map(|&bits| key(f64::from_bits(bits as u64))).collect()
+    }
+
+    fn string_keys(&self, column: ColumnId) -> Vec<i64> {
+        let dictionary = self.source.dictionary(column);
+        let (mut codes, mut ranks) = (Vec::from_iter(0..dictionary.len() as u32), vec![0; dictionary.len()]);
+        dictionary.sort_as_strings(&mut codes);
+        codes.iter().zip(0..).for_each(|(&code, rank)| ranks[code as usize] = rank);
+        self.lanes[column][0].iter().map(|&code| ranks[code as usize]).collect()
+    }
+
+    /// The high and low words of each row's ordinal, if every value stands among those of the first one's type.
+    fn ordinals(&mut self) -> Result<Option<(Kind, [Vec<i64>; 2])>> {
+        let (mut first_kind, mut highs, mut lows) = (None, Vec::new(), Vec::new());
+        for row in 0..self.source.shapes().len() as u32 {
+            let ordinal = self.get(row)?.and_then(|value| ordinal_of(value, *first_kind.get_or_insert(value.kind)));
+            let Some(ordinal) = ordinal else { return Ok(None) };
+            highs.push((ordinal >> 64) as i64);
+            lows.push(ordinal as i64 ^ i64::MIN);
+        }
+        Ok(first_kind.map(|kind| (kind, [highs, lows])))
+    }
+}
+
+fn sort_by_words(order: &[u32], keys: &[Vec<i64>]) -> Vec<u32> {
+    // Ids usually come rising, which leaves no tie for `order` to break.
+    let rows = 0..order.len() as u32;
+    let is_rising = rows.clone().skip(1).all(|row| words(keys, row - 1).lt(words(keys, row)));
+    if is_rising { rows.collect() } else { sort_rows(order.to_vec(), keys) }
 }

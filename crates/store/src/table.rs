@@ -6,13 +6,19 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use stipple_document::{Doc, IndexKind, IndexSpec, Key, Value, order};
+use stipple_geo::Rect;
 
 use crate::builder::SegmentBuilder;
 use crate::fault::{Fault, Result};
-use crate::layout::Layout;
+use crate::ids::{IdFilter, IdProbe, IdRange};
+use crate::layout::{Layout, order_of};
 use crate::memtable::{Memtable, id_of};
 use crate::part::Part;
+use crate::parts::Parts;
 use crate::segment::Segment;
+
+/// For more ids than this, it pays to ask an index whether it has any between the least and the greatest.
+const IDS_SOUGHT_ALONE_MAX: usize = 8;
 
 /// Where a row is. It stays valid while this table value is changed only by `insert`, `put`, `delete` and
 /// `delete_row`.
@@ -28,22 +34,24 @@ pub struct Stats {
     pub bson_bytes: u64,
     /// What the rows take, deleted ones included, without the indexes.
     pub stored_bytes: u64,
-    /// By index name, starting with that of `_id`. Indexes that start with the same path share the first one's bytes.
+    /// By index name, starting with that of `_id`. Indexes on the same paths share the first one's bytes.
     pub index_bytes: Vec<(String, u64)>,
 }
 
 #[derive(Clone)]
 pub struct Table {
     layout: Arc<Layout>,
-    parts: Arc<Vec<Part>>,
+    pub(crate) parts: Parts,
     pub(crate) memtable: Memtable,
     /// The damaged file that kept a write from being applied.
     pub(crate) condemned_by: Option<Arc<str>>,
+    /// The rows that have come in whole segments since the table was last published.
+    pub(crate) loaded_rows: u64,
 }
 
 impl Table {
     pub fn new(layout: Arc<Layout>) -> Table {
-        Table { layout, parts: Arc::default(), memtable: Memtable::default(), condemned_by: None }
+        Table { layout, parts: Parts::default(), memtable: Memtable::default(), condemned_by: None, loaded_rows: 0 }
     }
 
     /// Gives the table up, for good, because damage kept a logged write from being applied. Its files are kept.
@@ -75,8 +83,11 @@ impl Table {
         &self.parts
     }
 
-    pub(crate) fn parts_mut(&mut self) -> &mut Vec<Part> {
-        Arc::make_mut(&mut self.parts)
+    /// By part, a box that covers its locations. It is empty if there are none, and boundless if the segment is older
+    /// than the `2d` index.
+    #[inline]
+    pub fn part_boxes(&self) -> &[Rect] {
+        self.parts.boxes()
     }
 
     #[inline]
@@ -85,11 +96,11 @@ impl Table {
     }
 
     pub fn documents(&self) -> u64 {
-        (self.parts.iter().map(Part::live_rows).sum::<usize>() + self.memtable.live_rows()) as u64
+        self.parts.live_rows() + self.memtable.live_rows() as u64
     }
 
     pub fn bson_bytes(&self) -> u64 {
-        self.parts.iter().map(Part::live_bson_bytes).sum::<u64>() + self.memtable.live_bytes() as u64
+        self.parts.live_bson_bytes() + self.memtable.live_bytes() as u64
     }
 
     pub fn stats(&self) -> Stats {
@@ -100,9 +111,13 @@ impl Table {
         let indexes: Vec<_> =
             [&id].into_iter().chain(self.layout.indexes().iter().filter(|index| index.name != id.name)).collect();
         let index_bytes = indexes.iter().enumerate().map(|(place, index)| {
+            let order = order_of(index);
             let bytes = match &index.kind {
-                kind if indexes[..place].iter().any(|earlier| earlier.kind == *kind) => 0,
-                IndexKind::Ordered(path) => total(&|segment| Some(segment.index(path)?.stored_bytes())),
+                kind if indexes[..place].iter().any(|earlier| earlier.kind == *kind && order_of(earlier) == order) => 0,
+                IndexKind::Ordered(_) => total(&|segment| {
+                    let filter = segment.id_filter.as_ref().filter(|_| place == 0);
+                    Some(segment.index_in_order(&order)?.stored_bytes() + filter.map_or(0, IdFilter::stored_bytes))
+                }),
                 IndexKind::Geo(geo) if self.layout.geo() != Some(geo) => 0,
                 IndexKind::Geo(_) => total(&|segment| Some(segment.spatial(&self.layout)?.stored_bytes())),
             };
@@ -137,10 +152,10 @@ impl Table {
                 return Ok(());
             }
         }
-        let mut outcome = Ok(());
-        for (number, part) in self.parts.iter().enumerate() {
+        let (probe, mut outcome) = (IdProbe::of(&Key::of(id)), Ok(()));
+        for (number, part) in self.parts.meeting(IdRange::at(probe)) {
             let visit_live = |row| if part.is_live(row) { visit(Row::Segment { part: number, row }) } else { Ok(true) };
-            match part.segment.id_index().each_equal(id, visit_live) {
+            match part.segment.each_with_id(id, probe, visit_live) {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
                 Err(fault) => outcome = Err(fault),
@@ -189,21 +204,30 @@ impl Table {
         else {
             return Ok(Vec::new());
         };
+        let [low, high] = [least, greatest].map(|id| IdProbe::of(&Key::of(id)).prefix);
+        let (mut existing, mut probes) = (Vec::new(), Vec::new());
         // New ids usually lie above all the old ones, so that nothing is left to search.
-        let mut overlapping = Table::new(self.layout.clone());
-        for part in self.parts() {
-            if !part.segment.id_index().rows(Bound::Included(least), Bound::Included(greatest))?.is_empty() {
-                overlapping.parts_mut().push(part.clone());
+        for (_, part @ Part { segment, .. }) in self.parts.meeting(IdRange { least: low, greatest: high }) {
+            let between = || segment.id_index().rows(Bound::Included(least), Bound::Included(greatest));
+            if ids.len() > IDS_SOUGHT_ALONE_MAX && between()?.is_empty() {
+                continue;
+            }
+            if probes.is_empty() {
+                probes.extend(ids.iter().map(|&id| IdProbe::of(&Key::of(id))));
+            }
+            for (place, &probe) in probes.iter().enumerate() {
+                let is_in_range = segment.id_range.meets(IdRange::at(probe));
+                if is_in_range && !segment.each_with_id(ids[place], probe, |row| Ok(!part.is_live(row)))? {
+                    existing.push(place);
+                }
             }
         }
         let is_between = |id| order::compare(least, id).is_le() && order::compare(id, greatest).is_le();
         if ids.len() < self.memtable.live_rows() || self.memtable.documents().map(id_of).any(is_between) {
-            overlapping.memtable = self.memtable.clone();
+            existing.extend((0..ids.len()).filter(|&place| self.memtable.with_id(ids[place]).next().is_some()));
         }
-        let mut existing = Vec::new();
-        for (place, &id) in ids.iter().enumerate() {
-            existing.extend(overlapping.find_id(id)?.map(|_| place));
-        }
+        existing.sort_unstable();
+        existing.dedup();
         Ok(existing)
     }
 
@@ -230,7 +254,7 @@ impl Table {
     /// The row must be live.
     pub fn delete_row(&mut self, row: Row) -> Result<()> {
         match row {
-            Row::Segment { part, row } => self.parts_mut()[part].delete_row(row)?,
+            Row::Segment { part, row } => self.parts.delete_in(part, |part| part.delete_row(row))?,
             Row::Memtable { page, slot } => self.memtable.delete(page, slot),
         }
         Ok(())
@@ -238,18 +262,20 @@ impl Table {
 
     /// Adds rows whose identities are known to be new.
     pub fn add_segment(&mut self, segment: Arc<Segment>) {
-        self.parts_mut().push(Part::new(segment));
+        self.loaded_rows += segment.rows() as u64;
+        self.parts.push(Part::new(segment), &self.layout);
     }
 
     /// Adds all the rows of another table, whose identities are known to be new.
     pub fn absorb(&mut self, other: Table) {
-        self.parts_mut().extend(other.parts().iter().cloned());
+        other.parts().iter().for_each(|part| self.parts.push(part.clone(), &self.layout));
         self.condemned_by = self.condemned_by.take().or(other.condemned_by);
         other.memtable.documents().for_each(|doc| self.insert(doc));
     }
 
     /// Segments keep the order and indexes that they were built with, until a merge rewrites them.
     pub fn set_layout(&mut self, layout: Arc<Layout>) {
+        self.parts = Parts::of(self.parts.iter().cloned(), &layout);
         self.layout = layout;
         std::mem::take(&mut self.memtable).documents().for_each(|doc| self.insert(doc));
     }
@@ -263,16 +289,14 @@ impl Table {
             while let Some(doc) = documents.next_if(|_| !builder.is_full()) {
                 builder.push(doc);
             }
-            self.add_segment(Segment::from_bytes(builder.finish(&self.layout))?);
+            self.parts.push(Part::new(Segment::from_bytes(builder.finish(&self.layout))?), &self.layout);
         }
         Ok(())
     }
 
     /// Seals a full memtable, and lets go of segments that have no live row.
     pub(crate) fn tidy(&mut self) -> Result<()> {
-        if self.parts.iter().any(|part| part.live_rows() == 0) {
-            self.parts_mut().retain(|part| part.live_rows() > 0);
-        }
+        self.parts.drop_dead(&self.layout);
         if self.memtable.is_full() { self.seal_live() } else { Ok(()) }
     }
 
