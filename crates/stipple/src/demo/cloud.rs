@@ -7,18 +7,11 @@ use bson::oid::ObjectId;
 use bson::{Document, doc};
 use indicatif::HumanCount;
 use stipple_client::{Column, ColumnBatch, Columns};
+pub use stipple_formats::ColouredPoint as Point;
 use stipple_formats::{Frame, LOCATION_FIELD, Scan};
 
 const GENERATOR_SEED: u64 = 1;
 const BATCH_ROWS: usize = 50_000;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Point {
-    pub position: [f64; 3],
-    /// From 0 to 255.
-    pub colour: [i32; 3],
-    pub location: [f64; 2],
-}
 
 pub struct Cloud {
     /// In the order of the files. There is at least one.
@@ -52,7 +45,7 @@ impl Cloud {
             scan.notices().iter().for_each(|notice| note(notice));
             let (found, first) = (scan.frame(), *frame.get_or_insert(scan.frame()));
             ensure!(found == first, "{}: its locations are {found}, but the earlier ones are {first}", path.display());
-            points.extend(read_file(scan, points_max - points.len(), note)?);
+            points.extend(scan.coloured_points(points_max - points.len(), note)?);
         }
         let frame = frame.context("the input holds no points")?;
         println!("Input:   {} points of {source}; {LOCATION_FIELD} is {frame}", HumanCount(points.len() as u64));
@@ -99,77 +92,11 @@ fn id_of(row: usize) -> [u8; 12] {
     id
 }
 
-fn read_file(scan: Scan, points_max: usize, note: impl Fn(&str)) -> Result<Vec<Point>> {
-    let (mut points, mut intensities) = (Vec::new(), Vec::new());
-    for window in scan {
-        let columns = window?.columns();
-        let integers = |name| match columns.get(name) {
-            Some(Column::Int32(values)) => values.as_slice(),
-            _ => &[],
-        };
-        let Some(Column::Array(location)) = columns.get(LOCATION_FIELD) else { unreachable!("a point has a location") };
-        let location = [0, 1].map(|axis| doubles(location.get(axis)));
-        let position = ["X", "Y", "Z"].map(|name| doubles(columns.get(name)));
-        let colour = ["Red", "Green", "Blue"].map(integers);
-        intensities.extend_from_slice(integers("Intensity"));
-        points.extend((0..location[0].len().min(points_max - points.len())).map(|row| Point {
-            position: position.map(|values| values[row]),
-            colour: colour.map(|values| values.get(row).copied().unwrap_or(0)),
-            location: location.map(|values| values[row]),
-        }));
-        if points.len() == points_max {
-            break;
-        }
-    }
-    if points.iter().all(|point| point.colour == [0; 3]) {
-        note("it has no colour, so its intensity is used as a grey");
-        paint_grey(&mut points, &intensities);
-    } else {
-        narrow_colours(&mut points);
-    }
-    Ok(points)
-}
-
-fn doubles(column: Option<&Column>) -> &[f64] {
-    let Some(Column::Double(values)) = column else { unreachable!("a coordinate is a double") };
-    values
-}
-
-/// LAS asks for 16-bit colour, but many files hold 8-bit values, and only the values tell which.
-fn narrow_colours(points: &mut [Point]) {
-    if points.iter().flat_map(|point| point.colour).any(|channel| channel > 255) {
-        points.iter_mut().for_each(|point| point.colour = point.colour.map(|channel| channel >> 8));
-    }
-}
-
-fn paint_grey(points: &mut [Point], intensities: &[i32]) {
-    let brightest = intensities.iter().copied().fold(1, i32::max);
-    points.iter_mut().zip(intensities).for_each(|(point, intensity)| point.colour = [intensity * 255 / brightest; 3]);
-}
-
 #[cfg(test)]
 impl Cloud {
     /// A point at each whole number along a line, with that number as its colour.
     pub fn line(count: i32) -> Self {
         let point = |at: i32| Point { position: [at.into(), 0.0, 0.0], colour: [at; 3], location: [at.into(), 0.0] };
         Self { points: (0..count).map(point).collect(), frame: Frame::Planar }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn colours_end_up_between_0_and_255() {
-        let last_red = |count, repaint: &dyn Fn(&mut [Point])| {
-            let mut points = Cloud::line(count).points;
-            repaint(&mut points);
-            points.last().unwrap().colour[0]
-        };
-        assert_eq!(last_red(256, &narrow_colours), 255);
-        assert_eq!(last_red(65_536, &narrow_colours), 255);
-        assert_eq!(last_red(2, &|points| paint_grey(points, &[4000, 2000])), 127);
-        assert_eq!(last_red(2, &|points| paint_grey(points, &[0, 0])), 0);
     }
 }
