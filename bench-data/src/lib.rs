@@ -1,13 +1,18 @@
 //! A made-up airborne scan, the same for the same seed: hills, woods and houses, in the order that a scanner meets them.
 //!
 //! It stands in for a real survey where none is at hand, so it keeps what makes one compress and index as it does:
-//! centimetre coordinates, neighbours that look alike, and lines that sweep to and fro.
+//! centimetre coordinates, neighbours that look alike, and lines that sweep to and fro. For clouds of other kinds
+//! there are [`terrestrial_scan`] and [`places`].
 
 mod landscape;
+mod places;
+mod terrestrial;
 
 use std::path::Path;
 
 use landscape::Landscape;
+pub use places::places;
+pub use terrestrial::terrestrial_scan;
 
 /// The scan lies in WGS 84 / UTM zone 32N, in metres.
 pub const EPSG: u16 = 32632;
@@ -42,7 +47,7 @@ pub fn scan(seed: u64, count: usize) -> impl ExactSizeIterator<Item = Point> {
         let light = 0.92 + 0.16 * random.f64();
         let position = [ORIGIN_METRES[0] + x, ORIGIN_METRES[1] + y, surface.height_metres + 0.04 * random.f64()];
         Point {
-            position_metres: position.map(|metres| (metres * 100.0).round() / 100.0),
+            position_metres: position.map(to_centimetres),
             colour: surface.colour.map(|channel| (channel * light) as u8),
             intensity: (surface.reflectance * light * 2000.0) as u16,
             classification: surface.classification,
@@ -51,8 +56,21 @@ pub fn scan(seed: u64, count: usize) -> impl ExactSizeIterator<Item = Point> {
     })
 }
 
+fn to_centimetres(metres: f64) -> f64 {
+    (metres * 100.0).round() / 100.0
+}
+
 /// Writes [`scan`] as LAS 1.2 with 16-bit colour, compressed if `path` ends in `.laz`.
 pub fn write_scan(path: &Path, seed: u64, count: usize) -> las::Result<()> {
+    write(path, scan(seed, count))
+}
+
+/// Writes [`terrestrial_scan`] in the same form.
+pub fn write_terrestrial_scan(path: &Path, seed: u64, count: usize) -> las::Result<()> {
+    write(path, terrestrial_scan(seed, count))
+}
+
+fn write(path: &Path, points: impl Iterator<Item = Point>) -> las::Result<()> {
     let mut header = las::Builder::from((1, 2));
     header.point_format = las::point::Format::new(3)?;
     let [x, y, z] = [ORIGIN_METRES[0], ORIGIN_METRES[1], 0.0].map(|offset| las::Transform { scale: 0.01, offset });
@@ -66,7 +84,7 @@ pub fn write_scan(path: &Path, seed: u64, count: usize) -> las::Result<()> {
         data: keys.into_iter().flat_map(u16::to_le_bytes).collect(),
     });
     let mut writer = las::Writer::from_path(path, header.into_header()?)?;
-    for point in scan(seed, count) {
+    for point in points {
         let [x, y, z] = point.position_metres;
         let [red, green, blue] = point.colour.map(|channel| u16::from(channel) * 257);
         writer.write_point(las::Point {
