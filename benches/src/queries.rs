@@ -1,0 +1,82 @@
+//! Asks the instances of one query in turn, and checks a sample of the answers once the clock has stopped.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::case::Case;
+use crate::check::{Depth, check};
+use crate::data::Dataset;
+use crate::drive::{Pace, Timing, drive};
+use crate::line::{Measure, Query};
+use crate::wire::{Address, Answer};
+
+const SHORT_CASES: usize = 20_001;
+/// Both counts are odd, so answers that are kept at any power of two's stride still cover different cases.
+const SCAN_CASES: usize = 3;
+const KEPT_BYTES_MAX: usize = 8 << 20;
+const KEPT_MIN: usize = 2;
+/// How many points the brute force of one line may visit, beyond its first [`KEPT_MIN`] passes.
+const VISITS_MAX: usize = 20_000_000;
+
+pub struct Queries<'a> {
+    dataset: Dataset<'a>,
+    cases: Vec<Case>,
+    messages: Vec<Vec<u8>>,
+}
+
+/// Timed, but not yet to be believed.
+pub struct Asked<'a> {
+    queries: &'a Queries<'a>,
+    timing: Timing,
+    /// Answers from all through the run, with their requests' numbers.
+    kept: Vec<(usize, Vec<u8>)>,
+}
+
+impl<'a> Queries<'a> {
+    pub fn new(query: Query, measure: Measure, dataset: Dataset<'a>, seed: u64) -> Self {
+        let count = match measure {
+            Measure::Rate { .. } => SHORT_CASES,
+            Measure::Scan => SCAN_CASES,
+            Measure::First { requests } => requests,
+        };
+        let cases = query.cases(&dataset, count, &mut fastrand::Rng::with_seed(seed));
+        Self { messages: cases.iter().map(|case| case.message(&dataset)).collect(), cases, dataset }
+    }
+
+    /// Asks once, and again while `goes_on` holds for the number of requests sent and the time so far.
+    pub fn ask(&self, address: &Address, pace: Pace, goes_on: impl Fn(usize, Duration) -> bool) -> Result<Asked<'_>> {
+        let (mut kept, mut kept_bytes, mut stride) = (Vec::new(), 0, 1);
+        let next =
+            |sent, elapsed| (sent == 0 || goes_on(sent, elapsed)).then(|| &self.messages[sent % self.cases.len()]);
+        let timing = drive(address, pace, next, |request, Answer(bytes)| {
+            if request.is_multiple_of(stride) {
+                kept.push((request, bytes.to_vec()));
+                kept_bytes += bytes.len();
+                if kept_bytes > KEPT_BYTES_MAX && kept.len() > KEPT_MIN {
+                    stride *= 2;
+                    kept.retain(|(request, _)| request.is_multiple_of(stride));
+                    kept_bytes = kept.iter().map(|(_, bytes)| bytes.len()).sum();
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Asked { queries: self, timing, kept })
+    }
+}
+
+impl Asked<'_> {
+    /// Returns the timing only if the answers are right, with a word on how many were checked.
+    pub fn check(self) -> Result<(Timing, String)> {
+        let Queries { dataset, cases, .. } = self.queries;
+        let passes_max = (VISITS_MAX / dataset.rows(0).len()).max(KEPT_MIN).min(cases.len());
+        // A multiple of the number of cases would meet the same one each time.
+        let stride = (self.kept.len().div_ceil(passes_max)..).find(|stride| stride % SCAN_CASES != 0).unwrap_or(1);
+        for (rank, (request, bytes)) in self.kept.iter().enumerate() {
+            let depth = if rank % stride == 0 { Depth::BruteForce } else { Depth::Glance };
+            let outcome = check(&cases[request % cases.len()], dataset, &Answer(bytes).documents()?, depth);
+            outcome.with_context(|| format!("wrong answer to request {request}"))?;
+        }
+        Ok((self.timing, format!("{} checked in full", self.kept.len().div_ceil(stride))))
+    }
+}

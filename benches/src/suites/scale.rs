@@ -1,0 +1,13 @@
+//! The same lines at each size.
+
+use super::*;
+use crate::data::Data;
+use crate::report::rounded;
+
+pub fn heats(options: &Options) -> Vec<Heat> {
+    let heat = |&points: &usize| {
+        let data = Data { points: Some(points), is_shuffled: options.shuffled, is_streamed: true, ..Data::SCAN };
+        Heat::new(&format!("{} points", rounded(points as f64)), data, [LOAD, HISTOGRAM, FILTERED_GRID, NEAREST])
+    };
+    options.sizes.iter().map(heat).collect()
+}

@@ -1,0 +1,243 @@
+//! Just enough of MongoDB's wire protocol to send ready-made messages and collect their answers. There is no
+//! authentication, TLS, compression or discovery.
+
+use std::fmt;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::os::fd::{AsRawFd, RawFd};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use bson::{Document, RawBsonRef, RawDocument, doc};
+use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, DocBuf, Value};
+
+/// A server that says nothing for this long counts as failed.
+pub const SILENCE_MAX: Duration = Duration::from_secs(600);
+
+const OP_MSG: i32 = 2013;
+/// The header, the flags, and the kind of the first section.
+const BODY_OFFSET: usize = 21;
+const MESSAGE_BYTES_MAX: usize = 48_000_000;
+const READ_BYTES_MIN: usize = 16 << 10;
+
+/// One server's host and port.
+#[derive(Clone, Debug)]
+pub struct Address(String);
+
+impl Address {
+    /// A refusal never repeats the text, which may hold a password.
+    pub fn parse(text: &str) -> Result<Self> {
+        ensure!(!text.contains('@'), "an address with credentials is not supported");
+        ensure!(!text.starts_with("mongodb+srv:"), "mongodb+srv is not supported, as it needs TLS");
+        let text = text.strip_prefix("mongodb://").unwrap_or(text);
+        let (place, options) = text.split_once('?').unwrap_or((text, ""));
+        for name in options.split('&').filter_map(|option| option.split('=').next()) {
+            match name.to_lowercase().as_str() {
+                "" | "directconnection" => {}
+                "tls" | "ssl" => bail!("an address with TLS is not supported"),
+                _ => bail!("the address option '{name}' is not supported"),
+            }
+        }
+        let (host, database) = place.split_once('/').unwrap_or((place, ""));
+        ensure!(database.is_empty(), "an address cannot name a database: use --database");
+        ensure!(!host.is_empty() && !host.contains(','), "an address must name one host");
+        let has_port = host.contains(':') && !host.ends_with(']');
+        Ok(Self(if has_port { host.to_owned() } else { format!("{host}:27017") }))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+pub fn message(database: &str, command: Document) -> Vec<u8> {
+    assemble(database, command, |_| {})
+}
+
+/// A command with a sequence named `documents`, which `append` lays end to end.
+pub fn message_with_documents(database: &str, command: Document, append: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    assemble(database, command, |bytes| {
+        let start = bytes.len() + 1;
+        bytes.extend(b"\x01\0\0\0\0documents\0");
+        append(bytes);
+        state_length(&mut bytes[start..]);
+    })
+}
+
+fn assemble(database: &str, mut command: Document, sections: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    command.insert("$db", database);
+    let header = [0, 1, 0, OP_MSG, 0].map(i32::to_le_bytes);
+    let mut bytes = [header.as_flattened(), &[0], &command.to_vec().expect("no name holds a NUL")].concat();
+    sections(&mut bytes);
+    state_length(&mut bytes);
+    bytes
+}
+
+fn state_length(bytes: &mut [u8]) {
+    let length = bytes.len() as u32;
+    bytes[..4].copy_from_slice(&length.to_le_bytes());
+}
+
+fn stated_length(bytes: &[u8]) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize)
+}
+
+/// The successful replies to one request and its `getMore`s, as they arrived.
+#[derive(Clone, Copy)]
+pub struct Answer<'a>(pub &'a [u8]);
+
+impl<'a> Answer<'a> {
+    fn bodies(self) -> impl Iterator<Item = Result<Doc<'a>>> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let reply;
+            (reply, rest) = rest.split_at(stated_length(rest)?);
+            Some(Doc::checked(&reply[BODY_OFFSET..], DOCUMENT_DEPTH_MAX).context("a reply is not BSON"))
+        })
+    }
+
+    pub fn body(self) -> Result<Doc<'a>> {
+        self.bodies().next().expect("an answer has a reply")
+    }
+
+    /// A count that the reply to a write states.
+    pub fn count(self, name: &str) -> Result<usize> {
+        Ok(number(self.body()?, name)? as usize)
+    }
+
+    /// What a cursor or an inline `mapReduce` gave.
+    pub fn documents(self) -> Result<Vec<Doc<'a>>> {
+        let mut documents = Vec::new();
+        for body in self.bodies() {
+            let body = body?;
+            let holder = body.get("cursor").and_then(Value::as_doc).unwrap_or(body);
+            let batch = ["firstBatch", "nextBatch", "results"].iter().find_map(|name| holder.get(name)?.as_array());
+            for value in batch.with_context(|| format!("{body} holds no documents"))?.values() {
+                documents.push(value.as_doc().with_context(|| format!("{value} is not a document"))?);
+            }
+        }
+        Ok(documents)
+    }
+}
+
+pub fn number(document: Doc, name: &str) -> Result<f64> {
+    document.get(name).and_then(Value::to_f64).with_context(|| format!("{document} has no number '{name}'"))
+}
+
+/// A blocking socket with at most one request in flight.
+pub struct Connection {
+    stream: TcpStream,
+    /// It only grows, so that a reply costs no allocation.
+    buffer: Vec<u8>,
+    filled_bytes: usize,
+}
+
+impl Connection {
+    pub fn open(address: &Address) -> Result<Self> {
+        let stream = TcpStream::connect(&address.0).with_context(|| format!("cannot connect to {address}"))?;
+        stream.set_nodelay(true)?;
+        stream.set_read_timeout(Some(SILENCE_MAX))?;
+        stream.set_write_timeout(Some(SILENCE_MAX))?;
+        Ok(Self { stream, buffer: Vec::new(), filled_bytes: 0 })
+    }
+
+    pub fn descriptor(&self) -> RawFd {
+        self.stream.as_raw_fd()
+    }
+
+    pub fn send(&mut self, message: &[u8]) -> Result<()> {
+        self.filled_bytes = 0;
+        Ok(self.stream.write_all(message)?)
+    }
+
+    /// Reads one reply, and says whether it ends the answer. If not, it has asked for the next.
+    pub fn receive(&mut self) -> Result<bool> {
+        let start = self.filled_bytes;
+        self.fill(start + BODY_OFFSET)?;
+        let length = stated_length(&self.buffer[start..]).expect("the header is read");
+        let is_message = self.buffer[start + 12..start + 16] == OP_MSG.to_le_bytes();
+        ensure!(is_message && (BODY_OFFSET..=MESSAGE_BYTES_MAX).contains(&length), "the reply is not an OP_MSG");
+        self.fill(start + length)?;
+        ensure!(self.filled_bytes == start + length, "the server sent more than its reply");
+        let body = RawDocument::from_bytes(&self.buffer[start + BODY_OFFSET..self.filled_bytes])?;
+        let Some((cursor, namespace)) = open_cursor(body)? else { return Ok(true) };
+        let (database, collection) = namespace.split_once('.').context("a cursor names no collection")?;
+        self.stream.write_all(&message(database, doc! {"getMore": cursor, "collection": collection}))?;
+        Ok(false)
+    }
+
+    pub fn answer(&self) -> Answer<'_> {
+        Answer(&self.buffer[..self.filled_bytes])
+    }
+
+    pub fn exchange(&mut self, message: &[u8]) -> Result<Answer<'_>> {
+        self.send(message)?;
+        while !self.receive()? {}
+        Ok(self.answer())
+    }
+
+    pub fn command(&mut self, database: &str, command: Document) -> Result<DocBuf> {
+        let name = command.keys().next().expect("a command has a name").clone();
+        Ok(self.exchange(&message(database, command)).and_then(Answer::body).context(name)?.to_buf())
+    }
+
+    fn fill(&mut self, end: usize) -> Result<()> {
+        if self.buffer.len() < end + READ_BYTES_MIN {
+            self.buffer.resize(end + READ_BYTES_MIN, 0);
+        }
+        while self.filled_bytes < end {
+            let read_bytes = self.stream.read(&mut self.buffer[self.filled_bytes..])?;
+            ensure!(read_bytes > 0, "the server closed the connection");
+            self.filled_bytes += read_bytes;
+        }
+        Ok(())
+    }
+}
+
+/// Fails if the reply reports any error. It steps over the documents, so it costs the same for a reply of any size.
+fn open_cursor(body: &RawDocument) -> Result<Option<(i64, &str)>> {
+    let mut open = None;
+    for element in body {
+        let (name, value) = element?;
+        let refusal = match (name.as_str(), value) {
+            ("errmsg", _) => body,
+            ("writeConcernError", RawBsonRef::Document(error)) => error,
+            ("writeErrors", RawBsonRef::Array(errors)) => errors.get_document(0)?,
+            ("cursor", RawBsonRef::Document(cursor)) => {
+                let id = cursor.get_i64("id")?;
+                if id != 0 {
+                    open = Some((id, cursor.get_str("ns")?));
+                }
+                continue;
+            }
+            _ => continue,
+        };
+        bail!("the server refused: {}", refusal.get_str("errmsg")?);
+    }
+    Ok(open)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_one_plain_host() {
+        for (text, outcome) in [
+            ("db:30", "db:30"),
+            ("mongodb://db/", "db:27017"),
+            ("mongodb://[::1]/?directConnection=true", "[::1]:27017"),
+            ("mongodb://ann:secret@db", "credentials"),
+            ("mongodb://db/?tls=true", "TLS"),
+            ("mongodb+srv://db", "TLS"),
+            ("mongodb://db/?replicaSet=secret", "'replicaSet'"),
+            ("mongodb://db/survey", "--database"),
+            ("a:1,b:2", "one host"),
+        ] {
+            let found = Address::parse(text).map_or_else(|error| error.to_string(), |address| address.0);
+            assert!(found.contains(outcome) && !found.contains("secret"), "{text}: {found}");
+        }
+    }
+}
