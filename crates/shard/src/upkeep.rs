@@ -4,18 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stipple_document::IndexKind;
+use stipple_host::Space;
 use stipple_replica::{NoSpace, StateMachine};
-use stipple_store::{Merge, Table};
+use stipple_store::{Merge, Pace, Table};
 use tokio::time::sleep;
 
 use crate::Shard;
 use crate::change::Change;
 use crate::error::Result;
+use crate::machine::Machine;
 use crate::records::SESSIONS_MAX;
 
 const UPKEEP_PERIOD: Duration = Duration::from_secs(1);
-/// Segments are held in memory until a checkpoint writes them.
-const UNWRITTEN_BYTES_MAX: u64 = 32 << 20;
+/// Under writes, small segments are merged this often, since every query must look into each.
+const BUSY_MERGE_PERIOD: Duration = Duration::from_millis(250);
 /// A node that restarts often must still be scrubbed, so the first pass does not wait for a whole pause.
 const FIRST_SCRUB_DELAY_MAX: Duration = Duration::from_secs(60);
 const SCRUB_STEP_BYTES: usize = 1 << 20;
@@ -34,20 +36,27 @@ impl Shard {
         }
     }
 
+    /// Seals memtables and writes checkpoints, however long a run of merges lasts.
     pub(crate) async fn keep_checkpoints(self: Arc<Self>) {
         loop {
             sleep(UPKEEP_PERIOD).await;
-            self.checkpoint_above(UNWRITTEN_BYTES_MAX).await;
+            let machine = self.machine.clone();
+            let tick = move || machine.store.tick().map(|has_sealed| has_sealed.then(|| machine.refresh_tables()));
+            if let Err(fault) = self.host.workers.blocking(tick).await {
+                self.report("sealing", fault.into());
+            }
+            self.checkpoint_if_due().await;
         }
     }
 
     pub(crate) async fn keep_merging(self: Arc<Self>) {
+        let mut uncrowded_at = None;
         loop {
-            sleep(UPKEEP_PERIOD).await;
-            if let Err(failure) = self.seal_and_merge().await {
+            sleep(if self.machine.store.pace() == Pace::Quiet { UPKEEP_PERIOD } else { BUSY_MERGE_PERIOD }).await;
+            if let Err(failure) = self.merge_all().await {
                 self.report("merging", failure);
             }
-            if let Err(failure) = self.age_crowded_records().await {
+            if let Err(failure) = self.age_crowded_records(&mut uncrowded_at).await {
                 self.report("expiring retry records", failure);
             }
         }
@@ -96,13 +105,12 @@ impl Shard {
         step.map_err(|fault| self.report("the scrub", fault.into())).ok()
     }
 
-    async fn seal_and_merge(&self) -> Result<()> {
-        let machine = self.machine.clone();
-        self.host.workers.blocking(move || machine.store.tick().map(|()| machine.refresh_tables())).await?;
-        if self.merge_once(false).await? {
+    async fn merge_all(&self) -> Result<()> {
+        let has_work = !self.machine.store.is_settled() || self.machine.is_short_of_space();
+        if has_work && self.merge_once(None).await? {
             // With little room, each result must replace its inputs on disk before the next is made.
-            while !self.machine.is_short_of_space() && self.merge_once(false).await? {}
-            self.checkpoint_above(0).await;
+            while !self.machine.is_short_of_space() && self.merge_once(None).await? {}
+            self.checkpoint_if_due().await;
         }
         Ok(())
     }
@@ -112,42 +120,35 @@ impl Shard {
     pub(crate) async fn rebuild(&self, collection: u64) -> Result<()> {
         while self.machine.store.table(collection).is_some_and(|table| lacks_an_index(&table))
             && !self.machine.is_short_of_space()
-            && self.merge_once(true).await?
+            && self.merge_once(Some(collection)).await?
         {
             self.group.leadership()?;
         }
         Ok(())
     }
 
-    /// Returns false if no merge is due. `awaited` says that a request is waiting for it.
-    async fn merge_once(&self, awaited: bool) -> Result<bool> {
+    /// Returns false if no merge is due. `awaited` is the one table to look at, for a request that waits for it.
+    async fn merge_once(&self, awaited: Option<u64>) -> Result<bool> {
         let _merging = self.merging.lock().await;
-        let (workers, machine) = (&self.host.workers, self.machine.clone());
-        let Some(merge) = self.plan_merge() else { return Ok(false) };
+        let (workers, machine, space) = (&self.host.workers, self.machine.clone(), self.host.space.clone());
+        let Some(merge) = workers.blocking(move || plan_merge(&machine, &space, awaited)).await else {
+            return Ok(false);
+        };
+        let (table, is_pressing, machine) =
+            (merge.table(), awaited.is_some() || merge.is_urgent(), self.machine.clone());
         let run = move || merge.run();
-        let merged = if awaited { workers.blocking(run).await } else { workers.background(run).await }?;
+        let merged = if is_pressing { workers.blocking(run).await } else { workers.background(run).await }?;
         // Committing takes the lock that applying needs, so it must not run at low priority.
-        workers.blocking(move || machine.store.commit_merge(merged).map(|_| machine.refresh_tables())).await?;
+        workers.blocking(move || machine.store.commit_merge(merged).map(|_| machine.refresh_table(table))).await?;
         Ok(true)
-    }
-
-    /// Only a merge that gives back the space of deleted rows may use the headroom.
-    fn plan_merge(&self) -> Option<Merge> {
-        let (store, space) = (&self.machine.store, &self.host.space);
-        if !self.machine.is_short_of_space() {
-            let merge = store.plan_merge()?;
-            if merge.output_bytes() + store.unwritten_bytes() <= space.room_bytes() {
-                return Some(merge);
-            }
-        }
-        store.plan_reclaim(space.free_bytes())
     }
 
     /// The group asks for checkpoints as its log grows, but merges make segments, and drops free files, without adding
     /// much to the log. The two may overlap: the store skips a checkpoint that a later one has overtaken.
-    async fn checkpoint_above(&self, unwritten_bytes: u64) {
+    async fn checkpoint_if_due(&self) {
         let store = &self.machine.store;
-        if store.unwritten_bytes() > unwritten_bytes || store.dead_bytes() > 0 || self.machine.owes_checkpoint() {
+        let makes_room = self.machine.is_short_of_space() && store.dead_bytes() > 0;
+        if store.is_checkpoint_due() || makes_room || self.machine.owes_checkpoint() {
             let machine = self.machine.clone();
             match self.host.workers.blocking(move || machine.checkpoint()).await {
                 Err(fault) if !fault.is::<NoSpace>() => self.group.stop(format!("a checkpoint failed: {fault}")),
@@ -157,16 +158,35 @@ impl Shard {
     }
 
     /// Records expire only as entries are applied, and a collection that turns new sessions away may get none.
-    async fn age_crowded_records(&self) -> Result<()> {
+    ///
+    /// `uncrowded_at` is the last applied index at which no collection was crowded.
+    async fn age_crowded_records(&self, uncrowded_at: &mut Option<u64>) -> Result<()> {
         let crowded = {
             let state = self.machine.state();
-            state.collections.iter().find(|(_, found)| found.records.sessions() >= SESSIONS_MAX).map(|(&id, _)| id)
+            if *uncrowded_at == Some(state.applied_index) {
+                return Ok(());
+            }
+            let crowded = state.collections.iter().find(|(_, found)| found.records.sessions() >= SESSIONS_MAX);
+            *uncrowded_at = crowded.is_none().then_some(state.applied_index);
+            crowded.map(|(&id, _)| id)
         };
         match crowded.filter(|_| self.group.leadership().is_ok()) {
             Some(collection) => self.turn(collection).await?.enact(Change::default()).await,
             None => Ok(()),
         }
     }
+}
+
+/// Only a merge that gives back the space of deleted rows may use the headroom.
+fn plan_merge(machine: &Machine, space: &Space, only_table: Option<u64>) -> Option<Merge> {
+    let store = &machine.store;
+    if !machine.is_short_of_space() {
+        let merge = only_table.map_or_else(|| store.plan_merge(), |table| store.plan_merge_of(table))?;
+        if merge.output_bytes() + store.unwritten_bytes() <= space.room_bytes() {
+            return Some(merge);
+        }
+    }
+    store.plan_reclaim(space.free_bytes())
 }
 
 fn lacks_an_index(table: &Table) -> bool {

@@ -2,15 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
-use stipple_document::{Doc, Value};
+use stipple_document::{Doc, Kind, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::documents::RowWords;
+use crate::encode::{Encoded, Filtered, encode};
 use crate::fault::Result;
+use crate::layout::Layout;
 use crate::schema::{RAW_SIGNATURE, Schema, flatten};
-use crate::segment::{RowWords, SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
-use crate::shape::Shape;
+use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
+use crate::shape::{ColumnId, Shape};
+use crate::source::{Source, rows_by_shape};
 
 /// Documents of further shapes are raw rows.
 pub(crate) const SHAPES_MAX: usize = 1024;
@@ -38,7 +43,11 @@ impl Interner {
         self.ends.len()
     }
 
-    fn intern(&mut self, value: &[u8]) -> i64 {
+    pub fn sort_as_strings(&self, codes: &mut [u32]) {
+        codes.sort_by_key(|&code| Value::new(Kind::String, self.get(code as usize)).as_text());
+    }
+
+    pub fn intern(&mut self, value: &[u8]) -> i64 {
         let Interner { bytes, ends, codes } = self;
         let hash = xxh3_64(value);
         let is_same = |&(other, code): &(u64, u32)| other == hash && Self::entry(bytes, ends, code as usize) == value;
@@ -54,12 +63,12 @@ impl Interner {
 /// The store takes any well-formed document: whether it suits the shard key and the indexes is the caller's check.
 #[derive(Default)]
 pub struct SegmentBuilder {
-    pub(crate) schema: Schema,
-    pub(crate) rows: Vec<RowWords>,
-    pub(crate) words: Vec<i64>,
+    schema: Schema,
+    rows: Vec<RowWords>,
+    words: Vec<i64>,
     /// By column.
-    pub(crate) interners: Vec<Interner>,
-    pub(crate) bson_bytes: u64,
+    interners: Vec<Interner>,
+    bson_bytes: u64,
     shape_ids: BTreeMap<Vec<u8>, usize>,
     /// By shape: all ones where a fixed shape's template does not hold a value.
     masks: Vec<Vec<u8>>,
@@ -112,6 +121,21 @@ impl SegmentBuilder {
             }
         }
         Ok(())
+    }
+
+    /// Sorts, indexes and encodes the rows. `Segment::from_bytes` opens the result.
+    pub fn finish(self, layout: &Layout) -> Bytes {
+        self.encode(layout, Filtered::IfShuffled).bytes
+    }
+
+    pub(crate) fn encode(mut self, layout: &Layout, filtered: Filtered) -> Encoded {
+        let shapes = self.demote_rare_shapes();
+        layout.geo().inspect(|index| self.schema.locate(&index.path));
+        let mut holders = vec![Vec::new(); self.schema.lanes()];
+        for (id, shape) in self.schema.shapes.iter().enumerate() {
+            shape.lanes.iter().enumerate().for_each(|(word, &lane)| holders[lane].push((id, word)));
+        }
+        encode(&Built { builder: &self, shapes, holders }, layout, filtered).expect("the rows are in memory")
     }
 
     fn shape_id(&mut self, signature: &[u8]) -> Option<usize> {
@@ -183,46 +207,77 @@ impl SegmentBuilder {
         row
     }
 
-    #[inline]
-    pub(crate) fn row(&self, row: usize) -> (usize, &[i64]) {
-        let RowWords { shape, start } = self.rows[row];
-        (shape as usize, &self.words[start as usize..])
+    fn write_document(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        let (RowWords { shape, start }, interners) = (self.rows[row], &self.interners);
+        let entry = |column: ColumnId, code| Ok(interners[column].get(code as usize));
+        self.schema.shapes[shape as usize].write(&self.words[start as usize..], entry, out)
     }
 
-    /// Rebuilds a row's document in `buffer`.
-    pub(crate) fn document<'a>(&self, row: usize, buffer: &'a mut Vec<u8>) -> Doc<'a> {
-        let (shape, words) = self.row(row);
-        buffer.clear();
-        let written = self.schema.shapes[shape].write(
-            words,
-            |column, code| Ok(self.interners[column].get(code as usize)),
-            buffer,
-        );
-        written.expect("interned values are in memory");
-        Doc::trusted(buffer)
-    }
-
-    pub(crate) fn rows_by_shape(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.schema.shapes.len()];
-        self.rows.iter().for_each(|row| counts[row.shape as usize] += 1);
-        counts
-    }
-
-    /// Makes raw rows of those that have a rare column.
-    pub(crate) fn demote_rare_shapes(&mut self) {
-        let mut rows_by_column = vec![0; self.schema.columns.len()];
-        for (shape, rows) in self.schema.shapes.iter().zip(self.rows_by_shape()) {
-            shape.leaves.iter().for_each(|leaf| rows_by_column[leaf.column] += rows);
+    /// Makes raw rows of those that have a rare column, and returns the shape of each row.
+    fn demote_rare_shapes(&mut self) -> Vec<u16> {
+        let mut shapes: Vec<u16> = self.rows.iter().map(|row| row.shape as u16).collect();
+        let demoted = shapes_with_rare_columns(&self.schema, &rows_by_shape(&self.schema, &shapes));
+        let mut document = Vec::new();
+        for (row, shape) in shapes.iter_mut().enumerate().filter(|(_, shape)| demoted[usize::from(**shape)]) {
+            document.clear();
+            self.write_document(row, &mut document).expect("the rows are in memory");
+            self.rows[row] = self.raw(&document);
+            *shape = self.rows[row].shape as u16;
         }
-        let is_rare = |column: usize| rows_by_column[column] * RARE_COLUMN_ONE_IN < self.rows.len();
-        let has_rare = |shape: &Shape| !shape.is_raw() && shape.leaves.iter().any(|leaf| is_rare(leaf.column));
-        let demoted: Vec<bool> = self.schema.shapes.iter().map(has_rare).collect();
-        let mut buffer = Vec::new();
-        for row in 0..self.rows.len() {
-            if demoted[self.rows[row].shape as usize] {
-                self.document(row, &mut buffer);
-                self.rows[row] = self.raw(&buffer);
-            }
-        }
+        shapes
+    }
+}
+
+pub(crate) fn is_rare(rows: usize, all_rows: usize) -> bool {
+    rows * RARE_COLUMN_ONE_IN < all_rows
+}
+
+/// By shape, whether its rows should be raw. `rows` is how many each shape has.
+pub(crate) fn shapes_with_rare_columns(schema: &Schema, rows: &[usize]) -> Vec<bool> {
+    let (mut by_column, all_rows) = (vec![0; schema.columns.len()], rows.iter().sum());
+    for (shape, rows) in schema.shapes.iter().zip(rows) {
+        shape.leaves.iter().for_each(|leaf| by_column[leaf.column] += rows);
+    }
+    let has_rare = |shape: &Shape| shape.leaves.iter().any(|leaf| is_rare(by_column[leaf.column], all_rows));
+    schema.shapes.iter().map(|shape| !shape.is_raw() && has_rare(shape)).collect()
+}
+
+/// A builder that has all its rows.
+struct Built<'a> {
+    builder: &'a SegmentBuilder,
+    shapes: Vec<u16>,
+    /// By lane: the shapes that have it, each with its place among their words.
+    holders: Vec<Vec<(usize, usize)>>,
+}
+
+impl Source for Built<'_> {
+    fn schema(&self) -> &Schema {
+        &self.builder.schema
+    }
+
+    fn shapes(&self) -> &[u16] {
+        &self.shapes
+    }
+
+    fn bson_bytes(&self) -> u64 {
+        self.builder.bson_bytes
+    }
+
+    fn read_lane(&self, lane: usize, words: &mut Vec<i64>) -> Result<()> {
+        // A shape that lacks the lane gives its first word, which spares every row a branch.
+        let (mut places, all) = (vec![0; self.builder.schema.shapes.len()], &self.builder.words[..]);
+        self.holders[lane].iter().for_each(|&(shape, word)| places[shape] = word);
+        let word = |row: &RowWords| all.get(row.start as usize + places[row.shape as usize]).copied().unwrap_or(0);
+        words.clear();
+        words.extend(self.builder.rows.iter().map(word));
+        Ok(())
+    }
+
+    fn dictionary(&self, column: ColumnId) -> &Interner {
+        &self.builder.interners[column]
+    }
+
+    fn write_document(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {
+        self.builder.write_document(row, out)
     }
 }

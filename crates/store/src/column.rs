@@ -63,7 +63,34 @@ impl<'a> Column<'a> {
         self.lane().decode(rows, out)
     }
 
-    /// Doubles, or integers as the nearest doubles.
+    /// One of the [`Encoding::lanes`] words of each row, for any encoding.
+    #[inline]
+    pub fn decode_word(self, word: usize, rows: Range<usize>, out: &mut [i64]) -> Result<()> {
+        assert!(word < self.of.encoding.lanes());
+        self.lanes.lane(self.of.first_lane + word).decode(rows, out)
+    }
+
+    #[inline]
+    pub fn get_word(self, word: usize, row: usize) -> Result<i64> {
+        assert!(word < self.of.encoding.lanes());
+        self.lanes.lane(self.of.first_lane + word).get(row)
+    }
+
+    /// The least and greatest of one of the words in a block.
+    #[inline]
+    pub fn word_bounds(self, word: usize, block: usize) -> (i64, i64) {
+        assert!(word < self.of.encoding.lanes());
+        self.lanes.lane(self.of.first_lane + word).bounds(block)
+    }
+
+    /// The words of an ObjectId. Ids sort as their words do, taken in turn.
+    pub fn object_id_words(id: [u8; 12]) -> [i64; 3] {
+        let mut words = [0; 3];
+        Encoding::ObjectId.peek(&id, &mut words);
+        words
+    }
+
+    /// Doubles, or integers and codes as the nearest doubles.
     pub fn decode_f64(self, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
         // SAFETY: the two types have the same size and alignment, and any bits are a value of either.
         let words = unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast::<i64>(), out.len()) };
@@ -109,7 +136,7 @@ impl<'a> Column<'a> {
 
     /// The value whose words are at the start of `words`.
     #[inline]
-    pub(crate) fn value_of<'b>(self, words: &[i64], buffer: &'b mut ValueBytes) -> Result<Value<'b>>
+    pub fn value_of<'b>(self, words: &[i64], buffer: &'b mut ValueBytes) -> Result<Value<'b>>
     where
         'a: 'b,
     {

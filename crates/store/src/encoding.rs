@@ -36,8 +36,9 @@ impl Encoding {
         }
     }
 
+    /// How many words a value takes.
     #[inline]
-    pub(crate) fn lanes(self) -> usize {
+    pub fn lanes(self) -> usize {
         match self {
             Encoding::Constant => 0,
             Encoding::ObjectId => 3,
@@ -78,9 +79,9 @@ impl Encoding {
         }
     }
 
-    /// The reverse of `peek`.
+    /// Turns the words at the start of `words` into the value at the start of `bytes`.
     #[inline(always)]
-    pub(crate) fn poke(self, words: &[i64], bytes: &mut [u8]) {
+    pub fn poke(self, words: &[i64], bytes: &mut [u8]) {
         match self {
             Encoding::Constant | Encoding::Text | Encoding::Opaque => {}
             Encoding::Bool => bytes[0] = words[0] as u8,
@@ -88,7 +89,7 @@ impl Encoding {
             Encoding::Int64 | Encoding::Double => bytes[..8].copy_from_slice(&words[0].to_le_bytes()),
             Encoding::ObjectId => {
                 bytes[..4].copy_from_slice(&(words[0] as u32).to_be_bytes());
-                bytes[4..12].copy_from_slice(&(words[1] << 24 | words[2]).to_be_bytes());
+                bytes[4..12].copy_from_slice(&(words[1] << 24 | words[2] & 0xFF_FFFF).to_be_bytes());
             }
         }
     }

@@ -6,8 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use multiversion::multiversion;
-
+use crate::decode::{Packed, decode};
 use crate::fault::Result;
 use crate::format::{BlockHeader, LaneHeader};
 use crate::packing::{self, PADDING_BYTES};
@@ -31,7 +30,7 @@ pub(crate) const POWERS_OF_TEN: [f64; 16] =
 
 /// Adding this leaves an integer below 2^51 in a double's low bits, which converts in either direction with
 /// vector instructions that every processor has.
-pub(crate) const ROUNDER: f64 = (3u64 << 51) as f64;
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// Maps a double's bits to an integer of the same order, and back.
 #[inline(always)]
@@ -218,27 +217,17 @@ impl<'a> Lane<'a> {
         Ok(block.word(integer))
     }
 
-    fn decode_own(self, rows: &Range<usize>, out: &mut [i64]) -> Result<()> {
+    /// The block that holds `rows`, less any prediction from other lanes.
+    #[inline(always)]
+    fn own_block(self, rows: &Range<usize>) -> Result<Packed<'a>> {
         let block = &self.own.blocks[rows.start / BLOCK_ROWS];
-        let first = rows.start % BLOCK_ROWS;
-        packing::unpack(self.packed(block, rows)?, block.width.into(), first, block.base, out);
-        if matches!(block.model, Model::Divided | Model::Trend) {
-            apply_model(block, first, out);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn add_prediction(self, weights: [i64; 3], rows: &Range<usize>, out: &mut [i64]) -> Result<()> {
-        const STEP_ROWS: usize = 128;
-        let (mut xs, mut ys) = ([0; STEP_ROWS], [0; STEP_ROWS]);
-        for (start, out) in rows.clone().step_by(STEP_ROWS).zip(out.chunks_mut(STEP_ROWS)) {
-            let step = start..start + out.len();
-            self.all.lane(self.all.basis[0]).decode_own(&step, &mut xs[..out.len()])?;
-            self.all.lane(self.all.basis[1]).decode_own(&step, &mut ys[..out.len()])?;
-            add_plane(weights, &xs, &ys, out);
-        }
-        Ok(())
+        Ok(Packed {
+            bytes: self.packed(block, rows)?,
+            width: block.width.into(),
+            base: block.base,
+            divisor: if block.model == Model::Divided { block.parameter } else { 1 },
+            slope: if block.model == Model::Trend { block.parameter } else { 0 },
+        })
     }
 
     /// Writes the words of `rows`, which lie in one block, to the front of `out`.
@@ -246,15 +235,13 @@ impl<'a> Lane<'a> {
         if rows.is_empty() {
             return Ok(());
         }
-        let out = &mut out[..rows.len()];
-        let block = &self.own.blocks[rows.start / BLOCK_ROWS];
-        self.decode_own(&rows, out)?;
+        let (block, mut prediction) = (&self.own.blocks[rows.start / BLOCK_ROWS], None);
         if block.model == Model::Plane {
-            self.add_prediction(self.all.planes[block.parameter as usize], &rows, out)?;
+            let [x, y] = self.all.basis.map(|id| self.all.lane(id));
+            prediction = Some((self.all.planes[block.parameter as usize], [x.own_block(&rows)?, y.own_block(&rows)?]));
         }
-        if u32::from(block.form) != FORM_INTEGER {
-            apply_form(block.form.into(), out);
-        }
+        let (own, out) = (self.own_block(&rows)?, &mut out[..rows.len()]);
+        decode(&own, prediction.as_ref(), block.form.into(), rows.start % BLOCK_ROWS, out);
         Ok(())
     }
 
@@ -263,7 +250,7 @@ impl<'a> Lane<'a> {
         let (Some(&first), Some(&last)) = (selection.first(), selection.last()) else { return Ok(()) };
         let start = block * BLOCK_ROWS;
         let rows = start + usize::from(first)..start + usize::from(last) + 1;
-        if selection.len() * 8 < rows.len() + 24 {
+        if selection.len() * 24 < rows.len() + 72 {
             for (word, &offset) in out.iter_mut().zip(selection) {
                 *word = self.get(start + usize::from(offset))?;
             }
@@ -276,40 +263,5 @@ impl<'a> Lane<'a> {
             }
         }
         Ok(())
-    }
-}
-
-#[multiversion(targets = "simd")]
-fn apply_model(block: &Block, first: usize, integers: &mut [i64]) {
-    let Block { base, parameter, .. } = *block;
-    if block.model == Model::Divided {
-        for integer in integers {
-            *integer = integer.wrapping_sub(base).wrapping_mul(parameter).wrapping_add(base);
-        }
-    } else {
-        for (index, integer) in integers.iter_mut().enumerate() {
-            *integer = integer.wrapping_add(trend(parameter, first + index));
-        }
-    }
-}
-
-#[multiversion(targets = "simd")]
-fn add_plane(weights: [i64; 3], xs: &[i64], ys: &[i64], integers: &mut [i64]) {
-    for ((integer, &x), &y) in integers.iter_mut().zip(xs).zip(ys) {
-        *integer = integer.wrapping_add(plane(weights, x, y));
-    }
-}
-
-#[multiversion(targets = "simd")]
-fn apply_form(form: u32, integers: &mut [i64]) {
-    if form == FORM_ORDERED_BITS {
-        for integer in integers {
-            *integer = flip_order(*integer);
-        }
-    } else {
-        let power = POWERS_OF_TEN[(form - FORM_DECIMAL) as usize];
-        for integer in integers {
-            *integer = decimal_bits(*integer, power);
-        }
     }
 }

@@ -132,7 +132,7 @@ fn adopt_residuals(header: &mut BlockHeader, residuals: &mut [i64], saving_bits_
 }
 
 #[multiversion(targets = "simd")]
-fn bounds(integers: &[i64]) -> (i64, i64) {
+pub(crate) fn bounds(integers: &[i64]) -> (i64, i64) {
     let (mut min, mut max) = (i64::MAX, i64::MIN);
     for &integer in integers {
         (min, max) = (min.min(integer), max.max(integer));

@@ -87,7 +87,8 @@ impl Checkpoint {
         let (mut tables, mut files) = (Tables::new(), BTreeSet::new());
         for record in records {
             let layout = decode_layout(&record).map_err(|_| Fault::damaged(name, "a key or an index is invalid"))?;
-            let mut table = Table::new(Arc::new(layout));
+            let layout = Arc::new(layout);
+            let mut table = Table::new(layout.clone());
             table.condemned_by = record.condemned_by.map(Arc::from);
             for record in record.parts {
                 let part = match record.file {
@@ -95,7 +96,7 @@ impl Checkpoint {
                     Some(_) => return Err(Fault::damaged(name, "it names a file twice, or one that cannot be")),
                     None => Part::new(Segment::in_memory(name.to_owned(), record.inline.clone())?),
                 };
-                table.parts_mut().push(part.with_deletions(name, &record.deletions)?);
+                table.parts.push(part.with_deletions(name, &record.deletions)?, &layout);
             }
             tables.insert(record.id, Arc::new(table));
         }

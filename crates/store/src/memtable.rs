@@ -7,7 +7,7 @@ use stipple_geo::Rect;
 
 use crate::deletions::set_bits;
 use crate::layout::Layout;
-use crate::spatial::Extent;
+use crate::spatial::box_of;
 
 const PAGE_SLOTS: usize = 64;
 /// Appending to a shared page copies it, so a page this large takes no more.
@@ -122,7 +122,7 @@ impl Memtable {
         slots.ends[slot] = slots.bytes.len() as u32;
         slots.id_hashes[slot] = key::hash(id_of(doc)) as u32;
         if let Some(index) = layout.geo() {
-            slots.boxes[slot] = Extent::of(doc, &index.path).rect;
+            slots.boxes[slot] = box_of(doc, &index.path);
             slots.bounds = slots.bounds.union(slots.boxes[slot]);
         }
         slots.count += 1;

@@ -1,4 +1,4 @@
-//! Merges: which segments to rewrite as one, and how to swap the result in while writes go on.
+//! Merges: rewriting some blocks of a table as one segment, and swapping that in while writes go on.
 //!
 //! A merge reads a pinned view. Rows deleted since then are deleted from its result when that is swapped in, and a
 //! result whose inputs have left the table is thrown away.
@@ -7,138 +7,148 @@ use std::sync::Arc;
 
 use crate::builder::SegmentBuilder;
 use crate::deletions::offsets;
+use crate::encode::{Encoded, Filtered, encode};
 use crate::fault::Result;
+use crate::gathered::{Gathered, InputBlock};
 use crate::layout::Layout;
-use crate::manifest::INLINE_BYTES_MAX;
 use crate::part::Part;
-use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
+use crate::parts::Parts;
+use crate::policy::live_stored_bytes;
+use crate::segment::{SEGMENT_BSON_BYTES_MAX, Segment};
 use crate::table::Table;
-
-/// Sizes are shares of a full segment, by rows or by bytes, whichever is more.
-const FULL: u64 = SEGMENT_BSON_BYTES_MAX;
-
-struct Policy {
-    /// Segments are merged when the others add at least this share to the largest, which bounds how often a row is
-    /// rewritten.
-    growth_percent_min: u64,
-    /// Results this small are always worth having.
-    cheap_size: u64,
-    deleted_percent_max: usize,
-}
-
-/// Under writes, merging competes with them. After that, fewer segments make every query faster.
-const BUSY: Policy = Policy { growth_percent_min: 500, cheap_size: 0, deleted_percent_max: 50 };
-const QUIET: Policy = Policy { growth_percent_min: 10, cheap_size: FULL / 128, deleted_percent_max: 10 };
-
-/// On a full disk, a segment is rewritten once that frees this share of it.
-const RECLAIMED_ONE_IN: u64 = 32;
-
-/// About how much of a segment's file its live rows take.
-fn live_stored_bytes(part: &Part) -> u64 {
-    let (segment, stored) = (&part.segment, part.segment.stored_bytes() as u64);
-    let by_rows = stored * part.live_rows() as u64 / segment.rows().max(1) as u64;
-    // Rows of unequal size count by their bytes, but no row takes no room.
-    (stored * part.live_bson_bytes() / segment.bson_bytes().max(1)).max(by_rows / 8)
-}
-
-/// The parts that a merge can read, as far as is known.
-fn sound_parts(table: &Table) -> impl Iterator<Item = &Part> {
-    table.parts().iter().filter(|part| table.condemned_by.is_none() && part.segment.damage().is_none())
-}
-
-fn size(part: &Part) -> u64 {
-    part.live_bson_bytes().max(part.live_rows() as u64 * (FULL / SEGMENT_ROWS_MAX as u64))
-}
 
 /// A planned merge.
 pub struct Merge {
     table: u64,
     layout: Arc<Layout>,
     inputs: Vec<Part>,
+    /// The blocks to take, unless the inputs are taken whole.
+    tile: Option<Vec<InputBlock>>,
+    is_urgent: bool,
 }
 
 /// A merge that has run.
 pub struct Merged {
-    pub(crate) table: u64,
-    inputs: Vec<Part>,
+    plan: Merge,
+    blocks: Vec<InputBlock>,
+    /// For a tile, the size of the live rows of each block.
+    blocks_bson_bytes: Vec<u64>,
     output: Arc<Segment>,
-    /// The output's row for each live row of the inputs, in order.
+    /// The output's row for each live row of the blocks, in order.
     places: Vec<u32>,
 }
 
 impl Merge {
-    pub(crate) fn plan(id: u64, table: &Table, is_quiet: bool) -> Option<Merge> {
-        let policy = if is_quiet { QUIET } else { BUSY };
-        let mut parts: Vec<&Part> = sound_parts(table).collect();
-        parts.sort_by_key(|part| std::cmp::Reverse(size(part)));
-        let worth_merging = (0..parts.len()).find_map(|first| {
-            let (largest, mut total, mut inputs) = (size(parts[first]), 0, Vec::new());
-            for &part in &parts[first..] {
-                if total + size(part) <= FULL || inputs.is_empty() {
-                    total += size(part);
-                    inputs.push(part);
-                }
-            }
-            let added = total - largest;
-            // Near the limit on size there is no room to grow much, so doubling is enough.
-            let pays = added * 100 >= largest * policy.growth_percent_min || added >= largest && total > FULL / 2;
-            (inputs.len() > 1 && (pays || total <= policy.cheap_size)).then_some(inputs)
-        });
-        let needs_rewriting = |part: &&Part| {
-            part.deletions.count() * 100 > part.segment.rows() * policy.deleted_percent_max
-                || !part.segment.fits(table.layout())
-        };
-        let inputs = worth_merging.or_else(|| parts.iter().copied().rfind(needs_rewriting).map(|part| vec![part]))?;
-        Some(Merge { table: id, layout: table.layout().clone(), inputs: inputs.into_iter().cloned().collect() })
+    pub(crate) fn of_whole(id: u64, table: &Table, inputs: &[&Part]) -> Merge {
+        let inputs = inputs.iter().map(|&part| part.clone()).collect();
+        Merge { table: id, layout: table.layout().clone(), inputs, tile: None, is_urgent: false }
     }
 
-    /// The rewrites of one segment that would free space, each with about how many bytes.
-    pub(crate) fn reclaims(id: u64, table: &Table) -> impl Iterator<Item = (u64, Merge)> {
-        sound_parts(table).filter_map(move |part| {
-            let stored = part.segment.stored_bytes() as u64;
-            let freed = stored - live_stored_bytes(part);
-            let pays =
-                part.deletions.count() > 0 && stored > INLINE_BYTES_MAX as u64 && freed * RECLAIMED_ONE_IN >= stored;
-            pays.then(|| (freed, Merge { table: id, layout: table.layout().clone(), inputs: vec![part.clone()] }))
-        })
+    pub(crate) fn of_tile(id: u64, table: &Table, inputs: &[&Part], blocks: Vec<InputBlock>) -> Merge {
+        Merge { tile: Some(blocks), ..Merge::of_whole(id, table, inputs) }
+    }
+
+    pub(crate) fn urgent_if(self, is_urgent: bool) -> Merge {
+        Merge { is_urgent, ..self }
+    }
+
+    /// Whether merging has fallen so far behind the writes that it must no longer give way to them.
+    pub fn is_urgent(&self) -> bool {
+        self.is_urgent
+    }
+
+    pub fn table(&self) -> u64 {
+        self.table
     }
 
     /// About how much of the disk the result will take, erring on the high side.
     pub fn output_bytes(&self) -> u64 {
-        self.inputs.iter().map(live_stored_bytes).sum::<u64>() * 5 / 4
-    }
-
-    pub(crate) fn size(&self) -> u64 {
-        self.inputs.iter().map(size).sum()
+        let of_block = |&InputBlock { input, block }: &InputBlock| {
+            let part = &self.inputs[input];
+            (part.segment.stored_bytes() * part.live_rows_in(block) / part.segment.rows()) as u64
+        };
+        let of_whole = || self.inputs.iter().map(live_stored_bytes).sum::<u64>();
+        self.tile.as_ref().map_or_else(of_whole, |blocks| blocks.iter().map(of_block).sum()) * 5 / 4
     }
 
     /// Builds the new segment, in memory. It takes no lock, and may take long. A failure changes nothing, except
     /// that the damaged input is left out of later plans.
     pub fn run(self) -> Result<Merged> {
-        let (mut builder, mut selection) = (SegmentBuilder::new(), Vec::new());
-        for part in &self.inputs {
-            for block in 0..part.segment.blocks() {
-                part.live_selection(block, &mut selection);
-                builder.push_rows(&part.segment, block, &selection)?;
+        let (blocks, blocks_bson_bytes, bson_bytes) = match &self.tile {
+            Some(planned) => {
+                let sizes = self.measure(planned)?;
+                let total = sizes.iter().sum();
+                (planned[..sizes.len()].to_vec(), sizes, total)
             }
+            None => (self.live_blocks(), Vec::new(), self.inputs.iter().map(Part::live_bson_bytes).sum()),
+        };
+        let Encoded { bytes, places } = match Gathered::new(&self.inputs, &blocks, bson_bytes, &self.layout)? {
+            Some(rows) => encode(&rows, &self.layout, self.filtered())?,
+            None => {
+                let (mut builder, mut selection) = (SegmentBuilder::new(), Vec::new());
+                for &InputBlock { input, block } in &blocks {
+                    self.inputs[input].live_selection(block, &mut selection);
+                    builder.push_rows(&self.inputs[input].segment, block, &selection)?;
+                }
+                builder.encode(&self.layout, self.filtered())
+            }
+        };
+        Ok(Merged { plan: self, blocks, blocks_bson_bytes, output: Segment::from_bytes(bytes)?, places })
+    }
+
+    fn live_blocks(&self) -> Vec<InputBlock> {
+        let blocks = self.inputs.iter().enumerate().flat_map(|(input, part)| {
+            let live = (0..part.segment.blocks()).filter(|&block| part.live_rows_in(block) > 0);
+            live.map(move |block| InputBlock { input, block })
+        });
+        blocks.collect()
+    }
+
+    /// The sizes of as many of the blocks as fit in a segment. The plan knew only the mean size of a row.
+    fn measure(&self, blocks: &[InputBlock]) -> Result<Vec<u64>> {
+        let (mut sizes, mut total, mut selection) = (Vec::new(), 0, Vec::new());
+        for &InputBlock { input, block } in blocks {
+            self.inputs[input].live_selection(block, &mut selection);
+            let bytes = self.inputs[input].segment.selection_bytes(block, &selection)?;
+            total += bytes;
+            if total > SEGMENT_BSON_BYTES_MAX && !sizes.is_empty() {
+                break;
+            }
+            sizes.push(bytes);
         }
-        let (bytes, places) = builder.finish_with_places(&self.layout);
-        Ok(Merged { table: self.table, inputs: self.inputs, output: Segment::from_bytes(bytes)?, places })
+        Ok(sizes)
+    }
+
+    /// The tiles of an area share one range of ids. So do segments made of inputs that needed filters to be told apart.
+    fn filtered(&self) -> Filtered {
+        let with_filters = || self.inputs.iter().filter(|part| part.segment.id_filter.is_some());
+        let all_rows: usize = self.inputs.iter().map(Part::live_rows).sum();
+        let is_mostly_filtered = with_filters().map(Part::live_rows).sum::<usize>() * 2 >= all_rows;
+        let meets_most = with_filters().max_by_key(|part| part.live_rows()).is_some_and(|largest| {
+            let met = self.inputs.iter().filter(|part| part.segment.id_range.meets(largest.segment.id_range));
+            met.count() * 2 > self.inputs.len()
+        });
+        if self.tile.is_some() || is_mostly_filtered && meets_most { Filtered::Yes } else { Filtered::No }
     }
 }
 
 impl Merged {
-    /// Swaps the output for the inputs, unless one of them has left the table.
+    pub(crate) fn table(&self) -> u64 {
+        self.plan.table
+    }
+
+    /// Swaps the output for the blocks that it was made of, unless one of their parts has left the table.
     pub(crate) fn apply(self, table: &mut Table) -> Result<bool> {
-        let mut output = Part::new(self.output);
+        let Merge { inputs, tile, .. } = &self.plan;
+        let number_of = |input: &Part| table.parts().iter().position(|part| part.is_version_of(input));
+        let Some(numbers) = inputs.iter().map(number_of).collect::<Option<Vec<usize>>>() else { return Ok(false) };
+        let (mut parts, mut output) = (table.parts().to_vec(), Part::new(self.output));
         let (mut places, mut selection) = (&self.places[..], Vec::new());
-        for planned in &self.inputs {
-            let Some(current) = table.parts().iter().find(|part| part.is_version_of(planned)) else { return Ok(false) };
-            for block in 0..planned.segment.blocks() {
-                let block_places = places.split_off(..planned.live_rows_in(block)).expect("every live row has a place");
-                if current.live_rows_in(block) == block_places.len() {
-                    continue;
-                }
+        for (place, &InputBlock { input, block }) in self.blocks.iter().enumerate() {
+            let (planned, current) = (&inputs[input], &mut parts[numbers[input]]);
+            let block_places = places.split_off(..planned.live_rows_in(block)).expect("every live row has a place");
+            let deleted_bytes_before = output.deleted_bson_bytes;
+            if current.live_rows_in(block) < block_places.len() {
                 planned.live_selection(block, &mut selection);
                 for offset in current.deleted(block).into_iter().flat_map(offsets) {
                     if let Ok(rank) = selection.binary_search(&(offset as u16)) {
@@ -146,12 +156,18 @@ impl Merged {
                     }
                 }
             }
+            if tile.is_some() {
+                let deleted_bytes = output.deleted_bson_bytes - deleted_bytes_before;
+                current.delete_block(block, self.blocks_bson_bytes[place].saturating_sub(deleted_bytes));
+            }
         }
-        let parts = table.parts_mut();
-        parts.retain(|part| !self.inputs.iter().any(|input| input.is_version_of(part)));
-        parts.push(output);
-        // A lookup by `_id` stops at its first hit, so the likeliest segments go first.
-        parts.sort_by_key(|part| std::cmp::Reverse(part.live_rows()));
+        // The output takes the place of its oldest input, so that the parts stay in the order in which they came.
+        let first = numbers.iter().copied().min().expect("a merge has an input");
+        if tile.is_none() {
+            parts.retain(|part| !inputs.iter().any(|input| input.is_version_of(part)));
+        }
+        parts.insert(first, output);
+        table.parts = Parts::of(parts, table.layout());
         tracing::debug!("merged segments");
         table.tidy().map(|()| true)
     }

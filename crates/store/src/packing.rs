@@ -17,22 +17,36 @@ pub fn packed_bytes(count: usize, width: u32) -> usize {
 }
 
 /// Appends `values`, each of which must fit in `width` bits.
+#[multiversion(targets = "simd")]
 pub fn pack(values: &[i64], width: u32, out: &mut Vec<u8>) {
-    if width == 0 {
-        return;
+    match width {
+        0 => {}
+        1..=7 => pack_joined::<8>(values, width, out),
+        8..=14 => pack_joined::<4>(values, width, out),
+        15..=28 => pack_joined::<2>(values, width, out),
+        _ => pack_joined::<1>(values, width, out),
     }
+}
+
+/// Each value written must wait for the one before, so `COUNT` neighbours are first joined into one wider value.
+#[inline(always)]
+fn pack_joined<const COUNT: usize>(values: &[i64], width: u32, out: &mut Vec<u8>) {
+    let join = |group: &[i64]| group.iter().zip(0..).fold(0, |all, (&value, place)| all | value << (place * width));
+    let (groups, tail) = values.as_chunks::<COUNT>();
     let start = out.len();
     let end = start + packed_bytes(values.len(), width);
     out.resize(end + PADDING_BYTES, 0);
-    let (mut at, mut pending, mut pending_bits) = (start, 0u64, 0);
-    for &value in values {
-        pending |= (value as u64) << pending_bits;
-        pending_bits += width;
-        out[at..at + 8].copy_from_slice(&pending.to_le_bytes());
+    let (bytes, mut at, mut pending, mut pending_bits) = (&mut out[..], start, 0u64, 0);
+    let mut write = |joined: i64| {
+        pending |= (joined as u64) << pending_bits;
+        pending_bits += width * COUNT as u32;
+        bytes[at..at + 8].copy_from_slice(&pending.to_le_bytes());
         at += pending_bits as usize / 8;
         pending = pending.unbounded_shr(pending_bits & !7);
         pending_bits %= 8;
-    }
+    };
+    groups.iter().for_each(|group| write(join(group)));
+    write(join(tail));
     out.truncate(end);
 }
 
@@ -75,7 +89,9 @@ fn unpack_each(bytes: &[u8], width: u32, first: usize, base: i64, out: &mut [i64
 }
 
 /// Fills `out` with `base` plus the values from index `first` on.
-#[multiversion(targets = "simd")]
+///
+/// Given AVX-512, the compiler would vectorise across groups instead of within them, which takes three times as long.
+#[multiversion(targets("x86_64+avx2"))]
 pub fn unpack(bytes: &[u8], width: u32, first: usize, base: i64, out: &mut [i64]) {
     if width == 0 {
         return out.fill(base);

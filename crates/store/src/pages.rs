@@ -1,7 +1,6 @@
 //! A segment's bytes. None is handed out before its page has passed its checksum, and the pages that mapped files
 //! keep in memory stay within the cache's size.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -27,8 +26,31 @@ pub(crate) fn page_checksums(data: &[u8]) -> Vec<u32> {
 pub struct Cache {
     pages_max: usize,
     resident_pages: AtomicUsize,
-    /// The files that hold pages, in the order in which they took their first.
-    holders: Mutex<VecDeque<Weak<Pages>>>,
+    holders: Mutex<Holders>,
+}
+
+/// The files that hold pages, and some that are gone.
+#[derive(Default)]
+struct Holders {
+    files: Vec<Weak<Pages>>,
+    evictions: u64,
+}
+
+impl Holders {
+    fn add(&mut self, file: Weak<Pages>) {
+        if self.files.len() == self.files.capacity() {
+            self.files.retain(|holder| holder.strong_count() > 0);
+        }
+        self.files.push(file);
+    }
+
+    /// Any file is as likely as another. Taking the oldest would make a repeated scan of a little more than fits lose
+    /// each file just before it is needed.
+    fn take_victim(&mut self) -> Option<Weak<Pages>> {
+        self.evictions += 1;
+        let place = xxh3_64(&self.evictions.to_le_bytes()).checked_rem(self.files.len() as u64)?;
+        Some(self.files.swap_remove(place as usize))
+    }
 }
 
 impl Cache {
@@ -188,7 +210,7 @@ impl Pages {
     pub fn distrust(&self) {
         if let Some(Mapping { cache, .. }) = &self.mapping {
             let mut holders = cache.holders.lock();
-            holders.retain(|holder| !std::ptr::eq(holder.as_ptr(), self));
+            holders.files.retain(|holder| !std::ptr::eq(holder.as_ptr(), self));
             self.release();
         }
     }
@@ -207,15 +229,14 @@ impl Pages {
         };
         let mut holders = cache.holders.lock();
         while cache.resident_pages.load(Relaxed) >= cache.pages_max
-            && let Some(oldest) = holders.pop_front()
+            && let Some(victim) = holders.take_victim()
         {
-            oldest.upgrade().inspect(|oldest| oldest.release());
+            victim.upgrade().inspect(|victim| victim.release());
         }
         if !self.verified[page].swap(true, Relaxed) {
             cache.resident_pages.fetch_add(1, Relaxed);
             if self.resident_pages.fetch_add(1, Relaxed) == 0 {
-                holders.retain(|holder| holder.strong_count() > 0);
-                holders.push_back(Arc::downgrade(self));
+                holders.add(Arc::downgrade(self));
             }
         }
         Ok(())

@@ -102,16 +102,21 @@ impl Part {
 
     /// Deletes live rows of one block.
     pub(crate) fn delete(&mut self, block: usize, selection: &[u16]) -> Result<()> {
-        let (mut bits, mut bytes) = (BlockBits::default(), 0);
-        for offset in selection.iter().copied().map(usize::from) {
-            bits[offset / 64] |= 1 << (offset % 64);
-            bytes += self.segment.document_bytes(block * BLOCK_ROWS + offset)? as u64;
-        }
+        let (mut bits, bytes) = (BlockBits::default(), self.segment.selection_bytes(block, selection)?);
+        selection.iter().for_each(|&offset| bits[usize::from(offset / 64)] |= 1 << (offset % 64));
         if !selection.is_empty() {
             self.deletions.insert_block(block, &bits);
             self.deleted_bson_bytes += bytes;
         }
         Ok(())
+    }
+
+    /// Deletes all the live rows of a block, whose documents have this size.
+    pub(crate) fn delete_block(&mut self, block: usize, bson_bytes: u64) {
+        let (rows, deleted) = (self.segment.block_rows(block).len(), self.deleted(block).copied().unwrap_or_default());
+        let all = |word: usize| !u64::MAX.unbounded_shl(rows.saturating_sub(word * 64) as u32);
+        self.deletions.insert_block(block, &std::array::from_fn(|word| all(word) & !deleted[word]));
+        self.deleted_bson_bytes += bson_bytes;
     }
 
     pub(crate) fn delete_row(&mut self, row: usize) -> Result<()> {

@@ -88,6 +88,11 @@ impl Schema {
         1 + self.column_lanes
     }
 
+    /// The column that has this lane, which is not that of the shapes.
+    pub fn column_of_lane(&self, lane: usize) -> ColumnId {
+        self.columns.partition_point(|column| column.first_lane <= lane) - 1
+    }
+
     /// Adds a shape and returns its number. None if the signature is malformed, or if a path would be ambiguous
     /// because a name is repeated or has a dot.
     pub fn add(&mut self, signature: &[u8]) -> Option<usize> {

@@ -105,10 +105,6 @@ impl Shape {
         Resolved::Missing
     }
 
-    pub(crate) fn leaf(&self, column: ColumnId) -> Leaf {
-        *self.leaves.iter().find(|leaf| leaf.column == column).expect("the shape has this column")
-    }
-
     /// Appends the document that has these words. `entry` looks up a code in a column's dictionary.
     #[inline]
     pub(crate) fn write<'a>(

@@ -17,6 +17,7 @@ use crate::pages::Pages;
 
 /// The rows that share one of the finer boxes.
 pub const RUN_ROWS: usize = 32;
+pub const BLOCK_RUNS: usize = BLOCK_ROWS / RUN_ROWS;
 
 /// A block's box, with its number as the data.
 pub type BlockBox = GeomWithData<Rectangle<[f64; 2]>, usize>;
@@ -31,7 +32,8 @@ pub struct SpatialIndex {
     tree: RTree<BlockBox>,
     bounds: Rect,
     boxes: Vec<Rect>,
-    one_location_each: Vec<bool>,
+    /// That of the first row of each block.
+    pub(crate) block_geohashes: Vec<u64>,
     runs: Range<usize>,
 }
 
@@ -41,7 +43,7 @@ impl SpatialIndex {
         let boxes: Vec<Rect> = header.block_sides.as_chunks().0.iter().map(|&sides| rect_of(sides)).collect();
         let blocks = rows.div_ceil(BLOCK_ROWS);
         let is_sound = |rect: &Rect| *rect == Rect::EMPTY || sides_of(*rect).iter().all(|side| side.is_finite());
-        let is_whole = boxes.len() == blocks && header.one_location_each.len() == blocks && boxes.iter().all(is_sound);
+        let is_whole = boxes.len() == blocks && header.block_geohashes.len() == blocks && boxes.iter().all(is_sound);
         pages.require(is_whole, "its boxes do not match its blocks")?;
         let leaves = boxes.iter().zip(0..).filter(|(rect, _)| !rect.is_empty()).map(|(Rect { min, max }, block)| {
             BlockBox::new(Rectangle::from_corners([min.x, min.y], [max.x, max.y]), block)
@@ -52,7 +54,7 @@ impl SpatialIndex {
             tree: RTree::bulk_load(leaves.collect()),
             bounds: boxes.iter().copied().fold(Rect::EMPTY, Rect::union),
             boxes,
-            one_location_each: header.one_location_each,
+            block_geohashes: header.block_geohashes,
             runs: runs_start..runs_start + rows.div_ceil(RUN_ROWS) * size_of::<Insets>(),
         })
     }
@@ -74,14 +76,8 @@ impl SpatialIndex {
         Some(self.boxes[block]).filter(|rect| !rect.is_empty())
     }
 
-    /// Whether every row of a block has exactly one location.
-    #[inline]
-    pub fn is_one_location_each(&self, block: usize) -> bool {
-        self.one_location_each[block]
-    }
-
     pub(crate) fn stored_bytes(&self) -> usize {
-        self.runs.len() + size_of_val(&self.boxes[..]) + self.one_location_each.len()
+        self.runs.len() + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
     }
 
     #[inline]
@@ -157,56 +153,48 @@ impl RunBoxes<'_> {
         let insets = self.runs[run];
         (insets != NO_BOX).then(|| rect_of(std::array::from_fn(|side| self.ruler.place(side, insets[side]))))
     }
-}
 
-/// The box of some locations, and whether each row gave exactly one.
-#[derive(Clone, Copy)]
-pub(crate) struct Extent {
-    pub rect: Rect,
-    pub one_each: bool,
-}
-
-impl Extent {
-    pub const NO_ROWS: Extent = Extent { rect: Rect::EMPTY, one_each: true };
-    pub const NO_LOCATION: Extent = Extent { rect: Rect::EMPTY, one_each: false };
-
-    /// A point that is not finite, which no `2d` index accepts, counts as no location.
-    #[inline]
-    pub fn at(point: Point) -> Extent {
-        let is_finite = point.x.is_finite() && point.y.is_finite();
-        if is_finite { Extent { rect: Rect::at(point), one_each: true } } else { Extent::NO_LOCATION }
-    }
-
-    pub fn of(doc: Doc, path: &Path) -> Extent {
-        let (mut all, mut count) = (Extent::NO_ROWS, 0);
-        // What is malformed was refused when it was written, and has no location here.
-        let _ = location::visit(doc, path, &mut |point, _| {
-            (all, count) = (all.union(Extent::at(point)), count + 1);
-        });
-        Extent { rect: all.rect, one_each: all.one_each && count == 1 }
-    }
-
-    #[inline]
-    pub fn union(self, other: Extent) -> Extent {
-        Extent { rect: self.rect.union(other.rect), one_each: self.one_each & other.one_each }
+    /// Measures every run's box, in a form that vectorises. A run with no location, or past the end of the block, has
+    /// a box that means nothing.
+    #[inline(always)]
+    pub fn map(&self, measure: impl Fn(Rect) -> f64) -> [f64; BLOCK_RUNS] {
+        let (mut packed, mut measures) = ([0; BLOCK_RUNS], [0.0; BLOCK_RUNS]);
+        packed.iter_mut().zip(self.runs).for_each(|(word, insets)| *word = u32::from_le_bytes(*insets));
+        for (out, insets) in measures.iter_mut().zip(packed) {
+            let side = |side: usize| self.ruler.place(side, (insets >> (8 * side)) as u8);
+            *out = measure(rect_of([side(0), side(1), side(2), side(3)]));
+        }
+        measures
     }
 }
 
-/// Appends the insets of `runs` to the file, and describes the index.
-pub(crate) fn write(index: &GeoIndex, runs: &[Extent], file: &mut Vec<u8>) -> SpatialHeader {
-    let mut header = SpatialHeader {
-        path: index.path.to_string(),
-        grid_min: index.grid.min(),
-        grid_max: index.grid.max(),
-        runs_start: file.len() as u32,
-        ..SpatialHeader::default()
-    };
+/// A point that is not finite, which no `2d` index accepts, counts as no location.
+#[inline]
+pub(crate) fn is_location(point: Point) -> bool {
+    point.x.is_finite() & point.y.is_finite()
+}
+
+/// The box of a document's locations, which is empty if it has none.
+pub(crate) fn box_of(doc: Doc, path: &Path) -> Rect {
+    let mut all = Rect::EMPTY;
+    // What is malformed was refused when it was written, and has no location here.
+    let _ = location::visit(doc, path, &mut |point, _| {
+        if is_location(point) {
+            all = all.union(Rect::at(point));
+        }
+    });
+    all
+}
+
+/// Describes the index whose runs have these boxes, but for where their insets go, and gives those.
+pub(crate) fn write(index: &GeoIndex, runs: &[Rect], block_geohashes: Vec<u64>) -> (SpatialHeader, Vec<u8>) {
+    let (mut block_sides, mut insets) = (Vec::new(), Vec::new());
     for runs in runs.chunks(BLOCK_ROWS / RUN_ROWS) {
-        let block = runs.iter().copied().fold(Extent::NO_ROWS, Extent::union);
-        header.block_sides.extend(sides_of(block.rect));
-        header.one_location_each.push(block.one_each);
-        let ruler = Ruler::new(block.rect);
-        file.extend(runs.iter().flat_map(|run| ruler.insets(run.rect)));
+        let block = runs.iter().copied().fold(Rect::EMPTY, Rect::union);
+        block_sides.extend(sides_of(block));
+        let ruler = Ruler::new(block);
+        insets.extend(runs.iter().flat_map(|&run| ruler.insets(run)));
     }
-    header
+    let (path, grid_min, grid_max) = (index.path.to_string(), index.grid.min(), index.grid.max());
+    (SpatialHeader { path, grid_min, grid_max, block_sides, block_geohashes, runs_start: 0 }, insets)
 }

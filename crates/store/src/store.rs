@@ -5,44 +5,69 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use smallvec::SmallVec;
 use stipple_host::Disk;
 
+use crate::activity::Activity;
+use crate::census::Census;
 use crate::fault::{Fault, Result};
-use crate::folder::{Files, Folder, MISSING, Written};
-use crate::manifest::{Checkpoint, INLINE_BYTES_MAX, MANIFEST_NAME, Recovered, Tables, segment_name};
+use crate::folder::{Durable, Files, Folder, MISSING, Written};
+use crate::manifest::{Checkpoint, MANIFEST_NAME, Recovered, Tables, segment_name};
 use crate::merge::{Merge, Merged};
 use crate::pages::Cache;
 use crate::part::Part;
+use crate::parts::Parts;
+use crate::policy::{self, Pace, ROW_SIZE_MIN};
 use crate::scrub::{ScrubPlace, Scrubbed};
-use crate::segment::Segment;
+use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
 use crate::table::Table;
 
-/// A table is quiet once this many ticks have passed without an edit.
-const QUIET_TICKS: u8 = 3;
+/// Under writes, a checkpoint is due once it would write or remove this much. During a load that leaves most small
+/// segments time to be merged before they are ever written.
+const STEADY_CHECKPOINT_BYTES: u64 = 1 << 20;
+const LOADING_CHECKPOINT_BYTES: u64 = 32 << 20;
+/// It must also be this many times the manifest, which every checkpoint writes whole.
+const CHECKPOINT_MANIFESTS_MIN: u64 = 4;
+/// A tick asks the disk about no more files than this.
+const WATCHED_FILES_MAX: usize = 128;
 
-/// By table, the ticks since its last edit.
-type IdleTicks = BTreeMap<u64, u8>;
-
-/// Locks are taken in the order `folder`, `editor`, `published`.
+/// Locks are taken in the order `folder`, `editor`, `ledger`, `published`. None is taken under `activity`.
 pub struct Store {
     folder: Mutex<Folder>,
-    /// A copy of the folder's list, which can be read while a checkpoint is being written.
-    files: Mutex<Files>,
-    editor: Mutex<IdleTicks>,
+    ledger: Mutex<Ledger>,
+    editor: Mutex<()>,
     published: RwLock<Tables>,
+    activity: Mutex<Activity>,
     sequence: AtomicU64,
+    /// How many files the ticks have asked about.
+    watched: AtomicUsize,
+    /// The size of the largest segment that a merge makes.
+    merged_size_max: u64,
+}
+
+/// What is known of the folder, and can be read while a checkpoint is being written.
+struct Ledger {
+    files: Files,
+    manifest_bytes: u64,
+    census: Option<Arc<Census>>,
+}
+
+impl Ledger {
+    fn of(folder: &Folder) -> Ledger {
+        let manifest_bytes = if let Durable::Manifest(manifest) = &folder.durable { manifest.len() as u64 } else { 0 };
+        Ledger { files: folder.files.clone(), manifest_bytes, census: None }
+    }
 }
 
 /// A private copy of the tables. Dropping it abandons its changes, and no other edit starts while it lives.
 pub struct Edit<'a> {
     store: &'a Store,
-    idle_ticks: MutexGuard<'a, IdleTicks>,
+    _editor: MutexGuard<'a, ()>,
     tables: Tables,
     touched: SmallVec<[u64; 4]>,
 }
@@ -52,15 +77,29 @@ impl Store {
     /// that meet it, so callers who have a better copy must ask for [`Store::damage`].
     pub fn open(disk: Arc<dyn Disk>, folder: &Path, cache: &Arc<Cache>) -> Result<(Store, Recovered)> {
         let (folder, Checkpoint { tables, beside, .. }) = Folder::open(disk, folder, cache.clone())?;
-        let files = folder.files.clone().into();
         let store = Store {
+            ledger: Ledger::of(&folder).into(),
             folder: folder.into(),
-            files,
             editor: Mutex::default(),
             published: tables.into(),
+            activity: Mutex::default(),
             sequence: 0.into(),
+            watched: 0.into(),
+            merged_size_max: SEGMENT_BSON_BYTES_MAX,
         };
+        store.unsettle_all();
         Ok((store, beside))
+    }
+
+    /// Has merges take a segment of this many rows for full, so that a little data behaves as a lot does.
+    pub fn with_merged_rows_max(self, rows: usize) -> Store {
+        Store { merged_size_max: rows.clamp(2, SEGMENT_ROWS_MAX) as u64 * ROW_SIZE_MIN, ..self }
+    }
+
+    fn unsettle_all(&self) {
+        let (tables, mut activity) = (self.view(), self.activity.lock());
+        *activity = Activity::default();
+        tables.keys().for_each(|&id| activity.note_write(id, 0));
     }
 
     #[inline]
@@ -78,8 +117,8 @@ impl Store {
     }
 
     pub fn edit(&self) -> Edit<'_> {
-        let idle_ticks = self.editor.lock();
-        Edit { store: self, idle_ticks, tables: self.view(), touched: SmallVec::new() }
+        let _editor = self.editor.lock();
+        Edit { store: self, _editor, tables: self.view(), touched: SmallVec::new() }
     }
 
     /// Pins the published tables, in constant time, with what the caller wants stored beside them.
@@ -107,21 +146,45 @@ impl Store {
     }
 
     fn write(&self, folder: &mut Folder, checkpoint: &Checkpoint) -> Result<Written> {
-        folder.write(checkpoint).inspect(|_| self.files.lock().clone_from(&folder.files))
+        folder.write(checkpoint).inspect(|_| *self.ledger.lock() = Ledger::of(folder))
+    }
+
+    fn census(&self) -> Arc<Census> {
+        let Ledger { files, census, .. } = &mut *self.ledger.lock();
+        let tables = self.view();
+        census.take_if(|census| !census.tables.ptr_eq(&tables));
+        census.get_or_insert_with(|| Arc::new(Census::take(tables, files.clone()))).clone()
     }
 
     /// The size of the files that a checkpoint would remove.
     pub fn dead_bytes(&self) -> u64 {
-        let mut dead = self.files.lock().clone();
-        for part in self.view().values().flat_map(|table| table.parts()) {
-            dead.remove(&part.file.load(Relaxed));
-        }
-        dead.values().sum()
+        self.census().dead_bytes
+    }
+
+    /// Whether a checkpoint would free enough memory and disk to be worth its cost at the present pace of writes.
+    pub fn is_checkpoint_due(&self) -> bool {
+        let (census, manifests_bytes) = (self.census(), self.ledger.lock().manifest_bytes * CHECKPOINT_MANIFESTS_MIN);
+        let bytes_min = match self.pace() {
+            Pace::Quiet => 1,
+            Pace::Steady => STEADY_CHECKPOINT_BYTES.max(manifests_bytes),
+            Pace::Loading => LOADING_CHECKPOINT_BYTES.max(manifests_bytes),
+        };
+        census.unwritten_bytes + census.dead_bytes >= bytes_min
+    }
+
+    /// That of the busiest table.
+    pub fn pace(&self) -> Pace {
+        self.activity.lock().pace()
+    }
+
+    /// Whether every table is quiet, and is known to be due no merge.
+    pub fn is_settled(&self) -> bool {
+        self.activity.lock().unsettled_tables() == 0
     }
 
     /// Some damage to the published tables that an open, a read or a scrub has found. It reads nothing.
     pub fn damage(&self) -> Option<Fault> {
-        self.view().values().find_map(|table| table.damage())
+        self.census().damage()
     }
 
     /// Reads about `bytes_max` more of the store's files from the disk, and checks them. Each damaged segment fails
@@ -138,16 +201,12 @@ impl Store {
 
     /// The size of the published tables' segments.
     pub fn stored_bytes(&self) -> u64 {
-        self.view().values().flat_map(|table| table.parts()).map(|part| part.segment().stored_bytes() as u64).sum()
+        self.census().stored_bytes
     }
 
     /// The size of the segments that are in memory only until a checkpoint writes them.
     pub fn unwritten_bytes(&self) -> u64 {
-        let tables = self.view();
-        let segments = tables.values().flat_map(|table| table.parts()).map(Part::segment);
-        let in_memory =
-            segments.filter(|segment| segment.lanes.pages.is_in_memory()).map(|segment| segment.stored_bytes());
-        in_memory.filter(|&bytes| bytes > INLINE_BYTES_MAX).sum::<usize>() as u64
+        self.census().unwritten_bytes
     }
 
     /// Replaces everything with the files of `Checkpoint::snapshot`, durably and atomically.
@@ -168,43 +227,56 @@ impl Store {
         let written = self.write(&mut folder, &checkpoint)?;
         let mut edit = self.edit();
         edit.tables = checkpoint.tables;
-        edit.idle_ticks.clear();
         edit.publish_with(&written);
+        self.unsettle_all();
         Ok(checkpoint.beside)
     }
 
-    /// To be called about once a second. It notices tables that have gone quiet, and seals their memtables. It
-    /// also notices files that another program has written to, whose pages must then be checked again.
-    pub fn tick(&self) -> Result<()> {
-        for part in self.view().values().flat_map(|table| table.parts()) {
-            if part.segment.lanes.pages.is_suspect() {
-                part.segment.lanes.pages.distrust();
-            }
+    /// To be called about once a second. It seals the memtables of tables that have gone quiet, and says whether
+    /// there were any. It also notices files that another program has written to, whose pages must be checked again.
+    pub fn tick(&self) -> Result<bool> {
+        let files = &self.census().mapped;
+        let count = files.len().min(WATCHED_FILES_MAX);
+        for turn in (self.watched.fetch_add(count, Relaxed)..).take(count) {
+            Some(&files[turn % files.len()]).filter(|pages| pages.is_suspect()).inspect(|pages| pages.distrust());
+        }
+        let mut quiet = self.activity.lock().tick();
+        quiet.retain(|&id| self.table(id).is_some_and(|table| !table.memtable().pages().is_empty()));
+        if quiet.is_empty() {
+            return Ok(false);
         }
         let mut edit = self.edit();
-        for (&id, table) in &self.view() {
-            let ticks = edit.idle_ticks.entry(id).or_default();
-            *ticks = ticks.saturating_add(1);
-            if *ticks >= QUIET_TICKS && !table.memtable().pages().is_empty() {
-                edit.upkeep(id).map_or(Ok(()), Table::seal_live)?;
-            }
-        }
+        quiet.into_iter().try_for_each(|id| edit.upkeep(id).map_or(Ok(()), Table::seal_live))?;
         edit.publish();
-        Ok(())
+        Ok(true)
     }
 
-    /// The cheapest merge that is due. Merges may overlap, but all except the first to commit are then wasted.
+    /// A merge that is due. Merges may overlap, but all except the first to commit are then wasted.
     pub fn plan_merge(&self) -> Option<Merge> {
-        let idle_ticks = self.editor.lock().clone();
-        let is_quiet = |id| idle_ticks.get(&id).is_some_and(|&ticks| ticks >= QUIET_TICKS);
-        self.view().iter().filter_map(|(&id, table)| Merge::plan(id, table, is_quiet(id))).min_by_key(Merge::size)
+        let turns = self.activity.lock().unsettled_tables();
+        (0..turns).map_while(|_| self.activity.lock().next_turn()).find_map(|id| self.plan_merge_of(id))
+    }
+
+    /// The merge that one table is due.
+    pub fn plan_merge_of(&self, id: u64) -> Option<Merge> {
+        let pace = self.activity.lock().pace_of(id);
+        let table = self.table(id);
+        let merge = table.as_ref().and_then(|table| policy::plan(id, table, pace, self.merged_size_max));
+        if merge.is_none() && pace == Pace::Quiet && table.is_none_or(|table| table.memtable().pages().is_empty()) {
+            // An edit is noted after it is published, so one that this plan missed leaves the table unsettled.
+            let mut activity = self.activity.lock();
+            if activity.pace_of(id) == Pace::Quiet {
+                activity.forget(id);
+            }
+        }
+        merge
     }
 
     /// For a disk that is nearly full: the rewrite that frees most, among those whose result fits in `free_bytes`.
     /// The space comes back with the next checkpoint.
     pub fn plan_reclaim(&self, free_bytes: u64) -> Option<Merge> {
         let (tables, room_bytes) = (self.view(), free_bytes.saturating_sub(self.unwritten_bytes()));
-        let reclaims = tables.iter().flat_map(|(&id, table)| Merge::reclaims(id, table));
+        let reclaims = tables.iter().flat_map(|(&id, table)| policy::reclaims(id, table));
         let fitting = reclaims.filter(|(_, merge)| merge.output_bytes() <= room_bytes);
         fitting.max_by_key(|&(freed_bytes, _)| freed_bytes).map(|(_, merge)| merge)
     }
@@ -212,7 +284,7 @@ impl Store {
     /// Publishes a merge. Says false, and changes nothing, if its table or one of its inputs has gone meanwhile.
     pub fn commit_merge(&self, merged: Merged) -> Result<bool> {
         let mut edit = self.edit();
-        let is_applied = edit.upkeep(merged.table).map_or(Ok(false), |table| merged.apply(table))?;
+        let is_applied = edit.upkeep(merged.table()).map_or(Ok(false), |table| merged.apply(table))?;
         edit.publish();
         Ok(is_applied)
     }
@@ -241,11 +313,19 @@ impl Edit<'_> {
 
     /// Seals the memtables that are full, and shows readers all the changes at once.
     pub fn commit(mut self) -> Result<()> {
+        let (store, mut loaded_rows) = (self.store, SmallVec::<[_; 4]>::new());
         for id in std::mem::take(&mut self.touched) {
-            self.idle_ticks.remove(&id);
-            self.upkeep(id).map_or(Ok(()), Table::tidy)?;
+            let rows = self.upkeep(id).map(|table| table.tidy().map(|()| std::mem::take(&mut table.loaded_rows)));
+            loaded_rows.push((id, rows.transpose()?));
         }
         self.publish();
+        let mut activity = store.activity.lock();
+        for (id, rows) in loaded_rows {
+            match rows {
+                Some(rows) => activity.note_write(id, rows),
+                None => activity.forget(id),
+            }
+        }
         Ok(())
     }
 
@@ -265,9 +345,10 @@ impl Edit<'_> {
         let mapped = |part: &Part| written.get(&part.file.load(Relaxed));
         for (&id, table) in &self.tables.clone() {
             if table.parts().iter().any(|part| mapped(part).is_some()) {
-                for part in self.upkeep(id).expect("the table was just listed").parts_mut() {
-                    part.segment = mapped(part).unwrap_or(&part.segment).clone();
-                }
+                let moved =
+                    |part: &Part| Part { segment: mapped(part).unwrap_or(&part.segment).clone(), ..part.clone() };
+                self.upkeep(id).expect("the table was just listed").parts =
+                    Parts::of(table.parts().iter().map(moved), table.layout());
             }
         }
         self.publish();

@@ -106,7 +106,7 @@ fn a_damaged_segment_fails_only_what_touches_it_until_its_table_is_dropped() {
         assert_names(table.export().err(), SECOND);
         assert_names(store.capture(2, Bytes::new()).snapshot().err(), SECOND);
 
-        (0..3).for_each(|_| store.tick().unwrap());
+        (0..3).for_each(|_| _ = store.tick().unwrap());
         assert!(store.commit_merge(store.plan_merge().unwrap().run().unwrap()).unwrap());
         assert!(store.plan_merge().is_none());
         store.write_checkpoint(store.capture(2, Bytes::new())).unwrap();

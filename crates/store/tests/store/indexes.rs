@@ -115,7 +115,6 @@ fn boxes_cover_every_location_and_stay_tight() {
         let exact = Rect::around(locations.concat());
         assert_eq!(spatial.block_box(block).unwrap_or(Rect::EMPTY), exact);
         assert_eq!(spatial.tree().iter().any(|leaf| leaf.data == block), !exact.is_empty());
-        assert_eq!(spatial.is_one_location_each(block), locations.iter().all(|points| points.len() == 1));
         for (run, locations) in locations.chunks(RUN_ROWS).enumerate() {
             let (tight, stored) = (Rect::around(locations.concat()), segment.run_boxes(block).unwrap().get(run));
             assert_eq!(stored.is_none(), tight.is_empty());

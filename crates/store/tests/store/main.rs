@@ -5,6 +5,7 @@ mod damage;
 mod fixture;
 mod full_disk;
 mod indexes;
+mod merges;
 mod model;
 mod round_trip;
 mod samples;

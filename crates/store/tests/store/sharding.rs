@@ -2,7 +2,7 @@
 
 use bson::{RawDocumentBuf, rawdoc};
 use stipple_document::{DocBuf, Key, KeyRange};
-use stipple_store::{Segment, Table};
+use stipple_store::{Piece, Segment, SurveyPlan, Table};
 
 use crate::samples::{documents_of, layout, live_documents, scan, segment, sorted};
 
@@ -38,7 +38,8 @@ fn an_extraction_goes_on_in_the_middle_of_a_block_and_of_the_memtable() {
 
 #[test]
 fn ranges_are_extracted_and_deleted() {
-    for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}, rawdoc! {"R": 1, "absent": 1, "Z": "hashed"}] {
+    let compound = rawdoc! {"R": 1, "absent": 1, "Z": "hashed"};
+    for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}, rawdoc! {"Z": 1}, compound] {
         let (mut table, keyed) = table(shard_key);
         let ranges = [(9000, 12_000), (100, 3000), (10_000, 11_000), (17_000, 17_999), (50, 50)]
             .map(|(start, end): (usize, usize)| KeyRange { start: keyed[start].0.clone(), end: keyed[end].0.clone() });
@@ -55,27 +56,44 @@ fn ranges_are_extracted_and_deleted() {
     }
 }
 
+/// Surveys the chunks that start at these keys, in pages.
+fn survey(table: &Table, starts: &[Key], chunk_bytes: u64, pieces_max: usize) -> Vec<Piece> {
+    let ends = starts.iter().skip(1).cloned().chain([Key::max()]);
+    let mut chunks: Vec<_> = starts.iter().cloned().zip(ends).map(|(start, end)| KeyRange { start, end }).collect();
+    let mut pieces = Vec::new();
+    loop {
+        let page =
+            table.survey(&chunks, SurveyPlan { chunk_bytes, grain_bytes: chunk_bytes / 128, pieces_max }).unwrap();
+        assert!(page.pieces.len() <= pieces_max + 1);
+        pieces.extend(page.pieces);
+        let Some(rest) = page.rest else { return pieces };
+        chunks.retain(|chunk| chunk.end > rest);
+        chunks[0].start = rest;
+    }
+}
+
 #[test]
 fn a_survey_splits_large_chunks_into_pieces_that_stay_whole() {
-    const CHUNK_BYTES: u64 = 300_000;
     for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}] {
         let (table, keyed) = table(shard_key);
-        let mut starts = vec![Key::MIN, keyed[2000].0.clone()];
-        let [small, large] = &table.survey(&starts, CHUNK_BYTES).unwrap()[..] else { panic!("two chunks were given") };
-        assert!(small.splits.is_empty() && small.documents.abs_diff(2000) < 300, "{small:?}");
-        assert!((small.bytes + large.bytes).abs_diff(table.bson_bytes()) <= 1);
-        starts.extend(large.splits.iter().cloned());
-        let places: Vec<usize> = starts.iter().map(|start| keyed.partition_point(|(key, _)| key < start)).collect();
-        for piece in places[1..].windows(2) {
-            let bytes = ((piece[1] - piece[0]) * keyed[0].1.as_bytes().len()) as u64;
-            assert!((CHUNK_BYTES / 3..CHUNK_BYTES * 3 / 4).contains(&bytes), "{places:?}");
+        let document_bytes = keyed[0].1.as_bytes().len() as u64;
+        for (chunk_bytes, pieces_max) in [(300_000, 100), (300_000, 3), (1024, 500)] {
+            let pieces = survey(&table, &[Key::MIN, keyed[2000].0.clone()], chunk_bytes, pieces_max);
+            let starts: Vec<Key> = pieces.iter().map(|piece| piece.start.clone()).collect();
+            assert_eq!(starts[1] == keyed[2000].0, 2000 * document_bytes < chunk_bytes);
+            let total: u64 = pieces.iter().map(|piece| piece.bytes).sum();
+            assert!(total.abs_diff(table.bson_bytes()) < table.bson_bytes() / 50);
+            let places = starts.iter().map(|start| keyed.partition_point(|(key, _)| key < start));
+            let places: Vec<usize> = places.chain([keyed.len()]).collect();
+            let mut sizes = places.windows(2).map(|piece| (piece[1] - piece[0]) as u64 * document_bytes);
+            assert!(sizes.clone().all(|bytes| bytes < chunk_bytes * 9 / 8), "{places:?}");
+            assert!(sizes.by_ref().filter(|&bytes| bytes < chunk_bytes / 3).count() <= 2, "{places:?}");
+            assert_eq!(survey(&table, &starts, chunk_bytes, pieces_max), pieces);
         }
-        assert!(table.survey(&starts, CHUNK_BYTES).unwrap().iter().all(|chunk| chunk.splits.is_empty()));
     }
 }
 
 #[test]
 fn a_run_of_one_key_is_never_split() {
-    let chunk = &table(rawdoc! {"absent": 1}).0.survey(&[Key::MIN], 10_000).unwrap()[0];
-    assert_eq!((chunk.documents, &chunk.splits[..]), (18_000, &[][..]));
+    assert_eq!(survey(&table(rawdoc! {"absent": 1}).0, &[Key::MIN], 10_000, 100).len(), 1);
 }

@@ -1,0 +1,115 @@
+//! What rules a segment out of a search for an `_id` without reading its index: the range of its ids and, where
+//! ranges overlap too much to help, a Bloom filter. Neither ever rules out an id that is there.
+
+use std::ops::Range;
+
+use stipple_document::{Key, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::fault::Result;
+use crate::segment::Segment;
+
+/// With one word read for each id, this lets about 1 in 50 absent ids through.
+const FILTER_BITS_PER_ID: usize = 10;
+const FILTER_BITS_SET: u32 = 5;
+const WORD_BYTES: usize = 8;
+
+/// An `_id` in the forms that ranges and filters test.
+#[derive(Clone, Copy)]
+pub(crate) struct IdProbe {
+    /// The start of its key, which never falls as the key rises.
+    pub prefix: u128,
+    hash: u64,
+}
+
+impl IdProbe {
+    #[inline]
+    pub fn of(key: &Key) -> IdProbe {
+        IdProbe { prefix: prefix(key), hash: xxh3_64(key) }
+    }
+
+    /// As much of a key as a header keeps.
+    pub fn stored(key: &Key) -> Vec<u8> {
+        key[..key.len().min(size_of::<u128>())].to_vec()
+    }
+
+    /// Where its word starts in a filter of this size, and its bits there.
+    #[inline]
+    fn place(self, filter_bytes: usize) -> (usize, u64) {
+        // Under a hashed key the ids of one shard share their high bits, so the low bits are mixed into them.
+        let spread = self.hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        let word = (spread * (filter_bytes / WORD_BYTES) as u64) >> 32;
+        (word as usize * WORD_BYTES, (0..FILTER_BITS_SET).fold(0, |bits, n| bits | 1 << ((self.hash >> (6 * n)) % 64)))
+    }
+}
+
+#[inline]
+pub(crate) fn prefix(key: &[u8]) -> u128 {
+    let (mut bytes, count) = ([0; size_of::<u128>()], key.len().min(size_of::<u128>()));
+    bytes[..count].copy_from_slice(&key[..count]);
+    u128::from_be_bytes(bytes)
+}
+
+/// The prefixes of the least and the greatest of some ids.
+#[derive(Clone, Copy)]
+pub(crate) struct IdRange {
+    pub least: u128,
+    pub greatest: u128,
+}
+
+impl IdRange {
+    #[inline]
+    pub fn at(probe: IdProbe) -> IdRange {
+        IdRange { least: probe.prefix, greatest: probe.prefix }
+    }
+
+    #[inline]
+    pub fn meets(self, other: IdRange) -> bool {
+        (self.least <= other.greatest) & (other.least <= self.greatest)
+    }
+}
+
+/// Where a segment's filter is in its file.
+pub(crate) struct IdFilter(Range<usize>);
+
+impl IdFilter {
+    /// None for a segment that has no filter.
+    pub fn open(start: u32, bytes: u32) -> Option<IdFilter> {
+        (bytes as usize >= WORD_BYTES).then(|| IdFilter(start as usize..start as usize + bytes as usize))
+    }
+
+    pub fn write(count: usize, ids: impl Iterator<Item = Result<IdProbe>>) -> Result<Vec<u8>> {
+        let mut words = vec![0u64; (count * FILTER_BITS_PER_ID).div_ceil(64)];
+        for id in ids {
+            let (start, bits) = id?.place(words.len() * WORD_BYTES);
+            words[start / WORD_BYTES] |= bits;
+        }
+        Ok(words.iter().flat_map(|word| word.to_le_bytes()).collect())
+    }
+
+    pub fn stored_bytes(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl Segment {
+    /// Visits the rows that have this `_id` until `visit` says false, and says whether it never did.
+    #[inline]
+    pub(crate) fn each_with_id(
+        &self,
+        id: Value,
+        probe: IdProbe,
+        visit: impl FnMut(usize) -> Result<bool>,
+    ) -> Result<bool> {
+        if self.may_hold(probe)? { self.id_index().each_equal(id, visit) } else { Ok(true) }
+    }
+
+    /// False only if no row has this `_id`.
+    #[inline]
+    fn may_hold(&self, id: IdProbe) -> Result<bool> {
+        let Some(IdFilter(filter)) = &self.id_filter else { return Ok(true) };
+        let (offset, bits) = id.place(filter.len());
+        let word = self.lanes.pages.get(filter.start + offset..filter.start + offset + WORD_BYTES)?;
+        Ok(u64::from_le_bytes(word.try_into().expect("it is one word")) & bits == bits)
+    }
+}
