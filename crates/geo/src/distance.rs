@@ -14,37 +14,126 @@ pub enum Metric {
     Spherical,
 }
 
-/// Far more than the rounding error of [`arc`], and about 6 micrometres on Earth.
+/// Far more than the rounding error of an arc, and about 6 micrometres on Earth.
 const ARC_SLACK_RADIANS: f64 = 1e-12;
+
+/// Within this many degrees in each coordinate, the series below are as exact as a double, and arcs need no calls.
+const CLOSE_DEGREES_MAX: f64 = 7.0;
+
+/// Taylor coefficients, by powers of the square.
+const SINE: [f64; 6] = [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
+const COSINE: [f64; 6] = [1.0, -1.0 / 2.0, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 3_628_800.0];
+const ARCSINE: [f64; 8] =
+    [1.0, 1.0 / 6.0, 3.0 / 40.0, 5.0 / 112.0, 35.0 / 1152.0, 63.0 / 2816.0, 231.0 / 13_312.0, 143.0 / 10_240.0];
 
 impl Metric {
     #[inline]
     pub fn distance(self, from: Point, to: Point) -> f64 {
-        match self {
-            Metric::Flat => length(from.x - to.x, from.y - to.y),
-            Metric::Spherical => arc(from, to),
+        Origin::new(from, self).distance(to)
+    }
+}
+
+/// A point to measure from, which is on the globe if the metric is spherical.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Origin {
+    point: Point,
+    metric: Metric,
+    /// Of the latitude, on the sphere.
+    sine: f64,
+    cosine: f64,
+}
+
+impl Origin {
+    #[inline]
+    pub fn new(point: Point, metric: Metric) -> Origin {
+        let (sine, cosine) = if metric == Metric::Flat { (0.0, 0.0) } else { point.y.to_radians().sin_cos() };
+        Origin { point, metric, sine, cosine }
+    }
+
+    #[inline]
+    pub fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    /// NaN, which is within no bounds, for a point that is no place on the sphere.
+    #[inline]
+    pub fn distance(&self, to: Point) -> f64 {
+        match self.metric {
+            Metric::Flat => length(self.point.x - to.x, self.point.y - to.y),
+            Metric::Spherical if !to.is_on_globe() => f64::NAN,
+            Metric::Spherical if self.is_close(to) => self.short_arc_to(to),
+            Metric::Spherical => arc(self.point, to),
         }
     }
 
-    /// No point in `rect` is nearer than this.
-    #[inline]
-    pub fn nearest(self, from: Point, rect: &Rect) -> f64 {
-        match self {
-            Metric::Flat => {
-                let gap = |at: f64, min: f64, max: f64| (min - at).max(at - max).max(0.0);
-                length(gap(from.x, rect.min.x, rect.max.x), gap(from.y, rect.min.y, rect.max.y))
+    /// The same as [`Origin::distance`] for each point, in a form that vectorises.
+    #[inline(always)]
+    pub fn distances<const N: usize>(&self, xs: &[f64; N], ys: &[f64; N]) -> [f64; N] {
+        let (point, mut distances) = (|at: usize| Point { x: xs[at], y: ys[at] }, [0.0; N]);
+        let is_short = |at: usize| self.is_close(point(at)) & point(at).is_on_globe();
+        let each = distances.iter_mut().enumerate();
+        match self.metric {
+            Metric::Flat => each.for_each(|(at, out)| *out = length(self.point.x - xs[at], self.point.y - ys[at])),
+            Metric::Spherical if (0..N).fold(true, |all, at| all & is_short(at)) => {
+                each.for_each(|(at, out)| *out = self.short_arc_to(point(at)));
             }
-            Metric::Spherical => (nearest_arc(from, rect) - ARC_SLACK_RADIANS).max(0.0),
+            Metric::Spherical => each.for_each(|(at, out)| *out = self.distance(point(at))),
         }
+        distances
+    }
+
+    /// No point in `rect`, which is not empty, is nearer than this. It is exact for a box that is one point.
+    #[inline]
+    pub fn nearest(&self, rect: &Rect) -> f64 {
+        match self.metric {
+            Metric::Flat => self.nearest_flat(rect),
+            Metric::Spherical if !Rect::GLOBE.covers(rect) => self.nearest_roughly(rect).max(0.0),
+            Metric::Spherical if rect.min == rect.max => self.distance(rect.min),
+            Metric::Spherical if self.is_all_close(rect) => self.nearest_close(rect),
+            Metric::Spherical => (nearest_arc(self.point, rect) - ARC_SLACK_RADIANS).max(0.0),
+        }
+    }
+
+    /// [`Origin::nearest`] on the plane, without a branch.
+    #[inline(always)]
+    pub fn nearest_flat(&self, rect: &Rect) -> f64 {
+        let Point { x, y } = self.gaps(rect);
+        length(x, y)
+    }
+
+    /// Whether [`Origin::nearest_close`] serves the box, and every box within it.
+    #[inline(always)]
+    pub fn is_all_close(&self, rect: &Rect) -> bool {
+        self.is_close(rect.min) & self.is_close(rect.max) & Rect::GLOBE.covers(rect)
+    }
+
+    /// [`Origin::nearest`] on the sphere, without a branch.
+    #[inline(always)]
+    pub fn nearest_close(&self, rect: &Rect) -> f64 {
+        // The cosine is concave between the poles, so it is least at an edge.
+        let least_cosine = self.cosine_at(rect.min.y).min(self.cosine_at(rect.max.y));
+        (self.short_arc(self.gaps(rect), least_cosine) - ARC_SLACK_RADIANS).max(0.0)
+    }
+
+    /// A cheaper bound that is never above [`Origin::nearest`], without a branch. It is infinite for an empty box.
+    #[inline(always)]
+    pub fn nearest_roughly(&self, rect: &Rect) -> f64 {
+        let by_latitude = self.gaps(rect).y.to_radians() - 2.0 * ARC_SLACK_RADIANS;
+        if self.metric == Metric::Flat { self.nearest_flat(rect) } else { by_latitude }
     }
 
     /// No point in `rect` is farther than this.
     #[inline]
-    pub fn farthest(self, from: Point, rect: &Rect) -> f64 {
-        match self {
-            Metric::Flat => {
-                let reach = |at: f64, min: f64, max: f64| (at - min).max(max - at);
-                length(reach(from.x, rect.min.x, rect.max.x), reach(from.y, rect.min.y, rect.max.y))
+    pub fn farthest(&self, rect: &Rect) -> f64 {
+        let from = self.point;
+        let reach = |at: f64, min: f64, max: f64| (at - min).max(max - at);
+        let reach = Point { x: reach(from.x, rect.min.x, rect.max.x), y: reach(from.y, rect.min.y, rect.max.y) };
+        match self.metric {
+            Metric::Flat => length(reach.x, reach.y),
+            Metric::Spherical if !Rect::GLOBE.covers(rect) => PI + ARC_SLACK_RADIANS,
+            Metric::Spherical if self.is_all_close(rect) => {
+                let greatest_cosine = self.cosine_at(rect.min.y.max(rect.max.y.min(0.0)));
+                self.short_arc(reach, greatest_cosine) + ARC_SLACK_RADIANS
             }
             Metric::Spherical => {
                 let antipode = Point { x: from.x - 180f64.copysign(from.x), y: -from.y };
@@ -52,10 +141,51 @@ impl Metric {
             }
         }
     }
+
+    #[inline(always)]
+    fn gaps(&self, rect: &Rect) -> Point {
+        let gap = |at: f64, min: f64, max: f64| (min - at).max(at - max).max(0.0);
+        Point { x: gap(self.point.x, rect.min.x, rect.max.x), y: gap(self.point.y, rect.min.y, rect.max.y) }
+    }
+
+    #[inline(always)]
+    fn is_close(&self, to: Point) -> bool {
+        ((to.x - self.point.x).abs() <= CLOSE_DEGREES_MAX) & ((to.y - self.point.y).abs() <= CLOSE_DEGREES_MAX)
+    }
+
+    /// The cosine of a close latitude.
+    #[inline(always)]
+    fn cosine_at(&self, latitude: f64) -> f64 {
+        let step = (latitude - self.point.y).to_radians();
+        self.cosine * series(&COSINE, step) - self.sine * step * series(&SINE, step)
+    }
+
+    #[inline(always)]
+    fn short_arc_to(&self, to: Point) -> f64 {
+        self.short_arc(Point { x: to.x - self.point.x, y: to.y - self.point.y }, self.cosine_at(to.y))
+    }
+
+    /// The haversine formula, for a point so many degrees away at a latitude with this cosine.
+    #[inline(always)]
+    fn short_arc(&self, degrees: Point, cosine: f64) -> f64 {
+        let haversine = |degrees: f64| {
+            let half = degrees.to_radians() / 2.0;
+            let sine = half * series(&SINE, half);
+            sine * sine
+        };
+        let half_chord = (haversine(degrees.y) + self.cosine * cosine.max(0.0) * haversine(degrees.x)).sqrt();
+        2.0 * half_chord * series(&ARCSINE, half_chord)
+    }
+}
+
+#[inline(always)]
+fn series<const N: usize>(coefficients: &[f64; N], argument: f64) -> f64 {
+    let square = argument * argument;
+    coefficients[..N - 1].iter().rfold(coefficients[N - 1], |sum, coefficient| sum * square + coefficient)
 }
 
 /// Every step rounds monotonically, which `hypot` does not promise.
-#[inline]
+#[inline(always)]
 fn length(dx: f64, dy: f64) -> f64 {
     (dx * dx + dy * dy).sqrt()
 }
@@ -68,13 +198,10 @@ fn arc(from: Point, to: Point) -> f64 {
     2.0 * length(sin_dy * cos_dx, cos_mean * sin_dx).atan2(length(cos_dy * cos_dx, sin_mean * sin_dx))
 }
 
+/// The point and the box are on the globe.
 fn nearest_arc(from: Point, rect: &Rect) -> f64 {
-    // Coordinates that are off the globe wrap round it, so they could be anywhere.
-    if !Rect::GLOBE.covers(rect) || !from.is_on_globe() {
-        return 0.0;
-    }
     if (rect.min.x..=rect.max.x).contains(&from.x) {
-        return (from.y - from.y.clamp(rect.min.y, rect.max.y)).abs().to_radians();
+        return (from.y - from.y.max(rect.min.y).min(rect.max.y)).abs().to_radians();
     }
     // At every latitude the nearest point lies on the edge that is fewer degrees of longitude away.
     let (east, west) = ((rect.min.x - from.x).rem_euclid(360.0), (from.x - rect.max.x).rem_euclid(360.0));

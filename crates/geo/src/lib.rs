@@ -6,7 +6,7 @@ mod geohash;
 mod rect;
 mod region;
 
-pub use distance::Metric;
+pub use distance::{Metric, Origin};
 pub use geohash::Grid;
 pub use rect::{Point, Rect};
 pub use region::{Overlap, Region};

@@ -1,14 +1,13 @@
 //! The shapes that `$geoWithin` takes. Each includes its boundary.
 
-use crate::{Metric, Point, Rect};
+use crate::{Metric, Origin, Point, Rect};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Region {
     Box(Rect),
     Circle {
-        center: Point,
+        center: Origin,
         radius: f64,
-        metric: Metric,
     },
     /// Flat, closed from the last vertex to the first, and filled by the even-odd rule.
     Polygon(Vec<Point>),
@@ -27,9 +26,7 @@ impl Region {
     pub fn contains(&self, point: Point) -> bool {
         match self {
             Region::Box(rect) => rect.contains(point),
-            Region::Circle { center, radius, metric } => {
-                (*metric == Metric::Flat || point.is_on_globe()) && metric.distance(*center, point) <= *radius
-            }
+            Region::Circle { center, radius } => center.distance(point) <= *radius,
             Region::Polygon(vertices) => polygon_contains(vertices, point),
         }
     }
@@ -41,9 +38,11 @@ impl Region {
             Region::Box(own) if !own.intersects(rect) => Overlap::Outside,
             Region::Box(own) if own.covers(rect) => Overlap::Inside,
             Region::Box(_) => Overlap::Partial,
-            Region::Circle { metric: Metric::Spherical, .. } if !Rect::GLOBE.covers(rect) => Overlap::Partial,
-            Region::Circle { center, radius, metric } if metric.nearest(*center, rect) > *radius => Overlap::Outside,
-            Region::Circle { center, radius, metric } if metric.farthest(*center, rect) <= *radius => Overlap::Inside,
+            Region::Circle { center, radius } if center.nearest(rect) > *radius => Overlap::Outside,
+            Region::Circle { center, .. } if center.metric() == Metric::Spherical && !Rect::GLOBE.covers(rect) => {
+                Overlap::Partial
+            }
+            Region::Circle { center, radius } if center.farthest(rect) <= *radius => Overlap::Inside,
             Region::Circle { .. } => Overlap::Partial,
             Region::Polygon(vertices) if edges(vertices).any(|edge| touches(edge, rect)) => Overlap::Partial,
             Region::Polygon(vertices) if polygon_contains(vertices, rect.min) => Overlap::Inside,

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use stipple_geo::{Grid, Metric, Overlap, Point, Rect, Region};
+use stipple_geo::{Grid, Metric, Origin, Overlap, Point, Rect, Region};
 
 /// Half of the points lie on a coarse lattice, so that they often fall on edges, poles and the antimeridian.
 fn point() -> impl Strategy<Value = Point> {
@@ -10,6 +10,19 @@ fn point() -> impl Strategy<Value = Point> {
         (-180.0..=180.0, -90.0..=90.0).prop_map(|(x, y)| Point { x, y }),
         (-4..=4, -2..=2).prop_map(|(x, y)| Point { x: f64::from(x * 45), y: f64::from(y * 45) }),
     ]
+}
+
+/// A point, and two at any scale of distance from it.
+fn neighbours() -> impl Strategy<Value = [Point; 3]> {
+    (point(), point(), point(), prop_oneof![Just(1.0), Just(0.04), Just(1e-3), Just(1e-7)]).prop_map(
+        |(from, one, other, share)| {
+            let toward = |to: Point| Point {
+                x: (from.x + (to.x - from.x) * share).clamp(-180.0, 180.0),
+                y: (from.y + (to.y - from.y) * share).clamp(-90.0, 90.0),
+            };
+            [from, toward(one), toward(other)]
+        },
+    )
 }
 
 fn metric() -> impl Strategy<Value = Metric> {
@@ -27,9 +40,8 @@ fn region() -> impl Strategy<Value = Region> {
     prop_oneof![
         rect().prop_map(Region::Box),
         (point(), point(), metric()).prop_map(|(center, rim, metric)| Region::Circle {
-            center,
+            center: Origin::new(center, metric),
             radius: metric.distance(center, rim),
-            metric
         }),
         proptest::collection::vec(point(), 3..7).prop_map(Region::Polygon),
     ]
@@ -44,11 +56,22 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn bounds_hold_for_every_point_in_a_box(from in point(), rect in rect(), metric in metric()) {
-        let bounds = metric.nearest(from, &rect)..=metric.farthest(from, &rect);
-        for point in lattice(rect) {
-            prop_assert!(bounds.contains(&metric.distance(from, point)));
+    fn bounds_hold_for_every_point_in_a_box([from, min, max] in neighbours(), rect in rect(), metric in metric()) {
+        let origin = Origin::new(from, metric);
+        for rect in [rect, Rect::around([min, max]), Rect::at(min)] {
+            let bounds = origin.nearest(&rect)..=origin.farthest(&rect);
+            prop_assert!(origin.nearest_roughly(&rect) <= *bounds.start());
+            for point in lattice(rect).filter(|point| point.is_on_globe()) {
+                prop_assert!(bounds.contains(&origin.distance(point)));
+            }
         }
+    }
+
+    #[test]
+    fn many_distances_are_those_of_each([from, one, other] in neighbours(), metric in metric()) {
+        let origin = Origin::new(from, metric);
+        let distances = origin.distances(&[one.x, other.x], &[one.y, other.y]);
+        prop_assert_eq!(distances, [origin.distance(one), origin.distance(other)]);
     }
 
     #[test]
@@ -60,13 +83,16 @@ proptest! {
     }
 
     #[test]
-    fn arcs_agree_with_unit_vectors(from in point(), to in point()) {
+    fn arcs_agree_with_unit_vectors([from, to, _] in neighbours()) {
         let unit = |point: Point| {
             let ((sin_x, cos_x), (sin_y, cos_y)) = (point.x.to_radians().sin_cos(), point.y.to_radians().sin_cos());
             [cos_y * cos_x, cos_y * sin_x, sin_y]
         };
         let cosine: f64 = unit(from).iter().zip(unit(to)).map(|(a, b)| a * b).sum();
         prop_assert!((Metric::Spherical.distance(from, to).cos() - cosine).abs() < 1e-14);
+        // The cosine is flat near zero, where the chord is the sharper test.
+        let chord = unit(from).iter().zip(unit(to)).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
+        prop_assert!((2.0 * (Metric::Spherical.distance(from, to) / 2.0).sin() - chord).abs() < 4e-15);
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each is at most two passes. The first keeps or drops stored fields, and the second adds computed ones.
 
-use stipple_document::{Code, Doc, DocBuf, Error, Kind, Result, Value, ValueBuf, Writer, bail};
+use stipple_document::{Code, Doc, DocBuf, Error, Kind, Path, Result, Value, ValueBuf, Writer, bail};
 
 use crate::path_tree::{Collision, Node, PathTree};
 use crate::{Expr, check_built_bytes, field_path};
@@ -96,6 +96,39 @@ impl Projection {
             bail!(40176, "'{path}' conflicts with another field that is being set");
         }
         Ok(())
+    }
+
+    /// Whether the result is the same without the top-level fields that [`Projection::keeps`] refuses.
+    pub(crate) fn only_selects(&self) -> bool {
+        self.computed.is_empty()
+    }
+
+    /// Whether dropping those fields is all that it does.
+    pub(crate) fn only_drops_fields(&self) -> bool {
+        self.only_selects() && self.listed.children().all(|(_, node)| matches!(node, Node::Leaf(_)))
+    }
+
+    /// Whether any of a top-level field is in the result.
+    pub(crate) fn keeps(&self, name: &[u8]) -> bool {
+        match self.listed.get(name) {
+            None => !self.inclusive,
+            Some(Node::Leaf(_)) => self.inclusive,
+            Some(Node::Branch(_)) => true,
+        }
+    }
+
+    pub(crate) fn computed_names(&self) -> impl Iterator<Item = &str> {
+        self.computed.children().map(|(name, _)| name)
+    }
+
+    /// An expression over the input that gives what the path does in the result, if there is a plain one.
+    pub(crate) fn source(&self, path: &Path) -> Option<Expr> {
+        let (name, rest) = field_path::split(path.as_str());
+        match (self.computed.get(name.as_bytes()), self.listed.get(name.as_bytes())) {
+            (Some(Node::Leaf(expr)), _) if rest.is_none() => Some(expr.clone()),
+            (Some(_), _) | (_, Some(Node::Branch(_))) => None,
+            _ => Some(if self.keeps(name.as_bytes()) { Expr::Field(path.clone()) } else { Expr::Missing }),
+        }
     }
 
     pub fn apply(&self, doc: Doc) -> Result<DocBuf> {

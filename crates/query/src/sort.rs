@@ -53,6 +53,12 @@ impl Sort {
         Sort { fields: vec![SortField { path: Path::new(dotted), descending: false }] }
     }
 
+    /// The paths whose values make up a key, each with whether it descends.
+    #[inline]
+    pub(crate) fn key_fields(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.fields.iter().map(|field| (field.path.as_str(), field.descending)).chain([("_id", false)])
+    }
+
     /// Smaller keys come first. A missing field sorts as null, and an array by the element that comes first.
     pub fn key(&self, doc: Doc) -> Result<Key> {
         let walks = self.fields.iter().map(|field| Walk::At(doc.as_value(), Some(field.path.as_str())));

@@ -72,6 +72,18 @@ impl Comparison {
         };
         comparable && self.holds(order::compare(value, operand))
     }
+
+    /// Where a value lies, in the order of all values, against those that pass. The operand is not MinKey or MaxKey.
+    #[inline]
+    pub(crate) fn side(self, value: Value, operand: Value) -> Ordering {
+        let class = |value: Value| (order::rank(value.kind), !is_nan(value));
+        class(value).cmp(&class(operand)).then_with(|| match order::compare(value, operand) {
+            ordering if self.holds(ordering) => Ordering::Equal,
+            Ordering::Equal if self == Comparison::Gt => Ordering::Less,
+            Ordering::Equal => Ordering::Greater,
+            ordering => ordering,
+        })
+    }
 }
 
 #[inline]

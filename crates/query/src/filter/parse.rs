@@ -1,7 +1,7 @@
 //! From a query document to a [`Filter`]. Each operator on a field is one row of [`OPERATORS`].
 
 use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail, location};
-use stipple_geo::{Metric, Point, Rect, Region};
+use stipple_geo::{Metric, Origin, Point, Rect, Region};
 
 use super::{Comparison, Filter, Test, truncated};
 use crate::{Expr, Near, ValueSet};
@@ -292,7 +292,7 @@ fn within(path: &str, operand: Value) -> Result<Filter> {
                 bail!(BadValue, "the centre of $centerSphere must be a longitude and a latitude: {given}");
             }
             match (arguments.next().and_then(Value::to_f64), arguments.next()) {
-                (Some(radius @ 0.0..), None) => Region::Circle { center, radius, metric },
+                (Some(radius @ 0.0..), None) => Region::Circle { center: Origin::new(center, metric), radius },
                 _ => bail!(BadValue, "{shape} needs a centre and a radius that is not negative: {given}"),
             }
         }

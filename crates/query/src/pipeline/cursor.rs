@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stipple_document::{Doc, Docs, Key, Kind, Result, Value};
 use stipple_host::{Host, Workers};
-use stipple_store::Table;
+use stipple_store::{Keeps, Row, Table};
 
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
@@ -22,7 +22,13 @@ struct Room {
 const READ_ROOM: Room = Room { documents_max: 1024, bytes_max: 1 << 20 };
 
 /// The largest limit after a sort for which it pays to pick the documents from the columns first.
-const TOP_DOCUMENTS_MAX: usize = 10_000;
+const TOP_DOCUMENTS_MAX: usize = 1 << 18;
+
+/// A batch that is to hold this many documents, each built from a row of its own, is long work from its start.
+const SCATTERED_DOCUMENTS_MAX: usize = 256;
+
+/// A guess that spares a small batch its first few reallocations.
+const DOCUMENT_BYTES_GUESS: usize = 192;
 
 /// The table is a pinned view, so later writes do not show.
 pub struct ShardCursor {
@@ -39,9 +45,12 @@ pub struct ShardCursor {
 }
 
 enum Source {
-    Matches(scan::Matches),
+    /// With the place in the plan of a projection, whose fields are all that it reads.
+    Matches(scan::Matches, Option<usize>),
     /// The table says where its documents keep their locations.
     Nearest(scan::Nearest, Arc<Table>),
+    /// Rows in order, with their sort keys.
+    Sorted(std::vec::IntoIter<(Key, Row)>, Arc<Table>),
     /// A kernel has done the reading.
     Finished,
 }
@@ -52,14 +61,17 @@ impl Query {
         let (plan, workers) = (&*self.0, &host.workers);
         let budget = |stage| Budget::new(host, stage, plan.allows_disk);
         let mut run = Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole }, host);
-        let (limit, mut read) = (wanted(&plan.stages), Batch::default());
+        let (sought, skipped) = (wanted(&plan.stages).unwrap_or(usize::MAX), run.drop_window());
+        let mut remaining = sought.saturating_sub(skipped);
         let source = match (&plan.search, &plan.stages[..]) {
             (Some(search), _) => {
                 search.check_index(table.layout().geo())?;
-                Source::Nearest(
-                    scan::Nearest::new(table.clone(), search.near.clone(), plan.filter.clone(), limit),
-                    table,
-                )
+                let (near, filter) = (search.near.clone(), plan.filter.clone());
+                Source::Nearest(scan::Nearest::new(table.clone(), near, filter, skipped, sought), table)
+            }
+            (None, [Stage::Distinct(path), ..]) => {
+                *run.first_groups() = scan::distinct(&table, &plan.filter, path, &budget("$group"))?;
+                Source::Finished
             }
             (None, [Stage::Group(spec), ..]) => {
                 match spec.counted_key() {
@@ -73,17 +85,29 @@ impl Query {
             }
             (None, [Stage::Sort(sort), rest @ ..])
                 if let Some(count @ ..=TOP_DOCUMENTS_MAX) = wanted(rest)
-                    && let Some(first) = scan::top(&table, &plan.filter, sort, count, &budget("$sort"))? =>
+                    && let Some(mut first) = scan::top(&table, &plan.filter, sort, count, &budget("$sort"))? =>
             {
-                first.into_iter().for_each(|(_, doc)| read.push(doc.as_doc()));
-                Source::Finished
+                run.drop_first();
+                first.drain(..run.drop_window().min(first.len()));
+                remaining = first.len();
+                Source::Sorted(first.into_iter(), table)
             }
-            _ => Source::Matches(scan::Matches::new(table, plan.filter.clone())),
+            _ => {
+                let projected = run.first().and_then(|first| match &plan.stages[first] {
+                    Stage::Project(projection) if projection.only_selects() => Some((first, projection)),
+                    _ => None,
+                });
+                if projected.is_some_and(|(_, projection)| projection.only_drops_fields()) {
+                    run.drop_first();
+                }
+                let matches = scan::Matches::new(table, plan.filter.clone(), skipped, sought);
+                Source::Matches(matches, projected.map(|(stage, _)| stage))
+            }
         };
-        read.done = matches!(source, Source::Finished);
+        let read = Batch { done: matches!(source, Source::Finished), ..Batch::default() };
         Ok(ShardCursor {
             source,
-            remaining: limit.unwrap_or(usize::MAX),
+            remaining,
             read,
             consumed_bytes: 0,
             run,
@@ -98,7 +122,8 @@ impl ShardCursor {
     /// Roughly the memory that is kept between batches, apart from the table.
     pub fn held_bytes(&self) -> usize {
         let source_bytes = match &self.source {
-            Source::Matches(matches) => matches.held_bytes(),
+            Source::Matches(matches, _) => matches.held_bytes(),
+            Source::Sorted(rows, _) => size_of_val(rows.as_slice()),
             Source::Nearest(nearest, _) => nearest.held_bytes(),
             Source::Finished => 0,
         };
@@ -108,9 +133,12 @@ impl ShardCursor {
     /// A batch ends with the document that reaches `bytes_max`. The batch that reaches a limit is known to be the last.
     pub fn next_batch(&mut self, documents_max: usize, bytes_max: usize) -> Result<Batch> {
         let mut batch = Batch::default();
-        let room = Room { documents_max, bytes_max: bytes_max.max(1) };
+        let (room, count) = (Room { documents_max, bytes_max: bytes_max.max(1) }, documents_max.min(self.remaining));
+        batch.bytes.reserve(count.min(16) * DOCUMENT_BYTES_GUESS);
+        let is_scattered = matches!(self.source, Source::Nearest(..) | Source::Sorted(..));
+        let is_long = is_scattered && count > SCATTERED_DOCUMENTS_MAX && self.remaining <= TOP_DOCUMENTS_MAX;
         // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
-        if !self.fill(&mut batch, room, BRIEF_STEPS_MAX)? {
+        if is_long || !self.fill(&mut batch, room, BRIEF_STEPS_MAX)? {
             long(&self.workers.clone(), || self.fill(&mut batch, room, usize::MAX))?;
         }
         batch.done = self.run.is_done();
@@ -144,36 +172,63 @@ impl ShardCursor {
                 self.consumed_bytes += doc.as_bytes().len();
                 self.run.push(&[], doc, &mut |key, doc| batch.emit(sends_keys.then_some(key), doc))?;
             }
-            (None, Source::Matches(matches)) => {
+            (None, Source::Matches(matches, projected)) => {
                 let (target, room) = if direct { (batch, room) } else { (self.read.cleared(), READ_ROOM) };
                 let before = target.count;
                 let documents_max = room.documents_max.min(before.saturating_add(self.remaining));
-                let done = matches.fill(target, documents_max, room.bytes_max, &self.workers)?;
+                let keeps = projected.map(|stage| match &self.run.plan.stages[stage] {
+                    Stage::Project(projection) => |name: &[u8]| projection.keeps(name),
+                    _ => unreachable!("the stage is a projection"),
+                });
+                let keeps = keeps.as_ref().map(|keeps| keeps as Keeps);
+                let done = matches.fill(target, documents_max, room.bytes_max, keeps, &self.workers)?;
                 self.remaining -= target.count - before;
                 (self.read.done, self.consumed_bytes) = (done, 0);
             }
-            (None, Source::Nearest(nearest, table)) => match (nearest.next(&self.workers)?, &self.run.plan.search) {
-                (Some(neighbour), Some(search)) => {
-                    self.remaining -= 1;
-                    self.pace.step(neighbour.doc.as_bytes().len())?;
-                    let key = sends_keys.then(|| nearness(neighbour.distance, neighbour.doc));
-                    if direct {
-                        key.inspect(|key| batch.push_key(key));
-                        search.report(&neighbour, table, &mut batch.bytes);
-                        batch.count += 1;
-                    } else {
-                        search.report(&neighbour, table, &mut self.read.cleared().bytes);
-                        self.consumed_bytes = self.read.bytes.len();
-                        let (key, doc) = (key.unwrap_or_default(), Doc::trusted(&self.read.bytes));
-                        self.run.push(&key, doc, &mut |key, doc| batch.emit(sends_keys.then_some(key), doc))?;
-                    }
-                }
-                _ => self.read.done = true,
-            },
+            (None, Source::Nearest(..) | Source::Sorted(..)) => self.advance_by_one(batch)?,
             (None, Source::Finished) => {}
         }
         if (self.read.done || self.remaining == 0) && self.consumed_bytes == self.read.bytes.len() {
             self.run.end_input();
+        }
+        Ok(())
+    }
+
+    /// Takes the next document of a source that gives them in order.
+    #[inline]
+    fn advance_by_one(&mut self, batch: &mut Batch) -> Result<()> {
+        let (sends_keys, direct) = (self.sends_keys, self.run.is_empty());
+        let target = if direct { &mut *batch } else { self.read.cleared() };
+        let start = target.bytes.len();
+        let push_key = |target: &mut Batch, key: &Key| (direct && sends_keys).then(|| target.push_key(key));
+        let key = match (&mut self.source, &self.run.plan.search) {
+            (Source::Nearest(nearest, table), Some(search)) => nearest.next(&self.workers)?.map(|neighbour| {
+                let key = if sends_keys { nearness(neighbour.distance, neighbour.doc) } else { Key::MIN };
+                push_key(target, &key);
+                search.report(&neighbour, table, &mut target.bytes);
+                key
+            }),
+            (Source::Sorted(rows, table), _) => match rows.next() {
+                Some((key, row)) => {
+                    push_key(target, &key);
+                    table.write_document(row, &mut target.bytes)?;
+                    Some(key)
+                }
+                None => None,
+            },
+            _ => unreachable!("the source is ordered"),
+        };
+        let Some(key) = key else {
+            (self.read.done, self.consumed_bytes) = (true, self.read.bytes.len());
+            return Ok(());
+        };
+        self.pace.step(target.bytes.len() - start)?;
+        target.count += 1;
+        self.remaining -= 1;
+        if !direct {
+            self.consumed_bytes = self.read.bytes.len();
+            let doc = Doc::trusted(&self.read.bytes);
+            self.run.push(&key, doc, &mut |key, doc| batch.emit(sends_keys.then_some(key), doc))?;
         }
         Ok(())
     }

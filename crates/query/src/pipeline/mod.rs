@@ -24,7 +24,7 @@ use geo_near::Search;
 use stage::Stage;
 
 /// The most work that may hold up the thread's other tasks. A step moves at most one document through the stages.
-pub(crate) const BRIEF_STEPS_MAX: usize = 4096;
+pub(crate) const BRIEF_STEPS_MAX: usize = 1024;
 
 /// A parsed `find`, `aggregate`, `count`, `distinct` or `geoNear`. Clones share one plan.
 #[derive(Clone, Debug)]
@@ -57,9 +57,12 @@ impl Query {
 impl Plan {
     fn new(mut filter: Filter, search: Option<Search>, given: impl IntoIterator<Item = Stage>) -> Plan {
         let mut stages = Vec::new();
-        for stage in given {
-            if stage.group_spec().is_some_and(|spec| !spec.depends_on_order()) {
-                stages.pop_if(|last| matches!(last, Stage::Sort(_)));
+        for mut stage in given {
+            while let Stage::Group(spec) = &mut stage
+                && let Some(fused) = stages.last().and_then(|last: &Stage| last.fused_with(spec))
+            {
+                *spec = fused;
+                stages.pop();
             }
             match stage {
                 // A search adds fields that a later match may read. A sort changes no document.

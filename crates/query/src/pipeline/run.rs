@@ -4,13 +4,13 @@
 
 use std::sync::Arc;
 
-use stipple_document::{Doc, DocBuf, Key, Result, Value, Writer};
+use stipple_document::{Doc, DocBuf, Key, Result, Writer};
 use stipple_host::Host;
 
 use super::Plan;
 use super::stage::{Stage, wanted};
+use crate::Pace;
 use crate::spill::{Budget, Grouper, Sorter};
-use crate::{Groups, Pace, field_path};
 
 /// Which part of a plan runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +54,6 @@ struct Grouping {
 }
 
 impl Run {
-    /// On a shard, the source must stop after [`wanted`] documents: limits that come first are left to it.
     pub fn new(plan: Arc<Plan>, side: Side, host: &Host) -> Run {
         let budget = |stage| Budget::new(host, stage, plan.allows_disk);
         let end = match side {
@@ -70,7 +69,6 @@ impl Run {
                     skipped = skipped.saturating_add(*count);
                     continue;
                 }
-                (Stage::Limit(_), _) if side != Side::Merge && steps.is_empty() => continue,
                 (Stage::Limit(count), _) => State::Remaining(count.saturating_add(skipped)),
                 (Stage::Skip(count), _) => State::Remaining(*count),
                 (_, Some(spec)) => State::Grouping(Box::new(Grouping {
@@ -87,6 +85,29 @@ impl Run {
             steps.push(Step { stage: at, state });
         }
         Run { plan, steps, input_ended: false, live_from: 0, pace: Pace::default() }
+    }
+
+    /// Leaves the first step to the source.
+    pub fn drop_first(&mut self) {
+        self.steps.remove(0);
+    }
+
+    /// Leaves the skips and limits that come first to the source, and says how many documents it must pass over.
+    pub fn drop_window(&mut self) -> usize {
+        let mut skipped = 0usize;
+        while let Some(stage @ (Stage::Skip(_) | Stage::Limit(_))) = self.first().map(|first| &self.plan.stages[first])
+        {
+            if let Stage::Skip(count) = stage {
+                skipped = skipped.saturating_add(*count);
+            }
+            self.drop_first();
+        }
+        skipped
+    }
+
+    /// The first step's place among the plan's stages.
+    pub fn first(&self) -> Option<usize> {
+        self.steps.first().map(|step| step.stage)
     }
 
     /// Whether documents come out just as they go in.
@@ -176,7 +197,7 @@ impl Run {
                     return grouping.groups.update(|groups| groups.add(spec, doc));
                 }
                 (Stage::Distinct(path), State::Grouping(grouping)) => {
-                    return grouping.groups.update(|groups| add_distinct(doc.as_value(), Some(path.as_str()), groups));
+                    return grouping.groups.update(|groups| groups.add_distinct(path, doc));
                 }
                 _ => unreachable!("each step has the state of its stage"),
             }
@@ -213,21 +234,5 @@ impl State {
             }
             _ => Ok(None),
         }
-    }
-}
-
-/// Follows what is left of the path inside the value. In an array, a part names a position, or else a field of each.
-fn add_distinct(value: Value, dotted: Option<&str>, groups: &mut Groups) -> Result<()> {
-    let mut add = |value| groups.merge_states(value, std::iter::empty());
-    match (dotted.map(field_path::split), value.as_array()) {
-        (None, None) => add(value),
-        (None, Some(array)) => array.values().try_for_each(add),
-        (Some((part, _)), Some(array)) if field_path::position(part).is_none() => {
-            array.values().filter_map(Value::as_doc).try_for_each(|doc| add_distinct(doc.as_value(), dotted, groups))
-        }
-        (Some((part, rest)), _) => match value.as_container().and_then(|inner| inner.get(part)) {
-            Some(inner) => add_distinct(inner, rest, groups),
-            None => Ok(()),
-        },
     }
 }

@@ -52,6 +52,15 @@ impl Stage {
         Stage::Group(GroupSpec { key: Expr::Literal(Value::NULL.to_buf()), fields: vec![GroupField::count(name)] })
     }
 
+    /// A group that does the work of this stage and of the group after it.
+    pub fn fused_with(&self, next: &GroupSpec) -> Option<GroupSpec> {
+        match self {
+            Stage::Sort(sort) => next.after_sort(sort),
+            Stage::Project(projection) => next.after_projection(projection),
+            _ => None,
+        }
+    }
+
     pub fn group_spec(&self) -> Option<&GroupSpec> {
         static KEYS_ONLY: GroupSpec = GroupSpec { key: Expr::Root, fields: Vec::new() };
         match self {

@@ -2,7 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, Range, Sub};
 
-use stipple_store::{BLOCK_ROWS, Part, RUN_ROWS};
+use multiversion::multiversion;
+use stipple_store::{BLOCK_ROWS, BLOCK_RUNS, Part, RUN_ROWS};
 
 const WORDS: usize = BLOCK_ROWS / 64;
 
@@ -16,10 +17,12 @@ impl Mask {
     #[inline]
     pub fn live(part: &Part, block: usize) -> Mask {
         let rows = part.segment().block_rows(block).len();
-        let present = Mask(std::array::from_fn(|word| match rows.saturating_sub(word * 64) {
+        let word_of_short_block = |word: usize| match rows.saturating_sub(word * 64) {
             64.. => u64::MAX,
             left => (1 << left) - 1,
-        }));
+        };
+        let present =
+            Mask(if rows == BLOCK_ROWS { [u64::MAX; WORDS] } else { std::array::from_fn(word_of_short_block) });
         part.deleted(block).map_or(present, |deleted| present - Mask(*deleted))
     }
 
@@ -29,6 +32,26 @@ impl Mask {
         let mut mask = Mask::NONE;
         mask.0[0] = bits;
         mask
+    }
+
+    #[inline]
+    pub fn only(offset: usize) -> Mask {
+        let mut mask = Mask::NONE;
+        mask.insert(offset);
+        mask
+    }
+
+    #[inline]
+    pub fn of_run(run: usize, bits: u32) -> Mask {
+        let mut mask = Mask::NONE;
+        mask.insert_run(run, bits);
+        mask
+    }
+
+    /// [`Mask::test`] for a range, both ends included.
+    #[inline]
+    pub fn between<T: PartialOrd + Copy>(start: usize, values: &[T], min: T, max: T) -> Mask {
+        between(start, values, min, max)
     }
 
     /// Tests `values`, which belong to the rows from `start`, a multiple of 64. Branch-free, so that it vectorises.
@@ -64,13 +87,21 @@ impl Mask {
         Some(word * 64 + self.0[word].trailing_zeros() as usize)
     }
 
+    #[inline]
+    pub fn last(&self) -> Option<usize> {
+        let word = self.0.iter().rposition(|&word| word != 0)?;
+        Some(word * 64 + self.0[word].ilog2() as usize)
+    }
+
+    #[inline]
+    pub fn contains(&self, offset: usize) -> bool {
+        self.0[offset / 64] >> (offset % 64) & 1 == 1
+    }
+
     /// The shortest range that starts at a multiple of 64 and holds every row.
     #[inline]
     pub fn span(&self) -> Range<usize> {
-        match (self.first(), self.0.iter().rposition(|&word| word != 0)) {
-            (Some(first), Some(last)) => first / 64 * 64..last * 64 + 64 - self.0[last].leading_zeros() as usize,
-            _ => 0..0,
-        }
+        self.first().zip(self.last()).map_or(0..0, |(first, last)| first / 64 * 64..last + 1)
     }
 
     #[inline]
@@ -83,10 +114,29 @@ impl Mask {
         self.0[offset / 64] &= !(1 << (offset % 64));
     }
 
+    /// Removes the first `count` rows, or all if there are fewer, and says how many.
+    pub fn remove_first(&mut self, count: usize) -> usize {
+        let mut left = count;
+        for word in self.0.iter_mut().filter(|word| **word != 0) {
+            if word.count_ones() as usize > left {
+                (0..left).for_each(|_| *word &= *word - 1);
+                return count;
+            }
+            left -= std::mem::take(word).count_ones() as usize;
+        }
+        count - left
+    }
+
+    /// A bit for each run that has any rows.
+    #[inline]
+    pub fn occupied_runs(&self) -> u32 {
+        (0..BLOCK_RUNS).fold(0, |bits, run| bits | u32::from(self.run(run) != 0) << run)
+    }
+
     /// The rows as bits, for each run that has any. A run is the rows that share one fine box.
     #[inline]
     pub fn runs(&self) -> impl Iterator<Item = (usize, u32)> {
-        (0..BLOCK_ROWS / RUN_ROWS).map(|run| (run, self.run(run))).filter(|(_, bits)| *bits != 0)
+        (0..BLOCK_RUNS).map(|run| (run, self.run(run))).filter(|(_, bits)| *bits != 0)
     }
 
     #[inline]
@@ -126,7 +176,12 @@ impl Mask {
     }
 }
 
-const _: () = assert!(RUN_ROWS == u32::BITS as usize);
+const _: () = assert!(RUN_ROWS == u32::BITS as usize && BLOCK_RUNS == u32::BITS as usize);
+
+#[multiversion(targets = "simd")]
+fn between<T: PartialOrd + Copy>(start: usize, values: &[T], min: T, max: T) -> Mask {
+    Mask::test(start, values, |value| (min <= value) & (value <= max))
+}
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]

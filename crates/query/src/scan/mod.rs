@@ -2,8 +2,11 @@
 //! answer exactly to the general evaluator, one document at a time, so they never change what a query means.
 
 mod by_shape;
+mod compile;
 mod fold;
 mod group;
+mod keys;
+mod lookup;
 mod mask;
 mod matches;
 mod morsels;
@@ -18,12 +21,14 @@ mod tests;
 mod top;
 mod typed;
 mod units;
+mod walk;
+mod within;
 
 use stipple_document::Result;
 use stipple_host::Workers;
 use stipple_store::Table;
 
-pub use group::group;
+pub use group::{distinct, group};
 pub use matches::Matches;
 pub use morsels::Morsels;
 pub use nearest::{Nearest, Neighbour};
@@ -31,16 +36,36 @@ pub use top::top;
 
 use crate::Filter;
 
+/// Lets a test see that its cases take a path.
+#[inline(always)]
+fn reached(_path: &'static str) {
+    #[cfg(test)]
+    tests::REACHED.with_borrow_mut(|counts| *counts.entry(_path).or_default() += 1);
+}
+
 /// How many documents match.
 pub fn count(table: &Table, filter: &Filter, workers: &Workers) -> Result<u64> {
     if filter.is_all() {
         return Ok(table.documents());
     }
-    let units = units::plan(table, filter)?;
+    let (mut planner, mut listed) = (units::Planner::new(table, filter), 0);
+    if !planner.add_by_id()? {
+        for (number, part) in table.parts().iter().enumerate() {
+            let (access, is_whole) = (planner.access(number)?, part.live_rows() == part.segment().rows());
+            match access.listing.as_ref().filter(|listing| is_whole && listing.is_exact && !listing.may_repeat) {
+                Some(listing) => {
+                    reached("counted listing");
+                    listed += listing.rows as u64;
+                }
+                None => planner.add(number, access)?,
+            }
+        }
+        planner.add_memtable();
+    }
     let counts = scanner::drive(
         table,
         filter,
-        &units,
+        &planner.units,
         workers,
         || 0,
         |count, _, _, mask| {
@@ -48,5 +73,5 @@ pub fn count(table: &Table, filter: &Filter, workers: &Workers) -> Result<u64> {
             Ok(())
         },
     )?;
-    Ok(counts.iter().sum())
+    Ok(listed + counts.iter().sum::<u64>())
 }

@@ -1,30 +1,30 @@
-//! A filter compiled for one shape of one segment.
+//! A filter compiled for one shape of one segment, and how it selects the rows of a block.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
-use multiversion::multiversion;
-use stipple_document::{Doc, Docs, Kind, Number, Result, Value, order};
-use stipple_geo::{Overlap, Point, Rect, Region};
-use stipple_store::{BLOCK_ROWS, Column, ColumnId, Encoding, RUN_ROWS, Resolved, Segment, Shape, Table};
+use stipple_document::{Doc, Docs, Result};
+use stipple_geo::Region;
+use stipple_store::{BLOCK_ROWS, ColumnId, Segment};
 
 use super::by_shape::Same;
 use super::mask::Mask;
 use super::scanner::Effort;
-use super::units::is_boxed;
+use super::within::within;
 use crate::Filter;
-use crate::filter::{Comparison, Test};
+use crate::filter::Test;
 
-/// Up to this many values, `$in` is quicker as a comparison for each than as a lookup for each row.
-const SHORT_LIST_MAX: usize = 16;
+/// Reading one row of a column costs about as much as decoding this many together.
+const DECODED_ROWS_PER_READ: usize = 24;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Predicate<'a> {
     Always(bool),
     And(Vec<Predicate<'a>>),
     Or(Vec<Predicate<'a>>),
     Not(Box<Predicate<'a>>),
-    /// Integers, booleans, dates or dictionary codes.
-    Integers(ColumnId, RangeInclusive<i64>),
+    Integers(Word, RangeInclusive<i64>),
+    Among(Word, Arc<IntegerSet>),
     Doubles(ColumnId, RangeInclusive<f64>),
     /// `boxed` says that the segment's boxes describe these two columns.
     Within {
@@ -37,43 +37,67 @@ pub(super) enum Predicate<'a> {
     Documents(Same<'a, Filter>),
 }
 
-impl<'a> Predicate<'a> {
-    pub fn compile(filter: &'a Filter, table: &Table, segment: &Segment, shape: &Shape) -> Result<Predicate<'a>> {
-        let compile = |filter| Predicate::compile(filter, table, segment, shape);
-        let (path, test) = match filter {
-            Filter::And(members) => return Predicate::join(members.iter().map(compile), true),
-            Filter::Or(members) => return Predicate::join(members.iter().map(compile), false),
-            Filter::Not(inner) => return Ok(compile(inner)?.negated()),
-            Filter::Expr(_) => return Ok(Predicate::Documents(Same(filter))),
-            Filter::Field(path, test) => (path, test),
-        };
-        let is_numeric =
-            |column: ColumnId| matches!(segment.column(column).kind(), Kind::Double | Kind::Int32 | Kind::Int64);
-        Ok(match (shape.resolve(path.as_str()), test) {
-            (Resolved::Missing, _) => Predicate::Always(test.accepts(None)),
-            (Resolved::Column(column), _) => Predicate::on_column(segment, column, test)?,
-            (Resolved::Array(members) | Resolved::Document(members), Test::Within(region)) => match *members {
-                [x, y, ..] if is_numeric(x) && is_numeric(y) => {
-                    let boxed = is_boxed(table, path) && segment.spatial(table.layout()).is_some();
-                    Predicate::Within { x, y, region, boxed }
-                }
-                _ => Predicate::Documents(Same(filter)),
-            },
-            (Resolved::Array(_) | Resolved::Document(_), Test::Exists) => Predicate::Always(true),
-            _ => Predicate::Documents(Same(filter)),
-        })
+/// Integers, booleans, dates, dictionary codes, or one of the three parts of ObjectIds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Word {
+    pub column: ColumnId,
+    pub part: usize,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) struct IntegerSet {
+    sorted: Vec<i64>,
+    /// Says by the hash of an integer whether it may be a member, which spares most others the search.
+    sieve: Vec<bool>,
+}
+
+impl IntegerSet {
+    const SIEVE_BYTES_MAX: usize = 1 << 20;
+
+    pub fn new(mut members: Vec<i64>) -> IntegerSet {
+        members.sort_unstable();
+        let mut sieve = vec![false; (members.len() * 64).next_power_of_two().min(IntegerSet::SIEVE_BYTES_MAX)];
+        for &member in &members {
+            let place = IntegerSet::place(&sieve, member);
+            sieve[place] = true;
+        }
+        IntegerSet { sorted: members, sieve }
     }
 
+    #[inline]
+    fn place(sieve: &[bool], integer: i64) -> usize {
+        ((integer as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize & (sieve.len() - 1)
+    }
+
+    #[inline]
+    fn contains(&self, integer: i64) -> bool {
+        self.sieve[IntegerSet::place(&self.sieve, integer)] && self.sorted.binary_search(&integer).is_ok()
+    }
+
+    fn meets(&self, (min, max): (i64, i64)) -> bool {
+        self.sorted.get(self.sorted.partition_point(|&member| member < min)).is_some_and(|&member| member <= max)
+    }
+}
+
+impl<'a> Predicate<'a> {
     /// `And` if `all`, else `Or`.
-    fn join(members: impl Iterator<Item = Result<Predicate<'a>>>, all: bool) -> Result<Predicate<'a>> {
+    pub fn join(members: impl IntoIterator<Item = Result<Predicate<'a>>>, all: bool) -> Result<Predicate<'a>> {
         let mut kept = Vec::new();
         for member in members {
-            match member? {
-                Predicate::Always(outcome) if outcome == all => {}
-                decided @ Predicate::Always(_) => return Ok(decided),
-                member => kept.push(member),
+            match (member?, kept.last_mut()) {
+                (Predicate::Always(outcome), _) if outcome == all => {}
+                (decided @ Predicate::Always(_), _) => return Ok(decided),
+                (Predicate::Integers(word, more), Some(Predicate::Integers(same, wanted))) if all && word == *same => {
+                    *wanted = *wanted.start().max(more.start())..=*wanted.end().min(more.end());
+                }
+                (Predicate::Doubles(id, more), Some(Predicate::Doubles(same, wanted))) if all && id == *same => {
+                    *wanted = wanted.start().max(*more.start())..=wanted.end().min(*more.end());
+                }
+                (member, _) => kept.push(member),
             }
         }
+        // Each member sees only the rows that those before it left undecided.
+        kept.sort_by_key(|member| matches!(member, Predicate::Values(..) | Predicate::Documents(_)) && all);
         Ok(match kept.len() {
             0 => Predicate::Always(all),
             1 => kept.remove(0),
@@ -89,32 +113,12 @@ impl<'a> Predicate<'a> {
         }
     }
 
-    pub fn on_column(segment: &Segment, id: ColumnId, test: &'a Test) -> Result<Predicate<'a>> {
-        let column = segment.column(id);
-        let fast = match test {
-            _ if column.encoding() == Encoding::Constant => {
-                Some(Predicate::Always(test.accepts(Some(Value::new(column.kind(), &[])))))
-            }
-            Test::Exists => Some(Predicate::Always(true)),
-            Test::Type(kinds) => Some(Predicate::Always(kinds.contains(&column.kind()))),
-            Test::Compare(comparison, operand) => compare(id, column, *comparison, operand.as_value())?,
-            Test::In(set) if set.len() <= SHORT_LIST_MAX => {
-                let each = set.iter().map(|operand| compare(id, column, Comparison::Eq, operand));
-                let members: Option<Vec<_>> = each.collect::<Result<_>>()?;
-                members.map(|members| Predicate::join(members.into_iter().map(Ok), false)).transpose()?
-            }
-            _ => None,
-        };
-        Ok(fast.unwrap_or(Predicate::Values(id, Same(test))))
-    }
-
     /// The candidates that pass.
     pub fn select(&self, segment: &Segment, block: usize, candidates: Mask, effort: &mut Effort) -> Result<Mask> {
         if candidates.is_empty() {
             return Ok(candidates);
         }
-        let start = block * BLOCK_ROWS;
-        let rows = |span: &Range<usize>| start + span.start..start + span.end;
+        let rows = Rows { start: block * BLOCK_ROWS, candidates };
         Ok(match self {
             Predicate::Always(true) => candidates,
             Predicate::Always(false) => Mask::NONE,
@@ -125,14 +129,28 @@ impl<'a> Predicate<'a> {
                 member.select(segment, block, candidates - passed, effort).map(|more| passed | more)
             })?,
             Predicate::Not(inner) => candidates - inner.select(segment, block, candidates, effort)?,
-            Predicate::Integers(column, wanted) => match segment.column(*column).bounds_i64(block) {
-                (min, max) if max < *wanted.start() || *wanted.end() < min => Mask::NONE,
-                (min, max) if wanted.contains(&min) && wanted.contains(&max) => candidates,
-                _ => {
-                    let span = effort.columns(candidates.span());
-                    let values = &mut [0; BLOCK_ROWS][..span.len()];
-                    segment.column(*column).decode_i64(rows(&span), values)?;
-                    candidates & between(span.start, values, *wanted.start(), *wanted.end())
+            &Predicate::Integers(Word { column, part }, ref wanted) => {
+                match (segment.column(column), segment.column(column).word_bounds(part, block)) {
+                    (_, (min, max)) if max < *wanted.start() || *wanted.end() < min => Mask::NONE,
+                    (_, (min, max)) if wanted.contains(&min) && wanted.contains(&max) => candidates,
+                    (column, _) => rows.passing(
+                        effort,
+                        |row| Ok(wanted.contains(&column.get_word(part, row)?)),
+                        |rows, out| Ok(column.decode_word(part, rows, out)?),
+                        |start, values| Mask::between(start, values, *wanted.start(), *wanted.end()),
+                    )?,
+                }
+            }
+            &Predicate::Among(Word { column, part }, ref set) => match segment.column(column) {
+                column if !set.meets(column.word_bounds(part, block)) => Mask::NONE,
+                column => {
+                    effort.values(candidates.count() / 16);
+                    rows.passing(
+                        effort,
+                        |row| Ok(set.contains(column.get_word(part, row)?)),
+                        |rows, out| Ok(column.decode_word(part, rows, out)?),
+                        |start, values| Mask::test(start, values, |value| set.contains(value)),
+                    )?
                 }
             },
             Predicate::Doubles(column, wanted) => {
@@ -143,26 +161,20 @@ impl<'a> Predicate<'a> {
                     {
                         candidates
                     }
-                    (column, _) => {
-                        let span = effort.columns(candidates.span());
-                        let values = &mut [0.0; BLOCK_ROWS][..span.len()];
-                        column.decode_f64(rows(&span), values)?;
-                        candidates & between(span.start, values, *wanted.start(), *wanted.end())
-                    }
+                    (column, _) => rows.passing(
+                        effort,
+                        |row| Ok(wanted.contains(&column.get_f64(row)?)),
+                        |rows, out| Ok(column.decode_f64(rows, out)?),
+                        |start, values| Mask::between(start, values, *wanted.start(), *wanted.end()),
+                    )?,
                 }
             }
             &Predicate::Within { x, y, region, boxed } => {
                 within(segment, block, [x, y], region, boxed, candidates, effort)?
             }
             Predicate::Values(column, Same(test)) => {
-                effort.values(candidates.count());
-                let (column, mut passed) = (segment.column(*column), Mask::NONE);
-                for offset in candidates.iter() {
-                    if test.accepts(Some(column.value(start + offset, &mut [0; 12])?)) {
-                        passed.insert(offset);
-                    }
-                }
-                passed
+                let column = segment.column(*column);
+                rows.each_passing(effort, |row| Ok(test.accepts(Some(column.value(row, &mut [0; 12])?))))?
             }
             Predicate::Documents(Same(filter)) => {
                 effort.documents(candidates.count());
@@ -176,6 +188,52 @@ impl<'a> Predicate<'a> {
                 passed
             }
         })
+    }
+}
+
+/// Some rows of the block that begins at `start`.
+struct Rows {
+    start: usize,
+    candidates: Mask,
+}
+
+impl Rows {
+    /// Tests the rows one by one if they are few, and otherwise decodes their span and tests all of it.
+    #[inline(always)]
+    fn passing<T: Copy + Default>(
+        &self,
+        effort: &mut Effort,
+        passes: impl Fn(usize) -> Result<bool>,
+        decode: impl Fn(Range<usize>, &mut [T]) -> Result<()>,
+        test: impl Fn(usize, &[T]) -> Mask,
+    ) -> Result<Mask> {
+        let span = self.candidates.span();
+        if self.candidates.count() * DECODED_ROWS_PER_READ < span.len() + 64 {
+            return self.each_passing(effort, passes);
+        }
+        let span = effort.columns(span);
+        let (mut short, mut whole);
+        let values = if span.len() <= 64 {
+            short = [T::default(); 64];
+            &mut short[..span.len()]
+        } else {
+            whole = [T::default(); BLOCK_ROWS];
+            &mut whole[..span.len()]
+        };
+        decode(self.start + span.start..self.start + span.end, values)?;
+        Ok(self.candidates & test(span.start, values))
+    }
+
+    #[inline(always)]
+    fn each_passing(&self, effort: &mut Effort, passes: impl Fn(usize) -> Result<bool>) -> Result<Mask> {
+        effort.values(self.candidates.count());
+        let mut passed = Mask::NONE;
+        for offset in self.candidates.iter() {
+            if passes(self.start + offset)? {
+                passed.insert(offset);
+            }
+        }
+        Ok(passed)
     }
 }
 
@@ -194,129 +252,4 @@ pub(super) fn visit_documents(
         pace.step(doc.as_bytes().len())?;
         visit(offset.into(), doc)
     })
-}
-
-/// A comparison as a range of the column's own values, if the operand can be placed among them exactly.
-fn compare(id: ColumnId, column: Column, comparison: Comparison, operand: Value) -> Result<Option<Predicate<'static>>> {
-    if order::rank(column.kind()) != order::rank(operand.kind) {
-        return Ok((!matches!(operand.kind, Kind::MinKey | Kind::MaxKey)).then_some(Predicate::Always(false)));
-    }
-    let at = |value: i64| i128::from(value)..i128::from(value) + 1;
-    // The integers that equal the operand: none, for one that falls between two.
-    let equal = match (column.kind(), operand.as_number()) {
-        (Kind::Double, Some(number)) => return Ok(compare_doubles(id, comparison, number)),
-        (Kind::Int32 | Kind::Int64, Some(number)) => match (number.to_i64(), number) {
-            (Some(whole), _) => at(whole),
-            (None, Number::Double(value)) if !value.is_nan() => {
-                let above = value.ceil().clamp(-1e20, 1e20) as i128;
-                above..above
-            }
-            _ => return Ok(None),
-        },
-        (Kind::Date, _) => at(operand.as_date().expect("the ranks are equal")),
-        (Kind::Bool, _) => at(operand.is_truthy().into()),
-        _ if column.encoding() == Encoding::Text => equal_codes(column, operand)?,
-        _ => return Ok(None),
-    };
-    let (min, max) = match comparison {
-        Comparison::Eq => (equal.start, equal.end - 1),
-        Comparison::Lt => (i128::MIN, equal.start - 1),
-        Comparison::Lte => (i128::MIN, equal.end - 1),
-        Comparison::Gt => (equal.end, i128::MAX),
-        Comparison::Gte => (equal.start, i128::MAX),
-    };
-    let (min, max) = (min.max(i64::MIN.into()), max.min(i64::MAX.into()));
-    Ok(Some(if min > max { Predicate::Always(false) } else { Predicate::Integers(id, min as i64..=max as i64) }))
-}
-
-fn compare_doubles(id: ColumnId, comparison: Comparison, operand: Number) -> Option<Predicate<'static>> {
-    let value = operand.to_f64();
-    (value.is_finite() && operand.compare(Number::Double(value)).is_eq()).then(|| {
-        let wanted = match comparison {
-            Comparison::Eq => value..=value,
-            Comparison::Lt => f64::NEG_INFINITY..=value.next_down(),
-            Comparison::Lte => f64::NEG_INFINITY..=value,
-            Comparison::Gt => value.next_up()..=f64::INFINITY,
-            Comparison::Gte => value..=f64::INFINITY,
-        };
-        Predicate::Doubles(id, wanted)
-    })
-}
-
-fn equal_codes(column: Column, operand: Value) -> Result<Range<i128>> {
-    let (mut low, mut high) = (0, column.dictionary_len());
-    while low < high {
-        let middle = low + (high - low) / 2;
-        match order::compare(column.entry(middle as i64)?, operand) {
-            std::cmp::Ordering::Less => low = middle + 1,
-            std::cmp::Ordering::Greater => high = middle,
-            std::cmp::Ordering::Equal => return Ok(middle as i128..middle as i128 + 1),
-        }
-    }
-    Ok(low as i128..low as i128)
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-fn between<T: PartialOrd + Copy>(start: usize, values: &[T], min: T, max: T) -> Mask {
-    Mask::test(start, values, |value| (min <= value) & (value <= max))
-}
-
-fn within(
-    segment: &Segment,
-    block: usize,
-    columns: [ColumnId; 2],
-    region: &Region,
-    boxed: bool,
-    candidates: Mask,
-    effort: &mut Effort,
-) -> Result<Mask> {
-    let [x, y] = columns.map(|column| segment.column(column));
-    let [(x_min, x_max), (y_min, y_max)] = [x, y].map(|column| column.bounds_f64(block));
-    match region.overlap(&Rect { min: Point { x: x_min, y: y_min }, max: Point { x: x_max, y: y_max } }) {
-        Overlap::Outside => return Ok(Mask::NONE),
-        Overlap::Inside if !x.has_nan(block) && !y.has_nan(block) => return Ok(candidates),
-        _ => {}
-    }
-    let boxes = boxed.then(|| segment.run_boxes(block)).transpose()?;
-    let mut passed = Mask::NONE;
-    for (run, bits) in candidates.runs() {
-        let overlap = boxes.as_ref().and_then(|boxes| boxes.get(run)).map(|rect| region.overlap(&rect));
-        let inside = match overlap.unwrap_or(Overlap::Partial) {
-            Overlap::Outside => 0,
-            Overlap::Inside => bits,
-            Overlap::Partial => {
-                effort.values(RUN_ROWS / 8);
-                let [xs, ys] = decode_run(segment, block, run, columns)?;
-                contained(region, &xs, &ys)
-            }
-        };
-        passed.insert_run(run, bits & inside);
-    }
-    Ok(passed)
-}
-
-/// The coordinates of one run. A short last run is padded with zeros.
-#[inline]
-pub(super) fn decode_run(
-    segment: &Segment,
-    block: usize,
-    run: usize,
-    columns: [ColumnId; 2],
-) -> Result<[[f64; RUN_ROWS]; 2]> {
-    let start = block * BLOCK_ROWS + run * RUN_ROWS;
-    let rows = start..segment.rows().min(start + RUN_ROWS);
-    let mut coordinates = [[0.0; RUN_ROWS]; 2];
-    for (column, out) in columns.into_iter().zip(&mut coordinates) {
-        segment.column(column).decode_f64(rows.clone(), &mut out[..rows.len()])?;
-    }
-    Ok(coordinates)
-}
-
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-fn contained(region: &Region, xs: &[f64; RUN_ROWS], ys: &[f64; RUN_ROWS]) -> u32 {
-    let point = |at: usize| Point { x: xs[at], y: ys[at] };
-    match region {
-        Region::Box(rect) => (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(rect.contains(point(at))) << at),
-        _ => (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(region.contains(point(at))) << at),
-    }
 }

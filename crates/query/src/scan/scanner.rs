@@ -1,6 +1,6 @@
 //! Applying a filter to units of work, on the calling thread while the work is short and on all cores once it is not.
 
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use stipple_document::{Doc, Result};
@@ -9,6 +9,7 @@ use stipple_host::Workers;
 use stipple_store::Table;
 
 use super::by_shape::ByShape;
+use super::compile::Compiler;
 use super::mask::Mask;
 use super::predicate::{Predicate, visit_documents};
 use super::units::{Place, Unit, indexed_region};
@@ -17,13 +18,15 @@ use crate::{Filter, long, poll};
 /// Workers take this many units at a time.
 const UNITS_PER_SHARE: usize = 8;
 
+const COMPILED_PARTS_MAX: usize = 16;
+
 /// Work done so far, in rough nanoseconds. It is counted, not timed, so that a run replays exactly.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Effort(usize);
 
 impl Effort {
     /// Below this, handing work to other threads costs more than it saves.
-    const SHORT_MAX: usize = 300_000;
+    const SHORT_MAX: usize = 200_000;
 
     pub fn is_long(self) -> bool {
         self.0 > Effort::SHORT_MAX
@@ -44,27 +47,39 @@ impl Effort {
     }
 }
 
+impl AddAssign for Effort {
+    fn add_assign(&mut self, more: Effort) {
+        self.0 += more.0;
+    }
+}
+
+/// Lets `work` run on this thread, and if it gives up there, has it go on as long work. It is told which of the two it
+/// is, and says whether it finished.
+#[inline]
+pub(super) fn short_then_long(workers: &Workers, mut work: impl FnMut(bool) -> Result<bool>) -> Result<()> {
+    if work(false)? { Ok(()) } else { long(workers, || work(true).map(drop)) }
+}
+
+/// The filter, as compiled for one part.
+struct Compiled<'a> {
+    part: usize,
+    compiler: Compiler<'a>,
+    predicates: ByShape<Predicate<'a>>,
+}
+
 pub(super) struct Scanner<'a> {
     pub table: &'a Table,
     pub effort: Effort,
     /// The effort at the latest poll.
     polled: Effort,
     filter: &'a Filter,
-    /// The part that `predicates` were compiled for.
-    part: usize,
-    predicates: ByShape<Predicate<'a>>,
+    /// The latest parts, since a nearest search goes back and forth among them.
+    compiled: Vec<Compiled<'a>>,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(table: &'a Table, filter: &'a Filter) -> Scanner<'a> {
-        Scanner {
-            table,
-            effort: Effort::default(),
-            polled: Effort::default(),
-            filter,
-            part: 0,
-            predicates: ByShape::new(),
-        }
+        Scanner { table, effort: Effort::default(), polled: Effort::default(), filter, compiled: Vec::new() }
     }
 
     /// Polls each time that as much has been done as counts as long.
@@ -75,6 +90,16 @@ impl<'a> Scanner<'a> {
         }
         self.polled = self.effort;
         poll()
+    }
+
+    /// The rows that match, of a unit that was planned for the filter.
+    #[inline]
+    pub fn matching(&mut self, unit: &Unit) -> Result<Mask> {
+        if !unit.is_exact {
+            return self.select(unit.place, unit.live(self.table));
+        }
+        self.effort.values(2);
+        self.pace().map(|()| unit.live(self.table))
     }
 
     /// The candidates that match.
@@ -88,12 +113,19 @@ impl<'a> Scanner<'a> {
         let mut matched = Mask::NONE;
         match place {
             Place::Block { part, block } => {
-                if std::mem::replace(&mut self.part, part) != part {
-                    self.predicates = ByShape::new();
-                }
                 let segment = table.parts()[part].segment();
-                let compile = |shape: &_| Predicate::compile(filter, table, segment, shape);
-                self.predicates.split(segment, block, candidates, compile, |_, predicate, share| {
+                let known = self.compiled.iter().rposition(|compiled| compiled.part == part).unwrap_or_else(|| {
+                    if self.compiled.len() == COMPILED_PARTS_MAX {
+                        self.compiled.remove(0);
+                    }
+                    self.effort.values(16);
+                    let (compiler, predicates) = (Compiler::new(table, segment), ByShape::new());
+                    self.compiled.push(Compiled { part, compiler, predicates });
+                    self.compiled.len() - 1
+                });
+                let Compiled { compiler, predicates, .. } = &mut self.compiled[known];
+                let compile = |shape: &_| compiler.compile(filter, shape);
+                predicates.split(segment, block, candidates, compile, |_, predicate, share| {
                     matched = matched | predicate.select(segment, block, share, &mut self.effort)?;
                     Ok(())
                 })?;
@@ -140,11 +172,21 @@ pub(super) fn drive<'a, S: Send>(
     start: impl Fn() -> S + Sync,
     step: impl Fn(&mut S, &mut Scanner<'a>, Place, Mask) -> Result<()> + Sync,
 ) -> Result<Vec<S>> {
-    let visit =
-        |state: &mut S, scanner: &mut Scanner<'a>, unit: &Unit| match scanner.select(unit.place, unit.live(table))? {
-            matched if matched.is_empty() => Ok(()),
-            matched => step(state, scanner, unit.place, matched),
-        };
+    drive_units(table, filter, units, workers, start, |state, scanner, unit| match scanner.matching(unit)? {
+        matched if matched.is_empty() => Ok(()),
+        matched => step(state, scanner, unit.place, matched),
+    })
+}
+
+/// Like [`drive`], but leaves it to `visit` to apply the filter.
+pub(super) fn drive_units<'a, S: Send>(
+    table: &'a Table,
+    filter: &'a Filter,
+    units: &[Unit],
+    workers: &Workers,
+    start: impl Fn() -> S + Sync,
+    visit: impl Fn(&mut S, &mut Scanner<'a>, &Unit) -> Result<()> + Sync,
+) -> Result<Vec<S>> {
     let (mut first, mut scanner, mut done) = (start(), Scanner::new(table, filter), 0);
     // The units so far predict the cost of all of them.
     while done < units.len() && !Effort(scanner.effort.0 / done.max(2) * units.len()).is_long() {

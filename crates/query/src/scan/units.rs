@@ -1,18 +1,26 @@
 //! Choosing the rows that a filter has to look at: by `_id`, by an index, by the 2d boxes, or all of them.
 
-use std::ops::Bound;
-
 use rstar::{AABB, ParentNode, RTreeNode, RTreeObject};
-use stipple_document::{Kind, Path, Result, Value};
+use stipple_document::{Path, Result, Value};
 use stipple_geo::{Overlap, Point, Rect, Region};
-use stipple_store::{BLOCK_ROWS, BlockBox, Candidates, Row, Segment, Table};
+use stipple_store::{BLOCK_ROWS, BlockBox, Row, Table};
 
+use super::lookup::Listing;
 use super::mask::Mask;
-use crate::Filter;
-use crate::filter::{Comparison, Test};
+use super::reached;
+use super::scanner::Effort;
+use crate::filter::Test;
+use crate::{Filter, Pace};
 
-/// An index is used when it leaves less than one row in this many, since its rows are scattered.
-const INDEX_SELECTIVITY_MIN: usize = 64;
+/// An index is used when it leaves less than one in this many of the rows that would be scanned, since its rows are
+/// scattered. Those of an exact listing need no test, so it may be longer.
+const SCANNED_ROWS_PER_LISTED: usize = 48;
+const SCANNED_ROWS_PER_MATCH: usize = 16;
+
+const LISTED_ROWS_PER_WANTED_MAX: usize = 512;
+
+/// A region that meets no more blocks than this is not worth a search of the indexes.
+const FEW_BLOCKS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Place {
@@ -24,20 +32,41 @@ pub(super) enum Place {
     Page(usize),
 }
 
+impl Place {
+    /// The place of a row, and its offset there.
+    #[inline]
+    pub fn of(row: Row) -> (Place, usize) {
+        match row {
+            Row::Segment { part, row } => (Place::Block { part, block: row / BLOCK_ROWS }, row % BLOCK_ROWS),
+            Row::Memtable { page, slot } => (Place::Page(page), slot),
+        }
+    }
+
+    #[inline]
+    pub fn row(self, offset: usize) -> Row {
+        match self {
+            Place::Block { part, block } => Row::Segment { part, row: block * BLOCK_ROWS + offset },
+            Place::Page(page) => Row::Memtable { page, slot: offset },
+        }
+    }
+}
+
 /// The smallest piece of work: some or all of the rows of one place.
 #[derive(Clone)]
 pub(super) struct Unit {
     pub place: Place,
     pub only: Option<Box<Mask>>,
+    /// Whether its rows are known to match the filter that it was planned for.
+    pub is_exact: bool,
 }
 
 impl Unit {
     pub fn whole(place: Place) -> Unit {
-        Unit { place, only: None }
+        Unit { place, only: None, is_exact: false }
     }
 
     pub fn some(place: Place, rows: Mask) -> Unit {
-        Unit { place, only: Some(Box::new(rows)) }
+        Unit { place, only: Some(Box::new(rows)), is_exact: false }
     }
 
     /// The unit's rows that are not deleted.
@@ -53,40 +82,193 @@ impl Unit {
 
 /// Units that hold every matching row once.
 pub(super) fn plan(table: &Table, filter: &Filter) -> Result<Vec<Unit>> {
-    let mut units = Vec::new();
-    if let Some(id) = filter.equality("_id") {
-        table.rows_with_id(id, |row| {
-            match row {
-                Row::Segment { part, row } => add_row(&mut units, Place::Block { part, block: row / BLOCK_ROWS }, row),
-                Row::Memtable { page, slot } => add_row(&mut units, Place::Page(page), slot),
-            }
-            Ok(true)
-        })?;
-        return Ok(units);
-    }
-    for (part, segment) in table.parts().iter().map(|part| part.segment()).enumerate() {
-        let place = |block| Place::Block { part, block };
-        if let Some(rows) = indexed_rows(segment, filter)? {
-            rows.into_iter().for_each(|row| add_row(&mut units, place(row as usize / BLOCK_ROWS), row as usize));
-        } else if let Some((region, spatial)) = indexed_region(table, filter).zip(segment.spatial(table.layout())) {
-            let mut blocks = Vec::new();
-            blocks_meeting(region, spatial.tree().root(), &mut blocks);
-            blocks.sort_unstable();
-            units.extend(blocks.into_iter().map(place).map(Unit::whole));
-        } else {
-            units.extend((0..segment.blocks()).map(place).map(Unit::whole));
+    let mut planner = Planner::new(table, filter);
+    if !planner.add_by_id()? {
+        for part in 0..table.parts().len() {
+            let access = planner.access(part)?;
+            planner.add(part, access)?;
         }
+        planner.add_memtable();
     }
-    units.extend((0..table.memtable().pages().len()).map(Place::Page).map(Unit::whole));
-    Ok(units)
+    Ok(planner.units)
 }
 
-fn add_row(units: &mut Vec<Unit>, place: Place, row: usize) {
-    if units.last().is_none_or(|last| last.place != place) {
-        units.push(Unit::some(place, Mask::NONE));
+/// The ways to reach the matches in one segment.
+#[derive(Default)]
+pub(super) struct Access<'a> {
+    /// The rising blocks that meet the filter's region, if it has one.
+    blocks: Option<Vec<usize>>,
+    scanned_rows: usize,
+    pub listing: Option<Listing<'a>>,
+}
+
+impl Access<'_> {
+    /// Whether the listing is quicker than a scan.
+    fn is_listed(&self) -> bool {
+        self.listing.as_ref().is_some_and(|listing| {
+            let weight = if listing.is_exact { SCANNED_ROWS_PER_MATCH } else { SCANNED_ROWS_PER_LISTED };
+            listing.rows * weight <= self.scanned_rows
+        })
     }
-    let rows = units.last_mut().and_then(|unit| unit.only.as_mut()).expect("the unit lists its rows");
-    rows.insert(row % BLOCK_ROWS);
+
+    /// About how many scattered rows could be read in the time that the quicker way takes to give `count` matches.
+    pub fn cost_rows(&self, count: usize) -> usize {
+        let scanned = self.scanned_rows / SCANNED_ROWS_PER_LISTED + self.scanned_rows.min(count.saturating_mul(2));
+        self.listing.as_ref().filter(|_| self.is_listed()).map_or(scanned, |listing| listing.rows)
+    }
+}
+
+/// Gathers units, a part of the table at a time.
+pub(super) struct Planner<'a> {
+    table: &'a Table,
+    filter: &'a Filter,
+    region: Option<&'a Region>,
+    pub units: Vec<Unit>,
+    pub effort: Effort,
+    pace: Pace,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(table: &'a Table, filter: &'a Filter) -> Planner<'a> {
+        let (region, (units, effort, pace)) = (indexed_region(table, filter), Default::default());
+        Planner { table, filter, region, units, effort, pace }
+    }
+
+    /// Plans the whole table if the filter names the `_id`s that it wants, and says whether it did.
+    pub fn add_by_id(&mut self) -> Result<bool> {
+        let Planner { table, filter, .. } = *self;
+        let is_exact = filter.conjuncts().len() == 1;
+        let listed = || {
+            filter.conjuncts().iter().find_map(|conjunct| match conjunct {
+                Filter::Field(path, Test::In(ids)) if path.as_str() == "_id" => Some(ids),
+                _ => None,
+            })
+        };
+        let mut rows = smallvec::SmallVec::<[Row; 2]>::new();
+        let mut find = |id: Value| -> Result<()> {
+            self.pace.step(0)?;
+            let keep = |row| {
+                rows.push(row);
+                Ok(true)
+            };
+            Ok(table.rows_with_id(id, keep)?)
+        };
+        if let Some(id) = filter.equality("_id") {
+            find(id)?;
+        } else if let Some(ids) =
+            listed().filter(|ids| (ids.len() * SCANNED_ROWS_PER_LISTED) as u64 <= table.documents())
+        {
+            reached("listed ids");
+            ids.iter().try_for_each(find)?;
+        } else {
+            return Ok(false);
+        }
+        rows.sort_unstable();
+        rows.into_iter().for_each(|row| self.add_row(row, is_exact));
+        Ok(true)
+    }
+
+    pub fn access(&mut self, part: usize) -> Result<Access<'a>> {
+        if self.region.is_some_and(|region| region.overlap(&self.table.part_boxes()[part]) == Overlap::Outside) {
+            return Ok(Access { blocks: Some(Vec::new()), ..Access::default() });
+        }
+        self.pace.step(0)?;
+        let segment = self.table.parts()[part].segment();
+        let blocks = self.region.and_then(|region| {
+            let mut blocks = Vec::new();
+            blocks_meeting(region, segment.spatial(self.table.layout())?.tree().root(), &mut blocks);
+            blocks.sort_unstable();
+            Some(blocks)
+        });
+        let scanned_rows = blocks.as_ref().map_or(segment.rows(), |blocks| blocks.len() * BLOCK_ROWS);
+        let listing = match &blocks {
+            Some(blocks) if blocks.len() <= FEW_BLOCKS => None,
+            _ => Listing::best(segment, self.filter.conjuncts(), &mut self.effort)?,
+        };
+        Ok(Access { blocks, scanned_rows, listing })
+    }
+
+    /// Adds every match in a part, by the quicker way.
+    pub fn add(&mut self, part: usize, access: Access) -> Result<()> {
+        if let Some(listing) = access.listing.as_ref().filter(|_| access.is_listed()) {
+            return self.add_listed(part, listing);
+        }
+        let whole = |block| Unit::whole(Place::Block { part, block });
+        match access.blocks {
+            Some(blocks) => self.units.extend(blocks.into_iter().map(whole)),
+            None => self.units.extend((0..self.table.parts()[part].segment().blocks()).map(whole)),
+        }
+        Ok(())
+    }
+
+    /// Adds any `count` of the matches in a part, or all of them.
+    pub fn add_some(&mut self, part: usize, mut access: Access, count: usize) -> Result<()> {
+        let stored = &self.table.parts()[part];
+        match &access.listing {
+            // Where matches are that common, the first blocks hold enough, and side by side.
+            Some(listing) if listing.rows > count && listing.rows * 4 > access.scanned_rows => access.listing = None,
+            Some(listing) if listing.is_exact && !listing.may_repeat && count <= access.cost_rows(0) => {
+                reached("first of a listing");
+                let mut rows = Vec::new();
+                for (index, mut positions) in listing.positions.iter().cloned() {
+                    while rows.len() < count && !positions.is_empty() {
+                        let (known, end) = (rows.len(), positions.end.min(positions.start + count.max(32)));
+                        index.append_rows(positions.start..end, &mut rows)?;
+                        rows.extract_if(known.., |row| !stored.is_live(*row as usize)).for_each(drop);
+                        positions.start = end;
+                    }
+                }
+                rows.truncate(count);
+                self.add_rows(part, rows, true);
+                return Ok(());
+            }
+            // A scan stops once it has enough, which is likely to be long before a listing could be made.
+            Some(listing) if listing.rows / LISTED_ROWS_PER_WANTED_MAX > count.max(8) => access.listing = None,
+            _ => {}
+        }
+        self.add(part, access)
+    }
+
+    pub fn add_listed(&mut self, part: usize, listing: &Listing) -> Result<()> {
+        reached(if listing.is_exact { "exact listing" } else { "inexact listing" });
+        let mut rows = Vec::with_capacity(listing.rows);
+        listing.positions.iter().try_for_each(|(index, positions)| index.append_rows(positions.clone(), &mut rows))?;
+        self.add_rows(part, rows, listing.is_exact);
+        Ok(())
+    }
+
+    /// Adds rows of a part that has no units yet, given in any order.
+    pub fn add_rows(&mut self, part: usize, mut rows: Vec<u32>, is_exact: bool) {
+        let blocks = self.table.parts()[part].segment().blocks();
+        self.effort.values(rows.len().min(blocks * 2) + rows.len() / 8);
+        if rows.len() <= blocks {
+            rows.sort_unstable();
+            return rows.into_iter().for_each(|row| self.add_row(Row::Segment { part, row: row as usize }, is_exact));
+        }
+        let mut masks: Vec<Option<Box<Mask>>> = vec![None; blocks];
+        for row in rows.into_iter().map(|row| row as usize) {
+            masks[row / BLOCK_ROWS].get_or_insert_with(|| Box::new(Mask::NONE)).insert(row % BLOCK_ROWS);
+        }
+        let masks = masks.into_iter().enumerate().filter(|(_, only)| only.is_some());
+        self.units.extend(masks.map(|(block, only)| Unit { place: Place::Block { part, block }, only, is_exact }));
+    }
+
+    /// The rows of one place must come together.
+    fn add_row(&mut self, row: Row, is_exact: bool) {
+        let (place, offset) = Place::of(row);
+        match self.units.last_mut() {
+            Some(Unit { place: last, only: Some(rows), .. }) if *last == place => rows.insert(offset),
+            _ => self.units.push(Unit { is_exact, ..Unit::some(place, Mask::only(offset)) }),
+        }
+    }
+
+    pub fn add_memtable(&mut self) {
+        for (number, page) in self.table.memtable().pages().iter().enumerate() {
+            if self.region.is_none_or(|region| region.overlap(&page.bounds()) != Overlap::Outside) {
+                self.units.push(Unit::whole(Place::Page(number)));
+            }
+        }
+    }
 }
 
 /// Whether the table's boxes describe this path.
@@ -114,56 +296,4 @@ fn blocks_meeting(region: &Region, node: &ParentNode<BlockBox>, blocks: &mut Vec
             RTreeNode::Parent(inner) => blocks_meeting(region, inner, blocks),
         }
     }
-}
-
-/// The rising rows of the most selective index, if any is selective enough.
-fn indexed_rows(segment: &Segment, filter: &Filter) -> Result<Option<Vec<u32>>> {
-    let mut best: Option<Vec<Candidates>> = None;
-    let mut rows_max = segment.rows() / INDEX_SELECTIVITY_MIN;
-    let mut tried: Vec<&Path> = Vec::new();
-    for conjunct in filter.conjuncts() {
-        let Filter::Field(path, test) = conjunct else { continue };
-        let Some(index) = segment.index(path) else { continue };
-        let ranges = match test {
-            Test::In(set) if set.len() <= rows_max => set.iter().map(|value| [Bound::Included(value); 2]).collect(),
-            Test::Compare(..) if !tried.contains(&path) => {
-                tried.push(path);
-                vec![bounds(filter, path)]
-            }
-            _ => continue,
-        };
-        let found: Vec<Candidates> =
-            ranges.into_iter().map(|[lower, upper]| index.rows(lower, upper)).collect::<Result<_, _>>()?;
-        let rows = found.iter().map(Candidates::len).sum();
-        if rows <= rows_max {
-            (best, rows_max) = (Some(found), rows);
-        }
-    }
-    let Some(best) = best else { return Ok(None) };
-    let mut rows = Vec::with_capacity(rows_max);
-    best.iter().try_for_each(|candidates| candidates.append_to(&mut rows))?;
-    rows.sort_unstable();
-    Ok(Some(rows))
-}
-
-/// Bounds on the path's value. They may be joined because an index always offers the rows that hold an array.
-fn bounds<'a>(filter: &'a Filter, path: &Path) -> [Bound<Value<'a>>; 2] {
-    let [mut lower, mut upper] = [Bound::Unbounded; 2];
-    for conjunct in filter.conjuncts() {
-        match conjunct {
-            Filter::Field(tested, Test::Compare(comparison, operand)) if tested == path => {
-                let operand = operand.as_value();
-                match comparison {
-                    _ if operand.kind == Kind::Undefined => {}
-                    Comparison::Eq => return [Bound::Included(operand); 2],
-                    Comparison::Lt => upper = Bound::Excluded(operand),
-                    Comparison::Lte => upper = Bound::Included(operand),
-                    Comparison::Gt => lower = Bound::Excluded(operand),
-                    Comparison::Gte => lower = Bound::Included(operand),
-                }
-            }
-            _ => {}
-        }
-    }
-    [lower, upper]
 }

@@ -4,7 +4,7 @@ use bson::rawdoc;
 use fastrand::Rng;
 use stipple_document::Lookup::{Found, Missing};
 use stipple_document::{DocBuf, Kind, Path, Writer};
-use stipple_store::{BLOCK_ROWS, Encoding, Layout, Resolved, Segment, SegmentBuilder};
+use stipple_store::{BLOCK_ROWS, Encoding, Layout, Narrowed, Resolved, Segment, SegmentBuilder, write_kept};
 
 use crate::samples::{arbitrary, documents_of, layout, scan, segment, sorted};
 
@@ -26,6 +26,15 @@ fn check(documents: &[DocBuf], layout: &Layout) {
         let selection: Vec<u16> = (0..rows.len() as u16).filter(|_| random.f64() < share).collect();
         builder.push_rows(&segment, block, &selection).unwrap();
         selected.extend(selection.iter().map(|&offset| stored[rows.start + usize::from(offset)].clone()));
+
+        let choice = random.u8(..);
+        let keeps = |name: &[u8]| choice >> (name.last().unwrap_or(&0) % 8) & 1 == 1;
+        let (mut narrow, mut expected) = (Vec::new(), Vec::new());
+        Narrowed::new(&segment, &keeps).write_selection(block, &selection, &mut narrow).unwrap();
+        for document in &selected[selected.len() - selection.len()..] {
+            write_kept(document.as_doc(), &keeps, &mut expected);
+        }
+        assert!(narrow == expected);
     }
     assert!(sorted(documents_of(&Segment::from_bytes(builder.finish(layout)).unwrap())) == sorted(selected));
     for path in ["a", "b", "a.a", "b.0", "X", "Loc"] {

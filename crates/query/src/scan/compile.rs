@@ -1,0 +1,235 @@
+//! From a filter to a predicate for each shape of a segment. What columns cannot answer exactly is left to documents.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use stipple_document::{Kind, Number, Path, Result, Value, order};
+use stipple_store::{Column, ColumnId, Encoding, Resolved, Segment, Shape, Table};
+
+use super::by_shape::Same;
+use super::predicate::{IntegerSet, Predicate, Word};
+use super::reached;
+use super::units::is_boxed;
+use crate::Filter;
+use crate::filter::{Comparison, Test};
+
+/// Up to this many values, `$in` is quicker as a comparison for each than as a lookup for each row.
+const COMPARED_INTEGERS_MAX: usize = 4;
+const COMPARED_DOUBLES_MAX: usize = 32;
+
+pub(super) struct Compiler<'a> {
+    table: &'a Table,
+    segment: &'a Segment,
+    /// Tests that are costly to compile, by column and address, so that the shapes of a segment can share them.
+    known: BTreeMap<(ColumnId, usize), Predicate<'a>>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(table: &'a Table, segment: &'a Segment) -> Compiler<'a> {
+        Compiler { table, segment, known: BTreeMap::new() }
+    }
+
+    pub fn compile(&mut self, filter: &'a Filter, shape: &Shape) -> Result<Predicate<'a>> {
+        match filter {
+            Filter::And(members) | Filter::Or(members) => {
+                let compiled = members.iter().map(|member| self.compile(member, shape));
+                Predicate::join(compiled, matches!(filter, Filter::And(_)))
+            }
+            Filter::Not(inner) => Ok(self.compile(inner, shape)?.negated()),
+            Filter::Expr(_) => Ok(Predicate::Documents(Same(filter))),
+            Filter::Field(path, test) => {
+                Ok(self.on_path(path, test, shape)?.unwrap_or(Predicate::Documents(Same(filter))))
+            }
+        }
+    }
+
+    fn on_path(&mut self, path: &Path, test: &'a Test, shape: &Shape) -> Result<Option<Predicate<'a>>> {
+        let segment = self.segment;
+        let is_numeric = |id: ColumnId| matches!(segment.column(id).kind(), Kind::Double | Kind::Int32 | Kind::Int64);
+        Ok(Some(match (shape.resolve(path.as_str()), test) {
+            (Resolved::Missing, _) => Predicate::Always(test.accepts(None)),
+            (Resolved::Column(column), _) => self.on_column(column, test)?,
+            (Resolved::Array(&[x, y, ..]) | Resolved::Document(&[x, y, ..]), Test::Within(region))
+                if is_numeric(x) && is_numeric(y) =>
+            {
+                let boxed = is_boxed(self.table, path) && segment.spatial(self.table.layout()).is_some();
+                Predicate::Within { x, y, region, boxed }
+            }
+            (_, Test::Within(_)) => return Ok(None),
+            (Resolved::Array(_) | Resolved::Document(_), Test::Exists) => Predicate::Always(true),
+            (Resolved::Array(members), Test::Size(size)) => Predicate::Always(members.len() == *size),
+            (Resolved::Array(members), _) if is_about_scalars(test) => {
+                reached("array members");
+                Predicate::join(members.iter().map(|&member| self.on_column(member, test)), false)?
+            }
+            (Resolved::Document(_), _) if is_about_scalars(test) => Predicate::Always(false),
+            _ => return element_at(path, shape).map(|column| self.on_column(column, test)).transpose(),
+        }))
+    }
+
+    fn on_column(&mut self, id: ColumnId, test: &'a Test) -> Result<Predicate<'a>> {
+        let (column, key) = (self.segment.column(id), (id, std::ptr::from_ref(test).addr()));
+        if let Some(known) = self.known.get(&key) {
+            return Ok(known.clone());
+        }
+        let fast = match test {
+            _ if column.encoding() == Encoding::Constant => {
+                Some(Predicate::Always(test.accepts(Some(Value::new(column.kind(), &[])))))
+            }
+            Test::Exists => Some(Predicate::Always(true)),
+            Test::Type(kinds) => Some(Predicate::Always(kinds.contains(&column.kind()))),
+            Test::Size(_) | Test::Within(_) | Test::AnyValue(_) | Test::AnyDocument(_) => {
+                Some(Predicate::Always(false))
+            }
+            Test::Compare(comparison, operand) => compare(id, column, *comparison, operand.as_value())?,
+            Test::In(set) => one_of(id, column, test, set.iter())?,
+            Test::Mod { .. } => None,
+        };
+        let predicate = fast.unwrap_or(Predicate::Values(id, Same(test)));
+        if self.segment.shapes().len() > 1 && (column.encoding() == Encoding::Text || matches!(test, Test::In(_))) {
+            self.known.insert(key, predicate.clone());
+        }
+        Ok(predicate)
+    }
+}
+
+/// Whether the test is one that no array and no document passes as a whole.
+fn is_about_scalars(test: &Test) -> bool {
+    let is_scalar =
+        |operand: Value| !matches!(operand.kind, Kind::Array | Kind::Document | Kind::MinKey | Kind::MaxKey);
+    match test {
+        Test::Compare(_, operand) => is_scalar(operand.as_value()),
+        Test::In(set) => set.iter().all(is_scalar),
+        Test::Mod { .. } => true,
+        _ => false,
+    }
+}
+
+/// The column of a path that ends with a position in an array of scalars.
+fn element_at(path: &Path, shape: &Shape) -> Option<ColumnId> {
+    let (array, position) = path.as_str().rsplit_once('.')?;
+    match (shape.resolve(array), position.as_bytes()) {
+        (Resolved::Array(members), [digit @ b'0'..=b'9']) => members.get(usize::from(digit - b'0')).copied(),
+        _ => None,
+    }
+}
+
+fn one_of<'a, 'b>(
+    id: ColumnId,
+    column: Column,
+    test: &'a Test,
+    operands: impl ExactSizeIterator<Item = Value<'b>>,
+) -> Result<Option<Predicate<'a>>> {
+    let among = |part, members| Predicate::Among(Word { column: id, part }, Arc::new(IntegerSet::new(members)));
+    match column.encoding() {
+        Encoding::Double if operands.len() > COMPARED_DOUBLES_MAX => return Ok(None),
+        // The counter alone turns nearly all other ids away.
+        Encoding::ObjectId => {
+            let counters = operands.filter_map(|operand| Some(Column::object_id_words(operand.as_object_id()?)[2]));
+            return Ok(Some(Predicate::And(vec![among(2, counters.collect()), Predicate::Values(id, Same(test))])));
+        }
+        _ => {}
+    }
+    let each = operands.map(|operand| compare(id, column, Comparison::Eq, operand));
+    let Some(each) = each.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+    let integer = |equal: &Predicate| match equal {
+        Predicate::Integers(_, only) => Some(*only.start()),
+        _ => None,
+    };
+    let integers: Vec<i64> = each.iter().filter_map(integer).collect();
+    if integers.len() > COMPARED_INTEGERS_MAX {
+        reached("integer set");
+        return Ok(Some(among(0, integers)));
+    }
+    Predicate::join(each.into_iter().map(Ok), false).map(Some)
+}
+
+/// A comparison as ranges of the column's own values, if the operand can be placed among them exactly.
+pub(super) fn compare(
+    id: ColumnId,
+    column: Column,
+    comparison: Comparison,
+    operand: Value,
+) -> Result<Option<Predicate<'static>>> {
+    if order::rank(column.kind()) != order::rank(operand.kind) {
+        return Ok((!matches!(operand.kind, Kind::MinKey | Kind::MaxKey)).then_some(Predicate::Always(false)));
+    }
+    // The integers that equal the operand: none, for one that falls between two.
+    let equal = match (column.kind(), operand.as_number()) {
+        (Kind::Double, Some(number)) => return Ok(compare_doubles(id, comparison, number)),
+        (Kind::Int32 | Kind::Int64, Some(number)) => match (number.to_i64(), number) {
+            (Some(whole), _) => only(whole),
+            (None, Number::Double(value)) if !value.is_nan() => {
+                let above = value.ceil().clamp(-1e20, 1e20) as i128;
+                above..above
+            }
+            _ => return Ok(None),
+        },
+        (Kind::Date, _) => only(operand.as_date().expect("the ranks are equal")),
+        (Kind::Bool, _) => only(operand.is_truthy().into()),
+        (Kind::ObjectId, _) => return Ok(operand.as_object_id().map(|bytes| compare_ids(id, comparison, bytes))),
+        _ if column.encoding() == Encoding::Text => equal_codes(column, operand)?,
+        _ => return Ok(None),
+    };
+    Ok(Some(compare_integers(Word { column: id, part: 0 }, comparison, equal)))
+}
+
+fn only(value: i64) -> Range<i128> {
+    i128::from(value)..i128::from(value) + 1
+}
+
+fn compare_integers(word: Word, comparison: Comparison, equal: Range<i128>) -> Predicate<'static> {
+    let (min, max) = match comparison {
+        Comparison::Eq => (equal.start, equal.end - 1),
+        Comparison::Lt => (i128::MIN, equal.start - 1),
+        Comparison::Lte => (i128::MIN, equal.end - 1),
+        Comparison::Gt => (equal.end, i128::MAX),
+        Comparison::Gte => (equal.start, i128::MAX),
+    };
+    let (min, max) = (min.max(i64::MIN.into()), max.min(i64::MAX.into()));
+    if min > max { Predicate::Always(false) } else { Predicate::Integers(word, min as i64..=max as i64) }
+}
+
+/// ObjectIds compare by their first part that differs.
+fn compare_ids(column: ColumnId, comparison: Comparison, operand: [u8; 12]) -> Predicate<'static> {
+    reached("compared ids");
+    let words = Column::object_id_words(operand);
+    let on_part = |part: usize, comparison| compare_integers(Word { column, part }, comparison, only(words[part]));
+    [0, 1].into_iter().rfold(on_part(2, comparison), |later, part| {
+        let tied = Predicate::And(vec![on_part(part, Comparison::Eq), later]);
+        match comparison {
+            Comparison::Eq => tied,
+            Comparison::Lt | Comparison::Lte => Predicate::Or(vec![on_part(part, Comparison::Lt), tied]),
+            Comparison::Gt | Comparison::Gte => Predicate::Or(vec![on_part(part, Comparison::Gt), tied]),
+        }
+    })
+}
+
+fn compare_doubles(id: ColumnId, comparison: Comparison, operand: Number) -> Option<Predicate<'static>> {
+    let value = operand.to_f64();
+    (value.is_finite() && operand.compare(Number::Double(value)).is_eq()).then(|| {
+        let wanted = match comparison {
+            Comparison::Eq => value..=value,
+            Comparison::Lt => f64::NEG_INFINITY..=value.next_down(),
+            Comparison::Lte => f64::NEG_INFINITY..=value,
+            Comparison::Gt => value.next_up()..=f64::INFINITY,
+            Comparison::Gte => value..=f64::INFINITY,
+        };
+        Predicate::Doubles(id, wanted)
+    })
+}
+
+/// The codes of the strings that equal the operand: one, or none.
+pub(super) fn equal_codes(column: Column, operand: Value) -> Result<Range<i128>> {
+    let (mut low, mut high) = (0, column.dictionary_len());
+    while low < high {
+        let middle = low + (high - low) / 2;
+        match order::compare(column.entry(middle as i64)?, operand) {
+            std::cmp::Ordering::Less => low = middle + 1,
+            std::cmp::Ordering::Greater => high = middle,
+            std::cmp::Ordering::Equal => return Ok(only(middle as i64)),
+        }
+    }
+    Ok(low as i128..low as i128)
+}

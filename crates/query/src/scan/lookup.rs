@@ -1,0 +1,191 @@
+//! Searching a segment's ordered indexes for the conditions of a filter.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+use stipple_document::{Kind, Result, Value};
+use stipple_store::{Index, Segment};
+
+use super::reached;
+use super::scanner::Effort;
+use crate::filter::{Comparison, Test};
+use crate::{Filter, Pace};
+
+/// One search of an index costs about as much as scanning this many rows, which bounds the lists that are looked up.
+const SCANNED_ROWS_PER_SEARCH: usize = 256;
+const SEARCHES_MIN: usize = 16;
+/// One search reads about this many values.
+const VALUES_PER_SEARCH: usize = 64;
+
+/// What one index says about some conditions that must all hold.
+pub(super) struct Lookup<'a> {
+    pub index: Index<'a>,
+    /// The sorted positions that the index could not rule out. They do not overlap, and none is empty.
+    pub ranges: SmallVec<[Range<usize>; 1]>,
+    /// How many of the index's first paths have one value throughout each range.
+    pub pinned_paths: usize,
+    /// Whether every row in the ranges meets every condition.
+    pub is_exact: bool,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(segment: &Segment, index: Index<'a>, conjuncts: &[Filter], effort: &mut Effort) -> Result<Lookup<'a>> {
+        let (mut ranges, mut pinned_paths, mut decided) = (smallvec![index.sorted()], 0, 0);
+        let mut pace = Pace::default();
+        for (level, path) in index.paths().iter().enumerate() {
+            // An index may repeat a path, whose conditions must not count twice.
+            let is_new = !index.paths()[..level].contains(path);
+            for conjunct in conjuncts {
+                let mut narrow = |ranges: &SmallVec<[Range<usize>; 1]>, comparison, operand, out: &mut SmallVec<_>| {
+                    for range in ranges {
+                        pace.step(0)?;
+                        effort.values(VALUES_PER_SEARCH);
+                        let found = passing(index, level, range.clone(), comparison, operand)?;
+                        out.extend(Some(found).filter(|found| !found.is_empty()));
+                    }
+                    Result::<()>::Ok(())
+                };
+                let mut narrowed = SmallVec::new();
+                let pins = match conjunct {
+                    Filter::Field(tested, _) if tested != path || !is_new => continue,
+                    Filter::Field(_, Test::Compare(comparison, operand)) if is_ranked(operand.as_value()) => {
+                        narrow(&ranges, *comparison, operand.as_value(), &mut narrowed)?;
+                        *comparison == Comparison::Eq
+                    }
+                    Filter::Field(_, Test::In(set))
+                        if set.len() * ranges.len() <= searches_max(segment) && set.iter().all(is_ranked) =>
+                    {
+                        set.iter().try_for_each(|operand| narrow(&ranges, Comparison::Eq, operand, &mut narrowed))?;
+                        true
+                    }
+                    _ => continue,
+                };
+                reached(if level == 0 { "first path" } else { "later path" });
+                (ranges, decided) = (narrowed, decided + 1);
+                pinned_paths = pinned_paths.max(level + usize::from(pins));
+            }
+            if pinned_paths == level {
+                break;
+            }
+        }
+        Ok(Lookup { index, ranges, pinned_paths, is_exact: decided == conjuncts.len() })
+    }
+
+    /// How many sorted rows are left.
+    pub fn rows(&self) -> usize {
+        self.ranges.iter().map(Range::len).sum()
+    }
+}
+
+/// Positions in a segment's indexes whose rows include every match.
+#[derive(Default)]
+pub(super) struct Listing<'a> {
+    pub positions: SmallVec<[(Index<'a>, Range<usize>); 2]>,
+    pub rows: usize,
+    /// Whether every row is a match.
+    pub is_exact: bool,
+    /// Whether a row may be listed twice.
+    pub may_repeat: bool,
+}
+
+impl<'a> Listing<'a> {
+    /// The shortest listing that the indexes give for conditions that must all hold, if they give any.
+    pub fn best(segment: &'a Segment, conjuncts: &[Filter], effort: &mut Effort) -> Result<Option<Listing<'a>>> {
+        let mut best: Option<Listing> = None;
+        let cost = |listing: &Listing| (listing.rows, !listing.is_exact);
+        let tests = |index: &Index| {
+            conjuncts.iter().any(|conjunct| matches!(conjunct, Filter::Field(path, _) if *path == index.paths()[0]))
+        };
+        for index in segment.indexes().filter(tests) {
+            let listing = Listing::of(&Lookup::new(segment, index, conjuncts, effort)?);
+            if listing.is_exact {
+                return Ok(Some(listing));
+            }
+            best = best.into_iter().chain([listing]).min_by_key(cost);
+        }
+        for conjunct in conjuncts {
+            if let Filter::Or(alternatives) = conjunct
+                && let Some(mut listing) = Listing::union(segment, alternatives, effort)?
+            {
+                listing.is_exact &= conjuncts.len() == 1;
+                best = best.into_iter().chain([listing]).min_by_key(cost);
+            }
+        }
+        Ok(best)
+    }
+
+    fn of(lookup: &Lookup<'a>) -> Listing<'a> {
+        let (index, unsorted) = (lookup.index, lookup.index.unsorted());
+        let (rows, is_exact) = (lookup.rows() + unsorted.len(), lookup.is_exact && unsorted.is_empty());
+        let ranges = lookup.ranges.iter().cloned().chain([unsorted]).filter(|range| !range.is_empty());
+        Listing { positions: ranges.map(|range| (index, range)).collect(), rows, is_exact, may_repeat: false }
+    }
+
+    fn union(segment: &'a Segment, alternatives: &[Filter], effort: &mut Effort) -> Result<Option<Listing<'a>>> {
+        if alternatives.len() > searches_max(segment) {
+            return Ok(None);
+        }
+        let mut all = Listing { is_exact: true, may_repeat: true, ..Listing::default() };
+        for alternative in alternatives {
+            let listing = Listing::best(segment, alternative.conjuncts(), effort)?;
+            let Some(listing) = listing.filter(|listing| all.rows + listing.rows < segment.rows()) else {
+                return Ok(None);
+            };
+            all.positions.extend(listing.positions);
+            (all.rows, all.is_exact) = (all.rows + listing.rows, all.is_exact && listing.is_exact);
+        }
+        reached("union");
+        Ok(Some(all))
+    }
+}
+
+fn searches_max(segment: &Segment) -> usize {
+    SEARCHES_MIN.max(segment.rows() / SCANNED_ROWS_PER_SEARCH)
+}
+
+/// Whether only values of the operand's own rank compare with it.
+fn is_ranked(operand: Value) -> bool {
+    !matches!(operand.kind, Kind::MinKey | Kind::MaxKey)
+}
+
+/// The positions whose value passes, among some that are in the order of that value.
+fn passing(
+    index: Index,
+    level: usize,
+    positions: Range<usize>,
+    comparison: Comparison,
+    operand: Value,
+) -> Result<Range<usize>> {
+    let side = |position| index.with_value(level, position, |value| comparison.side(value, operand));
+    let Some(last) = positions.clone().next_back() else { return Ok(positions) };
+    // Most segments hold nothing of a search for rising values, such as times, and their ends say so.
+    let start = match (side(positions.start)?, side(last)?) {
+        (Ordering::Greater, _) | (_, Ordering::Less) => return Ok(0..0),
+        (Ordering::Equal, Ordering::Equal) => return Ok(positions),
+        (Ordering::Equal, _) => positions.start,
+        (Ordering::Less, at_last) => match bisect(positions.start + 1..last, |position| Ok(side(position)?.is_lt()))? {
+            start if at_last.is_eq() => return Ok(start..positions.end),
+            start => start,
+        },
+    };
+    Ok(start..start + gallop(last - start, |step| Ok(side(start + step)?.is_eq()))?)
+}
+
+/// The first place at which `holds` is false, given that it stays false from there.
+fn bisect(Range { mut start, mut end }: Range<usize>, holds: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+    while start < end {
+        let middle = start.midpoint(end);
+        if holds(middle)? { start = middle + 1 } else { end = middle }
+    }
+    Ok(start)
+}
+
+/// [`bisect`] from zero, for an answer that is likely to be small.
+pub(super) fn gallop(end: usize, holds: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+    let (mut known, mut probe) = (0, 0);
+    while probe < end && holds(probe)? {
+        (known, probe) = (probe + 1, probe * 4 + 1);
+    }
+    bisect(known..probe.min(end), holds)
+}

@@ -1,0 +1,85 @@
+//! Nearest-neighbour search: best first over the boxes of every segment, with documents built for the winners alone.
+//!
+//! A search finds the next so many neighbours and keeps no state but a distance, so a cursor with no limit runs ever
+//! larger searches, each starting where the last one ended.
+
+mod hits;
+mod kernels;
+mod queue;
+mod search;
+
+use std::sync::Arc;
+
+use stipple_document::{Doc, Result};
+use stipple_geo::Point;
+use stipple_host::Workers;
+use stipple_store::Table;
+
+use crate::{Filter, Near};
+use hits::{Hit, Hits};
+
+const FIRST_SEARCH_COUNT: usize = 128;
+const SEARCH_COUNT_MAX: usize = 1 << 17;
+
+pub struct Neighbour<'a> {
+    pub distance: f64,
+    /// The nearest of the document's locations.
+    pub location: Point,
+    pub doc: Doc<'a>,
+}
+
+pub struct Nearest {
+    table: Arc<Table>,
+    near: Near,
+    filter: Arc<Filter>,
+    /// How many more neighbours are passed over, and how many more are looked for, those included.
+    skipped: usize,
+    sought: usize,
+    search_count: usize,
+    found: std::vec::IntoIter<Hit>,
+    /// Whether the last search found all that there is.
+    exhausted: bool,
+    built: Vec<u8>,
+}
+
+impl Nearest {
+    /// Gives the first `sought` neighbours, less the first `skipped`. The table has a 2d index.
+    pub fn new(table: Arc<Table>, near: Near, filter: Arc<Filter>, skipped: usize, sought: usize) -> Nearest {
+        let search_count = if sought == usize::MAX { skipped.saturating_add(FIRST_SEARCH_COUNT) } else { sought };
+        let (found, built) = (Default::default(), Vec::with_capacity(256));
+        Nearest { table, near, filter, skipped, sought, search_count, found, exhausted: false, built }
+    }
+
+    pub(crate) fn held_bytes(&self) -> usize {
+        size_of_val(self.found.as_slice()) + self.built.capacity()
+    }
+
+    /// The next document by distance, and then by `_id`.
+    pub fn next(&mut self, workers: &Workers) -> Result<Option<Neighbour<'_>>> {
+        while self.sought > 0 {
+            if self.found.len() == 0 && !self.exhausted {
+                self.search(workers)?;
+            }
+            let Some(Hit { distance, location, row }) = self.found.next() else { break };
+            self.sought -= 1;
+            if self.skipped == 0 {
+                self.built.clear();
+                self.table.write_document(row, &mut self.built)?;
+                return Ok(Some(Neighbour { distance, location, doc: Doc::trusted(&self.built) }));
+            }
+            self.skipped -= 1;
+        }
+        Ok(None)
+    }
+
+    fn search(&mut self, workers: &Workers) -> Result<()> {
+        let count = self.search_count.min(self.sought).min(SEARCH_COUNT_MAX);
+        let hits = Hits::new(&self.table, &self.near, count, count == self.sought);
+        let hits = search::run(&self.table, &self.filter, hits, workers)?;
+        // A search gives all the documents at its last distance, so the next can start beyond it.
+        self.near.distance_min = hits.last().map_or(f64::INFINITY, |hit| hit.distance).next_up();
+        self.exhausted = hits.len() < count || hits.last().is_some_and(|hit| hit.distance == f64::INFINITY);
+        (self.found, self.search_count) = (hits.into_iter(), count * 4);
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! Filters, indexes, skips and projections.
+
+use stipple_document::{Doc, Docs, Key};
+
+use super::*;
+use crate::scan::{Matches, count};
+use crate::{Batch, Projection};
+
+fn by_id(mut documents: Vec<DocBuf>) -> Vec<DocBuf> {
+    documents.sort_by_cached_key(|doc| Key::of(doc.as_doc().id().unwrap()));
+    documents
+}
+
+#[test]
+fn matches_and_counts_agree_with_a_full_scan() {
+    for_filters(120, |fixture, filter, expected| {
+        assert_eq!(count(&fixture.table, filter, &fixture.workers).unwrap(), expected.len() as u64, "{filter:?}");
+        let documents_max = pick(&mut fixture.random, &[7, 1000, usize::MAX]);
+        let bytes_max = pick(&mut fixture.random, &[2000, usize::MAX]);
+        let (mut matches, mut found, mut done) =
+            (Matches::new(fixture.table.clone(), filter.clone(), 0, usize::MAX), Vec::new(), false);
+        while !done {
+            let mut batch = Batch::default();
+            done = matches.fill(&mut batch, documents_max, bytes_max, None, &fixture.workers).unwrap();
+            assert!(batch.count <= documents_max && batch.bytes.len().saturating_sub(400) < bytes_max);
+            assert_eq!(Docs::trusted(&batch.bytes).count(), batch.count);
+            found.extend(Docs::trusted(&batch.bytes).map(Doc::to_buf));
+        }
+        assert!(by_id(found) == expected, "{filter:?}");
+    });
+    assert_reached(&[
+        "listed ids",
+        "exact listing",
+        "inexact listing",
+        "later path",
+        "union",
+        "counted listing",
+        "integer set",
+        "compared ids",
+        "array members",
+    ]);
+}
+
+#[test]
+fn a_window_holds_distinct_matches_and_a_projection_their_fields() {
+    let projections = [
+        doc! { "w": 1, "at": 1 },
+        doc! { "_id": 0, "n": 1 },
+        doc! { "_id": 1 },
+        doc! { "s": 0, "o": 0, "w": 0 },
+        doc! { "o.x": 1, "i": 1, "s": 1 },
+        doc! { "o.x": 0, "d": 0 },
+        doc! { "s": 1, "twice": { "$literal": 2 } },
+    ];
+    for_filters(40, |fixture, filter, matching| {
+        let random = &mut fixture.random;
+        let (skip, limit) = (pick(random, &[0, 0, 3, 1500]), pick(random, &[0, 1, 5, 300]));
+        let (projection, condition) = (pick(random, &projections), fixture.condition_used.clone());
+        let command = doc! { "find": "c", "filter": condition, "skip": skip as i64, "limit": limit as i64 };
+        let whole = fixture.run(command.clone());
+        let count = matching.len().saturating_sub(skip).min(if limit == 0 { usize::MAX } else { limit });
+        let mut distinct = by_id(whole.clone());
+        distinct.dedup();
+        assert!(whole.len() == count && distinct.len() == count, "{command}");
+        assert!(whole.iter().all(|doc| filter.matches(doc.as_doc()).unwrap()), "{command}");
+
+        let parsed = Projection::parse(encode(projection.clone()).as_doc()).unwrap();
+        let projected = fixture.run(command.into_iter().chain(doc! { "projection": projection }).collect());
+        assert!(projected.into_iter().eq(whole.iter().map(|doc| parsed.apply(doc.as_doc()).unwrap())), "{parsed:?}");
+    });
+    assert_reached(&["first of a listing"]);
+}

@@ -1,0 +1,74 @@
+//! The rows of a block that lie in a region, decided by the boxes of the block and its runs wherever they can tell.
+
+use multiversion::multiversion;
+use stipple_document::Result;
+use stipple_geo::{Overlap, Point, Rect, Region};
+use stipple_store::{BLOCK_ROWS, ColumnId, RUN_ROWS, Segment};
+
+use super::mask::Mask;
+use super::scanner::Effort;
+
+/// `boxed` says that the segment's boxes describe these two columns.
+pub(super) fn within(
+    segment: &Segment,
+    block: usize,
+    columns: [ColumnId; 2],
+    region: &Region,
+    boxed: bool,
+    candidates: Mask,
+    effort: &mut Effort,
+) -> Result<Mask> {
+    let [x, y] = columns.map(|column| segment.column(column));
+    let [(x_min, x_max), (y_min, y_max)] = [x, y].map(|column| column.bounds_f64(block));
+    match region.overlap(&Rect { min: Point { x: x_min, y: y_min }, max: Point { x: x_max, y: y_max } }) {
+        Overlap::Outside => return Ok(Mask::NONE),
+        Overlap::Inside if !x.has_nan(block) && !y.has_nan(block) => return Ok(candidates),
+        _ => {}
+    }
+    let boxes = boxed.then(|| segment.run_boxes(block)).transpose()?;
+    let mut passed = Mask::NONE;
+    for (run, bits) in candidates.runs() {
+        let overlap = boxes.as_ref().and_then(|boxes| boxes.get(run)).map(|rect| region.overlap(&rect));
+        let inside = match overlap.unwrap_or(Overlap::Partial) {
+            Overlap::Outside => 0,
+            Overlap::Inside => bits,
+            Overlap::Partial => {
+                effort.values(RUN_ROWS / 8);
+                let [xs, ys] = decode_run(segment, block, run, columns)?;
+                contained(region, &xs, &ys)
+            }
+        };
+        passed.insert_run(run, bits & inside);
+    }
+    Ok(passed)
+}
+
+/// The coordinates of one run. A short last run is padded with zeros.
+#[inline]
+pub(super) fn decode_run(
+    segment: &Segment,
+    block: usize,
+    run: usize,
+    columns: [ColumnId; 2],
+) -> Result<[[f64; RUN_ROWS]; 2]> {
+    let start = block * BLOCK_ROWS + run * RUN_ROWS;
+    let rows = start..segment.rows().min(start + RUN_ROWS);
+    let mut coordinates = [[0.0; RUN_ROWS]; 2];
+    for (column, out) in columns.into_iter().zip(&mut coordinates) {
+        segment.column(column).decode_f64(rows.clone(), &mut out[..rows.len()])?;
+    }
+    Ok(coordinates)
+}
+
+#[multiversion(targets = "simd")]
+fn contained(region: &Region, xs: &[f64; RUN_ROWS], ys: &[f64; RUN_ROWS]) -> u32 {
+    let point = |at: usize| Point { x: xs[at], y: ys[at] };
+    match region {
+        Region::Box(rect) => (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(rect.contains(point(at))) << at),
+        Region::Circle { center, radius } => {
+            let distances = center.distances(xs, ys);
+            (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(distances[at] <= *radius) << at)
+        }
+        Region::Polygon(_) => (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(region.contains(point(at))) << at),
+    }
+}
