@@ -70,7 +70,7 @@ fn read_boxes(segment: &Segment, layout: &Layout) -> Result<()> {
     let Some(spatial) = segment.spatial(layout) else { return Ok(()) };
     black_box((spatial.bounds(), spatial.tree().iter().count()));
     for block in 0..segment.blocks() {
-        black_box((spatial.block_box(block), spatial.is_one_location_each(block)));
+        black_box(spatial.block_box(block));
         let runs = segment.run_boxes(block)?;
         (0..runs.len()).for_each(|run| _ = black_box(runs.get(run)));
     }
@@ -86,7 +86,7 @@ pub fn use_store(store: &Store) {
             edit.commit().unwrap();
         }
     }
-    (0..3).for_each(|_| store.tick().unwrap());
+    (0..3).for_each(|_| _ = store.tick().unwrap());
     while let Some(merge) = store.plan_reclaim(u64::MAX).or_else(|| store.plan_merge()) {
         let Ok(merged) = merge.run() else { break };
         assert!(store.commit_merge(merged).unwrap());
@@ -103,7 +103,8 @@ fn read_table(table: &Table) -> Result<()> {
             black_box(table.existing_ids(&Doc::trusted(&document).values().collect::<Vec<_>>())?);
         }
     }
-    black_box(table.survey(&[Key::MIN, Key::of(Value::NULL)], 100)?);
+    let plan = stipple_store::SurveyPlan { chunk_bytes: 100, grain_bytes: 10, pieces_max: 50 };
+    black_box(table.survey(&[KeyRange::all()], plan)?);
     for exported in table.export()? {
         let bytes = exported.segment.read(0, usize::MAX)?;
         assert_eq!(content_hash(&bytes), exported.hash);

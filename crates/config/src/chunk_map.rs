@@ -1,122 +1,151 @@
-//! Which shard owns each key of a collection.
+//! A collection's chunks: where each starts, and who owns it. Only the config server holds one.
 //!
-//! A map is a persistent value: a clone is free and a change costs a logarithm, so a router can refresh a million
-//! chunks while requests still use the version before.
+//! A map is a persistent value. The starts lie packed in pages that clones share, so a chunk costs four bytes more than
+//! its key, a split rewrites one page, and a migration rewrites none.
 
 use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use imbl::OrdMap;
-use stipple_document::{Key, KeyRange};
+use stipple_document::{KeyList, KeyRange};
+use stipple_proto::ChunkStart;
 
-/// A shard's Raft group id.
-pub type ShardId = u32;
+use crate::format::StoredChunks;
+use crate::owners::{END, Owners, ShardId, Span};
 
-/// The keys from `start` up to but not including `end`, and their owner. The last ends at `Key::max()`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span<'a> {
-    pub start: &'a [u8],
-    pub end: &'a [u8],
-    pub shard: ShardId,
-}
+const PAGE_KEYS_MAX: usize = 256;
+/// A page ends with the key that takes it past this.
+const PAGE_BYTES_MAX: usize = 16 << 10;
 
-impl Span<'_> {
-    pub fn range(&self) -> KeyRange {
-        KeyRange { start: Key::from_bytes(self.start), end: Key::from_bytes(self.end) }
-    }
-}
-
-/// The bytes of `Key::max()`.
-pub(crate) const END: &[u8] = &[0xFF];
-
-/// Chunks tile the key space from the empty key, so every key has exactly one owner.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct ChunkMap {
-    chunks: OrdMap<Bytes, ShardId>,
-    /// The chunks whose owner differs from the one before. Routing reads only these, so splits never slow it.
-    runs: OrdMap<Bytes, ShardId>,
-    chunk_counts: OrdMap<ShardId, usize>,
+    owners: Owners,
+    /// Every chunk's start, which includes every run's. Each page is filed under its first key.
+    pages: OrdMap<Bytes, Arc<KeyList>>,
+}
+
+impl std::ops::Deref for ChunkMap {
+    type Target = Owners;
+
+    fn deref(&self) -> &Owners {
+        &self.owners
+    }
 }
 
 impl ChunkMap {
     /// One chunk that holds every key.
     pub fn new(shard: ShardId) -> Self {
-        let chunks = OrdMap::unit(Bytes::new(), shard);
-        Self { runs: chunks.clone(), chunks, chunk_counts: OrdMap::unit(shard, 1) }
+        let runs = vec![ChunkStart { start: Bytes::new(), shard }];
+        Self::restore(StoredChunks { runs, starts: Vec::new(), start_bytes: vec![0] })
     }
 
-    pub fn owner(&self, key: &[u8]) -> ShardId {
-        *floor(&self.runs, key).1
+    pub fn restore(stored: StoredChunks) -> Self {
+        let owners = Owners { runs: stored.runs.into(), chunk_counts: Default::default() };
+        let (mut map, mut rest) = (Self { owners: owners.clone(), pages: OrdMap::new() }, &stored.starts[..]);
+        let starts = stored.start_bytes.iter().map(|&bytes| rest.split_off(..bytes as usize).expect("sizes match"));
+        map.file(starts, PAGE_KEYS_MAX);
+        for run in owners.between(&[], END) {
+            *map.owners.chunk_counts.entry(run.shard).or_default() += map.count_in(run);
+        }
+        map
     }
 
-    /// The shards that own a chunk, in id order, each with its number of chunks.
-    pub fn shards(&self) -> impl ExactSizeIterator<Item = (ShardId, usize)> + '_ {
-        self.chunk_counts.iter().map(|(shard, count)| (*shard, *count))
-    }
-
-    pub fn chunk_count_on(&self, shard: ShardId) -> usize {
-        self.chunk_counts.get(&shard).copied().unwrap_or(0)
-    }
-
-    pub fn chunk_count(&self) -> usize {
-        self.chunks.len()
+    pub fn stored(&self) -> StoredChunks {
+        let mut stored = StoredChunks { runs: Vec::clone(&self.runs), ..StoredChunks::default() };
+        stored.starts.reserve_exact(self.pages.values().map(|page| page.bytes()).sum());
+        for start in self.starts_from(&[]) {
+            stored.starts.extend_from_slice(start);
+            stored.start_bytes.push(start.len() as u32);
+        }
+        stored
     }
 
     /// The chunk that holds `key`.
     pub fn chunk(&self, key: &[u8]) -> Span<'_> {
-        spans_from(&self.chunks, key).next().expect("chunks tile the key space")
+        self.chunks_from(key).next().expect("chunks tile the key space")
     }
 
-    /// Every chunk, in key order.
-    pub fn chunks(&self) -> impl Iterator<Item = Span<'_>> {
-        self.chunks_from(&[])
+    /// The shard's chunks that hold some key of the range, in key order. Other shards' chunks cost nothing.
+    pub fn chunks_on<'a>(&'a self, shard: ShardId, range: &'a KeyRange) -> impl Iterator<Item = Span<'a>> {
+        let runs = self.owners(range).filter(move |run| run.shard == shard);
+        runs.flat_map(|run| self.chunks_from(run.start).take_while(move |chunk| chunk.start < run.end))
     }
 
-    /// The chunk that holds `key`, then all later ones.
-    pub(crate) fn chunks_from(&self, key: &[u8]) -> impl Iterator<Item = Span<'_>> + use<'_> {
-        spans_from(&self.chunks, key)
-    }
-
-    /// Cuts a range wherever its owner changes, in key order.
-    pub fn owners<'a>(&'a self, range: &'a KeyRange) -> impl Iterator<Item = Span<'a>> {
-        spans_from(&self.runs, &range.start)
-            .map(|run| Span { start: run.start.max(&range.start), end: run.end.min(&range.end), shard: run.shard })
-            .take_while(|span| span.start < span.end)
-    }
-
-    /// Starts a chunk at `start` if none does, and gives that chunk to `shard`.
-    pub(crate) fn put(&mut self, start: Bytes, shard: ShardId) {
-        *self.chunk_counts.entry(shard).or_insert(0) += 1;
-        if let Some(former) = self.chunks.insert(start.clone(), shard) {
-            self.chunk_counts[&former] -= 1;
-            if self.chunk_counts[&former] == 0 {
-                self.chunk_counts.remove(&former);
+    /// Starts a chunk at each of these keys at which none does.
+    pub fn split(&mut self, starts: &[Bytes]) {
+        let mut starts: Vec<&[u8]> = starts.iter().map(|start| &start[..]).filter(|start| *start < END).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        let mut rest = &starts[..];
+        while let Some(&first) = rest.first() {
+            let page = self.page_of(first).1.clone();
+            let next = self.pages.range::<_, [u8]>((Excluded(first), Unbounded)).next().map_or(END, |(key, _)| key);
+            let own = rest.split_off(..rest.partition_point(|start| *start < next)).expect("it is within the rest");
+            let mut keys: Vec<&[u8]> = page.iter().collect();
+            for &start in own {
+                if keys[..page.len()].binary_search(&start).is_err() {
+                    *self.owners.chunk_counts.entry(self.owners.owner(start)).or_default() += 1;
+                    keys.push(start);
+                }
             }
-        }
-        let before = self.chunks.range::<_, [u8]>((Unbounded, Excluded(&start[..]))).next_back();
-        let after = self.chunks.range::<_, [u8]>((Excluded(&start[..]), Unbounded)).next();
-        let borders =
-            [Some((&start, &shard, before.map(|(_, owner)| owner))), after.map(|(k, o)| (k, o, Some(&shard)))];
-        for (key, owner, owner_before) in borders.into_iter().flatten() {
-            if owner_before == Some(owner) {
-                self.runs.remove(key);
-            } else {
-                self.runs.insert(key.clone(), *owner);
-            }
+            keys.sort();
+            // Even pages, so that single splits do not leave a trail of tiny ones.
+            let page_keys = keys.len().div_ceil(keys.len().div_ceil(PAGE_KEYS_MAX));
+            self.file(keys.into_iter(), page_keys);
         }
     }
-}
 
-fn floor<'a>(starts: &'a OrdMap<Bytes, ShardId>, key: &[u8]) -> (&'a Bytes, &'a ShardId) {
-    starts.get_prev(key).expect("the first chunk starts at the empty key")
-}
+    /// Gives whole chunks to `span.shard`.
+    pub fn assign(&mut self, span: Span) {
+        let counts: Vec<_> = self.between(span.start, span.end).map(|run| (run.shard, self.count_in(run))).collect();
+        for (former, count) in counts {
+            *self.owners.chunk_counts.entry(former).or_default() -= count;
+            *self.owners.chunk_counts.entry(span.shard).or_default() += count;
+        }
+        self.owners.chunk_counts.retain(|_, count| *count > 0);
+        self.owners.assign(span);
+    }
 
-/// The span that holds `key`, then all later ones.
-fn spans_from<'a>(starts: &'a OrdMap<Bytes, ShardId>, key: &[u8]) -> impl Iterator<Item = Span<'a>> + use<'a> {
-    let first = &floor(starts, key).0[..];
-    let mut rest = starts.range::<_, [u8]>((Included(first), Unbounded)).peekable();
-    std::iter::from_fn(move || {
-        let (start, shard) = rest.next()?;
-        Some(Span { start, end: rest.peek().map_or(END, |(end, _)| &end[..]), shard: *shard })
-    })
+    /// Files rising keys as pages, each in place of any page with the same first key.
+    fn file<'a>(&mut self, keys: impl Iterator<Item = &'a [u8]>, page_keys: usize) {
+        let mut keys = keys.peekable();
+        while let Some(&first) = keys.peek() {
+            let mut bytes = 0;
+            let next = || keys.next_if(|_| bytes <= PAGE_BYTES_MAX).inspect(|key| bytes += key.len());
+            let page = std::iter::from_fn(next).take(page_keys).collect();
+            self.pages.insert(Bytes::copy_from_slice(first), Arc::new(page));
+        }
+    }
+
+    fn page_of(&self, key: &[u8]) -> (&Bytes, &Arc<KeyList>) {
+        self.pages.get_prev(key).expect("the first chunk starts at the empty key")
+    }
+
+    /// The page that holds the start of the chunk of `key`, then all later ones.
+    fn pages_from(&self, key: &[u8]) -> impl Iterator<Item = &KeyList> + use<'_> {
+        self.pages.range::<_, [u8]>((Included(&self.page_of(key).0[..]), Unbounded)).map(|(_, page)| &**page)
+    }
+
+    /// The start of the chunk that holds `key`, then all later ones.
+    fn starts_from(&self, key: &[u8]) -> impl Iterator<Item = &[u8]> + use<'_> {
+        let page = self.page_of(key).1;
+        let below = page.count_below(key);
+        let first = if below < page.len() && page.get(below) == key { below } else { below - 1 };
+        (first..page.len()).map(|place| page.get(place)).chain(self.pages_from(key).skip(1).flat_map(KeyList::iter))
+    }
+
+    fn chunks_from(&self, key: &[u8]) -> impl Iterator<Item = Span<'_>> + use<'_> {
+        let mut starts = self.starts_from(key).peekable();
+        std::iter::from_fn(move || {
+            let start = starts.next()?;
+            Some(Span { start, end: starts.peek().copied().unwrap_or(END), shard: self.owner(start) })
+        })
+    }
+
+    /// How many chunks start within the span.
+    fn count_in(&self, span: Span) -> u64 {
+        let pages = self.pages_from(span.start).take_while(|page| page.get(0) < span.end);
+        pages.map(|page| (page.count_below(span.end) - page.count_below(span.start)) as u64).sum()
+    }
 }

@@ -9,6 +9,7 @@ use stipple_proto::{
     BalancerStatus, ChunkSelector, ControlBalancer, MoveChunk, SetChunkSize, SplitChunk, chunk_selector, split_chunk,
 };
 
+use crate::balancer::PAGE_CHUNKS_MAX;
 use crate::catalog::{Catalog, Collection};
 use crate::error::Result;
 use crate::format::{Change, Migrate, Receipt, Split};
@@ -60,10 +61,9 @@ impl Leader {
     }
 
     async fn middle(&self, collection: &Collection, chunk: Span<'_>) -> Result<Bytes> {
-        let range = [wire_range(chunk)];
-        let whole = self.survey(chunk.shard, collection.id(), &range, u64::MAX).await?;
+        let whole = self.survey(collection, &[chunk], u64::MAX, 1).await?.pieces;
         let total: u64 = whole.iter().map(|piece| piece.bson_bytes).sum();
-        let pieces = self.survey(chunk.shard, collection.id(), &range, total / MIDDLE_PIECES + 1).await?;
+        let pieces = self.survey(collection, &[chunk], total / MIDDLE_PIECES + 1, PAGE_CHUNKS_MAX).await?.pieces;
         let cuts = pieces.into_iter().scan(0, |below, piece| {
             let distance = (total / 2).abs_diff(*below);
             *below += piece.bson_bytes;
@@ -103,7 +103,7 @@ impl Leader {
         }
         if request.enabled == Some(false) {
             // After that entry the balancer begins no migration, so these are the last.
-            let ids: Vec<_> = self.catalog()?.collections().filter(is_balancing).map(|found| found.id()).collect();
+            let ids: Vec<_> = self.catalog()?.migrating().filter(is_balancing).map(|found| found.id()).collect();
             for id in ids {
                 self.turn_of(id).await?;
             }
@@ -114,7 +114,7 @@ impl Leader {
         };
         let catalog = self.catalog()?;
         let rounds = self.server.rounds.load(Relaxed);
-        let migrating = catalog.collections().any(|found| is_balancing(&found));
+        let migrating = catalog.migrating().any(|found| is_balancing(&found));
         Ok(BalancerStatus { enabled: !catalog.balancer_stopped, migrating, rounds, compliant })
     }
 }

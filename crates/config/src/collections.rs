@@ -14,7 +14,7 @@ use stipple_proto::{
 use crate::catalog::Collection;
 use crate::chunks::{chunk_bytes_max, open_shard_named};
 use crate::error::Result;
-use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
+use crate::format::{Begin, Change, Create, Define, Receipt, Temporary, Work};
 use crate::leader::Leader;
 use crate::{ShardId, namespace};
 
@@ -173,10 +173,9 @@ impl Leader {
     }
 
     pub async fn drop_collection(self, id: u64) -> Result<()> {
-        match self.turn_of(id).await? {
-            Some((_turn, _)) => self.perform(id, Work::Drop(()), None).await,
-            None => Ok(()),
-        }
+        let Some((turn, _)) = self.turn_of(id).await? else { return Ok(()) };
+        self.commit(Change::Begin(Begin { collection: id, work: Some(Work::Drop(())) })).await?;
+        self.finish_behind(id, turn).await
     }
 
     /// Drops a temporary collection, unless it is renamed first.
@@ -190,6 +189,11 @@ impl Leader {
     pub async fn drop_database(self, request: DropDatabase) -> Result<()> {
         let drops = request.collection_ids.iter().map(|id| self.clone().drop_collection(*id));
         join_all(drops).await.into_iter().collect::<Result<()>>()?;
+        // A drop is answered before its collection has left the catalog.
+        let catalog = self.catalog()?;
+        for leaving in catalog.collections_in(&request.database).filter(|it| it.record.work == Some(Work::Drop(()))) {
+            self.turn_of(leaving.id()).await?;
+        }
         if self.catalog()?.databases.contains_key(&request.database) {
             self.commit(Change::RemoveDatabase(request.database)).await?;
         }

@@ -175,6 +175,9 @@ pub struct Record {
     /// The version at which `work` began.
     #[prost(uint64, tag = "6")]
     pub work_version: u64,
+    /// The version at which some key last changed its owner.
+    #[prost(uint64, tag = "7")]
+    pub owners_version: u64,
     #[prost(oneof = "Work", tags = "10, 11, 12, 13")]
     pub work: Option<Work>,
 }
@@ -183,8 +186,41 @@ pub struct Record {
 pub struct StoredCollection {
     #[prost(message, required, tag = "1")]
     pub record: Record,
-    #[prost(message, repeated, tag = "2")]
-    pub chunks: Vec<ChunkStart>,
+    #[prost(message, required, tag = "3")]
+    pub chunks: StoredChunks,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct StoredChunks {
+    /// The chunks whose owner differs from that of the one before.
+    #[prost(message, repeated, tag = "1")]
+    pub runs: Vec<ChunkStart>,
+    /// The start of every chunk, end to end.
+    #[prost(bytes = "vec", tag = "2")]
+    pub starts: Vec<u8>,
+    /// The size of each.
+    #[prost(uint32, repeated, tag = "3")]
+    pub start_bytes: Vec<u32>,
+}
+
+/// The entries that take the catalog from one index to a later one.
+#[derive(Clone, PartialEq, Message)]
+pub struct Recent {
+    #[prost(uint64, tag = "1")]
+    pub after_index: u64,
+    #[prost(uint64, tag = "2")]
+    pub applied_index: u64,
+    #[prost(bytes = "bytes", repeated, tag = "3")]
+    pub entries: Vec<Bytes>,
+    /// The size of all the entries.
+    #[prost(uint64, tag = "4")]
+    pub bytes: u64,
+}
+
+impl Recent {
+    pub fn after(index: u64) -> Self {
+        Self { after_index: index, applied_index: index, ..Self::default() }
+    }
 }
 
 #[derive(Clone, PartialEq, Message)]

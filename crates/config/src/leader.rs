@@ -40,7 +40,10 @@ impl Turns {
         let mut queues = self.0.lock();
         queues.get(namespace).and_then(Weak::upgrade).unwrap_or_else(|| {
             let queue = Arc::default();
-            queues.retain(|_, queue| queue.strong_count() > 0);
+            // Sweeping only now and then keeps many namespaces at once from costing their square.
+            if queues.len().is_power_of_two() {
+                queues.retain(|_, queue| queue.strong_count() > 0);
+            }
             queues.insert(namespace.to_owned(), Arc::downgrade(&queue));
             queue
         })

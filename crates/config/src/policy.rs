@@ -5,20 +5,41 @@
 
 use crate::ShardId;
 
-/// Bounds how long one migration keeps other work on its collection waiting, unless chunks are set larger.
-const MIGRATION_BYTES_MAX: u64 = 64 << 20;
-/// Bounds the size of the log entries that describe a migration.
-const MIGRATION_CHUNKS_MAX: usize = 4096;
+/// What one migration may carry, which bounds how long it keeps other work on its collection waiting. A donor may have
+/// to read every key that it holds to find the rows, so the allowance grows with the donor.
+const MIGRATION_BYTES_LEAST: u64 = 64 << 20;
+const MIGRATION_BYTES_MOST: u64 = 1 << 30;
+const MIGRATION_ONE_IN: u64 = 16;
 
 /// Two shards that are far enough apart for data to move between them.
 #[derive(Clone, Copy, Debug)]
 pub struct Imbalance {
     pub donor: ShardId,
     pub recipient: ShardId,
+    pub load: Load,
     gap_bytes: u64,
+}
+
+/// What one migration is to carry. It is offered the donor's chunks in key order: taking the lowest keys first moves
+/// neighbours together, and leaves in place the last chunk, which rising keys keep busy.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
     bytes_max: u64,
-    /// What brings one of the two to the mean.
     wanted_bytes: u64,
+    taken_bytes: u64,
+    /// Every chunk must go in the end, so the first goes whatever its size.
+    drains: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Take,
+    Skip,
+    Stop,
+}
+
+fn migration_bytes_max(donor_bytes: u64) -> u64 {
+    (donor_bytes / MIGRATION_ONE_IN).clamp(MIGRATION_BYTES_LEAST, MIGRATION_BYTES_MOST)
 }
 
 /// Pairs each shard that holds too much with the emptiest one, the fullest first.
@@ -34,47 +55,37 @@ pub fn imbalances(sizes: &[(ShardId, u64)], chunk_bytes_max: u64, churn_bytes: u
         .filter(|(_, bytes)| bytes - least > tolerance)
         .map(|&(donor, bytes)| {
             let gap_bytes = bytes - least;
-            // A shard under the mean gives only when the fuller ones cannot, and then meets the recipient halfway.
+            // This brings one of the two to the mean. A shard under the mean gives only when the fuller ones cannot,
+            // and then meets the recipient halfway.
             let wanted_bytes = if bytes > mean { (bytes - mean).min(mean - least) } else { gap_bytes / 2 };
             // Stopping well short of the gap keeps a few writes from making the way back look worthwhile.
-            let bytes_max = (gap_bytes / 4 * 3).min(MIGRATION_BYTES_MAX.max(chunk_bytes_max));
-            Imbalance { donor, recipient, gap_bytes, bytes_max, wanted_bytes }
+            let bytes_max = (gap_bytes / 4 * 3).min(migration_bytes_max(bytes).max(chunk_bytes_max));
+            let load = Load { bytes_max, wanted_bytes, taken_bytes: 0, drains: false };
+            Imbalance { donor, recipient, load, gap_bytes }
         })
         .collect();
     found.sort_by_key(|imbalance| std::cmp::Reverse(imbalance.gap_bytes));
     found
 }
 
-impl Imbalance {
-    /// Picks from the donor's chunks, given in key order with their sizes. Taking the lowest keys first moves
-    /// neighbours together, and leaves in place the last chunk, which rising keys keep busy.
-    pub fn choose<T>(&self, chunks: impl IntoIterator<Item = (T, u64)>) -> Vec<T> {
-        let mut chosen = Vec::new();
-        let mut total = 0;
-        for (chunk, bytes) in chunks {
-            let comes_closer = chosen.is_empty() || total + bytes / 2 < self.wanted_bytes;
-            if bytes > 0 && total + bytes <= self.bytes_max && comes_closer && chosen.len() < MIGRATION_CHUNKS_MAX {
-                chosen.push(chunk);
-                total += bytes;
-            }
-        }
-        chosen
+impl Load {
+    pub fn to_drain(donor_bytes: u64, wanted_bytes: u64) -> Load {
+        Load { bytes_max: migration_bytes_max(donor_bytes), wanted_bytes, taken_bytes: 0, drains: true }
     }
-}
 
-/// Picks the lowest of a draining shard's chunks, up to about `wanted_bytes`. The first goes whatever its size.
-pub fn choose_to_drain<T>(chunks: impl IntoIterator<Item = (T, u64)>, wanted_bytes: u64) -> Vec<T> {
-    let mut chosen = Vec::new();
-    let mut total = 0;
-    for (chunk, bytes) in chunks.into_iter().take(MIGRATION_CHUNKS_MAX) {
-        let is_too_much = total + bytes / 2 > wanted_bytes || total + bytes > MIGRATION_BYTES_MAX;
-        if is_too_much && total > 0 && bytes > 0 {
-            break;
+    /// After the first chunk with rows none is skipped, not even an empty one, so that ownership stays in long runs.
+    pub fn offer(&mut self, bytes: u64) -> Choice {
+        let fits = self.taken_bytes + bytes <= self.bytes_max;
+        if self.taken_bytes == 0 {
+            if !self.drains && (bytes == 0 || !fits) {
+                return Choice::Skip;
+            }
+        } else if bytes > 0 && !(fits && self.taken_bytes + bytes / 2 < self.wanted_bytes) {
+            return Choice::Stop;
         }
-        chosen.push(chunk);
-        total += bytes;
+        self.taken_bytes += bytes;
+        Choice::Take
     }
-    chosen
 }
 
 #[cfg(test)]
@@ -94,6 +105,11 @@ mod tests {
         bytes().max().unwrap() - bytes().min().unwrap()
     }
 
+    fn choose(mut load: Load, chunks: &[u64]) -> Vec<usize> {
+        let choices = chunks.iter().map(|bytes| load.offer(*bytes)).take_while(|choice| *choice != Choice::Stop);
+        choices.enumerate().filter(|(_, choice)| *choice == Choice::Take).map(|(at, _)| at).collect()
+    }
+
     /// Migrates until the policy rests, checking that every step is progress. Returns the number of migrations.
     fn settle(shards: &mut [Vec<u64>]) -> usize {
         let squares = |shards: &[Vec<u64>]| sizes(shards).iter().map(|(_, b)| u128::from(*b).pow(2)).sum::<u128>();
@@ -101,14 +117,14 @@ mod tests {
         loop {
             let Some((imbalance, chosen)) = imbalances(&sizes(shards), MB, 0)
                 .into_iter()
-                .map(|found| (found, found.choose(shards[found.donor as usize].iter().copied().enumerate())))
+                .map(|found| (found, choose(found.load, &shards[found.donor as usize])))
                 .find(|(_, chosen)| !chosen.is_empty())
             else {
                 return migrations;
             };
             let before = squares(shards);
             let moved: Vec<_> = chosen.iter().rev().map(|at| shards[imbalance.donor as usize].remove(*at)).collect();
-            assert!(moved.iter().sum::<u64>() <= MIGRATION_BYTES_MAX);
+            assert!(moved.iter().sum::<u64>() <= MIGRATION_BYTES_LEAST);
             shards[imbalance.recipient as usize].extend(moved);
             assert!(squares(shards) < before);
             migrations += 1;
@@ -127,6 +143,12 @@ mod tests {
         let mut shards = [vec![MB * 5 / 8; 8], vec![], vec![]];
         settle(&mut shards);
         assert_eq!(gap(&shards), MB * 5 / 8);
+    }
+
+    #[test]
+    fn a_large_donor_gives_a_fixed_share_of_itself_each_time() {
+        let load = imbalances(&[(1, 4096 * MB), (2, 0)], MB, 0)[0].load;
+        assert_eq!(choose(load, &[MB; 4096]).len(), 256);
     }
 
     #[test]

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use stipple_document::{Doc, Result, ShardKey};
+use stipple_document::{Doc, Result, ShardKey, bail};
 use stipple_proto::{CollectionInfo, GetRoutes, RoutesUpdate};
 
-use crate::{ChunkMap, ShardId};
+use crate::{Owners, ShardId};
 
 /// One version of a collection's place in the cluster. It may be out of date, and a shard says so when it matters.
 #[derive(Clone, Debug)]
 pub struct Routes {
-    /// Only the id and the shard key are kept fresh by shards' refusals: refresh before reading the rest.
+    /// Shards' refusals keep only the id, the shard key and the owners fresh: refresh before reading the rest.
     pub collection: CollectionInfo,
     /// `None` for an unsharded collection, which is one chunk on its database's primary shard.
     pub shard_key: Option<ShardKey>,
-    pub chunks: ChunkMap,
+    pub chunks: Owners,
     /// Of two `Routes` for one collection id, the one with the higher version is the newer.
     pub version: u64,
     shard_versions: BTreeMap<ShardId, u64>,
@@ -31,14 +31,12 @@ impl Routes {
     /// request. Returns `None` if the namespace has no collection.
     pub fn updated(known: Option<&Routes>, update: RoutesUpdate) -> Result<Option<Routes>> {
         let Some(collection) = update.collection else { return Ok(None) };
-        let mut chunks = match known {
-            Some(known) if known.collection.id == collection.id => known.chunks.clone(),
-            // A full answer names the first chunk too, which replaces this owner.
-            _ => ChunkMap::new(0),
+        let runs = match known.filter(|known| known.collection.id == collection.id) {
+            _ if !update.runs.is_empty() => update.runs.into(),
+            Some(known) => known.chunks.runs.clone(),
+            None => bail!(InternalError, "the routes of {} name no owner", collection.namespace),
         };
-        for chunk in update.chunks {
-            chunks.put(chunk.start, chunk.shard);
-        }
+        let chunks = Owners { runs, chunk_counts: update.chunk_counts.into_iter().collect() };
         let shard_key = shard_key(&collection)?;
         let shard_versions = update.shard_versions.into_iter().collect();
         Ok(Some(Routes { collection, shard_key, chunks, version: update.version, shard_versions }))

@@ -21,9 +21,10 @@ use tokio::time::sleep;
 
 use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
+use crate::files::FOLDER;
 use crate::format::Work;
 use crate::leader::{Leader, Turns};
-use crate::machine::{FOLDER, Machine};
+use crate::machine::Machine;
 use crate::reconciler::Reports;
 
 /// Keeps rounds that fail at once from spinning.
@@ -56,8 +57,8 @@ impl ConfigServer {
         replicas: &Replicas,
         seed: Members,
     ) -> Result<Arc<Self>, Fault> {
-        let disk = host.disk.clone();
-        let machine = Arc::new(host.workers.blocking(move || Machine::open(disk)).await?);
+        let (disk, workers) = (host.disk.clone(), host.workers.clone());
+        let machine = Arc::new(host.workers.blocking(move || Machine::open(disk, workers)).await?);
         let group = replicas.open(CONFIG_GROUP, machine.clone()).await?;
         let (turns, editing, reports, rounds, settled) = Default::default();
         let drains = Semaphore::new(DRAINS_MAX);
@@ -136,7 +137,11 @@ impl Leader {
             }
             Kind::ListCollections(list) => {
                 let catalog = self.catalog()?;
-                let records = catalog.collections_in(&list.database).map(|collection| &collection.record);
+                let collections: Vec<_> = match list.name {
+                    Some(name) => catalog.named(&format!("{}.{name}", list.database)).into_iter().collect(),
+                    None => catalog.collections_in(&list.database).collect(),
+                };
+                let records = collections.into_iter().map(|collection| &collection.record);
                 let listed = records.filter(|record| record.temporary.is_none() && record.work != Some(Work::Drop(())));
                 Answer::Collections(CollectionList { collections: listed.map(|record| record.info.clone()).collect() })
             }

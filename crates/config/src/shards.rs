@@ -6,18 +6,20 @@ use bytes::Bytes;
 use stipple_document::bail;
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
-use stipple_proto::{KeyRange, ShardRequest, SurveyPiece, SurveyRequest, UsageRequest, UsageResponse};
+use stipple_proto::{KeyRange, ShardRequest, SurveyRequest, SurveyResponse, UsageRequest, UsageResponse};
 use stipple_rpc::GroupClient;
 
-use crate::chunk_map::END;
+use crate::catalog::Collection;
 use crate::error::{Error, Result};
 use crate::leader::Leader;
+use crate::owners::END;
 use crate::{ShardId, Span};
 
 /// How long to look for a shard's leader: several elections.
 pub const PATIENCE: Duration = Duration::from_secs(10);
-/// Bounds the size of one survey's messages.
-const SURVEY_CHUNKS_MAX: usize = 1 << 16;
+/// A survey judges a full chunk by this many sampled keys, or by one for each `GRAIN_BYTES_MAX` if that makes more.
+const CHUNK_GRAINS: u64 = 128;
+const GRAIN_BYTES_MAX: u64 = 8 << 10;
 
 impl Leader {
     pub async fn call(&self, shard: ShardId, kind: Kind, patience: Duration) -> Result<Answer> {
@@ -43,31 +45,38 @@ impl Leader {
         }
     }
 
-    /// Gives up after `patience` even on a shard that shows signs of life.
+    /// Asks how a shard is, and of none of its collections.
     pub async fn usage(&self, shard: ShardId, patience: Duration) -> Option<UsageResponse> {
-        match tokio::time::timeout(patience, self.call(shard, Kind::Usage(UsageRequest {}), patience)).await {
+        self.usage_of(shard, UsageRequest::default(), patience).await
+    }
+
+    /// Gives up after `patience` even on a shard that shows signs of life.
+    pub async fn usage_of(&self, shard: ShardId, request: UsageRequest, patience: Duration) -> Option<UsageResponse> {
+        match tokio::time::timeout(patience, self.call(shard, Kind::Usage(request), patience)).await {
             Ok(Ok(Answer::Usage(usage))) => Some(usage),
             _ => None,
         }
     }
 
-    /// Measures chunks on their owner, cutting those above `chunk_bytes_max` into pieces.
+    /// Measures one or more chunks on their one owner, cutting those above `chunk_bytes_max` into pieces.
     pub async fn survey(
         &self,
-        shard: ShardId,
-        collection: u64,
-        chunks: &[KeyRange],
+        collection: &Collection,
+        chunks: &[Span<'_>],
         chunk_bytes_max: u64,
-    ) -> Result<Vec<SurveyPiece>> {
-        let mut pieces = Vec::new();
-        for page in chunks.chunks(SURVEY_CHUNKS_MAX) {
-            let request = SurveyRequest { collection, chunks: page.to_vec(), chunk_bytes_max };
-            let Answer::Survey(survey) = self.call(shard, Kind::Survey(request), PATIENCE).await? else {
-                return Err(unexpected());
-            };
-            pieces.extend(survey.pieces);
+        pieces_max: usize,
+    ) -> Result<SurveyResponse> {
+        let request = SurveyRequest {
+            collection: collection.id(),
+            chunks: chunks.iter().copied().map(wire_range).collect(),
+            chunk_bytes_max,
+            grain_bytes: GRAIN_BYTES_MAX.min(collection.record.info.chunk_bytes_max / CHUNK_GRAINS),
+            pieces_max: pieces_max as u32,
+        };
+        match self.call(chunks[0].shard, Kind::Survey(request), PATIENCE).await? {
+            Answer::Survey(survey) => Ok(survey),
+            _ => Err(unexpected()),
         }
-        Ok(pieces)
     }
 }
 
@@ -79,4 +88,9 @@ pub fn unexpected() -> Error {
 pub fn wire_range(span: Span) -> KeyRange {
     let end = if span.end == END { &[] } else { span.end };
     KeyRange { start: Bytes::copy_from_slice(span.start), end: Bytes::copy_from_slice(end) }
+}
+
+/// The reverse of [`wire_range`].
+pub fn span_of(range: &KeyRange, shard: ShardId) -> Span<'_> {
+    Span { start: &range.start, end: if range.end.is_empty() { END } else { &range.end }, shard }
 }

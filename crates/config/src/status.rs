@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use stipple_proto::{
     ClusterStatus, GroupMember, GroupStatus, Members, MembershipRequest, NodeStatus, Removal, ReplicaStanding,
-    ReplicaState, UsageResponse,
+    ReplicaState, UsageRequest, UsageResponse,
 };
 use stipple_rpc::{CONFIG_GROUP, GroupClient};
 use tokio::time::timeout;
@@ -41,7 +41,8 @@ impl Leader {
     pub async fn status(self) -> Result<ClusterStatus> {
         self.await_reports().await?;
         let shards: Vec<_> = self.catalog()?.shards().map(|shard| shard.id).collect();
-        let usages = join_all(shards.iter().map(|shard| self.usage(*shard, USAGE_PATIENCE))).await;
+        let everything = UsageRequest { changed_after: Some(0), collection: None };
+        let usages = join_all(shards.iter().map(|shard| self.usage_of(*shard, everything, USAGE_PATIENCE))).await;
         let catalog = self.catalog()?;
         let (members, sight) = (&catalog.members, self.probe(self.sight(&catalog.members)).await);
         let nodes = members.nodes.iter().map(|node| {
@@ -72,7 +73,9 @@ impl Leader {
         let plan = placement::plan(members, &sight);
         let mut work = [plan.steps, plan.obstacles, node_work(members, &sight), data_work(&catalog)].concat();
         members.groups.iter().for_each(|group| work.extend(group_work(members, group, &sight)));
-        let uneven = self.uneven(&catalog, AllUsages::of(shards.iter().copied().zip(usages.clone())));
+        let mut all = AllUsages::default();
+        all.hear(shards.iter().copied().zip(usages.clone()));
+        let uneven = self.uneven(&catalog, &all);
         work.extend(uneven.into_iter().map(|namespace| format!("{namespace} is being evened out")));
         let takes_data = |(shard, usage): (&ShardId, &Option<UsageResponse>)| {
             !catalog.is_closed(*shard) && usage.as_ref().is_some_and(|usage| usage.short_nodes.is_empty())
@@ -177,7 +180,7 @@ fn data_work(catalog: &Catalog) -> Vec<String> {
         let Removal { chunks, collections, .. } = catalog.remains(shard.id);
         format!("{} is being removed; chunks left: {chunks}, unsharded collections left: {collections}", shard.name)
     });
-    let migrations = catalog.collections().filter_map(|collection| {
+    let migrations = catalog.migrating().filter_map(|collection| {
         let migration = collection.migration()?;
         let (from, to) = (name(migration.donor), name(migration.recipient));
         Some(format!("data of {} is moving from {from} to {to}", collection.namespace()))

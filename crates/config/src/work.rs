@@ -47,7 +47,8 @@ impl Leader {
         Ok(refusal)
     }
 
-    /// Finishes a creation or a rename, whose last entry changes no routes, without making the client wait for it.
+    /// Finishes a creation, a rename or a drop without making the client wait for the last entry, which changes
+    /// nothing that a request could see before it has waited for the turn.
     pub async fn finish_behind(&self, id: u64, turn: Turn) -> Result<()> {
         if self.collection(id)?.record.work.is_some() {
             self.push(id).await?;

@@ -207,7 +207,11 @@ impl Cluster {
 
     /// In name order. An empty name stands for every database.
     pub async fn collections_in(&self, database: &str) -> Result<Vec<CollectionInfo>> {
-        let list = config_request::Kind::ListCollections(ListCollections { database: database.to_owned() });
+        self.list(ListCollections { database: database.to_owned(), name: None }).await
+    }
+
+    pub async fn list(&self, request: ListCollections) -> Result<Vec<CollectionInfo>> {
+        let list = config_request::Kind::ListCollections(request);
         Ok(answer_of!(config_response::Collections, self.config(list).await?)?.collections)
     }
 

@@ -79,7 +79,8 @@ impl Cut {
     async fn attempt(router: &Router) -> Result<Cut, Setback> {
         // No shard is held until all are known to have leaders.
         let shards = Catalog::shards(router).await?;
-        try_join_all(shards.values().map(|shard| shard.call(Kind::Usage(UsageRequest {}))).collect::<Vec<_>>()).await?;
+        try_join_all(shards.values().map(|shard| shard.call(Kind::Usage(UsageRequest::default()))).collect::<Vec<_>>())
+            .await?;
         let before = Catalog::read(router).await?;
         // A task of its own learns of every pin that is made, even if the client goes meanwhile.
         let pinning = router.host.spawn(Cut::pin(router.host.clone(), before.shards.clone()));

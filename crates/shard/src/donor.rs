@@ -56,7 +56,25 @@ impl Outgoing {
     }
 }
 
+/// Lets reads pass a migration's freeze. The task that runs the migration is the only one that can propose its commit,
+/// and drops this first.
+struct Unproposed<'a> {
+    shard: &'a Shard,
+    migration: u64,
+}
+
+impl Drop for Unproposed<'_> {
+    fn drop(&mut self) {
+        self.shard.unproposed.lock().remove(&self.migration);
+    }
+}
+
 impl Shard {
+    /// Whether the recipient of frozen keys could be serving them by now.
+    pub(crate) fn may_have_handed_over(&self, standing: &Standing) -> bool {
+        standing.migration.as_ref().is_none_or(|plan| !self.unproposed.lock().contains(&plan.id))
+    }
+
     pub(crate) async fn donate(self: &Arc<Self>, plan: MigrationPlan) -> Result<DonateResponse> {
         self.resolve_before(plan.collection, plan.id).await?;
         let turn = self.turn(plan.collection).await?;
@@ -111,6 +129,8 @@ impl Shard {
         let table = turn.table()?;
         let records = self.machine.state().collections.get(&plan.collection).map(|found| found.records.all().collect());
         drop(turn);
+        self.unproposed.lock().insert(plan.id);
+        let _unproposed = Unproposed { shard: self, migration: plan.id };
 
         let keys = KeySet::from_wire(&plan.ranges);
         let layout = table.layout().clone();
@@ -120,6 +140,7 @@ impl Shard {
         courier.send(Vec::new(), records.unwrap_or_default()).await?;
 
         for round in 1.. {
+            self.locate(&mut courier, &keys).await?;
             let mut turn = self.turn_in(term, plan.collection).await?;
             let (backlog, bytes) = take_backlog(&mut turn, plan)?;
             let last = bytes <= FREEZE_BYTES_MAX || round == CATCH_UP_ROUNDS_MAX;
@@ -137,18 +158,34 @@ impl Shard {
         Ok(true)
     }
 
+    /// Finds the rows in the segments that are new since the copy, so that deleting them adds little to the freeze.
+    async fn locate(&self, courier: &mut Courier<'_>, keys: &KeySet) -> Result<()> {
+        let Some(table) = self.machine.store.table(courier.plan.collection) else { return Ok(()) };
+        let ranges = keys.ranges();
+        Ok(self.prepare(courier, move || table.locate_ranges(&ranges)).await??)
+    }
+
+    /// Runs long work, and keeps the recipient from giving up meanwhile.
+    async fn prepare<T: Send + 'static>(
+        &self,
+        courier: &mut Courier<'_>,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let mut work = pin!(self.host.workers.bulk_blocking(work));
+        loop {
+            match timeout(SILENCE_MAX, &mut work).await {
+                Ok(result) => return Ok(result),
+                Err(_) => courier.deliver(Bytes::new()).await?,
+            }
+        }
+    }
+
     /// Holds one encoded segment at a time, however much moves.
     async fn copy_rows(&self, courier: &mut Courier<'_>, table: Arc<Table>, keys: &KeySet) -> Result<()> {
         let mut extraction = table.extraction(&keys.ranges());
         loop {
-            let mut step = pin!(self.host.workers.blocking(move || (extraction.next(), extraction)));
             let segment;
-            (segment, extraction) = loop {
-                match timeout(SILENCE_MAX, &mut step).await {
-                    Ok(stepped) => break stepped,
-                    Err(_) => courier.deliver(Bytes::new()).await?,
-                }
-            };
+            (segment, extraction) = self.prepare(courier, move || (extraction.next(), extraction)).await?;
             let Some(segment) = segment.transpose()? else { return Ok(()) };
             courier.send(vec![Action::Segment(segment).into()], Vec::new()).await?;
         }

@@ -9,6 +9,7 @@ mod cursors;
 mod define;
 mod donor;
 mod error;
+mod growth;
 mod insert;
 mod lane;
 mod machine;
@@ -30,6 +31,7 @@ mod tests;
 mod upkeep;
 mod write;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -74,6 +76,8 @@ pub struct Shard {
     cursors: Mutex<Cursors>,
     backups: Mutex<Backups>,
     short_followers: Mutex<ShortFollowers>,
+    /// The migrations that this replica is donating, and whose commit it has not yet proposed.
+    unproposed: Mutex<BTreeSet<u64>>,
     /// Woken when a backup's hold or a reservation ends before its time.
     unblocked: Notify,
     /// Held during a merge, so that an index build and the background never work on the same segments.
@@ -84,16 +88,6 @@ impl Shard {
     /// Opens this node's replica of the shard `group`, which [`Replicas::create`] has made, and serves it until it is
     /// stopped. Other groups are found through the network's directory.
     pub async fn start(
-        host: Host,
-        network: Arc<dyn Network>,
-        replicas: &Replicas,
-        cache: &Arc<Cache>,
-        group: GroupId,
-    ) -> Result<Arc<Shard>, Fault> {
-        Shard::start_with(host, network, replicas, cache, group, Limits::default()).await
-    }
-
-    pub async fn start_with(
         host: Host,
         network: Arc<dyn Network>,
         replicas: &Replicas,
@@ -114,6 +108,7 @@ impl Shard {
             cursors: Mutex::default(),
             backups: Mutex::default(),
             short_followers: Mutex::default(),
+            unproposed: Mutex::default(),
             unblocked: Notify::new(),
             merging: tokio::sync::Mutex::default(),
         });

@@ -15,12 +15,15 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use prost::Message;
 use stipple_host::{Host, Space, Workers};
+use stipple_proto::GrowthRequest;
 use stipple_replica::{Entry, Fault, NoSpace, Snapshot, SnapshotFile, StateMachine};
 use stipple_store::{Checkpoint, Edit, Recovered, Store, Table};
 use tokio::sync::Notify;
 
 use crate::change::{self, Change};
+use crate::growth::Growth;
 use crate::records::{Records, SessionRecord};
+use crate::spans::KeySet;
 use crate::standing::{Standing, layout_of, same_layout};
 
 const EXPIRY_PERIOD_MICROS: u64 = 60_000_000;
@@ -35,6 +38,7 @@ pub struct Machine {
     state: RwLock<State>,
     /// Held while the store may be ahead of `state`.
     applying: Mutex<()>,
+    growth: Mutex<Growth>,
     /// False once the folder is no longer this replica's. Shared while the folder is in use.
     is_open: RwLock<bool>,
     /// The last checkpoint did not fit, so whatever is written stays in memory, however much the disk has free.
@@ -59,6 +63,8 @@ pub struct Collection {
     pub written_bytes: u64,
     /// Counts applied changes, so that the leader can tell which of its proposals the table holds. It is not stored.
     pub changes: u64,
+    /// No later entry has changed the collection. It is not stored.
+    pub changed_index: u64,
 }
 
 /// The manifest's metadata. This is a stored format.
@@ -90,6 +96,7 @@ impl Machine {
             standing_changed: Notify::new(),
             state,
             applying: Mutex::new(()),
+            growth: Mutex::default(),
             is_open: RwLock::new(true),
             owes_checkpoint: AtomicBool::new(false),
             workers: host.workers.clone(),
@@ -143,6 +150,24 @@ impl Machine {
         }
     }
 
+    /// The same for one table, which may be staged or gone.
+    pub fn refresh_table(&self, id: u64) {
+        let _applying = self.applying.lock();
+        let _replaced = self
+            .state
+            .write()
+            .collections
+            .get_mut(&id)
+            .map(|found| std::mem::replace(&mut found.table, self.table(id)));
+    }
+
+    /// Where the collection has grown, and its `written_bytes`. It waits for the entries that are being applied.
+    pub fn take_growth(&self, request: &GrowthRequest) -> Option<(KeySet, u64)> {
+        let _applying = self.applying.lock();
+        let written_bytes = self.state().collections.get(&request.collection)?.written_bytes;
+        Some((self.growth.lock().take(request, written_bytes), written_bytes))
+    }
+
     fn table(&self, collection: u64) -> Arc<Table> {
         self.store.table(collection).expect("every collection has a table")
     }
@@ -168,6 +193,7 @@ impl Machine {
                 change.records.drain(..).for_each(|record| collection.records.merge(record, entry.time_micros));
                 collection.written_bytes += written_bytes;
                 collection.changes += 1;
+                collection.changed_index = entry.index;
             }
             state.advance_to(entry);
         }
@@ -182,6 +208,7 @@ impl Machine {
         if change.drop {
             edit.remove(id);
             edit.remove(staged_id);
+            self.growth.lock().forget(id);
         }
         if let Some(standing) = &change.standing {
             match self.standing(id) {
@@ -194,6 +221,7 @@ impl Machine {
                 && change.publish
             {
                 written_bytes += staged.bson_bytes();
+                self.growth.lock().note_keys(id, &standing.owned.without(&self.standing(id).expect(EXISTS).owned));
                 edit.table_mut(id).expect(EXISTS).absorb(staged);
             }
         }
@@ -203,7 +231,11 @@ impl Machine {
             }
             apply_or_condemn(change, edit.table_mut(staged_id).expect(EXISTS))?;
         } else if !change.effects.is_empty() {
-            written_bytes += apply_or_condemn(change, edit.table_mut(id).expect(EXISTS))?;
+            let table = edit.table_mut(id).expect(EXISTS);
+            written_bytes += apply_or_condemn(change, table)?;
+            if written_bytes > 0 {
+                self.growth.lock().note_effects(id, &change.effects, table.layout());
+            }
         }
         Ok(written_bytes)
     }
@@ -274,6 +306,7 @@ impl StateMachine for Machine {
         let recovered = self.store.install(files).map_err(|fault| self.put_off_if_full(fault))?;
         let state = State::recover(&self.store, recovered)?;
         *self.state.write() = state;
+        *self.growth.lock() = Growth::default();
         Ok(())
     }
 }
@@ -283,7 +316,8 @@ impl State {
         let (id, standing) = (standing.definition.id, Arc::new(standing));
         let Some(collection) = self.collections.get_mut(&id) else {
             let records = Records::default();
-            self.collections.insert(id, Collection { table, standing, records, written_bytes: 0, changes: 0 });
+            let collection = Collection { table, standing, records, written_bytes: 0, changes: 0, changed_index: 0 };
+            self.collections.insert(id, collection);
             return;
         };
         if collection.standing.definition.shard_key != standing.definition.shard_key {
@@ -320,7 +354,8 @@ impl State {
             let table = store.table(id).ok_or_else(|| format!("the manifest has no table for collection {id}"))?;
             let mut records = Records::default();
             stored_records.into_iter().for_each(|record| records.merge(record, 0));
-            collections.insert(id, Collection { table, standing: standing.into(), records, written_bytes, changes: 0 });
+            let (standing, changed_index) = (standing.into(), recovered.applied_index);
+            collections.insert(id, Collection { table, standing, records, written_bytes, changes: 0, changed_index });
         }
         let dropped = dropped.into_iter().collect();
         Ok(State { collections, dropped, applied_index: recovered.applied_index, expiry_period })

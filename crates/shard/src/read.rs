@@ -34,7 +34,8 @@ impl Shard {
     pub(crate) async fn view(&self, collection: u64, ownership_version: u64, filter: &Filter) -> Result<Arc<Table>> {
         self.group.read_barrier().await?;
         let (standing, table) = self.pin(collection, ownership_version)?;
-        if standing.freezes(|| keys_of(filter, table.layout())) { Err(STALE) } else { Ok(table) }
+        let is_barred = standing.freezes(|| keys_of(filter, table.layout())) && self.may_have_handed_over(&standing);
+        if is_barred { Err(STALE) } else { Ok(table) }
     }
 
     /// The applied standing and table, if the ownership is the one that the router assumed.

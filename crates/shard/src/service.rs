@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use crate::Shard;
 use crate::error::{Failure, Result, to_call};
+use crate::insert::is_large;
 use crate::standing::Standing;
 
 /// How long a request waits for a migration to settle before it is sent back.
@@ -57,6 +58,10 @@ impl Shard {
                 done(())
             }
             Kind::MapReduce(request) => Answer::Batch(self.map_reduce(request).await?),
+            Kind::Write(request) if is_large(&request) => {
+                let shard = self.clone();
+                Answer::Written(self.host.workers.bulk(Box::pin(async move { shard.write(&request).await })).await?)
+            }
             Kind::Write(request) => Answer::Written(self.write(&request).await?),
             Kind::Recall(request) => Answer::Recalled(Box::pin(self.recall(request)).await?),
             Kind::Stats(request) => Answer::Stats(self.stats(request).await?),
@@ -64,7 +69,8 @@ impl Shard {
                 Answer::Defined(Box::pin(self.define(required(request.definition)?, request.ownership)).await?)
             }
             Kind::Drop(request) => done(Box::pin(self.drop_collection(request.collection)).await?),
-            Kind::Usage(_) => Answer::Usage(self.usage().await?),
+            Kind::Usage(request) => Answer::Usage(self.usage(request).await?),
+            Kind::Growth(request) => Answer::Growth(Box::pin(self.growth(request)).await?),
             Kind::Survey(request) => Answer::Survey(Box::pin(self.survey(request)).await?),
             Kind::Donate(request) => Answer::Donated(Box::pin(self.donate(required(request.plan)?)).await?),
             Kind::Receive(request) => done(Box::pin(self.receive(request)).await?),

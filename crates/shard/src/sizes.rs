@@ -1,11 +1,13 @@
 //! How much a shard holds: exactly for `collStats`, and roughly for the config server's splits and balancing.
 
 use bytes::Bytes;
-use stipple_document::{Key, KeyRange};
+use stipple_document::KeyRange;
 use stipple_proto::{
-    CollectionUsage, IndexBytes, StatsRequest, StatsResponse, SurveyPiece, SurveyRequest, SurveyResponse, UsageResponse,
+    CollectionUsage, GrowthRequest, GrowthResponse, IndexBytes, StatsRequest, StatsResponse, SurveyPiece,
+    SurveyRequest, SurveyResponse, UsageRequest, UsageResponse,
 };
 use stipple_query::Filter;
+use stipple_store::{Piece, SurveyPlan};
 
 use crate::Shard;
 use crate::error::{Result, STALE};
@@ -22,43 +24,47 @@ impl Shard {
         })
     }
 
-    pub(crate) async fn usage(&self) -> Result<UsageResponse> {
+    pub(crate) async fn usage(&self, request: UsageRequest) -> Result<UsageResponse> {
         self.group.read_barrier().await?;
         let (short_nodes, readers) = (self.short_nodes(), self.readers() as u32);
         let state = self.machine.state();
-        let collections = state.collections.iter().map(|(&collection, found)| CollectionUsage {
-            collection,
-            ownership_version: found.standing.ownership_version,
-            documents: found.table.documents(),
-            bson_bytes: found.table.bson_bytes(),
-            written_bytes: found.written_bytes,
-        });
-        Ok(UsageResponse { collections: collections.collect(), short_nodes, readers })
+        let mut collections = Vec::new();
+        if let Some(index) = request.changed_after.filter(|index| *index < state.applied_index) {
+            let asked = state.collections.range(request.collection.map_or(0..=u64::MAX, |id| id..=id));
+            collections.extend(asked.filter(|(_, found)| found.changed_index > index).map(|(&collection, found)| {
+                CollectionUsage {
+                    collection,
+                    ownership_version: found.standing.ownership_version,
+                    documents: found.table.documents(),
+                    bson_bytes: found.table.bson_bytes(),
+                    written_bytes: found.written_bytes,
+                }
+            }));
+        }
+        Ok(UsageResponse { collections, short_nodes, readers, applied_index: state.applied_index })
+    }
+
+    pub(crate) async fn growth(&self, request: GrowthRequest) -> Result<GrowthResponse> {
+        self.group.read_barrier().await?;
+        let machine = self.machine.clone();
+        let take = move || {
+            let (keys, written_bytes) = machine.take_growth(&request).ok_or(STALE)?;
+            Ok(GrowthResponse { ranges: keys.to_wire(), written_bytes })
+        };
+        self.host.workers.blocking(take).await
     }
 
     pub(crate) async fn survey(&self, request: SurveyRequest) -> Result<SurveyResponse> {
         self.group.read_barrier().await?;
-        let table = self.machine.state().collections.get(&request.collection).ok_or(STALE)?.table.clone();
-        // The store surveys chunks that tile the keys, so the gaps become chunks too.
-        let chunks: Vec<KeyRange> = request.chunks.iter().map(range_from_wire).collect();
-        let mut starts = vec![Key::MIN];
-        starts.extend(chunks.iter().flat_map(|chunk| [chunk.start.clone(), chunk.end.clone()]));
-        starts.sort();
-        starts.dedup();
-        let bounds = starts.clone();
-        let surveys = self.host.workers.blocking(move || table.survey(&bounds, request.chunk_bytes_max)).await?;
-
-        let mut pieces = Vec::new();
-        for chunk in &chunks {
-            let survey = &surveys[starts.partition_point(|start| *start < chunk.start)];
-            // Splits cut a chunk into nearly equal parts.
-            let parts = survey.splits.len() as u64 + 1;
-            for (part, start) in (0..).zip(std::iter::once(&chunk.start).chain(&survey.splits)) {
-                let share = |total: u64| total / parts + u64::from(part < total % parts);
-                let start = Bytes::copy_from_slice(start);
-                pieces.push(SurveyPiece { start, documents: share(survey.documents), bson_bytes: share(survey.bytes) });
-            }
-        }
-        Ok(SurveyResponse { pieces })
+        let SurveyRequest { collection, chunks, chunk_bytes_max, grain_bytes, pieces_max } = request;
+        let table = self.machine.state().collections.get(&collection).ok_or(STALE)?.table.clone();
+        let plan = SurveyPlan { chunk_bytes: chunk_bytes_max, grain_bytes, pieces_max: pieces_max as usize };
+        let survey = move || {
+            let survey = table.survey(&chunks.iter().map(range_from_wire).collect::<Vec<KeyRange>>(), plan)?;
+            let piece = |it: &Piece| SurveyPiece { start: Bytes::copy_from_slice(&it.start), bson_bytes: it.bytes };
+            let rest = survey.rest.map(|rest| Bytes::copy_from_slice(&rest));
+            Ok(SurveyResponse { pieces: survey.pieces.iter().map(piece).collect(), rest })
+        };
+        self.host.workers.bulk_blocking(survey).await
     }
 }

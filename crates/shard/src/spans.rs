@@ -30,6 +30,14 @@ impl KeySet {
         KeySet::new(ranges.iter().map(range_from_wire).collect())
     }
 
+    pub fn to_wire(&self) -> Vec<stipple_proto::KeyRange> {
+        let range = |[start, end]: &[Vec<u8>; 2]| stipple_proto::KeyRange {
+            start: start.clone().into(),
+            end: if *end == *Key::max() { Default::default() } else { end.clone().into() },
+        };
+        self.bounds.as_chunks().0.iter().map(range).collect()
+    }
+
     pub fn ranges(&self) -> Vec<KeyRange> {
         let range = |pair: &[Vec<u8>]| KeyRange { start: Key::from_bytes(&pair[0]), end: Key::from_bytes(&pair[1]) };
         self.bounds.chunks_exact(2).map(range).collect()

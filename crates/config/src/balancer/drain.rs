@@ -9,12 +9,14 @@ use stipple_document::bail;
 use stipple_proto::{DatabaseInfo, KeyRange};
 use tokio::time::{Instant, sleep};
 
-use super::{ROUND_PAUSE, USAGE_PATIENCE, Usages, join};
+use super::ROUND_PAUSE;
+use super::usages::{USAGE_PATIENCE, Usages};
+use crate::ShardId;
 use crate::error::Result;
 use crate::format::{Change, Migrate};
 use crate::leader::Leader;
 use crate::namespace::database_of;
-use crate::{ShardId, policy};
+use crate::policy::Load;
 
 /// Bounds how many collections leave their shards at once.
 pub const DRAINS_MAX: usize = 4;
@@ -40,9 +42,7 @@ impl Leader {
             let leaving = usages.counters.iter().filter(|(shard, _)| catalog.is_closed(**shard));
             let sizes = leaving.map(|(_, usage)| usage.bson_bytes).chain(recipients.iter().map(|(_, bytes)| *bytes));
             let mean = sizes.sum::<u64>() / recipients.len() as u64;
-            let survey = self.split(id, donor, held).await?;
-            let sized = survey.chunks.iter().map(|(range, bytes)| (range, *bytes));
-            join(policy::choose_to_drain(sized, mean.saturating_sub(least)))
+            self.choose(id, donor, Load::to_drain(held.bson_bytes, mean.saturating_sub(least))).await?
         } else {
             vec![KeyRange::default()]
         };

@@ -1,36 +1,28 @@
-//! One collection in the catalog: its record, its chunks, and enough history to refresh a router cheaply.
+//! One collection in the catalog: its record and its chunks.
 
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use imbl::Vector;
-use stipple_proto::{ChunkStart, RoutesUpdate};
+use stipple_proto::RoutesUpdate;
 
-use crate::chunk_map::END;
+use crate::chunk_map::ChunkMap;
 use crate::format::{Migrate, Record, StoredCollection, Work};
-use crate::{ChunkMap, ShardId, Span};
-
-/// A router that is further behind than this many chunk changes gets the whole map.
-pub const HISTORY_CHUNKS_MAX: usize = 1 << 16;
+use crate::shards::span_of;
+use crate::{ShardId, Span};
 
 #[derive(Clone, Debug)]
 pub struct Collection {
     pub record: Record,
     pub chunks: ChunkMap,
-    /// The start of each chunk that changed after `history_version`, with the version of the change. It is not stored.
-    history: Vector<(u64, Bytes)>,
-    history_version: u64,
 }
 
 impl Collection {
     pub fn restore(stored: StoredCollection) -> Self {
-        let mut chunks = ChunkMap::new(0);
-        stored.chunks.into_iter().for_each(|chunk| chunks.put(chunk.start, chunk.shard));
-        Self { history_version: stored.record.version, record: stored.record, chunks, history: Vector::new() }
+        Self { record: stored.record, chunks: ChunkMap::restore(stored.chunks) }
     }
 
     pub fn stored(&self) -> StoredCollection {
-        StoredCollection { record: self.record.clone(), chunks: self.chunks.chunks().map(chunk_start).collect() }
+        StoredCollection { record: self.record.clone(), chunks: self.chunks.stored() }
     }
 
     pub fn id(&self) -> u64 {
@@ -74,17 +66,12 @@ impl Collection {
 
     /// What a router needs if it has version `known` of this collection, or nothing of it.
     pub fn routes(&self, known: Option<u64>) -> RoutesUpdate {
-        let chunks = match known.filter(|known| *known >= self.history_version) {
-            Some(known) => {
-                let changed = self.history.iter().rev().take_while(|(version, _)| *version > known);
-                changed.map(|(_, start)| ChunkStart { start: start.clone(), shard: self.chunks.owner(start) }).collect()
-            }
-            None => self.chunks.chunks().map(chunk_start).collect(),
-        };
+        let has_owners = known.is_some_and(|known| known >= self.record.owners_version);
         RoutesUpdate {
             collection: Some(self.record.info.clone()),
             version: self.record.version,
-            chunks,
+            runs: if has_owners { Vec::new() } else { Vec::clone(&self.chunks.runs) },
+            chunk_counts: self.chunks.chunk_counts.clone().into_iter().collect(),
             shard_versions: self.record.shard_versions.clone().into_iter().collect(),
             created: false,
         }
@@ -107,18 +94,16 @@ impl Collection {
                 self.record.info.indexes = define.indexes;
                 for chunk in define.chunks {
                     self.record.shard_versions.insert(chunk.shard, version);
-                    self.put(chunk.start, chunk.shard);
+                    self.chunks.split(std::slice::from_ref(&chunk.start));
+                    let end = self.chunks.chunk(&chunk.start).end.to_vec();
+                    self.assign(Span { start: &chunk.start, end: &end, shard: chunk.shard });
                 }
             }
             Some(Work::Migrate(migration)) => {
-                // The chunks are found now, because they may have split since the migration began.
-                let before = self.chunks.clone();
-                for range in &migration.ranges {
-                    let end = if range.end.is_empty() { END } else { &range.end };
-                    for chunk in before.chunks_from(&range.start).take_while(|chunk| chunk.start < end) {
-                        assert_eq!(chunk.shard, migration.donor, "only this migration changes ownership");
-                        self.put(Bytes::copy_from_slice(chunk.start), migration.recipient);
-                    }
+                for span in migration.ranges.iter().map(|range| span_of(range, migration.recipient)) {
+                    let is_donors = self.chunks.between(span.start, span.end).all(|run| run.shard == migration.donor);
+                    assert!(is_donors, "only this migration changes ownership");
+                    self.assign(span);
                 }
                 self.record.shard_versions.extend([migration.donor, migration.recipient].map(|side| (side, version)));
             }
@@ -127,22 +112,14 @@ impl Collection {
     }
 
     /// A split changes no ownership, so it is safe at any moment, however old the survey behind it.
-    pub(super) fn split(&mut self, start: &[u8]) {
-        let chunk = self.chunks.chunk(start);
-        if self.is_sharded() && chunk.start != start && start < END {
-            self.put(Bytes::copy_from_slice(start), chunk.shard);
+    pub(super) fn split(&mut self, starts: &[Bytes]) {
+        if self.is_sharded() {
+            self.chunks.split(starts);
         }
     }
 
-    fn put(&mut self, start: Bytes, shard: ShardId) {
-        self.chunks.put(start.clone(), shard);
-        self.history.push_back((self.record.version, start));
-        if self.history.len() > HISTORY_CHUNKS_MAX {
-            self.history_version = self.history.pop_front().expect("the history is full").0;
-        }
+    fn assign(&mut self, span: Span) {
+        self.chunks.assign(span);
+        self.record.owners_version = self.record.version;
     }
-}
-
-fn chunk_start(chunk: Span) -> ChunkStart {
-    ChunkStart { start: Bytes::copy_from_slice(chunk.start), shard: chunk.shard }
 }

@@ -16,11 +16,14 @@ use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members};
 
 pub use self::collection::Collection;
 use crate::ShardId;
-use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Retire, StoredCollection, Work};
+use crate::chunk_map::ChunkMap;
+use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Retire, Work};
 use crate::namespace::database_of;
 
 /// A request is resent within seconds, long before this many others have pushed its receipt out.
 const RECEIPTS_MAX: usize = 4096;
+/// Far more than the catalog can take between two rounds of the balancer.
+const EDITS_MAX: usize = 1 << 14;
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -39,6 +42,11 @@ pub struct Catalog {
     /// A bit for every migration that ever committed, 64 ids to a word. So no answer is ever forgotten.
     committed: OrdMap<u64, u64>,
     receipts: Vector<Receipt>,
+    /// The collection of each undecided migration.
+    migrating: OrdMap<u64, u64>,
+    /// The collection of each of the latest edits, and how many edits there have been. Neither is stored.
+    edits: Vector<u64>,
+    edit_count: usize,
 }
 
 impl Catalog {
@@ -101,13 +109,21 @@ impl Catalog {
 
     /// Whether the migration committed. Once this has an answer it never changes.
     pub fn decision(&self, migration: u64) -> Option<bool> {
-        let decided = migration <= self.last_migration && self.migrating(migration).is_none();
+        let decided = migration <= self.last_migration && !self.migrating.contains_key(&migration);
         decided.then(|| self.committed.get(&(migration / 64)).is_some_and(|word| word >> (migration % 64) & 1 == 1))
     }
 
-    fn migrating(&self, migration: u64) -> Option<u64> {
-        let mut collections = self.collections();
-        collections.find(|found| found.migration().is_some_and(|open| open.id == migration)).map(|found| found.id())
+    /// The collections that have an undecided migration.
+    pub fn migrating(&self) -> impl Iterator<Item = &Arc<Collection>> {
+        self.migrating.values().map(|id| &self.collections[id])
+    }
+
+    /// At least the collections that were made, changed or dropped since this catalog was `before`.
+    pub fn changed_since(&self, before: &Catalog) -> Vec<u64> {
+        match self.edit_count.checked_sub(before.edit_count).filter(|count| *count <= self.edits.len()) {
+            Some(count) => self.edits.iter().rev().take(count).copied().collect(),
+            None => self.collections.keys().chain(before.collections.keys()).copied().collect(),
+        }
     }
 
     pub fn apply(&mut self, entry: Entry) {
@@ -142,10 +158,7 @@ impl Catalog {
                 Work::Migrate(_) => return None,
             },
             Change::Decide(decide) => self.decide(decide)?,
-            Change::Split(split) => {
-                let collection = self.edit(split.collection)?;
-                split.starts.iter().for_each(|start| collection.split(start));
-            }
+            Change::Split(split) => self.edit(split.collection)?.split(&split.starts),
             Change::SetChunkSize(set) => {
                 self.edit(*self.names.get(&set.namespace)?)?.record.info.chunk_bytes_max = set.chunk_bytes_max;
             }
@@ -159,7 +172,7 @@ impl Catalog {
         let shard = self.ensure_database(database_of(&create.info.namespace), create.shard);
         self.last_collection += 1;
         let chunks = vec![ChunkStart { start: Bytes::new(), shard }];
-        let define = Define { shard_key: Bytes::new(), indexes: create.info.indexes.clone(), chunks: chunks.clone() };
+        let define = Define { shard_key: Bytes::new(), indexes: create.info.indexes.clone(), chunks };
         let record = Record {
             info: CollectionInfo { id: self.last_collection, ..create.info },
             version: 1,
@@ -169,7 +182,7 @@ impl Catalog {
             work_version: 1,
             ..Record::default()
         };
-        self.insert(Collection::restore(StoredCollection { record, chunks }));
+        self.insert(Collection { record, chunks: ChunkMap::new(shard) });
     }
 
     fn rename_over(&mut self, id: u64) -> Option<()> {
@@ -201,6 +214,7 @@ impl Catalog {
             }
             self.last_migration += 1;
             migration.id = self.last_migration;
+            self.migrating.insert(migration.id, id);
         }
         self.edit(id)?.begin(work);
         Some(())
@@ -209,7 +223,8 @@ impl Catalog {
     fn decide(&mut self, decide: DecideMigration) -> Option<()> {
         // An id that was never begun is used up, so that it stays aborted.
         self.last_migration = self.last_migration.max(decide.migration);
-        let collection = self.edit(self.migrating(decide.migration)?)?;
+        let id = self.migrating.remove(&decide.migration)?;
+        let collection = self.edit(id)?;
         if decide.commit {
             collection.complete();
             *self.committed.entry(decide.migration / 64).or_default() |= 1 << (decide.migration % 64);
@@ -221,18 +236,31 @@ impl Catalog {
 
     /// The collection at its next version.
     fn edit(&mut self, id: u64) -> Option<&mut Collection> {
+        self.note_edit(id);
         let collection = Arc::make_mut(self.collections.get_mut(&id)?);
         collection.record.version += 1;
         Some(collection)
     }
 
+    fn note_edit(&mut self, id: u64) {
+        self.edit_count += 1;
+        self.edits.push_back(id);
+        if self.edits.len() > EDITS_MAX {
+            self.edits.pop_front();
+        }
+    }
+
     fn insert(&mut self, collection: Collection) {
+        self.note_edit(collection.id());
+        self.migrating.extend(collection.migration().map(|migration| (migration.id, collection.id())));
         self.names.insert(collection.namespace().to_owned(), collection.id());
         self.collections.insert(collection.id(), Arc::new(collection));
     }
 
     fn remove(&mut self, id: u64) -> Option<Arc<Collection>> {
         let collection = self.collections.remove(&id)?;
+        self.note_edit(id);
+        collection.migration().and_then(|migration| self.migrating.remove(&migration.id));
         self.names.remove(collection.namespace());
         Some(collection)
     }

@@ -6,7 +6,6 @@ use proptest::prelude::*;
 use prost::Message;
 use stipple_document::{Key, KeyRange};
 
-use super::collection::HISTORY_CHUNKS_MAX;
 use super::*;
 use crate::Routes;
 use crate::format::{Begin, Migrate, Split, Temporary};
@@ -63,7 +62,7 @@ fn decide(catalog: &mut Catalog, migration: u64, commit: bool) -> bool {
 
 fn refresh(catalog: &Catalog, known: Option<&Routes>) -> (Routes, usize) {
     let update = catalog.collection(1).unwrap().routes(known.map(|known| known.version));
-    let sent = update.chunks.len();
+    let sent = update.runs.len();
     (Routes::updated(known, update).unwrap().unwrap(), sent)
 }
 
@@ -106,7 +105,8 @@ fn a_commit_carries_chunks_that_split_meanwhile_and_versions_only_its_sides() {
     assert_eq!(refresh(&catalog, None).0.shard_version(1), before.shard_version(1));
     decide(&mut catalog, second, true);
     let after = refresh(&catalog, Some(&before)).0;
-    assert_eq!(after.chunks.chunks().map(|chunk| chunk.shard).collect::<Vec<_>>(), [1, 2, 2, 3]);
+    assert_eq!([0, 10, 15, 20].map(|key| after.chunks.owner(&[key])), [1, 2, 2, 3]);
+    assert_eq!(after.chunks.shards().collect::<Vec<_>>(), [(1, 1), (2, 2), (3, 1)]);
     assert!(after.shard_version(1) > before.shard_version(1));
     assert_eq!([2, 3].map(|shard| after.shard_version(shard)), [after.shard_version(1), before.shard_version(3)]);
 }
@@ -138,16 +138,40 @@ fn a_rename_remembers_what_to_retire_and_ids_are_never_reused() {
 }
 
 #[test]
-fn a_refresh_sends_only_changes_unless_they_are_forgotten() {
+fn a_million_chunks_add_nothing_to_routes() {
+    const COUNT: u32 = 1_000_000;
+    let key = |at: u32| Bytes::copy_from_slice(&at.to_be_bytes());
     let mut catalog = sharded();
     let old = refresh(&catalog, None).0;
-    let count = HISTORY_CHUNKS_MAX + 10;
-    split(&mut catalog, (1..count as u32).map(|at| at.to_be_bytes().to_vec().into()).collect());
+    for page in 0..COUNT / 1000 {
+        split(&mut catalog, (page * 1000..(page + 1) * 1000).skip_while(|at| *at == 0).map(key).collect());
+    }
     let (routes, sent) = refresh(&catalog, Some(&old));
-    assert_eq!((routes.chunks.chunk_count(), sent), (count, count));
-    split(&mut catalog, vec![vec![9].into()]);
-    let (routes, sent) = refresh(&catalog, Some(&routes));
-    assert_eq!((routes.chunks.chunk_count(), sent), (count + 1, 1));
+    assert_eq!((routes.chunks.chunk_count(), sent), (COUNT as usize, 0));
+
+    let ranges = vec![stipple_proto::KeyRange { start: key(1001), end: key(701_001) }];
+    begin(&mut catalog, 1, Work::Migrate(Migrate { id: 0, donor: 1, recipient: 2, ranges, balancing: false }));
+    assert!(decide(&mut catalog, 1, true));
+    let catalog = restarted(&catalog);
+    for known in [Some(&routes), None] {
+        let (routes, sent) = refresh(&catalog, known);
+        assert_eq!((routes.chunks.shards().collect::<Vec<_>>(), sent), (vec![(1, 300_000), (2, 700_000)], 3));
+    }
+    assert!(catalog.checkpoint().encoded_len() < 6 * COUNT as usize);
+}
+
+#[test]
+fn a_round_hears_only_of_the_collections_that_changed() {
+    let mut catalog = sharded();
+    (0..100).for_each(|number| _ = create(&mut catalog, &format!("db.{number}"), None));
+    let before = catalog.clone();
+    assert_eq!(catalog.changed_since(&before), []);
+    split(&mut catalog, vec![vec![1].into()]);
+    begin(&mut catalog, 7, Work::Drop(()));
+    apply(&mut catalog, Change::Finish(7));
+    assert_eq!(catalog.changed_since(&before), [7, 7, 1]);
+    (0..EDITS_MAX).for_each(|_| split(&mut catalog, Vec::new()));
+    assert!(catalog.changed_since(&before).contains(&7));
 }
 
 proptest! {
@@ -173,7 +197,7 @@ proptest! {
                 5 => catalog = restarted(&catalog),
                 _ => {
                     routes = refresh(&catalog, Some(&routes)).0;
-                    prop_assert_eq!(&routes.chunks, &catalog.collection(1).unwrap().chunks);
+                    prop_assert_eq!(&routes.chunks, &*catalog.collection(1).unwrap().chunks);
                     prop_assert_eq!(routes.chunks.chunk_count(), model.len());
                     for (shard, count) in routes.chunks.shards() {
                         prop_assert_eq!(count, model.values().filter(|owner| **owner == shard).count());
@@ -186,6 +210,26 @@ proptest! {
                     prop_assert_eq!(found.collect::<Vec<_>>(), wanted.collect::<Vec<_>>());
                     prop_assert_eq!(routes.chunks.owner(&[key]), owner);
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn pages_of_starts_agree_with_a_plain_set(
+        batches in prop::collection::vec(prop::collection::vec((0..900u16, 0..40usize), 0..200), 1..6),
+    ) {
+        // Long keys fill some pages by size, and short ones others by count.
+        let key = |&(at, extra): &(u16, usize)| [&at.to_be_bytes()[..], &vec![7; extra / 39 * 3000]].concat();
+        let (mut map, mut model) = (ChunkMap::new(1), std::collections::BTreeSet::from([Vec::new()]));
+        for batch in &batches {
+            map.split(&batch.iter().map(|it| key(it).into()).collect::<Vec<_>>());
+            model.extend(batch.iter().map(key));
+        }
+        for map in [ChunkMap::restore(map.stored()), map] {
+            prop_assert!(map.chunks_on(1, &KeyRange::all()).map(|chunk| chunk.start).eq(&model));
+            prop_assert_eq!(map.chunk_count(), model.len());
+            for probe in (0..900).step_by(7).map(|at| key(&(at, 0))) {
+                prop_assert_eq!(map.chunk(&probe).start, model.range(..=probe.clone()).next_back().unwrap());
             }
         }
     }

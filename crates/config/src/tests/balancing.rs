@@ -5,10 +5,11 @@ use std::time::Duration;
 use bson::{RawDocumentBuf, rawdoc};
 use stipple_document::Code;
 use stipple_proto::config_request::Kind;
-use stipple_proto::{ChunkSelector, MoveChunk, chunk_selector};
+use stipple_proto::{ChunkSelector, MoveChunk, SetChunkSize, chunk_selector};
 use tokio::time::sleep;
 
-use super::cluster::{CHUNK_BYTES, Cluster, POINTS};
+use super::cluster::{CHUNK_BYTES, Cluster, POINTS, Tally};
+use crate::balancer::PAGE_CHUNKS_MAX;
 
 async fn sharded(key: RawDocumentBuf) -> Cluster {
     let cluster = Cluster::start(&[&[1], &[2], &[3], &[4]]).await;
@@ -70,4 +71,47 @@ async fn a_shard_that_is_short_of_disk_is_sent_nothing_until_it_has_room() {
     cluster.set_short(4, false).await;
     sleep(Duration::from_secs(10)).await;
     cluster.assert_even(&[1, 2, 3], 20_000).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn surveys_follow_what_is_written_or_moved_and_not_the_number_of_chunks() {
+    for key in [rawdoc! { "_id": 1 }, rawdoc! { "_id": "hashed" }] {
+        let cluster = sharded(key).await;
+        cluster.ask(Kind::SetChunkSize(SetChunkSize { namespace: POINTS.into(), chunk_bytes_max: 1024 })).await;
+        cluster.insert(POINTS, 0..60_000).await;
+        let load = cluster.tally_after(10).await;
+        let chunks = cluster.routes(POINTS).await.chunks.chunk_count();
+        assert!(chunks >= 9000 && load.largest_survey <= PAGE_CHUNKS_MAX + 1, "{chunks} {load:?}");
+        assert!(load.surveyed_pieces < 3 * chunks, "{chunks} {load:?}");
+        assert_eq!(cluster.tally_after(10).await, Tally::default());
+
+        cluster.insert(POINTS, 60_000..60_050).await;
+        assert!((1..=50).contains(&cluster.tally_after(10).await.surveyed_pieces));
+        assert!(cluster.is_compliant(None).await);
+        cluster.assert_even(&[1, 2, 3], 60_050).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_chunk_that_grows_slowly_among_many_is_split() {
+    let cluster = sharded(rawdoc! { "_id": 1 }).await;
+    cluster.insert(POINTS, 100_000..120_000).await;
+    sleep(Duration::from_secs(10)).await;
+    let before = cluster.routes(POINTS).await.chunks.chunk_count() as u64;
+    for first in (0..600).step_by(10) {
+        cluster.insert(POINTS, first..first + 10).await;
+        sleep(Duration::from_millis(500)).await;
+    }
+    assert!(cluster.routes(POINTS).await.chunks.chunk_count() as u64 >= before + 60_000 / CHUNK_BYTES);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_round_hears_only_of_the_collections_that_were_written_to() {
+    let cluster = sharded(rawdoc! { "_id": 1 }).await;
+    for number in 0..50 {
+        cluster.shard(&format!("db.{number}"), rawdoc! { "_id": "hashed" }).await;
+    }
+    cluster.tally_after(5).await;
+    cluster.insert(POINTS, 0..10).await;
+    assert_eq!(cluster.tally_after(5).await, Tally { usages: 1, ..Tally::default() });
 }

@@ -36,6 +36,35 @@ struct Node {
     shards: BTreeMap<GroupId, Arc<Shard>>,
     /// Stands in for the gossip by which real nodes follow a config server that has moved.
     newest: Arc<Mutex<Members>>,
+    tally: Arc<Mutex<Tally>>,
+}
+
+/// What the shards have told the config server.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub surveyed_pieces: usize,
+    pub largest_survey: usize,
+    pub usages: usize,
+}
+
+struct TalliedShard(Arc<Shard>, Arc<Mutex<Tally>>);
+
+impl stipple_rpc::Service for TalliedShard {
+    type Request = ShardRequest;
+
+    async fn handle(self: Arc<Self>, request: ShardRequest) -> Result<ShardResponse, stipple_rpc::Error> {
+        let response = self.0.clone().handle(request).await?;
+        let mut tally = self.1.lock();
+        match &response.kind {
+            Some(shard_response::Kind::Survey(survey)) => {
+                tally.surveyed_pieces += survey.pieces.len();
+                tally.largest_survey = tally.largest_survey.max(survey.pieces.len());
+            }
+            Some(shard_response::Kind::Usage(usage)) => tally.usages += usage.collections.len(),
+            _ => {}
+        }
+        Ok(response)
+    }
 }
 
 fn learn(network: &dyn Network, members: &Members) {
@@ -75,8 +104,11 @@ impl Node {
                 if group.id == CONFIG_GROUP {
                     ConfigServer::start(host, network, &self.replicas, members.clone()).await.unwrap();
                 } else {
-                    let shard = Shard::start(host, network, &self.replicas, &Cache::new(1 << 24), group.id).await;
-                    self.shards.insert(group.id, shard.unwrap());
+                    let (cache, limits) = (Cache::new(1 << 24), Default::default());
+                    let shard = Shard::start(host, network, &self.replicas, &cache, group.id, limits).await;
+                    let tallied = TalliedShard(shard.unwrap(), self.tally.clone());
+                    self.shards.insert(group.id, tallied.0.clone());
+                    self.network.services().register(group.id, Arc::new(tallied));
                 }
                 self.held.insert(group.id, id_of(own));
             }
@@ -141,6 +173,7 @@ pub struct Cluster {
     newest: Arc<Mutex<Members>>,
     nodes: Mutex<BTreeMap<NodeId, (Host, Replicas)>>,
     last_id: AtomicU64,
+    tally: Arc<Mutex<Tally>>,
 }
 
 pub fn member(id: NodeId) -> NodeMember {
@@ -163,8 +196,8 @@ impl Cluster {
         let seed = founding(Members { nodes, groups: (0..).zip(groups).map(group).collect(), ..Default::default() });
         let network = MemoryCluster::default();
         let client = network.join(CLIENT_NODE, Host::simulated(MemoryDisk::default(), CLIENT_NODE));
-        let (nodes, last_id) = Default::default();
-        let cluster = Self { network, client, newest: Arc::new(Mutex::new(seed.clone())), nodes, last_id };
+        let (nodes, last_id, tally) = Default::default();
+        let cluster = Self { network, client, newest: Arc::new(Mutex::new(seed.clone())), nodes, last_id, tally };
         ids.for_each(|id| cluster.launch(id, Some(seed.clone())));
         cluster.settle().await;
         cluster
@@ -182,7 +215,14 @@ impl Cluster {
         let replicas = Replicas::start(host.clone(), network.clone(), MemoryLog::new());
         self.nodes.lock().insert(id, (host.clone(), replicas.clone()));
         let (held, shards, newest) = (BTreeMap::new(), BTreeMap::new(), self.newest.clone());
-        host.spawn(Node { host: host.clone(), network, replicas, folder, held, shards, newest }.run(seed));
+        let tally = self.tally.clone();
+        host.spawn(Node { host: host.clone(), network, replicas, folder, held, shards, newest, tally }.run(seed));
+    }
+
+    /// The tally since it was last taken, once this many more seconds have passed.
+    pub async fn tally_after(&self, seconds: u64) -> Tally {
+        sleep(Duration::from_secs(seconds)).await;
+        std::mem::take(&mut self.tally.lock())
     }
 
     pub fn crash(&self, id: NodeId) {

@@ -53,8 +53,6 @@ impl Sizes {
 
 /// The answer of each shard that owns a chunk, in id order.
 pub async fn measure(router: &Router, namespace: &Namespace) -> Result<Option<(Arc<Collection>, Vec<StatsResponse>)>> {
-    // Splits and new indexes leave cached routes valid, but they change these figures.
-    router.cluster.fresh(namespace).await?;
     Aim::new(router, namespace, false).await?.persist(measure_once).await
 }
 
@@ -74,6 +72,8 @@ async fn collection_stats(request: &Request<'_>, reply: &mut Writer) -> Result<(
     let scale @ 1.. = request.fields.count("scale")?.unwrap_or(1) else {
         bail!(BadValue, "'scale' must be at least 1")
     };
+    // Splits leave cached routes valid, but they change the counts of chunks.
+    request.router.cluster.fresh(&namespace).await?;
     let measured = measure(request.router, &namespace).await?;
     let (mut total, mut chunks_total, mut sharded) = (Sizes::default(), 0, false);
     reply.put("ns", namespace.as_str()).open_doc("shards");

@@ -1,6 +1,7 @@
 //! `create`, `drop` and `listCollections`.
 
-use stipple_document::{Doc, IndexSpec, Result, Writer, bail};
+use stipple_document::{Doc, IndexSpec, Result, Value, Writer, bail};
+use stipple_proto::ListCollections;
 use stipple_query::Filter;
 
 use super::cursors::first_batch_size;
@@ -42,20 +43,23 @@ async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()
 
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_database(request.database)?;
-    let filter = Filter::parse(request.fields.doc_or_empty("filter")?)?;
-    let name_only = request.fields.flag("nameOnly")?;
-    let mut documents = Vec::new();
-    for collection in request.router.cluster.collections_in(request.database).await? {
-        let mut entry = Writer::new();
-        entry.put("name", Namespace::parse(&collection.namespace)?.parts().1).put("type", "collection");
+    let wanted = request.fields.doc_or_empty("filter")?;
+    let (filter, name_only) = (Filter::parse(wanted)?, request.fields.flag("nameOnly")?);
+    // Drivers ask for one name before they create a collection.
+    let name = wanted.get("name").and_then(Value::as_str).map(str::to_owned);
+    let (mut documents, id_index) = (Vec::new(), IndexSpec::id());
+    for collection in request.router.cluster.list(ListCollections { database: request.database.into(), name }).await? {
+        let start = documents.len();
+        let mut entry = Writer::after(documents);
+        entry.put("name", &collection.namespace[request.database.len() + 1..]).put("type", "collection");
         if !name_only {
             entry.put("options", Doc::EMPTY);
             entry.open_doc("info").put("readOnly", false).put("uuid", uuid_value(&collection.uuid)).close();
-            entry.put("idIndex", IndexSpec::id().definition());
+            entry.put("idIndex", id_index.definition());
         }
-        let entry = entry.finish();
-        if filter.matches(entry.as_doc())? {
-            documents.extend_from_slice(entry.as_bytes());
+        documents = entry.into_buffer();
+        if !filter.matches(Doc::trusted(&documents[start..]))? {
+            documents.truncate(start);
         }
     }
     let namespace = Namespace::unchecked(request.database, "$cmd.listCollections");

@@ -1,5 +1,6 @@
 //! `listDatabases` and `dropDatabase`.
 
+use futures_util::future::try_join_all;
 use stipple_document::{Result, Writer};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{DropDatabase, ListDatabases};
@@ -10,6 +11,9 @@ use super::{Command, command};
 use crate::cluster::answer_of;
 use crate::namespace::{Namespace, check_database};
 use crate::request::Request;
+
+/// How many collections are measured at once.
+const MEASURES_MAX: usize = 64;
 
 pub static LIST: Command = command!("listDatabases", Admin, list, ["filter", "nameOnly", "authorizedDatabases"]);
 pub static DROP: Command = command!("dropDatabase", Plain, drop_database, []);
@@ -26,9 +30,11 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         entry.put("name", &database.name);
         let mut sizes = Sizes::default();
         if !name_only {
-            for collection in router.cluster.collections_in(&database.name).await? {
-                let measured = measure(router, &Namespace::parse(&collection.namespace)?).await?;
-                measured.iter().flat_map(|(_, shards)| shards).for_each(|shard| sizes.add(shard));
+            let collections = router.cluster.collections_in(&database.name).await?;
+            let namespaces = collections.iter().map(|collection| Namespace::parse(&collection.namespace));
+            for some in namespaces.collect::<Result<Vec<_>>>()?.chunks(MEASURES_MAX) {
+                let measured = try_join_all(some.iter().map(|name| measure(router, name)).collect::<Vec<_>>()).await?;
+                measured.iter().flatten().flat_map(|(_, shards)| shards).for_each(|shard| sizes.add(shard));
             }
             entry.put("sizeOnDisk", sizes.disk_bytes() as i64).put("empty", sizes.documents == 0);
         }

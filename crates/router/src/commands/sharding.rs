@@ -105,7 +105,7 @@ async fn list_shards(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let mut probes = Vec::new();
     members.groups.retain(|group| {
         let Some(shard) = cluster.known_shard(group.id) else { return false };
-        let probe = ShardRequest { kind: Some(shard_request::Kind::Usage(UsageRequest {})) };
+        let probe = ShardRequest { kind: Some(shard_request::Kind::Usage(UsageRequest::default())) };
         probes.push(shard.client.call_within(probe, LEADER_PATIENCE));
         true
     });

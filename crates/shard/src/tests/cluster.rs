@@ -145,7 +145,7 @@ impl Cluster {
 
     pub async fn open(&self, node: &Node, group: GroupId) -> Arc<Shard> {
         let (host, network, cache) = (node.host.clone(), node.network.clone(), Cache::new(1 << 20));
-        Shard::start_with(host, network, &node.replicas, &cache, group, self.limits).await.unwrap()
+        Shard::start(host, network, &node.replicas, &cache, group, self.limits).await.unwrap()
     }
 
     pub fn node(&self, node: NodeId) -> Node {
@@ -166,7 +166,7 @@ impl Cluster {
     }
 
     pub async fn leader(&self, shard: GroupId) -> NodeId {
-        self.call(shard, Kind::Usage(UsageRequest {})).await.unwrap();
+        self.call(shard, Kind::Usage(UsageRequest { changed_after: Some(0), collection: None })).await.unwrap();
         self.clients[shard as usize - 1].leader()
     }
 
@@ -197,7 +197,7 @@ impl Cluster {
     }
 
     pub async fn usage(&self, shard: GroupId) -> UsageResponse {
-        match self.call(shard, Kind::Usage(UsageRequest {})).await {
+        match self.call(shard, Kind::Usage(UsageRequest { changed_after: Some(0), collection: None })).await {
             Ok(Answer::Usage(usage)) => usage,
             other => panic!("{other:?}"),
         }

@@ -52,10 +52,17 @@ async fn a_survey_cuts_only_the_chunks_that_are_too_large() {
     let cluster = Cluster::start(3).await;
     cluster.insert(&retry(1, 1), &counters((0..2000).chain(3000..3100))).await;
     let chunks = cluster.plan(&[1, 3]).ranges;
-    let request = SurveyRequest { collection: COLLECTION, chunks: chunks.clone(), chunk_bytes_max: 10_000 };
+    let request = SurveyRequest {
+        collection: COLLECTION,
+        chunks: chunks.clone(),
+        chunk_bytes_max: 10_000,
+        grain_bytes: 100,
+        pieces_max: 100,
+    };
     let Ok(Answer::Survey(survey)) = cluster.call(1, Kind::Survey(request)).await else { panic!() };
     let (small, large) = survey.pieces.split_last().unwrap();
     assert_eq!((&large[0].start, &small.start), (&chunks[0].start, &chunks[1].start));
     assert!(large.len() >= 3 && large.iter().all(|piece| piece.start < chunks[0].end && piece.bson_bytes <= 10_000));
-    assert!((900..1100).contains(&large.iter().map(|piece| piece.documents).sum::<u64>()));
+    let documents = large.iter().map(|piece| piece.bson_bytes).sum::<u64>() / counters([0])[0].as_bytes().len() as u64;
+    assert!((900..1100).contains(&documents));
 }
