@@ -4,10 +4,10 @@
 use parking_lot::Mutex;
 use stipple_document::{Doc, DocBuf, Key, Kind, Result, Value, order};
 use stipple_query::spill::{Budget, Sorter, SpoolWriter};
-use stipple_query::{Pace, Spool};
+use stipple_query::{Pace, Spool, ValueList};
 
 use crate::Job;
-use crate::groups::{PENDING_BYTES_MAX, PENDING_VALUES_MAX, Values, push_value, write_result};
+use crate::groups::{PENDING_BYTES_MAX, PENDING_VALUES_MAX, write_result};
 use crate::interpret::Reduce;
 use crate::sandbox::Supervisor;
 
@@ -45,7 +45,7 @@ impl Gather {
         let (mut sorter, _) = self.sorter.into_inner();
         let next = sorter.pop()?.map(|(_, result)| result);
         let out = SpoolWriter::new(&self.budget);
-        let mut join = Join { sorter, next, first: None, values: Vec::new(), count: 0, out };
+        let mut join = Join { sorter, next, first: None, values: ValueList::default(), count: 0, out };
         if finalize || !join.advance(job, None, false)? {
             supervisor
                 .enter(job.scope.as_doc(), |sandbox| join.advance(job, Some(&Reduce::new(job, sandbox)?), finalize))?;
@@ -64,7 +64,7 @@ struct Join {
     next: Option<DocBuf>,
     /// The first result for the current key, and that key's values so far.
     first: Option<DocBuf>,
-    values: Vec<u8>,
+    values: ValueList,
     count: usize,
     out: SpoolWriter,
 }
@@ -76,7 +76,7 @@ impl Join {
         loop {
             let is_whole = self.collect(&mut pace)?;
             let Some(first) = &self.first else { return Ok(true) };
-            let ((key, only), values) = (parts(first.as_doc()), Values(&self.values));
+            let ((key, only), values) = (parts(first.as_doc()), self.values.iter());
             let mut value = match (&job.reducer, reduce) {
                 _ if self.count == 1 => only.to_buf(),
                 (Some(reducer), _) if let Some(value) = reducer.combine(values.clone()) => value,
@@ -85,7 +85,7 @@ impl Join {
             };
             self.values.clear();
             if !is_whole {
-                push_value(&mut self.values, value.as_value());
+                self.values.push(value.as_value());
                 self.count = 1;
                 continue;
             }
@@ -105,11 +105,11 @@ impl Join {
             let (key, value) = parts(next.as_doc());
             if self.first.as_ref().is_some_and(|first| !order::equal(parts(first.as_doc()).0, key)) {
                 break;
-            } else if self.count >= PENDING_VALUES_MAX || self.count > 1 && self.values.len() >= PENDING_BYTES_MAX {
+            } else if self.count >= PENDING_VALUES_MAX || self.count > 1 && self.values.bytes() >= PENDING_BYTES_MAX {
                 return Ok(false);
             }
             pace.step(next.as_bytes().len())?;
-            push_value(&mut self.values, value);
+            self.values.push(value);
             self.count += 1;
             let taken = std::mem::replace(&mut self.next, self.sorter.pop()?.map(|(_, result)| result));
             self.first = self.first.take().or(taken);

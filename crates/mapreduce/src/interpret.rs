@@ -6,13 +6,13 @@ use std::rc::Rc;
 use rquickjs::function::{IntoJsFunc, ParamRequirement, Params, This};
 use rquickjs::{Array, Atom, Function, Object, Value as Js};
 use stipple_document::{Doc, Docs, Kind, Result, Value, ValueBuf, bail};
-use stipple_query::Pace;
 use stipple_query::scan::Morsels;
 use stipple_query::spill::Claim;
+use stipple_query::{Pace, Values};
 
 use crate::Job;
 use crate::gather::Gather;
-use crate::groups::{Groups, Values};
+use crate::groups::Groups;
 use crate::lower::Reducer;
 use crate::sandbox::{Fault, Sandbox, Supervisor, Watchdog, define, to_js, write_bson};
 use crate::script::Reads;

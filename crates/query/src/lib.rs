@@ -17,6 +17,7 @@ pub mod scan;
 mod sort;
 pub mod spill;
 mod update;
+mod value_list;
 mod value_set;
 
 pub use expr::Expr;
@@ -29,6 +30,7 @@ pub use projection::Projection;
 pub use sort::Sort;
 pub use spill::Spool;
 pub use update::Update;
+pub use value_list::{ValueList, Values};
 pub use value_set::ValueSet;
 
 use stipple_document::{DOCUMENT_BYTES_MAX, Result, bail};

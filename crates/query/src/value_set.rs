@@ -1,21 +1,25 @@
 //! A set of values under MongoDB's equality, so 1, 1.0 and 1L are one member. Members keep their order of arrival.
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
-use stipple_document::{Value, ValueBuf, key, order};
+use stipple_document::{Doc, Kind, Number, Value, key, order};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::ValueList;
 
 #[derive(Clone, Debug, Default)]
 pub struct ValueSet {
-    values: Vec<ValueBuf>,
+    values: ValueList,
+    /// The size of `values` after each member.
+    ends: Vec<u32>,
     slots: HashTable<Slot>,
-    held_bytes: usize,
 }
 
 /// The hash is kept so that growing the table reads no value.
-#[derive(Clone, Copy, Debug)]
-struct Slot {
-    hash: u32,
-    position: u32,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Slot {
+    /// The same in every set.
+    pub hash: u32,
+    pub position: u32,
 }
 
 /// The table takes its buckets from the low bits of a hash and its tags from the high ones.
@@ -23,56 +27,127 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }
 
+/// The same for equal values. Unlike [`key::hash`] it is never stored, and builds no key for the common types.
+#[inline]
+fn hash(value: Value, seed: u64) -> u64 {
+    let word = match value.as_number() {
+        Some(Number::Int32(whole)) => whole.into(),
+        Some(Number::Int64(whole)) => whole,
+        Some(Number::Double(number)) => word_of(number),
+        _ => return hash_other(value, seed),
+    };
+    xxh3_64_with_seed(&word.to_le_bytes(), seed)
+}
+
+/// A whole number stands for itself, as it does when it is an integer.
+#[inline]
+fn word_of(number: f64) -> i64 {
+    match number as i64 {
+        whole if whole as f64 == number || number.is_nan() => whole,
+        _ => number.to_bits() as i64,
+    }
+}
+
+fn hash_other(value: Value, seed: u64) -> u64 {
+    let word = match (value.kind, value.as_number()) {
+        (Kind::String | Kind::Symbol | Kind::ObjectId | Kind::Date | Kind::Bool | Kind::Null, _) => {
+            return xxh3_64_with_seed(value.bytes, seed);
+        }
+        (Kind::Document, _) => {
+            let field = |seed, (name, inner)| hash(inner, xxh3_64_with_seed(name, seed));
+            return Doc::trusted(value.bytes).iter().fold(!seed, field);
+        }
+        (Kind::Array, _) => return Doc::trusted(value.bytes).values().fold(!seed, |seed, inner| hash(inner, seed)),
+        (_, Some(decimal)) if let Some(whole) = decimal.to_i64() => whole,
+        (_, Some(decimal)) if decimal.compare(Number::Double(decimal.to_f64())).is_eq() => word_of(decimal.to_f64()),
+        _ => key::hash(value),
+    };
+    xxh3_64_with_seed(&word.to_le_bytes(), seed)
+}
+
 impl ValueSet {
     /// The member's position, and whether it is new. Of equal values, the first is kept.
     #[inline]
     pub fn insert(&mut self, value: Value) -> (usize, bool) {
-        let hash = key::hash(value) as u32;
-        let same =
-            |slot: &Slot| slot.hash == hash && order::equal(self.values[slot.position as usize].as_value(), value);
-        match self.slots.entry(widen(hash), same, |slot| widen(slot.hash)) {
-            Entry::Occupied(entry) => (entry.get().position as usize, false),
-            Entry::Vacant(entry) => {
-                let position = self.values.len();
-                entry.insert(Slot { hash, position: position as u32 });
-                self.values.push(value.to_buf());
-                self.held_bytes += size_of::<(ValueBuf, Slot)>() + value.bytes.len();
-                (position, true)
-            }
+        let hash = hash(value, 0) as u32;
+        if let Some(slot) = self.find(hash, value) {
+            return (slot.position as usize, false);
         }
+        let position = self.ends.len();
+        self.slots.insert_unique(widen(hash), Slot { hash, position: position as u32 }, |slot| widen(slot.hash));
+        self.values.push(value);
+        self.ends.push(self.values.bytes().try_into().expect("every set is bounded far below 4 GiB"));
+        (position, true)
     }
 
     #[inline]
     pub fn contains(&self, value: Value) -> bool {
-        let hash = key::hash(value) as u32;
-        let same = |slot: &Slot| slot.hash == hash && order::equal(self.get(slot.position as usize), value);
-        self.slots.find(widen(hash), same).is_some()
+        self.find(hash(value, 0) as u32, value).is_some()
+    }
+
+    #[inline]
+    fn find(&self, hash: u32, value: Value) -> Option<&Slot> {
+        self.slots.find(widen(hash), |slot| slot.hash == hash && order::equal(self.get(slot.position as usize), value))
     }
 
     #[inline]
     pub fn get(&self, position: usize) -> Value<'_> {
-        self.values[position].as_value()
+        let start = position.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        self.values.between(start as usize, self.ends[position] as usize)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value<'_>> + Clone {
-        self.values.iter().map(ValueBuf::as_value)
+        (0..self.len()).map(|position| self.get(position))
+    }
+
+    /// In no particular order.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.slots.iter().copied()
     }
 
     pub fn len(&self) -> usize {
-        self.values.len()
+        self.ends.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.values.is_empty()
+        self.ends.is_empty()
     }
 
     pub(crate) fn clear(&mut self) {
         self.values.clear();
+        self.ends.clear();
         self.slots.clear();
-        self.held_bytes = 0;
     }
 
-    pub(crate) fn held_bytes(&self) -> usize {
-        self.held_bytes
+    #[inline]
+    pub fn held_bytes(&self) -> usize {
+        self.values.bytes() + self.len() * size_of::<(u32, Slot)>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bson::{Bson, bson, doc};
+
+    use super::*;
+
+    #[test]
+    fn a_value_is_a_member_just_when_an_equal_one_was_inserted() {
+        let decimals = ["1.00", "-0", "0.5", "0.1", "NaN", "Infinity", "9007199254740993", "9223372036854775808"];
+        let doubles = [1.0, 0.0, -0.0, 0.5, 0.1, f64::NAN, -f64::NAN, f64::INFINITY, 2f64.powi(53), 2f64.powi(63)];
+        let mut plain: Vec<Bson> = [0, 1, 1 << 53, (1 << 53) + 1, i64::MAX, i64::MIN].map(Bson::Int64).into();
+        plain.extend(decimals.map(|text| Bson::Decimal128(text.parse().unwrap())));
+        plain.extend(doubles.map(Bson::Double));
+        plain.extend([bson!(0), bson!(1), bson!(i64::MIN as f64), bson!("a"), Bson::Symbol("a".into()), Bson::Null]);
+        let all: Vec<Bson> = plain.iter().flat_map(|it| [it.clone(), bson!([it]), bson!({ "a": it })]).collect();
+        let holder = doc! { "all": all }.to_vec().unwrap();
+        let values = Doc::trusted(&holder).get("all").unwrap().as_array().unwrap();
+        for member in values.values() {
+            let mut set = ValueSet::default();
+            set.insert(member);
+            for value in values.values() {
+                assert_eq!(set.contains(value), order::equal(member, value), "{member:?} {value:?}");
+            }
+        }
     }
 }

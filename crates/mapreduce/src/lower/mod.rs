@@ -1,18 +1,18 @@
 //! Turns functions that are plain arithmetic into a plan for the group kernel.
 //!
-//! Lowering never changes an answer. The kernel takes only rows whose fields are JavaScript numbers,
-//! and the few results that depend on how a fold is spelt are left to the interpreter.
+//! Lowering never changes an answer. The kernel takes only rows whose fields are JavaScript numbers, or
+//! whose key is a string, and the few results that depend on how a fold is spelt are left to the interpreter.
 
 mod map;
 mod reduce;
 pub(crate) mod syntax;
 
 use stipple_document::{Doc, Kind, Value, ValueBuf, Writer};
+use stipple_query::Values;
 use stipple_query::scan::numeric::{Fold, Group, Plan};
 
 pub(crate) use reduce::Reducer;
 
-use crate::groups::Values;
 use crate::script::Script;
 
 pub(crate) struct Lowered {
@@ -25,7 +25,11 @@ pub(crate) struct Lowered {
 impl Lowered {
     /// The key and the value that one of the kernel's groups amounts to, unless only the interpreter can tell.
     pub fn result(&self, group: &Group) -> Option<(ValueBuf, ValueBuf)> {
-        let key = self.literal_key.clone().unwrap_or_else(|| group.key.into());
+        let key = match &group.text {
+            // A script would see replacements for bytes that are not UTF-8.
+            Some(text) => text.as_value().as_str().map(|_| text.clone())?,
+            None => self.literal_key.clone().unwrap_or_else(|| group.key.into()),
+        };
         Some((key, self.reducer.result(group.rows as f64, &group.folded)?))
     }
 }

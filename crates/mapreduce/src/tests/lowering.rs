@@ -117,9 +117,10 @@ fn documents(seed: u64, odd: &[Option<Bson>]) -> Vec<Document> {
         document.extend(value.map(|value| (name.to_owned(), value)));
         document
     };
+    let text = |id: i32| if id % 7 == 0 { Bson::Int32(1) } else { ["", "1", "é\0x"][id as usize % 3].into() };
     let document = |id| {
         let inner = with(doc! {}, "d");
-        let document = with(doc! {"_id": id, "c": inner, "e": [0.5, id % 3]}, "a");
+        let document = with(doc! {"_id": id, "c": inner, "e": [0.5, id % 3], "s": text(id)}, "a");
         with(document, "b")
     };
     (0..60).map(document).collect()
@@ -142,7 +143,7 @@ proptest! {
 
     #[test]
     fn lowered_agrees_with_interpreted(
-        (guard, key, value) in (guard(), formula(), formula()),
+        (guard, key, value) in (guard(), prop_oneof![4 => formula(), 1 => Just("this.s".to_owned())], formula()),
         spelling in 0..OF_NUMBERS.len() + OF_OBJECTS.len(),
         (seed, is_regular) in any::<(u64, bool)>(),
     ) {

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, Writer};
 
-use crate::{check_built_bytes, field_path};
+use crate::{Sort, check_built_bytes, field_path};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
@@ -25,6 +25,8 @@ pub enum Expr {
     Array(Vec<Expr>),
     /// The number of arguments has been checked. Named arguments are in their positional order.
     Call(Operator, Vec<Expr>),
+    /// An array of the document's sort key, as a string, and a value. It has no syntax.
+    Ranked(Sort, Box<Expr>),
 }
 
 /// An expression's value, borrowed from the document or the expression where it can be.
@@ -133,7 +135,23 @@ impl Expr {
                 Computed::Owned(array.finish_array())
             }
             Expr::Call(operator, arguments) => operator.evaluator()(Call { operator: *operator, arguments, root })?,
+            Expr::Ranked(sort, expr) => {
+                let mut pair = Writer::new();
+                pair.push(ValueBuf::text(&sort.key(root)?)).push(expr.evaluate(root)?.or_null());
+                Computed::Owned(pair.finish_array())
+            }
         })
+    }
+
+    /// Visits the expression and all those inside it.
+    pub(crate) fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        match self {
+            Expr::Object(fields) => fields.iter().for_each(|(_, inner)| inner.visit(visit)),
+            Expr::Array(all) | Expr::Call(_, all) => all.iter().for_each(|inner| inner.visit(visit)),
+            Expr::Ranked(_, inner) => inner.visit(visit),
+            Expr::Literal(_) | Expr::Root | Expr::Missing | Expr::Field(_) => {}
+        }
     }
 }
 

@@ -1,17 +1,15 @@
 //! `$group`: what to compute, and the partial results that threads and shards merge.
 
+mod fusion;
 mod state;
 mod sum;
 
-use stipple_document::{Doc, Kind, Result, Value, Writer, bail};
+use stipple_document::{Doc, Kind, Path, Result, Value, Writer, bail};
 
 pub use state::State;
 pub use sum::Sum;
 
-use crate::{Expr, ValueSet, check_built_bytes};
-
-/// One group cannot be split, so it must fit in memory. Its result could not be a document long before this.
-const GROUP_BYTES_MAX: usize = 128 << 20;
+use crate::{Expr, ValueSet, check_built_bytes, field_path};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupSpec {
@@ -36,6 +34,9 @@ pub enum Accumulator {
     Max,
     First,
     Last,
+    /// `$first` and `$last` after a sort. Their argument is [`Expr::Ranked`].
+    Earliest,
+    Latest,
     Push,
     AddToSet,
     StdDevPop,
@@ -184,6 +185,31 @@ impl Groups {
         })
     }
 
+    /// Makes each value at the path a key, an array counting as its elements.
+    pub(crate) fn add_distinct(&mut self, path: &Path, doc: Doc) -> Result<()> {
+        self.add_within(doc.as_value(), Some(path.as_str()))
+    }
+
+    /// Follows what is left of the path inside the value. In an array, a part names a position, or else a field of each.
+    fn add_within(&mut self, value: Value, dotted: Option<&str>) -> Result<()> {
+        let mut add = |value| self.merge_states(value, std::iter::empty());
+        match (dotted.map(field_path::split), value.as_array()) {
+            (None, None) => add(value),
+            (None, Some(array)) => array.values().try_for_each(add),
+            (Some((part, _)), Some(array)) if field_path::position(part).is_none() => {
+                array.values().filter_map(Value::as_doc).try_for_each(|doc| self.add_within(doc.as_value(), dotted))
+            }
+            (Some((part, rest)), _) => match value.as_container().and_then(|inner| inner.get(part)) {
+                Some(inner) => self.add_within(inner, rest),
+                None => Ok(()),
+            },
+        }
+    }
+
+    pub(crate) fn keys(&self) -> &ValueSet {
+        &self.keys
+    }
+
     /// Visits each key with its states.
     pub(crate) fn consume(
         self,
@@ -223,9 +249,7 @@ impl Groups {
             before_bytes += state.heap_bytes();
             apply(state, input)?;
             after_bytes += state.heap_bytes();
-            if after_bytes > GROUP_BYTES_MAX {
-                bail!(ExceededMemoryLimit, "one group of $group needs more than {GROUP_BYTES_MAX} bytes of memory");
-            }
+            state::check_group_bytes(after_bytes)?;
         }
         self.state_heap_bytes = self.state_heap_bytes + after_bytes - before_bytes;
         Ok(())
@@ -257,7 +281,10 @@ impl Groups {
     pub(crate) fn write_partial(&self, position: usize, out: &mut Writer) -> Result<()> {
         let (key, states) = self.get(position);
         out.put("", key);
-        states.iter().try_for_each(|state| check_built_bytes(out.put("", state.partial()).written_bytes()))
+        states.iter().try_for_each(|state| {
+            state.write_partial(out);
+            check_built_bytes(out.written_bytes())
+        })
     }
 
     /// Writes the fields of the finished group at this position.

@@ -1,10 +1,21 @@
 //! One accumulator's progress in one group. A state can take values, take another state, and cross the network.
 
-use stipple_document::{Doc, Kind, Result, Value, ValueBuf, Writer, order};
+use stipple_document::{Doc, Kind, Result, Value, ValueBuf, Writer, bail, order};
 
 use super::{Accumulator, Sum};
-use crate::ValueSet;
 use crate::expr::arithmetic::operand;
+use crate::{ValueList, ValueSet};
+
+/// One group cannot be split, so it must fit in memory. Its result could not be a document long before this.
+const GROUP_BYTES_MAX: usize = 128 << 20;
+
+#[inline]
+pub(super) fn check_group_bytes(held_bytes: usize) -> Result<()> {
+    if held_bytes > GROUP_BYTES_MAX {
+        bail!(ExceededMemoryLimit, "one group of $group needs more than {GROUP_BYTES_MAX} bytes of memory");
+    }
+    Ok(())
+}
 
 #[derive(Clone, Debug)]
 pub enum State {
@@ -12,10 +23,7 @@ pub enum State {
     Avg(Sum),
     /// `$min`, `$max`, `$first` and `$last` each keep one of their values.
     Chosen(Accumulator, Option<ValueBuf>),
-    Push {
-        values: Vec<ValueBuf>,
-        held_bytes: usize,
-    },
+    Push(ValueList),
     AddToSet(Box<ValueSet>),
     Deviation {
         sample: bool,
@@ -32,6 +40,15 @@ pub struct Moments {
 }
 
 impl Moments {
+    /// Takes at least one number.
+    pub fn add_all(&mut self, numbers: &[f64]) {
+        let (count, first) = (numbers.len() as f64, numbers[0]);
+        let mean = first + numbers.iter().map(|number| number - first).sum::<f64>() / count;
+        // A number that is not finite makes this NaN.
+        let squares = numbers.iter().map(|number| (number - mean) * (number - mean)).sum();
+        self.merge(Moments { count, mean, squares });
+    }
+
     fn merge(&mut self, other: Moments) {
         if self.count == 0.0 {
             *self = other;
@@ -49,10 +66,13 @@ impl State {
         match accumulator {
             Accumulator::Sum => State::Sum(Sum::default()),
             Accumulator::Avg => State::Avg(Sum::default()),
-            Accumulator::Min | Accumulator::Max | Accumulator::First | Accumulator::Last => {
-                State::Chosen(accumulator, None)
-            }
-            Accumulator::Push => State::Push { values: Vec::new(), held_bytes: 0 },
+            Accumulator::Min
+            | Accumulator::Max
+            | Accumulator::First
+            | Accumulator::Last
+            | Accumulator::Earliest
+            | Accumulator::Latest => State::Chosen(accumulator, None),
+            Accumulator::Push => State::Push(ValueList::default()),
             Accumulator::AddToSet => State::AddToSet(Box::default()),
             Accumulator::StdDevPop => State::Deviation { sample: false, moments: Moments::default() },
             Accumulator::StdDevSamp => State::Deviation { sample: true, moments: Moments::default() },
@@ -75,12 +95,14 @@ impl State {
         match self {
             State::Sum(sum) | State::Avg(sum) => number()?.into_iter().for_each(|number| sum.add(number)),
             State::Deviation { moments, .. } => {
-                if let Some(mean) = found.and_then(Value::to_f64) {
-                    moments.merge(Moments { count: 1.0, mean, squares: if mean.is_finite() { 0.0 } else { f64::NAN } });
-                }
+                found.and_then(Value::to_f64).into_iter().for_each(|number| moments.add_all(&[number]))
             }
             State::Chosen(..) => self.keep(found.unwrap_or(Value::NULL)),
-            State::Push { .. } | State::AddToSet(_) => found.into_iter().for_each(|value| self.keep(value)),
+            State::Push(_) | State::AddToSet(_) => {
+                found.into_iter().for_each(|value| self.keep(value));
+                // A kernel adds many values before the whole group is checked.
+                check_group_bytes(self.heap_bytes())?;
+            }
         }
         Ok(())
     }
@@ -94,18 +116,19 @@ impl State {
                         false
                     }
                     (_, None) | (Accumulator::Last, _) => true,
-                    (Accumulator::Min, Some(least)) => order::compare(value, least.as_value()).is_lt(),
-                    (Accumulator::Max, Some(greatest)) => order::compare(value, greatest.as_value()).is_gt(),
+                    (Accumulator::Min | Accumulator::Earliest, Some(least)) => {
+                        order::compare(value, least.as_value()).is_lt()
+                    }
+                    (Accumulator::Max | Accumulator::Latest, Some(greatest)) => {
+                        order::compare(value, greatest.as_value()).is_gt()
+                    }
                     _ => false,
                 };
                 if replaces {
                     *chosen = Some(value.to_buf());
                 }
             }
-            State::Push { values, held_bytes } => {
-                *held_bytes += size_of::<ValueBuf>() + value.bytes.len();
-                values.push(value.to_buf());
-            }
+            State::Push(values) => values.push(value),
             State::AddToSet(set) => _ = set.insert(value),
             _ => unreachable!("the state holds values"),
         }
@@ -116,30 +139,40 @@ impl State {
             (State::Sum(sum), State::Sum(later)) | (State::Avg(sum), State::Avg(later)) => sum.merge(later),
             (State::Deviation { moments, .. }, State::Deviation { moments: later, .. }) => moments.merge(later),
             (state, State::Chosen(_, chosen)) => chosen.iter().for_each(|value| state.keep(value.as_value())),
-            (state, State::Push { values, .. }) => values.iter().for_each(|value| state.keep(value.as_value())),
+            (state, State::Push(values)) => values.iter().for_each(|value| state.keep(value)),
             (state, State::AddToSet(set)) => set.iter().for_each(|value| state.keep(value)),
             _ => unreachable!("the states are of one accumulator"),
         }
     }
 
-    /// The state as a value for [`State::merge_partial`].
-    pub(super) fn partial(&self) -> ValueBuf {
+    /// Writes the state as a value for [`State::merge_partial`].
+    pub(super) fn write_partial(&self, out: &mut Writer) {
         match self {
-            State::Sum(sum) | State::Avg(sum) => pack(&sum.to_words()),
-            State::Deviation { moments, .. } => pack(&[moments.count, moments.mean, moments.squares].map(f64::to_bits)),
-            _ => self.finish(),
+            State::Sum(sum) | State::Avg(sum) => match sum.as_number(matches!(self, State::Avg(_))) {
+                Some(number) => _ = out.put("", ValueBuf::from(number)),
+                None => pack(sum.to_words(), out),
+            },
+            State::Deviation { moments, .. } => {
+                pack([moments.count, moments.mean, moments.squares].map(f64::to_bits), out)
+            }
+            State::Chosen(_, Some(chosen)) => _ = out.put("", chosen.as_value()),
+            _ => _ = out.put("", self.finish()),
         }
     }
 
+    #[inline]
     pub(super) fn merge_partial(&mut self, partial: Value) {
         match self {
-            State::Sum(sum) | State::Avg(sum) => sum.merge(Sum::from_words(unpack(partial))),
+            State::Sum(sum) | State::Avg(sum) => match partial.as_number() {
+                Some(number) => sum.add(number),
+                None => sum.merge(Sum::from_words(unpack(partial))),
+            },
             State::Deviation { moments, .. } => {
                 let [count, mean, squares] = unpack(partial).map(f64::from_bits);
                 moments.merge(Moments { count, mean, squares });
             }
             State::Chosen(..) => self.keep(partial),
-            State::Push { .. } | State::AddToSet(_) => {
+            State::Push(_) | State::AddToSet(_) => {
                 Doc::trusted(partial.bytes).values().for_each(|value| self.keep(value))
             }
         }
@@ -149,8 +182,11 @@ impl State {
         match self {
             State::Sum(sum) => sum.total().into(),
             State::Avg(sum) => sum.mean(),
+            State::Chosen(Accumulator::Earliest | Accumulator::Latest, Some(ranked)) => {
+                Doc::trusted(ranked.as_value().bytes).values().nth(1).expect("a value follows its rank").to_buf()
+            }
             State::Chosen(_, chosen) => chosen.clone().unwrap_or(ValueBuf::NULL),
-            State::Push { values, .. } => array(values.iter().map(ValueBuf::as_value)),
+            State::Push(values) => array(values.iter()),
             State::AddToSet(set) => array(set.iter()),
             State::Deviation { sample, moments } => match moments.count - f64::from(*sample) {
                 ..1.0 => ValueBuf::NULL,
@@ -163,7 +199,7 @@ impl State {
     pub(super) fn heap_bytes(&self) -> usize {
         match self {
             State::Chosen(_, Some(value)) => value.as_value().bytes.len(),
-            State::Push { held_bytes, .. } => *held_bytes,
+            State::Push(values) => values.bytes(),
             State::AddToSet(set) if !set.is_empty() => size_of::<ValueSet>() + set.held_bytes(),
             _ => 0,
         }
@@ -176,12 +212,10 @@ fn array<'a>(values: impl Iterator<Item = Value<'a>>) -> ValueBuf {
     array.finish_array()
 }
 
-fn pack(words: &[u64]) -> ValueBuf {
-    let mut bytes = Vec::with_capacity(5 + size_of_val(words));
-    bytes.extend((size_of_val(words) as u32).to_le_bytes());
-    bytes.push(0);
-    words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
-    ValueBuf::from_vec(Kind::Binary, bytes)
+/// Writes a binary value: its length, its subtype and the words.
+fn pack<const N: usize>(words: [u64; N], out: &mut Writer) {
+    let length = (size_of_val(&words) as u32).to_le_bytes();
+    out.put("", Value::new(Kind::Binary, &length)).elements(&[0]).elements(words.map(u64::to_le_bytes).as_flattened());
 }
 
 fn unpack<const N: usize>(packed: Value) -> [u64; N] {

@@ -60,11 +60,27 @@ impl Sum {
         }
     }
 
+    /// A number that adds just what this sum does, if there is one. `counts` says whether the count matters too.
+    #[inline]
+    pub(super) fn as_number(self, counts: bool) -> Option<Number> {
+        match self {
+            _ if counts && self.count != 1 => None,
+            Sum { has_double: true, integers: 0, correction: 0.0, .. } => Some(Number::Double(self.doubles)),
+            Sum { has_double: true, .. } => None,
+            Sum { has_long: true, .. } => self.integers.try_into().ok().map(Number::Int64),
+            _ => self.integers.try_into().ok().map(Number::Int32),
+        }
+    }
+
     pub(super) fn mean(self) -> ValueBuf {
         if self.count == 0 { ValueBuf::NULL } else { (self.to_f64() / self.count as f64).into() }
     }
 
     fn to_f64(mut self) -> f64 {
+        // Converting to and from 128 bits takes calls.
+        if self.integers == 0 {
+            return self.doubles + self.correction;
+        }
         let nearest = self.integers as f64;
         self.add_doubles(nearest, 0);
         self.doubles + (self.correction + (self.integers - nearest as i128) as f64)

@@ -1,16 +1,16 @@
-//! Grouping with JavaScript's arithmetic, where every number is a double. Only ints and doubles count as numbers: rows
-//! with anything else in a field that is read are handed back.
+//! Grouping with JavaScript's arithmetic, where every number is a double. Only ints and doubles count as numbers, and a
+//! key may also be a field that holds a string. Rows with anything else in a field that is read are handed back.
 
-use stipple_document::{Kind, Path, Result};
-use stipple_store::{Resolved, Segment, Shape, Table};
+use stipple_document::{Kind, Path, Result, ValueBuf};
+use stipple_store::{ColumnId, Resolved, Segment, Shape, Table};
 
 use super::Morsels;
 pub use super::fold::Fold;
-use super::fold::Folder;
+use super::fold::{Folded, Folder, Inputs};
 use super::mask::Mask;
 pub use super::program::{Binary, Unary};
 use super::program::{Program, Register, Step};
-use super::reduce::{Folded, Recipe, Reducer, reduce};
+use super::reduce::{Recipe, Reducer, reduce};
 use super::scanner::Scanner;
 use super::units::{Place, Unit};
 use crate::spill::{Budget, Claim};
@@ -36,12 +36,14 @@ pub struct Plan {
 pub struct Group {
     /// Both zeros are one key, and so are all NaNs.
     pub key: f64,
+    /// The key instead, if it is a string.
+    pub text: Option<ValueBuf>,
     pub rows: u64,
     pub folded: Vec<f64>,
 }
 
 /// Gives the groups to `take`, from any thread, and returns the matching rows that are in none because the kernel could
-/// not read them. A key comes once if all the keys fit in memory, and otherwise in several parts.
+/// not read them. A number comes once if all the keys fit in memory. Other keys may come in several parts.
 pub fn group<'a>(
     table: &'a Table,
     filter: &'a Filter,
@@ -50,13 +52,7 @@ pub fn group<'a>(
     take: &(dyn Fn(Group) -> Result<()> + Sync),
 ) -> Result<Morsels<'a>> {
     let kernel = Kernel { plan, take };
-    let (mut all, mut pace) = (kernel.start(budget), Pace::default());
-    for Gathered { folder, mut leftover, claim } in reduce(table, filter, &kernel, budget)? {
-        drop(claim);
-        folder
-            .finish(|key, rows, cells| pace.step(0).and_then(|()| kernel.add(&mut all, Folded { key, rows, cells })))?;
-        all.leftover.append(&mut leftover);
-    }
+    let mut all = reduce(table, filter, &kernel, budget)?;
     kernel.empty(&mut all)?;
     Ok(Morsels { table, filter, units: all.leftover })
 }
@@ -74,25 +70,27 @@ struct Gathered {
 
 impl Kernel<'_> {
     fn folder(&self) -> Folder {
-        Folder::new(1, self.plan.computed().map(|(fold, _)| *fold))
+        Folder::new(1, self.plan.computed().map(|(fold, _)| *fold), 0)
     }
 
     fn add(&self, gathered: &mut Gathered, group: Folded) -> Result<()> {
-        gathered.folder.merge(group.key, group.rows, group.cells);
+        gathered.folder.merge(group);
         if gathered.claim.fits(gathered.folder.held_bytes()) { Ok(()) } else { self.empty(gathered) }
     }
 
     fn empty(&self, gathered: &mut Gathered) -> Result<()> {
         let mut pace = Pace::default();
         gathered.claim.release();
-        std::mem::replace(&mut gathered.folder, self.folder()).finish(|key, rows, cells| {
-            pace.step(0)?;
-            let mut cells = cells.iter();
-            let fold = |fold| {
-                counted(fold).map_or_else(|| cells.next().expect("it has a cell").total(), |each| each * rows as f64)
-            };
-            (self.take)(Group { key: key[0], rows, folded: self.plan.folds.iter().map(fold).collect() })
-        })
+        let folder = std::mem::replace(&mut gathered.folder, self.folder());
+        folder.finish(|group| pace.step(0).and_then(|()| self.give(group, None)))
+    }
+
+    fn give(&self, Folded { key, rows, cells, .. }: Folded, text: Option<ValueBuf>) -> Result<()> {
+        let mut cells = cells.iter();
+        let fold = |fold| {
+            counted(fold).map_or_else(|| cells.next().expect("it has a cell").total(), |each| each * rows as f64)
+        };
+        (self.take)(Group { key: key[0], text, rows, folded: self.plan.folds.iter().map(fold).collect() })
     }
 }
 
@@ -111,27 +109,44 @@ impl Plan {
 }
 
 impl Reducer for Kernel<'_> {
-    type Meaning = ();
+    /// The column whose dictionary holds the keys, if they are strings.
+    type Meaning = Option<ColumnId>;
     type Output = Gathered;
 
     fn start(&self, budget: &Budget) -> Gathered {
         Gathered { folder: self.folder(), claim: budget.claim(), leftover: Vec::new() }
     }
 
-    fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<()>> {
+    fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
         let mut program = Program::default();
+        let text = match &self.plan.key {
+            Formula::Field(path) => column(shape, path).filter(|&id| segment.column(id).kind() == Kind::String),
+            _ => None,
+        };
+        let codes = text.map(|column| program.step(Step::Load(column)));
         let mut compile = |formula: &Formula| formula.compile(segment, shape, &mut program);
         let condition = match &self.plan.condition {
             Some(condition) => Some(compile(condition)?),
             None => None,
         };
-        let keys = vec![compile(&self.plan.key)?];
+        let keys = vec![codes.or_else(|| compile(&self.plan.key))?];
         let folds = self.plan.computed().map(|(fold, value)| Some((*fold, compile(value)?))).collect::<Option<_>>()?;
-        Some(Recipe { program, condition, keys, folds, meaning: () })
+        let inputs = Inputs { keys, folds, lists: Vec::new() };
+        Some(Recipe { program, condition, inputs, meaning: text, is_local: text.is_some() })
     }
 
-    fn group(&self, gathered: &mut Gathered, _: &Segment, (): &(), group: Folded) -> Result<()> {
-        self.add(gathered, group)
+    fn join(&self, all: &mut Gathered, Gathered { folder, claim, mut leftover }: Gathered) -> Result<()> {
+        drop(claim);
+        all.leftover.append(&mut leftover);
+        let mut pace = Pace::default();
+        folder.finish(|group| pace.step(0).and_then(|()| self.add(all, group)))
+    }
+
+    fn group(&self, gathered: &mut Gathered, segment: &Segment, text: &Self::Meaning, group: Folded) -> Result<()> {
+        match *text {
+            Some(column) => self.give(group, Some(segment.column(column).entry(group.key[0] as i64)?.to_buf())),
+            None => self.add(gathered, group),
+        }
     }
 
     fn leftover(&self, gathered: &mut Gathered, _: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
@@ -158,7 +173,7 @@ impl Formula {
 }
 
 /// As in JavaScript, the last part of a path can be a position in an array.
-fn column(shape: &Shape, path: &Path) -> Option<stipple_store::ColumnId> {
+fn column(shape: &Shape, path: &Path) -> Option<ColumnId> {
     if let Resolved::Column(column) = shape.resolve(path.as_str()) {
         return Some(column);
     }

@@ -1,10 +1,19 @@
 //! Arithmetic on a block of rows at a time, in doubles. Pipelines and JavaScript both compile to it.
+//!
+//! A block's header bounds what each step can give. That settles most checks, and often a key, without reading a row.
+
+mod bounds;
 
 use std::ops::Range;
 
 use multiversion::multiversion;
 use stipple_document::Result;
-use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Segment};
+use stipple_store::{BLOCK_ROWS, ColumnId, Segment};
+
+pub(super) use bounds::Bounds;
+
+/// A value for each offset in a block.
+pub(super) type Block = [f64; BLOCK_ROWS];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unary {
@@ -12,6 +21,8 @@ pub enum Unary {
     Floor,
     Ceil,
     Trunc,
+    /// Ties go to the even number.
+    Round,
     Abs,
     Sqrt,
     /// 1 for zero and NaN, else 0.
@@ -41,10 +52,23 @@ pub(super) struct Register(usize);
 pub(super) enum Step {
     /// A column's numbers, or its dictionary codes.
     Load(ColumnId),
+    Piece(ColumnId, Piece),
+    /// The row's number in its segment.
+    Row,
     /// The bits of a double.
     Constant(u64),
     Unary(Unary, Register),
     Binary(Binary, Register, Register),
+    /// The second register where the first is true, and elsewhere the third.
+    Select(Register, Register, Register),
+}
+
+/// Part of a value that is too wide for a double: `word >> shift & mask`, of one of its words.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Piece {
+    pub word: usize,
+    pub shift: u32,
+    pub mask: i64,
 }
 
 /// What must hold of a register for doubles to give the right answer.
@@ -61,14 +85,39 @@ pub(super) struct Program {
     checks: Vec<(Register, Check)>,
 }
 
-/// The values of one program's steps, each indexed by a row's offset in its block.
-pub(super) struct Registers(Vec<[f64; BLOCK_ROWS]>);
+/// The values of one program's steps, and their bounds, in the latest block.
+pub(super) struct Registers {
+    values: Vec<Aligned>,
+    bounds: Vec<Option<Bounds>>,
+    is_needed: Vec<bool>,
+}
+
+/// No vector straddles two cache lines.
+#[repr(align(64))]
+struct Aligned(Block);
+
+impl Registers {
+    pub fn bounds(&self, register: Register) -> Option<Bounds> {
+        self.bounds[register.0]
+    }
+}
 
 impl std::ops::Index<Register> for Registers {
-    type Output = [f64; BLOCK_ROWS];
+    type Output = Block;
 
-    fn index(&self, register: Register) -> &[f64; BLOCK_ROWS] {
-        &self.0[register.0]
+    fn index(&self, register: Register) -> &Block {
+        &self.values[register.0].0
+    }
+}
+
+impl Step {
+    fn operands(self) -> [Option<Register>; 3] {
+        match self {
+            Step::Load(_) | Step::Piece(..) | Step::Row | Step::Constant(_) => [None; 3],
+            Step::Unary(_, operand) => [Some(operand), None, None],
+            Step::Binary(_, left, right) => [Some(left), Some(right), None],
+            Step::Select(condition, chosen, otherwise) => [condition, chosen, otherwise].map(Some),
+        }
     }
 }
 
@@ -86,9 +135,7 @@ impl Program {
     }
 
     pub fn check(&mut self, register: Register, check: Check) {
-        let passes_always =
-            matches!(self.steps[register.0], Step::Constant(bits) if holds(check, &[f64::from_bits(bits)]));
-        if !passes_always && !self.checks.contains(&(register, check)) {
+        if !self.checks.contains(&(register, check)) {
             self.checks.push((register, check));
         }
     }
@@ -99,36 +146,93 @@ impl Program {
 
     pub fn registers(&self) -> Registers {
         let initial = |step: &Step| if let Step::Constant(bits) = *step { f64::from_bits(bits) } else { 0.0 };
-        Registers(self.steps.iter().map(|step| [initial(step); BLOCK_ROWS]).collect())
+        let values = self.steps.iter().map(|step| Aligned([initial(step); BLOCK_ROWS])).collect();
+        Registers { values, bounds: vec![None; self.steps()], is_needed: vec![false; self.steps()] }
     }
 
-    /// Computes every step for the rows at `span` in the block, and says whether the checks held.
-    pub fn run(&self, segment: &Segment, block: usize, span: Range<usize>, registers: &mut Registers) -> Result<bool> {
-        let rows = block * BLOCK_ROWS + span.start..block * BLOCK_ROWS + span.end;
-        for (at, step) in self.steps.iter().enumerate() {
-            let (earlier, later) = registers.0.split_at_mut(at);
-            let input = |register: Register| &earlier[register.0][span.clone()];
-            let out = &mut later[0][span.clone()];
-            match *step {
-                Step::Constant(_) => {}
-                Step::Load(column) => load(segment, column, rows.clone(), out)?,
-                Step::Unary(operator, operand) => unary(operator, input(operand), out),
-                Step::Binary(operator, left, right) => binary(operator, input(left), input(right), out),
+    /// Computes `keys` and `values` for the rows at `span` in the block, and says whether the checks held. A key's zero
+    /// may have either sign.
+    pub fn run(
+        &self,
+        (segment, block, span): (&Segment, usize, Range<usize>),
+        keys: &[Register],
+        values: impl Iterator<Item = Register>,
+        registers: &mut Registers,
+    ) -> Result<bool> {
+        let Registers { values: blocks, bounds, is_needed } = registers;
+        for (at, &step) in self.steps.iter().enumerate() {
+            bounds[at] = Bounds::of(step, segment, block, bounds);
+        }
+        let is_proved = |&(register, check): &(Register, Check)| bounds[register.0].is_some_and(|it| it.proves(check));
+        let mut checks = self.checks.iter().filter(|check| !is_proved(check));
+        is_needed.fill(false);
+        values.chain(checks.clone().map(|(register, _)| *register)).for_each(|register| is_needed[register.0] = true);
+        for key in keys {
+            match bounds[key.0] {
+                _ if matches!(self.steps[key.0], Step::Constant(_)) => {}
+                Some(Bounds { min, max, .. }) if min == max => blocks[key.0].0[span.clone()].fill(min),
+                _ => is_needed[key.0] = true,
             }
         }
-        Ok(self.checks.iter().all(|&(register, check)| holds(check, &registers[register][span.clone()])))
+        for (at, step) in self.steps.iter().enumerate().rev() {
+            if is_needed[at] {
+                step.operands().into_iter().flatten().for_each(|operand| is_needed[operand.0] = true);
+            }
+        }
+
+        let rows = block * BLOCK_ROWS + span.start..block * BLOCK_ROWS + span.end;
+        for (at, step) in self.steps.iter().enumerate().filter(|(at, _)| is_needed[*at]) {
+            let (earlier, later) = blocks.split_at_mut(at);
+            let input = |register: Register| &earlier[register.0].0[span.clone()];
+            let is_small_integer =
+                |register: Register| bounds[register.0].is_some_and(|it| it.is_whole && it.magnitude() < DIVIDEND_MAX);
+            let out = &mut later[0].0[span.clone()];
+            match *step {
+                Step::Constant(_) => {}
+                Step::Load(column) => segment.column(column).decode_f64(rows.clone(), out)?,
+                Step::Piece(column, piece) => {
+                    let words = &mut [0; BLOCK_ROWS][..rows.len()];
+                    segment.column(column).decode_word(piece.word, rows.clone(), words)?;
+                    pieces(piece, words, out);
+                }
+                Step::Row => out.iter_mut().zip(rows.start as i32..).for_each(|(out, row)| *out = row.into()),
+                Step::Unary(operator, operand) => unary(operator, input(operand), out),
+                Step::Binary(Binary::Remainder, left, right) if is_small_integer(left) && is_small_integer(right) => {
+                    whole_remainders(input(left), input(right), out)
+                }
+                Step::Binary(operator, left, right) => binary(operator, input(left), input(right), out),
+                Step::Select(condition, chosen, otherwise) => {
+                    select(input(condition), input(chosen), input(otherwise), out)
+                }
+            }
+        }
+        Ok(checks.all(|&(register, check)| holds(check, &blocks[register.0].0[span.clone()])))
     }
 }
 
-fn load(segment: &Segment, column: ColumnId, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
-    let column = segment.column(column);
-    if matches!(column.encoding(), Encoding::Double | Encoding::Int32 | Encoding::Int64) {
-        return Ok(column.decode_f64(rows, out)?);
+/// Below this, the quotient of two integers never rounds to a whole number that it is not.
+const DIVIDEND_MAX: f64 = (1u64 << 52) as f64;
+
+/// `%` is a call for each value.
+#[multiversion(targets = "simd")]
+fn whole_remainders(left: &[f64], right: &[f64], out: &mut [f64]) {
+    for ((out, &left), &right) in out.iter_mut().zip(left).zip(right) {
+        *out = (left - (left / right).trunc() * right).copysign(left);
     }
-    let codes = &mut [0; BLOCK_ROWS][..rows.len()];
-    column.decode_i64(rows, codes)?;
-    out.iter_mut().zip(codes).for_each(|(out, code)| *out = f64::from(*code as i32));
-    Ok(())
+}
+
+#[multiversion(targets = "simd")]
+fn pieces(piece: Piece, words: &[i64], out: &mut [f64]) {
+    for (out, &word) in out.iter_mut().zip(words) {
+        *out = (word >> piece.shift & piece.mask) as f64;
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn select(conditions: &[f64], chosen: &[f64], otherwise: &[f64], out: &mut [f64]) {
+    for (((out, &condition), &chosen), &otherwise) in out.iter_mut().zip(conditions).zip(chosen).zip(otherwise) {
+        *out = if is_true(condition) { chosen } else { otherwise };
+    }
 }
 
 #[inline(always)]
@@ -136,7 +240,7 @@ pub(super) fn is_true(value: f64) -> bool {
     value.abs() > 0.0
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+#[multiversion(targets = "simd")]
 fn unary(operator: Unary, operand: &[f64], out: &mut [f64]) {
     macro_rules! each {
         ($function:expr) => {
@@ -150,13 +254,14 @@ fn unary(operator: Unary, operand: &[f64], out: &mut [f64]) {
         Unary::Floor => each!(f64::floor),
         Unary::Ceil => each!(f64::ceil),
         Unary::Trunc => each!(f64::trunc),
+        Unary::Round => each!(f64::round_ties_even),
         Unary::Abs => each!(f64::abs),
         Unary::Sqrt => each!(f64::sqrt),
         Unary::Not => each!(|value| f64::from(!is_true(value))),
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+#[multiversion(targets = "simd")]
 fn binary(operator: Binary, left: &[f64], right: &[f64], out: &mut [f64]) {
     macro_rules! each {
         (|$left:ident, $right:ident| $result:expr) => {
@@ -179,7 +284,7 @@ fn binary(operator: Binary, left: &[f64], right: &[f64], out: &mut [f64]) {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+#[multiversion(targets = "simd")]
 fn holds(check: Check, values: &[f64]) -> bool {
     match check {
         Check::NonZero => values.iter().fold(true, |all, &value| all & (value != 0.0)),

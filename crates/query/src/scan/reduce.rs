@@ -1,11 +1,10 @@
 //! The group kernel: computes keys and values with a [`Program`], and folds them by key.
 
-use smallvec::SmallVec;
 use stipple_document::Result;
-use stipple_store::{Segment, Shape, Table};
+use stipple_store::{BLOCK_ROWS, Segment, Shape, Table};
 
 use super::by_shape::ByShape;
-use super::fold::{Cell, Fold, Folder};
+use super::fold::{Folded, Folder, Inputs};
 use super::mask::Mask;
 use super::program::{Program, Register, Registers, is_true};
 use super::scanner::{Scanner, drive};
@@ -16,23 +15,34 @@ use crate::{Filter, Pace};
 
 /// A longer program goes to the general evaluator, which needs no block of memory for each step and fold.
 const STEPS_MAX: usize = 256;
+/// For up to this many rows, what a sum of integers loses to rounding adds up exactly.
+const FOLDED_ROWS_MAX: usize = 1 << 25;
+/// Lists are handed on while they are still in the processor's cache.
+const LISTED_ROWS_MAX: usize = 1 << 17;
 
-/// What to compute for one shape. `meaning` says how the numbers turn back into values.
+/// What to compute for one shape.
 #[derive(PartialEq)]
 pub(super) struct Recipe<M> {
     pub program: Program,
     pub condition: Option<Register>,
-    pub keys: Vec<Register>,
-    pub folds: Vec<(Fold, Register)>,
+    pub inputs: Inputs,
+    /// How the numbers turn back into values. Recipes with equal meanings fold into the same groups.
     pub meaning: M,
+    /// Whether the meaning holds for this segment alone.
+    pub is_local: bool,
 }
 
 /// A language that compiles to recipes. Each thread collects into an `Output` of its own.
 pub(super) trait Reducer: Sync {
-    type Meaning: PartialEq + Send;
+    type Meaning: Clone + PartialEq + Send;
     type Output: Send;
 
     fn start(&self, budget: &Budget) -> Self::Output;
+
+    /// Whether a thread's rows must reach its output in the order in which they are stored.
+    fn keeps_order(&self) -> bool {
+        false
+    }
 
     /// Nothing if the kernel cannot compute this shape exactly.
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>>;
@@ -43,98 +53,146 @@ pub(super) trait Reducer: Sync {
 
     /// Takes matching rows that the kernel could not.
     fn leftover(&self, output: &mut Self::Output, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()>;
+
+    /// Takes another thread's output.
+    fn join(&self, output: &mut Self::Output, other: Self::Output) -> Result<()>;
 }
 
-pub(super) struct Folded<'a> {
-    pub key: &'a [f64],
-    pub rows: u64,
-    pub cells: &'a [Cell],
-}
-
-/// One thread's progress. Recipes name the columns and dictionary codes of one part, so they last for that part.
+/// One thread's progress.
 struct Progress<R: Reducer> {
     output: R::Output,
-    part: usize,
+    /// They name the columns of one part, so they last for that part.
     recipes: ByShape<Option<Recipe<R::Meaning>>>,
-    running: Vec<Option<(Registers, Folder)>>,
-    /// For the folders, which are emptied into the output when they outgrow it.
+    registers: Vec<Option<Registers>>,
+    tallies: Tallies<R>,
+}
+
+/// Groups that have not reached the output yet.
+struct Tallies<R: Reducer> {
+    part: usize,
+    open: Vec<Tally<R::Meaning>>,
+    rows: usize,
     claim: Claim,
 }
 
-pub(super) fn reduce<R: Reducer>(
-    table: &Table,
-    filter: &Filter,
-    reducer: &R,
-    budget: &Budget,
-) -> Result<Vec<R::Output>> {
+struct Tally<M> {
+    meaning: M,
+    is_local: bool,
+    folder: Folder,
+}
+
+pub(super) fn reduce<R: Reducer>(table: &Table, filter: &Filter, reducer: &R, budget: &Budget) -> Result<R::Output> {
     let start = || Progress::<R> {
         output: reducer.start(budget),
-        part: 0,
         recipes: ByShape::new(),
-        running: Vec::new(),
-        claim: budget.claim(),
+        registers: Vec::new(),
+        tallies: Tallies { part: 0, open: Vec::new(), rows: 0, claim: budget.claim() },
     };
     let units = plan(table, filter)?;
-    let threads = drive(table, filter, &units, budget.workers(), start, |progress, scanner, place, mask| {
+    let mut threads = drive(table, filter, &units, budget.workers(), start, |progress, scanner, place, mask| {
         progress.add(reducer, scanner, place, mask)
     })?;
-    let finish = |mut progress: Progress<R>| progress.empty_folders(reducer, table).map(|()| progress.output);
-    long_if(threads.len() > 1, budget.workers(), || threads.into_iter().map(finish).collect())
+    threads.iter_mut().for_each(|thread| thread.tallies.claim.release());
+    long_if(threads.len() > 1, budget.workers(), || {
+        let mut all = reducer.start(budget);
+        for Progress { output, mut tallies, .. } in threads {
+            reducer.join(&mut all, output)?;
+            tallies.empty(reducer, table, &mut all)?;
+        }
+        Ok(all)
+    })
 }
 
 impl<R: Reducer> Progress<R> {
     fn add(&mut self, reducer: &R, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
-        let Place::Block { part, block } = place else {
-            return reducer.leftover(&mut self.output, scanner, place, mask);
-        };
-        if part != self.part {
-            self.empty_folders(reducer, scanner.table)?;
-            self.part = part;
+        let (table, mut rows_max) = (scanner.table, FOLDED_ROWS_MAX);
+        let Progress { output, recipes, registers, tallies } = self;
+        let mut leftover = mask;
+        if let Place::Block { part, block } = place {
+            if part != tallies.part {
+                tallies.empty_where(|tally| tally.is_local, reducer, table, output)?;
+                (*recipes, *registers, tallies.part) = (ByShape::new(), Vec::new(), part);
+            }
+            let segment = table.parts()[part].segment();
+            let compile = |shape: &_| Ok(reducer.compile(segment, shape).filter(Recipe::is_short));
+            recipes.split(segment, block, mask, compile, |position, recipe, share| {
+                let Some(recipe) = recipe.as_ref().filter(|_| share == mask || !reducer.keeps_order()) else {
+                    return Ok(());
+                };
+                registers.resize_with(registers.len().max(position + 1), || None);
+                let registers = registers[position].get_or_insert_with(|| recipe.program.registers());
+                (0..=recipe.program.steps()).for_each(|_| _ = scanner.effort.columns(share.span()));
+                let Some(kept) = recipe.run(segment, block, share, registers)? else { return Ok(()) };
+                leftover = leftover - share;
+                if reducer.keeps_order() {
+                    tallies.empty_where(|tally| tally.meaning != recipe.meaning, reducer, table, output)?;
+                }
+                if !recipe.inputs.lists.is_empty() {
+                    rows_max = LISTED_ROWS_MAX;
+                    scanner.effort.values(kept.count());
+                }
+                if !kept.is_empty() && tallies.folder(recipe).add(&kept, &recipe.inputs, registers) {
+                    scanner.effort.values(kept.count());
+                }
+                Ok(())
+            })?;
         }
-        let segment = scanner.table.parts()[part].segment();
-        let compile = |shape: &_| {
-            Ok(reducer
-                .compile(segment, shape)
-                .filter(|recipe| recipe.program.steps() + recipe.folds.len() <= STEPS_MAX))
-        };
-        self.recipes.split(segment, block, mask, compile, |position, recipe, mut share| {
-            let Some(recipe) = recipe else { return reducer.leftover(&mut self.output, scanner, place, share) };
-            if self.running.len() <= position {
-                self.running.resize_with(position + 1, || None);
-            }
-            let (registers, folder) = self.running[position].get_or_insert_with(|| {
-                (recipe.program.registers(), Folder::new(recipe.keys.len(), recipe.folds.iter().map(|(fold, _)| *fold)))
-            });
-            let span = share.span();
-            (0..=recipe.program.steps()).for_each(|_| _ = scanner.effort.columns(span.clone()));
-            if !recipe.program.run(segment, block, span.clone(), registers)? {
-                return reducer.leftover(&mut self.output, scanner, place, share);
-            }
-            if let Some(condition) = recipe.condition {
-                share = share & Mask::test(span.start, &registers[condition][span], is_true);
-            }
-            if !share.is_empty() {
-                let keys: SmallVec<[_; 4]> = recipe.keys.iter().map(|&key| &registers[key]).collect();
-                let values: SmallVec<[_; 4]> = recipe.folds.iter().map(|&(_, value)| &registers[value]).collect();
-                folder.add(&share, &keys, &values);
-            }
-            Ok(())
-        })?;
-        let held_bytes = self.running.iter().flatten().map(|(_, folder)| folder.held_bytes()).sum();
-        if self.claim.fits(held_bytes) { Ok(()) } else { self.empty_folders(reducer, scanner.table) }
+        tallies.rows += BLOCK_ROWS;
+        let held_bytes = tallies.open.iter().map(|tally| tally.folder.held_bytes()).sum();
+        let is_overtaken = reducer.keeps_order() && !leftover.is_empty();
+        if is_overtaken || tallies.rows >= rows_max || !tallies.claim.fits(held_bytes) {
+            tallies.empty(reducer, table, output)?;
+        }
+        if leftover.is_empty() { Ok(()) } else { reducer.leftover(output, scanner, place, leftover) }
+    }
+}
+
+impl<M> Recipe<M> {
+    fn is_short(&self) -> bool {
+        self.program.steps() + self.inputs.folds.len() <= STEPS_MAX
     }
 
-    fn empty_folders(&mut self, reducer: &R, table: &Table) -> Result<()> {
-        let (recipes, mut pace) = (std::mem::replace(&mut self.recipes, ByShape::new()), Pace::default());
-        self.claim.release();
-        for (recipe, running) in recipes.compiled.iter().zip(self.running.drain(..)) {
-            if let (Some(recipe), Some((_, folder))) = (recipe, running) {
-                let segment = table.parts()[self.part].segment();
-                folder.finish(|key, rows, cells| {
-                    pace.step(0)?;
-                    reducer.group(&mut self.output, segment, &recipe.meaning, Folded { key, rows, cells })
-                })?;
-            }
+    /// The masked rows that meet the condition, or nothing if the program cannot compute them exactly.
+    fn run(&self, segment: &Segment, block: usize, mask: Mask, registers: &mut Registers) -> Result<Option<Mask>> {
+        let (span, Inputs { keys, folds, lists }) = (mask.span(), &self.inputs);
+        let values = folds.iter().map(|(_, value)| value).chain(lists).chain(&self.condition).copied();
+        let is_exact = self.program.run((segment, block, span.clone()), keys, values, registers)?;
+        let meeting = |condition| mask & Mask::test(span.start, &registers[condition][span], is_true);
+        Ok(is_exact.then(|| self.condition.map_or(mask, meeting)))
+    }
+}
+
+impl<R: Reducer> Tallies<R> {
+    fn folder(&mut self, Recipe { inputs, meaning, is_local, .. }: &Recipe<R::Meaning>) -> &mut Folder {
+        let position = self.open.iter().position(|tally| tally.meaning == *meaning).unwrap_or_else(|| {
+            let folder = Folder::new(inputs.keys.len(), inputs.folds.iter().map(|(fold, _)| *fold), inputs.lists.len());
+            self.open.push(Tally { meaning: meaning.clone(), is_local: *is_local, folder });
+            self.open.len() - 1
+        });
+        &mut self.open[position].folder
+    }
+
+    fn empty(&mut self, reducer: &R, table: &Table, output: &mut R::Output) -> Result<()> {
+        self.rows = 0;
+        self.empty_where(|_| true, reducer, table, output)
+    }
+
+    fn empty_where(
+        &mut self,
+        is_due: impl Fn(&Tally<R::Meaning>) -> bool,
+        reducer: &R,
+        table: &Table,
+        output: &mut R::Output,
+    ) -> Result<()> {
+        let mut pace = Pace::default();
+        for Tally { meaning, folder, .. } in self.open.extract_if(.., |tally| is_due(tally)) {
+            // Its groups are moving, and must not count twice. The next block claims what is left.
+            self.claim.release();
+            let segment = table.parts()[self.part].segment();
+            folder.finish(|group| {
+                pace.step(group.lists.iter().map(|list| size_of_val(*list)).sum())?;
+                reducer.group(output, segment, &meaning, group)
+            })?;
         }
         Ok(())
     }

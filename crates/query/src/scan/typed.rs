@@ -3,6 +3,8 @@
 //! Integers are carried in doubles, with checks that they stay exact and keep their type. A block that fails a check,
 //! like an expression that does not compile, goes to the general evaluator.
 
+mod logic;
+
 use stipple_document::{Kind, Result, Value, ValueBuf};
 use stipple_store::{ColumnId, Encoding, Resolved, Segment, Shape};
 
@@ -18,6 +20,16 @@ pub(super) enum Typed {
     /// The same for every row. `None` is missing.
     Fixed(Option<ValueBuf>),
     Varying(Register, Scalar),
+    /// The first where the register is 1 and the second where it is 0, when no one type holds both.
+    Choice(Register, Box<[Typed; 2]>),
+}
+
+impl Typed {
+    /// Whether it is always missing, null or undefined.
+    fn is_absent(&self) -> bool {
+        let is_null = |value: &ValueBuf| matches!(value.as_value().kind, Kind::Null | Kind::Undefined);
+        matches!(self, Typed::Fixed(value) if value.as_ref().is_none_or(is_null))
+    }
 }
 
 /// What the doubles in a register stand for. They sort as the values do.
@@ -33,6 +45,7 @@ pub(super) enum Scalar {
 }
 
 impl Scalar {
+    #[inline]
     pub fn value(self, segment: &Segment, number: f64) -> Result<ValueBuf> {
         Ok(match self {
             Scalar::Int32 => (number as i32).into(),
@@ -41,6 +54,17 @@ impl Scalar {
             Scalar::Date => ValueBuf::date(number as i64),
             Scalar::Bool => (number != 0.0).into(),
             Scalar::Text(column) => segment.column(column).entry(number as i64)?.to_buf(),
+        })
+    }
+
+    fn of(kind: Kind) -> Option<Scalar> {
+        Some(match kind {
+            Kind::Int32 => Scalar::Int32,
+            Kind::Int64 => Scalar::Int64,
+            Kind::Double => Scalar::Double,
+            Kind::Date => Scalar::Date,
+            Kind::Bool => Scalar::Bool,
+            _ => return None,
         })
     }
 
@@ -57,14 +81,23 @@ pub(super) struct Compiler<'a> {
     pub segment: &'a Segment,
     pub shape: &'a Shape,
     pub program: Program,
+    /// Whether the results use the segment's dictionaries or row numbers.
+    pub is_local: bool,
+    /// Inside a branch, the rows that take it.
+    guard: Option<Register>,
 }
 
 type Operand = (Register, Scalar);
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    pub fn new(segment: &'a Segment, shape: &'a Shape) -> Compiler<'a> {
+        Compiler { segment, shape, program: Program::default(), is_local: false, guard: None }
+    }
+
     pub fn compile(&mut self, expr: &Expr) -> Option<Typed> {
         match expr {
             Expr::Literal(value) => Some(Typed::Fixed(Some(value.clone()))),
+            Expr::Missing => Some(Typed::Fixed(None)),
             Expr::Field(path) => match self.shape.resolve(path.as_str()) {
                 Resolved::Missing => Some(Typed::Fixed(None)),
                 Resolved::Column(column) => self.load(column),
@@ -79,57 +112,109 @@ impl Compiler<'_> {
                 let (last, earlier) = arguments.split_last()?;
                 for argument in earlier {
                     match self.compile(argument)? {
-                        Typed::Fixed(None) => {}
-                        Typed::Fixed(Some(value)) if matches!(value.as_value().kind, Kind::Null | Kind::Undefined) => {}
+                        absent if absent.is_absent() => {}
+                        Typed::Choice(..) => return None,
                         present => return Some(present),
                     }
                 }
                 self.compile(last)
             }
+            Expr::Call(Operator::Cond, arguments) => self.choose(&arguments[0], &arguments[1], &arguments[2]),
+            Expr::Call(Operator::And, arguments) => self.connect(arguments, Binary::And),
+            Expr::Call(Operator::Or, arguments) => self.connect(arguments, Binary::Or),
+            Expr::Call(Operator::Not, arguments) => self.negate(&arguments[0]),
             Expr::Call(operator, arguments) => {
-                let operands: Vec<Operand> =
-                    arguments.iter().map(|argument| self.number(argument)).collect::<Option<_>>()?;
-                let (register, scalar) = self.arithmetic(*operator, &operands)?;
-                Some(Typed::Varying(register, scalar))
+                let arguments: Vec<Typed> = arguments.iter().map(|it| self.compile(it)).collect::<Option<_>>()?;
+                match logic::test_of(*operator) {
+                    Some(test) => self.compare(test, &arguments[0], &arguments[1]),
+                    None => self.calculate(*operator, &arguments),
+                }
             }
             _ => None,
         }
     }
 
-    fn load(&mut self, id: ColumnId) -> Option<Typed> {
-        let column = self.segment.column(id);
-        let scalar = match (column.kind(), column.encoding()) {
-            (kind, Encoding::Constant) => return Some(Typed::Fixed(Some(Value::new(kind, &[]).to_buf()))),
-            (Kind::Int32, _) => Scalar::Int32,
-            (Kind::Int64, _) => Scalar::Int64,
-            (Kind::Double, _) => Scalar::Double,
-            (Kind::Date, _) => Scalar::Date,
-            (Kind::Bool, _) => Scalar::Bool,
-            (_, Encoding::Text) => Scalar::Text(id),
+    /// The column that the expression merely names, if doubles cannot carry its values.
+    pub fn wide_column(&self, expr: &Expr) -> Option<ColumnId> {
+        let id = match expr {
+            Expr::Field(path) if let Resolved::Column(id) = self.shape.resolve(path.as_str()) => id,
+            Expr::Call(Operator::IfNull, arguments) => return self.wide_column(&arguments[0]),
             _ => return None,
         };
+        let column = self.segment.column(id);
+        let is_large = |(min, max): (f64, f64)| min < -EXACT_MAX || EXACT_MAX < max;
+        let is_wide = match (column.kind(), column.encoding()) {
+            (Kind::Timestamp, _) | (_, Encoding::ObjectId | Encoding::Opaque) => true,
+            (_, Encoding::Int64) => (0..self.segment.blocks()).any(|block| is_large(column.bounds_f64(block))),
+            _ => false,
+        };
+        is_wide.then_some(id)
+    }
+
+    fn load(&mut self, id: ColumnId) -> Option<Typed> {
+        let column = self.segment.column(id);
+        let scalar = match column.encoding() {
+            Encoding::Constant => return Some(Typed::Fixed(Some(Value::new(column.kind(), &[]).to_buf()))),
+            Encoding::Text => Scalar::Text(id),
+            _ => Scalar::of(column.kind())?,
+        };
+        self.is_local |= matches!(scalar, Scalar::Text(_));
         let register = self.program.step(Step::Load(id));
         if matches!(scalar, Scalar::Int64 | Scalar::Date) {
-            self.program.check(register, Check::Within(-EXACT_MAX, EXACT_MAX));
+            self.keep_type(register, scalar);
         }
         Some(Typed::Varying(register, scalar))
     }
 
-    pub fn number(&mut self, expr: &Expr) -> Option<Operand> {
-        match self.compile(expr)? {
-            Typed::Varying(register, scalar) => scalar.is_number().then_some((register, scalar)),
-            Typed::Fixed(value) => {
-                let value = value?;
-                let number = value.as_value().to_f64()?;
-                let scalar = match value.as_value().kind {
-                    Kind::Int32 => Scalar::Int32,
-                    Kind::Int64 if number.abs() <= EXACT_MAX => Scalar::Int64,
-                    Kind::Double => Scalar::Double,
-                    _ => return None,
-                };
-                Some((self.program.constant(number), scalar))
+    /// The value in a register, if it has one type that a double can carry.
+    pub fn operand(&mut self, typed: &Typed) -> Option<Operand> {
+        match typed {
+            &Typed::Varying(register, scalar) => Some((register, scalar)),
+            Typed::Fixed(Some(value)) => {
+                let (value, scalar) = (value.as_value(), Scalar::of(value.as_value().kind)?);
+                let number = value.as_date().map(|date| date as f64).or(value.as_bool().map(f64::from));
+                let number = number.or(value.to_f64())?;
+                (scalar == Scalar::Double || number.abs() <= EXACT_MAX).then(|| (self.program.constant(number), scalar))
             }
+            _ => None,
         }
+    }
+
+    /// Rows that do not reach this part of the expression pass.
+    fn check(&mut self, mut register: Register, check: Check) {
+        if let Some(guard) = self.guard {
+            let harmless = self.program.constant(1.0);
+            register = self.program.step(Step::Select(guard, register, harmless));
+        }
+        self.program.check(register, check);
+    }
+
+    /// For where NaN would have to count as the least number.
+    pub fn refuse_nan(&mut self, (register, scalar): Operand) {
+        if scalar == Scalar::Double {
+            self.check(register, Check::Within(f64::NEG_INFINITY, f64::INFINITY));
+        }
+    }
+
+    fn calculate(&mut self, operator: Operator, arguments: &[Typed]) -> Option<Typed> {
+        use Operator::{Abs, Add, Ceil, Divide, Floor, Mod, Multiply, Round, Sqrt, Subtract, Trunc};
+        let present = arguments.iter().filter(|argument| !argument.is_absent());
+        let operands: Vec<Operand> = present.map(|argument| self.operand(argument)).collect::<Option<_>>()?;
+        let are_numbers = operands.iter().all(|(_, scalar)| scalar.is_number());
+        let (register, scalar) = match (operator, &operands[..]) {
+            (Abs | Add | Ceil | Divide | Floor | Mod | Multiply | Round | Sqrt | Subtract | Trunc, _)
+                if are_numbers && operands.len() < arguments.len() =>
+            {
+                return Some(Typed::Fixed(Some(ValueBuf::NULL)));
+            }
+            (Subtract, &[(date, Scalar::Date), (less, kind @ (Scalar::Date | Scalar::Int32 | Scalar::Int64))]) => {
+                let result = self.program.step(Step::Binary(Binary::Subtract, date, less));
+                self.keep_type(result, if kind == Scalar::Date { Scalar::Int64 } else { Scalar::Date })
+            }
+            _ if are_numbers => self.arithmetic(operator, &operands)?,
+            _ => return None,
+        };
+        Some(Typed::Varying(register, scalar))
     }
 
     fn arithmetic(&mut self, operator: Operator, operands: &[Operand]) -> Option<Operand> {
@@ -143,19 +228,20 @@ impl Compiler<'_> {
             }
             (Operator::Subtract, &[left, right]) => self.widening(Binary::Subtract, left, right),
             (Operator::Mod, &[left, right]) => {
-                self.program.check(right.0, Check::NonZero);
+                self.check(right.0, Check::NonZero);
                 self.widening(Binary::Remainder, left, right)
             }
             (Operator::Divide, &[(left, _), (right, _)]) => {
-                self.program.check(right, Check::NonZero);
+                self.check(right, Check::NonZero);
                 (self.program.step(Step::Binary(Binary::Divide, left, right)), Scalar::Double)
             }
             (Operator::Floor, &[operand]) => self.unary(Unary::Floor, operand),
             (Operator::Ceil, &[operand]) => self.unary(Unary::Ceil, operand),
             (Operator::Trunc, &[operand]) => self.unary(Unary::Trunc, operand),
+            (Operator::Round, &[operand]) => self.unary(Unary::Round, operand),
             (Operator::Abs, &[operand]) => self.unary(Unary::Abs, operand),
             (Operator::Sqrt, &[(operand, _)]) => {
-                self.program.check(operand, Check::Within(0.0, f64::INFINITY));
+                self.check(operand, Check::Within(0.0, f64::INFINITY));
                 self.unary(Unary::Sqrt, (operand, Scalar::Double))
             }
             _ => return None,
@@ -179,8 +265,8 @@ impl Compiler<'_> {
 
     fn keep_type(&mut self, result: Register, scalar: Scalar) -> Operand {
         match scalar {
-            Scalar::Int32 => self.program.check(result, Check::Within(i32::MIN.into(), i32::MAX.into())),
-            Scalar::Int64 => self.program.check(result, Check::Within(-EXACT_MAX, EXACT_MAX)),
+            Scalar::Int32 => self.check(result, Check::Within(i32::MIN.into(), i32::MAX.into())),
+            Scalar::Int64 | Scalar::Date => self.check(result, Check::Within(-EXACT_MAX, EXACT_MAX)),
             _ => {}
         }
         (result, scalar)

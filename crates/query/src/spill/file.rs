@@ -42,7 +42,23 @@ pub(super) struct RunWriter {
 pub(super) struct RunReader {
     run: Run,
     records: Vec<u8>,
-    consumed_bytes: usize,
+    /// Where the latest record lies in `records`.
+    latest: Range<usize>,
+}
+
+#[inline]
+pub(super) fn write_record(key: &[u8], doc: Doc, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(key.len() as u32).to_le_bytes());
+    out.extend_from_slice(key);
+    out.extend_from_slice(doc.as_bytes());
+}
+
+/// The key and the document at the start of `records`.
+#[inline]
+pub(super) fn read_record(records: &[u8]) -> (&[u8], Doc<'_>) {
+    let (length, rest) = records.split_first_chunk().expect("a record is whole");
+    let (key, rest) = rest.split_at(u32::from_le_bytes(*length) as usize);
+    (key, Docs::trusted(rest).next().expect("a record is whole"))
 }
 
 fn failed(error: io::Error) -> Error {
@@ -58,9 +74,7 @@ impl RunWriter {
     }
 
     pub fn push(&mut self, key: &[u8], doc: Doc) -> Result<()> {
-        self.frame.extend((key.len() as u32).to_le_bytes());
-        self.frame.extend_from_slice(key);
-        self.frame.extend_from_slice(doc.as_bytes());
+        write_record(key, doc, &mut self.frame);
         if self.frame.len() >= FRAME_BYTES { self.end_frame() } else { Ok(()) }
     }
 
@@ -90,11 +104,7 @@ impl RunWriter {
 
 impl RunReader {
     pub fn new(run: Run) -> RunReader {
-        RunReader { run, records: Vec::new(), consumed_bytes: 0 }
-    }
-
-    fn is_done(&self) -> bool {
-        self.consumed_bytes == self.records.len() && self.run.unread.is_empty()
+        RunReader { run, records: Vec::new(), latest: 0..0 }
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -103,16 +113,21 @@ impl RunReader {
 
     /// The next key and document.
     pub fn next(&mut self) -> Result<Option<(&[u8], Doc<'_>)>> {
-        if self.is_done() {
-            return Ok(None);
-        } else if self.consumed_bytes == self.records.len() {
+        if self.latest.end == self.records.len() {
+            if self.run.unread.is_empty() {
+                return Ok(None);
+            }
             self.read_frame()?;
         }
-        let (length, rest) = self.records[self.consumed_bytes..].split_first_chunk().expect("the frame was checked");
-        let (key, rest) = rest.split_at(u32::from_le_bytes(*length) as usize);
-        let doc = Docs::trusted(rest).next().expect("the frame was checked");
-        self.consumed_bytes += length.len() + key.len() + doc.as_bytes().len();
+        let (key, doc) = read_record(&self.records[self.latest.end..]);
+        self.latest = self.latest.end..self.latest.end + size_of::<u32>() + key.len() + doc.as_bytes().len();
         Ok(Some((key, doc)))
+    }
+
+    /// What [`RunReader::next`] last gave.
+    #[inline]
+    pub fn latest(&self) -> (&[u8], Doc<'_>) {
+        read_record(&self.records[self.latest.clone()])
     }
 
     fn read_frame(&mut self) -> Result<()> {
@@ -130,7 +145,7 @@ impl RunReader {
         if !is_within_run || crc32c::crc32c(&self.records) != checksum {
             bail!(ChecksumMismatch, "a query's temporary file is damaged at byte {}", unread.start);
         }
-        (unread.start, self.consumed_bytes) = (start + u64::from(length), 0);
+        (unread.start, self.latest) = (start + u64::from(length), 0..0);
         Ok(())
     }
 }

@@ -1,17 +1,21 @@
-//! Any number of groups. What does not fit is written out as unfinished groups, which are joined again one at a time.
+//! Any number of groups. What does not fit is written out as unfinished groups, in order of their keys' hashes,
+//! and they are joined again a few at a time.
 
-use stipple_document::{Key, Result, Writer};
+use stipple_document::{Doc, Result, Writer};
 
 use super::runs::{Merge, Runs};
 use super::{Budget, Claim};
 use crate::pace::{Pace, sort_by};
 use crate::{GroupSpec, Groups};
 
+/// About this much of the spilled groups is joined at a time.
+const JOINED_BYTES: usize = 32 << 10;
+
 pub struct Grouper {
     groups: Groups,
     claim: Claim,
     runs: Runs,
-    /// Once it has begun, `groups` holds only the latest group.
+    /// Once it has begun, `groups` holds only the latest few.
     merge: Option<Merge>,
     given: usize,
 }
@@ -31,15 +35,16 @@ impl Grouper {
     fn spill(&mut self) -> Result<()> {
         let groups = self.groups.take();
         self.runs.write(self.claim.budget(), |run| {
-            let mut pace = Pace::default();
-            let keyed = |position| pace.step(0).map(|()| (Key::of(groups.get(position).0), position));
-            let mut order = (0..groups.len()).map(keyed).collect::<Result<Vec<_>>>()?;
-            sort_by(&mut order, &Ord::cmp)?;
-            order.into_iter().try_for_each(|(key, position)| {
-                let mut partial = Writer::new();
-                groups.write_partial(position, &mut partial)?;
-                run.push(&key, partial.finish().as_doc())
-            })
+            let (mut order, mut partial): (Vec<_>, _) = (groups.keys().slots().collect(), Vec::new());
+            sort_by(&mut order, &|left, right| left.hash.cmp(&right.hash))?;
+            for slot in order {
+                partial.clear();
+                let mut out = Writer::after(partial);
+                groups.write_partial(slot.position as usize, &mut out)?;
+                partial = out.into_buffer();
+                run.push(&slot.hash.to_be_bytes(), Doc::trusted(&partial))?;
+            }
+            Ok(())
         })?;
         self.claim.release();
         Ok(())
@@ -70,14 +75,16 @@ impl Grouper {
             self.spill()?;
             self.merge = Some(self.runs.merge(self.claim.budget())?);
         }
-        if let Some(merge) = &mut self.merge {
+        if let Some(merge) = self.merge.as_mut().filter(|_| self.given == self.groups.len()) {
             self.groups.clear();
             self.given = 0;
-            while let Some((key, partial)) = merge.pop()? {
-                self.groups.merge_partial(partial.as_doc())?;
-                if merge.next_key() != Some(&key) {
-                    break;
-                }
+            let mut latest_hash = [0; 4];
+            while let Some((hash, partial)) = merge.first()
+                && (self.groups.held_bytes() < JOINED_BYTES || hash == latest_hash)
+            {
+                latest_hash.copy_from_slice(hash);
+                self.groups.merge_partial(partial)?;
+                merge.advance()?;
             }
         }
         if self.given == self.groups.len() {
@@ -92,8 +99,6 @@ impl Grouper {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.given == self.groups.len()
-            && self.runs.is_empty()
-            && self.merge.as_ref().and_then(Merge::next_key).is_none()
+        self.given == self.groups.len() && self.runs.is_empty() && self.merge.as_ref().and_then(Merge::first).is_none()
     }
 }

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 
-use stipple_document::{DocBuf, Key, Result};
+use stipple_document::{Doc, Key, Result};
 
 use super::Budget;
 use super::file::{Run, RunReader, RunWriter};
@@ -19,9 +20,8 @@ pub(super) struct Runs {
 }
 
 pub(super) struct Merge {
-    /// Each with its next document, if it has one.
-    readers: Vec<(RunReader, Option<DocBuf>)>,
-    /// The keys of those documents, and their readers' positions.
+    readers: Vec<RunReader>,
+    /// The key of each reader's latest record, and the reader's position.
     order: BinaryHeap<Reverse<(Key, usize)>>,
 }
 
@@ -55,8 +55,9 @@ impl Runs {
                 while runs.len() > 0 {
                     let mut merge = Merge::new(runs.by_ref().take(MERGED_RUNS_MAX))?;
                     self.write(budget, |writer| {
-                        while let Some((key, doc)) = merge.pop()? {
-                            writer.push(&key, doc.as_doc())?;
+                        while let Some((key, doc)) = merge.first() {
+                            writer.push(key, doc)?;
+                            merge.advance()?;
                         }
                         Ok(())
                     })?;
@@ -69,34 +70,30 @@ impl Runs {
 
 impl Merge {
     fn new(runs: impl Iterator<Item = Run>) -> Result<Merge> {
-        let readers = runs.map(|run| (RunReader::new(run), None)).collect();
-        let mut merge = Merge { readers, order: BinaryHeap::new() };
-        (0..merge.readers.len()).try_for_each(|position| merge.advance(position))?;
+        let mut merge = Merge { readers: runs.map(RunReader::new).collect(), order: BinaryHeap::new() };
+        for (position, reader) in merge.readers.iter_mut().enumerate() {
+            merge.order.extend(reader.next()?.map(|(key, _)| Reverse((Key::from_bytes(key), position))));
+        }
         Ok(merge)
     }
 
-    fn advance(&mut self, position: usize) -> Result<()> {
-        let (reader, head) = &mut self.readers[position];
-        if let Some((key, doc)) = reader.next()? {
-            *head = Some(doc.to_buf());
-            self.order.push(Reverse((Key::from_bytes(key), position)));
+    pub fn held_bytes(&self) -> usize {
+        self.readers.iter().map(RunReader::held_bytes).sum()
+    }
+
+    /// The least key that is left, and its document.
+    #[inline]
+    pub fn first(&self) -> Option<(&[u8], Doc<'_>)> {
+        self.order.peek().map(|Reverse((_, position))| self.readers[*position].latest())
+    }
+
+    /// Drops the first document.
+    pub fn advance(&mut self) -> Result<()> {
+        let Some(mut first) = self.order.peek_mut() else { return Ok(()) };
+        match self.readers[first.0.1].next()? {
+            Some((key, _)) => first.0.0 = Key::from_bytes(key),
+            None => _ = PeekMut::pop(first),
         }
         Ok(())
-    }
-
-    pub fn held_bytes(&self) -> usize {
-        let head_bytes = |head: &Option<DocBuf>| head.as_ref().map_or(0, |doc| doc.as_bytes().len());
-        self.readers.iter().map(|(reader, head)| reader.held_bytes() + head_bytes(head)).sum()
-    }
-
-    pub fn next_key(&self) -> Option<&Key> {
-        self.order.peek().map(|Reverse((key, _))| key)
-    }
-
-    pub fn pop(&mut self) -> Result<Option<(Key, DocBuf)>> {
-        let Some(Reverse((key, position))) = self.order.pop() else { return Ok(None) };
-        let doc = self.readers[position].1.take().expect("a reader that is in the order has a document");
-        self.advance(position)?;
-        Ok(Some((key, doc)))
     }
 }

@@ -1,0 +1,175 @@
+//! How an accumulator is fed from the kernel's results.
+
+use hashbrown::HashSet;
+use stipple_document::{Doc, Kind, Result, ValueBuf};
+use stipple_store::{ColumnId, Segment};
+
+use super::position_in;
+use crate::group::{Accumulator, GroupField, State};
+use crate::scan::fold::{Cell, Fold, Folded, Inputs};
+use crate::scan::program::Step;
+use crate::scan::typed::{Compiler, Scalar, Typed};
+use crate::{Expr, Pace};
+
+/// Each `usize` is a position among the group's cells, its lists or the parts of its key.
+#[derive(Clone, PartialEq)]
+pub enum Feed {
+    Nothing,
+    /// Adds this integer for each row.
+    Count {
+        each: i64,
+        long: bool,
+    },
+    /// Offers this value, which may be missing, once for all the rows.
+    Fixed(Option<ValueBuf>),
+    Cell(usize, Scalar),
+    /// Offers the values in a list.
+    Values(usize, Scalar),
+    /// Offers a column's values at the rows in a list.
+    Stored(usize, ColumnId),
+    /// Evaluates the argument for the documents at the rows in a list.
+    Documents(usize),
+    /// The same, for only those rows whose first sort field, which is in the other list, is the least or the greatest.
+    Extremes {
+        rows: usize,
+        ranks: usize,
+        greatest: bool,
+    },
+    /// The kernel's key has one more part, which says which branch a group's rows took.
+    Choice(usize, Box<[Feed; 2]>),
+}
+
+impl Feed {
+    pub fn compile(field: &GroupField, compiler: &mut Compiler, inputs: &mut Inputs) -> Option<Feed> {
+        let GroupField { accumulator, argument, .. } = field;
+        let mut rows = |compiler: &mut Compiler| {
+            compiler.is_local = true;
+            position_in(&mut inputs.lists, compiler.program.step(Step::Row))
+        };
+        if let Expr::Ranked(sort, inner) = argument {
+            let (rows, first) = (rows(compiler), &sort.fields[0]);
+            let rank = compiler.compile(&Expr::Field(first.path.clone())).filter(|_| only_copies(inner))?;
+            let rank = compiler.operand(&rank)?;
+            compiler.refuse_nan(rank);
+            let greatest = first.descending != (*accumulator == Accumulator::Latest);
+            return Some(Feed::Extremes { rows, ranks: position_in(&mut inputs.lists, rank.0), greatest });
+        }
+        if let Some(column) = compiler.wide_column(argument) {
+            return Some(Feed::Stored(rows(compiler), column));
+        }
+        match compiler.compile(argument) {
+            Some(typed) => Feed::of(*accumulator, typed, compiler, inputs),
+            None if matches!(accumulator, Accumulator::First | Accumulator::Last) && only_copies(argument) => {
+                Some(Feed::Documents(rows(compiler)))
+            }
+            None => None,
+        }
+    }
+
+    fn of(accumulator: Accumulator, typed: Typed, compiler: &mut Compiler, inputs: &mut Inputs) -> Option<Feed> {
+        use Accumulator::{AddToSet, Avg, Earliest, First, Last, Latest, Max, Min, Push, StdDevPop, StdDevSamp, Sum};
+        let is_number = match &typed {
+            Typed::Fixed(value) => value.as_ref().is_some_and(|value| value.as_value().kind.is_number()),
+            Typed::Varying(_, scalar) => scalar.is_number(),
+            Typed::Choice(condition, branches) => {
+                let [chosen, otherwise] = branches.clone().map(|typed| Feed::of(accumulator, typed, compiler, inputs));
+                return Some(Feed::Choice(position_in(&mut inputs.keys, *condition), Box::new([chosen?, otherwise?])));
+            }
+        };
+        let fold = match (accumulator, &typed) {
+            (Sum | Avg | StdDevPop | StdDevSamp, _) if !is_number => return Some(Feed::Nothing),
+            (Push, Typed::Fixed(None)) => return Some(Feed::Nothing),
+            (Min | Max | First | Last | AddToSet, Typed::Fixed(value)) => return Some(Feed::Fixed(value.clone())),
+            (Sum | Avg, Typed::Fixed(Some(value)))
+                if let kind @ (Kind::Int32 | Kind::Int64) = value.as_value().kind =>
+            {
+                return Some(Feed::Count { each: value.as_value().to_i64()?, long: kind == Kind::Int64 });
+            }
+            (Sum | Avg, _) => Some(Fold::Sum),
+            (Min, _) => Some(Fold::Min),
+            (Max, _) => Some(Fold::Max),
+            (First | Last | Push | AddToSet | StdDevPop | StdDevSamp, _) => None,
+            (Earliest | Latest, _) => unreachable!("a ranked argument has no type"),
+        };
+        let operand @ (register, scalar) = compiler.operand(&typed)?;
+        if fold == Some(Fold::Max) {
+            compiler.refuse_nan(operand);
+        }
+        Some(match fold {
+            Some(fold) => Feed::Cell(position_in(&mut inputs.folds, (fold, register)), scalar),
+            None => Feed::Values(position_in(&mut inputs.lists, register), scalar),
+        })
+    }
+
+    pub fn apply(&self, field: &GroupField, state: &mut State, segment: &Segment, group: &Folded) -> Result<()> {
+        let rows = group.rows;
+        let offered = |list: usize| match (field.accumulator, group.lists[list]) {
+            (Accumulator::First, all) => &all[..1],
+            (Accumulator::Last, all) => &all[all.len() - 1..],
+            (_, all) => all,
+        };
+        let offer =
+            |state: &mut State, scalar: Scalar, number| state.add(Some(scalar.value(segment, number)?.as_value()));
+        let evaluate = |state: &mut State, row: f64| {
+            let mut document = Vec::new();
+            segment.write_document(row as usize, &mut document)?;
+            state.add(field.argument.evaluate(Doc::trusted(&document))?.value())
+        };
+        match (self, state.sum_mut()) {
+            (Feed::Nothing, _) => {}
+            (Feed::Count { each, long }, sum) => {
+                sum.expect("only sums count").add_integers(i128::from(*each) * i128::from(rows), rows, *long);
+            }
+            (Feed::Fixed(value), _) => state.add(value.as_ref().map(ValueBuf::as_value))?,
+            (&Feed::Cell(cell, Scalar::Double), Some(sum)) => {
+                let Cell { value, lost } = group.cells[cell];
+                sum.add_doubles(value, rows);
+                sum.add_doubles(if value.is_finite() { lost } else { 0.0 }, 0);
+            }
+            (&Feed::Cell(cell, scalar), Some(sum)) => {
+                let Cell { value, lost } = group.cells[cell];
+                sum.add_integers(value as i128 + lost as i128, rows, scalar == Scalar::Int64);
+            }
+            (&Feed::Cell(cell, scalar), None) => offer(state, scalar, group.cells[cell].value)?,
+            (&Feed::Values(list, scalar), _) => match (state, offered(list)) {
+                (State::Deviation { moments, .. }, numbers) => moments.add_all(numbers),
+                (state @ State::AddToSet(_), numbers) if numbers.len() > SIFTED_VALUES_MIN => {
+                    let mut seen = HashSet::new();
+                    let mut new = numbers.iter().filter(|number| seen.insert(number.to_bits()));
+                    new.try_for_each(|&number| offer(state, scalar, number))?
+                }
+                (state, numbers) => numbers.iter().try_for_each(|&number| offer(state, scalar, number))?,
+            },
+            (&Feed::Stored(list, column), _) => {
+                let column = segment.column(column);
+                for &row in offered(list) {
+                    state.add(Some(column.value(row as usize, &mut [0; 12])?))?;
+                }
+            }
+            (&Feed::Documents(list), _) => evaluate(state, offered(list)[0])?,
+            (&Feed::Extremes { rows, ranks, greatest }, _) => {
+                let (rows, ranks, mut pace) = (group.lists[rows], group.lists[ranks], Pace::default());
+                let better = |best: f64, rank: f64| if greatest == (rank > best) { rank } else { best };
+                let best = ranks.iter().copied().reduce(better);
+                for (&row, _) in rows.iter().zip(ranks).filter(|(_, rank)| Some(**rank) == best) {
+                    pace.step(0)?;
+                    evaluate(state, row)?;
+                }
+            }
+            (Feed::Choice(part, branches), _) => {
+                branches[usize::from(group.key[*part] == 0.0)].apply(field, state, segment, group)?
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Past this many, repeats are dropped while they are still doubles.
+const SIFTED_VALUES_MIN: usize = 16;
+
+/// Such an expression is refused for no type of value, so it need not be evaluated where its value is not kept.
+fn only_copies(expr: &Expr) -> bool {
+    let mut calls = 0;
+    expr.visit(&mut |inner| calls += usize::from(matches!(inner, Expr::Call(..))));
+    calls == 0
+}

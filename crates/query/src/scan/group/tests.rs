@@ -1,0 +1,308 @@
+//! The group kernel against the general evaluator, on tables where it must do most of the work itself.
+
+use std::sync::Arc;
+
+use bson::oid::ObjectId;
+use bson::{Bson, DateTime, Document, Timestamp, bson, doc};
+use fastrand::Rng;
+use stipple_document::{DocBuf, Key, Kind, Value, Writer, order};
+use stipple_host::{Host, MemoryDisk, Workers};
+use stipple_store::{Layout, SegmentBuilder};
+
+use super::*;
+use crate::group::Accumulator;
+use crate::{Projection, Sort};
+
+fn encode(document: Document) -> DocBuf {
+    DocBuf::trusted(document.to_vec().unwrap())
+}
+
+fn pick(random: &mut Rng, choices: Bson) -> Bson {
+    random.choice(choices.as_array().unwrap()).unwrap().clone()
+}
+
+/// Its fields give few keys in a block, a window of them, and a table. `odd_percent` are missing or of another type.
+fn document(random: &mut Rng, id: i32, odd_percent: u8) -> DocBuf {
+    let owner = [[7; 4], [0xFF, 3, 2, random.u8(..2)], [9, 0xFF, random.u8(..3), random.u8(..3)]];
+    let word = ["", "a", "ab", "b", "c"][random.usize(..2) + id as usize / 2000];
+    let mut document = doc! {
+        "_id": id, "few": random.i32(-1..3), "slow": f64::from(id - 2000) / 64.0, "some": random.i32(-40..200),
+        "many": random.i32(..) % 3000, "real": f64::from(random.i32(-400..400)) / 4.0, "long": random.i64(-9..9) << 49,
+        "huge": random.i64(-2..2) << 62 | random.i64(0..3), "flag": random.bool(),
+        "word": word,
+        "date": DateTime::from_millis(random.i64(-5..50)), "stamp": Timestamp { time: !random.u32(..2), increment: 1 },
+        "owner": ObjectId::from_bytes(owner.concat().try_into().unwrap()), "in": { "x": random.i32(0..20) },
+        "pair": [random.i32(0..3), random.i32(0..3)],
+    };
+    for name in ["few", "real", "word", "owner"] {
+        if random.u8(..100) < odd_percent {
+            match pick(random, bson!([null, "gone", "gone", 2, 2i64, 2.0, -0.0, f64::NAN, f64::INFINITY])) {
+                Bson::String(_) => document.remove(name),
+                odd => document.insert(name, odd),
+            };
+        }
+    }
+    encode(document)
+}
+
+/// A table, and its documents in the order in which they are stored.
+fn table(random: &mut Rng, odd_percent: u8) -> (Table, Vec<DocBuf>) {
+    let mut table = Table::new(Arc::new(Layout::new(None, Vec::new())));
+    let mut documents: Vec<DocBuf> = (0..6200).map(|id| document(random, id, odd_percent)).collect();
+    for rows in [0..4100, 4100..6170] {
+        let mut builder = SegmentBuilder::new();
+        documents[rows].iter().for_each(|doc| builder.push(doc.as_doc()));
+        table.add_segment(Segment::from_bytes(builder.finish(table.layout())).unwrap());
+    }
+    documents[6170..].iter().for_each(|doc| table.insert(doc.as_doc()));
+    for doc in documents.extract_if(3000.., |_| random.u8(..10) == 0) {
+        table.delete_row(table.find_id(doc.as_doc().id().unwrap()).unwrap().unwrap()).unwrap();
+    }
+    (table, documents)
+}
+
+fn call(random: &mut Rng, operators: &[&str], arguments: Bson) -> Bson {
+    bson!({ *random.choice(operators).unwrap(): arguments })
+}
+
+/// No result needs rounding, so the order of a sum cannot show.
+fn number(random: &mut Rng, depth: u32) -> Bson {
+    let (operators, arguments): (&[&str], _) = match if depth == 0 { 0 } else { random.u8(..7) } {
+        0 | 1 => {
+            return pick(random, bson!(["$few", "$slow", "$some", "$many", "$real", "$in.x", "$few", "$absent", 3]));
+        }
+        2 => (&["$floor", "$ceil", "$abs", "$trunc", "$round"], bson!([number(random, depth - 1)])),
+        3 => (&["$divide", "$mod"], bson!([number(random, depth - 1), pick(random, bson!([4, -8i64, 16.0, 0.25]))])),
+        4 => (&["$add", "$subtract", "$multiply"], bson!([number(random, depth - 1), number(random, 0)])),
+        5 => (&["$ifNull"], bson!([number(random, depth - 1), 0])),
+        _ => return bson!({ "$cond": ["$few", { "$mod": ["$some", "$few"] }, 0] }),
+    };
+    call(random, operators, arguments)
+}
+
+fn condition(random: &mut Rng, depth: u32) -> Bson {
+    let compared = match random.u8(..if depth == 0 { 5 } else { 8 }) {
+        0 | 1 => bson!([number(random, 1), number(random, 0)]),
+        2 => bson!(["$word", pick(random, bson!(["a", "aa", "b", "z", 1, null, "$word"]))]),
+        3 => bson!([pick(random, bson!([DateTime::from_millis(20), true])), pick(random, bson!(["$date", "$flag"]))]),
+        4 => return pick(random, bson!(["$flag", "$few", "$real", "$word", "$absent"])),
+        5 => return bson!({ "$not": [condition(random, depth - 1)] }),
+        _ => {
+            let arguments = bson!([condition(random, depth - 1), condition(random, 0)]);
+            return call(random, &["$and", "$or"], arguments);
+        }
+    };
+    call(random, &["$eq", "$ne", "$lt", "$lte", "$gt", "$gte"], compared)
+}
+
+fn value(random: &mut Rng) -> Bson {
+    let branch =
+        |random: &mut Rng| if random.bool() { number(random, 1) } else { pick(random, bson!([0, 1, "x", null])) };
+    match random.u8(..10) {
+        0..3 => number(random, 2),
+        3 => condition(random, 1),
+        4 | 5 => bson!({ "$cond": [condition(random, 1), branch(random), branch(random)] }),
+        6 => bson!({ "$subtract": ["$date", pick(random, bson!([DateTime::from_millis(3), "$some"]))] }),
+        _ => pick(random, bson!(["$word", "$date", "$owner", "$huge", "$long", "$stamp", "$flag", "$absent", null, 1])),
+    }
+}
+
+fn spec(random: &mut Rng, accumulators: &[&str]) -> GroupSpec {
+    let key = match random.u8(..5) {
+        0 => bson!({ "a": { "$ifNull": [value(random), null] }, "b": "$flag" }),
+        1 => bson!([value(random), "$few"]),
+        _ => value(random),
+    };
+    let mut spec = doc! { "_id": key };
+    for name in ["p", "q"] {
+        let accumulator = *random.choice(accumulators).unwrap();
+        let whole = matches!(accumulator, "$first" | "$last") && random.bool();
+        let argument = if whole { pick(random, bson!(["$$ROOT", "$pair", { "x": "$in" }])) } else { value(random) };
+        spec.insert(name, doc! { accumulator: argument });
+    }
+    GroupSpec::parse(encode(spec).as_doc()).unwrap()
+}
+
+/// The finished groups, in order of key.
+fn results(spec: &GroupSpec, mut groups: Grouper) -> Vec<DocBuf> {
+    let mut all = Vec::new();
+    while let Some((groups, position)) = groups.pop().unwrap() {
+        let mut writer = Writer::new();
+        groups.write(spec, position, &mut writer).unwrap();
+        all.push(writer.finish());
+    }
+    all.sort_by_cached_key(|doc| Key::of(doc.as_doc().id().unwrap()));
+    all
+}
+
+/// Equal numbers of different types may stand for each other, but a total has only one right type.
+fn agree(accumulator: Accumulator, found: Value, expected: Value) -> bool {
+    let sorted = |set: Value| set.as_array().unwrap().values().map(Key::of).collect::<std::collections::BTreeSet<_>>();
+    match (accumulator, found.to_f64().zip(expected.to_f64())) {
+        (Accumulator::Sum, _) => found.kind == expected.kind && order::equal(found, expected),
+        (Accumulator::AddToSet, _) => sorted(found) == sorted(expected),
+        (Accumulator::StdDevPop | Accumulator::StdDevSamp, Some((found, expected))) if expected.is_finite() => {
+            (found - expected).abs() <= expected * 1e-9 || found.max(expected) < 1e-9
+        }
+        _ => order::equal(found, expected),
+    }
+}
+
+/// Counts the rows that the kernel hands back.
+struct Watched<'a>(Grouping<'a>, parking_lot::Mutex<usize>);
+
+impl Reducer for Watched<'_> {
+    type Meaning = (KeyPart, Vec<Feed>);
+    type Output = Grouper;
+
+    fn start(&self, budget: &Budget) -> Grouper {
+        self.0.start(budget)
+    }
+
+    fn keeps_order(&self) -> bool {
+        self.0.keeps_order()
+    }
+
+    fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
+        self.0.compile(segment, shape)
+    }
+
+    fn group(&self, groups: &mut Grouper, segment: &Segment, meaning: &Self::Meaning, group: Folded) -> Result<()> {
+        self.0.group(groups, segment, meaning, group)
+    }
+
+    fn leftover(&self, groups: &mut Grouper, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
+        *self.1.lock() += if matches!(place, Place::Block { .. }) { mask.count() } else { 0 };
+        self.0.leftover(groups, scanner, place, mask)
+    }
+
+    fn join(&self, groups: &mut Grouper, other: Grouper) -> Result<()> {
+        self.0.join(groups, other)
+    }
+}
+
+fn budget(workers: Workers, bytes_max: usize) -> Budget {
+    let mut host = Host::simulated(MemoryDisk::default(), 1);
+    workers.memory().set_stage_bytes_max(bytes_max);
+    host.workers = workers;
+    Budget::new(&host, "test", true)
+}
+
+/// Runs a stage on the documents, and gives the spec that would do its work too, if there is one.
+type Before = fn(&mut Rng, &GroupSpec, &mut Vec<DocBuf>) -> Option<GroupSpec>;
+
+const NOTHING: Before = |_, spec, _| Some(spec.clone());
+
+fn pick_document(random: &mut Rng, choices: Bson) -> DocBuf {
+    encode(pick(random, choices).as_document().unwrap().clone())
+}
+
+/// Gives the percentage of the specs for which the kernel took every row of the segments.
+fn compare_specs(seed: u64, accumulators: &[&str], workers: fn() -> Workers, before: Before) -> usize {
+    const ROUNDS: usize = 40;
+    let (random, mut taken) = (&mut Rng::with_seed(seed), 0);
+    let (roomy, cramped) = (budget(workers(), 1 << 30), budget(workers(), 60_000));
+    for odd_percent in [0, 0, 4] {
+        let (table, documents) = table(random, odd_percent);
+        for _ in 0..ROUNDS {
+            let spec = spec(random, accumulators);
+            let filters = bson!([{}, {}, { "flag": true }, { "some": 7 }, { "_id": { "$gt": 1100 } }]);
+            let filter = Filter::parse(pick_document(random, filters).as_doc()).unwrap();
+            let mut input: Vec<_> =
+                documents.iter().filter(|doc| filter.matches(doc.as_doc()).unwrap()).cloned().collect();
+            let Some(fused) = before(random, &spec, &mut input) else { continue };
+            let mut expected = Grouper::new(&spec, &roomy);
+            let outcome = input.iter().try_for_each(|doc| expected.update(|groups| groups.add(&spec, doc.as_doc())));
+            let watched = Watched(Grouping { spec: &fused, distinct: None }, 0.into());
+            let found = reduce(&table, &filter, &watched, if random.u8(..4) == 0 { &cramped } else { &roomy });
+            assert_eq!(found.is_ok(), outcome.is_ok(), "{spec:?}");
+            let Ok(found) = found else { continue };
+            taken += usize::from(*watched.1.lock() == 0);
+            let (found, expected) = (results(&spec, found), results(&spec, expected));
+            assert!(found.len() == expected.len() && !found.is_empty(), "{spec:?} {filter:?}");
+            for (found, expected) in found.iter().map(DocBuf::as_doc).zip(expected.iter().map(DocBuf::as_doc)) {
+                let accumulators = [Accumulator::First].into_iter().chain(spec.fields.iter().map(|it| it.accumulator));
+                let mut fields = accumulators.zip(found.values().zip(expected.values()));
+                let is_same = fields.all(|(accumulator, (found, expected))| agree(accumulator, found, expected));
+                assert!(is_same, "{found:?} {expected:?} {spec:?} {filter:?}");
+            }
+        }
+    }
+    taken * 100 / (3 * ROUNDS)
+}
+
+#[test]
+fn folds_agree_with_the_general_evaluator() {
+    let taken_percent = compare_specs(1, &["$sum", "$avg", "$min", "$max"], Workers::pool, NOTHING);
+    assert!(taken_percent > 50, "{taken_percent}");
+}
+
+#[test]
+fn sets_and_deviations_agree_with_the_general_evaluator() {
+    let taken_percent = compare_specs(2, &["$sum", "$addToSet", "$stdDevPop", "$stdDevSamp"], Workers::pool, NOTHING);
+    assert!(taken_percent > 50, "{taken_percent}");
+}
+
+#[test]
+fn one_thread_keeps_the_stored_order() {
+    let taken_percent = compare_specs(3, &["$first", "$last", "$push", "$max"], Workers::inline, NOTHING);
+    assert!(taken_percent > 30, "{taken_percent}");
+}
+
+#[test]
+fn a_group_can_do_the_work_of_a_sort() {
+    let sort: Before = |random, spec, documents| {
+        let patterns = bson!([{ "real": -1 }, { "few": 1, "many": -1 }, { "word": -1, "pair": 1 }, { "in.x": 1 }]);
+        let sort = Sort::parse(pick_document(random, patterns).as_doc()).unwrap();
+        documents.sort_by_cached_key(|doc| sort.key(doc.as_doc()).unwrap());
+        spec.after_sort(&sort)
+    };
+    let taken_percent = compare_specs(6, &["$first", "$last", "$sum"], Workers::pool, sort);
+    assert!(taken_percent > 25, "{taken_percent}");
+}
+
+#[test]
+fn a_group_can_do_the_work_of_a_projection() {
+    let project: Before = |random, spec, documents| {
+        let kept = bson!([
+            { "few": 0, "word": 0 }, { "in.x": 0 }, { "some": 1, "real": 1, "in": 1, "flag": 1 },
+            { "few": "$some", "some": 1, "date": 1 }, { "flag": { "$gt": ["$few", 0] }, "few": 1 },
+        ]);
+        let added = bson!([{ "few": { "$abs": "$some" } }, { "flag": "$absent" }, { "in": "$few" }, { "in.x": 1 }]);
+        let projection = match random.bool() {
+            true => Projection::parse(pick_document(random, kept).as_doc()).unwrap(),
+            false => Projection::adding(pick_document(random, added).as_doc()).unwrap(),
+        };
+        let fused = spec.after_projection(&projection)?;
+        documents.iter_mut().for_each(|doc| *doc = projection.apply(doc.as_doc()).unwrap());
+        Some(fused)
+    };
+    let taken_percent = compare_specs(7, &["$first", "$sum", "$max"], Workers::inline, project);
+    assert!(taken_percent > 20, "{taken_percent}");
+}
+
+#[test]
+fn distinct_agrees_with_the_general_evaluator() {
+    let ((table, documents), budget) = (table(&mut Rng::with_seed(4), 4), budget(Workers::pool(), 60_000));
+    let spec = GroupSpec { key: Expr::Root, fields: Vec::new() };
+    for name in ["few", "many", "real", "word", "owner", "huge", "in", "in.x", "pair", "pair.1", "absent"] {
+        let (path, mut expected) = (Path::new(name), Grouper::new(&spec, &budget));
+        documents.iter().for_each(|doc| expected.update(|groups| groups.add_distinct(&path, doc.as_doc())).unwrap());
+        let found = distinct(&table, &Filter::ALL, &path, &budget).unwrap();
+        let keys = |groups| results(&spec, groups).iter().map(|doc| Key::of(doc.as_doc().as_value())).collect();
+        let (found, expected): (Vec<Key>, Vec<Key>) = (keys(found), keys(expected));
+        assert!(found == expected && found.is_empty() == (name == "absent"), "{name}");
+    }
+}
+
+#[test]
+fn keys_and_extremes_keep_their_types() {
+    let ((table, _), budget) = (table(&mut Rng::with_seed(5), 0), budget(Workers::inline(), 1 << 30));
+    let filter = Filter::parse(encode(doc! { "_id": { "$lt": 3000 } }).as_doc()).unwrap();
+    for (key, kind) in [("$few", Kind::Int32), ("$slow", Kind::Double), ("$long", Kind::Int64), ("$huge", Kind::Int64)]
+    {
+        let spec = GroupSpec::parse(encode(doc! { "_id": key, "least": { "$min": key } }).as_doc()).unwrap();
+        let found = results(&spec, group(&table, &filter, &spec, &budget).unwrap());
+        assert!(found.iter().flat_map(|doc| doc.as_doc().values()).all(|value| value.kind == kind), "{key}");
+    }
+}
