@@ -48,7 +48,8 @@ impl KeySet {
     }
 
     pub fn contains(&self, key: &[u8]) -> bool {
-        self.bounds.partition_point(|bound| bound.as_slice() <= key) % 2 == 1
+        // An empty vector points at no memory, and `memcmp` is then very slow on some processors.
+        self.bounds.partition_point(|bound| bound.is_empty() || bound.as_slice() <= key) % 2 == 1
     }
 
     pub fn union(&self, other: &KeySet) -> KeySet {

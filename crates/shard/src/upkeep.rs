@@ -45,7 +45,9 @@ impl Shard {
             if let Err(fault) = self.host.workers.blocking(tick).await {
                 self.report("sealing", fault.into());
             }
-            self.checkpoint_if_due().await;
+            if self.machine.store.pace() != Pace::Loading || self.machine.is_short_of_space() {
+                self.checkpoint_if_due().await;
+            }
         }
     }
 
@@ -101,15 +103,25 @@ impl Shard {
     /// Returns whether the pass is done, or `None` if the step failed.
     async fn scrub_step(&self) -> Option<bool> {
         let machine = self.machine.clone();
-        let step = self.host.workers.blocking(move || machine.scrub(SCRUB_STEP_BYTES)).await;
+        let step = self.host.workers.bulk_blocking(move || machine.scrub(SCRUB_STEP_BYTES)).await;
         step.map_err(|fault| self.report("the scrub", fault.into())).ok()
     }
 
     async fn merge_all(&self) -> Result<()> {
         let has_work = !self.machine.store.is_settled() || self.machine.is_short_of_space();
-        if has_work && self.merge_once(None).await? {
+        let mut has_merged = false;
+        while has_work && self.merge_once(None).await? {
+            has_merged = true;
             // With little room, each result must replace its inputs on disk before the next is made.
-            while !self.machine.is_short_of_space() && self.merge_once(None).await? {}
+            if self.machine.is_short_of_space() {
+                break;
+            }
+            // During a load, this is when the fewest small segments would each need a file.
+            if self.machine.store.pace() == Pace::Loading {
+                self.checkpoint_if_due().await;
+            }
+        }
+        if has_merged {
             self.checkpoint_if_due().await;
         }
         Ok(())
@@ -137,7 +149,7 @@ impl Shard {
         let (table, is_pressing, machine) =
             (merge.table(), awaited.is_some() || merge.is_urgent(), self.machine.clone());
         let run = move || merge.run();
-        let merged = if is_pressing { workers.blocking(run).await } else { workers.background(run).await }?;
+        let merged = if is_pressing { workers.bulk_blocking(run).await } else { workers.background(run).await }?;
         // Committing takes the lock that applying needs, so it must not run at low priority.
         workers.blocking(move || machine.store.commit_merge(merged).map(|_| machine.refresh_table(table))).await?;
         Ok(true)
@@ -150,7 +162,7 @@ impl Shard {
         let makes_room = self.machine.is_short_of_space() && store.dead_bytes() > 0;
         if store.is_checkpoint_due() || makes_room || self.machine.owes_checkpoint() {
             let machine = self.machine.clone();
-            match self.host.workers.blocking(move || machine.checkpoint()).await {
+            match self.host.workers.bulk_blocking(move || machine.checkpoint()).await {
                 Err(fault) if !fault.is::<NoSpace>() => self.group.stop(format!("a checkpoint failed: {fault}")),
                 _ => {}
             }

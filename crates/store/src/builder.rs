@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use hashbrown::HashTable;
 use smallvec::SmallVec;
-use stipple_document::{Doc, Kind, Value};
-use xxhash_rust::xxh3::xxh3_64;
+use stipple_document::{Doc, Value};
 
 use crate::documents::RowWords;
 use crate::encode::{Encoded, Filtered, encode};
 use crate::fault::Result;
+use crate::interner::Interner;
 use crate::layout::Layout;
 use crate::schema::{RAW_SIGNATURE, Schema, flatten};
 use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
@@ -21,44 +20,6 @@ use crate::source::{Source, rows_by_shape};
 pub(crate) const SHAPES_MAX: usize = 1024;
 /// A column costs every row of its blocks, so rows are raw if one of their columns has less than this share of rows.
 const RARE_COLUMN_ONE_IN: usize = 32;
-
-/// The distinct values of a column, numbered as they first come.
-#[derive(Default)]
-pub(crate) struct Interner {
-    bytes: Vec<u8>,
-    ends: Vec<u32>,
-    codes: HashTable<(u64, u32)>,
-}
-
-impl Interner {
-    fn entry<'a>(bytes: &'a [u8], ends: &[u32], code: usize) -> &'a [u8] {
-        &bytes[code.checked_sub(1).map_or(0, |previous| ends[previous] as usize)..ends[code] as usize]
-    }
-
-    pub fn get(&self, code: usize) -> &[u8] {
-        Self::entry(&self.bytes, &self.ends, code)
-    }
-
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    pub fn sort_as_strings(&self, codes: &mut [u32]) {
-        codes.sort_by_key(|&code| Value::new(Kind::String, self.get(code as usize)).as_text());
-    }
-
-    pub fn intern(&mut self, value: &[u8]) -> i64 {
-        let Interner { bytes, ends, codes } = self;
-        let hash = xxh3_64(value);
-        let is_same = |&(other, code): &(u64, u32)| other == hash && Self::entry(bytes, ends, code as usize) == value;
-        let entry = codes.entry(hash, is_same, |&(hash, _)| hash).or_insert_with(|| {
-            bytes.extend_from_slice(value);
-            ends.push(bytes.len() as u32);
-            (hash, ends.len() as u32 - 1)
-        });
-        entry.get().1.into()
-    }
-}
 
 /// The store takes any well-formed document: whether it suits the shard key and the indexes is the caller's check.
 #[derive(Default)]
@@ -191,7 +152,7 @@ impl SegmentBuilder {
         let (row, words) = Self::allot(&mut self.words, id?, shape);
         for (leaf, value) in shape.leaves.iter().zip(values) {
             if leaf.encoding.has_dictionary() {
-                words[leaf.word] = self.interners[leaf.column].intern(value.bytes);
+                words[leaf.word] = self.interners[leaf.column].intern(value.bytes).into();
             } else {
                 leaf.encoding.peek(value.bytes, &mut words[leaf.word..]);
             }
@@ -203,7 +164,7 @@ impl SegmentBuilder {
         let id = self.shape_id(RAW_SIGNATURE).expect("there is always room for the raw shape");
         let shape = &self.schema.shapes[id];
         let (row, words) = Self::allot(&mut self.words, id, shape);
-        words[0] = self.interners[shape.leaves[0].column].intern(document);
+        words[0] = self.interners[shape.leaves[0].column].intern(document).into();
         row
     }
 

@@ -13,6 +13,8 @@ use crate::format::DictionaryHeader;
 use crate::lane::{Lane, Lanes};
 use crate::schema::ColumnType;
 
+pub(crate) const UNKNOWN_CODE: &str = "a code is not in its dictionary";
+
 /// Row ranges lie within one block, and are decoded to the front of `out`. The methods that give numbers are for
 /// columns with one lane: every encoding but `Constant` and `ObjectId`.
 #[derive(Clone, Copy)]
@@ -153,13 +155,61 @@ impl<'a> Column<'a> {
     }
 
     pub fn entry(self, code: i64) -> Result<Value<'a>> {
+        self.checked_entry(self.locate_entry(code)?)
+    }
+
+    /// Appends the bytes of each code's entry. All are located before any is read, so that cache misses overlap.
+    pub(crate) fn append_entries(
+        self,
+        codes: impl ExactSizeIterator<Item = i64>,
+        out: &mut Vec<&'a [u8]>,
+    ) -> Result<()> {
+        const REMEMBERED: usize = 32;
+        let (start, mut remembered) = (out.len(), [None; REMEMBERED]);
+        out.reserve(codes.len());
+        for code in codes {
+            out.push(match &mut remembered[code as usize % REMEMBERED] {
+                Some((known, bytes)) if *known == code => *bytes,
+                slot => slot.insert((code, self.locate_entry(code)?)).1,
+            });
+        }
+        out[start..].iter().try_for_each(|bytes| self.checked_entry(bytes).map(drop))
+    }
+
+    #[inline(always)]
+    fn locate_entry(self, code: i64) -> Result<&'a [u8]> {
         let pages = &self.lanes.pages;
         pages.require((0..self.dictionary.entries.into()).contains(&code), "a code is not in its dictionary")?;
-        let offsets = self.lanes.lane(self.dictionary.offsets_lane as usize);
-        let at = |code: i64| offsets.get(code as usize).map(|at| self.dictionary.start as usize + at as u32 as usize);
-        let bytes = pages.get(at(code)?..at(code + 1)?)?;
-        pages.require(self.of.kind.value_bytes(bytes) == Some(bytes.len()), "a dictionary entry has the wrong size")?;
+        let mut ends = [0; 2];
+        self.lanes.lane(self.dictionary.offsets_lane as usize).get_each(&[code as u32, code as u32 + 1], &mut ends)?;
+        let [start, end] = ends.map(|at| self.dictionary.start as usize + at as u32 as usize);
+        pages.get(start..end)
+    }
+
+    #[inline(always)]
+    fn checked_entry(self, bytes: &'a [u8]) -> Result<Value<'a>> {
+        let has_its_size = self.of.kind.value_bytes(bytes) == Some(bytes.len());
+        self.lanes.pages.require(has_its_size, "a dictionary entry has the wrong size")?;
         Ok(Value::new(self.of.kind, bytes))
+    }
+
+    /// Shows `visit` the value of each row, with its place among them. They are read in stages, like the entries above.
+    pub(crate) fn visit_values(self, rows: &[u32], mut visit: impl FnMut(usize, Value)) -> Result<()> {
+        let (lanes, mut entries) = (self.of.encoding.lanes(), Vec::new());
+        let mut words = vec![0; rows.len() * lanes];
+        for (lane, words) in (self.of.first_lane..).zip(words.chunks_mut(rows.len().max(1))) {
+            self.lanes.lane(lane).get_each(rows, words)?;
+        }
+        if self.of.encoding.has_dictionary() {
+            self.append_entries(words.into_iter(), &mut entries)?;
+            entries.into_iter().enumerate().for_each(|(place, bytes)| visit(place, Value::new(self.of.kind, bytes)));
+            return Ok(());
+        }
+        (0..rows.len()).try_for_each(|place| {
+            let own: [i64; 3] =
+                std::array::from_fn(|lane| if lane < lanes { words[lane * rows.len() + place] } else { 0 });
+            self.value_of(&own, &mut [0; 12]).map(|value| visit(place, value))
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::encoding::Encoding;
+use crate::assemble::put_lane;
 use crate::fault::Result;
 use crate::lane::BLOCK_ROWS;
 use crate::schema::SHAPE_LANE;
@@ -15,6 +15,11 @@ use crate::shape::Shape;
 const COLUMNWISE_ROWS_MIN: usize = 8;
 /// Documents are filled in about this many bytes at a time, so that they stay in the cache between columns.
 const FILLED_BYTES: usize = 32 << 10;
+const ASSEMBLED_ROWS_MAX: usize = 256;
+/// This many rows of one block are quicker to decode together than to read among scattered ones.
+const NEIGHBOURING_ROWS_MIN: usize = 32;
+
+pub(crate) type Shapes<'a, 'b> = &'b dyn Fn(usize) -> &'a Shape;
 
 /// A row as its shape and the place of its words.
 #[derive(Clone, Copy, Default)]
@@ -45,16 +50,46 @@ impl Segment {
         self.write_selection(rows.start / BLOCK_ROWS, &selection, out)
     }
 
-    /// Appends the documents of the selected rows, end to end. Each column is decoded once for each shape.
+    /// Appends the documents of the selected rows, end to end.
     pub fn write_selection(&self, block: usize, selection: &[u16], out: &mut Vec<u8>) -> Result<()> {
-        self.write_as(|shape| &self.shapes()[shape], block, selection, out)
+        self.write_selection_as(&|shape| &self.shapes()[shape], block, selection, out)
+    }
+
+    /// Appends the documents of any rows, end to end. It is quickest when they rise.
+    pub fn write_rows(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        self.write_rows_as(&|shape| &self.shapes()[shape], rows, out)
     }
 
     /// `shapes` gives what to write for each of the segment's shapes.
-    #[inline]
-    pub(crate) fn write_as<'a>(
-        &self,
-        shapes: impl Fn(usize) -> &'a Shape,
+    pub(crate) fn write_rows_as<'a>(&'a self, shapes: Shapes<'a, '_>, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        let block_of = |row: u32| row as usize / BLOCK_ROWS;
+        let (mut written, mut start) = (0, 0);
+        for run in rows.chunk_by(|&left, &right| left < right && block_of(left) == block_of(right)) {
+            if run.len() >= NEIGHBOURING_ROWS_MIN {
+                self.write_scattered(shapes, &rows[written..start], out)?;
+                let selection: Vec<u16> = run.iter().map(|&row| (row as usize % BLOCK_ROWS) as u16).collect();
+                self.write_selection_as(shapes, block_of(run[0]), &selection, out)?;
+                written = start + run.len();
+            }
+            start += run.len();
+        }
+        self.write_scattered(shapes, &rows[written..], out)
+    }
+
+    fn write_scattered<'a>(&'a self, shapes: Shapes<'a, '_>, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        if rows.len() < COLUMNWISE_ROWS_MIN {
+            let mut rows = rows.iter().map(|&row| row as usize);
+            return rows.try_for_each(|row| self.write_row(shapes(self.shape_of(row)?), row, out));
+        }
+        rows.chunks(ASSEMBLED_ROWS_MAX).try_for_each(|rows| {
+            let gather = |lane, words: &mut [i64; BLOCK_ROWS]| self.lanes.lane(lane).get_each(rows, words);
+            self.assemble_documents(shapes, rows.len(), &gather, out)
+        })
+    }
+
+    fn write_selection_as<'a>(
+        &'a self,
+        shapes: Shapes<'a, '_>,
         block: usize,
         selection: &[u16],
         out: &mut Vec<u8>,
@@ -63,11 +98,13 @@ impl Segment {
             let mut rows = selection.iter().map(|&at| block * BLOCK_ROWS + usize::from(at));
             return rows.try_for_each(|row| self.write_row(shapes(self.shape_of(row)?), row, out));
         }
-        if let Some(shape) = self.block_shape(block).map(&shapes).filter(|shape| shape.is_fixed) {
+        if let Some(shape) = self.block_shape(block).map(shapes).filter(|shape| shape.is_fixed) {
             return self.write_fixed(shape, block, selection, out);
         }
-        let (rows, words) = self.read_words_as(&shapes, block, selection)?;
-        rows.iter().try_for_each(|row| self.write_words(shapes(row.shape as usize), &words[row.start as usize..], out))
+        selection.chunks(ASSEMBLED_ROWS_MAX).try_for_each(|selection| {
+            let gather = |lane, words: &mut [i64; BLOCK_ROWS]| self.lanes.lane(lane).gather(block, selection, words);
+            self.assemble_documents(shapes, selection.len(), &gather, out)
+        })
     }
 
     #[inline]
@@ -77,15 +114,6 @@ impl Segment {
 
     /// Turns the selected rows from columns into rows of words.
     pub(crate) fn read_words(&self, block: usize, selection: &[u16]) -> Result<(Vec<RowWords>, Vec<i64>)> {
-        self.read_words_as(&|shape| &self.shapes()[shape], block, selection)
-    }
-
-    fn read_words_as<'a>(
-        &self,
-        shapes: &dyn Fn(usize) -> &'a Shape,
-        block: usize,
-        selection: &[u16],
-    ) -> Result<(Vec<RowWords>, Vec<i64>)> {
         let decoded = &mut [0; BLOCK_ROWS];
         self.lanes.lane(SHAPE_LANE).gather(block, selection, decoded)?;
         self.check_shapes(&decoded[..selection.len()])?;
@@ -95,7 +123,7 @@ impl Segment {
         let (mut rows, mut words) = (vec![RowWords::default(); selection.len()], Vec::new());
         for group in by_shape.chunk_by(|left, right| left.0 == right.0) {
             let (shape, start) = (group[0].0, words.len());
-            let lanes = &shapes(shape as usize).lanes;
+            let lanes = &self.shapes()[shape as usize].lanes;
             let offsets: Vec<u16> = group.iter().map(|&(_, place)| selection[usize::from(place)]).collect();
             for (number, &(_, place)) in group.iter().enumerate() {
                 rows[usize::from(place)] = RowWords { shape, start: (start + number * lanes.len()) as u32 };
@@ -137,15 +165,8 @@ impl Segment {
             for leaf in &shape.leaves {
                 for lane in 0..leaf.encoding.lanes() {
                     self.lanes.lane(shape.lanes[leaf.word + lane]).gather(block, selection, words)?;
-                    let rows = (out[start..].chunks_exact_mut(size).zip(words.iter().copied()), leaf.at);
-                    match (leaf.encoding, lane) {
-                        (Encoding::Bool, _) => put(rows, 0, |word| [word as u8]),
-                        (Encoding::Int32, _) => put(rows, 0, |word| (word as i32).to_le_bytes()),
-                        (Encoding::ObjectId, 0) => put(rows, 0, |word| (word as u32).to_be_bytes()),
-                        (Encoding::ObjectId, 1) => put(rows, 4, |word| (word << 24).to_be_bytes()),
-                        (Encoding::ObjectId, _) => put(rows, 9, |word| [16, 8, 0].map(|shift| (word >> shift) as u8)),
-                        _ => put(rows, 0, i64::to_le_bytes),
-                    }
+                    let places = (0..selection.len()).map(|number| start + number * size + leaf.at);
+                    put_lane(leaf.encoding, lane, places.zip(words.iter().copied()), out);
                 }
             }
         }
@@ -159,14 +180,4 @@ impl Segment {
             None => selection.iter().map(|&at| Ok(self.document_bytes(block * BLOCK_ROWS + at as usize)? as u64)).sum(),
         }
     }
-}
-
-/// Writes each document's word at `offset` into the value that starts at `at`.
-#[inline(always)]
-fn put<'a, const N: usize>(
-    (rows, at): (impl Iterator<Item = (&'a mut [u8], i64)>, usize),
-    offset: usize,
-    bytes: impl Fn(i64) -> [u8; N],
-) {
-    rows.for_each(|(document, word)| document[at + offset..][..N].copy_from_slice(&bytes(word)));
 }

@@ -1,13 +1,13 @@
 //! Sorts, indexes and encodes rows as the bytes of a segment. It holds a few words a row, however wide the rows are.
 
 use bytes::Bytes;
-use stipple_document::{Key, Value};
+use stipple_document::{Key, Path, Value};
 
-use crate::builder::Interner;
 use crate::encoding::Encoding;
 use crate::fault::Result;
 use crate::format::{DictionaryHeader, IndexHeader, SegmentHeader, Trailer};
 use crate::ids::{IdFilter, IdProbe};
+use crate::interner::Interner;
 use crate::lane::BLOCK_ROWS;
 use crate::lane_writer::LaneWriter;
 use crate::layout::Layout;
@@ -18,7 +18,7 @@ use crate::permute::permute;
 use crate::schema::{SHAPE_LANE, Schema};
 use crate::segment::SEGMENT_ROWS_MAX;
 use crate::shape::{ColumnId, Location};
-use crate::sort::{Values, key_order};
+use crate::sort::{Sorted, Values, key_order};
 use crate::source::{Source, rows_by_shape};
 
 /// Whether a segment gets a filter of its ids.
@@ -46,17 +46,15 @@ pub(crate) fn encode(source: &dyn Source, layout: &Layout, filtered: Filtered) -
 
     let mut encoder = Encoder::new(source, &order);
     encoder.write_columns()?;
-    let mut id_filter = Vec::new();
-    for (number, paths) in layout.orders().iter().enumerate() {
-        let mut values = Values::read(source, &paths[0])?;
-        let (rows, index) = permute(source, &mut values, &paths[1..], &order)?;
-        if number == 0 {
-            id_filter = describe_ids(&mut values, &rows[..index.sorted_rows as usize], filtered, &mut encoder.header)?;
-        }
-        drop(values);
-        let permutation: Vec<i64> = rows.iter().map(|&row| places[row as usize].into()).collect();
-        let lane = (!permutation.is_sorted()).then(|| encoder.add_lane(&permutation));
-        encoder.header.indexes.push(IndexHeader { lane, ..index });
+    let (id_path, other_orders) = (&layout.orders()[0][0], &layout.orders()[1..]);
+    let mut ids = Values::read(source, id_path)?;
+    let by_id = ids.sort(&order)?;
+    let id_filter = describe_ids(&mut ids, &by_id.rows[..by_id.sorted_rows], filtered, &mut encoder.header)?;
+    drop(ids);
+    encoder.add_index(&by_id, &layout.orders()[0], 0, &places);
+    for paths in other_orders {
+        let (sorted, ordering_paths) = permute(source, paths, &order, &by_id)?;
+        encoder.add_index(&sorted, paths, ordering_paths, &places);
     }
 
     let (mut file, mut header) = encoder.finish();
@@ -191,6 +189,20 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// `ordering_paths` is how many of the paths after the first order the ties.
+    fn add_index(&mut self, sorted: &Sorted, paths: &[Path], ordering_paths: usize, places: &[u32]) {
+        let permutation: Vec<i64> = sorted.rows.iter().map(|&row| places[row as usize].into()).collect();
+        let lane = (!permutation.is_sorted()).then(|| self.add_lane(&permutation));
+        self.header.indexes.push(IndexHeader {
+            path: paths[0].to_string(),
+            lane,
+            sorted_rows: sorted.sorted_rows as u32,
+            ordinal_type: sorted.ordinal_kind.map_or(0, |kind| kind as u32),
+            later_paths: paths[1..].iter().map(Path::to_string).collect(),
+            ordering_paths: ordering_paths as u32,
+        });
+    }
+
     fn add_lane(&mut self, integers: &[i64]) -> u32 {
         self.lanes.push(LaneWriter::of(integers));
         self.lanes.len() as u32 - 1
@@ -243,7 +255,7 @@ fn renumber(codes: &mut [i64], is_present: impl Fn(usize) -> bool, values: &Inte
         }
     }
     if encoding == Encoding::Text {
-        values.sort_as_strings(&mut entries);
+        entries = values.string_order().iter().copied().filter(|&code| is_used[code as usize]).collect();
     }
     let mut stored = vec![0u32; values.len()];
     entries.iter().zip(0..).for_each(|(&entry, code)| stored[entry as usize] = code);

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::builder::{Interner, SHAPES_MAX, is_rare, shapes_with_rare_columns};
+use crate::builder::{SHAPES_MAX, is_rare, shapes_with_rare_columns};
+use crate::column::UNKNOWN_CODE;
 use crate::fault::Result;
+use crate::interner::Interner;
 use crate::lane::BLOCK_ROWS;
 use crate::layout::Layout;
 use crate::part::Part;
@@ -86,7 +88,7 @@ impl<'a> Gathered<'a> {
         Ok(Some(all))
     }
 
-    /// Only the entries that the rows use are read, each once.
+    /// Only the entries that the rows use are read, in their stored order, which leaves strings in sorted runs.
     fn join_dictionaries(&self, column: ColumnId) -> Result<(Interner, Vec<u32>)> {
         let (mut interner, mut codes, mut own_codes) = (Interner::default(), vec![0; self.shapes.len()], Vec::new());
         let mut by_input: Vec<&Piece> = self.pieces.iter().collect();
@@ -94,18 +96,20 @@ impl<'a> Gathered<'a> {
         for pieces in by_input.chunk_by(|left, right| left.of.input == right.of.input) {
             let Input { segment, columns, .. } = &self.inputs[pieces[0].of.input];
             let Some(own) = columns.get(&column).map(|&own| segment.column(own)) else { continue };
-            // Each is the joint code plus one, so that the entries which are never met stay untouched zeros.
-            let mut joint = vec![0u32; own.dictionary_len()];
+            own_codes.clear();
+            pieces.iter().try_for_each(|piece| piece.append(segment, own.of.first_lane, &mut own_codes))?;
+            let mut joint = vec![None; own.dictionary_len()];
+            for &code in &own_codes {
+                *joint.get_mut(code as usize).ok_or_else(|| segment.lanes.pages.damaged(UNKNOWN_CODE))? = Some(0);
+            }
+            for (joint, code) in joint.iter_mut().zip(0..).filter(|(joint, _)| joint.is_some()) {
+                let (value, is_alone) = (own.entry(code)?.bytes, self.inputs.len() == 1);
+                *joint = Some(if is_alone { interner.push_distinct(value) } else { interner.intern(value) });
+            }
+            let mut joined = own_codes.iter().map(|&code| joint[code as usize].expect("it was marked as used"));
             for piece in pieces {
-                own_codes.clear();
-                piece.append(segment, own.of.first_lane, &mut own_codes)?;
-                for (code, &own_code) in codes[piece.start..].iter_mut().zip(&own_codes) {
-                    if joint.get(own_code as usize).is_none_or(|&known| known == 0) {
-                        let value = own.entry(own_code)?.bytes;
-                        joint[own_code as usize] = interner.intern(value) as u32 + 1;
-                    }
-                    *code = joint[own_code as usize] - 1;
-                }
+                let own_rows = codes[piece.start..][..piece.rows(segment)].iter_mut();
+                own_rows.zip(&mut joined).for_each(|(code, joint)| *code = joint);
             }
         }
         Ok((interner, codes))

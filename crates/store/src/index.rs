@@ -95,6 +95,31 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// [`Index::with_value`] for many positions, each with its place among them. Their cache misses overlap.
+    pub fn visit_values(self, level: usize, positions: &[u32], mut visit: impl FnMut(usize, Value)) -> Result<()> {
+        let mut rows = positions.to_vec();
+        for row in &mut rows {
+            *row = self.row_at(*row as usize)? as u32;
+        }
+        let columns = &self.permutation.columns[level];
+        let usual = columns.iter().copied().flatten().next();
+        // The rows that have their value elsewhere are visited at once.
+        let mut places: Vec<usize> = (0..rows.len()).collect();
+        if columns.iter().any(|&column| column.is_none() || column != usual) {
+            places.clear();
+            for place in 0..rows.len() {
+                if usual.is_some() && columns[self.segment.shape_of(rows[place] as usize)?] == usual {
+                    rows[places.len()] = rows[place];
+                    places.push(place);
+                } else {
+                    self.with_value(level, positions[place] as usize, |value| visit(place, value))?;
+                }
+            }
+        }
+        let Some(usual) = usual else { return Ok(()) };
+        self.segment.column(usual).visit_values(&rows[..places.len()], |at, value| visit(places[at], value))
+    }
+
     /// Appends the rows at these positions.
     pub fn append_rows(self, mut positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
         let Some(lane) = self.permutation.lane else {

@@ -207,6 +207,11 @@ impl<'a> Lane<'a> {
 
     #[inline]
     pub fn get(self, row: usize) -> Result<i64> {
+        self.get_inlined(row)
+    }
+
+    #[inline(always)]
+    fn get_inlined(self, row: usize) -> Result<i64> {
         let block = &self.own.blocks[row / BLOCK_ROWS];
         let mut integer = self.get_own(block, row)?;
         if block.model == Model::Plane {
@@ -215,6 +220,15 @@ impl<'a> Lane<'a> {
             integer = integer.wrapping_add(plane(self.all.planes[block.parameter as usize], x?, y?));
         }
         Ok(block.word(integer))
+    }
+
+    /// Writes the words of any rows to the front of `out`.
+    #[inline]
+    pub fn get_each(self, rows: &[u32], out: &mut [i64]) -> Result<()> {
+        for (word, &row) in out.iter_mut().zip(rows) {
+            *word = self.get_inlined(row as usize)?;
+        }
+        Ok(())
     }
 
     /// The block that holds `rows`, less any prediction from other lanes.

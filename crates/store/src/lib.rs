@@ -6,6 +6,7 @@
 //! [`Column`]. `docs/storage-format.md` has the byte layout and the crash argument.
 
 mod activity;
+mod assemble;
 mod builder;
 mod census;
 mod column;
@@ -21,6 +22,7 @@ mod format;
 mod gathered;
 mod ids;
 mod index;
+mod interner;
 mod lane;
 mod lane_writer;
 mod layout;

@@ -1,6 +1,6 @@
 //! Documents with only some of their top-level fields, built without reading the columns of the others.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use stipple_document::{Doc, Docs, Writer};
 
@@ -16,28 +16,28 @@ pub struct Narrowed<'a> {
     segment: &'a Segment,
     keeps: Keeps<'a>,
     shapes: Vec<OnceCell<Shape>>,
-    has_raw_rows: bool,
 }
 
 impl<'a> Narrowed<'a> {
     pub fn new(segment: &'a Segment, keeps: Keeps<'a>) -> Narrowed<'a> {
         let shapes = segment.shapes().iter().map(|_| OnceCell::new()).collect();
-        Narrowed { segment, keeps, shapes, has_raw_rows: segment.shapes().iter().any(Shape::is_raw) }
+        Narrowed { segment, keeps, shapes }
     }
 
-    /// Appends the documents of the selected rows, end to end.
-    pub fn write_selection(&self, block: usize, selection: &[u16], out: &mut Vec<u8>) -> Result<()> {
+    /// Like [`Segment::write_rows`].
+    pub fn write_rows(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        let met_raw_row = Cell::new(false);
         let shapes = |number: usize| match &self.segment.shapes()[number] {
-            raw if raw.is_raw() => raw,
+            raw if raw.is_raw() => {
+                met_raw_row.set(true);
+                raw
+            }
             whole => self.shapes[number].get_or_init(|| whole.narrowed(self.keeps)),
         };
-        let is_raw = |shape: usize| self.segment.shapes()[shape].is_raw();
-        if !self.has_raw_rows || self.segment.block_shape(block).is_some_and(|shape| !is_raw(shape)) {
-            return self.segment.write_as(shapes, block, selection, out);
-        }
+        let start = out.len();
+        self.segment.write_rows_as(&shapes, rows, out)?;
         // A raw row comes out whole.
-        let mut built = Vec::new();
-        self.segment.write_as(shapes, block, selection, &mut built)?;
+        let built = if met_raw_row.get() { out.split_off(start) } else { Vec::new() };
         Docs::trusted(&built).for_each(|doc| write_kept(doc, self.keeps, out));
         Ok(())
     }

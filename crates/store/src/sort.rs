@@ -37,6 +37,7 @@ fn sort_by_key(mut keyed: Vec<(Key, u32)>) -> Vec<u32> {
     keyed.iter().map(|&(_, row)| row).collect()
 }
 
+#[derive(Clone)]
 pub(crate) struct Sorted {
     pub rows: Vec<u32>,
     /// The rows after these have an array on the path.
@@ -48,7 +49,7 @@ pub(crate) struct Sorted {
 /// The values at one path.
 pub(crate) struct Values<'a> {
     source: &'a dyn Source,
-    pub path: &'a Path,
+    path: &'a Path,
     by_shape: Vec<Resolved<'a>>,
     /// By column, the lanes of those that hold a value.
     lanes: Vec<Vec<Vec<i64>>>,
@@ -126,9 +127,8 @@ impl<'a> Values<'a> {
 
     fn string_keys(&self, column: ColumnId) -> Vec<i64> {
         let dictionary = self.source.dictionary(column);
-        let (mut codes, mut ranks) = (Vec::from_iter(0..dictionary.len() as u32), vec![0; dictionary.len()]);
-        dictionary.sort_as_strings(&mut codes);
-        codes.iter().zip(0..).for_each(|(&code, rank)| ranks[code as usize] = rank);
+        let mut ranks = vec![0; dictionary.len()];
+        dictionary.string_order().iter().zip(0..).for_each(|(&code, rank)| ranks[code as usize] = rank);
         self.lanes[column][0].iter().map(|&code| ranks[code as usize]).collect()
     }
 

@@ -1,7 +1,7 @@
 //! The rows of a new segment, as the encoder reads them: one whole lane at a time, so that it never holds them all.
 
-use crate::builder::Interner;
 use crate::fault::Result;
+use crate::interner::Interner;
 use crate::schema::Schema;
 use crate::shape::ColumnId;
 

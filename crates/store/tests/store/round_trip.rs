@@ -30,13 +30,18 @@ fn check(documents: &[DocBuf], layout: &Layout) {
         let choice = random.u8(..);
         let keeps = |name: &[u8]| choice >> (name.last().unwrap_or(&0) % 8) & 1 == 1;
         let (mut narrow, mut expected) = (Vec::new(), Vec::new());
-        Narrowed::new(&segment, &keeps).write_selection(block, &selection, &mut narrow).unwrap();
+        let rows: Vec<u32> = selection.iter().map(|&offset| rows.start as u32 + u32::from(offset)).collect();
+        Narrowed::new(&segment, &keeps).write_rows(&rows, &mut narrow).unwrap();
         for document in &selected[selected.len() - selection.len()..] {
             write_kept(document.as_doc(), &keeps, &mut expected);
         }
         assert!(narrow == expected);
     }
     assert!(sorted(documents_of(&Segment::from_bytes(builder.finish(layout)).unwrap())) == sorted(selected));
+    let scattered: Vec<u32> = (0..stored.len().min(300)).map(|_| random.u32(..stored.len() as u32)).collect();
+    let mut built = Vec::new();
+    segment.write_rows(&scattered, &mut built).unwrap();
+    assert!(built.iter().eq(scattered.iter().flat_map(|&row| stored[row as usize].as_bytes())));
     for path in ["a", "b", "a.a", "b.0", "X", "Loc"] {
         check_columns(&segment, &stored, path);
     }
