@@ -9,11 +9,14 @@ use std::ops::Deref;
 use smallvec::SmallVec;
 
 use crate::order::rank;
-use crate::{Doc, Kind, Number, Value};
+use crate::{Doc, Kind, Value};
+
+/// Enough for any number, and so for a hashed shard key.
+const INLINE_BYTES: usize = 32;
 
 /// Encoded values, one after another. Numbers and ids need no allocation.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(SmallVec<[u8; 24]>);
+pub struct Key(SmallVec<[u8; INLINE_BYTES]>);
 
 impl Key {
     /// Below the key of every value.
@@ -60,8 +63,16 @@ impl Key {
 
     #[inline]
     pub fn push(&mut self, value: Value) {
-        self.0.push(rank(value.kind));
-        self.push_within_rank(value);
+        match encode_short(value) {
+            Some((bytes, length)) if self.0.is_empty() && !self.0.spilled() => {
+                self.0 = SmallVec::from_buf_and_len(bytes, length);
+            }
+            Some((bytes, length)) => self.0.extend_from_slice(&bytes[..length]),
+            None => {
+                self.0.push(rank(value.kind));
+                self.push_other(value);
+            }
+        }
     }
 
     /// Appends a value so that greater values sort first.
@@ -69,34 +80,6 @@ impl Key {
         let start = self.0.len();
         self.push(value);
         self.0[start..].iter_mut().for_each(|byte| *byte = !*byte);
-    }
-
-    #[inline]
-    fn push_within_rank(&mut self, value: Value) {
-        match value.as_number() {
-            Some(number) => self.push_number(number),
-            None if value.kind == Kind::ObjectId => self.0.extend_from_slice(&value.fixed::<12>()),
-            None => self.push_other(value),
-        }
-    }
-
-    #[inline]
-    fn push_number(&mut self, number: Number) {
-        let place = number.place();
-        // Adding zero turns -0.0 into 0.0.
-        let bits = (place.floor + 0.0).to_bits();
-        let sortable = match (place.floor.is_nan(), bits >> 63) {
-            (true, _) => 0,
-            (_, 0) => bits | 1 << 63,
-            _ => !bits,
-        };
-        self.0.extend_from_slice(&sortable.to_be_bytes());
-        self.0.push(u8::from(place.inexact.is_some()));
-        if let Some(digits) = place.inexact {
-            let (exponent, coefficient) = digits.sortable();
-            self.0.extend_from_slice(&exponent.to_be_bytes());
-            self.0.extend_from_slice(&coefficient.to_be_bytes());
-        }
     }
 
     fn push_other(&mut self, value: Value) {
@@ -135,10 +118,40 @@ impl Key {
                 self.0.extend_from_slice(name);
                 self.0.push(0);
             }
-            self.push_within_rank(value);
+            match encode_short(value) {
+                Some((bytes, length)) => self.0.extend_from_slice(&bytes[1..length]),
+                None => self.push_other(value),
+            }
         }
         self.0.push(0);
     }
+}
+
+/// The key of a number or an id, and its length. Fixed places make this much quicker than appending the pieces.
+#[inline]
+fn encode_short(value: Value) -> Option<([u8; INLINE_BYTES], usize)> {
+    let mut bytes = [0; INLINE_BYTES];
+    if value.kind == Kind::ObjectId {
+        bytes[0] = rank(Kind::ObjectId);
+        bytes[1..13].copy_from_slice(&value.fixed::<12>());
+        return Some((bytes, 13));
+    }
+    let place = value.as_number()?.place();
+    // Adding zero turns -0.0 into 0.0.
+    let bits = (place.floor + 0.0).to_bits();
+    let sortable = match (place.floor.is_nan(), bits >> 63) {
+        (true, _) => 0,
+        (_, 0) => bits | 1 << 63,
+        _ => !bits,
+    };
+    bytes[0] = rank(Kind::Double);
+    bytes[1..9].copy_from_slice(&sortable.to_be_bytes());
+    let Some(digits) = place.inexact else { return Some((bytes, 10)) };
+    let (exponent, coefficient) = digits.sortable();
+    bytes[9] = 1;
+    bytes[10..12].copy_from_slice(&exponent.to_be_bytes());
+    bytes[12..28].copy_from_slice(&coefficient.to_be_bytes());
+    Some((bytes, 28))
 }
 
 impl Deref for Key {
