@@ -77,10 +77,10 @@ impl Host {
     /// Starts a task that ends, at the latest, when the host stops.
     pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
         let handle = match self.gate.clone() {
-            None => tokio::spawn(task),
+            None => self.workers.spawn(task),
             Some(gate) => {
                 let mut task = Box::pin(task);
-                tokio::spawn(poll_fn(move |context| {
+                self.workers.spawn(poll_fn(move |context| {
                     ready!(gate.poll_open(context));
                     task.as_mut().poll(context)
                 }))

@@ -1,25 +1,34 @@
 //! Where long work runs, so that it never holds up heartbeats or short requests.
 
+mod bulk;
 mod gate;
 mod memory;
+mod priority;
 #[cfg(test)]
 mod tests;
 mod turns;
+mod vigil;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 
 pub use memory::Memory;
 pub use turns::{QUERIES_WAITING_MAX, Refusal};
+pub use vigil::Wait;
 
 use crate::Interrupt;
+use bulk::Bulk;
+use priority::Lowering;
 use turns::{Finally, Turns};
+use vigil::Vigil;
 
 /// Enough for recursion over the deepest document, and for the JavaScript interpreter's own limit.
 pub const THREAD_STACK_BYTES: usize = 8 << 20;
@@ -46,20 +55,35 @@ struct Pools {
     helpers: ThreadPool,
     idle_helpers: AtomicUsize,
     background: ThreadPool,
+    bulk: Bulk,
+    /// How much bulk and background work is running or waiting.
+    lowered: AtomicUsize,
+    vigil: OnceLock<Arc<Vigil>>,
+}
+
+impl Pools {
+    /// The work counts until the result is dropped.
+    fn count_lowered(&self) -> impl Drop {
+        self.lowered.fetch_add(1, Ordering::Relaxed);
+        Finally(|| _ = self.lowered.fetch_sub(1, Ordering::Relaxed))
+    }
 }
 
 impl Workers {
     /// A thread for each core, and some more of low priority.
     pub fn pool() -> Workers {
-        Workers::with_cores(std::thread::available_parallelism().map_or(1, usize::from))
+        Workers::with_cores(cores())
     }
 
     fn with_cores(cores: usize) -> Workers {
         let pools = Pools {
             turns: Turns::new(cores),
-            helpers: pool("query", cores, 0),
+            helpers: pool("query", cores, None),
             idle_helpers: AtomicUsize::new(cores),
-            background: pool("background", cores.div_ceil(2), 5),
+            background: pool("background", cores.div_ceil(2), Some(Lowering::new())),
+            bulk: Bulk::new(cores),
+            lowered: AtomicUsize::new(0),
+            vigil: OnceLock::new(),
         };
         Workers(Arc::new(Shared { pools: Some(pools), memory: Memory::new(), pause: None }))
     }
@@ -186,34 +210,101 @@ impl Workers {
         if self.0.pools.is_none() {
             return self.run_paced(Priority::Blocking, work).await;
         }
-        match tokio::task::spawn_blocking(|| turns::exempt(work)).await.map_err(|error| error.try_into_panic()) {
-            Ok(result) => result,
-            Err(Ok(panic)) => resume_unwind(panic),
-            // The runtime is shutting down, and is about to drop the caller too.
-            Err(Err(_)) => std::future::pending().await,
+        joined(tokio::task::spawn_blocking(|| turns::exempt(work))).await
+    }
+
+    /// Runs a task that may block, on a thread that it keeps. Dropping the result ends it at its next await.
+    pub async fn on_own_thread(&self, task: impl Future<Output = ()> + Send + 'static) {
+        if self.0.pools.is_none() {
+            return task.await;
+        }
+        let (_wanted, unwanted) = oneshot::channel::<()>();
+        let task = async {
+            tokio::select! {
+                biased;
+                _ = unwanted => {}
+                () = task => {}
+            }
+        };
+        self.blocking(|| Handle::current().block_on(task)).await;
+    }
+
+    /// Runs a task that moves much data on threads of low priority, one for each core, under the caller's interrupt.
+    /// What it gives to [`Workers::heavy`] or [`Workers::blocking`] has low priority too. Dropping the result ends it
+    /// at its next await.
+    pub async fn bulk<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> T {
+        let Some(pools) = &self.0.pools else { return task.await };
+        let _counted = pools.count_lowered();
+        pools.bulk.run(task).await
+    }
+
+    /// [`Workers::blocking`] at the priority of bulk work. Unlike [`Workers::background`], it waits in no queue.
+    pub async fn bulk_blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let workers = self.clone();
+        self.bulk(async move { workers.blocking(work).await }).await
+    }
+
+    /// The task that polls through short [`Wait`]s, which are those made after this call. It ends at once unless the
+    /// machine has a core to spare for each of the `nodes` that share it.
+    pub fn keep_vigil(&self, nodes: usize) -> impl Future<Output = ()> + use<> {
+        let pools = self.0.pools.as_ref().filter(|_| self.threads() >= 2 * nodes);
+        let (vigil, shared) =
+            (pools.map(|pools| pools.vigil.get_or_init(|| Vigil::new().into()).clone()), self.0.clone());
+        async move {
+            if let Some((vigil, pools)) = vigil.zip(shared.pools.as_ref()) {
+                vigil.keep(|| pools.lowered.load(Ordering::Relaxed) + pools.turns.admitted() == 0).await;
+            }
+        }
+    }
+
+    /// One that takes longer than `short_max` is slept through the next time.
+    pub fn wait(&self, short_max: Duration) -> Wait {
+        Wait::new(self.0.pools.as_ref().and_then(|pools| pools.vigil.get().cloned()), short_max)
+    }
+
+    /// A task that bulk work starts belongs with the others, where there are sockets and no long waits.
+    pub(crate) fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        match self.0.pools.as_ref().and_then(|pools| pools.bulk.origin()) {
+            Some(origin) => origin.spawn(task),
+            None => tokio::spawn(task),
         }
     }
 
     /// Runs work that no request waits for, such as a merge, at low priority.
     pub async fn background<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let Some(pools) = &self.0.pools else { return self.run_paced(Priority::Background, work).await };
+        let _counted = pools.count_lowered();
         let (sender, receiver) = oneshot::channel();
         pools.background.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| turns::exempt(work))))));
         receiver.await.expect("the pool runs all its work").unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 
-fn pool(name: &'static str, threads: usize, niceness: i32) -> ThreadPool {
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// How many threads a node's runtime should have. Long work and the log have their own, and with no core left for them
+/// the runtime's threads would spend more on waking each other than they gain.
+pub fn serving_threads() -> usize {
+    (cores() - 1).max(1)
+}
+
+async fn joined<T>(task: JoinHandle<T>) -> T {
+    match task.await.map_err(|error| error.try_into_panic()) {
+        Ok(result) => result,
+        Err(Ok(panic)) => resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop the caller too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+fn pool(name: &'static str, threads: usize, lowering: Option<Lowering>) -> ThreadPool {
     ThreadPoolBuilder::new()
         .num_threads(threads)
         .stack_size(THREAD_STACK_BYTES)
         .thread_name(move |number| format!("{name}-{number}"))
-        .start_handler(move |_| {
-            // Only Linux gives each thread a priority of its own. A refusal leaves the thread at the usual one.
-            if cfg!(target_os = "linux") {
-                let _ = rustix::process::nice(niceness);
-            }
-        })
+        .start_handler(move |_| lowering.into_iter().for_each(Lowering::apply))
         .build()
         .expect("the system can start threads")
 }

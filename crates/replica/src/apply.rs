@@ -1,5 +1,7 @@
 //! Every call into a state machine, made off the Raft loop. A failure or a panic in one stops the replica, but a full
 //! disk only delays it.
+//!
+//! No request waits for a follower to apply an entry. So it lets entries gather, and applies them at low priority.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -11,12 +13,13 @@ use tokio::sync::{Mutex, oneshot};
 use tokio::time::sleep;
 
 use crate::inbox::{Answer, GroupEvent};
-use crate::limits::NO_SPACE_PAUSE;
+use crate::limits::{APPLY_BATCH_BYTES_MAX, NO_SPACE_PAUSE};
 use crate::machine::lacks_space;
 use crate::{Entry, Fault, Group, Snapshot, StateMachine, wire};
 
 /// A smaller batch is applied where it stands, because handing a runtime thread over would cost more.
 const HEAVY_BATCH_BYTES: usize = 64 << 10;
+const FOLLOWER_PAUSE: Duration = Duration::from_millis(5);
 const CHECKPOINT_RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
@@ -32,7 +35,14 @@ pub(crate) struct Machine {
 
 enum Work {
     Apply { entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(u64, Answer)> },
+    Follow(Vec<raft::eraftpb::Entry>),
     Install { snapshot: Snapshot, done: oneshot::Sender<()> },
+}
+
+#[derive(Clone, Copy)]
+enum Urgency {
+    Awaited,
+    Unawaited,
 }
 
 impl Machine {
@@ -47,6 +57,11 @@ impl Machine {
     /// Queues committed entries. Each proposer is then told the index that is paired with it.
     pub fn apply(&self, entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(u64, Answer)>) {
         let _ = self.queue.send(Work::Apply { entries, proposers });
+    }
+
+    /// Queues committed entries that nobody waits for.
+    pub fn follow(&self, entries: Vec<raft::eraftpb::Entry>) {
+        let _ = self.queue.send(Work::Follow(entries));
     }
 
     /// Like the two below, returns `None` if it was not done.
@@ -81,10 +96,32 @@ impl Machine {
     async fn run(self, mut work: UnboundedReceiver<Work>) -> Option<()> {
         // After an install, the state is ahead of the log until Raft has heard of it.
         let mut held = self.group.applied();
+        let mut taken = None;
         loop {
-            match work.recv().await? {
+            let next = match taken.take() {
+                Some(next) => next,
+                None => work.recv().await?,
+            };
+            match next {
+                Work::Follow(mut entries) => {
+                    let mut bytes = data_bytes(&entries);
+                    if work.is_empty() && bytes < HEAVY_BATCH_BYTES {
+                        sleep(FOLLOWER_PAUSE).await;
+                    }
+                    while taken.is_none() && bytes < APPLY_BATCH_BYTES_MAX as usize {
+                        match work.try_recv() {
+                            Ok(Work::Follow(more)) => {
+                                bytes += data_bytes(&more);
+                                entries.extend(more);
+                            }
+                            Ok(other) => taken = Some(other),
+                            Err(_) => break,
+                        }
+                    }
+                    held = held.max(self.apply_after(held, entries, Urgency::Unawaited).await?);
+                }
                 Work::Apply { entries, proposers } => {
-                    held = held.max(self.apply_after(held, entries).await?);
+                    held = held.max(self.apply_after(held, entries, Urgency::Awaited).await?);
                     proposers.into_iter().for_each(|(index, proposer)| _ = proposer.send(Ok(index)));
                 }
                 Work::Install { snapshot, done } => {
@@ -103,19 +140,18 @@ impl Machine {
     }
 
     /// Returns the index of the last entry.
-    async fn apply_after(&self, held: u64, committed: Vec<raft::eraftpb::Entry>) -> Option<u64> {
+    async fn apply_after(&self, held: u64, committed: Vec<raft::eraftpb::Entry>, urgency: Urgency) -> Option<u64> {
         let last_index = committed.last().expect("a batch has entries").index;
         let concerns_raft = committed.iter().any(|entry| wire::time_micros(entry).is_none());
-        let is_heavy = committed.iter().map(|entry| entry.data.len()).sum::<usize>() >= HEAVY_BATCH_BYTES;
-        let entries: Vec<_> = (committed.into_iter().filter(|entry| entry.index > held))
+        let is_heavy = data_bytes(&committed) >= HEAVY_BATCH_BYTES;
+        let entries: Arc<[_]> = (committed.into_iter().filter(|entry| entry.index > held))
             .filter_map(|entry| {
                 Some(Entry { index: entry.index, time_micros: wire::time_micros(&entry)?, data: entry.data })
             })
             .collect();
         if let Some(last) = entries.last() {
-            let apply = || guarded(|| self.state.apply(&entries));
             let mut has_stalled = false;
-            while let Err(fault) = if is_heavy { self.group.host().workers.heavy(apply) } else { apply() } {
+            while let Err(fault) = self.attempt(&entries, is_heavy, urgency).await? {
                 self.outlast("applying an entry", &fault)?;
                 self.group.report(GroupEvent::ApplyStalled(Some(format!("an entry cannot be applied: {fault}"))));
                 has_stalled = true;
@@ -131,6 +167,16 @@ impl Machine {
             self.group.report(GroupEvent::Applied);
         }
         Some(last_index)
+    }
+
+    async fn attempt(&self, entries: &Arc<[Entry]>, is_heavy: bool, urgency: Urgency) -> Option<Result<(), Fault>> {
+        let (state, entries) = (self.state.clone(), entries.clone());
+        let apply = move || guarded(|| state.apply(&entries));
+        match urgency {
+            Urgency::Unawaited => self.group.bulk(apply).await,
+            Urgency::Awaited if is_heavy => Some(self.group.host().workers.heavy(apply)),
+            Urgency::Awaited => Some(apply()),
+        }
     }
 
     /// Stops the replica and returns `None`, unless the disk is merely full.
@@ -155,6 +201,10 @@ impl Machine {
         };
         self.group.blocking(work).await
     }
+}
+
+fn data_bytes(entries: &[raft::eraftpb::Entry]) -> usize {
+    entries.iter().map(|entry| entry.data.len()).sum()
 }
 
 fn guarded<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {

@@ -1,27 +1,26 @@
-//! The loop that runs all the replicas of a node, and the one sync at a time that they share.
+//! The loop that runs all the replicas of a node, which share each sync of the log.
 //!
-//! Whatever the replicas want written during one sync goes into the next. Proposals are left in their queue
-//! meanwhile: they could not be synced any sooner, and together they make one append.
-//!
-//! A write that finds the disk full is repeated until it fits. Any other failure of the log stops every replica.
+//! Writes are submitted as they come, so the log goes from one sync to the next without waiting for this loop.
+//! A failure of the log stops every replica.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{io, mem};
 
-use futures_util::future::{BoxFuture, OptionFuture};
 use stipple_host::{Host, is_full};
 use stipple_rpc::GroupId;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::oneshot;
+use tokio::task::yield_now;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
-use crate::inbox::{Event, Inbox, Proposed};
-use crate::limits::{HUNG_TICKS, NO_SPACE_PAUSE, TICK};
+use crate::inbox::{Event, Inbox};
+use crate::limits::{HUNG_TICKS, TICK};
 use crate::replica::{Replica, Stall};
 use crate::storage::entry_bytes;
+use crate::writer::Writer;
 use crate::{Group, Log, LogWrite, wire};
 
 /// An idle log is shrunk only if this much has been written since the last time.
@@ -40,7 +39,8 @@ pub(crate) struct Driver {
     replicas: BTreeMap<GroupId, Box<Replica>>,
     /// Writes for groups that are not running.
     loose_writes: Vec<(Option<LogWrite>, Written)>,
-    sync: Option<BoxFuture<'static, io::Result<()>>>,
+    writer: Writer,
+    /// How long the sync under way has taken.
     sync_ticks: u64,
     sync_waiters: Vec<Written>,
     /// Why the sync under way does not end.
@@ -55,12 +55,12 @@ pub(crate) struct Driver {
 impl Driver {
     pub fn new(host: Host, log: Arc<dyn Log>, inbox: Inbox) -> Self {
         Self {
+            writer: Writer::start(&host, log.clone(), inbox.clone()),
             host,
             log,
             inbox,
             replicas: BTreeMap::new(),
             loose_writes: Vec::new(),
-            sync: None,
             sync_ticks: 0,
             sync_waiters: Vec::new(),
             stall: None,
@@ -72,25 +72,26 @@ impl Driver {
         }
     }
 
-    pub async fn run(mut self, mut events: UnboundedReceiver<Event>, mut proposals: UnboundedReceiver<Proposed>) {
+    pub async fn run(mut self, mut events: UnboundedReceiver<Event>) {
         let mut ticks = interval(TICK);
         // A thawed node must not run through an election timeout in an instant.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            // During a stall, proposals must still learn that their leader has stepped aside.
-            let is_gathering = self.sync.is_some() && self.stall.is_none();
             tokio::select! {
                 biased;
                 _ = ticks.tick() => self.tick(),
-                Some(result) = OptionFuture::from(self.sync.as_mut()) => self.synced(result),
-                Some(event) = events.recv() => self.handle(event),
-                Some(proposed) = proposals.recv(), if !is_gathering => self.queue(proposed),
+                Some(event) = events.recv() => {
+                    let brings_writes = matches!(event, Event::Proposed(_) | Event::Messages(_));
+                    self.handle(event);
+                    // What has already reached the node should share this event's append and sync.
+                    if brings_writes {
+                        yield_now().await;
+                    }
+                }
             }
             queued(&mut events).for_each(|event| self.handle(event));
-            let can_sync = self.sync.is_none();
-            if can_sync {
-                queued(&mut proposals).for_each(|proposed| self.queue(proposed));
-            }
+            // Loose writes wait for an idle log, so that their answers vouch for all earlier writes.
+            let can_sync = self.writer.is_idle() || self.stall.is_none() && self.loose_writes.is_empty();
             self.each(|replica| replica.advance(can_sync));
             if can_sync {
                 self.start_sync();
@@ -114,6 +115,7 @@ impl Driver {
                 let earlier = self.replicas.insert(replica.id(), replica);
                 assert!(earlier.is_none(), "a group is opened once");
             }
+            Event::Proposed(proposed) => self.with(proposed.group, |replica| replica.queue(proposed)),
             Event::Messages(messages) => {
                 for message in messages {
                     let group = message.group;
@@ -130,8 +132,7 @@ impl Driver {
                 self.retirement.get_or_insert_default().push(done);
                 self.each(Replica::retire);
             }
-            // The report can arrive after a later attempt has succeeded.
-            Event::LogFull(_) if self.sync.is_none() => {}
+            Event::Synced(result) => self.synced(result),
             Event::LogFull(reason) => self.set_stall(Some(Stall::Full(reason))),
             Event::Reclaimed(succeeded) => {
                 self.reclaiming = false;
@@ -146,14 +147,9 @@ impl Driver {
         self.replicas.get(&group.id()).is_some_and(|replica| replica.group().is(group))
     }
 
-    fn queue(&mut self, proposed: Proposed) {
-        if let Some(replica) = self.replicas.get_mut(&proposed.group) {
-            replica.queue(proposed);
-        }
-    }
-
     fn start_sync(&mut self) {
-        let mut writes: Vec<_> = self.replicas.values_mut().flat_map(|replica| replica.take_writes()).collect();
+        let number = self.writer.next_number();
+        let mut writes: Vec<_> = self.replicas.values_mut().flat_map(|replica| replica.take_writes(number)).collect();
         for (write, done) in mem::take(&mut self.loose_writes) {
             match write {
                 Some(write) => {
@@ -169,42 +165,29 @@ impl Driver {
             let bytes: u64 = writes.iter().flat_map(|write| &write.entries).map(entry_bytes).sum();
             self.bytes_since_shrink += bytes;
             self.bytes_since_purge += bytes;
-            self.sync = Some(Box::pin(self.write_patiently(writes)));
-            self.sync_ticks = 0;
-        }
-    }
-
-    fn write_patiently(&self, writes: Vec<LogWrite>) -> impl Future<Output = io::Result<()>> + use<> {
-        let (log, events) = (self.log.clone(), self.inbox.events.clone());
-        let (workers, space) = (self.host.workers.clone(), self.host.space.clone());
-        async move {
-            loop {
-                let error = match log.clone().write(writes.clone()).await {
-                    Err(error) if is_full(&error) => error,
-                    result => return result,
-                };
-                let space = space.clone();
-                if !workers.blocking(move || space.ran_out()).await {
-                    let _ = events.send(Event::LogFull(format!("the log cannot be written: {error}")));
-                    sleep(NO_SPACE_PAUSE).await;
-                }
+            if self.writer.is_idle() {
+                self.sync_ticks = 0;
             }
+            self.writer.submit(writes);
         }
     }
 
-    fn synced(&mut self, result: io::Result<()>) {
-        self.sync = None;
+    fn synced(&mut self, result: Result<u64, String>) {
+        self.sync_ticks = 0;
         self.set_stall(None);
-        let result = result.map_err(|error| format!("the log cannot be written: {error}"));
         match &result {
-            Ok(()) => self.each(Replica::synced),
+            &Ok(number) => {
+                self.writer.note_synced(number);
+                self.each(|replica| replica.synced(number));
+            }
             Err(reason) => {
                 while let Some(&group) = self.replicas.keys().next() {
                     self.stop(group, Some(reason));
                 }
+                self.writer = Writer::start(&self.host, self.log.clone(), self.inbox.clone());
             }
         }
-        self.sync_waiters.drain(..).for_each(|waiter| _ = waiter.send(result.clone()));
+        self.sync_waiters.drain(..).for_each(|waiter| _ = waiter.send(result.clone().map(drop)));
     }
 
     fn set_stall(&mut self, stall: Option<Stall>) {
@@ -220,7 +203,7 @@ impl Driver {
 
     fn tick(&mut self) {
         self.sync_ticks += 1;
-        if self.sync.is_some() && self.stall.is_none() && self.sync_ticks >= HUNG_TICKS {
+        if !self.writer.is_idle() && self.stall.is_none() && self.sync_ticks >= HUNG_TICKS {
             self.set_stall(Some(Stall::Hung));
         }
         self.each(Replica::tick);
@@ -236,7 +219,7 @@ impl Driver {
             }
             (self.reclaiming, self.bytes_since_purge) = (true, 0);
             let groups = self.replicas.values().map(|replica| replica.group().clone()).collect();
-            let (reclaim, events) = (reclaim(self.log.clone(), idle, groups), self.inbox.events.clone());
+            let (reclaim, events) = (reclaim(self.log.clone(), idle, groups), self.inbox.clone());
             self.host.spawn(async move { drop(events.send(Event::Reclaimed(reclaim.await))) });
         }
     }

@@ -100,7 +100,7 @@ impl Group {
     pub fn propose(&self, term: u64, data: Bytes) -> Proposal {
         assert!(!data.is_empty(), "an empty entry is Raft's own");
         let (answer, receiver) = oneshot::channel();
-        let _ = self.0.inbox.proposals.send(Proposed { group: self.0.id, term, data, answer });
+        let _ = self.0.inbox.send(Event::Proposed(Proposed { group: self.0.id, term, data, answer }));
         Proposal(receiver)
     }
 
@@ -166,7 +166,7 @@ impl Group {
 
     /// Stops this replica on a local fault. The rest of the group carries on without it.
     pub fn stop(&self, reason: impl ToString) {
-        let _ = self.0.inbox.events.send(Event::Stop(self.clone(), Some(reason.to_string())));
+        let _ = self.0.inbox.send(Event::Stop(self.clone(), Some(reason.to_string())));
     }
 
     /// Ends once the replica has stopped on a fault, or has been closed.
@@ -225,13 +225,23 @@ impl Group {
         Some(self.0.host.workers.blocking(job).await)
     }
 
+    /// Like [`Self::blocking`], for computing at low priority.
+    pub(crate) async fn bulk<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let work = self.begin_work()?;
+        let job = async move {
+            let _work = work;
+            job()
+        };
+        Some(self.0.host.workers.bulk(job).await)
+    }
+
     fn begin_work(&self) -> Option<watch::Receiver<()>> {
         Some(self.0.work.subscribe()).filter(|_| !*self.0.stopped.borrow())
     }
 
     /// Stops the replica, and returns once nothing works on its behalf.
     pub(crate) async fn close(&self) {
-        let _ = self.0.inbox.events.send(Event::Stop(self.clone(), None));
+        let _ = self.0.inbox.send(Event::Stop(self.clone(), None));
         self.stopped().await;
         self.0.work.closed().await;
     }
@@ -250,7 +260,7 @@ impl Group {
     }
 
     pub(crate) fn report(&self, event: GroupEvent) {
-        let _ = self.0.inbox.events.send(Event::Group(self.clone(), event));
+        let _ = self.0.inbox.send(Event::Group(self.clone(), event));
     }
 
     /// Returns `None` if the replica has stopped.

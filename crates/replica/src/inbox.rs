@@ -16,12 +16,7 @@ use crate::{Group, LogWrite, NotLeader};
 /// Takes an index or a term. Dropping it means that the replica has stopped.
 pub(crate) type Answer = oneshot::Sender<Result<u64, NotLeader>>;
 
-#[derive(Clone)]
-pub(crate) struct Inbox {
-    pub events: UnboundedSender<Event>,
-    /// A queue of its own, so that proposals can gather during a sync without waking the loop.
-    pub proposals: UnboundedSender<Proposed>,
-}
+pub(crate) type Inbox = UnboundedSender<Event>;
 
 pub(crate) struct Proposed {
     pub group: GroupId,
@@ -32,6 +27,7 @@ pub(crate) struct Proposed {
 
 pub(crate) enum Event {
     Open(Box<Replica>, oneshot::Sender<()>),
+    Proposed(Proposed),
     Messages(Vec<RaftMessage>),
     /// The handle tells a replica from an earlier one of the same group, whose work may still be reporting.
     Group(Group, GroupEvent),
@@ -40,6 +36,8 @@ pub(crate) enum Event {
     /// Writes for a group that is not running. The answer also means that all earlier writes have ended.
     Write(Option<LogWrite>, oneshot::Sender<Result<(), String>>),
     Retire(oneshot::Sender<()>),
+    /// The number of the last submission to the log that is now durable, or why no more will be.
+    Synced(Result<u64, String>),
     LogFull(String),
     Reclaimed(bool),
 }

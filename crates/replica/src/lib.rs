@@ -22,6 +22,7 @@ mod storage;
 #[cfg(test)]
 mod tests;
 mod wire;
+mod writer;
 
 pub use group::{Group, NotLeader, Proposal};
 pub use limits::Limits;

@@ -28,6 +28,8 @@ impl Default for Limits {
     }
 }
 
+pub(crate) const APPLY_BATCH_BYTES_MAX: u64 = 4 << 20;
+
 pub(crate) const TICK: Duration = Duration::from_millis(100);
 pub(crate) const HEARTBEAT_TICKS: u64 = 2;
 /// The shortest election timeout, and how often a leader checks that it still has a quorum.

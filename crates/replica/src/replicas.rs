@@ -61,10 +61,9 @@ impl Replicas {
     }
 
     pub fn start_with(host: Host, network: Arc<dyn Network>, log: Arc<dyn Log>, limits: Limits) -> Self {
-        let (events, event_queue) = unbounded_channel();
-        let (proposals, proposal_queue) = unbounded_channel();
-        let inbox = Inbox { events: events.clone(), proposals };
-        host.spawn(Driver::new(host.clone(), log.clone(), inbox.clone()).run(event_queue, proposal_queue));
+        let (inbox, queue) = unbounded_channel();
+        let events = inbox.clone();
+        host.spawn(Driver::new(host.clone(), log.clone(), inbox.clone()).run(queue));
         network.services().receive_raft(move |messages| drop(events.send(Event::Messages(messages))));
         Self { host, node: Node { network, log, limits }, inbox, groups: Arc::default(), changing: Arc::default() }
     }
@@ -111,7 +110,7 @@ impl Replicas {
         services.register(id, Arc::new(Receiver::new(group.clone(), machine)));
         self.groups.lock().insert(id, group.clone());
         let (opened, synced) = oneshot::channel();
-        let _ = self.inbox.events.send(Event::Open(Box::new(replica), opened));
+        let _ = self.inbox.send(Event::Open(Box::new(replica), opened));
         if synced.await.is_err() {
             group.stopped().await;
             return Err(group.status().fault.unwrap_or_else(|| LOOP_ENDED.to_owned()).into());
@@ -124,7 +123,7 @@ impl Replicas {
         let group = Group::new(id, replica, self.host.clone(), self.inbox.clone(), 0);
         group.set_stopped(Some(self.node.announce_fault(id, &reason.to_string())));
         if let Some(earlier) = self.groups.lock().insert(id, group) {
-            let _ = self.inbox.events.send(Event::Stop(earlier, None));
+            let _ = self.inbox.send(Event::Stop(earlier, None));
         }
     }
 
@@ -149,7 +148,7 @@ impl Replicas {
     /// The replicas go on as followers. It waits at most 3 seconds.
     pub async fn retire(&self) {
         let (done, retired) = oneshot::channel();
-        let _ = self.inbox.events.send(Event::Retire(done));
+        let _ = self.inbox.send(Event::Retire(done));
         let _ = timeout(RETIREMENT_PATIENCE, retired).await;
     }
 
@@ -163,7 +162,7 @@ impl Replicas {
 
     async fn write(&self, write: Option<LogWrite>) -> Result<(), Fault> {
         let (done, written) = oneshot::channel();
-        let _ = self.inbox.events.send(Event::Write(write, done));
+        let _ = self.inbox.send(Event::Write(write, done));
         Ok(written.await.map_err(|_| LOOP_ENDED)??)
     }
 

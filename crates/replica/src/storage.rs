@@ -232,8 +232,8 @@ impl raft::Storage for Storage {
             return Err(StorageError::Compacted.into());
         }
         let ceiling = self.total_bytes(low - 1).saturating_add(bytes_max.into().unwrap_or(u64::MAX));
-        let fitting = self.base_index + self.slots.partition_point(|slot| slot.bytes <= ceiling) as u64;
-        let high = high.min(fitting.max(low + 1));
+        let fitting = || self.base_index + self.slots.partition_point(|slot| slot.bytes <= ceiling) as u64;
+        let high = if self.total_bytes(high - 1) <= ceiling { high } else { fitting().max(low + 1) };
         let start = self.cache_start();
         if low >= start {
             return Ok(self.cache.range((low - start) as usize..(high - start) as usize).cloned().collect());

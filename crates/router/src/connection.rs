@@ -33,6 +33,8 @@ const READ_BYTES_MIN: usize = 16 << 10;
 const READ_GROWTH_MAX: usize = 8;
 /// A larger buffer is freed after use, so that idle connections stay small.
 const KEPT_BUFFER_BYTES_MAX: usize = 256 << 10;
+/// Next to a longer pause between a reply and the next request, the time to wake a thread does not matter.
+const SHORT_PAUSE_MAX: Duration = Duration::from_micros(100);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// What all the connections of a router share.
@@ -98,25 +100,22 @@ impl Router {
 
     /// Serves one client until it leaves, or sends something that cannot be framed.
     pub async fn serve_connection(
-        &self,
+        self: &Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) -> io::Result<()> {
         let (connection, _seat) = self.connections.enter();
         let mut link = Link::new(stream).await;
         let (mut input, mut output) = (BytesMut::new(), Vec::new());
-        let mut reply_id = 0i32;
+        let (mut reply_id, mut pause) = (0i32, self.host.workers.wait(SHORT_PAUSE_MAX));
         while let Some((frame, room)) = self.connections.receive(&mut link, &mut input).await? {
+            pause.end();
             let _in_flight = self.traffic.begin();
             let mut header = Header::read(frame.as_deref().unwrap_or(&input));
             loop {
                 output.clear();
                 output.resize(header.reply_prefix_bytes(), 0);
-                let (bytes, message) = match &frame {
-                    Ok(frame) => (frame, self.sized_work(frame.len(), || wire::parse(frame))),
-                    Err(error) => (&const { Bytes::new() }, Err(error.clone())),
-                };
                 let repeats = {
-                    let answer = pin!(commands::answer(self, connection, bytes, message, &mut output));
+                    let answer = pin!(self.answer(connection, &frame, &mut output));
                     // A client that wants no reply has no reason to stay for it.
                     if !header.wants_reply() {
                         answer.await;
@@ -142,8 +141,28 @@ impl Router {
             if output.capacity() > KEPT_BUFFER_BYTES_MAX {
                 output = Vec::new();
             }
+            pause.begin();
         }
         Ok(())
+    }
+
+    /// Appends the reply to `output`, and returns whether it may be repeated. A large message is bulk work.
+    async fn answer(self: &Arc<Self>, connection: i32, frame: &Result<Bytes>, output: &mut Vec<u8>) -> bool {
+        let (frame, message) = match frame {
+            Ok(frame) if frame.len() > SMALL_MESSAGE_BYTES_MAX => {
+                let (router, frame, mut reply) = (self.clone(), frame.clone(), std::mem::take(output));
+                let answer = Box::pin(async move {
+                    let message = router.sized_work(frame.len(), || wire::parse(&frame));
+                    (commands::answer(&router, connection, &frame, message, &mut reply).await, reply)
+                });
+                let repeats;
+                (repeats, *output) = self.host.workers.bulk(answer).await;
+                return repeats;
+            }
+            Ok(frame) => (frame, wire::parse(frame)),
+            Err(error) => (&const { Bytes::new() }, Err(error.clone())),
+        };
+        commands::answer(self, connection, frame, message, output).await
     }
 }
 

@@ -63,7 +63,7 @@ impl Cursor {
     async fn write_batch(&mut self, name: &str, documents_max: usize, reply: &mut Writer) -> Result<bool, Setback> {
         reply.open_doc("cursor").open_array(name);
         if let Cursor::Merged(merge) = self {
-            reply.reserve(merge.fed_bytes().min(DOCUMENT_BYTES_MAX));
+            reply.reserve(merge.expected_bytes(documents_max).min(DOCUMENT_BYTES_MAX));
         }
         let mut count = 0;
         let mut take = |document: Doc| {

@@ -24,6 +24,8 @@ use crate::routing::{Aim, Backoff, targets};
 
 /// Only one node holds a cursor, so this covers a dropped connection and no more.
 const FETCH_ATTEMPTS_MAX: usize = 3;
+/// A batch of this size stays in the processor's cache on its way to the reply, and its memory serves the next.
+const FETCH_BYTES_MAX: u32 = 1 << 20;
 
 /// A shard's answer: its first batch, and the cursor that has the rest.
 pub struct Stream {
@@ -65,7 +67,8 @@ impl ShardCursor {
     /// The loss of the cursor's node is `Stale`: a read that has handed out nothing can start again.
     pub async fn fetch(&mut self) -> Result<Bytes, Setback> {
         self.fetches += 1;
-        let more = GetMoreRequest { cursor: self.id, sequence: self.fetches, documents_max: 0, bytes_max: 0 };
+        let more =
+            GetMoreRequest { cursor: self.id, sequence: self.fetches, documents_max: 0, bytes_max: FETCH_BYTES_MAX };
         let mut backoff = Backoff::default();
         for _ in 0..FETCH_ATTEMPTS_MAX {
             match self.shard.call_node(self.node, shard_request::Kind::GetMore(more)).await {
@@ -103,6 +106,7 @@ pub struct Read {
 pub struct Merge {
     merger: Merger,
     shards: SmallVec<[Option<Box<ShardCursor>>; 4]>,
+    /// The size of the latest batches from shards.
     fed_bytes: usize,
 }
 
@@ -213,9 +217,10 @@ impl Read {
 }
 
 impl Merge {
-    /// The size of the latest batches from shards: a guess at the size of the next results.
-    pub fn fed_bytes(&self) -> usize {
-        self.fed_bytes
+    /// A guess at the size of the next `documents_max` results.
+    pub fn expected_bytes(&self, documents_max: usize) -> usize {
+        let takes_more = documents_max == usize::MAX && self.shards.iter().flatten().any(|cursor| !cursor.is_done());
+        if takes_more { usize::MAX } else { self.fed_bytes }
     }
 
     pub fn held_bytes(&self) -> usize {

@@ -1,4 +1,5 @@
-//! The nodes of each group and its likely leader, as one node knows them. All of its clients share this.
+//! The nodes of each group and its likely leader, and the nodes' names, as one node knows them. All of its clients
+//! share this.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use crate::{GroupId, NodeId};
 pub struct Directory {
     /// A listing is never taken out, so that a client can hold on to it.
     groups: RwLock<BTreeMap<GroupId, Arc<Listing>>>,
+    names: RwLock<BTreeMap<NodeId, String>>,
     pub(crate) misses: Notify,
 }
 
@@ -41,6 +43,15 @@ impl Directory {
 
     pub fn nodes(&self, group: GroupId) -> Vec<NodeId> {
         self.listing(group).nodes.lock().clone()
+    }
+
+    pub fn set_name(&self, node: NodeId, name: &str) {
+        self.names.write().insert(node, name.to_owned());
+    }
+
+    /// What users call the node, or else its id.
+    pub fn name(&self, node: NodeId) -> String {
+        self.names.read().get(&node).cloned().unwrap_or_else(|| node.to_string())
     }
 
     /// Ends once a client has tried all the nodes of a group in vain, a sign that this directory is out of date.

@@ -2,7 +2,7 @@
 
 use stipple_proto::{
     ConfigRequest, ConfigResponse, MembershipRequest, MembershipResponse, ReplicaRequest, ReplicaResponse,
-    ShardRequest, ShardResponse, request, response,
+    ShardRequest, ShardResponse, request, response, shard_request,
 };
 
 /// One kind of request, such as a `ShardRequest`.
@@ -15,6 +15,12 @@ pub trait Message: Clone + Send + Sync + 'static {
     fn unwrap(body: request::Body) -> Option<Self>;
     fn wrap_response(response: Self::Response) -> response::Body;
     fn unwrap_response(body: response::Body) -> Option<Self::Response>;
+}
+
+/// Whether the request fetches the next piece of something large.
+pub(crate) fn asks_for_much(body: &request::Body) -> bool {
+    use shard_request::Kind::{BackupRead, GetMore};
+    matches!(body, request::Body::Shard(ShardRequest { kind: Some(GetMore(_) | BackupRead(_)) }))
 }
 
 macro_rules! messages {

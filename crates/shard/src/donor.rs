@@ -149,8 +149,12 @@ impl Shard {
                 turn.enact(Change::standing(Standing { frozen: keys.clone(), ..begun.clone() })).await?;
             }
             turn.confirm().await?;
-            let effects = self.host.workers.heavy(|| effects_within(&backlog, &keys, &layout))?;
-            courier.send(effects, backlog.iter().flat_map(|change| change.records.clone()).collect()).await?;
+            let records = backlog.iter().flat_map(|change| change.records.clone()).collect();
+            let (keys, layout) = (keys.clone(), layout.clone());
+            let sift = move || effects_within(&backlog, &keys, &layout);
+            // Requests wait for the freeze, so its work keeps their priority.
+            let effects = if last { self.host.workers.heavy(sift) } else { self.prepare(&mut courier, sift).await? }?;
+            courier.send(effects, records).await?;
             if last {
                 break;
             }

@@ -35,9 +35,13 @@ struct Batch<'a> {
     encoded: Option<Vec<Effect>>,
 }
 
+/// Whether it is an insert that goes straight into segments, which is bulk work.
+pub fn is_large(request: &WriteRequest) -> bool {
+    request.documents.len() >= SEGMENT_BYTES_MIN
+}
+
 impl Shard {
     pub(crate) async fn insert(&self, request: &WriteRequest, retry: &RetryId) -> Result<WriteResponse> {
-        let large = request.documents.len() >= SEGMENT_BYTES_MIN;
         self.group.leadership()?;
         let mut prepared = None;
         loop {
@@ -47,7 +51,7 @@ impl Shard {
                     let (standing, table) = self.pin(request.collection, request.ownership_version)?;
                     let layout = table.layout().clone();
                     drop(table);
-                    self.heavy_if(large, || Batch::prepare(request, standing, layout))?
+                    Batch::prepare(request, standing, layout)?
                 }
             };
             let mut turn = self.writing_turn(request.collection).await?;
@@ -61,7 +65,7 @@ impl Shard {
                 prepared = Some(batch);
                 continue;
             }
-            let (change, response) = self.heavy_if(large, || batch.evaluate(&mut turn, retry))?;
+            let (change, response) = batch.evaluate(&mut turn, retry)?;
             turn.commit(change).await?;
             return Ok(response);
         }
@@ -98,7 +102,7 @@ impl<'a> Batch<'a> {
                 }
             }
         }
-        let worth_encoding = request.documents.len() >= SEGMENT_BYTES_MIN && failures.is_empty() && !request.check_only;
+        let worth_encoding = is_large(request) && failures.is_empty() && !request.check_only;
         let encoded = worth_encoding.then(|| encode(&documents, &layout));
         Ok(Batch { request, standing, layout, documents, ids, failures, encoded })
     }

@@ -24,7 +24,7 @@ pub type ShortFollowers = BTreeMap<NodeId, Instant>;
 impl Shard {
     /// The error for a write that adds data, if a disk is short of space.
     pub(crate) fn shortage(&self) -> Option<Error> {
-        let (node, shard) = (*self.short_nodes().first()?, self.group.id());
+        let (node, shard) = (self.network.directory().name(*self.short_nodes().first()?), self.group.id());
         let message = format!(
             "node {node}, which holds a replica of shard {shard}, is short of disk space; reads, deletes and drops \
              still work, and other writes resume once you delete data or free space on that disk"

@@ -50,10 +50,11 @@ fn run(command: Command) -> Result<()> {
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .enable_all()
-        .thread_stack_size(stipple_host::THREAD_STACK_BYTES)
-        .build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if is_server {
+        runtime.worker_threads(stipple_host::serving_threads());
+    }
+    let runtime = runtime.enable_all().thread_stack_size(stipple_host::THREAD_STACK_BYTES).build()?;
     let result = runtime.block_on(async {
         match command {
             Command::Serve(args) => process::serve(args).await,

@@ -85,6 +85,7 @@ async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &s
     raise_open_file_limit();
 
     let host = Host::system(folder);
+    host.spawn(host.workers.keep_vigil(topology.nodes().len()));
     let network = GrpcNetwork::new(host.clone(), &topology.name, own.id);
     let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
     let node = Node::start(host.clone(), network.clone(), log, topology).await;

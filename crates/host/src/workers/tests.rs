@@ -103,3 +103,39 @@ fn helpers_see_the_callers_interrupt() {
     assert_eq!(Interrupt::new(|| true).during(|| workers.map(&[0, 0], look)), [true, true]);
     assert_eq!(workers.map(&[0, 0], look), [false, false]);
 }
+
+#[tokio::test]
+async fn bulk_work_has_low_priority_but_the_tasks_that_it_starts_do_not() {
+    let niceness = || rustix::process::getpriority_process(None).unwrap();
+    let (workers, usual) = (Workers::with_cores(1), niceness());
+    let inner = workers.clone();
+    let (lowered, nested, spawned) = workers
+        .bulk(async move {
+            let spawned = inner.spawn(async move { niceness() }).await.unwrap();
+            (niceness(), inner.bulk_blocking(niceness).await, spawned)
+        })
+        .await;
+    assert_eq!((nested, spawned), (lowered, usual));
+    assert!(lowered > usual || usual == 19 || !cfg!(target_os = "linux"));
+}
+
+#[tokio::test]
+async fn work_on_other_threads_follows_its_caller() {
+    let workers = Workers::with_cores(1);
+    assert!(Interrupt::new(|| true).scope(workers.bulk(async { Workers::should_stop() })).await);
+    for is_bulk in [true, false] {
+        let ((start, started), (alive, ended)) = (oneshot::channel(), oneshot::channel::<()>());
+        let endless = async move {
+            let _alive = alive;
+            start.send(()).unwrap();
+            std::future::pending().await
+        };
+        let work = async { if is_bulk { workers.bulk(endless).await } else { workers.on_own_thread(endless).await } };
+        tokio::select! {
+            biased;
+            () = work => unreachable!(),
+            _ = started => {}
+        }
+        assert!(ended.await.is_err());
+    }
+}

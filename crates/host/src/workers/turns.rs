@@ -125,6 +125,10 @@ impl Turns {
         Ok(work())
     }
 
+    pub fn admitted(&self) -> usize {
+        self.admitted.load(Ordering::Relaxed)
+    }
+
     #[cfg(test)]
     pub fn waiting(&self) -> usize {
         self.cores.waiting() + self.scripts.waiting()

@@ -99,17 +99,10 @@ impl EngineLog {
         self: Arc<Self>,
         work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
     ) -> BoxFuture<'static, io::Result<T>> {
-        self.run(|log| {
-            let outcome = std::thread::scope(|scope| scope.spawn(|| work(log)).join());
+        let task = tokio::task::spawn_blocking(move || {
+            let outcome = std::thread::scope(|scope| scope.spawn(|| work(&self)).join());
             outcome.unwrap_or_else(|panic| resume_unwind(panic))
-        })
-    }
-
-    fn run<T: Send + 'static>(
-        self: Arc<Self>,
-        work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
-    ) -> BoxFuture<'static, io::Result<T>> {
-        let task = tokio::task::spawn_blocking(move || work(&self));
+        });
         Box::pin(async move {
             match task.await {
                 // The runtime is shutting down, which is no fault of the disk.
@@ -119,7 +112,7 @@ impl EngineLog {
         })
     }
 
-    fn write_or_break(&self, writes: Vec<LogWrite>) -> io::Result<()> {
+    fn write_or_break(&self, writes: &[LogWrite]) -> io::Result<()> {
         if writes.iter().any(LogWrite::forgets) {
             match self.reopened() {
                 // The folder is missing if an earlier attempt to start afresh failed halfway.
@@ -194,7 +187,7 @@ impl Opened {
         Ok(entries)
     }
 
-    fn write_synced(&self, writes: Vec<LogWrite>) -> raft_engine::Result<()> {
+    fn write_synced(&self, writes: &[LogWrite]) -> raft_engine::Result<()> {
         let mut batch = LogBatch::default();
         for write in writes {
             let group = write.group.into();
@@ -202,9 +195,9 @@ impl Opened {
                 batch.add_command(group, Command::Clean);
             }
             batch.add_entries::<Entries>(group, &write.entries)?;
-            if let Some(state) = write.state {
+            if let Some(state) = &write.state {
                 batch.put(group, STATE_KEY.to_vec(), state.encode_to_vec())?;
-                batch.add_command(group, Command::Compact { index: first_index(&state) });
+                batch.add_command(group, Command::Compact { index: first_index(state) });
             }
         }
         let _writing = self.writing.lock();
@@ -243,8 +236,11 @@ impl Log for EngineLog {
         })
     }
 
-    fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>> {
-        self.run(|log| log.write_or_break(writes))
+    fn write(self: Arc<Self>, writes: Arc<[LogWrite]>) -> BoxFuture<'static, io::Result<()>> {
+        Box::pin(async move {
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.write_or_break(&writes)));
+            outcome.unwrap_or_else(|_| Err(io::Error::other("the engine panicked")))
+        })
     }
 
     fn read(self: Arc<Self>, group: GroupId, indexes: Range<u64>) -> BoxFuture<'static, io::Result<Vec<Entry>>> {

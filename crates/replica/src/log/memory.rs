@@ -46,7 +46,7 @@ impl Log for MemoryLog {
         Box::pin(ready(Ok(self.groups.lock().get(&group).cloned())))
     }
 
-    fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>> {
+    fn write(self: Arc<Self>, writes: Arc<[LogWrite]>) -> BoxFuture<'static, io::Result<()>> {
         Box::pin(async move {
             let sync_time = *self.sync_time.lock();
             tokio::time::sleep(sync_time).await;
@@ -54,7 +54,7 @@ impl Log for MemoryLog {
                 return Err(failure.into());
             }
             let mut groups = self.groups.lock();
-            for write in writes {
+            for write in writes.iter().cloned() {
                 if write.forgets() {
                     groups.remove(&write.group);
                     continue;

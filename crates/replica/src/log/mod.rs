@@ -45,14 +45,14 @@ pub struct StoredLog {
     pub entries: Vec<Entry>,
 }
 
-/// No method blocks its caller.
+/// Only `write` may block the thread that polls it.
 pub trait Log: Send + Sync + 'static {
     /// Returns `None` for a group that was never written, or is forgotten.
     fn load(self: Arc<Self>, group: GroupId) -> BoxFuture<'static, io::Result<Option<StoredLog>>>;
 
     /// Makes all the writes durable with one sync. A crash keeps all of them or none. Only one call runs at a time.
     /// After an error for lack of space, the same writes are given again.
-    fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>>;
+    fn write(self: Arc<Self>, writes: Arc<[LogWrite]>) -> BoxFuture<'static, io::Result<()>>;
 
     /// Fails unless it can return the whole range.
     fn read(self: Arc<Self>, group: GroupId, indexes: Range<u64>) -> BoxFuture<'static, io::Result<Vec<Entry>>>;

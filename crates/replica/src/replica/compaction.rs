@@ -68,7 +68,7 @@ impl Replica {
     /// Whether the log is small enough to copy in a moment, and either quiet and cut, or too cramped to wait for that.
     pub fn is_settled(&self) -> bool {
         let is_checkpointed = !self.compaction.checkpointing && self.compaction.asked_index == self.applied();
-        let is_synced = self.writes.is_empty() && self.this_sync.is_none();
+        let is_synced = self.writes.is_empty() && self.syncing.is_empty();
         let is_small = self.raw.store().bytes_after(0) <= 16 * QUIET_TAIL_BYTES;
         is_small && (self.is_cramped() || self.is_quiet() && is_checkpointed && is_synced)
     }
@@ -87,7 +87,7 @@ impl Replica {
             Compaction { checkpointing: true, asked_index: self.applied(), asked_tick: self.ticks, ..self.compaction };
         let (group, machine) = (self.group.clone(), self.machine.clone());
         self.group.spawn(async move {
-            if let Some(index) = machine.checkpoint().await {
+            if let Some(index) = group.host().workers.bulk(async move { machine.checkpoint().await }).await {
                 group.report(GroupEvent::Checkpointed(index));
             }
         });

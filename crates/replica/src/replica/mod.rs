@@ -27,14 +27,13 @@ use self::members::Members;
 use crate::apply::Machine;
 use crate::inbox::{Answer, GroupEvent, Proposed};
 use crate::lease::Rounds;
-use crate::limits::{ELECTION_TICKS, HEARTBEAT_TICKS};
+use crate::limits::{APPLY_BATCH_BYTES_MAX, ELECTION_TICKS, HEARTBEAT_TICKS};
 use crate::replicas::Node;
 use crate::storage::{Storage, entry_bytes};
 use crate::{Group, LogWrite, wire};
 
 const APPEND_BYTES_MAX: u64 = 1 << 20;
 const APPENDS_IN_FLIGHT_MAX: usize = 64;
-const APPLY_BATCH_BYTES_MAX: u64 = 4 << 20;
 
 pub(crate) struct Replica {
     node: Node,
@@ -55,8 +54,9 @@ pub(crate) struct Replica {
     /// The writes for the next sync, and what waits for it.
     writes: Vec<LogWrite>,
     next_sync: Waiting,
-    /// What waits for the sync under way, if this replica has a part in it.
-    this_sync: Option<Waiting>,
+    /// What waits for each submission to the log that this replica has a part in, by its number.
+    syncing: VecDeque<(u64, Waiting)>,
+    submitted_membership_index: u64,
     synced_term: u64,
     health: Health,
     members: Members,
@@ -108,6 +108,7 @@ impl Replica {
             election: Election::new(storage.term, group.host().clock.monotonic()),
             compaction: Compaction::new(group.applied()),
             members: Members::new(storage.membership().clone()),
+            submitted_membership_index: storage.membership_index,
             raw: RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!()))?,
             node,
             group,
@@ -121,7 +122,7 @@ impl Replica {
             rounds: Rounds::default(),
             writes: vec![first_write],
             next_sync: Waiting::default(),
-            this_sync: None,
+            syncing: VecDeque::new(),
             synced_term: 0,
             health: Health::default(),
             handover: Handover::default(),
@@ -220,26 +221,32 @@ impl Replica {
         self.fetch_wanted();
     }
 
-    pub fn take_writes(&mut self) -> Vec<LogWrite> {
+    /// The writes for the submission of this number.
+    pub fn take_writes(&mut self, number: u64) -> Vec<LogWrite> {
         if !self.writes.is_empty() {
             let store = self.raw.store();
-            let membership = Some(store.membership()).filter(|&it| *it != self.members.synced).cloned();
-            self.this_sync = Some(Waiting { term: store.term, membership, ..mem::take(&mut self.next_sync) });
+            let is_new =
+                mem::replace(&mut self.submitted_membership_index, store.membership_index) != store.membership_index;
+            let membership = is_new.then(|| store.membership().clone());
+            let waiting = Waiting { term: store.term, membership, ..mem::take(&mut self.next_sync) };
+            self.syncing.push_back((number, waiting));
         }
         mem::take(&mut self.writes)
     }
 
-    pub fn synced(&mut self) {
-        let Some(waiting) = self.this_sync.take() else { return };
-        self.synced_term = waiting.term;
-        if let Some(membership) = waiting.membership {
-            self.members.synced = membership;
+    /// Every submission up to this number is durable.
+    pub fn synced(&mut self, number: u64) {
+        while let Some((_, waiting)) = self.syncing.pop_front_if(|(submission, _)| *submission <= number) {
+            self.synced_term = waiting.term;
+            if let Some(membership) = waiting.membership {
+                self.members.synced = membership;
+            }
+            if let Some(number) = waiting.ready_number {
+                self.raw.on_persist_ready(number);
+            }
+            waiting.messages.into_iter().for_each(|message| self.send(message));
+            waiting.actions.into_iter().for_each(|action| action());
         }
-        if let Some(number) = waiting.ready_number {
-            self.raw.on_persist_ready(number);
-        }
-        waiting.messages.into_iter().for_each(|message| self.send(message));
-        waiting.actions.into_iter().for_each(|action| action());
     }
 
     /// Runs `action` once a write that is waiting now has been synced.
@@ -323,7 +330,11 @@ impl Replica {
             if count > 0 {
                 self.promised_index = last.index;
             }
-            self.machine.apply(committed, self.proposers.drain(..count).collect());
+            if self.is_leader() || count > 0 {
+                self.machine.apply(committed, self.proposers.drain(..count).collect());
+            } else {
+                self.machine.follow(committed);
+            }
         }
         self.stage_write(&mut ready);
 
@@ -338,7 +349,8 @@ impl Replica {
 
         let number = ready.number();
         self.raw.advance_append_async(ready);
-        match if self.writes.is_empty() { self.this_sync.as_mut() } else { Some(&mut self.next_sync) } {
+        let last_submitted = self.syncing.back_mut().map(|(_, waiting)| waiting);
+        match if self.writes.is_empty() { last_submitted } else { Some(&mut self.next_sync) } {
             Some(waiting) => {
                 waiting.ready_number = Some(number);
                 waiting.messages.append(&mut messages);

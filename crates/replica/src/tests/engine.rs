@@ -45,8 +45,8 @@ async fn the_engine_agrees_with_the_model_through_rewrites_and_reopenings() {
         }
         let state = state(*base).filter(|_| action < 2 || term < 2);
         let write = || vec![LogWrite { group, reset, entries: entries.clone(), state: state.clone() }];
-        model.clone().write(write()).await.unwrap();
-        engine.clone().write(write()).await.unwrap();
+        model.clone().write(write().into()).await.unwrap();
+        engine.clone().write(write().into()).await.unwrap();
         match dice.random() % 12 {
             0 => engine.clone().reclaim(true).await.unwrap(),
             1 | 2 => {
@@ -67,7 +67,7 @@ async fn an_idle_log_gives_back_its_space() {
     let folder = tempfile::tempdir().unwrap();
     let engine = EngineLog::open(folder.path()).unwrap();
     let entries = (1..=4).map(|index| Entry { index, data: vec![7; 1 << 20].into(), ..Entry::default() }).collect();
-    engine.clone().write(vec![LogWrite { group: GROUP, reset: false, entries, state: state(4) }]).await.unwrap();
+    engine.clone().write(Arc::new([LogWrite { group: GROUP, reset: false, entries, state: state(4) }])).await.unwrap();
     assert!(folder_bytes(folder.path()) > 4 << 20);
     engine.reclaim(true).await.unwrap();
     assert!(folder_bytes(folder.path()) < 4096);
@@ -81,7 +81,7 @@ async fn write_three(folder: &Path) -> Vec<Vec<u8>> {
     for group in 1..=3 {
         let entries = vec![Entry { index: 1, data: vec![group; 1000].into(), ..Entry::default() }];
         let write = LogWrite { group: group.into(), reset: false, entries, state: state(0) };
-        EngineLog::open(folder).unwrap().write(vec![write]).await.unwrap();
+        EngineLog::open(folder).unwrap().write(Arc::new([write])).await.unwrap();
         drop(EngineLog::open(folder).unwrap());
         versions.push(fs::read(folder.join(FIRST_FILE)).unwrap());
     }
@@ -113,7 +113,7 @@ async fn damage_to_synced_writes_names_the_file_and_is_kept_until_a_deletion() {
     }
 
     let log = EngineLog::open(&folder).unwrap();
-    log.clone().write(vec![LogWrite::forget(3)]).await.unwrap();
+    log.clone().write(Arc::new([LogWrite::forget(3)])).await.unwrap();
     assert!(log.load(1).await.unwrap().is_none());
     assert_eq!(fs::read(root.path().join("log.damaged-1").join(FIRST_FILE)).ok(), flipped(third + 500));
 }
@@ -135,7 +135,7 @@ async fn a_failed_sync_loses_only_its_own_write() {
     let log = EngineLog::open(&folder).unwrap();
     let append = |byte: u8| {
         let entries = vec![Entry { index: 2, data: vec![byte; 1000].into(), ..Entry::default() }];
-        log.clone().write(vec![LogWrite { group: 1, reset: false, entries, state: None }])
+        log.clone().write(Arc::new([LogWrite { group: 1, reset: false, entries, state: None }]))
     };
     let load = async |group| log.clone().load(group).await.unwrap().map(|stored| stored.entries);
 
@@ -146,7 +146,7 @@ async fn a_failed_sync_loses_only_its_own_write() {
 
     log.fail_next_sync();
     assert!(append(8).await.is_err());
-    log.clone().write(vec![LogWrite::forget(3)]).await.unwrap();
+    log.clone().write(Arc::new([LogWrite::forget(3)])).await.unwrap();
     append(9).await.unwrap();
     assert_eq!(load(1).await.unwrap()[1].data, vec![9; 1000]);
     assert_eq!((load(2).await.unwrap().len(), load(3).await), (1, None));

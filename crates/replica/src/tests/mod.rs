@@ -43,6 +43,19 @@ async fn a_lone_replica_leads_at_once_and_shares_syncs() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_proposal_made_during_a_sync_waits_for_the_next() {
+    let cluster = Cluster::start_with(&[10], Limits::default(), 0).await;
+    let (_, term) = until(|| cluster.leader()).await;
+    let (group, started) = (&cluster[1].group, Instant::now());
+    let answered_millis = join_all([0, 3, 6, 12].map(async |delay_millis| {
+        tokio::time::sleep(SECOND / 1000 * delay_millis).await;
+        group.propose(term, encode(&[delay_millis.into()])).await.unwrap();
+        started.elapsed().as_millis()
+    }));
+    assert_eq!(answered_millis.await, [10, 20, 20, 30]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_preferred_leader_starts_fails_over_and_takes_back() {
     let started = Instant::now();
     let mut cluster = Cluster::start(3, Limits::default()).await;

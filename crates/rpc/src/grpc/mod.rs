@@ -1,7 +1,8 @@
 //! The network between processes: long-lived gRPC streams, each carrying many calls at once.
 //!
-//! A node keeps three connections to each peer, so that neither queries nor log entries ever delay a heartbeat.
-//! Each has a bounded queue: a call beyond the bound fails as unreachable, and a Raft message is dropped.
+//! A node keeps four connections to each peer, so that nothing delays a heartbeat, and neither log entries nor bulky
+//! calls delay a short call. Each has a bounded queue: a call beyond the bound fails as unreachable, and a Raft
+//! message is dropped.
 
 mod peer;
 mod server;
@@ -106,10 +107,20 @@ impl Network for GrpcNetwork {
     }
 }
 
-/// Packs whatever is queued into as few frames as it can, without ever waiting for more. `add` returns an item's size.
+/// Packs whatever is queued into as few frames as it can. `add` returns an item's size.
+///
+/// It never waits for more, but lets the tasks that are ready run first, so that what they send shares a system call.
 fn frames<T, F: Default>(mut queue: UnboundedReceiver<T>, add: impl Fn(&mut F, T) -> usize) -> impl Stream<Item = F> {
+    let mut held = None;
     poll_fn(move |context| {
-        let Some(first) = ready!(queue.poll_recv(context)) else { return Poll::Ready(None) };
+        if held.is_none() {
+            held = ready!(queue.poll_recv(context));
+            if held.is_some() {
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        }
+        let Some(first) = held.take() else { return Poll::Ready(None) };
         let mut frame = F::default();
         let mut bytes = add(&mut frame, first);
         while bytes < FRAME_BYTES

@@ -10,6 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use prost::Message as _;
 use stipple_host::Host;
@@ -24,11 +26,14 @@ use tonic::transport::Endpoint;
 
 use super::{CALLEE_KEY, FRAME_BYTES_MAX, WINDOW_BYTES, checked_size, frames};
 use crate::error::from_wire;
+use crate::message::asks_for_much;
 use crate::{Call, Error, Lane};
 
 const CALLS_MAX: usize = 1 << 16;
 const QUEUED_BYTES_MAX: usize = 256 << 20;
 const CONTROL_BYTES_MAX: usize = 4 << 20;
+/// A larger request goes with the bulky ones.
+const SHORT_CALL_BYTES_MAX: usize = 32 << 10;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(50);
@@ -57,6 +62,13 @@ struct Lanes<T> {
     control: T,
     entries: T,
     calls: T,
+    bulky_calls: T,
+}
+
+impl<T> Lanes<T> {
+    fn for_call(&self, is_bulky: bool) -> &T {
+        if is_bulky { &self.bulky_calls } else { &self.calls }
+    }
 }
 
 enum Item {
@@ -92,12 +104,13 @@ impl Queue {
 }
 
 fn queues() -> (Lanes<Queue>, Lanes<Outlet>) {
-    let [control, entries, calls] = [CONTROL_BYTES_MAX, QUEUED_BYTES_MAX, QUEUED_BYTES_MAX].map(|bytes_max| {
+    let bounds = [CONTROL_BYTES_MAX, QUEUED_BYTES_MAX, QUEUED_BYTES_MAX, QUEUED_BYTES_MAX];
+    let [control, entries, calls, bulky_calls] = bounds.map(|bytes_max| {
         let ((sender, receiver), bytes) = (unbounded_channel(), Arc::<AtomicUsize>::default());
         (Queue { items: sender, bytes: bytes.clone(), bytes_max }, Outlet { items: receiver, bytes })
     });
-    let senders = Lanes { control: control.0, entries: entries.0, calls: calls.0 };
-    (senders, Lanes { control: control.1, entries: entries.1, calls: calls.1 })
+    let senders = Lanes { control: control.0, entries: entries.0, calls: calls.0, bulky_calls: bulky_calls.0 };
+    (senders, Lanes { control: control.1, entries: entries.1, calls: calls.1, bulky_calls: bulky_calls.1 })
 }
 
 impl Peer {
@@ -123,32 +136,31 @@ impl Peer {
 
     pub fn call(self: &Arc<Self>, request: Request) -> Call {
         match self.enqueue(request) {
-            Ok((id, answer)) => {
-                let mut waiter = Waiter { peer: self.clone(), id: Some(id) };
-                Box::pin(async move {
-                    let answer = answer.await;
-                    waiter.id.take();
-                    from_wire(answer.map_err(|_| waiter.peer.unreachable(&waiter.peer.state.lock()))?)
-                })
-            }
+            Ok((mut waiter, answer)) => Box::pin(async move {
+                let answer = answer.await;
+                waiter.id.take();
+                from_wire(answer.map_err(|_| waiter.peer.unreachable(&waiter.peer.state.lock()))?)
+            }),
             Err(error) => Box::pin(ready(Err(error))),
         }
     }
 
-    fn enqueue(&self, request: Request) -> Result<(u64, oneshot::Receiver<Response>), Error> {
+    fn enqueue(self: &Arc<Self>, request: Request) -> Result<(Waiter, oneshot::Receiver<Response>), Error> {
         let bytes = checked_size(&request)?;
+        let is_bulky = bytes > SHORT_CALL_BYTES_MAX || request.body.as_ref().is_some_and(asks_for_much);
         let (sender, receiver) = oneshot::channel();
         let state = &mut *self.state.lock();
         let Ok(queues) = &state.queues else { return Err(self.unreachable(state)) };
-        if state.waiting.len() >= CALLS_MAX || !queues.calls.has_room() {
+        let queue = queues.for_call(is_bulky);
+        if state.waiting.len() >= CALLS_MAX || !queue.has_room() {
             return Err(Error::Unreachable(format!("too many calls are waiting for {}", self.name)));
         }
         state.last_id += 1;
         let id = state.last_id;
         state.waiting.insert(id, sender);
         self.unsent.store(true, Relaxed);
-        queues.calls.push(Item::Call(stipple_proto::Call { id, request: Some(request) }), bytes);
-        Ok((id, receiver))
+        queue.push(Item::Call(stipple_proto::Call { id, request: Some(request) }), bytes);
+        Ok((Waiter { peer: self.clone(), id: Some(id), is_bulky }, receiver))
     }
 
     pub fn send(&self, lane: Lane, message: RaftMessage) -> bool {
@@ -195,8 +207,12 @@ impl Peer {
 
     async fn connect(&self, queues: Lanes<Outlet>) -> Result<Lanes<Streaming<CalleeFrame>>, String> {
         let open_all = async {
-            let control = self.open(queues.control).await?;
-            Ok(Lanes { control, entries: self.open(queues.entries).await?, calls: self.open(queues.calls).await? })
+            Ok(Lanes {
+                control: self.open(queues.control).await?,
+                entries: self.open(queues.entries).await?,
+                calls: self.open(queues.calls).await?,
+                bulky_calls: self.open(queues.bulky_calls).await?,
+            })
         };
         timeout(CONNECT_TIMEOUT, open_all).await.unwrap_or_else(|_| Err("it does not answer".to_owned()))
     }
@@ -227,11 +243,14 @@ impl Peer {
     /// Returns when the node is lost, with the reason.
     async fn listen(&self, mut streams: Lanes<Streaming<CalleeFrame>>) -> String {
         let heard = AtomicBool::new(false);
+        // Unlike the arms of a `select!`, only the stream that has news is polled.
+        let mut reads = FuturesUnordered::from_iter(
+            [&mut streams.calls, &mut streams.control, &mut streams.entries, &mut streams.bulky_calls]
+                .map(|stream| self.read(stream, &heard)),
+        );
         tokio::select! {
             biased;
-            reason = self.read(&mut streams.calls, &heard) => reason,
-            reason = self.read(&mut streams.control, &heard) => reason,
-            reason = self.read(&mut streams.entries, &heard) => reason,
+            Some(reason) = reads.next() => reason,
             () = self.watch(&heard) => "it stopped answering".to_owned(),
         }
     }
@@ -288,6 +307,7 @@ impl Peer {
 struct Waiter {
     peer: Arc<Peer>,
     id: Option<u64>,
+    is_bulky: bool,
 }
 
 impl Drop for Waiter {
@@ -295,7 +315,7 @@ impl Drop for Waiter {
         let Some(id) = self.id else { return };
         let mut state = self.peer.state.lock();
         if let (Some(_), Ok(queues)) = (state.waiting.remove(&id), &state.queues) {
-            queues.calls.push(Item::Cancel(id), 0);
+            queues.for_call(self.is_bulky).push(Item::Cancel(id), 0);
         }
     }
 }

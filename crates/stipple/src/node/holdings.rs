@@ -139,7 +139,7 @@ impl Node {
             self.replicas.close(id).await;
             return Ok(());
         }
-        let shard = Shard::start_with(host, network, &self.replicas, &self.cache, id, self.shard_limits).await?;
+        let shard = Shard::start(host, network, &self.replicas, &self.cache, id, self.shard_limits).await?;
         self.shards.lock().insert(id, shard.clone());
         self.steer(shard.group(), held, pause).await;
         if shard.group().status().fault.is_none() {

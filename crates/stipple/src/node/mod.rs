@@ -173,6 +173,7 @@ impl Node {
         }
         self.known_nodes().filter(|node| has_removed(members, *node)).for_each(|node| self.network.remove_peer(node));
         let directory = self.network.directory();
+        members.nodes.iter().for_each(|node| directory.set_name(node.id, &node.name));
         members.groups.iter().for_each(|group| directory.set(group.id, group.nodes.clone()));
         removed_groups(members).for_each(|group| directory.remove(group));
         if let Some(router) = &self.router {

@@ -167,7 +167,7 @@ impl Log for FaultyDisk {
     }
 
     /// The write becomes durable some time into its sync. A crash or an error may come on either side of that.
-    fn write(self: Arc<Self>, writes: Vec<LogWrite>) -> BoxFuture<'static, io::Result<()>> {
+    fn write(self: Arc<Self>, writes: Arc<[LogWrite]>) -> BoxFuture<'static, io::Result<()>> {
         Box::pin(async move {
             let sync_time = up_to(SYNC_TIME_MAX + self.device.condition.lock().slowness);
             sleep(sync_time).await;
