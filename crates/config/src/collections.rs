@@ -14,7 +14,7 @@ use stipple_proto::{
 use crate::catalog::Collection;
 use crate::chunks::{chunk_bytes_max, open_shard_named};
 use crate::error::Result;
-use crate::format::{Begin, Change, Create, Define, Receipt, Temporary, Work};
+use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
 use crate::leader::Leader;
 use crate::{ShardId, namespace};
 
@@ -173,9 +173,10 @@ impl Leader {
     }
 
     pub async fn drop_collection(self, id: u64) -> Result<()> {
-        let Some((turn, _)) = self.turn_of(id).await? else { return Ok(()) };
-        self.commit(Change::Begin(Begin { collection: id, work: Some(Work::Drop(())) })).await?;
-        self.finish_behind(id, turn).await
+        match self.turn_of(id).await? {
+            Some((_turn, _)) => self.drop_lazily(id).await,
+            None => Ok(()),
+        }
     }
 
     /// Drops a temporary collection, unless it is renamed first.
@@ -191,9 +192,9 @@ impl Leader {
         join_all(drops).await.into_iter().collect::<Result<()>>()?;
         // A drop is answered before its collection has left the catalog.
         let catalog = self.catalog()?;
-        for leaving in catalog.collections_in(&request.database).filter(|it| it.record.work == Some(Work::Drop(()))) {
-            self.turn_of(leaving.id()).await?;
-        }
+        let leaving = catalog.collections_in(&request.database).filter(|it| it.record.work == Some(Work::Drop(())));
+        let turns: Vec<_> = leaving.map(|it| async { self.turn_of(it.id()).await.map(drop) }).collect();
+        join_all(turns).await.into_iter().collect::<Result<()>>()?;
         if self.catalog()?.databases.contains_key(&request.database) {
             self.commit(Change::RemoveDatabase(request.database)).await?;
         }

@@ -1,6 +1,6 @@
 //! One replica of the config server: it opens the catalog, answers requests while it leads, and starts the rounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
@@ -46,6 +46,8 @@ pub struct ConfigServer {
     pub(crate) rounds: AtomicU64,
     /// For each collection that needed nothing from the balancer, how it looked then.
     pub(crate) settled: Mutex<BTreeMap<u64, Outline>>,
+    /// The collections that every shard has dropped, and that the catalog is yet to forget.
+    pub(crate) dropped: Mutex<BTreeSet<u64>>,
 }
 
 impl ConfigServer {
@@ -60,10 +62,20 @@ impl ConfigServer {
         let (disk, workers) = (host.disk.clone(), host.workers.clone());
         let machine = Arc::new(host.workers.blocking(move || Machine::open(disk, workers)).await?);
         let group = replicas.open(CONFIG_GROUP, machine.clone()).await?;
-        let (turns, editing, reports, rounds, settled) = Default::default();
-        let drains = Semaphore::new(DRAINS_MAX);
-        let server =
-            Arc::new(Self { host, network, group, machine, seed, turns, editing, reports, drains, rounds, settled });
+        let server = Arc::new(Self {
+            host,
+            network,
+            group,
+            machine,
+            seed,
+            turns: Turns::default(),
+            editing: Default::default(),
+            reports: Mutex::default(),
+            drains: Semaphore::new(DRAINS_MAX),
+            rounds: AtomicU64::default(),
+            settled: Mutex::default(),
+            dropped: Mutex::default(),
+        });
         server.network.services().register(CONFIG_GROUP, server.clone());
         server.group.spawn(server.clone().lead());
         server.group.spawn(server.clone().scrub());
@@ -165,6 +177,7 @@ impl Leader {
 
     async fn routes(&self, request: GetRoutes) -> Result<RoutesUpdate> {
         let mut found = self.catalog()?.named(&request.namespace).cloned();
+        found.take_if(|collection| self.server.dropped.lock().contains(&collection.id()));
         if found.as_ref().is_some_and(|collection| collection.is_in_flux()) {
             let namespace = request.namespace;
             found = self.serve(|leader| async move { Ok(leader.turn(&namespace).await?.1) }).await?;

@@ -41,14 +41,15 @@ impl Leader {
                 self.conclude(id, migration).await?;
                 return Ok(None);
             }
+            Some(_) if self.server.dropped.lock().contains(&id) => None,
             Some(_) => self.push(id).await?,
         };
         self.commit(Change::Finish(id)).await?;
+        self.server.dropped.lock().remove(&id);
         Ok(refusal)
     }
 
-    /// Finishes a creation, a rename or a drop without making the client wait for the last entry, which changes
-    /// nothing that a request could see before it has waited for the turn.
+    /// Finishes a creation or a rename, whose last entry changes no routes, without making the client wait for it.
     pub async fn finish_behind(&self, id: u64, turn: Turn) -> Result<()> {
         if self.collection(id)?.record.work.is_some() {
             self.push(id).await?;
@@ -58,6 +59,15 @@ impl Leader {
                 leader.commit(Change::Finish(id)).await
             });
         }
+        Ok(())
+    }
+
+    /// Drops a collection on the shards. The last entry is left to the next round or turn, so that a series of drops
+    /// shares one sync for theirs.
+    pub async fn drop_lazily(&self, id: u64) -> Result<()> {
+        self.commit(Change::Begin(Begin { collection: id, work: Some(Work::Drop(())) })).await?;
+        self.push(id).await?;
+        self.server.dropped.lock().insert(id);
         Ok(())
     }
 

@@ -27,6 +27,8 @@ use crate::spans::KeySet;
 use crate::standing::{Standing, layout_of, same_layout};
 
 const EXPIRY_PERIOD_MICROS: u64 = 60_000_000;
+/// Any change of standing is quick in a table this small.
+const SMALL_TABLE_BYTES_MAX: u64 = 64 << 10;
 
 /// Set in a collection's id to name its staged table in the store.
 const STAGED: u64 = 1 << 63;
@@ -272,7 +274,10 @@ impl StateMachine for Machine {
         for run in changes.chunk_by_mut(|(_, left), (_, right)| !left.alters_standing() && !right.alters_standing()) {
             if run[0].1.alters_standing() {
                 // A small entry can end a migration, and delete a great many rows.
-                self.workers.heavy(|| self.apply_run(run))?;
+                let id = run[0].1.collection;
+                let tables = [id, id | STAGED].into_iter().filter_map(|id| self.store.table(id));
+                let is_large = tables.map(|table| table.bson_bytes()).sum::<u64>() > SMALL_TABLE_BYTES_MAX;
+                if is_large { self.workers.heavy(|| self.apply_run(run)) } else { self.apply_run(run) }?;
                 self.standing_changed.notify_waiters();
             } else {
                 self.apply_run(run)?;

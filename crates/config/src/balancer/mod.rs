@@ -94,6 +94,7 @@ impl Leader {
         let mut agenda = Agenda::default();
         self.server.rounds.store(0, Relaxed);
         self.server.settled.lock().clear();
+        self.server.dropped.lock().clear();
         loop {
             let polls = agenda.needs_usages();
             if polls {

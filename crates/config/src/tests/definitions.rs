@@ -219,6 +219,19 @@ async fn a_replacement_keeps_the_indexes_and_waits_for_no_timer() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_dropped_collection_is_gone_at_once_for_every_request() {
+    let cluster = Cluster::start().await;
+    for collection_id in 1..=2 {
+        assert_eq!(cluster.routes(create(collection_id, false)).await.unwrap().collection.id, collection_id);
+        cluster.ask(Kind::DropCollection(DropCollection { collection_id })).await.unwrap();
+        assert!(cluster.get().await.is_none() && cluster.indexes(collection_id) == [0; 3]);
+    }
+    cluster.ask(Kind::DropDatabase(DropDatabase { database: "db".into(), collection_ids: Vec::new() })).await.unwrap();
+    let listed = cluster.ask(Kind::ListDatabases(ListDatabases {})).await;
+    assert_eq!(listed, Ok(Some(Answer::Databases(DatabaseList::default()))));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_temporary_collection_is_unlisted_and_expires() {
     let cluster = Cluster::start().await;
     cluster.routes(create(7, true)).await;

@@ -84,6 +84,21 @@ async fn writes_during_the_copy_reach_the_recipient_with_their_records() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn reads_go_on_while_the_last_changes_are_sent() {
+    let cluster = Cluster::start(8).await;
+    cluster.insert(&retry(0, 1), &counters(0..3000)).await;
+    cluster.call(2, Kind::BackupHold(BackupHoldRequest { backup: 1 })).await.unwrap();
+    let read = async {
+        sleep(Duration::from_millis(10)).await;
+        cluster.run(&retry(1, 1), 1000, &increment(rawdoc! { "_id": 1000 })).await.unwrap();
+        let donor = cluster.replicas(1).into_iter().find(|replica| replica.group.leadership().is_ok()).unwrap();
+        donor.await_standing(COLLECTION, |standing| !standing.frozen.is_empty()).await;
+        assert!(donor.view(COLLECTION, 1, &stipple_query::Filter::ALL).await.is_ok());
+    };
+    assert!(join(cluster.migrate(&cluster.plan(&[1])), read).await.0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_freeze_stops_only_the_moving_keys() {
     let cluster = Cluster::start(2).await;
     stall(&cluster).await;
