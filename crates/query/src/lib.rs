@@ -19,6 +19,7 @@ pub mod spill;
 mod update;
 mod value_list;
 mod value_set;
+mod warm;
 
 pub use expr::Expr;
 pub use filter::Filter;

@@ -17,6 +17,10 @@ impl ValueList {
         self.0.extend_from_slice(value.bytes);
     }
 
+    pub(crate) fn append(&mut self, later: &mut ValueList) {
+        if self.0.is_empty() { std::mem::swap(self, later) } else { self.0.append(&mut later.0) }
+    }
+
     #[inline]
     pub fn iter(&self) -> Values<'_> {
         Values(&self.0)

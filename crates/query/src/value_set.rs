@@ -1,30 +1,36 @@
 //! A set of values under MongoDB's equality, so 1, 1.0 and 1L are one member. Members keep their order of arrival.
 
-use hashbrown::HashTable;
+use smallvec::SmallVec;
 use stipple_document::{Doc, Kind, Number, Value, key, order};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::ValueList;
+use crate::warm::{BATCH_ITEMS, warm};
 
 #[derive(Clone, Debug, Default)]
 pub struct ValueSet {
     values: ValueList,
     /// The size of `values` after each member.
     ends: Vec<u32>,
-    slots: HashTable<Slot>,
+    /// A power of two of them, probed in turn. A library's table would not show where to warm.
+    slots: Vec<Slot>,
 }
 
 /// The hash is kept so that growing the table reads no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot {
     /// The same in every set.
     pub hash: u32,
     pub position: u32,
 }
 
-/// The table takes its buckets from the low bits of a hash and its tags from the high ones.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+impl Slot {
+    const VACANT: Slot = Slot { hash: 0, position: u32::MAX };
+
+    #[inline]
+    fn is_taken(&self) -> bool {
+        self.position != Slot::VACANT.position
+    }
 }
 
 /// The same for equal values. Unlike [`key::hash`] it is never stored, and builds no key for the common types.
@@ -69,12 +75,16 @@ impl ValueSet {
     /// The member's position, and whether it is new. Of equal values, the first is kept.
     #[inline]
     pub fn insert(&mut self, value: Value) -> (usize, bool) {
-        let hash = hash(value, 0) as u32;
-        if let Some(slot) = self.find(hash, value) {
-            return (slot.position as usize, false);
+        if self.len() * 8 >= self.slots.len() * 5 {
+            self.grow();
         }
-        let position = self.ends.len();
-        self.slots.insert_unique(widen(hash), Slot { hash, position: position as u32 }, |slot| widen(slot.hash));
+        let hash = hash(value, 0) as u32;
+        let place = self.probe(hash, |position| order::equal(self.get(position), value));
+        if self.slots[place].is_taken() {
+            return (self.slots[place].position as usize, false);
+        }
+        let position = self.len();
+        self.slots[place] = Slot { hash, position: position as u32 };
         self.values.push(value);
         self.ends.push(self.values.bytes().try_into().expect("every set is bounded far below 4 GiB"));
         (position, true)
@@ -82,12 +92,45 @@ impl ValueSet {
 
     #[inline]
     pub fn contains(&self, value: Value) -> bool {
-        self.find(hash(value, 0) as u32, value).is_some()
+        let is_equal = |position| order::equal(self.get(position), value);
+        !self.is_empty() && self.slots[self.probe(hash(value, 0) as u32, is_equal)].is_taken()
     }
 
+    /// The place of the member that has this hash and is wanted, or else of the vacant slot where it belongs.
     #[inline]
-    fn find(&self, hash: u32, value: Value) -> Option<&Slot> {
-        self.slots.find(widen(hash), |slot| slot.hash == hash && order::equal(self.get(slot.position as usize), value))
+    fn probe(&self, hash: u32, is_wanted: impl Fn(usize) -> bool) -> usize {
+        let last = self.slots.len() - 1;
+        let mut place = hash as usize & last;
+        while let slot @ Slot { position, .. } = self.slots[place]
+            && slot.is_taken()
+            && !(slot.hash == hash && is_wanted(position as usize))
+        {
+            place = (place + 1) & last;
+        }
+        place
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Slot::VACANT; (self.slots.len() * 2).max(4)];
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(Slot::is_taken) {
+            let place = self.probe(slot.hash, |_| false);
+            self.slots[place] = slot;
+        }
+    }
+
+    /// Warms the slots of a batch of values, and gives the positions of the members that have their hashes.
+    pub(crate) fn warm_slots<'a>(&self, values: impl Iterator<Item = Value<'a>>) -> SmallVec<[usize; BATCH_ITEMS]> {
+        let Some(last) = self.slots.len().checked_sub(1) else { return SmallVec::new() };
+        let hashes: SmallVec<[u32; BATCH_ITEMS]> = values.map(|value| hash(value, 0) as u32).collect();
+        warm(hashes.iter().map(|&hash| self.slots[hash as usize & last].hash as usize));
+        let slots = hashes.iter().map(|&hash| self.slots[self.probe(hash, |_| true)]);
+        slots.filter(Slot::is_taken).map(|slot| slot.position as usize).collect()
+    }
+
+    pub(crate) fn warm_members(&self, positions: impl Iterator<Item = usize> + Clone) {
+        warm(positions.clone().map(|position| self.ends[position] as usize));
+        warm(positions.map(|position| self.get(position).kind as usize));
     }
 
     #[inline]
@@ -102,7 +145,7 @@ impl ValueSet {
 
     /// In no particular order.
     pub(crate) fn slots(&self) -> impl Iterator<Item = Slot> {
-        self.slots.iter().copied()
+        self.slots.iter().copied().filter(Slot::is_taken)
     }
 
     pub fn len(&self) -> usize {
@@ -116,7 +159,7 @@ impl ValueSet {
     pub(crate) fn clear(&mut self) {
         self.values.clear();
         self.ends.clear();
-        self.slots.clear();
+        self.slots.fill(Slot::VACANT);
     }
 
     #[inline]
@@ -144,6 +187,7 @@ mod tests {
         let values = Doc::trusted(&holder).get("all").unwrap().as_array().unwrap();
         for member in values.values() {
             let mut set = ValueSet::default();
+            assert!(!set.contains(member));
             set.insert(member);
             for value in values.values() {
                 assert_eq!(set.contains(value), order::equal(member, value), "{member:?} {value:?}");

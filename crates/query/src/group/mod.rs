@@ -3,13 +3,17 @@
 mod fusion;
 mod state;
 mod sum;
+mod table;
 
-use stipple_document::{Doc, Kind, Path, Result, Value, Writer, bail};
+use std::collections::BTreeSet;
+
+use stipple_document::{Doc, Kind, Result, Value, bail};
 
 pub use state::State;
 pub use sum::Sum;
+pub use table::Groups;
 
-use crate::{Expr, ValueSet, check_built_bytes, field_path};
+use crate::{Expr, field_path};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupSpec {
@@ -81,6 +85,21 @@ impl GroupSpec {
         self.fields.iter().all(GroupField::is_count).then(|| key.as_value())
     }
 
+    /// The top-level fields that it reads, unless it needs whole documents.
+    pub(crate) fn reads(&self) -> Option<BTreeSet<&[u8]>> {
+        let (mut paths, mut reads_root) = (Vec::new(), false);
+        for expr in self.fields.iter().map(|field| &field.argument).chain([&self.key]) {
+            expr.visit(&mut |inner| match inner {
+                Expr::Field(path) => paths.push(path.as_str()),
+                Expr::Ranked(sort, _) => {
+                    paths.extend(sort.fields.iter().map(|field| field.path.as_str()).chain(["_id"]))
+                }
+                _ => reads_root |= *inner == Expr::Root,
+            });
+        }
+        (!reads_root).then(|| paths.into_iter().map(|path| field_path::split(path).0.as_bytes()).collect())
+    }
+
     /// Whether the order of the documents shows in the result.
     pub(crate) fn depends_on_order(&self) -> bool {
         self.fields
@@ -134,164 +153,5 @@ impl GroupField {
             None if argument.as_doc().is_some_and(Doc::is_empty) => Ok(GroupField::count(name)),
             None => bail!(TypeMismatch, "accumulator $count takes {{}}, not {argument}"),
         }
-    }
-}
-
-/// Groups in order of first appearance, each with one [`State`] for each field of the spec.
-#[derive(Clone, Debug, Default)]
-pub struct Groups {
-    accumulators: Vec<Accumulator>,
-    keys: ValueSet,
-    states: Vec<State>,
-    state_heap_bytes: usize,
-}
-
-impl Groups {
-    pub fn new(spec: &GroupSpec) -> Groups {
-        let accumulators = spec.fields.iter().map(|field| field.accumulator).collect();
-        Groups { accumulators, ..Groups::default() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.keys.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.keys.is_empty()
-    }
-
-    /// The states of the key's group, which is made if it is new.
-    #[inline]
-    fn entry(&mut self, key: Value) -> &mut [State] {
-        let (position, new) = self.keys.insert(key);
-        if new {
-            self.states.extend(self.accumulators.iter().map(|&accumulator| State::new(accumulator)));
-        }
-        &mut self.states[position * self.accumulators.len()..][..self.accumulators.len()]
-    }
-
-    /// Adds this many documents to a group whose fields all count them.
-    pub(crate) fn add_count(&mut self, key: Value, count: u64) -> Result<()> {
-        self.update(key, std::iter::repeat(()), |state, ()| {
-            state.sum_mut().expect("a count is a sum").add_integers(count.into(), count, false);
-            Ok(())
-        })
-    }
-
-    /// Adds one document with the general evaluator.
-    pub fn add(&mut self, spec: &GroupSpec, doc: Doc) -> Result<()> {
-        self.update(spec.key.evaluate(doc)?.or_null(), &spec.fields, |state, field| {
-            state.add(field.argument.evaluate(doc)?.value())
-        })
-    }
-
-    /// Makes each value at the path a key, an array counting as its elements.
-    pub(crate) fn add_distinct(&mut self, path: &Path, doc: Doc) -> Result<()> {
-        self.add_within(doc.as_value(), Some(path.as_str()))
-    }
-
-    /// Follows what is left of the path inside the value. In an array, a part names a position, or else a field of each.
-    fn add_within(&mut self, value: Value, dotted: Option<&str>) -> Result<()> {
-        let mut add = |value| self.merge_states(value, std::iter::empty());
-        match (dotted.map(field_path::split), value.as_array()) {
-            (None, None) => add(value),
-            (None, Some(array)) => array.values().try_for_each(add),
-            (Some((part, _)), Some(array)) if field_path::position(part).is_none() => {
-                array.values().filter_map(Value::as_doc).try_for_each(|doc| self.add_within(doc.as_value(), dotted))
-            }
-            (Some((part, rest)), _) => match value.as_container().and_then(|inner| inner.get(part)) {
-                Some(inner) => self.add_within(inner, rest),
-                None => Ok(()),
-            },
-        }
-    }
-
-    pub(crate) fn keys(&self) -> &ValueSet {
-        &self.keys
-    }
-
-    /// Visits each key with its states.
-    pub(crate) fn consume(
-        self,
-        mut visit: impl FnMut(Value, &mut dyn Iterator<Item = State>) -> Result<()>,
-    ) -> Result<()> {
-        let mut states = self.states.into_iter();
-        self.keys.iter().try_for_each(|key| visit(key, &mut states.by_ref().take(self.accumulators.len())))
-    }
-
-    /// Adds a group of the same spec, whose documents count as coming later.
-    pub(crate) fn merge_states(&mut self, key: Value, later: impl Iterator<Item = State>) -> Result<()> {
-        self.update(key, later, |state, later| {
-            state.merge(later);
-            Ok(())
-        })
-    }
-
-    /// Adds a group that [`Groups::write_partial`] wrote.
-    pub(crate) fn merge_partial(&mut self, partial: Doc) -> Result<()> {
-        let mut values = partial.values();
-        self.update(values.next().expect("a partial group starts with its key"), values, |state, partial| {
-            state.merge_partial(partial);
-            Ok(())
-        })
-    }
-
-    /// Gives each state of one group its input, and keeps count of the memory that they hold.
-    #[inline]
-    pub(crate) fn update<T>(
-        &mut self,
-        key: Value,
-        inputs: impl IntoIterator<Item = T>,
-        mut apply: impl FnMut(&mut State, T) -> Result<()>,
-    ) -> Result<()> {
-        let (mut before_bytes, mut after_bytes) = (0, 0);
-        for (state, input) in self.entry(key).iter_mut().zip(inputs) {
-            before_bytes += state.heap_bytes();
-            apply(state, input)?;
-            after_bytes += state.heap_bytes();
-            state::check_group_bytes(after_bytes)?;
-        }
-        self.state_heap_bytes = self.state_heap_bytes + after_bytes - before_bytes;
-        Ok(())
-    }
-
-    #[inline]
-    pub(crate) fn held_bytes(&self) -> usize {
-        self.keys.held_bytes() + size_of_val(&self.states[..]) + self.state_heap_bytes
-    }
-
-    /// Leaves no group, and none of the memory.
-    pub(crate) fn take(&mut self) -> Groups {
-        let accumulators = self.accumulators.clone();
-        std::mem::replace(self, Groups { accumulators, ..Groups::default() })
-    }
-
-    /// Leaves no group, but keeps the memory for the next.
-    pub(crate) fn clear(&mut self) {
-        self.keys.clear();
-        self.states.clear();
-        self.state_heap_bytes = 0;
-    }
-
-    /// The key and the states of the group at this position.
-    pub fn get(&self, position: usize) -> (Value<'_>, &[State]) {
-        (self.keys.get(position), &self.states[position * self.accumulators.len()..][..self.accumulators.len()])
-    }
-
-    pub(crate) fn write_partial(&self, position: usize, out: &mut Writer) -> Result<()> {
-        let (key, states) = self.get(position);
-        out.put("", key);
-        states.iter().try_for_each(|state| {
-            state.write_partial(out);
-            check_built_bytes(out.written_bytes())
-        })
-    }
-
-    /// Writes the fields of the finished group at this position.
-    pub fn write(&self, spec: &GroupSpec, position: usize, out: &mut Writer) -> Result<()> {
-        let (key, states) = self.get(position);
-        out.put("_id", key);
-        let mut fields = spec.fields.iter().zip(states);
-        fields.try_for_each(|(field, state)| check_built_bytes(out.put(&*field.name, state.finish()).written_bytes()))
     }
 }

@@ -134,12 +134,15 @@ impl State {
         }
     }
 
-    pub(super) fn merge(&mut self, later: State) {
+    /// Takes what a later state holds, and may leave it empty.
+    #[inline]
+    pub(super) fn absorb(&mut self, later: &mut State) {
         match (self, later) {
-            (State::Sum(sum), State::Sum(later)) | (State::Avg(sum), State::Avg(later)) => sum.merge(later),
-            (State::Deviation { moments, .. }, State::Deviation { moments: later, .. }) => moments.merge(later),
+            (State::Sum(sum), State::Sum(later)) | (State::Avg(sum), State::Avg(later)) => sum.merge(*later),
+            (State::Deviation { moments, .. }, State::Deviation { moments: later, .. }) => moments.merge(*later),
+            (State::Push(values), State::Push(later)) => values.append(later),
+            (State::AddToSet(set), State::AddToSet(later)) if set.is_empty() => std::mem::swap(set, later),
             (state, State::Chosen(_, chosen)) => chosen.iter().for_each(|value| state.keep(value.as_value())),
-            (state, State::Push(values)) => values.iter().for_each(|value| state.keep(value)),
             (state, State::AddToSet(set)) => set.iter().for_each(|value| state.keep(value)),
             _ => unreachable!("the states are of one accumulator"),
         }

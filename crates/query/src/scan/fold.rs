@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use multiversion::multiversion;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use stipple_store::BLOCK_ROWS;
 
 use cells::Bank;
@@ -23,6 +23,7 @@ use window::{Ranges, Window};
 
 use super::mask::Mask;
 use super::program::{Block, Register, Registers};
+use crate::warm::BATCH_ITEMS;
 
 /// Up to this many keys, a pass over the block for each beats one scalar pass.
 const FEW_KEYS_MAX: usize = 8;
@@ -48,9 +49,9 @@ pub(super) struct Folded<'a> {
 pub(super) struct Folder {
     window: Window,
     table: Table,
-    /// For each list, its values at each position in the table.
-    lists: Vec<Vec<SmallVec<[f64; 2]>>>,
-    listed_values: usize,
+    /// The values of each list, and the position in the table that each of their rows has.
+    lists: Vec<Vec<f64>>,
+    listed_positions: Vec<u32>,
 }
 
 struct Table {
@@ -65,13 +66,17 @@ impl Folder {
     pub fn new(key_width: usize, folds: impl Iterator<Item = Fold> + Clone, lists: usize) -> Folder {
         let (positions, hasher, keys) = Default::default();
         let table = Table { key_width, positions, hasher, keys, bank: Bank::new(folds.clone()) };
-        Folder { window: Window::new(Bank::new(folds)), table, lists: vec![Vec::new(); lists], listed_values: 0 }
+        Folder {
+            window: Window::new(Bank::new(folds)),
+            table,
+            lists: vec![Vec::new(); lists],
+            listed_positions: Vec::new(),
+        }
     }
 
-    /// Adds the masked rows, and says whether each had to be looked up.
+    /// Adds the masked rows, and says whether that took work for each of them.
     pub fn add(&mut self, mask: &Mask, inputs: &Inputs, registers: &Registers) -> bool {
         let (span, rows) = (mask.span(), mask.count());
-        self.listed_values += rows * self.lists.len();
         let range = |&key: &Register| window::whole_range(registers.bounds(key), &registers[key][span.clone()]);
         let ranges: Option<Ranges> = inputs.keys.iter().map(range).collect();
         // The passes skip little, so they pay only if a good share of the rows is wanted.
@@ -88,7 +93,7 @@ impl Folder {
                 return true;
             }
         }
-        false
+        !self.lists.is_empty()
     }
 
     /// Splits rows that share the start of a key by each value of its next part.
@@ -103,7 +108,7 @@ impl Folder {
         let Some(range) = ranges.get(key.len()) else {
             let cells = inputs.folds.iter().map(|&(fold, values)| cells::fold_rows(fold, &mask, &registers[values]));
             let position = self.table.merge(key, mask.count() as u64, cells);
-            return self.add_to_lists(&mask, |_| position, inputs, registers);
+            return self.add_to_lists(&mask, |_| position as u32, inputs, registers);
         };
         let part = &registers[inputs.keys[key.len()]];
         for number in range.clone() {
@@ -132,24 +137,33 @@ impl Folder {
         }
         self.table.bank.resize(self.table.positions.len());
         self.table.bank.add(mask, &positions, inputs, registers);
-        self.add_to_lists(mask, |offset| positions[offset] as usize, inputs, registers);
+        self.add_to_lists(mask, |offset| positions[offset], inputs, registers);
     }
 
-    fn add_to_lists(&mut self, mask: &Mask, position: impl Fn(usize) -> usize, inputs: &Inputs, registers: &Registers) {
-        for (lists, &values) in self.lists.iter_mut().zip(&inputs.lists) {
-            lists.resize(self.table.positions.len(), smallvec![]);
-            let values = &registers[values];
-            mask.for_each(|offset| lists[position(offset)].push(values[offset]));
+    fn add_to_lists(&mut self, mask: &Mask, position: impl Fn(usize) -> u32, inputs: &Inputs, registers: &Registers) {
+        if !self.lists.is_empty() {
+            mask.for_each(|offset| self.listed_positions.push(position(offset)));
         }
+        for (list, &values) in self.lists.iter_mut().zip(&inputs.lists) {
+            let values = &registers[values];
+            mask.for_each(|offset| list.push(values[offset]));
+        }
+    }
+
+    pub fn key_width(&self) -> usize {
+        self.table.key_width
+    }
+
+    /// Whether its lists should be handed on, while they are in the cache and enough rows share each group's cost.
+    pub fn has_long_lists(&self) -> bool {
+        self.listed_positions.len() >= (1 << 15).max(32 * self.table.positions.len())
     }
 
     #[inline]
     pub fn held_bytes(&self) -> usize {
         let key_bytes = self.table.key_width * size_of::<f64>() + size_of::<u32>() + self.table.bank.slot_bytes();
-        let list_bytes = self.lists.len() * size_of::<Vec<f64>>();
-        self.table.positions.len() * (key_bytes + list_bytes)
-            + self.listed_values * size_of::<f64>()
-            + self.window.held_bytes()
+        let row_bytes = self.lists.len() * size_of::<f64>() + size_of::<u32>();
+        self.table.positions.len() * key_bytes + self.listed_positions.len() * row_bytes + self.window.held_bytes()
     }
 
     /// Adds one group that another folder of the same folds, and no lists, has finished.
@@ -157,19 +171,43 @@ impl Folder {
         self.table.merge(group.key, group.rows, group.cells.iter().copied());
     }
 
-    /// Visits each group once.
-    pub fn finish<E>(mut self, mut visit: impl FnMut(Folded) -> Result<(), E>) -> Result<(), E> {
+    /// Visits each group once. `prepare` first sees the keys of each batch of them, end to end.
+    pub fn finish<E>(
+        mut self,
+        prepare: impl Fn(&[f64]),
+        mut visit: impl FnMut(Folded) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.window.empty(&mut self.table);
-        let Table { key_width, positions, keys, bank, .. } = self.table;
+        self.sort_lists();
+        let (Table { key_width, positions, keys, bank, .. }, mut start) = (self.table, 0);
         let (mut cells, mut lists) = (Vec::new(), Vec::new());
         (0..positions.len()).try_for_each(|position| {
+            let (rest, rows) = (&keys[position * key_width..], bank.rows(position));
+            if position % BATCH_ITEMS == 0 {
+                prepare(&rest[..rest.len().min(BATCH_ITEMS * key_width)]);
+            }
             cells.clear();
             cells.extend(bank.cells(position));
             lists.clear();
-            lists.extend(self.lists.iter().map(|list| &list[position][..]));
-            let key = &keys[position * key_width..][..key_width];
-            visit(Folded { key, rows: bank.rows(position), cells: &cells, lists: &lists })
+            lists.extend(self.lists.iter().map(|list| &list[start..][..rows as usize]));
+            start += rows as usize;
+            visit(Folded { key: &rest[..key_width], rows, cells: &cells, lists: &lists })
         })
+    }
+
+    /// Puts the values of each group together, in order of position and then of arrival.
+    fn sort_lists(&mut self) {
+        let Table { positions, bank, .. } = &self.table;
+        for list in &mut self.lists {
+            let start = |end: &mut u32, position| Some(std::mem::replace(end, *end + bank.rows(position) as u32));
+            let mut places: Vec<u32> = (0..positions.len()).scan(0, start).collect();
+            let mut sorted = vec![0.0; list.len()];
+            for (&value, &position) in list.iter().zip(&self.listed_positions) {
+                sorted[places[position as usize] as usize] = value;
+                places[position as usize] += 1;
+            }
+            *list = sorted;
+        }
     }
 }
 

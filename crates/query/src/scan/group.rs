@@ -5,6 +5,8 @@ mod key;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use stipple_document::{Doc, Path, Result, ValueBuf};
 use stipple_store::{Segment, Shape, Table};
 
@@ -13,6 +15,7 @@ use key::KeyPart;
 
 use super::fold::{Folded, Inputs};
 use super::mask::Mask;
+use super::morsels::visit_narrowed;
 use super::reduce::{Recipe, Reducer, reduce};
 use super::scanner::Scanner;
 use super::typed::Compiler;
@@ -20,24 +23,35 @@ use super::units::Place;
 use crate::spill::{Budget, Grouper};
 use crate::{Expr, Filter, GroupSpec, Groups};
 
+/// The kernel and the threads take rows in any order. In a table this small, where it costs little, `$first`, `$last`
+/// and `$push` keep to the stored order instead.
+const ORDERED_DOCUMENTS_MAX: u64 = 2048;
+
 /// The groups of the matching documents, taken in no particular order.
 pub fn group(table: &Table, filter: &Filter, spec: &GroupSpec, budget: &Budget) -> Result<Grouper> {
-    reduce(table, filter, &Grouping { spec, distinct: None }, budget)
+    let is_ordered = spec.depends_on_order() && table.documents() <= ORDERED_DOCUMENTS_MAX;
+    reduce(table, filter, &Grouping { is_ordered, ..Grouping::new(spec) }, budget)
 }
 
 /// A group for each value at the path in the matching documents, an array counting as its elements.
 pub fn distinct(table: &Table, filter: &Filter, path: &Path, budget: &Budget) -> Result<Grouper> {
     let spec = &GroupSpec { key: Expr::Field(path.clone()), fields: Vec::new() };
-    reduce(table, filter, &Grouping { spec, distinct: Some(path) }, budget)
+    reduce(table, filter, &Grouping { distinct: Some(path), ..Grouping::new(spec) }, budget)
 }
 
 struct Grouping<'a> {
     spec: &'a GroupSpec,
     /// For `distinct`, which differs only where the key is missing or meets an array. The kernel takes no arrays.
     distinct: Option<&'a Path>,
+    is_ordered: bool,
+    reads: Option<BTreeSet<&'a [u8]>>,
 }
 
-impl Grouping<'_> {
+impl<'a> Grouping<'a> {
+    fn new(spec: &'a GroupSpec) -> Grouping<'a> {
+        Grouping { spec, distinct: None, is_ordered: false, reads: spec.reads() }
+    }
+
     fn add(&self, groups: &mut Groups, doc: Doc) -> Result<()> {
         match self.distinct {
             Some(path) => groups.add_distinct(path, doc),
@@ -54,19 +68,14 @@ impl Reducer for Grouping<'_> {
         Grouper::new(self.spec, budget)
     }
 
-    fn keeps_order(&self) -> bool {
-        self.spec.depends_on_order()
-    }
-
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
+        if self.is_ordered {
+            return None;
+        }
         let (mut compiler, mut inputs) = (Compiler::new(segment, shape), Inputs::default());
         let key = KeyPart::compile(&self.spec.key, &mut compiler, &mut inputs)?;
         let feeds = self.spec.fields.iter().map(|field| Feed::compile(field, &mut compiler, &mut inputs));
         let feeds: Vec<Feed> = feeds.collect::<Option<_>>()?;
-        // A choice can split one group into parts, whose rows would then be out of order.
-        if self.keeps_order() && (key.may_repeat() || feeds.iter().any(|feed| matches!(feed, Feed::Choice(..)))) {
-            return None;
-        }
         let Compiler { program, is_local, .. } = compiler;
         Some(Recipe { program, condition: None, inputs, meaning: (key, feeds), is_local })
     }
@@ -84,7 +93,12 @@ impl Reducer for Grouping<'_> {
     }
 
     fn leftover(&self, groups: &mut Grouper, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
-        scanner.visit_documents(place, &mask, |_, doc| groups.update(|groups| self.add(groups, doc)))
+        let mut add = |doc: Doc| groups.update(|groups| self.add(groups, doc));
+        let (Place::Block { part, block }, Some(reads)) = (place, &self.reads) else {
+            return scanner.visit_documents(place, &mask, |_, doc| add(doc));
+        };
+        scanner.effort.documents(mask.count());
+        visit_narrowed(scanner.table.parts()[part].segment(), block, &mask, &|name| reads.contains(name), add)
     }
 
     fn join(&self, groups: &mut Grouper, other: Grouper) -> Result<()> {

@@ -2,11 +2,11 @@
 //! Each visit polls the interrupt.
 
 use stipple_document::{Doc, Result, Value};
-use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Resolved, Segment, Shape, Table};
+use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Keeps, Narrowed, Resolved, Segment, Shape, Table};
 
 use super::by_shape::ByShape;
 use super::mask::Mask;
-use super::predicate::visit_documents;
+use super::predicate::visit_written;
 use super::scanner::Scanner;
 use super::units::{Place, Unit, plan};
 use crate::{Filter, poll};
@@ -58,10 +58,25 @@ impl<'a> Morsels<'a> {
             |shape| Ok(columns(shape, names)),
             |_, columns, share| match columns {
                 Some(columns) => visit_columns(segment, block, &share, columns, &mut visit),
-                None => visit_documents(segment, block, &share, |_, doc| visit(&pick(doc, names))),
+                None => {
+                    let keeps = |field: &[u8]| names.iter().any(|name| name.as_bytes() == field);
+                    visit_narrowed(segment, block, &share, &keeps, |doc| visit(&pick(doc, names)))
+                }
             },
         )
     }
+}
+
+/// Visits the masked documents, built with only the wanted top-level fields.
+pub(super) fn visit_narrowed(
+    segment: &Segment,
+    block: usize,
+    mask: &Mask,
+    keeps: Keeps,
+    mut visit: impl FnMut(Doc) -> Result<()>,
+) -> Result<()> {
+    let narrowed = Narrowed::new(segment, keeps);
+    visit_written(mask, |selection, out| narrowed.write_selection(block, selection, out), |_, doc| visit(doc))
 }
 
 type Picked<'a> = smallvec::SmallVec<[Option<Value<'a>>; 8]>;

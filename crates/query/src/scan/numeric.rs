@@ -82,7 +82,7 @@ impl Kernel<'_> {
         let mut pace = Pace::default();
         gathered.claim.release();
         let folder = std::mem::replace(&mut gathered.folder, self.folder());
-        folder.finish(|group| pace.step(0).and_then(|()| self.give(group, None)))
+        folder.finish(|_| {}, |group| pace.step(0).and_then(|()| self.give(group, None)))
     }
 
     fn give(&self, Folded { key, rows, cells, .. }: Folded, text: Option<ValueBuf>) -> Result<()> {
@@ -139,7 +139,7 @@ impl Reducer for Kernel<'_> {
         drop(claim);
         all.leftover.append(&mut leftover);
         let mut pace = Pace::default();
-        folder.finish(|group| pace.step(0).and_then(|()| self.add(all, group)))
+        folder.finish(|_| {}, |group| pace.step(0).and_then(|()| self.add(all, group)))
     }
 
     fn group(&self, gathered: &mut Gathered, segment: &Segment, text: &Self::Meaning, group: Folded) -> Result<()> {

@@ -242,11 +242,20 @@ pub(super) fn visit_documents(
     segment: &Segment,
     block: usize,
     mask: &Mask,
+    visit: impl FnMut(usize, Doc) -> Result<()>,
+) -> Result<()> {
+    visit_written(mask, |selection, out| segment.write_selection(block, selection, out), visit)
+}
+
+/// The same, for any way of building them.
+pub(super) fn visit_written(
+    mask: &Mask,
+    write: impl FnOnce(&[u16], &mut Vec<u8>) -> stipple_store::Result<()>,
     mut visit: impl FnMut(usize, Doc) -> Result<()>,
 ) -> Result<()> {
     let (mut offsets, mut built) = ([0; BLOCK_ROWS], Vec::new());
     let selection = mask.selection(&mut offsets);
-    segment.write_selection(block, selection, &mut built)?;
+    write(selection, &mut built)?;
     let mut pace = crate::Pace::default();
     selection.iter().zip(Docs::trusted(&built)).try_for_each(|(&offset, doc)| {
         pace.step(doc.as_bytes().len())?;

@@ -140,6 +140,11 @@ impl Program {
         }
     }
 
+    /// The column that the register holds unchanged, if it does.
+    pub fn loaded(&self, register: Register) -> Option<ColumnId> {
+        if let Step::Load(column) = self.steps[register.0] { Some(column) } else { None }
+    }
+
     pub fn steps(&self) -> usize {
         self.steps.len()
     }

@@ -1,7 +1,7 @@
 //! The group kernel: computes keys and values with a [`Program`], and folds them by key.
 
 use stipple_document::Result;
-use stipple_store::{BLOCK_ROWS, Segment, Shape, Table};
+use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Segment, Shape, Table};
 
 use super::by_shape::ByShape;
 use super::fold::{Folded, Folder, Inputs};
@@ -11,14 +11,13 @@ use super::scanner::{Scanner, drive};
 use super::units::{Place, plan};
 use crate::pace::long_if;
 use crate::spill::{Budget, Claim};
+use crate::warm::{BATCH_ITEMS, warm};
 use crate::{Filter, Pace};
 
 /// A longer program goes to the general evaluator, which needs no block of memory for each step and fold.
 const STEPS_MAX: usize = 256;
 /// For up to this many rows, what a sum of integers loses to rounding adds up exactly.
 const FOLDED_ROWS_MAX: usize = 1 << 25;
-/// Lists are handed on while they are still in the processor's cache.
-const LISTED_ROWS_MAX: usize = 1 << 17;
 
 /// What to compute for one shape.
 #[derive(PartialEq)]
@@ -38,11 +37,6 @@ pub(super) trait Reducer: Sync {
     type Output: Send;
 
     fn start(&self, budget: &Budget) -> Self::Output;
-
-    /// Whether a thread's rows must reach its output in the order in which they are stored.
-    fn keeps_order(&self) -> bool {
-        false
-    }
 
     /// Nothing if the kernel cannot compute this shape exactly.
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>>;
@@ -78,6 +72,8 @@ struct Tallies<R: Reducer> {
 struct Tally<M> {
     meaning: M,
     is_local: bool,
+    /// The parts of the key that are codes, each with the column whose dictionary the meaning will read.
+    coded: Vec<(usize, ColumnId)>,
     folder: Folder,
 }
 
@@ -105,7 +101,7 @@ pub(super) fn reduce<R: Reducer>(table: &Table, filter: &Filter, reducer: &R, bu
 
 impl<R: Reducer> Progress<R> {
     fn add(&mut self, reducer: &R, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {
-        let (table, mut rows_max) = (scanner.table, FOLDED_ROWS_MAX);
+        let table = scanner.table;
         let Progress { output, recipes, registers, tallies } = self;
         let mut leftover = mask;
         if let Place::Block { part, block } = place {
@@ -116,22 +112,13 @@ impl<R: Reducer> Progress<R> {
             let segment = table.parts()[part].segment();
             let compile = |shape: &_| Ok(reducer.compile(segment, shape).filter(Recipe::is_short));
             recipes.split(segment, block, mask, compile, |position, recipe, share| {
-                let Some(recipe) = recipe.as_ref().filter(|_| share == mask || !reducer.keeps_order()) else {
-                    return Ok(());
-                };
+                let Some(recipe) = recipe else { return Ok(()) };
                 registers.resize_with(registers.len().max(position + 1), || None);
                 let registers = registers[position].get_or_insert_with(|| recipe.program.registers());
                 (0..=recipe.program.steps()).for_each(|_| _ = scanner.effort.columns(share.span()));
                 let Some(kept) = recipe.run(segment, block, share, registers)? else { return Ok(()) };
                 leftover = leftover - share;
-                if reducer.keeps_order() {
-                    tallies.empty_where(|tally| tally.meaning != recipe.meaning, reducer, table, output)?;
-                }
-                if !recipe.inputs.lists.is_empty() {
-                    rows_max = LISTED_ROWS_MAX;
-                    scanner.effort.values(kept.count());
-                }
-                if !kept.is_empty() && tallies.folder(recipe).add(&kept, &recipe.inputs, registers) {
+                if !kept.is_empty() && tallies.folder(recipe, segment).add(&kept, &recipe.inputs, registers) {
                     scanner.effort.values(kept.count());
                 }
                 Ok(())
@@ -139,8 +126,8 @@ impl<R: Reducer> Progress<R> {
         }
         tallies.rows += BLOCK_ROWS;
         let held_bytes = tallies.open.iter().map(|tally| tally.folder.held_bytes()).sum();
-        let is_overtaken = reducer.keeps_order() && !leftover.is_empty();
-        if is_overtaken || tallies.rows >= rows_max || !tallies.claim.fits(held_bytes) {
+        let has_long_lists = tallies.open.iter().any(|tally| tally.folder.has_long_lists());
+        if has_long_lists || tallies.rows >= FOLDED_ROWS_MAX || !tallies.claim.fits(held_bytes) {
             tallies.empty(reducer, table, output)?;
         }
         if leftover.is_empty() { Ok(()) } else { reducer.leftover(output, scanner, place, leftover) }
@@ -163,10 +150,13 @@ impl<M> Recipe<M> {
 }
 
 impl<R: Reducer> Tallies<R> {
-    fn folder(&mut self, Recipe { inputs, meaning, is_local, .. }: &Recipe<R::Meaning>) -> &mut Folder {
+    fn folder(&mut self, recipe: &Recipe<R::Meaning>, segment: &Segment) -> &mut Folder {
+        let Recipe { program, inputs, meaning, is_local, .. } = recipe;
         let position = self.open.iter().position(|tally| tally.meaning == *meaning).unwrap_or_else(|| {
             let folder = Folder::new(inputs.keys.len(), inputs.folds.iter().map(|(fold, _)| *fold), inputs.lists.len());
-            self.open.push(Tally { meaning: meaning.clone(), is_local: *is_local, folder });
+            let loaded = inputs.keys.iter().enumerate().filter_map(|(part, &key)| Some((part, program.loaded(key)?)));
+            let coded = loaded.filter(|&(_, column)| segment.column(column).encoding() == Encoding::Text).collect();
+            self.open.push(Tally { meaning: meaning.clone(), is_local: *is_local, coded, folder });
             self.open.len() - 1
         });
         &mut self.open[position].folder
@@ -185,11 +175,18 @@ impl<R: Reducer> Tallies<R> {
         output: &mut R::Output,
     ) -> Result<()> {
         let mut pace = Pace::default();
-        for Tally { meaning, folder, .. } in self.open.extract_if(.., |tally| is_due(tally)) {
+        for Tally { meaning, coded, folder, .. } in self.open.extract_if(.., |tally| is_due(tally)) {
             // Its groups are moving, and must not count twice. The next block claims what is left.
             self.claim.release();
             let segment = table.parts()[self.part].segment();
-            folder.finish(|group| {
+            let key_width = folder.key_width();
+            let warm_dictionaries = |keys: &[f64]| {
+                for &(part, column) in coded.iter().filter(|_| keys.len() == BATCH_ITEMS * key_width) {
+                    let entries = keys.chunks(key_width).map(|key| segment.column(column).entry(key[part] as i64));
+                    warm(entries.map(|entry| entry.map_or(0, |entry| entry.bytes.len())));
+                }
+            };
+            folder.finish(warm_dictionaries, |group| {
                 pace.step(group.lists.iter().map(|list| size_of_val(*list)).sum())?;
                 reducer.group(output, segment, &meaning, group)
             })?;

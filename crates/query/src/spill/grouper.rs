@@ -6,13 +6,18 @@ use stipple_document::{Doc, Result, Writer};
 use super::runs::{Merge, Runs};
 use super::{Budget, Claim};
 use crate::pace::{Pace, sort_by};
+use crate::warm::BATCH_ITEMS;
 use crate::{GroupSpec, Groups};
 
-/// About this much of the spilled groups is joined at a time.
-const JOINED_BYTES: usize = 32 << 10;
+/// A batch of groups ends at this size, so it needs no claim.
+const BATCH_BYTES_MAX: usize = 32 << 10;
+/// More groups than this outgrow the processor's cache.
+const CACHED_GROUPS_MAX: usize = 1 << 15;
 
 pub struct Grouper {
     groups: Groups,
+    /// Once there are many groups, additions gather here and are looked up a batch at a time.
+    recent: Groups,
     claim: Claim,
     runs: Runs,
     /// Once it has begun, `groups` holds only the latest few.
@@ -22,13 +27,36 @@ pub struct Grouper {
 
 impl Grouper {
     pub fn new(spec: &GroupSpec, budget: &Budget) -> Grouper {
-        Grouper { groups: Groups::new(spec), claim: budget.claim(), runs: Runs::default(), merge: None, given: 0 }
+        let (groups, recent) = (Groups::new(spec), Groups::new(spec));
+        Grouper { groups, recent, claim: budget.claim(), runs: Runs::default(), merge: None, given: 0 }
     }
 
     /// Adds to the groups that are in memory, and spills them if they no longer fit.
     #[inline]
     pub fn update(&mut self, add: impl FnOnce(&mut Groups) -> Result<()>) -> Result<()> {
-        add(&mut self.groups)?;
+        if self.groups.len() <= CACHED_GROUPS_MAX {
+            add(&mut self.groups)?;
+            return self.make_room();
+        }
+        add(&mut self.recent)?;
+        if self.recent.len() < BATCH_ITEMS && self.recent.held_bytes() < BATCH_BYTES_MAX {
+            return Ok(());
+        }
+        self.absorb_recent()
+    }
+
+    fn absorb_recent(&mut self) -> Result<()> {
+        let count = self.recent.len();
+        if count > 0 {
+            self.groups.absorb(&mut self.recent, 0..count)?;
+            self.recent.clear();
+            self.make_room()?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn make_room(&mut self) -> Result<()> {
         if self.claim.fits(self.groups.held_bytes()) { Ok(()) } else { self.spill() }
     }
 
@@ -37,12 +65,15 @@ impl Grouper {
         self.runs.write(self.claim.budget(), |run| {
             let (mut order, mut partial): (Vec<_>, _) = (groups.keys().slots().collect(), Vec::new());
             sort_by(&mut order, &|left, right| left.hash.cmp(&right.hash))?;
-            for slot in order {
-                partial.clear();
-                let mut out = Writer::after(partial);
-                groups.write_partial(slot.position as usize, &mut out)?;
-                partial = out.into_buffer();
-                run.push(&slot.hash.to_be_bytes(), Doc::trusted(&partial))?;
+            for batch in order.chunks(BATCH_ITEMS) {
+                groups.warm(batch.iter().map(|slot| slot.position as usize));
+                for slot in batch {
+                    partial.clear();
+                    let mut out = Writer::after(partial);
+                    groups.write_partial(slot.position as usize, &mut out)?;
+                    partial = out.into_buffer();
+                    run.push(&slot.hash.to_be_bytes(), Doc::trusted(&partial))?;
+                }
             }
             Ok(())
         })?;
@@ -51,26 +82,31 @@ impl Grouper {
     }
 
     /// Adds groups of the same spec, whose documents count as coming later.
-    pub fn merge(&mut self, later: Grouper) -> Result<()> {
+    pub fn merge(&mut self, mut later: Grouper) -> Result<()> {
         if self.is_empty() {
             *self = later;
             return Ok(());
         }
+        self.absorb_recent()?;
+        later.absorb_recent()?;
         if !later.runs.is_empty() {
             self.spill()?;
             self.runs.append(later.runs);
         }
         // Its groups are moving here, and must not count twice.
         drop(later.claim);
-        let mut pace = Pace::default();
-        later.groups.consume(|key, states| {
-            pace.step(key.bytes.len())?;
-            self.update(|groups| groups.merge_states(key, states))
-        })
+        let (count, mut pace) = (later.groups.len(), Pace::default());
+        for start in (0..count).step_by(BATCH_ITEMS) {
+            pace.step(BATCH_BYTES_MAX)?;
+            self.groups.absorb(&mut later.groups, start..count.min(start + BATCH_ITEMS))?;
+            self.make_room()?;
+        }
+        Ok(())
     }
 
     /// The next group, as a position in a table. Nothing may be added after the first call.
     pub fn pop(&mut self) -> Result<Option<(&Groups, usize)>> {
+        self.absorb_recent()?;
         if !self.runs.is_empty() {
             self.spill()?;
             self.merge = Some(self.runs.merge(self.claim.budget())?);
@@ -80,7 +116,7 @@ impl Grouper {
             self.given = 0;
             let mut latest_hash = [0; 4];
             while let Some((hash, partial)) = merge.first()
-                && (self.groups.held_bytes() < JOINED_BYTES || hash == latest_hash)
+                && (self.groups.held_bytes() < BATCH_BYTES_MAX || hash == latest_hash)
             {
                 latest_hash.copy_from_slice(hash);
                 self.groups.merge_partial(partial)?;

@@ -9,6 +9,7 @@ use super::runs::{Merge, Runs};
 use super::{Budget, Claim};
 use crate::pace::{long_if, sort_by};
 use crate::pipeline::BRIEF_STEPS_MAX;
+use crate::warm::{BATCH_ITEMS, warm};
 
 pub struct Sorter {
     /// Keys with their documents, end to end.
@@ -47,6 +48,12 @@ impl Entry {
         let prefix = |entry: Entry| u128::from(entry.prefix[0]) << 64 | u128::from(entry.prefix[1]);
         prefix(self).cmp(&prefix(other)).then_with(|| self.record(records).0.cmp(other.record(records).0))
     }
+}
+
+/// Most records reach into a second line of the cache.
+fn warm_records(entries: &[Entry], records: &[u8]) {
+    let starts = entries.iter().map(|entry| entry.start);
+    warm(starts.map(|start| usize::from(records[start] ^ records[(start + 63).min(records.len() - 1)])));
 }
 
 impl Sorter {
@@ -105,7 +112,10 @@ impl Sorter {
         let (mut entries, records) = (std::mem::take(&mut self.entries), std::mem::take(&mut self.records));
         self.runs.write(self.claim.budget(), |run| {
             sort_by(&mut entries, &|left, right| left.compare(*right, &records))?;
-            entries.iter().map(|entry| entry.record(&records)).try_for_each(|(key, doc)| run.push(key, doc))
+            entries.chunks(BATCH_ITEMS).try_for_each(|batch| {
+                warm_records(batch, &records);
+                batch.iter().map(|entry| entry.record(&records)).try_for_each(|(key, doc)| run.push(key, doc))
+            })
         })?;
         self.claim.release();
         Ok(())
@@ -122,7 +132,12 @@ impl Sorter {
                 let first = merge.first().map(owned);
                 merge.advance().map(|()| first)
             }
-            _ => Ok(self.entries.pop().map(|entry| owned(entry.record(&self.records)))),
+            _ => {
+                if let ([], [.., batch]) = self.entries.as_rchunks::<BATCH_ITEMS>() {
+                    warm_records(batch, &self.records);
+                }
+                Ok(self.entries.pop().map(|entry| owned(entry.record(&self.records))))
+            }
         }
     }
 

@@ -67,16 +67,6 @@ impl KeyPart {
         Some(KeyPart::Wide(column.kind(), column.encoding(), pieces.iter().map(load).collect()))
     }
 
-    /// Whether different keys of the kernel can build the same value.
-    pub fn may_repeat(&self) -> bool {
-        match self {
-            KeyPart::Fixed(_) | KeyPart::Varying(..) | KeyPart::Wide(..) => false,
-            KeyPart::Choice(..) => true,
-            KeyPart::Object(parts) => parts.iter().any(|(_, part)| part.may_repeat()),
-            KeyPart::Array(parts) => parts.iter().any(KeyPart::may_repeat),
-        }
-    }
-
     /// Nothing if the value is missing.
     pub fn build(&self, segment: &Segment, key: &[f64]) -> Result<Option<ValueBuf>> {
         Ok(Some(match self {

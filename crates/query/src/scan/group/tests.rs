@@ -1,5 +1,6 @@
 //! The group kernel against the general evaluator, on tables where it must do most of the work itself.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bson::oid::ObjectId;
@@ -114,6 +115,9 @@ fn spec(random: &mut Rng, accumulators: &[&str]) -> GroupSpec {
         _ => value(random),
     };
     let mut spec = doc! { "_id": key };
+    if accumulators.contains(&"$push") {
+        spec.insert("ids", doc! { "$push": "$_id" });
+    }
     for name in ["p", "q"] {
         let accumulator = *random.choice(accumulators).unwrap();
         let whole = matches!(accumulator, "$first" | "$last") && random.bool();
@@ -137,7 +141,7 @@ fn results(spec: &GroupSpec, mut groups: Grouper) -> Vec<DocBuf> {
 
 /// Equal numbers of different types may stand for each other, but a total has only one right type.
 fn agree(accumulator: Accumulator, found: Value, expected: Value) -> bool {
-    let sorted = |set: Value| set.as_array().unwrap().values().map(Key::of).collect::<std::collections::BTreeSet<_>>();
+    let sorted = |set: Value| set.as_array().unwrap().values().map(Key::of).collect::<BTreeSet<_>>();
     match (accumulator, found.to_f64().zip(expected.to_f64())) {
         (Accumulator::Sum, _) => found.kind == expected.kind && order::equal(found, expected),
         (Accumulator::AddToSet, _) => sorted(found) == sorted(expected),
@@ -157,10 +161,6 @@ impl Reducer for Watched<'_> {
 
     fn start(&self, budget: &Budget) -> Grouper {
         self.0.start(budget)
-    }
-
-    fn keeps_order(&self) -> bool {
-        self.0.keeps_order()
     }
 
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
@@ -198,10 +198,10 @@ fn pick_document(random: &mut Rng, choices: Bson) -> DocBuf {
 }
 
 /// Gives the percentage of the specs for which the kernel took every row of the segments.
-fn compare_specs(seed: u64, accumulators: &[&str], workers: fn() -> Workers, before: Before) -> usize {
+fn compare_specs(seed: u64, accumulators: &[&str], before: Before) -> usize {
     const ROUNDS: usize = 40;
     let (random, mut taken) = (&mut Rng::with_seed(seed), 0);
-    let (roomy, cramped) = (budget(workers(), 1 << 30), budget(workers(), 60_000));
+    let (roomy, cramped) = (budget(Workers::pool(), 1 << 30), budget(Workers::pool(), 60_000));
     for odd_percent in [0, 0, 4] {
         let (table, documents) = table(random, odd_percent);
         for _ in 0..ROUNDS {
@@ -211,14 +211,22 @@ fn compare_specs(seed: u64, accumulators: &[&str], workers: fn() -> Workers, bef
             let mut input: Vec<_> =
                 documents.iter().filter(|doc| filter.matches(doc.as_doc()).unwrap()).cloned().collect();
             let Some(fused) = before(random, &spec, &mut input) else { continue };
+            let watched = Watched(Grouping::new(&fused), 0.into());
+            let found = reduce(&table, &filter, &watched, if random.u8(..4) == 0 { &cramped } else { &roomy });
+            let found = found.map(|groups| results(&spec, groups));
+            if let (Ok(found), true) = (&found, fused.depends_on_order()) {
+                // Any order will do, so long as every accumulator saw the one that `ids` shows.
+                let ids =
+                    found.iter().flat_map(|group| group.as_doc().get("ids").unwrap().as_array().unwrap().values());
+                let places: HashMap<Value, usize> = ids.zip(0..).collect();
+                input.sort_by_cached_key(|doc| places[&doc.as_doc().id().unwrap()]);
+            }
             let mut expected = Grouper::new(&spec, &roomy);
             let outcome = input.iter().try_for_each(|doc| expected.update(|groups| groups.add(&spec, doc.as_doc())));
-            let watched = Watched(Grouping { spec: &fused, distinct: None }, 0.into());
-            let found = reduce(&table, &filter, &watched, if random.u8(..4) == 0 { &cramped } else { &roomy });
             assert_eq!(found.is_ok(), outcome.is_ok(), "{spec:?}");
             let Ok(found) = found else { continue };
             taken += usize::from(*watched.1.lock() == 0);
-            let (found, expected) = (results(&spec, found), results(&spec, expected));
+            let expected = results(&spec, expected);
             assert!(found.len() == expected.len() && !found.is_empty(), "{spec:?} {filter:?}");
             for (found, expected) in found.iter().map(DocBuf::as_doc).zip(expected.iter().map(DocBuf::as_doc)) {
                 let accumulators = [Accumulator::First].into_iter().chain(spec.fields.iter().map(|it| it.accumulator));
@@ -233,19 +241,19 @@ fn compare_specs(seed: u64, accumulators: &[&str], workers: fn() -> Workers, bef
 
 #[test]
 fn folds_agree_with_the_general_evaluator() {
-    let taken_percent = compare_specs(1, &["$sum", "$avg", "$min", "$max"], Workers::pool, NOTHING);
+    let taken_percent = compare_specs(1, &["$sum", "$avg", "$min", "$max"], NOTHING);
     assert!(taken_percent > 50, "{taken_percent}");
 }
 
 #[test]
 fn sets_and_deviations_agree_with_the_general_evaluator() {
-    let taken_percent = compare_specs(2, &["$sum", "$addToSet", "$stdDevPop", "$stdDevSamp"], Workers::pool, NOTHING);
+    let taken_percent = compare_specs(2, &["$sum", "$addToSet", "$stdDevPop", "$stdDevSamp"], NOTHING);
     assert!(taken_percent > 50, "{taken_percent}");
 }
 
 #[test]
-fn one_thread_keeps_the_stored_order() {
-    let taken_percent = compare_specs(3, &["$first", "$last", "$push", "$max"], Workers::inline, NOTHING);
+fn lists_agree_with_the_general_evaluator() {
+    let taken_percent = compare_specs(3, &["$first", "$last", "$push", "$max"], NOTHING);
     assert!(taken_percent > 30, "{taken_percent}");
 }
 
@@ -257,7 +265,7 @@ fn a_group_can_do_the_work_of_a_sort() {
         documents.sort_by_cached_key(|doc| sort.key(doc.as_doc()).unwrap());
         spec.after_sort(&sort)
     };
-    let taken_percent = compare_specs(6, &["$first", "$last", "$sum"], Workers::pool, sort);
+    let taken_percent = compare_specs(6, &["$first", "$last", "$sum"], sort);
     assert!(taken_percent > 25, "{taken_percent}");
 }
 
@@ -277,7 +285,7 @@ fn a_group_can_do_the_work_of_a_projection() {
         documents.iter_mut().for_each(|doc| *doc = projection.apply(doc.as_doc()).unwrap());
         Some(fused)
     };
-    let taken_percent = compare_specs(7, &["$first", "$sum", "$max"], Workers::inline, project);
+    let taken_percent = compare_specs(7, &["$min", "$sum", "$max"], project);
     assert!(taken_percent > 20, "{taken_percent}");
 }
 
@@ -304,5 +312,49 @@ fn keys_and_extremes_keep_their_types() {
         let spec = GroupSpec::parse(encode(doc! { "_id": key, "least": { "$min": key } }).as_doc()).unwrap();
         let found = results(&spec, group(&table, &filter, &spec, &budget).unwrap());
         assert!(found.iter().flat_map(|doc| doc.as_doc().values()).all(|value| value.kind == kind), "{key}");
+    }
+}
+
+#[test]
+fn a_small_table_is_grouped_in_its_stored_order() {
+    let (random, mut table) = (&mut Rng::with_seed(8), Table::new(Arc::new(Layout::new(None, Vec::new()))));
+    (0..1500).for_each(|id| table.insert(document(random, id, 20).as_doc()));
+    table.seal().unwrap();
+    let spec = GroupSpec::parse(encode(doc! { "_id": "$few", "ids": { "$push": "$_id" } }).as_doc()).unwrap();
+    for group in results(&spec, group(&table, &Filter::ALL, &spec, &budget(Workers::pool(), 1 << 30)).unwrap()) {
+        assert!(group.as_doc().get("ids").unwrap().as_array().unwrap().values().map(Value::to_i64).is_sorted());
+    }
+}
+
+/// Enough keys for a large window, for batches of lookups, and for a spill from each.
+#[test]
+fn many_keys_agree_with_a_plain_map() {
+    const KEYS: i32 = 45_000;
+    let (mut table, mut expected) = (Table::new(Arc::new(Layout::new(None, Vec::new()))), HashMap::new());
+    for ids in [0..100_000, 100_000..120_000] {
+        let mut builder = SegmentBuilder::new();
+        for id in ids {
+            let (key, mut document) = (id * 7919 % KEYS, Writer::new());
+            document.put("_id", id).put("number", key).put("text", key.to_string());
+            builder.push(document.finish().as_doc());
+            *expected.entry(key).or_insert(0) += i64::from(id);
+        }
+        table.add_segment(Segment::from_bytes(builder.finish(table.layout())).unwrap());
+    }
+    let keys = bson!(["$number", "$text", { "$concat": ["$text"] }]);
+    for (key, bytes_max) in keys.as_array().unwrap().iter().flat_map(|key| [(key, 1 << 30), (key, 3 << 20)]) {
+        let spec = GroupSpec::parse(encode(doc! { "_id": key, "total": { "$sum": "$_id" } }).as_doc()).unwrap();
+        let found = results(&spec, group(&table, &Filter::ALL, &spec, &budget(Workers::pool(), bytes_max)).unwrap());
+        let pair = |group: &DocBuf| {
+            let [key, total] = ["_id", "total"].map(|name| group.as_doc().get(name).unwrap());
+            (
+                key.to_i64().map_or_else(|| key.as_str().unwrap().parse().unwrap(), |key| key as i32),
+                total.to_i64().unwrap(),
+            )
+        };
+        assert!(
+            found.len() == expected.len() && found.iter().map(pair).collect::<HashMap<_, _>>() == expected,
+            "{key}"
+        );
     }
 }
