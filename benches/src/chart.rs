@@ -1,6 +1,6 @@
 //! The ratios of a report as an SVG bar chart, on a logarithmic axis whose bars start at parity.
 
-use crate::report::{Report, rounded};
+use crate::report::{Report, times};
 
 const WIDTH: f64 = 900.0;
 const PLOT_LEFT: f64 = 400.0;
@@ -38,10 +38,9 @@ pub fn draw(report: &Report) -> String {
     for (row, (name, ratio)) in rows.into_iter().enumerate() {
         let (y, parity, end) = (PLOT_TOP + ROW_HEIGHT * (row as f64 + 0.5), x(0.0), x(ratio.log10()));
         let stroke = if ratio >= 1.0 { AHEAD } else { BEHIND };
-        let label = if ratio >= 100.0 { format!("{ratio:.0}x") } else { format!("{}x", rounded(ratio)) };
         elements.push(format!(r#"<path d="M{parity} {y}H{end}" stroke="{stroke}" stroke-width="14"/>"#));
         elements.push(text(PLOT_LEFT - 10.0, y + 4.0, "end", name));
-        elements.push(text(end.max(parity) + 6.0, y + 4.0, "start", &label));
+        elements.push(text(end.max(parity) + 6.0, y + 4.0, "start", &times(ratio)));
     }
     elements.join("\n") + "\n</g>\n</svg>\n"
 }

@@ -7,7 +7,7 @@ use stipple_document::{Doc, Value};
 use crate::case::{Case, DISTANCE_FIELD};
 use crate::cloud::Point;
 use crate::data::{Dataset, Moment};
-use crate::fields::row_of;
+use crate::fields::{Field, row_of};
 use crate::line::{Engine, GroupKey, Output, Summary};
 use crate::wire::number;
 
@@ -166,7 +166,7 @@ fn check_groups(
     let mut groups: HashMap<Option<u64>, (f64, usize)> = HashMap::new();
     for point in matching {
         let (total, count) = groups.entry(key.of(&point).map(bits)).or_default();
-        let value = |field: crate::fields::Field| field.value(&point).expect("the field is not optional");
+        let value = |field: Field| field.value(&point).expect("the field is not optional");
         *total = match summary {
             Summary::Count => *total + 1.0,
             Summary::Mean(field) => *total + value(field),
@@ -197,4 +197,85 @@ fn check_groups(
     let outranks = |value: f64| value > lowest && !is_close(value, lowest);
     ensure!(!groups.into_values().map(result).any(outranks), "a group with a higher value is missing");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use bson::rawdoc;
+    use clap::Parser;
+    use stipple_document::{DocBuf, Writer};
+
+    use super::*;
+    use crate::cloud::{Cloud, Source, Tile};
+    use crate::data::Data;
+    use crate::options::Options;
+
+    const POINTS: usize = 200;
+
+    /// Turns the right answer into a wrong one.
+    type Spoiler = fn(&mut Vec<DocBuf>);
+
+    fn assert_caught(case: &Case, right: impl Fn(&Dataset) -> Vec<DocBuf>, spoilers: &[(&str, Spoiler)]) {
+        let tile = Tile::read(Source::Airborne, &Options::parse_from(["race", "--list"]), POINTS).unwrap();
+        let dataset = Dataset { data: Data::SCAN, cloud: Cloud::new(&tile, POINTS, false), database: "" };
+        let verdict = |answer: &[DocBuf]| {
+            check(case, &dataset, &answer.iter().map(DocBuf::as_doc).collect::<Vec<_>>(), Depth::BruteForce)
+        };
+        verdict(&right(&dataset)).unwrap();
+        for (cause, spoil) in spoilers {
+            let mut answer = right(&dataset);
+            spoil(&mut answer);
+            let error = verdict(&answer).expect_err(cause).to_string();
+            assert!(error.contains(cause), "{error} is not about {cause:?}");
+        }
+    }
+
+    #[test]
+    fn each_way_of_getting_the_nearest_wrong_is_caught() {
+        let case = Case::new(Vec::new(), Output::Nearest(POINTS));
+        let right = |dataset: &Dataset| {
+            let mut points: Vec<Point> = dataset.points(0).collect();
+            points.sort_by(|left, right| case.rank(left).total_cmp(&case.rank(right)));
+            let document = |point: &Point| {
+                let (mut loaded, mut writer) = (Vec::new(), Writer::new());
+                dataset.data.layout.append(point.pulse, point, &mut loaded);
+                writer.elements(Doc::trusted(&loaded).body()).put(DISTANCE_FIELD, case.rank(point));
+                writer.finish()
+            };
+            points.iter().map(document).collect()
+        };
+        fn flip(document: &mut DocBuf, bytes_from_end: usize) {
+            let mut bytes = document.as_bytes().to_vec();
+            *bytes.iter_mut().nth_back(bytes_from_end).unwrap() ^= 1;
+            *document = DocBuf::trusted(bytes);
+        }
+        let spoilers: [(&str, Spoiler); 6] = [
+            ("missing", |answer| drop(answer.remove(1))),
+            ("twice", |answer| answer[1] = answer[0].clone()),
+            ("out of order", |answer| answer.swap(0, POINTS - 1)),
+            ("past its limit", |answer| answer.push(answer[0].clone())),
+            ("at the distance", |answer| flip(&mut answer[0], 2)),
+            ("not as it was loaded", |answer| flip(&mut answer[0], 25)),
+        ];
+        assert_caught(&case, right, &spoilers);
+    }
+
+    #[test]
+    fn each_way_of_getting_groups_wrong_is_caught() {
+        let output = Output::Groups(&[GroupKey::Value(Field::Beam)], Summary::Count, Engine::Pipeline);
+        let right = |dataset: &Dataset| {
+            let count = |beam| dataset.points(0).filter(|point| Field::Beam.value(point) == Some(beam)).count() as i32;
+            let groups = (0..64).map(|beam| (beam, count(beam.into()))).filter(|&(_, count)| count > 0);
+            groups.map(|(beam, count)| rawdoc! {"_id": beam, "value": count}.into()).collect()
+        };
+        let spoilers: [(&str, Spoiler); 3] = [
+            ("groups, not", |answer| drop(answer.pop())),
+            ("twice", |answer| answer[1] = answer[0].clone()),
+            ("should have the value", |answer| {
+                let beam = number(answer[0].as_doc(), "_id").unwrap();
+                answer[0] = rawdoc! {"_id": beam, "value": 0}.into();
+            }),
+        ];
+        assert_caught(&Case::new(Vec::new(), output), right, &spoilers);
+    }
 }

@@ -10,6 +10,8 @@ use crate::options::Options;
 const TILE_POINTS_MAX: usize = 1_000_000;
 const TILES_ACROSS: usize = 10;
 const PLACES_MAX: usize = 40_000;
+/// Even a cloud at one location needs room beside its points.
+const EXTENT_MIN: f64 = 1e-3;
 const STEPS_PER_METRE: f64 = 100.0;
 const STEPS_PER_DEGREE: f64 = 1e8;
 
@@ -114,16 +116,20 @@ impl<'a> Cloud<'a> {
 
     /// The longer side of a tile, in the units of the location.
     pub fn extent(self) -> f64 {
-        self.tile.extent[0].max(self.tile.extent[1])
+        self.tile.extent[0].max(self.tile.extent[1]).max(EXTENT_MIN)
+    }
+
+    pub fn row(self, row: usize) -> Point {
+        self.pulse(self.pulse_of(row))
     }
 
     /// The rows past the end of a generated cloud lie well to its north, so loading them changes no nearest search.
-    pub fn row(self, row: usize) -> Point {
-        self.pulse(match row < self.count {
+    pub fn pulse_of(self, row: usize) -> usize {
+        match row < self.count {
             true if self.is_shuffled => shuffle(row, self.count),
             true => row,
             false => row + 3 * TILES_ACROSS * self.tile.points.len(),
-        })
+        }
     }
 
     #[inline]

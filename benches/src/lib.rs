@@ -12,6 +12,7 @@ mod data;
 mod drive;
 mod fields;
 mod line;
+mod load;
 mod measure;
 mod options;
 mod places;
@@ -30,7 +31,8 @@ use hashbrown::HashMap;
 use crate::cloud::{Cloud, Source, Tile};
 use crate::data::{Data, Dataset};
 use crate::line::Heat;
-use crate::measure::{Contestant, Entry, Load};
+use crate::load::Load;
+use crate::measure::{Contestant, Entry};
 pub use crate::options::Options;
 use crate::options::Suite;
 use crate::report::Report;
@@ -72,7 +74,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn refuse_contradictions(options: &Options) -> Result<()> {
-    let Options { suite, .. } = *options;
+    let suite = options.suite;
     let needs_more_points = matches!(suite, Suite::Scale | Suite::Tails);
     ensure!(options.file.is_none() || !needs_more_points, "this suite generates its points, so it takes no --file");
     ensure!(!options.shuffled || suite == Suite::Scale, "--shuffled is for the scale suite");

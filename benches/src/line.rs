@@ -61,6 +61,10 @@ pub enum Work {
     /// The whole load, with the making of each collection and its index.
     Create,
     StoredBytes,
+    /// A request that does nothing, which is the limit of every short one.
+    Ping {
+        connections: usize,
+    },
     /// Building the line's own index.
     BuildIndex,
     Query(Query, Measure),

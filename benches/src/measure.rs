@@ -1,7 +1,5 @@
-//! Runs a heat on each server in turn. The messages are made once, so every server gets the same bytes.
+//! Times the lines of a heat on a server. Their messages are made once, so every server gets the same bytes.
 
-use std::borrow::Cow;
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -14,81 +12,18 @@ use crate::data::{Dataset, Moment};
 use crate::drive::{Pace, Timing, drive};
 use crate::fields::Field;
 use crate::line::{Line, Measure, Output, Work};
+use crate::load::{Load, Loaded};
 use crate::options::Options;
 use crate::queries::Queries;
 use crate::report::{Figure, Unit};
 use crate::server::Server;
-use crate::wire::{Answer, Connection};
+use crate::wire::{Connection, message, number};
 
-pub const LOAD_PACE: Pace = Pace::flat_out(2);
-const CREATE_PACE: Pace = Pace::flat_out(8);
 const MOVES_PACE: Pace = Pace::steady(16, 2000);
-/// A larger load is streamed, whatever its suite asks for.
-const READY_MADE_ROWS_MAX: usize = 4_000_000;
 /// A line of single writes ends early if a server takes more than this many a second.
 const WRITES_PER_SECOND_MAX: f64 = 100_000.0;
 const WRITES_MAX: usize = 1_000_000;
 const MOVES_READ_BACK: usize = 20;
-
-/// The messages that fill a dataset's collections.
-pub struct Load<'a> {
-    dataset: Dataset<'a>,
-    batches: Vec<(usize, Range<usize>)>,
-    /// Empty if the load is streamed.
-    ready_made: Vec<Vec<u8>>,
-}
-
-pub struct Loaded {
-    creating: Duration,
-    inserting: Duration,
-    /// How much of `inserting` the client spent on making batches, while the server may have had another to work on.
-    generating: Duration,
-}
-
-impl<'a> Load<'a> {
-    pub fn new(dataset: Dataset<'a>) -> Self {
-        let batches = dataset.batches();
-        let is_streamed = dataset.data.is_streamed || dataset.cloud.count > READY_MADE_ROWS_MAX;
-        let ready_made = batches.iter().filter(|_| !is_streamed);
-        let ready_made = ready_made.map(|(collection, rows)| dataset.insert(*collection, rows.clone())).collect();
-        Self { dataset, batches, ready_made }
-    }
-
-    pub fn run(&self, server: &Server, options: &Options) -> Result<Loaded> {
-        let Self { dataset, batches, ready_made } = self;
-        let data = dataset.data;
-        if data.is_sharded {
-            server.shard(&dataset.collection(0), options.key)?;
-        }
-        let index = [&[Field::Location], data.beside_location].concat();
-        let create = |collection, _| (collection < data.collections).then(|| dataset.create_index(collection, &index));
-        let creating = drive(&server.address, CREATE_PACE, create, |_, _| Ok(()))?.elapsed;
-
-        let mut generating = Duration::ZERO;
-        let batch = |serial: usize, _| {
-            let (collection, rows) = batches.get(serial)?.clone();
-            if let Some(message) = ready_made.get(serial) {
-                return Some(Cow::Borrowed(message.as_slice()));
-            }
-            let start = Instant::now();
-            let message = dataset.insert(collection, rows);
-            generating += start.elapsed();
-            Some(Cow::Owned(message))
-        };
-        let inserted = |serial: usize, answer: Answer| expect_count(answer, "n", batches[serial].1.len());
-        let inserting = drive(&server.address, LOAD_PACE, batch, inserted)?.elapsed;
-        if data.moment != Moment::RightAfterLoad {
-            server.settle(&dataset.collection(0), data.is_sharded, options.settle)?;
-        }
-        Ok(Loaded { creating, inserting, generating })
-    }
-}
-
-pub fn expect_count(answer: Answer, name: &str, expected: usize) -> Result<()> {
-    let found = answer.count(name)?;
-    ensure!(found == expected, "wrong answer: a write reports {name}: {found}, not {expected}");
-    Ok(())
-}
 
 /// A line with its messages made.
 pub struct Entry<'a> {
@@ -101,7 +36,7 @@ impl<'a> Entry<'a> {
     pub fn new(line: Line, dataset: Dataset<'a>, options: &Options) -> Self {
         let writes = ((options.window().as_secs_f64() * WRITES_PER_SECOND_MAX) as usize).clamp(1, WRITES_MAX);
         let (queries, writes) = match line.work {
-            Work::Query(query, measure) => (Some(Queries::new(query, measure, dataset, options.seed)), Vec::new()),
+            Work::Query(query, measure) => (Some(Queries::new(query, measure, dataset, options)), Vec::new()),
             Work::InsertOne { .. } => (None, (0..writes).map(|serial| dataset.insert_one(serial)).collect()),
             Work::Move { .. } => (None, (0..writes.min(dataset.movers())).map(|at| dataset.move_one(at)).collect()),
             _ => (None, Vec::new()),
@@ -116,7 +51,7 @@ impl Work {
             Work::Load | Work::BuildIndex | Work::Query(_, Measure::Scan) => Unit::DocumentsPerSecond,
             Work::Create => Unit::CollectionsPerSecond,
             Work::StoredBytes => Unit::BytesPerDocument,
-            Work::Query(..) | Work::InsertOne { .. } | Work::Move { .. } => Unit::RequestsPerSecond,
+            Work::Ping { .. } | Work::Query(..) | Work::InsertOne { .. } | Work::Move { .. } => Unit::RequestsPerSecond,
         }
     }
 }
@@ -129,13 +64,12 @@ pub struct Contestant<'a> {
     loaded: Loaded,
     index: &'static [Field],
     moves: usize,
-    inserts: usize,
 }
 
 impl<'a> Contestant<'a> {
     pub fn load(server: &'a Server, load: &Load<'a>, options: &'a Options) -> Result<Self> {
         let loaded = load.run(server, options).context("the load failed")?;
-        Ok(Self { server, dataset: load.dataset, options, loaded, index: &[], moves: 0, inserts: 0 })
+        Ok(Self { server, dataset: load.dataset, options, loaded, index: &[], moves: 0 })
     }
 
     pub fn run(&mut self, entry: &Entry) -> Result<Figure> {
@@ -156,8 +90,13 @@ impl<'a> Contestant<'a> {
                 Ok(Figure::new(self.server.stored_bytes(&self.dataset.collection(0))? / points as f64, String::new()))
             }
             Work::Query(_, measure) => self.query(entry.queries.as_ref().expect("a query has cases"), measure),
+            Work::Ping { connections } => {
+                let ping = message(self.dataset.database, doc! {"ping": 1});
+                let next = |sent, elapsed| (sent == 0 || elapsed < self.options.window()).then_some(&ping);
+                Ok(rate(&drive(&self.server.address, Pace::flat_out(connections), next, |_, _| Ok(()))?))
+            }
             Work::InsertOne { connections } => self.insert(&entry.writes, connections),
-            Work::Move { connections } => self.shift(&entry.writes, connections),
+            Work::Move { connections } => self.move_points(&entry.writes, connections),
         }
     }
 
@@ -212,7 +151,7 @@ impl<'a> Contestant<'a> {
         let (address, dataset, first, done) = (&self.server.address, self.dataset, self.moves, AtomicBool::new(false));
         let next = |serial, _| (serial == 0 || !done.load(Ordering::Relaxed)).then(|| dataset.move_one(first + serial));
         let (outcome, moves) = std::thread::scope(|scope| {
-            let moves = scope.spawn(|| drive(address, MOVES_PACE, next, |_, answer| expect_count(answer, "n", 1)));
+            let moves = scope.spawn(|| drive(address, MOVES_PACE, next, |_, answer| answer.expect_count("n", 1)));
             let outcome = work();
             done.store(true, Ordering::Relaxed);
             (outcome, moves.join().expect("the moves do not panic"))
@@ -224,23 +163,22 @@ impl<'a> Contestant<'a> {
 
     fn write(&self, writes: &[Vec<u8>], connections: usize, counter: &str) -> Result<Timing> {
         let next = |serial, elapsed| writes.get(serial).filter(|_| serial == 0 || elapsed < self.options.window());
-        drive(&self.server.address, Pace::flat_out(connections), next, |_, answer| expect_count(answer, counter, 1))
+        drive(&self.server.address, Pace::flat_out(connections), next, |_, answer| answer.expect_count(counter, 1))
     }
 
-    fn insert(&mut self, writes: &[Vec<u8>], connections: usize) -> Result<Figure> {
+    fn insert(&self, writes: &[Vec<u8>], connections: usize) -> Result<Figure> {
         let timing = self.write(writes, connections, "n")?;
-        self.inserts += timing.requests();
         let count = Case::new(Vec::new(), Output::Count).message(&self.dataset);
         let mut connection = Connection::open(&self.server.address)?;
         let counts = connection.exchange(&count)?.documents()?;
-        let found = counts.first().map_or(Ok(0.0), |&count| crate::wire::number(count, "count"))?;
-        let expected = self.dataset.cloud.count + self.inserts;
+        let found = counts.first().map_or(Ok(0.0), |&count| number(count, "count"))?;
+        let expected = self.dataset.cloud.count + timing.requests();
         ensure!(found == expected as f64, "wrong answer: it holds {found} documents, not {expected}");
         Ok(rate(&timing))
     }
 
     /// Moves points, and looks for some of them where they went.
-    fn shift(&mut self, writes: &[Vec<u8>], connections: usize) -> Result<Figure> {
+    fn move_points(&self, writes: &[Vec<u8>], connections: usize) -> Result<Figure> {
         let timing = self.write(writes, connections, "nModified")?;
         let mut moved = self.dataset;
         moved.data.moment = Moment::DuringMoves;

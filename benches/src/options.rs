@@ -24,7 +24,7 @@ pub struct Options {
     /// Name the lines, and run nothing
     #[arg(long)]
     pub list: bool,
-    /// How long to time each line [default: 1, and 10 for tails]
+    /// How long to time each line [default: 1, but 0.5 for general and 10 for tails]
     #[arg(long, value_parser = seconds)]
     pub seconds: Option<Duration>,
     /// How many points to generate, or the most to read from a file
@@ -90,7 +90,11 @@ pub enum Key {
 
 impl Options {
     pub(crate) fn window(&self) -> Duration {
-        self.seconds.unwrap_or(Duration::from_secs(if self.suite == Suite::Tails { 10 } else { 1 }))
+        self.seconds.unwrap_or(Duration::from_millis(match self.suite {
+            Suite::Core | Suite::Scale => 1000,
+            Suite::General => 500,
+            Suite::Tails => 10_000,
+        }))
     }
 
     pub(crate) fn selects(&self, name: &str) -> bool {

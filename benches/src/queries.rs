@@ -9,10 +9,13 @@ use crate::check::{Depth, check};
 use crate::data::Dataset;
 use crate::drive::{Pace, Timing, drive};
 use crate::line::{Measure, Query};
+use crate::options::Options;
 use crate::wire::{Address, Answer};
 
-const SHORT_CASES: usize = 20_001;
-/// Both counts are odd, so answers that are kept at any power of two's stride still cover different cases.
+/// A server that answers faster than one for each of these, or for long, meets the same short queries again.
+const CASE_MICROSECONDS: usize = 25;
+const SHORT_CASES_MAX: usize = 40_000;
+/// Counts of cases are odd, so answers that are kept at any power of two's stride still cover different ones.
 const SCAN_CASES: usize = 3;
 const KEPT_BYTES_MAX: usize = 8 << 20;
 const KEPT_MIN: usize = 2;
@@ -34,13 +37,15 @@ pub struct Asked<'a> {
 }
 
 impl<'a> Queries<'a> {
-    pub fn new(query: Query, measure: Measure, dataset: Dataset<'a>, seed: u64) -> Self {
+    pub fn new(query: Query, measure: Measure, dataset: Dataset<'a>, options: &Options) -> Self {
         let count = match measure {
-            Measure::Rate { .. } => SHORT_CASES,
+            Measure::Rate { .. } => {
+                (options.window().as_micros() as usize / CASE_MICROSECONDS).min(SHORT_CASES_MAX) | 1
+            }
             Measure::Scan => SCAN_CASES,
             Measure::First { requests } => requests,
         };
-        let cases = query.cases(&dataset, count, &mut fastrand::Rng::with_seed(seed));
+        let cases = query.cases(&dataset, count, &mut fastrand::Rng::with_seed(options.seed));
         Self { messages: cases.iter().map(|case| case.message(&dataset)).collect(), cases, dataset }
     }
 

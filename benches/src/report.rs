@@ -14,7 +14,7 @@ pub enum Unit {
     Milliseconds,
     /// How many times worse something became.
     Factor,
-    Count,
+    Migrations,
 }
 
 impl From<Unit> for &str {
@@ -26,7 +26,7 @@ impl From<Unit> for &str {
             Unit::BytesPerDocument => "bytes",
             Unit::Milliseconds => "ms",
             Unit::Factor => "times",
-            Unit::Count => "count",
+            Unit::Migrations => "migrations",
         }
     }
 }
@@ -71,7 +71,8 @@ impl Report {
         let number = server + 1;
         match outcome {
             Ok(figure) => {
-                eprintln!("[{number}] {name}: {} {} ({})", rounded(figure.value), <&str>::from(unit), figure.note);
+                let note = if figure.note.is_empty() { String::new() } else { format!(" ({})", figure.note) };
+                eprintln!("[{number}] {name}: {} {}{note}", rounded(figure.value), <&str>::from(unit));
                 row.figures[server] = Some(figure);
             }
             Err(error) => {
@@ -102,7 +103,7 @@ impl fmt::Display for Report {
             let mut cells = vec![row.name.clone(), <&str>::from(row.unit).to_owned()];
             let figures = row.figures.iter().map(Option::as_ref);
             cells.extend(figures.map(|figure| figure.map_or("failed".to_owned(), |figure| rounded(figure.value))));
-            cells.extend(has_peers.then(|| row.ratio.map_or(String::new(), |ratio| format!("{}x", rounded(ratio)))));
+            cells.extend(has_peers.then(|| row.ratio.map_or(String::new(), times)));
             table.push(cells);
         }
         let width = |column: usize| table.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
@@ -120,6 +121,10 @@ impl fmt::Display for Report {
         }
         Ok(())
     }
+}
+
+pub fn times(ratio: f64) -> String {
+    if ratio >= 100.0 { format!("{ratio:.0}x") } else { format!("{}x", rounded(ratio)) }
 }
 
 /// To three figures, which is more than a run repeats to.

@@ -13,7 +13,7 @@ use crate::data::{BATCH_ROWS, Dataset};
 use crate::drive::{Pace, drive};
 use crate::fields::id_of;
 use crate::line::{Measure, Output, Query};
-use crate::measure::{LOAD_PACE, Load, expect_count};
+use crate::load::{LOAD_PACE, Load};
 use crate::options::Options;
 use crate::queries::Queries;
 use crate::report::{Figure, Unit};
@@ -27,11 +27,13 @@ pub const LINES: [(&str, Unit); 8] = [
     ("busy: nearest 10, slowest", Unit::Milliseconds),
     ("busy: p99 over the quiet p99", Unit::Factor),
     ("busy: load", Unit::DocumentsPerSecond),
-    ("busy: migrations", Unit::Count),
+    ("busy: migrations", Unit::Migrations),
 ];
 
 const QUERY_PACE: Pace = Pace::steady(8, 500);
 const MIGRATION_PAUSE: Duration = Duration::from_millis(100);
+/// How long the busy phase goes on for a first migration. One that copies more slowly than the load writes never ends.
+const OVERTIME_MAX: Duration = Duration::from_secs(60);
 /// The balancer may be moving the same chunk, so one failure means little.
 const FAILURES_IN_A_ROW_MAX: usize = 20;
 
@@ -41,7 +43,7 @@ pub fn run(server: &Server, dataset: Dataset, options: &Options) -> Result<[Figu
     Load::new(dataset).run(server, options).context("the load failed")?;
     let (address, window) = (&server.address, options.window());
     let nearest = Query { filter: &[], output: Output::Nearest(10) };
-    let queries = Queries::new(nearest, Measure::Rate { connections: 1 }, dataset, options.seed);
+    let queries = Queries::new(nearest, Measure::Rate { connections: 1 }, dataset, options);
     // What a server builds on first use would otherwise swell the quiet tail, and so flatter the busy one.
     queries.ask(address, Pace::flat_out(1), |_, elapsed| elapsed < window / 20)?;
     let (quiet, _) = queries.ask(address, QUERY_PACE, |_, elapsed| elapsed < window)?.check()?;
@@ -53,16 +55,19 @@ pub fn run(server: &Server, dataset: Dataset, options: &Options) -> Result<[Figu
                 let first = dataset.cloud.count + serial * BATCH_ROWS;
                 (serial == 0 || !done.load(Relaxed)).then(|| dataset.insert(0, first..first + BATCH_ROWS))
             };
-            drive(address, LOAD_PACE, batch, |_, answer| expect_count(answer, "n", BATCH_ROWS))
+            drive(address, LOAD_PACE, batch, |_, answer| answer.expect_count("n", BATCH_ROWS))
         });
         let mover = scope.spawn(|| migrate_until(&done, &migrations, server, &dataset, options.seed));
         let lacks_migration = || migrations.load(Relaxed) == 0 && !mover.is_finished();
-        let asked = queries.ask(address, QUERY_PACE, |_, elapsed| elapsed < window || lacks_migration());
+        let asked = queries.ask(address, QUERY_PACE, |_, elapsed| {
+            elapsed < window || (lacks_migration() && elapsed < window + OVERTIME_MAX)
+        });
         let migrated = migrations.load(Relaxed);
         done.store(true, Relaxed);
         (asked, migrated, load.join().expect("the load does not panic"), mover.join().expect("moves do not panic"))
     });
     moved.context("chunks could not be moved")?;
+    ensure!(migrated > 0, "no migration ended during the load, even in {OVERTIME_MAX:?} of overtime");
     let (load, (busy, checked)) = (load.context("the bulk load failed")?, asked?.check()?);
     let plain = |value| Figure::new(value, String::new());
     Ok([

@@ -102,9 +102,11 @@ impl<'a> Answer<'a> {
         self.bodies().next().expect("an answer has a reply")
     }
 
-    /// A count that the reply to a write states.
-    pub fn count(self, name: &str) -> Result<usize> {
-        Ok(number(self.body()?, name)? as usize)
+    /// Checks a count that the reply to a write states.
+    pub fn expect_count(self, name: &str, expected: usize) -> Result<()> {
+        let found = number(self.body()?, name)?;
+        ensure!(found == expected as f64, "wrong answer: a write reports {name}: {found}, not {expected}");
+        Ok(())
     }
 
     /// What a cursor or an inline `mapReduce` gave.

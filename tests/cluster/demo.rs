@@ -71,7 +71,7 @@ async fn keep_serves_until_it_is_interrupted() {
     let points = find(&Client::connect(&uri).await.unwrap().collection("demo", "hashed_5"), doc! {}).await;
     assert_eq!(points.len(), 5);
     assert!(points[0].keys().eq(["_id", "X", "Y", "Z", "R", "G", "B", "Loc"]));
-    assert_eq!(points[0].get_i32("R").unwrap(), stipple_bench_data::scan(1, 5).next().unwrap().colour[0].into());
+    assert_eq!(points[0].get_i32("R").unwrap(), i32::from(stipple_bench_data::scan(1, 5).next().unwrap().colour[0]));
 
     kill_process(Pid::from_raw(child.id().unwrap() as i32).unwrap(), Signal::INT).unwrap();
     assert!(child.wait().await.unwrap().success());

@@ -16,6 +16,7 @@ mod load;
 mod map_reduce;
 mod migration;
 mod overload;
+mod race;
 mod repair;
 mod retries;
 mod sharding;

@@ -11,6 +11,8 @@ pub fn heats() -> Vec<Heat> {
     const BANDS: &[GroupKey] = &[MiddleColour(6), MiddleColour(10), MiddleColour(16)];
     let lines = [
         LOAD,
+        Line::new("ping", Work::Ping { connections: 1 }),
+        Line::new("ping, 16 connections", Work::Ping { connections: 16 }),
         NEAREST,
         Line::rate("nearest 10, 16 connections", 16, &[], Nearest(10)),
         Line::rate("nearest 1,000", 4, &[], Nearest(1000)),

@@ -63,6 +63,7 @@ const PLACES: &[Line] = &[
 
 const SMALL: &[Line] = &[
     Line::rate("find by _id", 1, &[Filter::Id], Documents),
+    BY_ID,
     Line::rate("find by a value", 1, &[Equal(Z)], Documents),
     NEAREST,
     Line::rate("group histogram", 1, &[], COLOUR_COUNTS),
