@@ -18,6 +18,8 @@ use crate::records::SESSIONS_MAX;
 const UPKEEP_PERIOD: Duration = Duration::from_secs(1);
 /// Under writes, small segments are merged this often, since every query must look into each.
 const BUSY_MERGE_PERIOD: Duration = Duration::from_millis(250);
+/// Segments are held in memory until a checkpoint writes them.
+const UNWRITTEN_BYTES_MAX: u64 = 64 << 20;
 /// A node that restarts often must still be scrubbed, so the first pass does not wait for a whole pause.
 const FIRST_SCRUB_DELAY_MAX: Duration = Duration::from_secs(60);
 const SCRUB_STEP_BYTES: usize = 1 << 20;
@@ -45,7 +47,10 @@ impl Shard {
             if let Err(fault) = self.host.workers.blocking(tick).await {
                 self.report("sealing", fault.into());
             }
-            if self.machine.store.pace() != Pace::Loading || self.machine.is_short_of_space() {
+            // A load is best written once its merges have caught up, when few small segments would each need a file.
+            let store = &self.machine.store;
+            let can_wait = store.pace() == Pace::Loading && store.unwritten_bytes() < UNWRITTEN_BYTES_MAX;
+            if !can_wait || self.machine.is_short_of_space() {
                 self.checkpoint_if_due().await;
             }
         }
@@ -109,19 +114,9 @@ impl Shard {
 
     async fn merge_all(&self) -> Result<()> {
         let has_work = !self.machine.store.is_settled() || self.machine.is_short_of_space();
-        let mut has_merged = false;
-        while has_work && self.merge_once(None).await? {
-            has_merged = true;
+        if has_work && self.merge_once(None).await? {
             // With little room, each result must replace its inputs on disk before the next is made.
-            if self.machine.is_short_of_space() {
-                break;
-            }
-            // During a load, this is when the fewest small segments would each need a file.
-            if self.machine.store.pace() == Pace::Loading {
-                self.checkpoint_if_due().await;
-            }
-        }
-        if has_merged {
+            while !self.machine.is_short_of_space() && self.merge_once(None).await? {}
             self.checkpoint_if_due().await;
         }
         Ok(())

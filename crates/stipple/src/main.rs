@@ -32,7 +32,14 @@ enum Command {
     Demo(demo::Args),
 }
 
+/// The allocator hands a block over 32 MiB straight back to the system, and a buffer that grows to hold a full batch
+/// passes that size. Clearing fresh pages for each batch would then take longer than filling them.
+const REUSED_BLOCK_KIBIBYTES_MAX: std::ffi::c_long = 128 << 10;
+
 fn main() -> ExitCode {
+    for option in [mimalloc::sys::mi_option_arena_purge_immediate_size, mimalloc::sys::mi_option_remap_threshold] {
+        mimalloc::option_set(option, REUSED_BLOCK_KIBIBYTES_MAX);
+    }
     match run(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
