@@ -119,17 +119,13 @@ impl<'a> Cloud<'a> {
         self.tile.extent[0].max(self.tile.extent[1]).max(EXTENT_MIN)
     }
 
-    pub fn row(self, row: usize) -> Point {
-        self.pulse(self.pulse_of(row))
-    }
-
     /// The rows past the end of a generated cloud lie well to its north, so loading them changes no nearest search.
-    pub fn pulse_of(self, row: usize) -> usize {
-        match row < self.count {
+    pub fn row(self, row: usize) -> Point {
+        self.pulse(match row < self.count {
             true if self.is_shuffled => shuffle(row, self.count),
             true => row,
             false => row + 3 * TILES_ACROSS * self.tile.points.len(),
-        }
+        })
     }
 
     #[inline]

@@ -100,9 +100,7 @@ impl Dataset<'_> {
     }
 
     pub fn insert(&self, collection: usize, rows: Range<usize>) -> Vec<u8> {
-        // Fetched in a loop of their own, shuffled points miss the cache side by side and not one after another.
-        let pulses: Vec<usize> = rows.clone().map(|row| self.cloud.pulse_of(row)).collect();
-        let points: Vec<Point> = pulses.into_iter().map(|pulse| self.cloud.pulse(pulse)).collect();
+        let points: Vec<Point> = rows.clone().map(|row| self.cloud.row(row)).collect();
         self.insert_points(collection, rows.start, &points)
     }
 
