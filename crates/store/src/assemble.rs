@@ -78,7 +78,8 @@ impl Segment {
             places.iter().for_each(|&place| starts[place] = shape.template.len());
             for leaf in shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary()) {
                 let (codes, known) = (words.of(shape.lanes[leaf.word]), entries.len());
-                self.column(leaf.column).append_entries(places.iter().map(|&place| codes[place]), entries)?;
+                buffer.iter_mut().zip(&*places).for_each(|(code, &place)| *code = codes[place]);
+                self.column(leaf.column).append_entries(&buffer[..places.len()], entries)?;
                 places.iter().zip(&entries[known..]).for_each(|(&place, entry)| starts[place] += entry.len());
             }
         }

@@ -155,35 +155,47 @@ impl<'a> Column<'a> {
     }
 
     pub fn entry(self, code: i64) -> Result<Value<'a>> {
-        self.checked_entry(self.locate_entry(code)?)
+        let (code, offsets) = (self.checked_code(code)? as usize, self.offsets());
+        self.checked_entry(self.lanes.pages.get(self.entry_range([offsets.get(code)?, offsets.get(code + 1)?]))?)
     }
 
     /// Appends the bytes of each code's entry. All are located before any is read, so that cache misses overlap.
-    pub(crate) fn append_entries(
-        self,
-        codes: impl ExactSizeIterator<Item = i64>,
-        out: &mut Vec<&'a [u8]>,
-    ) -> Result<()> {
-        const REMEMBERED: usize = 32;
-        let (start, mut remembered) = (out.len(), [None; REMEMBERED]);
+    pub(crate) fn append_entries(self, codes: &[i64], out: &mut Vec<&'a [u8]>) -> Result<()> {
         out.reserve(codes.len());
-        for code in codes {
-            out.push(match &mut remembered[code as usize % REMEMBERED] {
-                Some((known, bytes)) if *known == code => *bytes,
-                slot => slot.insert((code, self.locate_entry(code)?)).1,
-            });
+        if self.dictionary_len() * 2 < codes.len() {
+            let mut all = Vec::new();
+            self.append_entries(&Vec::from_iter(0..self.dictionary_len() as i64), &mut all)?;
+            return codes.iter().try_for_each(|&code| self.checked_code(code).map(|code| out.push(all[code as usize])));
         }
-        out[start..].iter().try_for_each(|bytes| self.checked_entry(bytes).map(drop))
+        let mut places = Vec::with_capacity(codes.len() * 2);
+        for &code in codes {
+            places.extend(self.checked_code(code).map(|code| [code, code + 1])?);
+        }
+        let mut ends = vec![0; places.len()];
+        self.offsets().get_each(&places, &mut ends)?;
+        let ranges = ends.as_chunks().0.iter().map(|&ends| self.entry_range(ends));
+        ranges.clone().for_each(|range| self.lanes.pages.prefetch(range.start));
+        for range in ranges {
+            out.push(self.checked_entry(self.lanes.pages.get(range)?)?.bytes);
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn locate_entry(self, code: i64) -> Result<&'a [u8]> {
-        let pages = &self.lanes.pages;
-        pages.require((0..self.dictionary.entries.into()).contains(&code), "a code is not in its dictionary")?;
-        let mut ends = [0; 2];
-        self.lanes.lane(self.dictionary.offsets_lane as usize).get_each(&[code as u32, code as u32 + 1], &mut ends)?;
+    fn checked_code(self, code: i64) -> Result<u32> {
+        let is_known = (0..self.dictionary.entries.into()).contains(&code);
+        self.lanes.pages.require(is_known, "a code is not in its dictionary").map(|()| code as u32)
+    }
+
+    #[inline(always)]
+    fn offsets(self) -> Lane<'a> {
+        self.lanes.lane(self.dictionary.offsets_lane as usize)
+    }
+
+    #[inline(always)]
+    fn entry_range(self, ends: [i64; 2]) -> Range<usize> {
         let [start, end] = ends.map(|at| self.dictionary.start as usize + at as u32 as usize);
-        pages.get(start..end)
+        start..end
     }
 
     #[inline(always)]
@@ -201,7 +213,7 @@ impl<'a> Column<'a> {
             self.lanes.lane(lane).get_each(rows, words)?;
         }
         if self.of.encoding.has_dictionary() {
-            self.append_entries(words.into_iter(), &mut entries)?;
+            self.append_entries(&words, &mut entries)?;
             entries.into_iter().enumerate().for_each(|(place, bytes)| visit(place, Value::new(self.of.kind, bytes)));
             return Ok(());
         }

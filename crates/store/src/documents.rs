@@ -17,7 +17,7 @@ const COLUMNWISE_ROWS_MIN: usize = 8;
 const FILLED_BYTES: usize = 32 << 10;
 const ASSEMBLED_ROWS_MAX: usize = 256;
 /// This many rows of one block are quicker to decode together than to read among scattered ones.
-const NEIGHBOURING_ROWS_MIN: usize = 32;
+const NEIGHBOURING_ROWS_MIN: usize = 64;
 
 pub(crate) type Shapes<'a, 'b> = &'b dyn Fn(usize) -> &'a Shape;
 
@@ -87,7 +87,7 @@ impl Segment {
         })
     }
 
-    fn write_selection_as<'a>(
+    pub(crate) fn write_selection_as<'a>(
         &'a self,
         shapes: Shapes<'a, '_>,
         block: usize,

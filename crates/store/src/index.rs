@@ -98,8 +98,12 @@ impl<'a> Index<'a> {
     /// [`Index::with_value`] for many positions, each with its place among them. Their cache misses overlap.
     pub fn visit_values(self, level: usize, positions: &[u32], mut visit: impl FnMut(usize, Value)) -> Result<()> {
         let mut rows = positions.to_vec();
-        for row in &mut rows {
-            *row = self.row_at(*row as usize)? as u32;
+        if let Some(lane) = self.permutation.lane {
+            let mut words = vec![0; positions.len()];
+            self.segment.lanes.lane(lane).get_each(positions, &mut words)?;
+            for (row, word) in rows.iter_mut().zip(words) {
+                *row = self.checked_row(word)? as u32;
+            }
         }
         let columns = &self.permutation.columns[level];
         let usual = columns.iter().copied().flatten().next();

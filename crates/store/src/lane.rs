@@ -207,11 +207,6 @@ impl<'a> Lane<'a> {
 
     #[inline]
     pub fn get(self, row: usize) -> Result<i64> {
-        self.get_inlined(row)
-    }
-
-    #[inline(always)]
-    fn get_inlined(self, row: usize) -> Result<i64> {
         let block = &self.own.blocks[row / BLOCK_ROWS];
         let mut integer = self.get_own(block, row)?;
         if block.model == Model::Plane {
@@ -222,11 +217,35 @@ impl<'a> Lane<'a> {
         Ok(block.word(integer))
     }
 
-    /// Writes the words of any rows to the front of `out`.
-    #[inline]
+    /// Writes the words of any rows to the front of `out`. It is quickest when those of one block come together.
     pub fn get_each(self, rows: &[u32], out: &mut [i64]) -> Result<()> {
-        for (word, &row) in out.iter_mut().zip(rows) {
-            *word = self.get_inlined(row as usize)?;
+        // With no branch to mispredict, this loop has many cache misses in flight.
+        for row in rows.iter().map(|&row| row as usize) {
+            let block = &self.own.blocks[row / BLOCK_ROWS];
+            self.all.pages.prefetch(block.start as usize + row % BLOCK_ROWS * usize::from(block.width) / 8);
+        }
+        let mut out = &mut out[..rows.len()];
+        for run in rows.chunk_by(|&left, &right| left as usize / BLOCK_ROWS == right as usize / BLOCK_ROWS) {
+            let start = run[0] as usize / BLOCK_ROWS * BLOCK_ROWS;
+            let (block, whole) = (&self.own.blocks[start / BLOCK_ROWS], start..self.own.rows.min(start + BLOCK_ROWS));
+            let words = out.split_off_mut(..run.len()).expect("there is a word for each row");
+            let integer = |packed: &Packed, row: u32| {
+                let offset = row as usize % BLOCK_ROWS;
+                let scaled = packing::get(packed.bytes, packed.width, offset).wrapping_mul(packed.divisor);
+                packed.base.wrapping_add(scaled).wrapping_add(trend(packed.slope, offset))
+            };
+            let own = self.own_block(&whole)?;
+            if block.model == Model::Plane {
+                let [x, y] = self.all.basis.map(|id| self.all.lane(id));
+                let (weights, x, y) =
+                    (self.all.planes[block.parameter as usize], x.own_block(&whole)?, y.own_block(&whole)?);
+                for (word, &row) in words.iter_mut().zip(run) {
+                    *word =
+                        block.word(integer(&own, row).wrapping_add(plane(weights, integer(&x, row), integer(&y, row))));
+                }
+            } else {
+                words.iter_mut().zip(run).for_each(|(word, &row)| *word = block.word(integer(&own, row)));
+            }
         }
         Ok(())
     }

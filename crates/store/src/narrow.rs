@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use stipple_document::{Doc, Docs, Writer};
 
+use crate::documents::Shapes;
 use crate::fault::Result;
 use crate::segment::Segment;
 use crate::shape::{Container, Leaf, Location, Shape};
@@ -26,6 +27,19 @@ impl<'a> Narrowed<'a> {
 
     /// Like [`Segment::write_rows`].
     pub fn write_rows(&self, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        self.write(out, |shapes, out| self.segment.write_rows_as(shapes, rows, out))
+    }
+
+    /// Like [`Segment::write_selection`].
+    pub fn write_selection(&self, block: usize, selection: &[u16], out: &mut Vec<u8>) -> Result<()> {
+        self.write(out, |shapes, out| self.segment.write_selection_as(shapes, block, selection, out))
+    }
+
+    fn write<'b>(
+        &'b self,
+        out: &mut Vec<u8>,
+        write: impl FnOnce(Shapes<'b, '_>, &mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         let met_raw_row = Cell::new(false);
         let shapes = |number: usize| match &self.segment.shapes()[number] {
             raw if raw.is_raw() => {
@@ -35,7 +49,7 @@ impl<'a> Narrowed<'a> {
             whole => self.shapes[number].get_or_init(|| whole.narrowed(self.keeps)),
         };
         let start = out.len();
-        self.segment.write_rows_as(&shapes, rows, out)?;
+        write(&shapes, out)?;
         // A raw row comes out whole.
         let built = if met_raw_row.get() { out.split_off(start) } else { Vec::new() };
         Docs::trusted(&built).for_each(|doc| write_kept(doc, self.keeps, out));

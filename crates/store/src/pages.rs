@@ -167,8 +167,18 @@ impl Pages {
         if holds { Ok(()) } else { Err(self.damaged(otherwise)) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self: &Arc<Self>, range: Range<usize>) -> Result<&[u8]> {
+        let page = range.start / PAGE_BYTES;
+        let is_in_one_page = (range.start <= range.end) & (range.end <= self.data_bytes.min((page + 1) * PAGE_BYTES));
+        if is_in_one_page && self.verified.get(page).is_some_and(|verified| verified.load(Relaxed)) {
+            return Ok(&self.file[range]);
+        }
+        self.check_and_get(range)
+    }
+
+    #[inline(never)]
+    fn check_and_get(self: &Arc<Self>, range: Range<usize>) -> Result<&[u8]> {
         self.require(range.start <= range.end && range.end <= self.data_bytes, "an offset lies outside it")?;
         for page in range.start / PAGE_BYTES..range.end.div_ceil(PAGE_BYTES) {
             if !self.verified[page].load(Relaxed) {
@@ -176,6 +186,17 @@ impl Pages {
             }
         }
         Ok(&self.file[range])
+    }
+
+    /// Asks the processor to fetch the byte at an offset. It reads nothing, so any offset will do.
+    #[inline(always)]
+    pub fn prefetch(&self, _offset: usize) {
+        // SAFETY: every x86-64 processor has the instruction, and it never faults.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(self.file.as_ptr().wrapping_add(_offset).cast());
+        }
     }
 
     /// The whole file, with every page checked.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use stipple_document::{Doc, Docs, Key, Kind, Result, Value};
 use stipple_host::{Host, Workers};
-use stipple_store::{Keeps, Row, Table};
+use stipple_store::{Keeps, Table};
 
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
@@ -20,9 +20,6 @@ struct Room {
 
 /// How much is read from the table at a time for stages to work through.
 const READ_ROOM: Room = Room { documents_max: 1024, bytes_max: 1 << 20 };
-
-/// The largest limit after a sort for which it pays to pick the documents from the columns first.
-const TOP_DOCUMENTS_MAX: usize = 1 << 18;
 
 /// A batch that is to hold this many documents, each built from a row of its own, is long work from its start.
 const SCATTERED_DOCUMENTS_MAX: usize = 256;
@@ -49,8 +46,7 @@ enum Source {
     Matches(scan::Matches, Option<usize>),
     /// The table says where its documents keep their locations.
     Nearest(scan::Nearest, Arc<Table>),
-    /// Rows in order, with their sort keys.
-    Sorted(std::vec::IntoIter<(Key, Row)>, Arc<Table>),
+    Sorted(scan::Sorted),
     /// A kernel has done the reading.
     Finished,
 }
@@ -83,14 +79,11 @@ impl Query {
                 }
                 Source::Finished
             }
-            (None, [Stage::Sort(sort), rest @ ..])
-                if let Some(count @ ..=TOP_DOCUMENTS_MAX) = wanted(rest)
-                    && let Some(mut first) = scan::top(&table, &plan.filter, sort, count, &budget("$sort"))? =>
-            {
+            (None, [Stage::Sort(_), rest @ ..]) => {
                 run.drop_first();
-                first.drain(..run.drop_window().min(first.len()));
-                remaining = first.len();
-                Source::Sorted(first.into_iter(), table)
+                let (sought, skipped) = (wanted(rest).unwrap_or(usize::MAX), run.drop_window());
+                remaining = sought.saturating_sub(skipped);
+                Source::Sorted(scan::Sorted::new(table, plan.filter.clone(), skipped, sought, budget("$sort")))
             }
             _ => {
                 let projected = run.first().and_then(|first| match &plan.stages[first] {
@@ -123,7 +116,7 @@ impl ShardCursor {
     pub fn held_bytes(&self) -> usize {
         let source_bytes = match &self.source {
             Source::Matches(matches, _) => matches.held_bytes(),
-            Source::Sorted(rows, _) => size_of_val(rows.as_slice()),
+            Source::Sorted(sorted) => sorted.held_bytes(),
             Source::Nearest(nearest, _) => nearest.held_bytes(),
             Source::Finished => 0,
         };
@@ -136,7 +129,8 @@ impl ShardCursor {
         let (room, count) = (Room { documents_max, bytes_max: bytes_max.max(1) }, documents_max.min(self.remaining));
         batch.bytes.reserve(count.min(16) * DOCUMENT_BYTES_GUESS);
         let is_scattered = matches!(self.source, Source::Nearest(..) | Source::Sorted(..));
-        let is_long = is_scattered && count > SCATTERED_DOCUMENTS_MAX && self.remaining <= TOP_DOCUMENTS_MAX;
+        // Without a limit there may be few.
+        let is_long = is_scattered && count > SCATTERED_DOCUMENTS_MAX && self.remaining < usize::MAX / 2;
         // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
         if is_long || !self.fill(&mut batch, room, BRIEF_STEPS_MAX)? {
             long(&self.workers.clone(), || self.fill(&mut batch, room, usize::MAX))?;
@@ -185,7 +179,7 @@ impl ShardCursor {
                 self.remaining -= target.count - before;
                 (self.read.done, self.consumed_bytes) = (done, 0);
             }
-            (None, Source::Nearest(..) | Source::Sorted(..)) => self.advance_by_one(batch)?,
+            (None, Source::Nearest(..) | Source::Sorted(..)) => self.advance_by_one(batch, room)?,
             (None, Source::Finished) => {}
         }
         if (self.read.done || self.remaining == 0) && self.consumed_bytes == self.read.bytes.len() {
@@ -196,7 +190,7 @@ impl ShardCursor {
 
     /// Takes the next document of a source that gives them in order.
     #[inline]
-    fn advance_by_one(&mut self, batch: &mut Batch) -> Result<()> {
+    fn advance_by_one(&mut self, batch: &mut Batch, room: Room) -> Result<()> {
         let (sends_keys, direct) = (self.sends_keys, self.run.is_empty());
         let target = if direct { &mut *batch } else { self.read.cleared() };
         let start = target.bytes.len();
@@ -208,14 +202,14 @@ impl ShardCursor {
                 search.report(&neighbour, table, &mut target.bytes);
                 key
             }),
-            (Source::Sorted(rows, table), _) => match rows.next() {
-                Some((key, row)) => {
+            (Source::Sorted(sorted), _) => {
+                let Stage::Sort(sort) = &self.run.plan.stages[0] else { unreachable!("the first stage is a sort") };
+                sorted.next(sort, room.documents_max)?.map(|(key, doc)| {
                     push_key(target, &key);
-                    table.write_document(row, &mut target.bytes)?;
-                    Some(key)
-                }
-                None => None,
-            },
+                    target.bytes.extend_from_slice(doc.as_bytes());
+                    key
+                })
+            }
             _ => unreachable!("the source is ordered"),
         };
         let Some(key) = key else {

@@ -9,7 +9,9 @@ use stipple_host::{Host, Workers};
 
 use super::run::{Run, Side};
 use super::{BRIEF_STEPS_MAX, Query, held_key};
-use crate::long;
+use crate::{Pace, long};
+
+const RELAYED_PER_STEP: usize = 8;
 
 pub struct Merger {
     run: Run,
@@ -18,6 +20,7 @@ pub struct Merger {
     /// A result for which the last [`Merger::fill`] had no room.
     refused: Option<DocBuf>,
     workers: Workers,
+    pace: Pace,
 }
 
 /// Why [`Merger::fill`] stopped.
@@ -63,6 +66,7 @@ impl Query {
             inputs: (0..shard_count).map(|_| Input::default()).collect(),
             refused: None,
             workers: host.workers.clone(),
+            pace: Pace::default(),
         }
     }
 }
@@ -101,6 +105,15 @@ impl Merger {
             let mut emit = |_: &[u8], doc: Doc| self.refused = (!take(doc)).then(|| doc.to_buf());
             match next.map(|shard| (shard, &mut self.inputs[shard])) {
                 Some((shard, input)) if input.bytes.is_empty() => return Ok(Some(Progress::Need(shard))),
+                // With nothing to do to them, several documents make one step.
+                Some((_, input)) if self.run.is_empty() && !self.ordered => {
+                    let mut docs = Docs::trusted(&input.bytes);
+                    self.refused = docs.by_ref().take(RELAYED_PER_STEP).find(|&doc| !take(doc)).map(Doc::to_buf);
+                    let relayed_bytes = input.bytes.len() - docs.rest().len();
+                    self.pace.step(relayed_bytes)?;
+                    input.bytes.advance(relayed_bytes);
+                    input.find_head(false);
+                }
                 Some((_, input)) => {
                     self.run.push(&[], Doc::trusted(&input.bytes[input.head.clone()]), &mut emit)?;
                     input.bytes.advance(input.head.end);

@@ -117,7 +117,7 @@ impl Batch {
         self.push(doc);
     }
 
-    fn cleared(&mut self) -> &mut Batch {
+    pub(crate) fn cleared(&mut self) -> &mut Batch {
         self.bytes.clear();
         self.count = 0;
         self

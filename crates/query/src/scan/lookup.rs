@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
-use stipple_document::{Kind, Result, Value};
+use stipple_document::{Kind, Result, Value, order};
 use stipple_store::{Index, Segment};
 
 use super::reached;
@@ -15,6 +15,7 @@ use crate::{Filter, Pace};
 /// One search of an index costs about as much as scanning this many rows, which bounds the lists that are looked up.
 const SCANNED_ROWS_PER_SEARCH: usize = 256;
 const SEARCHES_MIN: usize = 16;
+const SEARCHES_TOGETHER_MAX: usize = 128;
 /// One search reads about this many values.
 const VALUES_PER_SEARCH: usize = 64;
 
@@ -31,36 +32,40 @@ pub(super) struct Lookup<'a> {
 
 impl<'a> Lookup<'a> {
     pub fn new(segment: &Segment, index: Index<'a>, conjuncts: &[Filter], effort: &mut Effort) -> Result<Lookup<'a>> {
-        let (mut ranges, mut pinned_paths, mut decided) = (smallvec![index.sorted()], 0, 0);
-        let mut pace = Pace::default();
+        let mut ranges: SmallVec<[Range<usize>; 1]> = smallvec![index.sorted()];
+        let (mut pinned_paths, mut decided, mut pace) = (0, 0, Pace::default());
         for (level, path) in index.paths().iter().enumerate() {
             // An index may repeat a path, whose conditions must not count twice.
             let is_new = !index.paths()[..level].contains(path);
             for conjunct in conjuncts {
-                let mut narrow = |ranges: &SmallVec<[Range<usize>; 1]>, comparison, operand, out: &mut SmallVec<_>| {
-                    for range in ranges {
-                        pace.step(0)?;
-                        effort.values(VALUES_PER_SEARCH);
-                        let found = passing(index, level, range.clone(), comparison, operand)?;
-                        out.extend(Some(found).filter(|found| !found.is_empty()));
-                    }
-                    Result::<()>::Ok(())
-                };
-                let mut narrowed = SmallVec::new();
+                let mut narrowed: SmallVec<[Range<usize>; 1]> = SmallVec::new();
                 let pins = match conjunct {
                     Filter::Field(tested, _) if tested != path || !is_new => continue,
                     Filter::Field(_, Test::Compare(comparison, operand)) if is_ranked(operand.as_value()) => {
-                        narrow(&ranges, *comparison, operand.as_value(), &mut narrowed)?;
+                        for range in &ranges {
+                            pace.step(0)?;
+                            effort.values(VALUES_PER_SEARCH);
+                            narrowed.push(passing(index, level, range.clone(), *comparison, operand.as_value())?);
+                        }
                         *comparison == Comparison::Eq
                     }
                     Filter::Field(_, Test::In(set))
                         if set.len() * ranges.len() <= searches_max(segment) && set.iter().all(is_ranked) =>
                     {
-                        set.iter().try_for_each(|operand| narrow(&ranges, Comparison::Eq, operand, &mut narrowed))?;
+                        let operands: Vec<Value> = set.iter().collect();
+                        for (range, operands) in ranges
+                            .iter()
+                            .flat_map(|range| operands.chunks(SEARCHES_TOGETHER_MAX).map(move |some| (range, some)))
+                        {
+                            (0..operands.len()).try_for_each(|_| pace.step(0))?;
+                            effort.values(VALUES_PER_SEARCH / 2 * operands.len());
+                            narrowed.extend(equal_to_each(index, level, range.clone(), operands)?);
+                        }
                         true
                     }
                     _ => continue,
                 };
+                narrowed.retain(|range| range.start < range.end);
                 reached(if level == 0 { "first path" } else { "later path" });
                 (ranges, decided) = (narrowed, decided + 1);
                 pinned_paths = pinned_paths.max(level + usize::from(pins));
@@ -170,6 +175,26 @@ fn passing(
         },
     };
     Ok(start..start + gallop(last - start, |step| Ok(side(start + step)?.is_eq()))?)
+}
+
+/// [`passing`] for equality with each operand. The searches go in step, so that their cache misses overlap.
+fn equal_to_each(index: Index, level: usize, positions: Range<usize>, operands: &[Value]) -> Result<Vec<Range<usize>>> {
+    let (mut starts, mut left) = (vec![positions.start as u32; operands.len()], positions.len() as u32);
+    let mut probes = starts.clone();
+    while left > 0 {
+        let half = left / 2;
+        probes.iter_mut().zip(&starts).for_each(|(probe, start)| *probe = start + half);
+        index.visit_values(level, &probes, |at, value| {
+            starts[at] += u32::from(order::compare(value, operands[at]).is_lt()) * (left - half);
+        })?;
+        left = half;
+    }
+    let equal = |(start, &operand): (u32, &Value)| {
+        let start = start as usize;
+        let is_equal = |step| Ok(index.with_value(level, start + step, |value| order::equal(value, operand))?);
+        Ok(start..start + gallop(positions.end - start, is_equal)?)
+    };
+    starts.into_iter().zip(operands).map(equal).collect()
 }
 
 /// The first place at which `holds` is false, given that it stays false from there.

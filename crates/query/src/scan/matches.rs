@@ -3,17 +3,28 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use stipple_document::{Docs, Result};
 use stipple_host::Workers;
 use stipple_store::{BLOCK_ROWS, Keeps, Narrowed, Table, write_kept};
 
 use super::mask::Mask;
+use super::reached;
 use super::scanner::{Scanner, drive, short_then_long};
 use super::units::{Place, Planner, Unit};
 use crate::{Batch, Filter};
 
 /// Once a search is long, this many units at a time are filtered on all cores.
 const UNITS_PER_WAVE: usize = 1024;
+
+/// Scattered rows are quicker to build together, so up to this many are found first.
+const ROWS_TOGETHER: usize = 256;
+/// Long work builds up to this many at a time on all cores, in shares of the second size.
+const ROWS_IN_PARALLEL: usize = 16 << 10;
+const ROWS_PER_SHARE: usize = 512;
+
+/// A batch that is sure to reach this size is long work from its start.
+const SHORT_BYTES_MAX: usize = 512 << 10;
 
 pub struct Matches {
     table: Arc<Table>,
@@ -26,12 +37,14 @@ pub struct Matches {
     units: VecDeque<Unit>,
     /// Rows that are known to match, and have not been given out.
     ready: VecDeque<(Place, Mask)>,
+    ready_rows: usize,
 }
 
 impl Matches {
     /// The caller takes nothing beyond the first `sought` matches, of which the first `skipped` are passed over.
     pub fn new(table: Arc<Table>, filter: Arc<Filter>, skipped: usize, sought: usize) -> Matches {
-        Matches { table, filter, skipped, sought, parts_planned: 0, units: VecDeque::new(), ready: VecDeque::new() }
+        let (units, ready) = Default::default();
+        Matches { table, filter, skipped, sought, parts_planned: 0, units, ready, ready_rows: 0 }
     }
 
     pub(crate) fn held_bytes(&self) -> usize {
@@ -54,22 +67,30 @@ impl Matches {
     ) -> Result<bool> {
         let (table, filter) = (&*self.table.clone(), &*self.filter.clone());
         let (mut scanner, mut builder) = (Scanner::new(table, filter), Builder { table, keeps, narrowed: None });
+        let mean_bytes = (table.bson_bytes() / table.documents().max(1)) as usize;
+        let bytes = (documents_max.min(table.documents() as usize) * mean_bytes).min(bytes_max);
+        let is_large = filter.is_all() && bytes > SHORT_BYTES_MAX;
+        if is_large {
+            batch.bytes.reserve(bytes + bytes / 16);
+        }
         short_then_long(workers, |long| {
+            // Dropping fields leaves little to share.
+            let sharers = Some(workers).filter(|_| long && keeps.is_none());
             while batch.count < documents_max && batch.bytes.len() < bytes_max {
-                if !long && scanner.effort.is_long() {
+                if !long && (is_large || scanner.effort.is_long()) {
                     return Ok(false);
                 }
                 scanner.pace()?;
-                if let Some((place, mask)) = self.ready.front_mut() {
-                    if self.skipped > 0 {
-                        self.skipped -= mask.remove_first(self.skipped);
-                    } else {
-                        let written = builder.write(*place, mask, batch, documents_max, bytes_max)?;
-                        scanner.effort.documents(2 + written / 2);
-                    }
-                    if mask.is_empty() {
-                        self.ready.pop_front();
-                    }
+                let together = if sharers.is_some() { ROWS_IN_PARALLEL } else { ROWS_TOGETHER };
+                let together = together.min((bytes_max - batch.bytes.len()) / mean_bytes.max(1) + 1);
+                let has_enough = self.ready_rows >= together.min(documents_max - batch.count);
+                if self.ready_rows > 0 && self.skipped > 0 {
+                    self.skipped -= self.remove_ready(self.skipped);
+                } else if self.ready_rows > 0 && (has_enough || self.units.is_empty()) {
+                    let (start, room) = (batch.bytes.len(), documents_max - batch.count);
+                    let written = builder.write(&self.ready, together, room, bytes_max, sharers, &mut batch.bytes)?;
+                    scanner.effort.documents((batch.bytes.len() - start) / 256 + self.ready.len().min(written) * 3);
+                    batch.count += self.remove_ready(written);
                 } else if !self.is_planned() && self.units.len() < if long { UNITS_PER_WAVE } else { 1 } {
                     self.plan_more(&mut scanner)?;
                 } else if self.units.is_empty() {
@@ -82,15 +103,34 @@ impl Matches {
                     })?
                     .concat();
                     found.sort_unstable_by_key(|(place, _)| *place);
-                    self.ready.extend(found);
+                    found.into_iter().for_each(|(place, mask)| self.add_ready(place, mask));
                 } else if let Some(unit) = self.units.pop_front() {
-                    let mask = scanner.matching(&unit)?;
-                    self.ready.extend((!mask.is_empty()).then_some((unit.place, mask)));
+                    self.add_ready(unit.place, scanner.matching(&unit)?);
                 }
             }
             Ok(true)
         })?;
         Ok(self.ready.is_empty() && self.units.is_empty() && self.is_planned())
+    }
+
+    fn add_ready(&mut self, place: Place, mask: Mask) {
+        if !mask.is_empty() {
+            self.ready_rows += mask.count();
+            self.ready.push_back((place, mask));
+        }
+    }
+
+    /// Removes the first `count` ready rows, or all if there are fewer, and says how many.
+    fn remove_ready(&mut self, count: usize) -> usize {
+        let mut removed = 0;
+        while let Some((_, mask)) = self.ready.front_mut().filter(|_| removed < count) {
+            removed += mask.remove_first(count - removed);
+            if mask.is_empty() {
+                self.ready.pop_front();
+            }
+        }
+        self.ready_rows -= removed;
+        removed
     }
 
     /// Plans up to the next part that has something to look at.
@@ -126,58 +166,69 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Moves the first rows of the mask into the batch, and says how many.
+    /// Writes the documents of the first rows that are ready, and says how many: whole blocks until there are
+    /// `together`, but within both maximums.
     fn write(
         &mut self,
-        place: Place,
-        mask: &mut Mask,
-        batch: &mut Batch,
+        ready: &VecDeque<(Place, Mask)>,
+        together: usize,
         documents_max: usize,
         bytes_max: usize,
+        sharers: Option<&Workers>,
+        out: &mut Vec<u8>,
     ) -> Result<usize> {
         let Builder { table, keeps, .. } = *self;
-        let (first, start) = (mask.first().expect("ready rows are not empty"), batch.bytes.len());
-        let (part, block) = match place {
-            Place::Block { part, block } => (part, block),
-            Place::Page(page) => {
-                let doc = table.memtable().pages()[page].document(first);
+        let part = match ready[0] {
+            (Place::Block { part, .. }, _) => part,
+            (Place::Page(page), slots) => {
+                let doc = table.memtable().pages()[page].document(slots.first().expect("ready rows are not empty"));
                 match keeps {
-                    Some(keeps) => write_kept(doc, keeps, &mut batch.bytes),
-                    None => batch.bytes.extend_from_slice(doc.as_bytes()),
+                    Some(keeps) => write_kept(doc, keeps, out),
+                    None => out.extend_from_slice(doc.as_bytes()),
                 }
-                batch.count += mask.remove_first(1);
                 return Ok(1);
             }
         };
-        let segment = table.parts()[part].segment();
+        let (segment, start) = (table.parts()[part].segment(), out.len());
+        let mean_bytes = (segment.bson_bytes() as usize / segment.rows()).max(1);
+        let wanted = documents_max.min((bytes_max - start) / mean_bytes + 1);
+        let mut rows = SmallVec::<[u32; 16]>::new();
+        for (place, mask) in ready {
+            match *place {
+                Place::Block { part: own, block } if own == part && rows.len() < wanted.min(together) => {
+                    rows.reserve(mask.count());
+                    mask.for_each(|offset| rows.push((block * BLOCK_ROWS + offset) as u32));
+                }
+                _ => break,
+            }
+        }
+        rows.truncate(wanted);
         if self.narrowed.as_ref().is_none_or(|(known, _)| *known != part) {
             self.narrowed = keeps.map(|keeps| (part, Narrowed::new(segment, keeps)));
         }
-        let write_selection = |selection: &[u16], out: &mut Vec<u8>| match &self.narrowed {
-            Some((_, narrowed)) => narrowed.write_selection(block, selection, out),
-            None => segment.write_selection(block, selection, out),
-        };
-        if documents_max - batch.count == 1 || mask.count() == 1 {
-            write_selection(&[first as u16], &mut batch.bytes)?;
-            batch.count += 1;
-            mask.remove(first);
-            return Ok(1);
+        match (&self.narrowed, sharers) {
+            (Some((_, narrowed)), _) => narrowed.write_rows(&rows, out)?,
+            (None, Some(workers)) if rows.len() > ROWS_PER_SHARE * 2 => {
+                reached("built in shares");
+                let build = |share: &&[u32]| {
+                    let mut built = Vec::with_capacity(share.len() * mean_bytes);
+                    segment.write_rows(share, &mut built).map(|()| built)
+                };
+                for built in workers.map(&rows.chunks(ROWS_PER_SHARE).collect::<Vec<_>>(), build) {
+                    out.extend_from_slice(&built?);
+                }
+            }
+            (None, _) => segment.write_rows(&rows, out)?,
         }
-        let mean_bytes = segment.bson_bytes() as usize / segment.rows();
-        let wanted = (documents_max - batch.count).min((bytes_max - start) / mean_bytes.max(1) + 1);
-        let mut offsets = [0; BLOCK_ROWS];
-        let selection = mask.selection(&mut offsets);
-        let mut written = selection.len().min(wanted);
-        write_selection(&selection[..written], &mut batch.bytes)?;
+        if out.len() <= bytes_max {
+            return Ok(rows.len());
+        }
         // These documents may be larger than the mean. Those that start past the maximum wait for the next batch.
-        if batch.bytes.len() > bytes_max {
-            let mut built = Docs::trusted(&batch.bytes[start..]);
-            let end = |built: &Docs| batch.bytes.len() - built.rest().len();
-            written = std::iter::from_fn(|| (end(&built) < bytes_max).then(|| built.next())).count();
-            let end = end(&built);
-            batch.bytes.truncate(end);
-        }
-        batch.count += mask.remove_first(written);
+        let mut built = Docs::trusted(&out[start..]);
+        let end = |built: &Docs| out.len() - built.rest().len();
+        let written = std::iter::from_fn(|| (end(&built) < bytes_max).then(|| built.next())).count();
+        let end = end(&built);
+        out.truncate(end);
         Ok(written)
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that reads a table. The kernels work on a block of columns at a time, and hand whatever they cannot
 //! answer exactly to the general evaluator, one document at a time, so they never change what a query means.
 
+mod ahead;
 mod by_shape;
 mod compile;
 mod fold;
@@ -16,6 +17,7 @@ mod predicate;
 mod program;
 mod reduce;
 mod scanner;
+mod sorted;
 #[cfg(test)]
 mod tests;
 mod top;
@@ -32,7 +34,7 @@ pub use group::{distinct, group};
 pub use matches::Matches;
 pub use morsels::Morsels;
 pub use nearest::{Nearest, Neighbour};
-pub use top::top;
+pub use sorted::Sorted;
 
 use crate::Filter;
 

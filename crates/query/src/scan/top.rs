@@ -24,7 +24,7 @@ const SCOUTED_BLOCKS_MIN: usize = 4;
 const ROWS_PER_SCOUTED_BLOCK: usize = 64;
 
 /// The first `count` matching rows with their sort keys, in order. Nothing if the keys do not fit in memory.
-pub fn top(
+pub(super) fn top(
     table: &Table,
     filter: &Filter,
     sort: &Sort,
@@ -141,7 +141,9 @@ impl<'a> Best<'a> {
             scanner.effort.values(3);
             let key = self.keys.of(unit.place.row(offset))?;
             if self.last.as_ref().is_none_or(|(last, _)| key < *last) {
-                self.hold((key, unit.place.row(offset)))?;
+                let entry = (key, unit.place.row(offset));
+                self.claim_more(entry_bytes(&entry))?;
+                self.held.push(entry);
             }
             if self.held.len() >= self.count + self.count.max(SURPLUS_ROWS_MIN) {
                 self.trim();
@@ -158,9 +160,8 @@ impl<'a> Best<'a> {
     }
 
     #[inline]
-    fn hold(&mut self, entry: (Key, Row)) -> Result<()> {
-        self.held_bytes += entry_bytes(&entry);
-        self.held.push(entry);
+    fn claim_more(&mut self, bytes: usize) -> Result<()> {
+        self.held_bytes += bytes;
         if !self.claim.fits(self.held_bytes) {
             bail!(QueryExceededMemoryLimitNoDiskUseAllowed, "the first rows do not fit in memory");
         }
@@ -169,11 +170,16 @@ impl<'a> Best<'a> {
 
     /// Leaves at most `count` rows held.
     fn take(&mut self, entries: Vec<(Key, Row)>) -> Result<()> {
-        if !entries.is_empty() {
-            self.held.reserve(entries.len());
-            entries.into_iter().try_for_each(|entry| self.hold(entry))?;
-            self.trim();
+        if entries.is_empty() {
+            return Ok(());
         }
+        self.claim_more(entries.iter().map(entry_bytes).sum())?;
+        if self.held.is_empty() {
+            self.held = entries
+        } else {
+            self.held.extend(entries)
+        }
+        self.trim();
         Ok(())
     }
 

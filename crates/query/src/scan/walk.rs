@@ -114,7 +114,8 @@ impl Walk<'_, '_> {
             if self.bound.as_ref().is_none_or(|bound| key < *bound) {
                 found.push((key, row));
                 if found.len() - start == self.count {
-                    self.bound = found[start..].iter().map(|(key, _)| key).max().cloned();
+                    let unordered = if *is_whole { found.len() - 1 } else { start };
+                    self.bound = found[unordered..].iter().map(|(key, _)| key).max().cloned();
                     return Ok(!is_whole && self.steps_left > 0);
                 }
                 return Ok(self.steps_left > 0);

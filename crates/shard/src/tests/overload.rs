@@ -102,7 +102,9 @@ async fn cursors_that_hold_too_much_make_way_only_when_closed() {
     let cluster = Cluster::start_with(5, &[1], Limits { cursors_bytes_max: 100 << 10, ..Limits::default() }).await;
     cluster.insert(&retry(0, 1), &bulky(0..3000)).await;
     let sorted = |single_batch| {
-        let spec = bytes(rawdoc! { "find": "points", "sort": { "text": 1 } });
+        // A sort that comes first would hold only the keys of its next few rows.
+        let pipeline = rawdoc! { "aggregate": "points", "pipeline": [{ "$skip": 1 }, { "$sort": { "text": 1 } }] };
+        let spec = bytes(pipeline);
         let read =
             ReadRequest { collection: COLLECTION, ownership_version: 1, spec, documents_max: 1, ..Default::default() };
         cluster.call(1, Kind::Read(ReadRequest { single_batch, ..read }))

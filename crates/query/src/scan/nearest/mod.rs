@@ -15,6 +15,7 @@ use stipple_geo::Point;
 use stipple_host::Workers;
 use stipple_store::Table;
 
+use super::ahead::Ahead;
 use crate::{Filter, Near};
 use hits::{Hit, Hits};
 
@@ -39,19 +40,19 @@ pub struct Nearest {
     found: std::vec::IntoIter<Hit>,
     /// Whether the last search found all that there is.
     exhausted: bool,
-    built: Vec<u8>,
+    documents: Ahead,
 }
 
 impl Nearest {
     /// Gives the first `sought` neighbours, less the first `skipped`. The table has a 2d index.
     pub fn new(table: Arc<Table>, near: Near, filter: Arc<Filter>, skipped: usize, sought: usize) -> Nearest {
         let search_count = if sought == usize::MAX { skipped.saturating_add(FIRST_SEARCH_COUNT) } else { sought };
-        let (found, built) = (Default::default(), Vec::with_capacity(256));
-        Nearest { table, near, filter, skipped, sought, search_count, found, exhausted: false, built }
+        let (found, documents) = Default::default();
+        Nearest { table, near, filter, skipped, sought, search_count, found, exhausted: false, documents }
     }
 
     pub(crate) fn held_bytes(&self) -> usize {
-        size_of_val(self.found.as_slice()) + self.built.capacity()
+        size_of_val(self.found.as_slice()) + self.documents.held_bytes()
     }
 
     /// The next document by distance, and then by `_id`.
@@ -60,13 +61,15 @@ impl Nearest {
             if self.found.len() == 0 && !self.exhausted {
                 self.search(workers)?;
             }
-            let Some(Hit { distance, location, row }) = self.found.next() else { break };
+            let upcoming = &self.found.as_slice()[..self.found.len().min(self.sought)];
+            let Some(&Hit { distance, location, .. }) = upcoming.first() else { break };
             self.sought -= 1;
             if self.skipped == 0 {
-                self.built.clear();
-                self.table.write_document(row, &mut self.built)?;
-                return Ok(Some(Neighbour { distance, location, doc: Doc::trusted(&self.built) }));
+                let doc = self.documents.take(&self.table, upcoming.iter().map(|hit| hit.row))?;
+                self.found.next();
+                return Ok(Some(Neighbour { distance, location, doc }));
             }
+            self.found.next();
             self.skipped -= 1;
         }
         Ok(None)

@@ -31,6 +31,9 @@ const BLOCKS_BEFORE_LISTING: usize = 4;
 /// Filtering a block costs about as much as queueing this many listed rows.
 const LISTED_ROWS_PER_BLOCK: usize = 16;
 
+/// Up to this many shapes, finding that all keep their location alike is quicker than reading the shapes of a run.
+const COMPARED_SHAPES_MAX: usize = 16;
+
 #[derive(Clone, Copy)]
 enum Node<'a> {
     /// The parts that lie beyond the nearest, which is this far.
@@ -266,7 +269,10 @@ impl<'a> Search<'a> {
         let (segment, place) = (self.segment(part), Place::Block { part, block });
         let start = block * BLOCK_ROWS + run * RUN_ROWS;
         let mut shapes = [0; RUN_ROWS];
-        let uniform = segment.block_shape(block);
+        let all = segment.shapes();
+        let has_one_source =
+            || all.len() <= COMPARED_SHAPES_MAX && all.iter().all(|own| own.location() == all[0].location());
+        let uniform = segment.block_shape(block).or_else(|| has_one_source().then_some(0));
         if uniform.is_none() && left != 0 {
             let rows = start..segment.rows().min(start + RUN_ROWS);
             segment.shape_ids(rows.clone(), &mut shapes[..rows.len()])?;

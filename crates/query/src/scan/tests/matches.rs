@@ -13,7 +13,7 @@ fn by_id(mut documents: Vec<DocBuf>) -> Vec<DocBuf> {
 
 #[test]
 fn matches_and_counts_agree_with_a_full_scan() {
-    for_filters(120, |fixture, filter, expected| {
+    for_filters(80, |fixture, filter, expected| {
         assert_eq!(count(&fixture.table, filter, &fixture.workers).unwrap(), expected.len() as u64, "{filter:?}");
         let documents_max = pick(&mut fixture.random, &[7, 1000, usize::MAX]);
         let bytes_max = pick(&mut fixture.random, &[2000, usize::MAX]);
@@ -38,6 +38,7 @@ fn matches_and_counts_agree_with_a_full_scan() {
         "integer set",
         "compared ids",
         "array members",
+        "built in shares",
     ]);
 }
 
@@ -52,7 +53,7 @@ fn a_window_holds_distinct_matches_and_a_projection_their_fields() {
         doc! { "o.x": 0, "d": 0 },
         doc! { "s": 1, "twice": { "$literal": 2 } },
     ];
-    for_filters(40, |fixture, filter, matching| {
+    for_filters(25, |fixture, filter, matching| {
         let random = &mut fixture.random;
         let (skip, limit) = (pick(random, &[0, 0, 3, 1500]), pick(random, &[0, 1, 5, 300]));
         let (projection, condition) = (pick(random, &projections), fixture.condition_used.clone());

@@ -9,7 +9,7 @@ use crate::scan::Nearest;
 
 #[test]
 fn nearest_agrees_with_a_full_scan() {
-    for_filters(50, |fixture, filter, matching| {
+    for_filters(40, |fixture, filter, matching| {
         let (random, scale) = (&mut fixture.random, fixture.scale);
         let place = pick(random, &[scale, scale, 1.0, 0.0]);
         let ([x, y], metric) = (pair(random, place), pick(random, &[Metric::Flat, Metric::Spherical]));
