@@ -53,6 +53,7 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
 }
 
 pub async fn node(args: NodeArgs) -> Result<()> {
+    refuse_huge_pages();
     let topology = Topology::read(&args.dir)?;
     let node = topology.node(&args.name)?;
     let (folder, owner) = (args.dir.join(&node.name), format!("node {} of cluster {}", node.id, topology.name));
@@ -128,4 +129,11 @@ fn listen(address: SocketAddr) -> Result<TcpListener> {
 fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
+
+/// Clearing a fresh huge page stops a thread for a millisecond or more, and a query waits for the slowest of the nodes
+/// that it asks. They also double the memory of a small node.
+fn refuse_huge_pages() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
 }
