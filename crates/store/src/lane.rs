@@ -144,6 +144,11 @@ impl Lanes {
         Block { base: header.base, parameter, min, max, start, width, form, model, has_nan }
     }
 
+    /// The memory that the blocks' headers take.
+    pub fn header_bytes(&self) -> usize {
+        self.lanes.iter().map(|lane| size_of_val(&*lane.blocks)).sum::<usize>() + size_of_val(&self.planes[..])
+    }
+
     /// Whether lane `id` exists and has this many rows.
     pub fn has(&self, id: usize, rows: usize) -> bool {
         self.lanes.get(id).is_some_and(|lane| lane.rows == rows)

@@ -22,10 +22,12 @@ pub(crate) fn page_checksums(data: &[u8]) -> Vec<u32> {
     data.chunks(PAGE_BYTES).map(crc32c::crc32c).collect()
 }
 
-/// Bounds the memory that mapped segments hold. The stores of a node share one.
+/// Bounds the memory that segments hold. The stores of a node share one.
 pub struct Cache {
     pages_max: usize,
     resident_pages: AtomicUsize,
+    /// The sum of the [`Claim`]s.
+    claimed_pages: AtomicUsize,
     holders: Mutex<Holders>,
 }
 
@@ -56,11 +58,46 @@ impl Holders {
 impl Cache {
     pub fn new(bytes_max: usize) -> Arc<Cache> {
         let pages_max = bytes_max.div_ceil(PAGE_BYTES);
-        Arc::new(Cache { pages_max, resident_pages: AtomicUsize::new(0), holders: Mutex::default() })
+        Arc::new(Cache { pages_max, resident_pages: 0.into(), claimed_pages: 0.into(), holders: Mutex::default() })
     }
 
     pub fn resident_bytes(&self) -> usize {
         self.resident_pages.load(Relaxed) * PAGE_BYTES
+    }
+
+    /// Releases files until this many more pages fit. Claims take at most half, so that reads can always get on.
+    fn make_room(&self, pages: usize, holders: &mut Holders) {
+        let pages_max = self.pages_max - self.claimed_pages.load(Relaxed).min(self.pages_max / 2);
+        while self.resident_pages.load(Relaxed) + pages > pages_max
+            && let Some(victim) = holders.take_victim()
+        {
+            victim.upgrade().inspect(|victim| victim.release());
+        }
+    }
+}
+
+/// The share of a cache that a store takes for segments' memory that cannot be released.
+pub(crate) struct Claim {
+    cache: Arc<Cache>,
+    pages: AtomicUsize,
+}
+
+impl Claim {
+    pub fn new(cache: Arc<Cache>) -> Claim {
+        Claim { cache, pages: 0.into() }
+    }
+
+    pub fn set(&self, bytes: usize) {
+        let (pages, mut holders) = (bytes / PAGE_BYTES, self.cache.holders.lock());
+        self.cache.claimed_pages.fetch_add(pages, Relaxed);
+        self.cache.claimed_pages.fetch_sub(self.pages.swap(pages, Relaxed), Relaxed);
+        self.cache.make_room(0, &mut holders);
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.cache.claimed_pages.fetch_sub(*self.pages.get_mut(), Relaxed);
     }
 }
 
@@ -249,11 +286,7 @@ impl Pages {
             return Ok(());
         };
         let mut holders = cache.holders.lock();
-        while cache.resident_pages.load(Relaxed) >= cache.pages_max
-            && let Some(victim) = holders.take_victim()
-        {
-            victim.upgrade().inspect(|victim| victim.release());
-        }
+        cache.make_room(1, &mut holders);
         if !self.verified[page].swap(true, Relaxed) {
             cache.resident_pages.fetch_add(1, Relaxed);
             if self.resident_pages.fetch_add(1, Relaxed) == 0 {

@@ -19,7 +19,7 @@ use crate::fault::{Fault, Result};
 use crate::folder::{Durable, Files, Folder, MISSING, Written};
 use crate::manifest::{Checkpoint, MANIFEST_NAME, Recovered, Tables, segment_name};
 use crate::merge::{Merge, Merged};
-use crate::pages::Cache;
+use crate::pages::{Cache, Claim};
 use crate::part::Part;
 use crate::parts::Parts;
 use crate::policy::{self, Pace, ROW_SIZE_MIN};
@@ -43,6 +43,7 @@ pub struct Store {
     editor: Mutex<()>,
     published: RwLock<Tables>,
     activity: Mutex<Activity>,
+    claim: Claim,
     sequence: AtomicU64,
     /// How many files the ticks have asked about.
     watched: AtomicUsize,
@@ -83,6 +84,7 @@ impl Store {
             editor: Mutex::default(),
             published: tables.into(),
             activity: Mutex::default(),
+            claim: Claim::new(cache.clone()),
             sequence: 0.into(),
             watched: 0.into(),
             merged_size_max: SEGMENT_BSON_BYTES_MAX,
@@ -235,7 +237,8 @@ impl Store {
     /// To be called about once a second. It seals the memtables of tables that have gone quiet, and says whether
     /// there were any. It also notices files that another program has written to, whose pages must be checked again.
     pub fn tick(&self) -> Result<bool> {
-        let files = &self.census().mapped;
+        let Census { mapped: files, held_bytes, .. } = &*self.census();
+        self.claim.set(*held_bytes);
         let count = files.len().min(WATCHED_FILES_MAX);
         for turn in (self.watched.fetch_add(count, Relaxed)..).take(count) {
             Some(&files[turn % files.len()]).filter(|pages| pages.is_suspect()).inspect(|pages| pages.distrust());

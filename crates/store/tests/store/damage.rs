@@ -243,6 +243,21 @@ fn reading_stays_within_the_cache() {
     assert_eq!(cache.resident_bytes(), 0);
 }
 
+#[test]
+fn unwritten_segments_take_room_from_the_cache_until_they_are_written() {
+    let (disk, cache) = (stored(), Cache::new(448 << 10));
+    let store = read_store(&disk, &cache).unwrap();
+    let all_bytes = cache.resident_bytes();
+    edit(&store, |table| table.add_segment(segment(&scan(60_000)[30_000..], table.layout())));
+    store.tick().unwrap();
+    assert!(cache.resident_bytes() <= 256 << 10 && all_bytes > 256 << 10);
+
+    store.write_checkpoint(store.capture(2, Bytes::new())).unwrap();
+    store.tick().unwrap();
+    store.table(TABLE).unwrap().parts()[..3].iter().for_each(|part| read_segment(part.segment()).unwrap());
+    assert_eq!(cache.resident_bytes(), all_bytes);
+}
+
 /// Fails every operation after a set number, until it is given more.
 struct FailingDisk {
     disk: MemoryDisk,
