@@ -5,7 +5,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -30,6 +30,8 @@ pub(crate) struct Machine {
     exclusive: Arc<Mutex<()>>,
     /// The last entry that the state machine was given, which a checkpoint must reach.
     given_index: Arc<AtomicU64>,
+    /// Whether anyone waits for the newest entries, and so for all that are queued before them.
+    is_awaited: Arc<AtomicBool>,
     queue: UnboundedSender<Work>,
 }
 
@@ -39,28 +41,25 @@ enum Work {
     Install { snapshot: Snapshot, done: oneshot::Sender<()> },
 }
 
-#[derive(Clone, Copy)]
-enum Urgency {
-    Awaited,
-    Unawaited,
-}
-
 impl Machine {
     /// Starts the task that applies entries. It runs until the replica stops.
     pub fn start(group: Group, state: Arc<dyn StateMachine>) -> Self {
         let (queue, work) = unbounded_channel();
-        let machine = Self { group, state, exclusive: Arc::default(), given_index: Arc::default(), queue };
+        let (exclusive, given_index, is_awaited) = Default::default();
+        let machine = Self { group, state, exclusive, given_index, is_awaited, queue };
         machine.group.spawn(machine.clone().run(work));
         machine
     }
 
     /// Queues committed entries. Each proposer is then told the index that is paired with it.
     pub fn apply(&self, entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(u64, Answer)>) {
+        self.is_awaited.store(true, Relaxed);
         let _ = self.queue.send(Work::Apply { entries, proposers });
     }
 
     /// Queues committed entries that nobody waits for.
     pub fn follow(&self, entries: Vec<raft::eraftpb::Entry>) {
+        self.is_awaited.store(false, Relaxed);
         let _ = self.queue.send(Work::Follow(entries));
     }
 
@@ -118,10 +117,10 @@ impl Machine {
                             Err(_) => break,
                         }
                     }
-                    held = held.max(self.apply_after(held, entries, Urgency::Unawaited).await?);
+                    held = held.max(self.apply_after(held, entries).await?);
                 }
                 Work::Apply { entries, proposers } => {
-                    held = held.max(self.apply_after(held, entries, Urgency::Awaited).await?);
+                    held = held.max(self.apply_after(held, entries).await?);
                     proposers.into_iter().for_each(|(index, proposer)| _ = proposer.send(Ok(index)));
                 }
                 Work::Install { snapshot, done } => {
@@ -140,7 +139,7 @@ impl Machine {
     }
 
     /// Returns the index of the last entry.
-    async fn apply_after(&self, held: u64, committed: Vec<raft::eraftpb::Entry>, urgency: Urgency) -> Option<u64> {
+    async fn apply_after(&self, held: u64, committed: Vec<raft::eraftpb::Entry>) -> Option<u64> {
         let last_index = committed.last().expect("a batch has entries").index;
         let concerns_raft = committed.iter().any(|entry| wire::time_micros(entry).is_none());
         let is_heavy = data_bytes(&committed) >= HEAVY_BATCH_BYTES;
@@ -151,7 +150,7 @@ impl Machine {
             .collect();
         if let Some(last) = entries.last() {
             let mut has_stalled = false;
-            while let Err(fault) = self.attempt(&entries, is_heavy, urgency).await? {
+            while let Err(fault) = self.attempt(&entries, is_heavy).await? {
                 self.outlast("applying an entry", &fault)?;
                 self.group.report(GroupEvent::ApplyStalled(Some(format!("an entry cannot be applied: {fault}"))));
                 has_stalled = true;
@@ -169,14 +168,13 @@ impl Machine {
         Some(last_index)
     }
 
-    async fn attempt(&self, entries: &Arc<[Entry]>, is_heavy: bool, urgency: Urgency) -> Option<Result<(), Fault>> {
+    async fn attempt(&self, entries: &Arc<[Entry]>, is_heavy: bool) -> Option<Result<(), Fault>> {
         let (state, entries) = (self.state.clone(), entries.clone());
         let apply = move || guarded(|| state.apply(&entries));
-        match urgency {
-            Urgency::Unawaited => self.group.bulk(apply).await,
-            Urgency::Awaited if is_heavy => Some(self.group.host().workers.heavy(apply)),
-            Urgency::Awaited => Some(apply()),
+        if !self.is_awaited.load(Relaxed) {
+            return self.group.bulk(apply).await;
         }
+        Some(if is_heavy { self.group.host().workers.heavy(apply) } else { apply() })
     }
 
     /// Stops the replica and returns `None`, unless the disk is merely full.

@@ -11,6 +11,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
+/// If another program keeps the core for longer than this, nobody watches the sockets meanwhile, so sleeping is quicker.
+const ABSENCE_MAX: Duration = Duration::from_millis(1);
+const CROWDED_PAUSE: Duration = Duration::from_millis(200);
+
 pub(super) struct Vigil {
     started: Instant,
     /// When to stop polling, counted from `started`.
@@ -37,7 +41,11 @@ impl Vigil {
             self.roused.notified().await;
             while self.now_nanos() < self.end_nanos.load(Relaxed) && is_core_spare() {
                 // The client may be waiting for this very core.
+                let left = Instant::now();
                 std::thread::yield_now();
+                if left.elapsed() > ABSENCE_MAX {
+                    tokio::time::sleep(CROWDED_PAUSE).await;
+                }
                 // The runtime looks at its sockets before it comes back here.
                 tokio::task::yield_now().await;
             }
