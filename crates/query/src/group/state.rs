@@ -116,12 +116,11 @@ impl State {
                         false
                     }
                     (_, None) | (Accumulator::Last, _) => true,
-                    (Accumulator::Min | Accumulator::Earliest, Some(least)) => {
-                        order::compare(value, least.as_value()).is_lt()
-                    }
-                    (Accumulator::Max | Accumulator::Latest, Some(greatest)) => {
-                        order::compare(value, greatest.as_value()).is_gt()
-                    }
+                    (Accumulator::Min, Some(least)) => order::compare(value, least.as_value()).is_lt(),
+                    (Accumulator::Max, Some(greatest)) => order::compare(value, greatest.as_value()).is_gt(),
+                    // The values must not break a tie, or two accumulators could choose different documents.
+                    (Accumulator::Earliest, Some(held)) => rank(value) < rank(held.as_value()),
+                    (Accumulator::Latest, Some(held)) => rank(value) >= rank(held.as_value()),
                     _ => false,
                 };
                 if replaces {
@@ -207,6 +206,11 @@ impl State {
             _ => 0,
         }
     }
+}
+
+/// The sort key in a value of [`crate::Expr::Ranked`].
+fn rank(ranked: Value<'_>) -> Option<&[u8]> {
+    Doc::trusted(ranked.bytes).values().next()?.as_text()
 }
 
 fn array<'a>(values: impl Iterator<Item = Value<'a>>) -> ValueBuf {

@@ -33,6 +33,8 @@ pub enum Feed {
     Extremes {
         rows: usize,
         ranks: usize,
+        /// Ranks of different types do not compare as their doubles do, so they must not share a list.
+        rank_type: Scalar,
         greatest: bool,
     },
     /// The kernel's key has one more part, which says which branch a group's rows took.
@@ -52,7 +54,12 @@ impl Feed {
             let rank = compiler.operand(&rank)?;
             compiler.refuse_nan(rank);
             let greatest = first.descending != (*accumulator == Accumulator::Latest);
-            return Some(Feed::Extremes { rows, ranks: position_in(&mut inputs.lists, rank.0), greatest });
+            return Some(Feed::Extremes {
+                rows,
+                ranks: position_in(&mut inputs.lists, rank.0),
+                rank_type: rank.1,
+                greatest,
+            });
         }
         if let Some(column) = compiler.wide_column(argument) {
             return Some(Feed::Stored(rows(compiler), column));
@@ -147,7 +154,7 @@ impl Feed {
                 }
             }
             (&Feed::Documents(list), _) => evaluate(state, offered(list)[0])?,
-            (&Feed::Extremes { rows, ranks, greatest }, _) => {
+            (&Feed::Extremes { rows, ranks, greatest, .. }, _) => {
                 let (rows, ranks, mut pace) = (group.lists[rows], group.lists[ranks], Pace::default());
                 let better = |best: f64, rank: f64| if greatest == (rank > best) { rank } else { best };
                 let best = ranks.iter().copied().reduce(better);

@@ -269,6 +269,31 @@ fn a_group_can_do_the_work_of_a_sort() {
     assert!(taken_percent > 25, "{taken_percent}");
 }
 
+/// The first and the last `a` and `b` of one segment's documents, in order of `t`.
+fn ends_by_rank(documents: &[Document]) -> Vec<i64> {
+    let mut table = Table::new(Arc::new(Layout::new(None, Vec::new())));
+    documents.iter().for_each(|doc| table.insert(encode(doc.clone()).as_doc()));
+    table.seal().unwrap();
+    let spec = doc! { "_id": null, "p": { "$first": "$a" }, "q": { "$first": "$b" }, "r": { "$last": "$a" }, "s": { "$last": "$b" } };
+    let sort = Sort::parse(encode(doc! { "t": 1 }).as_doc()).unwrap();
+    let spec = GroupSpec::parse(encode(spec).as_doc()).unwrap().after_sort(&sort).unwrap();
+    let found = results(&spec, group(&table, &Filter::ALL, &spec, &budget(Workers::inline(), 1 << 30)).unwrap());
+    found[0].as_doc().values().filter_map(Value::to_i64).collect()
+}
+
+#[test]
+fn ranks_of_different_types_keep_the_order_of_their_types() {
+    let ranks = [bson!(5), bson!("a"), bson!(true), bson!(DateTime::from_millis(-1))];
+    let documents: Vec<_> = ranks.iter().zip(0..).map(|(t, id)| doc! { "_id": id, "t": t, "a": id, "b": id }).collect();
+    assert_eq!(ends_by_rank(&documents), [0, 0, 3, 3]);
+}
+
+#[test]
+fn where_ranks_tie_every_accumulator_takes_the_same_document() {
+    let ends = ends_by_rank(&[1, 2, 3].map(|a| doc! { "_id": 0, "t": 0, "a": a, "b": -a }));
+    assert_eq!([ends[0], ends[2]], [-ends[1], -ends[3]]);
+}
+
 #[test]
 fn a_group_can_do_the_work_of_a_projection() {
     let project: Before = |random, spec, documents| {
