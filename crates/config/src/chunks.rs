@@ -110,7 +110,7 @@ impl Leader {
         }
         let compliant = match request.namespace.as_str() {
             "" => false,
-            name => self.is_settled(&require_sharded(name, self.catalog()?.named(name).cloned())?.0).await?,
+            name => self.is_settled(&require_sharded(name, self.catalog()?.undropped(name).cloned())?.0).await?,
         };
         let catalog = self.catalog()?;
         let rounds = self.server.rounds.load(Relaxed);

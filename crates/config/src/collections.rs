@@ -63,7 +63,7 @@ impl Leader {
         namespace::check(&request.namespace)?;
         let (mut name, mut temporary) = (request.namespace, None);
         if request.temporary {
-            check_replaceable(self.catalog()?.named(&name))?;
+            check_replaceable(self.catalog()?.undropped(&name))?;
             // The name comes from the request, so a repeat finds the same collection.
             let own_name = namespace::temporary(namespace::database_of(&name), request.request_id);
             let expiry_seconds = (self.server.host.clock.wall() + TEMPORARY_LIFETIME).as_secs();
@@ -88,7 +88,7 @@ impl Leader {
     ) -> Result<Arc<Collection>> {
         let shard = self.primary_shard(namespace::database_of(name)).await?;
         let catalog = self.catalog()?;
-        let indexes = match temporary.as_ref().and_then(|temporary| catalog.named(&temporary.replaces)) {
+        let indexes = match temporary.as_ref().and_then(|temporary| catalog.undropped(&temporary.replaces)) {
             Some(replaced) => replaced.record.info.indexes.clone(),
             None => vec![Bytes::copy_from_slice(IndexSpec::id().definition().as_bytes())],
         };
@@ -192,7 +192,7 @@ impl Leader {
         join_all(drops).await.into_iter().collect::<Result<()>>()?;
         // A drop is answered before its collection has left the catalog.
         let catalog = self.catalog()?;
-        let leaving = catalog.collections_in(&request.database).filter(|it| it.record.work == Some(Work::Drop(())));
+        let leaving = catalog.collections_in(&request.database).filter(|it| it.is_dropping());
         let turns: Vec<_> = leaving.map(|it| async { self.turn_of(it.id()).await.map(drop) }).collect();
         join_all(turns).await.into_iter().collect::<Result<()>>()?;
         if self.catalog()?.databases.contains_key(&request.database) {

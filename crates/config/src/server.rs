@@ -22,7 +22,6 @@ use tokio::time::sleep;
 use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
 use crate::files::FOLDER;
-use crate::format::Work;
 use crate::leader::{Leader, Turns};
 use crate::machine::Machine;
 use crate::reconciler::Reports;
@@ -153,9 +152,8 @@ impl Leader {
                     Some(name) => catalog.named(&format!("{}.{name}", list.database)).into_iter().collect(),
                     None => catalog.collections_in(&list.database).collect(),
                 };
-                let records = collections.into_iter().map(|collection| &collection.record);
-                let listed = records.filter(|record| record.temporary.is_none() && record.work != Some(Work::Drop(())));
-                Answer::Collections(CollectionList { collections: listed.map(|record| record.info.clone()).collect() })
+                let listed = collections.into_iter().filter(|it| it.record.temporary.is_none() && !it.is_dropping());
+                Answer::Collections(CollectionList { collections: listed.map(|it| it.record.info.clone()).collect() })
             }
             Kind::DecideMigration(it) => Answer::Decision(MigrationDecision { committed: self.decide(it).await? }),
             Kind::CreateCollection(it) => Answer::Routes(self.serve(|leader| leader.create_collection(it)).await?),

@@ -55,6 +55,11 @@ impl Collection {
         }
     }
 
+    /// A drop cannot be called off, so clients are to see nothing of such a collection.
+    pub fn is_dropping(&self) -> bool {
+        self.record.work == Some(Work::Drop(()))
+    }
+
     /// Whether routes would mislead until the pending work is finished.
     pub fn is_in_flux(&self) -> bool {
         match &self.record.work {

@@ -33,7 +33,7 @@ impl Catalog {
         let databases = self.databases.iter().filter(|(_, primary)| **primary == shard);
         let mut remains =
             Removal { databases: databases.map(|(name, _)| name.clone()).collect(), ..Removal::default() };
-        for collection in self.collections() {
+        for collection in self.collections().filter(|collection| !collection.is_dropping()) {
             let count = if collection.is_sharded() { &mut remains.chunks } else { &mut remains.collections };
             *count += collection.chunks.chunk_count_on(shard) as u64;
         }

@@ -92,6 +92,11 @@ impl Catalog {
         self.collection(*self.names.get(namespace)?)
     }
 
+    /// As [`Self::named`], for a caller that does not hold the turn and so may meet a drop that is unfinished.
+    pub fn undropped(&self, namespace: &str) -> Option<&Arc<Collection>> {
+        self.named(namespace).filter(|collection| !collection.is_dropping())
+    }
+
     pub fn collections(&self) -> impl Iterator<Item = &Arc<Collection>> {
         self.collections.values()
     }

@@ -232,6 +232,19 @@ async fn a_dropped_collection_is_gone_at_once_for_every_request() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_replacement_inherits_nothing_from_a_collection_that_was_just_dropped() {
+    let cluster = Cluster::start().await;
+    cluster.routes(hashed()).await;
+    cluster.ask(index(rawdoc! { "key": { "q": 1 } })).await.unwrap();
+    cluster.ask(Kind::DropCollection(DropCollection { collection_id: 1 })).await.unwrap();
+    let status = Kind::ControlBalancer(ControlBalancer { enabled: None, namespace: "db.c".into() });
+    assert_eq!(cluster.ask(status).await, Err(Code::NamespaceNotFound));
+    let collection_id = cluster.routes(create(7, true)).await.unwrap().collection.id;
+    let renamed = cluster.routes(Kind::RenameOver(RenameOver { collection_id })).await.unwrap();
+    assert_eq!(renamed.collection.indexes.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_temporary_collection_is_unlisted_and_expires() {
     let cluster = Cluster::start().await;
     cluster.routes(create(7, true)).await;
