@@ -116,13 +116,13 @@ impl StateMachine for Machine {
     fn snapshot(&self) -> Result<Snapshot, Fault> {
         let catalog = self.catalog();
         let file =
-            SnapshotFile { name: files::WHOLE.to_owned(), contents: files::encode(&catalog.checkpoint()).into() };
+            SnapshotFile { name: files::WHOLE.to_owned(), contents: Arc::new(files::encode(&catalog.checkpoint())) };
         Ok(Snapshot { index: catalog.applied_index, files: vec![file] })
     }
 
     fn install(&self, snapshot: Snapshot) -> Result<(), Fault> {
         let file = snapshot.files.first().ok_or("the catalog's snapshot has no file")?;
-        let mut catalog = Catalog::restore(files::decode(files::WHOLE, &file.contents)?);
+        let mut catalog = Catalog::restore(files::decode(files::WHOLE, file.contents.bytes())?);
         catalog.applied_index = snapshot.index;
         let catalog = Arc::new(catalog);
         let mut files = self.files.lock();

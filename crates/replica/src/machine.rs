@@ -1,6 +1,9 @@
 //! What a group replicates.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
+use stipple_host::Mapped;
 
 /// A local failure, such as a disk error. It stops the replica, and never becomes a result.
 pub type Fault = Box<dyn std::error::Error + Send + Sync>;
@@ -35,8 +38,8 @@ pub struct Snapshot {
 pub struct SnapshotFile {
     /// Unique within the snapshot.
     pub name: String,
-    /// Usually a mapped file, so that a snapshot need not fit in memory.
-    pub contents: Bytes,
+    /// Whoever reads it releases it afterwards, so that a snapshot need not fit in memory.
+    pub contents: Arc<dyn Mapped>,
 }
 
 /// State that changes only by applying entries in order. An error or a panic stops the replica, with two exceptions:

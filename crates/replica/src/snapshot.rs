@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use stipple_host::{Disk, FileWriter, Mapped};
+use stipple_host::{Disk, FileWriter};
 use stipple_proto::replica_request::Body;
 use stipple_proto::{ReplicaRequest, ReplicaResponse, SnapshotEnd, SnapshotPiece};
 use stipple_rpc::{Error, GroupClient, GroupId, ReplicaId, Service, node_of};
@@ -48,16 +48,15 @@ impl Transfer {
         let base = base.ok_or_else(|| Error::internal("the log no longer reaches back to the snapshot"))?;
         let transfer = self.group.host().random();
         let (leader, term, to, mut pieces) = (self.leader, self.term, self.to, 0);
-        for SnapshotFile { name, mut contents } in snapshot.files {
-            loop {
-                let piece = contents.split_to(contents.len().min(self.piece_bytes_max));
-                let piece = SnapshotPiece { transfer, sequence: pieces, name: name.clone(), contents: piece, to };
-                self.call(Body::Piece(piece)).await?;
+        for SnapshotFile { name, contents: file } in snapshot.files {
+            let bytes = file.bytes();
+            for piece in bytes.chunks(self.piece_bytes_max).chain(bytes.is_empty().then_some(bytes)) {
+                let contents = Bytes::copy_from_slice(piece);
+                self.call(Body::Piece(SnapshotPiece { transfer, sequence: pieces, name: name.clone(), contents, to }))
+                    .await?;
                 pieces += 1;
-                if contents.is_empty() {
-                    break;
-                }
             }
+            file.release();
         }
         self.call(Body::End(SnapshotEnd { transfer, pieces, leader, term, base: Some(base), to })).await
     }
@@ -170,8 +169,7 @@ impl Staging {
         }
         self.expect(transfer, pieces)?;
         let map = |(number, name): (usize, &String)| {
-            let contents = Bytes::from_owner(Contents(self.disk.map(&self.folder.join(number.to_string()))?));
-            Ok(SnapshotFile { name: name.clone(), contents })
+            Ok(SnapshotFile { name: name.clone(), contents: self.disk.map(&self.folder.join(number.to_string()))? })
         };
         let files = self.names.iter().enumerate().map(map).collect::<io::Result<_>>()?;
         self.clear()?;
@@ -187,13 +185,5 @@ impl Staging {
         (self.pieces, self.file) = (0, None);
         self.names.clear();
         self.disk.remove_folder(&self.folder)
-    }
-}
-
-struct Contents(Arc<dyn Mapped>);
-
-impl AsRef<[u8]> for Contents {
-    fn as_ref(&self) -> &[u8] {
-        self.0.bytes()
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use stipple_host::Disk;
+use stipple_host::{Disk, Mapped};
 
 use crate::fault::{Fault, Result};
 use crate::format::FileRecord;
@@ -174,7 +174,12 @@ impl Folder {
     fn map(&self, file: u64) -> Result<Arc<Segment>> {
         let name = segment_name(file);
         let file = self.on(&name, |disk, path| disk.map(path))?;
-        Segment::mapped(self.display(&name), Mapping { file, cache: self.cache.clone() })
+        self.open_segment(self.display(&name), file)
+    }
+
+    /// The pages that are read of it count against the cache.
+    pub fn open_segment(&self, name: String, file: Arc<dyn Mapped>) -> Result<Arc<Segment>> {
+        Segment::mapped(name, Mapping { file, cache: self.cache.clone() })
     }
 
     fn map_or_stand_in(&self, record: FileRecord) -> Result<Arc<Segment>> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, IndexSpec, ShardKey};
+use stipple_host::Mapped;
 
 use crate::fault::{Fault, Result};
 use crate::format::{FileRecord, Manifest, PartRecord, TableRecord, Trailer};
@@ -44,16 +45,17 @@ impl Checkpoint {
         self.beside.applied_index
     }
 
-    /// The state as named files for `Store::install`. It reads and checks every segment, but copies none.
-    pub fn snapshot(&self) -> Result<Vec<(String, Bytes)>> {
+    /// The state as named files for `Store::install`. It reads and checks every segment, but copies none. Release
+    /// each file after reading it.
+    pub fn snapshot(&self) -> Result<Vec<(String, Arc<dyn Mapped>)>> {
         self.tables.values().try_for_each(|table| table.usable())?;
         let mut files = Vec::new();
         let manifest = self.encode(|part| {
             let file = files.len() as u64 + 1;
-            files.push((segment_name(file), part.segment.bytes()?));
+            files.push((segment_name(file), part.segment.lanes.pages.lend()?));
             Ok(file)
         })?;
-        files.push((MANIFEST_NAME.to_owned(), manifest.into()));
+        files.push((MANIFEST_NAME.to_owned(), Arc::new(manifest)));
         Ok(files)
     }
 

@@ -243,6 +243,12 @@ impl Pages {
         Ok(self.file.clone())
     }
 
+    /// The same, for a reader that comes to it later. The cache may have let it go by then, so that reader releases it.
+    pub fn lend(self: &Arc<Self>) -> Result<Arc<dyn Mapped>> {
+        self.file()?;
+        Ok(Arc::new(Lent(self.clone())))
+    }
+
     /// What follows the data, checked.
     pub fn trailer(&self) -> Result<&[u8]> {
         let trailer = self.load(self.data_bytes..self.file.len())?;
@@ -303,6 +309,18 @@ impl Pages {
             cache.resident_pages.fetch_sub(self.resident_pages.swap(0, Relaxed), Relaxed);
             file.release();
         }
+    }
+}
+
+struct Lent(Arc<Pages>);
+
+impl Mapped for Lent {
+    fn bytes(&self) -> &[u8] {
+        &self.0.file
+    }
+
+    fn release(&self) {
+        self.0.distrust();
     }
 }
 

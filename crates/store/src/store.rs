@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use smallvec::SmallVec;
-use stipple_host::Disk;
+use stipple_host::{Disk, Mapped};
 
 use crate::activity::Activity;
 use crate::census::Census;
@@ -24,7 +24,7 @@ use crate::part::Part;
 use crate::parts::Parts;
 use crate::policy::{self, Pace, ROW_SIZE_MIN};
 use crate::scrub::{ScrubPlace, Scrubbed};
-use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
+use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX};
 use crate::table::Table;
 
 /// Under writes, a checkpoint is due once it would write or remove this much. During a load that leaves most small
@@ -212,19 +212,20 @@ impl Store {
     }
 
     /// Replaces everything with the files of `Checkpoint::snapshot`, durably and atomically.
-    pub fn install(&self, files: Vec<(String, Bytes)>) -> Result<Recovered> {
-        let files: BTreeMap<String, Bytes> = files.into_iter().collect();
+    pub fn install(&self, files: Vec<(String, Arc<dyn Mapped>)>) -> Result<Recovered> {
+        let files: BTreeMap<_, _> = files.into_iter().collect();
         let received = |name: &str| {
             let shown = format!("the snapshot's {name}");
             let bytes = files.get(name).ok_or_else(|| Fault::damaged(&shown, MISSING))?;
             Ok((shown, bytes.clone()))
         };
         let (name, manifest) = received(MANIFEST_NAME)?;
-        let mut checkpoint = Checkpoint::decode(&name, &manifest, |file| {
-            let (name, bytes) = received(&segment_name(file.number))?;
-            Segment::in_memory(name, bytes).map(Part::new)
-        })?;
         let mut folder = self.folder.lock();
+        // Each segment's pages are checked as it is written.
+        let mut checkpoint = Checkpoint::decode(&name, manifest.bytes(), |file| {
+            let (name, contents) = received(&segment_name(file.number))?;
+            folder.open_segment(name, contents).map(Part::new)
+        })?;
         checkpoint.sequence = self.next_sequence();
         let written = self.write(&mut folder, &checkpoint)?;
         let mut edit = self.edit();

@@ -95,7 +95,8 @@ impl StateMachine for List {
         let numbers = self.current.lock();
         let files =
             [("time", encode(&[numbers.time_micros])), ("empty", Bytes::new()), ("values", encode(&numbers.values))];
-        let files = files.map(|(name, contents)| SnapshotFile { name: name.to_owned(), contents });
+        let files =
+            files.map(|(name, contents)| SnapshotFile { name: name.to_owned(), contents: Arc::new(contents.to_vec()) });
         Ok(Snapshot { index: numbers.index, files: files.into() })
     }
 
@@ -104,7 +105,7 @@ impl StateMachine for List {
             return Err(NoSpace.into());
         }
         let mut files: BTreeMap<_, _> =
-            snapshot.files.iter().map(|file| (&*file.name, decode(&file.contents))).collect();
+            snapshot.files.iter().map(|file| (&*file.name, decode(file.contents.bytes()))).collect();
         assert!(files["empty"].is_empty());
         let values = files.remove("values").unwrap();
         *self.current.lock() = Numbers { index: snapshot.index, time_micros: files["time"][0], values };

@@ -243,6 +243,51 @@ fn reading_stays_within_the_cache() {
     assert_eq!(cache.resident_bytes(), 0);
 }
 
+/// Counts the bytes that have been read and not released, among all the files that share `held_bytes`.
+struct Staged {
+    bytes: Vec<u8>,
+    own_bytes: AtomicUsize,
+    held_bytes: Arc<AtomicUsize>,
+    peak_bytes: Arc<AtomicUsize>,
+}
+
+impl Mapped for Staged {
+    fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    fn load(&self, range: std::ops::Range<usize>) -> io::Result<()> {
+        self.own_bytes.fetch_add(range.len(), Relaxed);
+        self.peak_bytes.fetch_max(self.held_bytes.fetch_add(range.len(), Relaxed) + range.len(), Relaxed);
+        Ok(())
+    }
+
+    fn release(&self) {
+        self.held_bytes.fetch_sub(self.own_bytes.swap(0, Relaxed), Relaxed);
+    }
+}
+
+#[test]
+fn an_install_stays_within_the_cache_and_refuses_a_damaged_page() {
+    let (donor, [held_bytes, peak_bytes]) = (open(&stored()).0, [(); 2].map(|()| Arc::new(AtomicUsize::new(0))));
+    let staged = |is_damaged: bool| {
+        let files = donor.capture(2, Bytes::new()).snapshot().unwrap().into_iter().map(|(name, file)| {
+            let mut bytes = file.bytes().to_vec();
+            bytes[0] ^= u8::from(is_damaged && name == SECOND.rsplit('/').next().unwrap());
+            let (held_bytes, peak_bytes) = (held_bytes.clone(), peak_bytes.clone());
+            (name, Arc::new(Staged { bytes, own_bytes: 0.into(), held_bytes, peak_bytes }) as Arc<dyn Mapped>)
+        });
+        files.collect::<Vec<_>>()
+    };
+    let store = Store::open(Arc::new(MemoryDisk::default()), Path::new("shard"), &Cache::new(64 << 10)).unwrap().0;
+    assert!(matches!(store.install(staged(true)), Err(Fault::Damaged { .. })) && store.tables().is_empty());
+
+    store.install(staged(false)).unwrap();
+    assert_eq!(store.table(TABLE).unwrap().documents(), 30_000);
+    let (peak_bytes, all_bytes) = (peak_bytes.load(Relaxed), donor.stored_bytes() as usize);
+    assert!(peak_bytes > 0 && peak_bytes < all_bytes * 3 / 4, "{peak_bytes} of {all_bytes}");
+}
+
 #[test]
 fn unwritten_segments_take_room_from_the_cache_until_they_are_written() {
     let (disk, cache) = (stored(), Cache::new(448 << 10));
