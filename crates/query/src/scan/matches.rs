@@ -141,7 +141,7 @@ impl Matches {
         }
         while self.parts_planned < parts && planner.units.is_empty() && !planner.effort.is_long() {
             let access = planner.access(self.parts_planned)?;
-            planner.add_some(self.parts_planned, access, self.sought)?;
+            planner.add_first(self.parts_planned, access, self.sought)?;
             self.parts_planned += 1;
         }
         if self.parts_planned == parts {

@@ -196,7 +196,7 @@ impl<'a> Best<'a> {
 }
 
 /// Takes out the units whose bounds come earliest in the order. It is a guess, on which no answer depends.
-fn take_promising(table: &Table, sort: &Sort, units: &mut Vec<Unit>, count: usize) -> Vec<Unit> {
+fn take_promising(table: &Table, sort: &Sort, units: &mut [Unit], count: usize) -> Vec<Unit> {
     let Some(field) = sort.fields.first().filter(|_| units.len() > count) else { return Vec::new() };
     let mut promises = Vec::with_capacity(units.len());
     let part_of = |unit: &Unit| if let Place::Block { part, .. } = unit.place { Some(part) } else { None };

@@ -17,7 +17,7 @@ use crate::{Filter, Pace};
 const SCANNED_ROWS_PER_LISTED: usize = 48;
 const SCANNED_ROWS_PER_MATCH: usize = 16;
 
-const LISTED_ROWS_PER_WANTED_MAX: usize = 512;
+const LISTED_ROWS_PER_WANTED_MAX: usize = 256;
 
 /// A region that meets no more blocks than this is not worth a search of the indexes.
 const FEW_BLOCKS: usize = 4;
@@ -201,30 +201,12 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// Adds any `count` of the matches in a part, or all of them.
-    pub fn add_some(&mut self, part: usize, mut access: Access, count: usize) -> Result<()> {
-        let stored = &self.table.parts()[part];
-        match &access.listing {
-            // Where matches are that common, the first blocks hold enough, and side by side.
-            Some(listing) if listing.rows > count && listing.rows * 4 > access.scanned_rows => access.listing = None,
-            Some(listing) if listing.is_exact && !listing.may_repeat && count <= access.cost_rows(0) => {
-                reached("first of a listing");
-                let mut rows = Vec::new();
-                for (index, mut positions) in listing.positions.iter().cloned() {
-                    while rows.len() < count && !positions.is_empty() {
-                        let (known, end) = (rows.len(), positions.end.min(positions.start + count.max(32)));
-                        index.append_rows(positions.start..end, &mut rows)?;
-                        rows.extract_if(known.., |row| !stored.is_live(*row as usize)).for_each(drop);
-                        positions.start = end;
-                    }
-                }
-                rows.truncate(count);
-                self.add_rows(part, rows, true);
-                return Ok(());
-            }
-            // A scan stops once it has enough, which is likely to be long before a listing could be made.
-            Some(listing) if listing.rows / LISTED_ROWS_PER_WANTED_MAX > count.max(8) => access.listing = None,
-            _ => {}
+    /// Like [`Planner::add`], for a reader that stops after `count` matches. Either way gives rows in their order, so
+    /// pages of one filter never overlap.
+    pub fn add_first(&mut self, part: usize, mut access: Access, count: usize) -> Result<()> {
+        // A scan is likely to have enough long before so long a listing could be made.
+        if access.listing.take_if(|listing| listing.rows / LISTED_ROWS_PER_WANTED_MAX > count.max(8)).is_some() {
+            reached("scan for the first");
         }
         self.add(part, access)
     }

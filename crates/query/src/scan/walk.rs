@@ -16,6 +16,9 @@ use crate::{Filter, Sort};
 /// Rows that fail the filter have no key, so one in this many is checked for being past the end of the walk.
 const FAILURES_PER_CHECK: usize = 16;
 
+const FETCHED_AHEAD_MIN: usize = 32;
+const FETCHED_AHEAD_MAX: usize = 512;
+
 /// An index whose ranges each hold their rows in the order of the first fields of a sort.
 pub(super) struct Order<'a> {
     pub lookup: Lookup<'a>,
@@ -81,6 +84,7 @@ impl Walk<'_, '_> {
         let mut found = Vec::with_capacity(self.count.min(lookup.rows()));
         for range in &lookup.ranges {
             let start = found.len();
+            self.fetch_ahead(range)?;
             let mut step = |position| self.step(position, &mut found, start);
             visit_in_order(lookup.index, *level, descending, range.clone(), &mut step)?;
             if self.steps_left == 0 {
@@ -95,6 +99,19 @@ impl Walk<'_, '_> {
             _ => "filtered walk",
         });
         Ok(Some(found))
+    }
+
+    /// Reads the values that the first keys need all at once, so that their cache misses overlap.
+    fn fetch_ahead(&self, range: &Range<usize>) -> Result<()> {
+        let Order { lookup, level, descending, .. } = self.order;
+        let count = self.count.min(range.len()).min(FETCHED_AHEAD_MAX);
+        if count < FETCHED_AHEAD_MIN || self.bound.is_some() || !lookup.is_exact {
+            return Ok(());
+        }
+        let start = if descending[0] { range.end - count } else { range.start };
+        let positions: Vec<u32> = (start as u32..).take(count).collect();
+        let mut levels = *level..level + descending.len();
+        Ok(levels.try_for_each(|level| lookup.index.visit_values(level, &positions, |_, _| {}))?)
     }
 
     /// Says whether to go on with the range, whose finds begin at `start`.

@@ -43,7 +43,7 @@ fn matches_and_counts_agree_with_a_full_scan() {
 }
 
 #[test]
-fn a_window_holds_distinct_matches_and_a_projection_their_fields() {
+fn a_window_is_a_slice_of_the_matches_and_a_projection_has_their_fields() {
     let projections = [
         doc! { "w": 1, "at": 1 },
         doc! { "_id": 0, "n": 1 },
@@ -53,21 +53,19 @@ fn a_window_holds_distinct_matches_and_a_projection_their_fields() {
         doc! { "o.x": 0, "d": 0 },
         doc! { "s": 1, "twice": { "$literal": 2 } },
     ];
-    for_filters(25, |fixture, filter, matching| {
+    for_filters(25, |fixture, _, matching| {
         let random = &mut fixture.random;
         let (skip, limit) = (pick(random, &[0, 0, 3, 1500]), pick(random, &[0, 1, 5, 300]));
         let (projection, condition) = (pick(random, &projections), fixture.condition_used.clone());
         let command = doc! { "find": "c", "filter": condition, "skip": skip as i64, "limit": limit as i64 };
         let whole = fixture.run(command.clone());
-        let count = matching.len().saturating_sub(skip).min(if limit == 0 { usize::MAX } else { limit });
-        let mut distinct = by_id(whole.clone());
-        distinct.dedup();
-        assert!(whole.len() == count && distinct.len() == count, "{command}");
-        assert!(whole.iter().all(|doc| filter.matches(doc.as_doc()).unwrap()), "{command}");
+        let all = fixture.run(doc! { "find": "c", "filter": fixture.condition_used.clone() });
+        assert!(whole.iter().eq(all.iter().skip(skip).take(if limit == 0 { usize::MAX } else { limit })), "{command}");
+        assert!(by_id(all) == matching, "{command}");
 
         let parsed = Projection::parse(encode(projection.clone()).as_doc()).unwrap();
         let projected = fixture.run(command.into_iter().chain(doc! { "projection": projection }).collect());
         assert!(projected.into_iter().eq(whole.iter().map(|doc| parsed.apply(doc.as_doc()).unwrap())), "{parsed:?}");
     });
-    assert_reached(&["first of a listing"]);
+    assert_reached(&["scan for the first"]);
 }
