@@ -18,6 +18,8 @@ use crate::standing::Standing;
 
 /// How long a request waits for a migration to settle before it is sent back.
 const FREEZE_WAIT: Duration = Duration::from_millis(250);
+/// Merely planning a larger query, such as one with a long `$in`, would hold up heartbeats.
+const SMALL_QUERY_BYTES_MAX: usize = 64 << 10;
 
 impl Service for Shard {
     type Request = ShardRequest;
@@ -51,6 +53,10 @@ impl Shard {
     async fn answer(self: &Arc<Self>, request: Kind) -> Result<Answer> {
         let done = |()| Answer::Done(ShardDone {});
         Ok(match request {
+            Kind::Read(request) if request.spec.len() > SMALL_QUERY_BYTES_MAX => {
+                let shard = self.clone();
+                Answer::Batch(self.host.workers.bulk(Box::pin(async move { shard.read(request).await })).await?)
+            }
             Kind::Read(request) => Answer::Batch(self.read(request).await?),
             Kind::GetMore(request) => Answer::Batch(self.get_more(request).await?),
             Kind::KillCursor(request) => {
