@@ -45,8 +45,8 @@ impl Checkpoint {
         self.beside.applied_index
     }
 
-    /// The state as named files for `Store::install`. It reads and checks every segment, but copies none. Release
-    /// each file after reading it.
+    /// The state as named files, to be copied to another node's `Store::install`. It reads and checks every segment,
+    /// but copies none. Release each file once it is sent.
     pub fn snapshot(&self) -> Result<Vec<(String, Arc<dyn Mapped>)>> {
         self.tables.values().try_for_each(|table| table.usable())?;
         let mut files = Vec::new();

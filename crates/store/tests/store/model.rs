@@ -132,7 +132,9 @@ fn a_store_agrees_with_a_map() {
                     }
                 }
                 20 => {
-                    assert_eq!(store.install(capture().0.snapshot().unwrap()).unwrap(), beside);
+                    let sent = capture().0.snapshot().unwrap().into_iter();
+                    let received = sent.map(|(name, file)| (name, Arc::new(file.bytes().to_vec()) as _));
+                    assert_eq!(store.install(received.collect()).unwrap(), beside);
                     if let Some((stale, ..)) = captured.take() {
                         store.write_checkpoint(stale).unwrap();
                     }
