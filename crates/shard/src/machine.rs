@@ -270,7 +270,8 @@ impl StateMachine for Machine {
     fn apply(&self, entries: &[Entry]) -> Result<(), Fault> {
         let decoded = entries.iter().map(|entry| Change::decode(entry.data.clone()).map(|change| (entry, change)));
         let mut changes = decoded.collect::<Result<Vec<_>, _>>()?;
-        let _applying = self.applying.lock();
+        // A checkpoint holds the lock at low priority, and this may be the only thread that sends heartbeats.
+        let _applying = self.applying.try_lock().unwrap_or_else(|| self.workers.heavy(|| self.applying.lock()));
         for run in changes.chunk_by_mut(|(_, left), (_, right)| !left.alters_standing() && !right.alters_standing()) {
             if run[0].1.alters_standing() {
                 // A small entry can end a migration, and delete a great many rows.
@@ -364,5 +365,31 @@ impl State {
         }
         let dropped = dropped.into_iter().collect();
         Ok(State { collections, dropped, applied_index: recovered.applied_index, expiry_period })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use stipple_host::MemoryDisk;
+    use stipple_store::Cache;
+
+    use super::*;
+
+    #[test]
+    fn other_tasks_run_while_applying_waits_for_a_checkpoint() {
+        let mut host = Host::simulated(MemoryDisk::default(), 0);
+        host.workers = Workers::pool();
+        let (store, recovered) = Store::open(host.disk.clone(), "shard".as_ref(), &Cache::new(1 << 20)).unwrap();
+        let machine = Arc::new(Machine::new(store, recovered, &host).unwrap());
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let ((beat, heard), waiter) = (std::sync::mpsc::channel(), machine.clone());
+        let _capturing = machine.applying.lock();
+        runtime.spawn(async move {
+            tokio::spawn(async move { beat.send(()) });
+            waiter.apply(&[])
+        });
+        heard.recv_timeout(Duration::from_secs(60)).expect("the only serving thread is blocked");
     }
 }

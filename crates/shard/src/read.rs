@@ -29,8 +29,8 @@ impl Shard {
         self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0, false)
     }
 
-    /// A table on which to evaluate the filter. A donor applies its freeze before it proposes commit, so a read that
-    /// is let through here comes before any write that the recipient takes.
+    /// A table on which to evaluate the filter. A donor bars reads of its frozen keys before it proposes commit, so
+    /// a read that is let through here comes before any write that the recipient takes.
     pub(crate) async fn view(&self, collection: u64, ownership_version: u64, filter: &Filter) -> Result<Arc<Table>> {
         self.group.read_barrier().await?;
         let (standing, table) = self.pin(collection, ownership_version)?;

@@ -28,7 +28,7 @@ pub struct Standing {
     /// The migration that this shard has begun and not yet settled.
     #[prost(message, optional, tag = "6")]
     pub migration: Option<MigrationPlan>,
-    /// Keys that may already belong to the recipient, so that the donor must not serve them.
+    /// Keys that the donor must not write, nor read once it may have proposed their migration's commit.
     #[prost(message, required, tag = "7")]
     pub frozen: KeySet,
 }

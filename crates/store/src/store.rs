@@ -246,13 +246,13 @@ impl Store {
         }
         let mut quiet = self.activity.lock().tick();
         quiet.retain(|&id| self.table(id).is_some_and(|table| !table.memtable().pages().is_empty()));
-        if quiet.is_empty() {
-            return Ok(false);
+        // With an edit for each table, a write waits for one seal, however many tables go quiet together.
+        for &id in &quiet {
+            let mut edit = self.edit();
+            edit.upkeep(id).map_or(Ok(()), Table::seal_live)?;
+            edit.publish();
         }
-        let mut edit = self.edit();
-        quiet.into_iter().try_for_each(|id| edit.upkeep(id).map_or(Ok(()), Table::seal_live))?;
-        edit.publish();
-        Ok(true)
+        Ok(!quiet.is_empty())
     }
 
     /// A merge that is due. Merges may overlap, but all except the first to commit are then wasted.
