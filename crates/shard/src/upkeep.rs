@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use stipple_document::IndexKind;
 use stipple_host::Space;
 use stipple_replica::{NoSpace, StateMachine};
-use stipple_store::{Merge, Pace, Table};
+use stipple_store::{Merge, Pace};
 use tokio::time::sleep;
 
 use crate::Shard;
@@ -125,7 +124,7 @@ impl Shard {
     /// Builds the indexes that the collection's segments lack. Followers get there by their own merges. A segment
     /// that there is no room to rewrite is scanned until there is.
     pub(crate) async fn rebuild(&self, collection: u64) -> Result<()> {
-        while self.machine.store.table(collection).is_some_and(|table| lacks_an_index(&table))
+        while self.machine.store.table(collection).is_some_and(|table| table.lacks_an_index())
             && !self.machine.is_short_of_space()
             && self.merge_once(Some(collection)).await?
         {
@@ -194,13 +193,4 @@ fn plan_merge(machine: &Machine, space: &Space, only_table: Option<u64>) -> Opti
         }
     }
     store.plan_reclaim(space.free_bytes())
-}
-
-fn lacks_an_index(table: &Table) -> bool {
-    table.parts().iter().any(|part| {
-        table.layout().indexes().iter().any(|index| match &index.kind {
-            IndexKind::Ordered(path) => part.segment().index(path).is_none(),
-            IndexKind::Geo(_) => part.segment().spatial(table.layout()).is_none(),
-        })
-    })
 }

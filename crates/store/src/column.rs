@@ -41,12 +41,6 @@ impl<'a> Column<'a> {
         self.lanes.lane(self.of.first_lane)
     }
 
-    /// The least and greatest integer, date or dictionary code in a block, deleted rows included.
-    #[inline]
-    pub fn bounds_i64(self, block: usize) -> (i64, i64) {
-        self.lane().bounds(block)
-    }
-
     /// The least and greatest number in a block, leaving NaN out. Both are NaN when the block holds nothing else.
     #[inline]
     pub fn bounds_f64(self, block: usize) -> (f64, f64) {
@@ -184,7 +178,7 @@ impl<'a> Column<'a> {
     #[inline(always)]
     fn checked_code(self, code: i64) -> Result<u32> {
         let is_known = (0..self.dictionary.entries.into()).contains(&code);
-        self.lanes.pages.require(is_known, "a code is not in its dictionary").map(|()| code as u32)
+        self.lanes.pages.require(is_known, UNKNOWN_CODE).map(|()| code as u32)
     }
 
     #[inline(always)]

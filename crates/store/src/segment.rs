@@ -169,7 +169,12 @@ impl Segment {
                 pages.require(Doc::storable(&document).is_ok(), "a row is not valid BSON")?;
             }
         }
-        pages.require(bytes_left == 0, WRONG_SIZE)
+        pages.require(bytes_left == 0, WRONG_SIZE)?;
+        // A reader may fetch all of a dictionary, and so meet an entry that no row has.
+        let mut columns = (0..self.schema.columns.len()).map(|id| self.column(id));
+        let entries: usize = columns.clone().map(Column::dictionary_len).sum();
+        pages.require(entries as u64 <= self.bson_bytes, "it has more dictionary entries than values")?;
+        columns.try_for_each(|column| (0..column.dictionary_len() as i64).try_for_each(|at| column.entry(at).map(drop)))
     }
 
     /// The first damage that a read or a scrub has found.
@@ -298,5 +303,28 @@ impl Segment {
                 Ok(visit(single_value(path, Doc::trusted(&document)).unwrap_or(Value::NULL)))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::builder::SegmentBuilder;
+
+    #[test]
+    fn a_malformed_entry_that_no_row_has_fails_verification() {
+        let mut builder = SegmentBuilder::new();
+        (0..100).for_each(|id| builder.push(Doc::from(&bson::rawdoc! {"_id": id, "name": "same"})));
+        let mut file = builder.finish(&Layout::default()).to_vec();
+        Segment::from_bytes(file.clone().into()).unwrap().verify().unwrap();
+
+        let (mut header, data_bytes) = SegmentHeader::read("sound", &file).unwrap();
+        header.dictionaries[0].entries += 1;
+        header.lanes[header.dictionaries[0].offsets_lane as usize].rows += 1;
+        file.truncate(data_bytes);
+        header.append_to(&mut file);
+        let forged = Segment::from_bytes(file.into()).unwrap();
+        forged.write_document(0, &mut Vec::new()).unwrap();
+        assert!(forged.write_run(0..100, &mut Vec::new()).is_err() && forged.verify().is_err());
     }
 }

@@ -103,6 +103,14 @@ impl Table {
         self.parts.live_bson_bytes() + self.memtable.live_bytes() as u64
     }
 
+    /// Whether some segment is older than one of the layout's indexes.
+    pub fn lacks_an_index(&self) -> bool {
+        self.parts.iter().any(|Part { segment, .. }| {
+            self.layout.orders().iter().any(|paths| segment.index_in_order(paths).is_none())
+                || self.layout.geo().is_some() && segment.spatial(&self.layout).is_none()
+        })
+    }
+
     pub fn stats(&self) -> Stats {
         let total = |bytes: &dyn Fn(&Segment) -> Option<usize>| -> u64 {
             self.parts.iter().filter_map(|part| bytes(&part.segment)).sum::<usize>() as u64

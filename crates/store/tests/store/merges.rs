@@ -209,3 +209,43 @@ fn a_settled_store_wakes_with_a_write() {
         assert!(store.is_settled() && store.table(TABLE).unwrap().parts().len() == 1);
     }
 }
+
+#[test]
+fn an_index_is_lacking_until_built_even_if_another_starts_alike() {
+    let store = open(&MemoryDisk::default()).0;
+    let keys = [rawdoc! {"R": 1}, rawdoc! {"R": 1, "G": -1}, rawdoc! {"R": 1, "B": 1}, rawdoc! {"Loc": "2d"}];
+    create(&store, layout(None, &[]));
+    edit(&store, |table| table.add_segment(segment(&scan(100), table.layout())));
+    for count in 1..=keys.len() {
+        edit(&store, |table| table.set_layout(layout(None, &keys[..count])));
+        assert!(store.table(TABLE).unwrap().lacks_an_index(), "{count}");
+        assert!(merge_all(&store) == 1 && !store.table(TABLE).unwrap().lacks_an_index());
+    }
+}
+
+#[test]
+fn tiling_settles_on_skewed_and_tied_points_and_keeps_every_row() {
+    const FULL_ROWS: i32 = 34 << 10;
+    let places: [fn(&mut Rng, i32) -> [f64; 2]; 3] = [
+        |random, _| [random.f64().powi(6), random.f64().powi(6)],
+        |random, _| [random.u8(..6), random.u8(..6)].map(f64::from),
+        |random, batch| [random.f64() + f64::from(batch / 4) * 0.3, random.f64() * f64::from(1 + batch % 2).sqrt()],
+    ];
+    for (number, place) in places.into_iter().enumerate() {
+        let (store, random) = (small_store(&MemoryDisk::default(), FULL_ROWS as usize), &mut Rng::with_seed(3));
+        create(&store, layout(None, &[rawdoc! {"Loc": "2d"}]));
+        let document = |id: i32| {
+            let [x, y] = place(random, id / FULL_ROWS);
+            DocBuf::from(rawdoc! {"_id": id, "Loc": [x, y]})
+        };
+        let documents: Vec<DocBuf> = (0..6 * FULL_ROWS).map(document).collect();
+        for batch in documents.chunks(FULL_ROWS as usize) {
+            edit(&store, |table| table.add_segment(segment(batch, table.layout())));
+        }
+        go_quiet(&store);
+        let merges = std::iter::from_fn(|| store.plan_merge()).take(20);
+        let merges = merges.map(|merge| assert!(store.commit_merge(merge.run().unwrap()).unwrap())).count();
+        assert!((1..20).contains(&merges), "places {number} took {merges} merges");
+        assert!(live_documents(&store.table(TABLE).unwrap()) == sorted(documents));
+    }
+}
