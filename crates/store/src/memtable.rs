@@ -15,6 +15,8 @@ const PAGE_BYTES_MAX: usize = 16 << 10;
 /// A memtable that has taken this much, deleted rows included, is due to become a segment.
 const FULL_PAGES: usize = 16;
 const FULL_BYTES: usize = 1 << 20;
+/// A search by `_id` looks at every page, so one long edit must not pile up more than this.
+const PAGES_MAX: usize = 4 * FULL_PAGES;
 
 #[derive(Clone)]
 struct Slots {
@@ -109,6 +111,10 @@ impl Memtable {
 
     pub(crate) fn is_full(&self) -> bool {
         self.taken_rows >= FULL_PAGES * PAGE_SLOTS || self.taken_bytes >= FULL_BYTES
+    }
+
+    pub(crate) fn is_too_long_to_search(&self) -> bool {
+        self.pages.len() > PAGES_MAX
     }
 
     pub(crate) fn push(&mut self, doc: Doc, layout: &Layout) {

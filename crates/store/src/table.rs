@@ -246,6 +246,7 @@ impl Table {
 
     /// Adds a document, in place of the one with its identity if there is one.
     pub fn put(&mut self, doc: Doc) -> Result<()> {
+        self.keep_searchable()?;
         if let Some(row) = self.find_identity(doc)? {
             self.delete_row(row)?;
         }
@@ -255,8 +256,18 @@ impl Table {
 
     /// Says whether there was a row with this identity.
     pub fn delete(&mut self, key: &Key, id: Value) -> Result<bool> {
+        self.keep_searchable()?;
         let Some(row) = self.find(key, id)? else { return Ok(false) };
         self.delete_row(row).map(|()| true)
+    }
+
+    /// Rows that were found before this call may be elsewhere after it.
+    fn keep_searchable(&mut self) -> Result<()> {
+        if self.memtable.is_too_long_to_search() {
+            self.parts.drop_dead(&self.layout);
+            self.seal()?;
+        }
+        Ok(())
     }
 
     /// The row must be live.

@@ -249,3 +249,14 @@ fn tiling_settles_on_skewed_and_tied_points_and_keeps_every_row() {
         assert!(live_documents(&store.table(TABLE).unwrap()) == sorted(documents));
     }
 }
+
+#[test]
+fn a_long_run_of_puts_leaves_little_to_search() {
+    let mut table = Table::new(layout(None, &[]));
+    let document = |id: i32, round: i32| DocBuf::from(rawdoc! {"_id": id, "round": round});
+    for round in 0..10 {
+        (0..3000).for_each(|id| table.put(document(id, round).as_doc()).unwrap());
+        assert!(table.memtable().pages().len() < 70 && table.parts().len() < 4);
+    }
+    assert!(live_documents(&table) == sorted((0..3000).map(|id| document(id, 9)).collect()));
+}
