@@ -258,5 +258,5 @@ fn a_long_run_of_puts_leaves_little_to_search() {
         (0..3000).for_each(|id| table.put(document(id, round).as_doc()).unwrap());
         assert!(table.memtable().pages().len() < 70 && table.parts().len() < 4);
     }
-    assert!(live_documents(&table) == sorted((0..3000).map(|id| document(id, 9)).collect()));
+    assert!(live_documents(&table) == sorted((0..3000).map(|id| document(id, 9))));
 }
