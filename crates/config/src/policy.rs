@@ -1,7 +1,8 @@
 //! Which chunks the balancer moves, as a pure function of sizes.
 //!
 //! A migration always carries less than the gap between its two shards, so it lowers the sum of the squared sizes.
-//! That sum cannot fall for ever: left alone, a collection settles and never oscillates.
+//! That sum cannot fall for ever: left alone, a collection settles and never oscillates. Chunks' sizes are only
+//! estimates, though, so [`Caution`] checks what each migration did.
 
 use crate::ShardId;
 
@@ -36,6 +37,35 @@ pub enum Choice {
     Take,
     Skip,
     Stop,
+}
+
+/// Halves the load after each migration that left the shards no more even. Where documents differ much in size, a chunk
+/// can hold more than the whole gap and not seem to, and would otherwise go to and fro for ever.
+#[derive(Default)]
+pub struct Caution {
+    /// The shards' bytes when a migration was last wanted.
+    before: Vec<u64>,
+    halvings: u32,
+}
+
+impl Caution {
+    /// Judges the last migration by the sizes that have come of it.
+    pub fn observe(&mut self, sizes: &[(ShardId, u64)], chunk_bytes_max: u64) {
+        let now: Vec<u64> = sizes.iter().map(|&(_, bytes)| bytes).collect();
+        let before = std::mem::replace(&mut self.before, now.clone());
+        let total = |sizes: &[u64]| sizes.iter().sum::<u64>();
+        let squares = |sizes: &[u64]| sizes.iter().map(|&bytes| u128::from(bytes).pow(2)).sum::<u128>();
+        if before.len() != now.len() || total(&before).abs_diff(total(&now)) > chunk_bytes_max / 8 {
+            // Writes or a new shard explain any change.
+            self.halvings = 0;
+        } else if before != now && squares(&now) >= squares(&before) {
+            self.halvings = (self.halvings + 1).min(u64::BITS - 1);
+        }
+    }
+
+    pub fn limit(&self, load: Load) -> Load {
+        Load { bytes_max: load.bytes_max >> self.halvings, ..load }
+    }
 }
 
 fn migration_bytes_max(donor_bytes: u64) -> u64 {
@@ -164,6 +194,30 @@ mod tests {
         let mut shards = [vec![100 * MB], vec![MB; 10], vec![]];
         settle(&mut shards);
         assert_eq!(shards.map(|chunks| chunks.len()), [1, 5, 5]);
+    }
+
+    #[test]
+    fn a_chunk_that_holds_more_than_it_seems_does_not_go_to_and_fro() {
+        // The only chunk that is small enough to move seems to hold 1 MB, but holds 6.
+        let (rests, mut holder, mut caution) = ([50 * MB, 51 * MB], 0, Caution::default());
+        let mut step = || {
+            let sizes: Vec<_> =
+                (0..).zip(rests).map(|(id, bytes)| (id, bytes + 6 * MB * u64::from(id == holder))).collect();
+            caution.observe(&sizes, MB);
+            let Imbalance { donor, recipient, load, .. } = imbalances(&sizes, MB, 0)[0];
+            assert_eq!(donor, holder);
+            (caution.limit(load).offer(MB) == Choice::Take).then(|| holder = recipient)
+        };
+        assert!((1..10).contains(&std::iter::from_fn(&mut step).take(10).count()));
+    }
+
+    #[test]
+    fn writes_and_aborted_migrations_bring_no_caution() {
+        let mut caution = Caution::default();
+        for bytes in [10, 20, 20, 30] {
+            caution.observe(&[(1, bytes * MB), (2, 0)], MB);
+            assert_eq!(caution.halvings, 0);
+        }
     }
 
     proptest! {

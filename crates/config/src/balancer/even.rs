@@ -45,6 +45,7 @@ pub struct Memory {
     watches: BTreeMap<ShardId, Watch>,
     /// By donor and recipient, the collection's version and outline when no chunk was small enough to move.
     barren: BTreeMap<(ShardId, ShardId), (u64, Outline)>,
+    caution: policy::Caution,
 }
 
 impl Memory {
@@ -87,11 +88,14 @@ impl Leader {
         let is_stopped = self.catalog()?.balancer_stopped;
         let mut imbalances = policy::imbalances(&sizes, record.info.chunk_bytes_max, memory.churn_bytes);
         imbalances.retain(|_| !is_stopped);
+        if !imbalances.is_empty() {
+            memory.caution.observe(&sizes, record.info.chunk_bytes_max);
+        }
         for &policy::Imbalance { donor, recipient, load, .. } in &imbalances {
             if memory.barren.contains_key(&(donor, recipient)) {
                 continue;
             }
-            let ranges = self.choose(id, donor, load).await?;
+            let ranges = self.choose(id, donor, memory.caution.limit(load)).await?;
             if !ranges.is_empty() {
                 self.balance(collection, Migrate { id: 0, donor, recipient, ranges, balancing: true }).await?;
                 return Ok(false);
@@ -102,6 +106,7 @@ impl Leader {
             all_split && imbalances.len() == policy::imbalances(&sizes, record.info.chunk_bytes_max, 0).len();
         if is_settled {
             self.server.settled.lock().insert(id, outline);
+            memory.caution = policy::Caution::default();
         }
         let rests = (is_settled || all_split && is_stopped) && earlier == memory.usages;
         if rests {
