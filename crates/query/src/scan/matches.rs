@@ -82,7 +82,7 @@ impl Matches {
                 }
                 scanner.pace()?;
                 let together = if sharers.is_some() { ROWS_IN_PARALLEL } else { ROWS_TOGETHER };
-                let together = together.min((bytes_max - batch.bytes.len()) / mean_bytes.max(1) + 1);
+                let together = together.min(((bytes_max - batch.bytes.len()) / mean_bytes.max(1)).saturating_add(1));
                 let has_enough = self.ready_rows >= together.min(documents_max - batch.count);
                 if self.ready_rows > 0 && self.skipped > 0 {
                     self.skipped -= self.remove_ready(self.skipped);
@@ -191,7 +191,7 @@ impl Builder<'_> {
         };
         let (segment, start) = (table.parts()[part].segment(), out.len());
         let mean_bytes = (segment.bson_bytes() as usize / segment.rows()).max(1);
-        let wanted = documents_max.min((bytes_max - start) / mean_bytes + 1);
+        let wanted = documents_max.min(((bytes_max - start) / mean_bytes).saturating_add(1));
         let mut rows = SmallVec::<[u32; 16]>::new();
         for (place, mask) in ready {
             match *place {

@@ -12,6 +12,13 @@ fn by_id(mut documents: Vec<DocBuf>) -> Vec<DocBuf> {
 }
 
 #[test]
+fn an_empty_table_fills_a_batch_that_has_no_bounds() {
+    let (table, mut batch) = (Arc::new(Table::new(Arc::new(Layout::default()))), Batch::default());
+    let mut matches = Matches::new(table, Arc::new(Filter::ALL), 0, usize::MAX);
+    assert!(matches.fill(&mut batch, usize::MAX, usize::MAX, None, &Workers::inline()).unwrap() && batch.count == 0);
+}
+
+#[test]
 fn matches_and_counts_agree_with_a_full_scan() {
     for_filters(80, |fixture, filter, expected| {
         assert_eq!(count(&fixture.table, filter, &fixture.workers).unwrap(), expected.len() as u64, "{filter:?}");
