@@ -1,11 +1,12 @@
 //! Sorts, indexes and encodes rows as the bytes of a segment. It holds a few words a row, however wide the rows are.
 
 use bytes::Bytes;
+use prost::Message;
 use stipple_document::{Key, Path, Value};
 
 use crate::encoding::Encoding;
 use crate::fault::Result;
-use crate::format::{DictionaryHeader, IndexHeader, SegmentHeader, Trailer};
+use crate::format::{DictionaryHeader, FOOTER_BYTES, IndexHeader, SegmentHeader, Trailer};
 use crate::ids::{IdFilter, IdProbe};
 use crate::interner::Interner;
 use crate::lane::BLOCK_ROWS;
@@ -57,17 +58,25 @@ pub(crate) fn encode(source: &dyn Source, layout: &Layout, filtered: Filtered) -
         encoder.add_index(&sorted, paths, ordering_paths, &places);
     }
 
-    let (mut file, mut header) = encoder.finish();
+    let (mut pieces, mut header) = encoder.finish();
     if let Some((mut spatial, run_boxes)) = spatial {
-        spatial.runs_start = file.len() as u32;
-        file.extend(run_boxes);
+        spatial.runs_start = total_bytes(&pieces) as u32;
+        pieces.push(run_boxes);
         header.spatial = Some(spatial);
     }
-    (header.id_filter_start, header.id_filter_bytes) = (file.len() as u32, id_filter.len() as u32);
-    file.extend(id_filter);
+    (header.id_filter_start, header.id_filter_bytes) = (total_bytes(&pieces) as u32, id_filter.len() as u32);
+    pieces.push(id_filter);
+    // With room for the header, its checksums and the footer, the file never has to be moved.
+    let data_bytes = total_bytes(&pieces);
+    let mut file = Vec::with_capacity(data_bytes + header.encoded_len() + data_bytes / 1024 + 2 * FOOTER_BYTES);
+    pieces.into_iter().for_each(|piece| file.extend(piece));
     header.page_checksums = page_checksums(&file);
     header.append_to(&mut file);
     Ok(Encoded { bytes: file.into_boxed_slice().into(), places })
+}
+
+fn total_bytes(pieces: &[Vec<u8>]) -> usize {
+    pieces.iter().map(Vec::len).sum()
 }
 
 /// Puts the ends of the ids in the header, and returns their filter, which may be empty. `rows` are in their order.
@@ -139,42 +148,46 @@ impl<'a> Encoder<'a> {
     }
 
     fn write_columns(&mut self) -> Result<()> {
-        let (mut unordered, mut words) = (Vec::new(), Vec::from_iter(self.shapes.iter().map(|&shape| shape.into())));
-        self.lanes[SHAPE_LANE] = LaneWriter::of(&words);
+        self.lanes[SHAPE_LANE] = LaneWriter::of(&self.shapes, |&shape| shape.into());
         self.entries.resize(self.columns.len(), Vec::new());
         // The basis goes first, so that its integers are there for the other lanes.
         let (basis, mut basis_integers) = (self.basis.map_or(Vec::new(), Vec::from), Vec::new());
+        let mut unordered = Vec::new();
         for &column in &basis {
-            self.write_column(column, None, &mut unordered, &mut words)?;
-            basis_integers.push(std::mem::take(&mut words));
+            let mut integers = Vec::with_capacity(self.order.len());
+            self.write_column(column, None, &mut unordered, &mut |block| integers.extend_from_slice(block))?;
+            basis_integers.push(integers);
         }
         for column in (0..self.columns.len()).filter(|column| !basis.contains(column)) {
-            self.write_column(column, basis_integers.first_chunk(), &mut unordered, &mut words)?;
+            self.write_column(column, basis_integers.first_chunk(), &mut unordered, &mut |_| {})?;
         }
         Ok(())
     }
 
-    /// Leaves the integers of the column's last lane in `words`.
+    /// Each block is put in order just before it is encoded, while it is in the cache. `keep` is shown its integers.
     fn write_column(
         &mut self,
         column: ColumnId,
         basis: Option<&[Vec<i64>; 2]>,
         unordered: &mut Vec<i64>,
-        words: &mut Vec<i64>,
+        keep: &mut dyn FnMut(&[i64]),
     ) -> Result<()> {
         let (stored, (origin, holders)) = (self.schema.columns[column], &self.columns[column]);
         let mut has_column = vec![false; self.schema.shapes.len()];
         holders.iter().for_each(|&shape| has_column[shape] = true);
         let is_present = |row: usize| has_column[usize::from(self.shapes[row])];
+        let mut buffer = [0; BLOCK_ROWS];
         for lane in 0..stored.encoding.lanes() {
             self.source.read_lane(self.source.schema().columns[*origin].first_lane + lane, unordered)?;
-            words.clear();
-            words.extend(self.order.iter().map(|&row| unordered[row as usize]));
             if stored.encoding.has_dictionary() {
-                self.entries[column] = renumber(words, is_present, self.source.dictionary(*origin), stored.encoding);
+                let present = self.order.iter().enumerate().filter(|&(place, _)| is_present(place));
+                let rows = present.map(|(_, &row)| row as usize);
+                self.entries[column] = renumber(unordered, rows, self.source.dictionary(*origin), stored.encoding);
             }
-            let writer = &mut self.lanes[stored.first_lane + lane];
-            for (words, start) in words.chunks_mut(BLOCK_ROWS).zip((0..).step_by(BLOCK_ROWS)) {
+            let (writer, unordered) = (&mut self.lanes[stored.first_lane + lane], &unordered[..]);
+            for (rows, start) in self.order.chunks(BLOCK_ROWS).zip((0..).step_by(BLOCK_ROWS)) {
+                let words = &mut buffer[..rows.len()];
+                words.iter_mut().zip(rows).for_each(|(word, &row)| *word = unordered[row as usize]);
                 if holders.len() < has_column.len() {
                     fill_gaps(words, |offset| is_present(start + offset));
                 }
@@ -184,6 +197,7 @@ impl<'a> Encoder<'a> {
                 } else {
                     writer.push_integers(words);
                 }
+                keep(words);
             }
         }
         Ok(())
@@ -191,8 +205,8 @@ impl<'a> Encoder<'a> {
 
     /// `ordering_paths` is how many of the paths after the first order the ties.
     fn add_index(&mut self, sorted: &Sorted, paths: &[Path], ordering_paths: usize, places: &[u32]) {
-        let permutation: Vec<i64> = sorted.rows.iter().map(|&row| places[row as usize].into()).collect();
-        let lane = (!permutation.is_sorted()).then(|| self.add_lane(&permutation));
+        let place = |&row: &u32| places[row as usize].into();
+        let lane = (sorted.rows != self.order).then(|| self.add_lane(LaneWriter::of(&sorted.rows, place)));
         self.header.indexes.push(IndexHeader {
             path: paths[0].to_string(),
             lane,
@@ -203,13 +217,13 @@ impl<'a> Encoder<'a> {
         });
     }
 
-    fn add_lane(&mut self, integers: &[i64]) -> u32 {
-        self.lanes.push(LaneWriter::of(integers));
+    fn add_lane(&mut self, lane: LaneWriter) -> u32 {
+        self.lanes.push(lane);
         self.lanes.len() as u32 - 1
     }
 
-    /// The lanes and the dictionaries, and the header so far.
-    fn finish(mut self) -> (Vec<u8>, SegmentHeader) {
+    /// The bytes of the lanes and the dictionaries, and the header so far.
+    fn finish(mut self) -> (Vec<Vec<u8>>, SegmentHeader) {
         let (mut values, mut dictionaries) = (Vec::new(), Vec::new());
         for (column, entries) in std::mem::take(&mut self.entries).into_iter().enumerate() {
             if !self.schema.columns[column].encoding.has_dictionary() {
@@ -220,35 +234,41 @@ impl<'a> Encoder<'a> {
                 values.extend_from_slice(interner.get(entry as usize));
                 (values.len() - start) as i64
             });
-            let offsets_lane = self.add_lane(&Vec::from_iter([0].into_iter().chain(ends)));
+            let offsets_lane = self.add_lane(LaneWriter::of(&Vec::from_iter([0].into_iter().chain(ends)), |&end| end));
             dictionaries.push(DictionaryHeader { entries: entries.len() as u32, offsets_lane, start: start as u32 });
         }
-        let lanes = self.lanes.iter().map(|lane| &lane.bytes[..]);
-        let file = lanes.chain([&[0; PADDING_BYTES][..], &values]).collect::<Vec<_>>().concat();
-        dictionaries.iter_mut().for_each(|dictionary| dictionary.start += (file.len() - values.len()) as u32);
+        let (lanes, mut pieces): (_, Vec<_>) = self.lanes.into_iter().map(|lane| (lane.header, lane.bytes)).unzip();
+        pieces.push(vec![0; PADDING_BYTES]);
+        let values_start = total_bytes(&pieces) as u32;
+        dictionaries.iter_mut().for_each(|dictionary| dictionary.start += values_start);
+        pieces.push(values);
         let lane_of = |column: ColumnId| self.schema.columns[column].first_lane as u32;
         let [basis_x, basis_y] = self.basis.map_or([0; 2], |basis| basis.map(lane_of));
         let header = SegmentHeader {
             rows: self.order.len() as u32,
             bson_bytes: self.source.bson_bytes(),
             shapes: self.schema.shapes.into_iter().map(|shape| shape.signature).collect(),
-            lanes: self.lanes.into_iter().map(|lane| lane.header).collect(),
+            lanes,
             dictionaries,
             basis_x,
             basis_y,
             ..self.header
         };
-        (file, header)
+        (pieces, header)
     }
 }
 
-/// Turns the source's codes into stored ones, and returns the source's code for each of those.
+/// Turns the codes at `rows`, which come in stored order, into stored ones, and returns the source's code for each.
 ///
 /// Strings are numbered in sorted order. Other values are numbered as the rows meet them, which keeps neighbours'
 /// values together and makes the codes of distinct values a plain trend.
-fn renumber(codes: &mut [i64], is_present: impl Fn(usize) -> bool, values: &Interner, encoding: Encoding) -> Vec<u32> {
-    let (rows, mut entries) = ((0..codes.len()).filter(|&row| is_present(row)), Vec::new());
-    let mut is_used = vec![false; values.len()];
+fn renumber(
+    codes: &mut [i64],
+    rows: impl Iterator<Item = usize> + Clone,
+    values: &Interner,
+    encoding: Encoding,
+) -> Vec<u32> {
+    let (mut entries, mut is_used) = (Vec::new(), vec![false; values.len()]);
     for code in rows.clone().map(|row| codes[row] as u32) {
         if !std::mem::replace(&mut is_used[code as usize], true) {
             entries.push(code);

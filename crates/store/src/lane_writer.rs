@@ -25,9 +25,13 @@ pub(crate) struct LaneWriter {
 }
 
 impl LaneWriter {
-    pub fn of(integers: &[i64]) -> LaneWriter {
-        let mut lane = LaneWriter::default();
-        integers.chunks(BLOCK_ROWS).for_each(|block| lane.push_integers(block));
+    pub fn of<T>(items: &[T], integer: impl Fn(&T) -> i64) -> LaneWriter {
+        let (mut lane, mut integers) = (LaneWriter::default(), Vec::new());
+        for block in items.chunks(BLOCK_ROWS) {
+            integers.clear();
+            integers.extend(block.iter().map(&integer));
+            lane.push_integers(&integers);
+        }
         lane
     }
 

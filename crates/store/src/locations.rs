@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use multiversion::multiversion;
 use stipple_document::{Doc, GeoIndex};
-use stipple_geo::{Point, Rect};
+use stipple_geo::{Grid, Point, Rect};
 
 use crate::fault::Result;
 use crate::format::SpatialHeader;
@@ -51,16 +52,9 @@ impl<'a> Locations<'a> {
         Ok(Locations { index, mins, maxes: Some(maxes) })
     }
 
-    /// Rows that have no location get the greatest.
-    #[inline]
-    fn geohash(&self, min: Point) -> u64 {
-        if min.x == f64::INFINITY { u64::MAX } else { self.index.grid.geohash(min).min(u64::MAX - 1) }
-    }
-
     /// The rows in geohash order.
     pub fn order(&self) -> Vec<u32> {
-        let keys = self.mins.iter().map(|&min| self.geohash(min) as i64 ^ i64::MIN).collect();
-        sort_rows((0..self.mins.len() as u32).collect(), &[keys])
+        sort_rows((0..self.mins.len() as u32).collect(), &[geohash_keys(self.index.grid, &self.mins)])
     }
 
     /// The index of the rows in this order, and the bytes of its finer boxes.
@@ -77,7 +71,22 @@ impl<'a> Locations<'a> {
             },
         };
         let runs: Vec<Rect> = order.chunks(RUN_ROWS).map(|run| run.iter().fold(Rect::EMPTY, widen)).collect();
-        let geohashes = order.iter().step_by(BLOCK_ROWS).map(|&row| self.geohash(self.mins[row as usize]));
+        let geohashes = order.iter().step_by(BLOCK_ROWS).map(|&row| geohash(self.index.grid, self.mins[row as usize]));
         spatial::write(self.index, &runs, geohashes.collect())
     }
+}
+
+/// Rows that have no location get the greatest.
+#[inline(always)]
+fn geohash(grid: Grid, min: Point) -> u64 {
+    grid.geohash(min).min(u64::MAX - 1) | if min.x == f64::INFINITY { u64::MAX } else { 0 }
+}
+
+#[multiversion(targets = "simd")]
+fn geohash_keys(grid: Grid, mins: &[Point]) -> Vec<i64> {
+    let mut keys = vec![0; mins.len()];
+    for (key, &min) in keys.iter_mut().zip(mins) {
+        *key = geohash(grid, min) as i64 ^ i64::MIN;
+    }
+    keys
 }
