@@ -207,11 +207,16 @@ impl Table {
 
     /// The places in `ids`, rising, of those that some live row has, under any shard key.
     pub fn existing_ids(&self, ids: &[Value]) -> Result<Vec<usize>> {
-        let by_order = |left: &Value, right: &Value| order::compare(*left, *right);
-        let Some((least, greatest)) = ids.iter().copied().min_by(by_order).zip(ids.iter().copied().max_by(by_order))
-        else {
-            return Ok(Vec::new());
-        };
+        let Some(&first) = ids.first() else { return Ok(Vec::new()) };
+        let (mut least, mut greatest) = (first, first);
+        // Ids that come rising take one comparison each.
+        for &id in ids {
+            if order::compare(id, greatest).is_gt() {
+                greatest = id;
+            } else if order::compare(id, least).is_lt() {
+                least = id;
+            }
+        }
         let [low, high] = [least, greatest].map(|id| IdProbe::of(&Key::of(id)).prefix);
         let (mut existing, mut probes) = (Vec::new(), Vec::new());
         // New ids usually lie above all the old ones, so that nothing is left to search.
@@ -263,11 +268,7 @@ impl Table {
 
     /// Rows that were found before this call may be elsewhere after it.
     fn keep_searchable(&mut self) -> Result<()> {
-        if self.memtable.is_too_long_to_search() {
-            self.parts.drop_dead(&self.layout);
-            self.seal()?;
-        }
-        Ok(())
+        if self.memtable.is_too_long_to_search() { self.tidy() } else { Ok(()) }
     }
 
     /// The row must be live.
