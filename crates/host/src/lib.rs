@@ -41,6 +41,8 @@ pub struct Host {
     pub disk: Arc<dyn Disk>,
     pub space: Arc<Space>,
     pub workers: Workers,
+    /// Held for a step of a scrub and the rest after it, so that all the node's replicas share one rate.
+    pub scrub_turn: Arc<tokio::sync::Mutex<()>>,
     gate: Option<Arc<dyn Gate>>,
     random: Arc<Mutex<fastrand::Rng>>,
     /// `None` once the host has stopped.
@@ -51,7 +53,8 @@ impl Host {
     pub fn new(clock: Arc<dyn Clock>, disk: Arc<dyn Disk>, workers: Workers, seed: u64) -> Host {
         let random = Arc::new(Mutex::new(fastrand::Rng::with_seed(seed)));
         let space = Arc::new(Space::new(disk.clone()));
-        Host { clock, disk, space, workers, gate: None, random, tasks: Arc::new(Mutex::new(Some(Vec::new()))) }
+        let tasks = Arc::new(Mutex::new(Some(Vec::new())));
+        Host { clock, disk, space, workers, scrub_turn: Arc::default(), gate: None, random, tasks }
     }
 
     pub fn with_gate(self, gate: Arc<dyn Gate>) -> Host {

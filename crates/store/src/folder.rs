@@ -47,7 +47,7 @@ pub(crate) struct Folder {
     doubtful_files: Vec<u64>,
     /// Files that no manifest names, and that are still to be removed.
     strays: BTreeSet<u64>,
-    last_file: u64,
+    pub last_file: u64,
     /// That of the checkpoint in the durable manifest.
     pub sequence: u64,
     pub scrub_place: ScrubPlace,
@@ -66,7 +66,7 @@ impl Folder {
             strays: BTreeSet::new(),
             last_file: 0,
             sequence: 0,
-            scrub_place: ScrubPlace::default(),
+            scrub_place: ScrubPlace::start(0),
         };
         folder.on("", |disk, path| disk.create_folder(path))?;
         // A killed process may have renamed the manifest and not yet made that durable.
@@ -89,6 +89,7 @@ impl Folder {
             return Err(Fault::damaged(&folder.display(MANIFEST_NAME), MISSING));
         }
         folder.last_file = found.iter().chain(files.keys()).copied().max().unwrap_or(0);
+        folder.scrub_place = ScrubPlace::start(folder.last_file);
         folder.strays = found.into_iter().filter(|file| !files.contains_key(file)).collect();
         folder.files = files;
         folder.remove_leftovers();

@@ -1,6 +1,7 @@
 //! Reads a store's files back from the disk, in small steps, so that damage is found while other copies are still good.
 //!
-//! A pass takes the manifest and then the segments by rising number. It trusts no cache and no earlier check.
+//! A pass takes the manifest and then the segments by rising number. It trusts no cache and no earlier check. Files
+//! that are newer than the end of the last pass wait for the next, so a pass ends however fast they are written.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,10 +22,18 @@ pub struct Scrubbed {
 }
 
 /// Where the next step starts. File zero is the manifest.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct ScrubPlace {
     file: u64,
     page: usize,
+    last_file: u64,
+}
+
+impl ScrubPlace {
+    /// The start of a pass over the files up to this one.
+    pub fn start(last_file: u64) -> ScrubPlace {
+        ScrubPlace { file: 0, page: 0, last_file }
+    }
 }
 
 impl Folder {
@@ -34,10 +43,11 @@ impl Folder {
             self.scrub_place.file = 1;
             self.scrub_manifest(&mut step)?;
         }
+        let last_file = self.scrub_place.last_file;
         let parts = tables.values().flat_map(|table| table.parts());
         let files: BTreeMap<u64, &Pages> = parts
             .map(|part| (part.file.load(Relaxed), &*part.segment.lanes.pages))
-            .filter(|(file, pages)| self.files.contains_key(file) && pages.damage().is_none())
+            .filter(|(file, pages)| *file <= last_file && self.files.contains_key(file) && pages.damage().is_none())
             .collect();
         for (&file, pages) in files.range(self.scrub_place.file..) {
             if step.bytes >= bytes_max.max(1) {
@@ -45,14 +55,14 @@ impl Folder {
             }
             let first = if file == self.scrub_place.file { self.scrub_place.page } else { 0 };
             let end = first + (bytes_max - step.bytes).div_ceil(PAGE_BYTES).max(1);
-            self.scrub_place = ScrubPlace { file: file + 1, page: 0 };
+            self.scrub_place = ScrubPlace { file: file + 1, page: 0, last_file };
             step.bytes += self.scrub_pages(file, pages, first, end).inspect_err(|_| pages.distrust())?;
             if end < pages.data_bytes().div_ceil(PAGE_BYTES) {
-                self.scrub_place = ScrubPlace { file, page: end };
+                self.scrub_place = ScrubPlace { file, page: end, last_file };
                 return Ok(step);
             }
         }
-        self.scrub_place = ScrubPlace::default();
+        self.scrub_place = ScrubPlace::start(self.last_file);
         Ok(Scrubbed { is_pass_done: true, ..step })
     }
 

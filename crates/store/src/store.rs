@@ -196,9 +196,9 @@ impl Store {
         folder.scrub(&self.view(), bytes_max)
     }
 
-    /// Makes the next step of the scrub the first of a pass.
+    /// Makes the next step of the scrub the first of a pass that leaves out no file, however new.
     pub fn rewind_scrub(&self) {
-        self.folder.lock().scrub_place = ScrubPlace::default();
+        self.folder.lock().scrub_place = ScrubPlace::start(u64::MAX);
     }
 
     /// The size of the published tables' segments.

@@ -45,6 +45,21 @@ async fn the_scrub_finds_damage_that_no_request_meets() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_scrub_waits_for_its_turn_on_the_node() {
+    let limits = Limits { scrub_pause: Duration::from_secs(1), ..Limits::default() };
+    let cluster = Cluster::start_with(1, &[1], limits).await;
+    cluster.insert(&retry(0, 1), &bulky(0..3000)).await;
+    sleep(Duration::from_secs(20)).await;
+    let turn = cluster.node(1).host.scrub_turn.lock_owned().await;
+    let file = spoil(&cluster, 1, 50..51);
+    sleep(Duration::from_secs(20)).await;
+    assert_eq!(reported(&cluster), [""]);
+    drop(turn);
+    sleep(Duration::from_secs(5)).await;
+    assert!(reported(&cluster)[0].contains(&file));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_request_that_meets_damage_goes_on_to_a_healthy_replica() {
     let cluster = Cluster::start(2).await;
     cluster.insert(&retry(0, 1), &bulky(0..3000)).await;

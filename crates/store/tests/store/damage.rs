@@ -183,6 +183,21 @@ fn a_scrub_finds_damage_to_bytes_that_had_already_been_checked() {
 }
 
 #[test]
+fn new_files_wait_for_the_next_pass_of_the_scrub_unless_it_is_rewound() {
+    for is_rewound in [false, true] {
+        let disk = MemoryDisk::default();
+        let store = open(&disk).0;
+        fill(&store);
+        if is_rewound {
+            store.rewind_scrub();
+        } else {
+            assert_eq!(scrub_pass(&store).0, disk.map(Path::new("shard/manifest")).unwrap().bytes().len() as u64);
+        }
+        assert_eq!(scrub_pass(&store).0, disk.used_bytes());
+    }
+}
+
+#[test]
 fn a_real_file_that_is_cut_short_or_overwritten_while_mapped_is_a_fault() {
     let harms: [fn(File) -> io::Result<()>; 2] = [
         |file| file.set_len(0),
@@ -196,6 +211,7 @@ fn a_real_file_that_is_cut_short_or_overwritten_while_mapped_is_a_fault() {
         let segment = store.table(TABLE).unwrap().parts()[1].segment().clone();
         if was_read {
             read_segment(&segment).unwrap();
+            store.rewind_scrub();
             assert!(scrub_pass(&store).1.is_empty());
         }
         harm(File::options().write(true).open(root.path().join(SECOND)).unwrap()).unwrap();
