@@ -38,9 +38,7 @@ impl Segment {
     #[inline]
     fn write_row(&self, shape: &Shape, row: usize, out: &mut Vec<u8>) -> Result<()> {
         let mut words = SmallVec::<[i64; 32]>::from_elem(0, shape.lanes.len());
-        for (word, &lane) in words.iter_mut().zip(&shape.lanes) {
-            *word = self.lanes.lane(lane).get(row)?;
-        }
+        self.lanes.get_row(&shape.lanes, row, &mut words)?;
         self.write_words(shape, &words, out)
     }
 

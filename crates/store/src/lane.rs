@@ -3,6 +3,7 @@
 //! A block stores integers as `base + divisor * packed + prediction`, in wrapping arithmetic, so any
 //! parameters give back exactly what was encoded. Its form then turns each integer into a word.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +15,9 @@ use crate::pages::Pages;
 
 /// The rows in every block of a segment but the last.
 pub const BLOCK_ROWS: usize = 1024;
+
+/// Scattered rows are read a block at a time if at least this many come together on average.
+const RUN_ROWS_MIN: usize = 4;
 
 /// Slopes and weights are fixed-point numbers with this many bits after the point.
 pub(crate) const FRACTION_BITS: u32 = 24;
@@ -78,6 +82,21 @@ enum Model {
 }
 
 impl Block {
+    #[inline(always)]
+    fn byte_of(&self, row: usize) -> usize {
+        self.start as usize + row % BLOCK_ROWS * usize::from(self.width) / 8
+    }
+
+    /// The integer at `row`, less any prediction from other lanes, from the bytes at [`Block::byte_of`].
+    #[inline(always)]
+    fn integer(&self, loaded: i64, row: usize) -> i64 {
+        let offset = packing::extract(loaded as u64, self.width.into(), row % BLOCK_ROWS);
+        // The blocks of one lane differ in their models, so a branch would often be mispredicted.
+        let divisor = select_unpredictable(self.model == Model::Divided, self.parameter, 1);
+        let slope = select_unpredictable(self.model == Model::Trend, self.parameter, 0);
+        self.base.wrapping_add(offset.wrapping_mul(divisor)).wrapping_add(trend(slope, row % BLOCK_ROWS))
+    }
+
     #[inline(always)]
     fn word(&self, integer: i64) -> i64 {
         match u32::from(self.form) {
@@ -158,6 +177,18 @@ impl Lanes {
     pub fn lane(&self, id: usize) -> Lane<'_> {
         Lane { all: self, own: &self.lanes[id] }
     }
+
+    /// Writes one row's word in each of some lanes. All are loaded before any is decoded, so the cache misses overlap.
+    #[inline]
+    pub fn get_row(&self, ids: &[usize], row: usize, out: &mut [i64]) -> Result<()> {
+        for (word, lane) in out.iter_mut().zip(ids.iter().map(|&id| self.lane(id))) {
+            *word = lane.load(&lane.own.blocks[row / BLOCK_ROWS], row)?;
+        }
+        for (word, lane) in out.iter_mut().zip(ids.iter().map(|&id| self.lane(id))) {
+            *word = lane.word(&lane.own.blocks[row / BLOCK_ROWS], *word, row)?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -191,45 +222,51 @@ impl<'a> Lane<'a> {
         self.all.pages.get(start..start + bytes + PADDING_BYTES)
     }
 
+    /// The eight bytes from the one in which a row's bits start.
     #[inline(always)]
-    fn get_offset(self, block: &Block, row: usize) -> Result<i64> {
+    fn load(self, block: &Block, row: usize) -> Result<i64> {
+        assert!(row < self.own.rows);
         if block.width == 0 {
             return Ok(0);
         }
-        Ok(packing::get(self.packed(block, &(row..row + 1))?, block.width.into(), row % BLOCK_ROWS))
+        let start = block.byte_of(row);
+        Ok(i64::from_le_bytes(self.all.pages.get(start..start + PADDING_BYTES)?.try_into().expect("eight bytes")))
     }
 
     /// The integer at `row`, less any prediction from other lanes.
     #[inline(always)]
-    fn get_own(self, block: &Block, row: usize) -> Result<i64> {
-        let offset = self.get_offset(block, row)?;
-        Ok(block.base.wrapping_add(match block.model {
-            Model::Plain | Model::Plane => offset,
-            Model::Divided => offset.wrapping_mul(block.parameter),
-            Model::Trend => offset.wrapping_add(trend(block.parameter, row % BLOCK_ROWS)),
-        }))
+    fn get_own(self, row: usize) -> Result<i64> {
+        let block = &self.own.blocks[row / BLOCK_ROWS];
+        Ok(block.integer(self.load(block, row)?, row))
     }
 
     #[inline]
     pub fn get(self, row: usize) -> Result<i64> {
         let block = &self.own.blocks[row / BLOCK_ROWS];
-        let mut integer = self.get_own(block, row)?;
+        self.word(block, self.load(block, row)?, row)
+    }
+
+    /// A row's word, from what [`Lane::load`] gave.
+    #[inline(always)]
+    fn word(self, block: &Block, loaded: i64, row: usize) -> Result<i64> {
+        let mut integer = block.integer(loaded, row);
         if block.model == Model::Plane {
-            let [x, y] = self.all.basis.map(|id| self.all.lane(id));
-            let [x, y] = [x, y].map(|lane| lane.get_own(&lane.own.blocks[row / BLOCK_ROWS], row));
-            integer = integer.wrapping_add(plane(self.all.planes[block.parameter as usize], x?, y?));
+            let (x, y) =
+                (self.all.lane(self.all.basis[0]).get_own(row)?, self.all.lane(self.all.basis[1]).get_own(row)?);
+            integer = integer.wrapping_add(plane(self.all.planes[block.parameter as usize], x, y));
         }
         Ok(block.word(integer))
     }
 
     /// Writes the words of any rows to the front of `out`. It is quickest when those of one block come together.
     pub fn get_each(self, rows: &[u32], out: &mut [i64]) -> Result<()> {
-        // With no branch to mispredict, this loop has many cache misses in flight.
-        for row in rows.iter().map(|&row| row as usize) {
-            let block = &self.own.blocks[row / BLOCK_ROWS];
-            self.all.pages.prefetch(block.start as usize + row % BLOCK_ROWS * usize::from(block.width) / 8);
-        }
         let mut out = &mut out[..rows.len()];
+        let changes = rows.windows(2).filter(|pair| (pair[0] ^ pair[1]) as usize >= BLOCK_ROWS).count();
+        if changes * RUN_ROWS_MIN >= rows.len() {
+            return self.get_scattered(rows, out);
+        }
+        // With no branch to mispredict, this loop has many cache misses in flight.
+        self.with_blocks(rows).for_each(|(block, row)| self.all.pages.prefetch(block.byte_of(row)));
         for run in rows.chunk_by(|&left, &right| left as usize / BLOCK_ROWS == right as usize / BLOCK_ROWS) {
             let start = run[0] as usize / BLOCK_ROWS * BLOCK_ROWS;
             let (block, whole) = (&self.own.blocks[start / BLOCK_ROWS], start..self.own.rows.min(start + BLOCK_ROWS));
@@ -253,6 +290,38 @@ impl<'a> Lane<'a> {
             }
         }
         Ok(())
+    }
+
+    fn get_scattered(self, rows: &[u32], out: &mut [i64]) -> Result<()> {
+        self.get_each_own(rows, out)?;
+        if self.with_blocks(rows).any(|(block, _)| block.model == Model::Plane) {
+            let mut basis = vec![0; 2 * rows.len()];
+            let (xs, ys) = basis.split_at_mut(rows.len());
+            self.all.lane(self.all.basis[0]).get_each_own(rows, xs)?;
+            self.all.lane(self.all.basis[1]).get_each_own(rows, ys)?;
+            for (place, (block, _)) in
+                self.with_blocks(rows).enumerate().filter(|(_, (block, _))| block.model == Model::Plane)
+            {
+                out[place] =
+                    out[place].wrapping_add(plane(self.all.planes[block.parameter as usize], xs[place], ys[place]));
+            }
+        }
+        out.iter_mut().zip(self.with_blocks(rows)).for_each(|(word, (block, _))| *word = block.word(*word));
+        Ok(())
+    }
+
+    /// The loop that waits for memory is kept short, so that the processor sees many of its loads at once.
+    fn get_each_own(self, rows: &[u32], out: &mut [i64]) -> Result<()> {
+        for (word, (block, row)) in out.iter_mut().zip(self.with_blocks(rows)) {
+            *word = self.load(block, row)?;
+        }
+        out.iter_mut().zip(self.with_blocks(rows)).for_each(|(word, (block, row))| *word = block.integer(*word, row));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn with_blocks(self, rows: &[u32]) -> impl Iterator<Item = (&'a Block, usize)> {
+        rows.iter().map(move |&row| (&self.own.blocks[row as usize / BLOCK_ROWS], row as usize))
     }
 
     /// The block that holds `rows`, less any prediction from other lanes.

@@ -57,8 +57,13 @@ fn load(bytes: &[u8], at: usize) -> u64 {
 
 #[inline(always)]
 pub fn get(bytes: &[u8], width: u32, index: usize) -> i64 {
-    let bit = index * width as usize;
-    ((load(bytes, bit / 8) >> (bit % 8)) & u64::MAX.unbounded_shr(64 - width)) as i64
+    extract(load(bytes, index * width as usize / 8), width, index)
+}
+
+/// A value, from the eight bytes that start with the one that holds its first bit.
+#[inline(always)]
+pub fn extract(loaded: u64, width: u32, index: usize) -> i64 {
+    ((loaded >> (index * width as usize % 8)) & u64::MAX.unbounded_shr(64 - width)) as i64
 }
 
 /// Unpacks groups of eight values, which take exactly `WIDTH` bytes. Neighbours share a load where they fit in
