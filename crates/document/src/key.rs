@@ -82,6 +82,11 @@ impl Key {
         self.0[start..].iter_mut().for_each(|byte| *byte = !*byte);
     }
 
+    #[inline]
+    pub fn push_directed(&mut self, value: Value, descending: bool) {
+        if descending { self.push_descending(value) } else { self.push(value) }
+    }
+
     fn push_other(&mut self, value: Value) {
         match value.kind {
             Kind::String | Kind::Symbol | Kind::Code => self.push_text(value.as_text().expect("the value is text")),

@@ -88,7 +88,7 @@ impl Sort {
     fn encode(&self, walks: &[Walk]) -> Key {
         let mut key = Key::MIN;
         for (field, &(Walk::Settled(value) | Walk::At(value, _))) in self.fields.iter().zip(walks) {
-            if field.descending { key.push_descending(value) } else { key.push(value) }
+            key.push_directed(value, field.descending);
         }
         key
     }

@@ -66,7 +66,7 @@ impl<'a> Keys<'a> {
         let (mut key, mut buffer) = (Key::MIN, [0; 12]);
         for (column, (_, descending)) in columns.iter().zip(self.sort.key_fields()) {
             let value = column.map_or(Ok(Value::NULL), |column| segment.column(column).value(row, &mut buffer))?;
-            if descending { key.push_descending(value) } else { key.push(value) }
+            key.push_directed(value, descending);
         }
         Ok(key)
     }

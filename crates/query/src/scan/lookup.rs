@@ -162,6 +162,15 @@ fn passing(
     comparison: Comparison,
     operand: Value,
 ) -> Result<Range<usize>> {
+    let boundary = |positions, or_equal| index.boundary(level, positions, operand, or_equal);
+    if let Some(at) = boundary(positions.clone(), matches!(comparison, Comparison::Lte | Comparison::Gt))? {
+        reached("search of ordinals");
+        return Ok(match comparison {
+            Comparison::Lt | Comparison::Lte => positions.start..at,
+            Comparison::Gt | Comparison::Gte => at..positions.end,
+            Comparison::Eq => at..boundary(at..positions.end, true)?.expect("the operand has an ordinal"),
+        });
+    }
     let side = |position| index.with_value(level, position, |value| comparison.side(value, operand));
     let Some(last) = positions.clone().next_back() else { return Ok(positions) };
     // Most segments hold nothing of a search for rising values, such as times, and their ends say so.

@@ -20,6 +20,7 @@ mod scanner;
 mod sorted;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod top;
 mod typed;
 mod units;

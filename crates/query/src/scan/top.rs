@@ -115,8 +115,10 @@ impl<'a> Best<'a> {
             let listed_rows = access.as_ref().and_then(|access| access.listing.as_ref()).map(|listing| listing.rows);
             let steps = listed_rows.map_or(0, |rows| ordered_rows.min(self.count * ordered_rows / rows.max(1)));
             let (keys, count, bound) = (&mut self.keys, self.count, self.last.as_ref().map(|(key, _)| key.clone()));
+            let workers = self.claim.budget().workers();
+            let walk = Walk { scanner, keys, workers, part, order, count, steps_left: steps_max, bound };
             if steps + unsorted.len() < steps_max
-                && let Some(found) = (Walk { scanner, keys, part, order, count, steps_left: steps_max, bound }).run()?
+                && let Some(found) = walk.run()?
             {
                 let mut rows = Vec::new();
                 order.lookup.index.append_rows(unsorted, &mut rows)?;

@@ -2,22 +2,26 @@
 
 use std::ops::Range;
 
-use stipple_document::{Key, Result};
-use stipple_store::{Index, Row, Segment};
+use stipple_document::{Key, Result, order};
+use stipple_host::Workers;
+use stipple_store::{Row, Segment};
 
 use super::keys::Keys;
 use super::lookup::{Lookup, gallop};
 use super::mask::Mask;
 use super::reached;
 use super::scanner::{Effort, Scanner};
+use super::ties::Ties;
 use super::units::Place;
 use crate::{Filter, Sort};
 
 /// Rows that fail the filter have no key, so one in this many is checked for being past the end of the walk.
 const FAILURES_PER_CHECK: usize = 16;
+/// Reading and sorting this many ids together costs about as much as a step.
+const IDS_PER_STEP: usize = 2;
 
-const FETCHED_AHEAD_MIN: usize = 32;
-const FETCHED_AHEAD_MAX: usize = 512;
+const READ_AHEAD_MIN: usize = 32;
+const READ_AHEAD_MAX: usize = 512;
 
 /// An index whose ranges each hold their rows in the order of the first fields of a sort.
 pub(super) struct Order<'a> {
@@ -26,7 +30,11 @@ pub(super) struct Order<'a> {
     level: usize,
     /// For that path and those that follow it in both, whether the sort descends.
     descending: smallvec::SmallVec<[bool; 4]>,
-    /// Whether those are all the fields of the sort's key.
+    /// Whether those are the fields of the sort's key, one for one.
+    is_key: bool,
+    /// If only `_id` is left of the sort's key, while the index goes on with other paths, whether it descends.
+    by_id: Option<bool>,
+    /// Whether a walk meets rows in the whole order of the sort.
     is_whole: bool,
 }
 
@@ -50,8 +58,14 @@ impl<'a> Order<'a> {
             // A sort that ends with `_id` of its own accord has nothing left to break ties with.
             let deciding =
                 sort.fields.len() + usize::from(sort.fields.last().is_none_or(|last| last.path.as_str() != "_id"));
-            let order = Order { level, is_whole: descending.len() >= deciding, descending, lookup };
-            let cost = |order: &Order| (!order.is_whole, order.lookup.rows());
+            let by_id = match sort.key_fields().nth(descending.len()) {
+                Some(("_id", backwards)) if descending.len() + 1 == deciding => index.id_level().map(|_| backwards),
+                _ => None,
+            };
+            let is_whole = descending.len() >= deciding || by_id.is_some();
+            let is_key = descending.len() == sort.key_fields().count();
+            let order = Order { level, is_key, by_id, is_whole, descending, lookup };
+            let cost = |order: &Order| (!order.is_whole, order.lookup.rows(), order.by_id.is_some());
             if order.lookup.pinned_paths >= level {
                 best = best.into_iter().chain([order]).min_by_key(cost);
             }
@@ -68,6 +82,7 @@ impl<'a> Order<'a> {
 pub(super) struct Walk<'a, 'b> {
     pub scanner: &'b mut Scanner<'a>,
     pub keys: &'b mut Keys<'a>,
+    pub workers: &'b Workers,
     pub part: usize,
     pub order: &'b Order<'a>,
     pub count: usize,
@@ -77,16 +92,25 @@ pub(super) struct Walk<'a, 'b> {
     pub bound: Option<Key>,
 }
 
+#[derive(Default)]
+struct Found {
+    rows: Vec<(Key, Row)>,
+    /// Where those of the latest range begin.
+    start: usize,
+    /// The keys of some consecutive positions, each until it is used.
+    keys: Vec<Key>,
+    first_keyed: usize,
+}
+
 impl Walk<'_, '_> {
     /// Sorted rows that include the first `count` matches below the bound. Nothing if the steps ran out.
     pub fn run(mut self) -> Result<Option<Vec<(Key, Row)>>> {
-        let Order { lookup, level, descending, .. } = self.order;
-        let mut found = Vec::with_capacity(self.count.min(lookup.rows()));
+        let Order { lookup, level, .. } = self.order;
+        let mut found = Found { rows: Vec::with_capacity(self.count.min(lookup.rows())), ..Found::default() };
         for range in &lookup.ranges {
-            let start = found.len();
-            self.fetch_ahead(range)?;
-            let mut step = |position| self.step(position, &mut found, start);
-            visit_in_order(lookup.index, *level, descending, range.clone(), &mut step)?;
+            found.start = found.rows.len();
+            self.read_ahead(range, &mut found)?;
+            self.in_order(*level, range.clone(), &mut found)?;
             if self.steps_left == 0 {
                 reached("walk given up");
                 return Ok(None);
@@ -98,26 +122,90 @@ impl Walk<'_, '_> {
             order if order.is_direct() => "direct walk",
             _ => "filtered walk",
         });
-        Ok(Some(found))
+        Ok(Some(found.rows))
     }
 
-    /// Reads the values that the first keys need all at once, so that their cache misses overlap.
-    fn fetch_ahead(&self, range: &Range<usize>) -> Result<()> {
-        let Order { lookup, level, descending, .. } = self.order;
-        let count = self.count.min(range.len()).min(FETCHED_AHEAD_MAX);
-        if count < FETCHED_AHEAD_MIN || self.bound.is_some() || !lookup.is_exact {
+    /// Reads the values of the first keys all at once, so that their cache misses overlap.
+    fn read_ahead(&self, range: &Range<usize>, found: &mut Found) -> Result<()> {
+        let Order { lookup, level, descending, is_key, .. } = self.order;
+        let count = self.count.min(range.len()).min(READ_AHEAD_MAX);
+        found.keys.clear();
+        if count < READ_AHEAD_MIN || self.bound.is_some() || !lookup.is_exact || !is_key {
             return Ok(());
         }
-        let start = if descending[0] { range.end - count } else { range.start };
-        let positions: Vec<u32> = (start as u32..).take(count).collect();
-        let mut levels = *level..level + descending.len();
-        Ok(levels.try_for_each(|level| lookup.index.visit_values(level, &positions, |_, _| {}))?)
+        reached("keys read ahead");
+        found.first_keyed = if descending[0] { range.end - count } else { range.start };
+        found.keys.resize_with(count, Key::default);
+        let positions: Vec<u32> = (found.first_keyed as u32..).take(count).collect();
+        for (level, &descending) in (*level..).zip(descending) {
+            lookup
+                .index
+                .visit_values(level, &positions, |at, value| found.keys[at].push_directed(value, descending))?;
+        }
+        Ok(())
     }
 
-    /// Says whether to go on with the range, whose finds begin at `start`.
+    /// Steps through positions in the order of the paths from `level` on, each in its own direction. Like the next two,
+    /// it says whether to go on with the range.
+    fn in_order(&mut self, level: usize, mut positions: Range<usize>, found: &mut Found) -> Result<bool> {
+        let Order { lookup: Lookup { index, .. }, by_id, .. } = *self.order;
+        let descending = &self.order.descending[level - self.order.level..];
+        let Some(&backwards) = descending.first() else { return self.in_order_of_id(positions, found) };
+        while !positions.is_empty() {
+            let Range { start, end } = positions;
+            let at = |step: usize| if backwards { end - 1 - step } else { start + step };
+            // Ties need telling apart only if what orders them does not run the same way in the index.
+            if positions.len() == 1 || by_id.is_none() && descending.iter().all(|&later| later == backwards) {
+                for step in 0..positions.len() {
+                    if !self.step(at(step), found)? {
+                        return Ok(false);
+                    }
+                }
+                break;
+            }
+            let first = index.with_value(level, at(0), |value| value.to_buf())?;
+            let is_tied =
+                |step| Ok(index.with_value(level, at(step + 1), |value| order::equal(value, first.as_value()))?);
+            // Ties that the index breaks by further paths are often many, and then a search is quicker than a gallop.
+            let is_searched = by_id.is_some() && is_tied(0)?;
+            let boundary = is_searched.then(|| index.boundary(level, start..end, first.as_value(), !backwards));
+            let tied = match boundary.transpose()?.flatten() {
+                Some(boundary) => if backwards { end - boundary } else { boundary - start }.max(1),
+                None => 1 + gallop(positions.len() - 1, is_tied)?,
+            };
+            let ties;
+            (ties, positions) =
+                if backwards { (end - tied..end, start..end - tied) } else { (start..start + tied, start + tied..end) };
+            if !self.in_order(level + 1, ties, found)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn in_order_of_id(&mut self, positions: Range<usize>, found: &mut Found) -> Result<bool> {
+        if positions.len() == 1 {
+            return self.step(positions.start, found);
+        }
+        if self.is_past_bound(positions.start, None)? {
+            return Ok(false);
+        }
+        let descending = self.order.by_id.expect("only ties that go by `_id` outlast the paths");
+        let mut ties = Ties::new(self.order.lookup.index, positions, descending, self.workers)?;
+        while let Some(position) = ties.next()? {
+            let ids_read = std::mem::take(&mut ties.ids_read);
+            self.scanner.effort.values(ids_read * 2);
+            self.steps_left = self.steps_left.saturating_sub(ids_read / IDS_PER_STEP);
+            if self.steps_left == 0 || !self.step(position, found)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     #[inline]
-    fn step(&mut self, position: usize, found: &mut Vec<(Key, Row)>, start: usize) -> Result<bool> {
-        let Order { lookup, is_whole, .. } = self.order;
+    fn step(&mut self, position: usize, Found { rows: found, start, keys, first_keyed }: &mut Found) -> Result<bool> {
+        let Order { lookup, is_whole, by_id, .. } = self.order;
         self.steps_left -= 1;
         self.scanner.effort.documents(1);
         self.scanner.pace()?;
@@ -127,11 +215,14 @@ impl Walk<'_, '_> {
         let is_match = self.scanner.table.parts()[self.part].is_live(stored_row)
             && (lookup.is_exact || !self.scanner.select(place, Mask::only(offset))?.is_empty());
         if is_match {
-            let key = self.keys.of(row)?;
+            let key = match keys.get_mut(position.wrapping_sub(*first_keyed)) {
+                Some(known) => std::mem::take(known),
+                None => self.keys.of(row)?,
+            };
             if self.bound.as_ref().is_none_or(|bound| key < *bound) {
                 found.push((key, row));
-                if found.len() - start == self.count {
-                    let unordered = if *is_whole { found.len() - 1 } else { start };
+                if found.len() - *start == self.count {
+                    let unordered = if *is_whole { found.len() - 1 } else { *start };
                     self.bound = found[unordered..].iter().map(|(key, _)| key).max().cloned();
                     return Ok(!is_whole && self.steps_left > 0);
                 }
@@ -139,58 +230,20 @@ impl Walk<'_, '_> {
             }
         }
         let is_checked = is_match || self.steps_left.is_multiple_of(FAILURES_PER_CHECK);
-        Ok(self.steps_left > 0 && !(is_checked && self.is_past_bound(position)?))
+        Ok(self.steps_left > 0 && !(is_checked && self.is_past_bound(position, *by_id)?))
     }
 
-    /// Whether the fields that the index orders put this row, and so all that follow it, after the bound.
-    fn is_past_bound(&self, position: usize) -> Result<bool> {
+    /// Whether the fields that the index orders put this row, and so all that follow it, after the bound. `by_id` says
+    /// that its ties are being walked in that direction of `_id`.
+    fn is_past_bound(&self, position: usize, by_id: Option<bool>) -> Result<bool> {
         let (Order { lookup, level, descending, .. }, Some(bound)) = (self.order, &self.bound) else {
             return Ok(false);
         };
         let mut prefix = Key::MIN;
-        for (level, &descending) in (*level..).zip(descending) {
-            lookup.index.with_value(level, position, |value| match descending {
-                true => prefix.push_descending(value),
-                false => prefix.push(value),
-            })?;
+        for (level, descending) in (*level..).zip(descending.iter().copied()).chain(lookup.index.id_level().zip(by_id))
+        {
+            lookup.index.with_value(level, position, |value| prefix.push_directed(value, descending))?;
         }
         Ok(prefix > *bound)
     }
-}
-
-/// Visits positions in the order of the paths from `level` on, each in its own direction, until `visit` says false.
-/// Says whether it never did.
-fn visit_in_order(
-    index: Index,
-    level: usize,
-    descending: &[bool],
-    mut positions: Range<usize>,
-    visit: &mut impl FnMut(usize) -> Result<bool>,
-) -> Result<bool> {
-    while let Some(&backwards) = descending.first().filter(|_| !positions.is_empty()) {
-        let Range { start, end } = positions;
-        let at = |step: usize| if backwards { end - 1 - step } else { start + step };
-        // Only paths that run in different directions need their ties told apart.
-        if positions.len() == 1 || descending.iter().all(|&later| later == backwards) {
-            for step in 0..positions.len() {
-                if !visit(at(step))? {
-                    return Ok(false);
-                }
-            }
-            break;
-        }
-        let first = index.with_value(level, at(0), |value| value.to_buf())?;
-        let is_tied = |step| {
-            Ok(index
-                .with_value(level, at(step + 1), |value| stipple_document::order::equal(value, first.as_value()))?)
-        };
-        let tied = 1 + gallop(positions.len() - 1, is_tied)?;
-        let ties;
-        (ties, positions) =
-            if backwards { (end - tied..end, start..end - tied) } else { (start..start + tied, start + tied..end) };
-        if !visit_in_order(index, level + 1, &descending[1..], ties, visit)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

@@ -5,8 +5,17 @@ use crate::Sort;
 
 #[test]
 fn top_agrees_with_a_full_sort() {
-    let orders: &[&[&str]] =
-        &[&["n", "d"], &["n", "d", "_id"], &["s", "t"], &["t", "_id"], &["d", "absent.too"], &["b", "s", "o"]];
+    let orders: &[&[&str]] = &[
+        &["n", "d"],
+        &["n", "d", "_id"],
+        &["s", "t"],
+        &["t", "_id"],
+        &["d", "absent.too"],
+        &["b", "s", "o"],
+        &["s", "_id"],
+        &["n", "_id"],
+        &["s"],
+    ];
     for_filters(45, |fixture, _, mut expected| {
         let random = &mut fixture.random;
         let one = [pick(random, &["n", "d", "d", "l", "s", "t", "o.x", "_id", "i", "w", "g", "absent"])];
@@ -37,6 +46,10 @@ fn top_agrees_with_a_full_sort() {
         "walk under a prefix",
         "walk in part order",
         "walk given up",
+        "keys read ahead",
+        "few ties",
+        "ties by leaders",
+        "ties past the leaders",
         "built ahead",
         "sort of all",
     ]);

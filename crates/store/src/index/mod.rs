@@ -1,0 +1,179 @@
+//! An ordered index of one segment: its rows, permuted into the BSON order of the values at its paths, and then of `_id`.
+//!
+//! A missing value sorts as null. Rows with an array on the first path follow the sorted ones, and are candidates for
+//! every search. An index knows nothing of deletions.
+
+mod search;
+mod ties;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use stipple_document::{Kind, Path, Value};
+
+pub use search::Candidates;
+
+use crate::column::Column;
+use crate::fault::Result;
+use crate::format::IndexHeader;
+use crate::lane::Lanes;
+use crate::schema::{Schema, covering_column};
+use crate::segment::Segment;
+use crate::shape::ColumnId;
+
+/// The fields of an index after its first, and `_id`.
+const LATER_PATHS_MAX: usize = 32;
+
+pub(crate) struct Permutation {
+    pub paths: Vec<Path>,
+    lane: Option<usize>,
+    sorted_rows: usize,
+    /// For each path that orders the rows.
+    levels: Vec<Level>,
+    /// The first and last ordinal of the first path. They turn most searches away before any fences are built.
+    ends: OnceLock<[u128; 2]>,
+    fences: OnceLock<Vec<u128>>,
+    leaders: ties::Leaders,
+}
+
+/// Where the values of one path are.
+struct Level {
+    /// By shape, the column that holds the value, if one does.
+    columns: Vec<Option<ColumnId>>,
+    /// The column that holds it in every shape, which spares reading a row's shape.
+    covering: Option<ColumnId>,
+    /// The type among whose ordinals every value stands, if there is one. Searches then compare integers.
+    ordinal_kind: Option<Kind>,
+}
+
+impl Level {
+    fn new(schema: &Schema, path: &Path) -> Level {
+        let columns = schema.shapes.iter().map(|shape| covering_column([shape], path)).collect();
+        let covering = covering_column(&schema.shapes, path);
+        let has_ordinals = |kind: &Kind| matches!(kind, Kind::Int32 | Kind::Int64 | Kind::Date | Kind::ObjectId);
+        Level { columns, covering, ordinal_kind: covering.map(|id| schema.columns[id].kind).filter(has_ordinals) }
+    }
+}
+
+impl Permutation {
+    pub fn open(header: IndexHeader, schema: &Schema, lanes: &Lanes, rows: usize) -> Result<Permutation> {
+        let (lane, sorted_rows) = (header.lane.map(|lane| lane as usize), header.sorted_rows as usize);
+        let is_whole = sorted_rows <= rows && lane.is_none_or(|lane| lanes.has(lane, rows));
+        lanes.pages.require(is_whole, "an index does not match its rows")?;
+        let later_paths = header.ordering_paths as usize..=LATER_PATHS_MAX;
+        lanes.pages.require(later_paths.contains(&header.later_paths.len()), "an index has the wrong paths")?;
+        let paths: Vec<Path> = [header.path].into_iter().chain(header.later_paths).map(Path::new).collect();
+        let ordering = &paths[..=header.ordering_paths as usize];
+        let mut levels: Vec<Level> = ordering.iter().map(|path| Level::new(schema, path)).collect();
+        // The writer has seen every value of the first path, so it knows of ordinals across columns too.
+        levels[0].ordinal_kind = Kind::from_byte(header.ordinal_type as u8).filter(|_| sorted_rows > 0);
+        let (ends, fences, leaders) = Default::default();
+        Ok(Permutation { paths, lane, sorted_rows, levels, ends, fences, leaders })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Index<'a> {
+    pub(crate) segment: &'a Segment,
+    pub(crate) permutation: &'a Permutation,
+}
+
+impl<'a> Index<'a> {
+    /// The paths that order the sorted rows. They stop short of a later path at which some row has an array.
+    #[inline]
+    pub fn paths(self) -> &'a [Path] {
+        &self.permutation.paths[..self.permutation.levels.len()]
+    }
+
+    /// The positions of the rows that are in order.
+    #[inline]
+    pub fn sorted(self) -> Range<usize> {
+        0..self.permutation.sorted_rows
+    }
+
+    /// The positions of the rows with an array on the first path.
+    #[inline]
+    pub fn unsorted(self) -> Range<usize> {
+        self.permutation.sorted_rows..self.segment.rows()
+    }
+
+    /// Shows `visit` the value at one of [`Index::paths`] in the row at a sorted position.
+    #[inline]
+    pub fn with_value<T>(self, level: usize, position: usize, visit: impl FnOnce(Value) -> T) -> Result<T> {
+        let row = self.row_at(position)?;
+        match self.column_of(level, row)? {
+            Some(column) => column.value(row, &mut [0; 12]).map(visit),
+            None => self.segment.with_value(row, &self.permutation.paths[level], visit),
+        }
+    }
+
+    /// [`Index::with_value`] for many positions, each with its place among them. Their cache misses overlap.
+    pub fn visit_values(self, level: usize, positions: &[u32], mut visit: impl FnMut(usize, Value)) -> Result<()> {
+        let mut rows = positions.to_vec();
+        if let Some(lane) = self.permutation.lane {
+            let mut words = vec![0; positions.len()];
+            self.segment.lanes.lane(lane).get_each(positions, &mut words)?;
+            for (row, word) in rows.iter_mut().zip(words) {
+                *row = self.checked_row(word)? as u32;
+            }
+        }
+        let Level { columns, covering, .. } = &self.permutation.levels[level];
+        let usual = columns.iter().copied().flatten().next();
+        // The rows that have their value elsewhere are visited at once.
+        let mut places: Vec<usize> = (0..rows.len()).collect();
+        if covering.is_none() {
+            places.clear();
+            for place in 0..rows.len() {
+                if usual.is_some() && columns[self.segment.shape_of(rows[place] as usize)?] == usual {
+                    rows[places.len()] = rows[place];
+                    places.push(place);
+                } else {
+                    self.with_value(level, positions[place] as usize, |value| visit(place, value))?;
+                }
+            }
+        }
+        let Some(usual) = usual else { return Ok(()) };
+        self.segment.column(usual).visit_values(&rows[..places.len()], |at, value| visit(places[at], value))
+    }
+
+    /// Appends the rows at these positions.
+    pub fn append_rows(self, mut positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
+        let Some(lane) = self.permutation.lane else {
+            rows.extend(positions.map(|row| row as u32));
+            return Ok(());
+        };
+        let mut decoded = [0; 64];
+        while !positions.is_empty() {
+            let end = positions.end.min((positions.start + 1).next_multiple_of(decoded.len()));
+            self.segment.lanes.lane(lane).decode(positions.start..end, &mut decoded)?;
+            for &row in &decoded[..end - positions.start] {
+                rows.push(self.checked_row(row)? as u32);
+            }
+            positions.start = end;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stored_bytes(self) -> usize {
+        self.permutation.lane.map_or(0, |lane| self.segment.lanes.lane(lane).stored_bytes())
+    }
+
+    #[inline]
+    pub fn row_at(self, position: usize) -> Result<usize> {
+        let Some(lane) = self.permutation.lane else { return Ok(position) };
+        self.checked_row(self.segment.lanes.lane(lane).get(position)?)
+    }
+
+    #[inline]
+    fn checked_row(self, row: i64) -> Result<usize> {
+        self.segment.lanes.pages.require((row as usize) < self.segment.rows(), "an index names no row")?;
+        Ok(row as usize)
+    }
+
+    #[inline]
+    fn column_of(self, level: usize, row: usize) -> Result<Option<Column<'a>>> {
+        let Level { columns, covering, .. } = &self.permutation.levels[level];
+        let column = if covering.is_some() { *covering } else { columns[self.segment.shape_of(row)?] };
+        Ok(column.map(|column| self.segment.column(column)))
+    }
+}
