@@ -23,6 +23,8 @@ pub struct Data {
     pub is_shuffled: bool,
     /// The fields that follow the location in the `2d` index.
     pub beside_location: &'static [Field],
+    /// A secondary index that is in place before the load.
+    pub index: &'static [Field],
     pub moment: Moment,
     /// Whether each batch is made as it is sent, not beforehand.
     pub is_streamed: bool,
@@ -45,6 +47,7 @@ impl Data {
         is_sharded: true,
         is_shuffled: false,
         beside_location: &[],
+        index: &[],
         moment: Moment::Settled,
         is_streamed: false,
     };

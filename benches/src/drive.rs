@@ -14,18 +14,24 @@ use crate::wire::{Address, Answer, Connection, SILENCE_MAX};
 pub struct Pace {
     connections: usize,
     interval: Option<Duration>,
+    answer_bytes: usize,
 }
 
 impl Pace {
     /// Each connection sends its next request as soon as it has its answer.
     pub const fn flat_out(connections: usize) -> Self {
-        Self { connections, interval: None }
+        Self { connections, interval: None, answer_bytes: 0 }
     }
 
     /// Requests fall due at a fixed rate. One that finds every connection waiting is timed from when it was due, so a
     /// stall counts against all the requests that it held up.
     pub const fn steady(connections: usize, per_second: u64) -> Self {
-        Self { connections, interval: Some(Duration::from_nanos(1_000_000_000 / per_second)) }
+        Self { connections, interval: Some(Duration::from_nanos(1_000_000_000 / per_second)), answer_bytes: 0 }
+    }
+
+    /// Each connection gets the memory for an answer of this size before the clock starts.
+    pub const fn with_room(self, answer_bytes: usize) -> Self {
+        Self { answer_bytes, ..self }
     }
 }
 
@@ -65,6 +71,7 @@ pub fn drive<M: AsRef<[u8]>>(
         let mut connection = Connection::open(address)?;
         // A server may start a thread for a new connection, which is not part of any request.
         connection.command("admin", bson::doc! {"ping": 1})?;
+        connection.make_room(pace.answer_bytes);
         poll.registry().register(&mut SourceFd(&connection.descriptor()), Token(slot), Interest::READABLE)?;
         connections.push(connection);
     }

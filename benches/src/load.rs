@@ -11,7 +11,7 @@ use crate::drive::{Pace, drive};
 use crate::fields::Field;
 use crate::options::Options;
 use crate::server::Server;
-use crate::wire::Answer;
+use crate::wire::{Answer, Connection};
 
 pub const LOAD_PACE: Pace = Pace::flat_out(2);
 const CREATE_PACE: Pace = Pace::flat_out(8);
@@ -51,6 +51,9 @@ impl<'a> Load<'a> {
         let index = [&[Field::Location], data.beside_location].concat();
         let create = |collection, _| (collection < data.collections).then(|| dataset.create_index(collection, &index));
         let creating = drive(&server.address, CREATE_PACE, create, |_, _| Ok(()))?.elapsed;
+        if !data.index.is_empty() {
+            Connection::open(&server.address)?.exchange(&dataset.create_index(0, data.index))?;
+        }
 
         let mut generating = Duration::ZERO;
         let batch = |serial: usize, _| {

@@ -69,7 +69,7 @@ pub struct Contestant<'a> {
 impl<'a> Contestant<'a> {
     pub fn load(server: &'a Server, load: &Load<'a>, options: &'a Options) -> Result<Self> {
         let loaded = load.run(server, options).context("the load failed")?;
-        Ok(Self { server, dataset: load.dataset, options, loaded, index: &[], moves: 0 })
+        Ok(Self { server, dataset: load.dataset, options, loaded, index: load.dataset.data.index, moves: 0 })
     }
 
     pub fn run(&mut self, entry: &Entry) -> Result<Figure> {

@@ -8,7 +8,7 @@ use crate::case::Case;
 use crate::check::{Depth, check};
 use crate::data::Dataset;
 use crate::drive::{Pace, Timing, drive};
-use crate::line::{Measure, Query};
+use crate::line::{Measure, Output, Query};
 use crate::options::Options;
 use crate::wire::{Address, Answer};
 
@@ -21,11 +21,16 @@ const KEPT_BYTES_MAX: usize = 8 << 20;
 const KEPT_MIN: usize = 2;
 /// How many points the brute force of one line may visit, beyond its first [`KEPT_MIN`] passes.
 const VISITS_MAX: usize = 20_000_000;
+const SAMPLED_ROWS_MAX: usize = 1000;
+/// A reply adds a type and a name to each document.
+const ELEMENT_BYTES: usize = 10;
 
 pub struct Queries<'a> {
     dataset: Dataset<'a>,
     cases: Vec<Case>,
     messages: Vec<Vec<u8>>,
+    /// About the size of an answer, if it is the whole collection.
+    answer_bytes: usize,
 }
 
 /// Timed, but not yet to be believed.
@@ -46,7 +51,12 @@ impl<'a> Queries<'a> {
             Measure::First { requests } => requests,
         };
         let cases = query.cases(&dataset, count, &mut fastrand::Rng::with_seed(options.seed));
-        Self { messages: cases.iter().map(|case| case.message(&dataset)).collect(), cases, dataset }
+        let (rows, is_everything) =
+            (dataset.rows(0).len(), query.filter.is_empty() && matches!(query.output, Output::Documents));
+        let sampled = rows.min(SAMPLED_ROWS_MAX);
+        let answer_bytes =
+            if is_everything { rows * (dataset.insert(0, 0..sampled).len() / sampled + ELEMENT_BYTES) } else { 0 };
+        Self { messages: cases.iter().map(|case| case.message(&dataset)).collect(), cases, dataset, answer_bytes }
     }
 
     /// Asks once, and again while `goes_on` holds for the number of requests sent and the time so far.
@@ -54,7 +64,7 @@ impl<'a> Queries<'a> {
         let (mut kept, mut kept_bytes, mut stride) = (Vec::new(), 0, 1);
         let next =
             |sent, elapsed| (sent == 0 || goes_on(sent, elapsed)).then(|| &self.messages[sent % self.cases.len()]);
-        let timing = drive(address, pace, next, |request, Answer(bytes)| {
+        let timing = drive(address, pace.with_room(self.answer_bytes), next, |request, Answer(bytes)| {
             if request.is_multiple_of(stride) {
                 kept.push((request, bytes.to_vec()));
                 kept_bytes += bytes.len();

@@ -30,6 +30,7 @@ impl Address {
         ensure!(!text.contains('@'), "an address with credentials is not supported");
         ensure!(!text.starts_with("mongodb+srv:"), "mongodb+srv is not supported, as it needs TLS");
         let text = text.strip_prefix("mongodb://").unwrap_or(text);
+        ensure!(!text.contains("://"), "an address is HOST:PORT or mongodb://HOST:PORT");
         let (place, options) = text.split_once('?').unwrap_or((text, ""));
         for name in options.split('&').filter_map(|option| option.split('=').next()) {
             match name.to_lowercase().as_str() {
@@ -145,6 +146,13 @@ impl Connection {
         Ok(Self { stream, buffer: Vec::new(), filled_bytes: 0 })
     }
 
+    /// Takes and touches the memory for an answer of this size. Fresh pages can cost more than the answer does.
+    pub fn make_room(&mut self, bytes: usize) {
+        if self.buffer.len() < bytes + READ_BYTES_MIN {
+            self.buffer.resize(bytes + READ_BYTES_MIN, 1);
+        }
+    }
+
     pub fn descriptor(&self) -> RawFd {
         self.stream.as_raw_fd()
     }
@@ -186,9 +194,7 @@ impl Connection {
     }
 
     fn fill(&mut self, end: usize) -> Result<()> {
-        if self.buffer.len() < end + READ_BYTES_MIN {
-            self.buffer.resize(end + READ_BYTES_MIN, 0);
-        }
+        self.make_room(end);
         while self.filled_bytes < end {
             let read_bytes = self.stream.read(&mut self.buffer[self.filled_bytes..])?;
             ensure!(read_bytes > 0, "the server closed the connection");
@@ -236,6 +242,7 @@ mod tests {
             ("mongodb+srv://db", "TLS"),
             ("mongodb://db/?replicaSet=secret", "'replicaSet'"),
             ("mongodb://db/survey", "--database"),
+            ("http://db:30", "HOST:PORT"),
             ("a:1,b:2", "one host"),
         ] {
             let found = Address::parse(text).map_or_else(|error| error.to_string(), |address| address.0);

@@ -15,6 +15,9 @@ use crate::line::Summary::{Max, Mean};
 /// A ten-thousandth of the range of `Serial`.
 const NARROW: f64 = 430_000.0;
 
+const INDEXED_RANGE: Line =
+    Line::rate("index, find a range of 0.01%", 4, &[Range(Serial, NARROW)], Documents).indexed(&[Serial]);
+
 const PLAIN: &[Line] = &[
     Line::rate("nearest 10, from far outside", 1, &[], NearestFromAfar(10)),
     Line::scan("read everything through a cursor", &[], Documents),
@@ -45,7 +48,7 @@ const RICH: &[Line] = &[
     Line::scan("count by a string", &[Equal(Class)], Count).indexed(&[Class]),
     Line::new("index, build on numbers", Work::BuildIndex).indexed(&[Serial]),
     Line::rate("index, find a number", 4, &[Equal(Serial)], Documents).indexed(&[Serial]),
-    Line::rate("index, find a range of 0.01%", 4, &[Range(Serial, NARROW)], Documents).indexed(&[Serial]),
+    INDEXED_RANGE,
     Line::rate("index, count a range of 1%", 4, &[Range(Serial, 100.0 * NARROW)], Count).indexed(&[Serial]),
     Line::rate("index, sort, top 10", 4, &[], Highest(Serial, 10)).indexed(&[Serial]),
     Line::rate("index, sort, next 100", 4, &[AtLeast(Serial)], Lowest(Serial, 100)).indexed(&[Serial]),
@@ -53,6 +56,7 @@ const RICH: &[Line] = &[
     Line::rate("index, find a string", 4, &[Equal(Label)], Documents).indexed(&[Label]),
     Line::rate("index, compound, find a pair", 4, &[Equal(Batch), Equal(Lot)], Documents).indexed(&[Batch, Lot]),
     Line::rate("index, compound, sort, top 10", 4, &[Equal(Batch)], Highest(Lot, 10)).indexed(&[Batch, Lot]),
+    Line::rate("index, compound, sort with ties, top 10", 4, &[], Lowest(Batch, 10)).indexed(&[Batch, Lot]),
 ];
 
 const PLACES: &[Line] = &[
@@ -87,6 +91,7 @@ pub fn heats(options: &Options) -> Vec<Heat> {
         // Each of these has a load of its own, so that it is the first to read.
         Heat::new("after a load", fresh, [Line::first("nearest 10, first 200", 200, Nearest(10))]),
         Heat::new("after a load", fresh, [Line::first("first group histogram", 1, COLOUR_COUNTS)]),
+        Heat::new("after a load", Data { layout: Layout::Rich, index: &[Serial], ..fresh }, [INDEXED_RANGE]),
         Heat::new("during moves", Data { moment: Moment::DuringMoves, ..scan }, [NEAREST, BOX_FETCH, HISTOGRAM]),
     ]
 }
