@@ -18,6 +18,8 @@ use crate::request::Request;
 
 const CURSORS_MAX: usize = 10_000;
 const CURSOR_BYTES_MAX: usize = 1 << 30;
+/// Room for what follows a full batch in its reply, so that those few bytes do not double the buffer.
+const REPLY_TAIL_BYTES: usize = 1 << 10;
 const IDLE_MAX: Duration = Duration::from_secs(600);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -63,7 +65,7 @@ impl Cursor {
     async fn write_batch(&mut self, name: &str, documents_max: usize, reply: &mut Writer) -> Result<bool, Setback> {
         reply.open_doc("cursor").open_array(name);
         if let Cursor::Merged(merge) = self {
-            reply.reserve(merge.expected_bytes(documents_max).min(DOCUMENT_BYTES_MAX));
+            reply.reserve(merge.expected_bytes(documents_max).min(DOCUMENT_BYTES_MAX + REPLY_TAIL_BYTES));
         }
         let mut count = 0;
         let mut take = |document: Doc| {
