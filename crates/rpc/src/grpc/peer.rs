@@ -52,8 +52,9 @@ pub(super) struct Peer {
 }
 
 struct State {
-    /// The queues of the open streams, or why there are none.
-    queues: Result<Lanes<Queue>, String>,
+    /// The queues of the open streams, or why there are none. A call is pushed only after the lock is released: that
+    /// wakes the serving thread, which would take the core from bulk work and then wait for it to let go.
+    queues: Result<Arc<Lanes<Queue>>, String>,
     waiting: BTreeMap<u64, oneshot::Sender<Response>>,
     last_id: u64,
 }
@@ -103,14 +104,14 @@ impl Queue {
     }
 }
 
-fn queues() -> (Lanes<Queue>, Lanes<Outlet>) {
+fn queues() -> (Arc<Lanes<Queue>>, Lanes<Outlet>) {
     let bounds = [CONTROL_BYTES_MAX, QUEUED_BYTES_MAX, QUEUED_BYTES_MAX, QUEUED_BYTES_MAX];
     let [control, entries, calls, bulky_calls] = bounds.map(|bytes_max| {
         let ((sender, receiver), bytes) = (unbounded_channel(), Arc::<AtomicUsize>::default());
         (Queue { items: sender, bytes: bytes.clone(), bytes_max }, Outlet { items: receiver, bytes })
     });
     let senders = Lanes { control: control.0, entries: entries.0, calls: calls.0, bulky_calls: bulky_calls.0 };
-    (senders, Lanes { control: control.1, entries: entries.1, calls: calls.1, bulky_calls: bulky_calls.1 })
+    (senders.into(), Lanes { control: control.1, entries: entries.1, calls: calls.1, bulky_calls: bulky_calls.1 })
 }
 
 impl Peer {
@@ -149,8 +150,8 @@ impl Peer {
         let bytes = checked_size(&request)?;
         let is_bulky = bytes > SHORT_CALL_BYTES_MAX || request.body.as_ref().is_some_and(asks_for_much);
         let (sender, receiver) = oneshot::channel();
-        let state = &mut *self.state.lock();
-        let Ok(queues) = &state.queues else { return Err(self.unreachable(state)) };
+        let mut state = self.state.lock();
+        let Ok(queues) = state.queues.clone() else { return Err(self.unreachable(&state)) };
         let queue = queues.for_call(is_bulky);
         if state.waiting.len() >= CALLS_MAX || !queue.has_room() {
             return Err(Error::Unreachable(format!("too many calls are waiting for {}", self.name)));
@@ -158,6 +159,7 @@ impl Peer {
         state.last_id += 1;
         let id = state.last_id;
         state.waiting.insert(id, sender);
+        drop(state);
         self.unsent.store(true, Relaxed);
         queue.push(Item::Call(stipple_proto::Call { id, request: Some(request) }), bytes);
         Ok((Waiter { peer: self.clone(), id: Some(id), is_bulky }, receiver))
@@ -314,7 +316,8 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         let Some(id) = self.id else { return };
         let mut state = self.peer.state.lock();
-        if let (Some(_), Ok(queues)) = (state.waiting.remove(&id), &state.queues) {
+        if let (Some(_), Ok(queues)) = (state.waiting.remove(&id), state.queues.clone()) {
+            drop(state);
             queues.for_call(self.is_bulky).push(Item::Cancel(id), 0);
         }
     }
