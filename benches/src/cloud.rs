@@ -87,7 +87,11 @@ fn read_scan(path: &Path, points_max: usize) -> Result<(Vec<ColouredPoint>, Fram
     let scan = Scan::open(path)?;
     let note = |notice: &str| eprintln!("note: {}: {notice}", path.display());
     scan.notices().iter().for_each(|notice| note(notice));
-    let frame = scan.frame();
+    let (frame, count) = (scan.frame(), scan.point_count());
+    ensure!(count > 0, "{}: it holds no points", path.display());
+    if count > points_max as u64 {
+        note(&format!("only the first {points_max} of its {count} points are used (see --points)"));
+    }
     Ok((scan.coloured_points(points_max, note)?, frame))
 }
 

@@ -52,6 +52,10 @@ pub fn run(options: &Options) -> Result<()> {
         println!("{}", names.join("\n"));
         return Ok(());
     }
+    // The files are written last, and a run may take many minutes.
+    for path in options.json.iter().chain(&options.chart) {
+        ensure!(path.with_file_name(".").is_dir(), "{}: its folder does not exist", path.display());
+    }
     let addresses: Vec<Address> = options.addresses.iter().map(|text| Address::parse(text)).collect::<Result<_>>()?;
     let servers = addresses.into_iter().map(|address| Server::meet(address, &options.database));
     let servers: Vec<Server> = servers.collect::<Result<_>>()?;
@@ -77,7 +81,10 @@ fn refuse_contradictions(options: &Options) -> Result<()> {
     let suite = options.suite;
     let needs_more_points = matches!(suite, Suite::Scale | Suite::Tails);
     ensure!(options.file.is_none() || !needs_more_points, "this suite generates its points, so it takes no --file");
-    ensure!(!options.shuffled || suite == Suite::Scale, "--shuffled is for the scale suite");
+    let is_for_scale = options.shuffled || !options.sizes.is_empty();
+    ensure!(!is_for_scale || suite == Suite::Scale, "--sizes and --shuffled are for the scale suite");
+    let is_for_general = options.places.is_some() || options.terrestrial.is_some();
+    ensure!(!is_for_general || suite == Suite::General, "--places and --terrestrial are for the general suite");
     ensure!(options.only.is_empty() || suite != Suite::Tails, "the tails suite runs whole, so it takes no --only");
     ensure!(options.chart.is_none() || options.addresses.len() > 1, "--chart draws ratios, which need two addresses");
     Ok(())

@@ -16,6 +16,7 @@ pub struct Options {
     /// HOST:PORT or mongodb://HOST:PORT. The first is held against the best of the others
     #[arg(value_name = "ADDRESS", required_unless_present = "list")]
     pub addresses: Vec<String>,
+    /// What to time
     #[arg(long, value_enum, default_value_t = Suite::Core)]
     pub suite: Suite,
     /// Run only the lines whose names contain this. It may be repeated
@@ -27,23 +28,23 @@ pub struct Options {
     /// How long to time each line [default: 1, but 0.5 for general and 10 for tails]
     #[arg(long, value_parser = seconds)]
     pub seconds: Option<Duration>,
-    /// How many points to generate, or the most to read from a file
+    /// How many points to generate, or the most to read from a file. The scale suite goes by --sizes
     #[arg(long, value_parser = points(), default_value_t = 1_000_000)]
     pub points: usize,
     /// A LAS or LAZ file, in place of the generated airborne scan
     #[arg(long)]
     pub file: Option<PathBuf>,
-    /// A LAS or LAZ file, in place of the generated terrestrial scan
+    /// A LAS or LAZ file, in place of the generated terrestrial scan (general suite)
     #[arg(long, value_name = "FILE")]
     pub terrestrial: Option<PathBuf>,
-    /// A CSV file with the columns `longitude` and `latitude`, in place of the generated places
+    /// A CSV file with the columns `longitude` and `latitude`, in place of the generated places (general suite)
     #[arg(long, value_name = "FILE")]
     pub places: Option<PathBuf>,
     /// How many small collections the general suite makes
     #[arg(long, value_parser = RangedU64ValueParser::<usize>::from(1..=100_000), default_value_t = 1000)]
     pub collections: usize,
-    /// The numbers of points of the scale suite
-    #[arg(long, value_parser = points(), value_delimiter = ',', default_value = "1000000,10000000,100000000")]
+    /// The numbers of points of the scale suite [default: 1000000,10000000,100000000]
+    #[arg(long, value_parser = points(), value_delimiter = ',')]
     pub sizes: Vec<usize>,
     /// Load the points in random order, not in the order of the scan (scale suite)
     #[arg(long)]
@@ -52,7 +53,7 @@ pub struct Options {
     #[arg(long, value_enum, default_value_t = Key::Hashed)]
     pub key: Key,
     /// After a load, wait until the collection's size on disk has stood still for this many seconds
-    #[arg(long, value_parser = seconds, default_value = "1")]
+    #[arg(long, value_parser = seconds, default_value = "3")]
     pub settle: Duration,
     /// The scratch database. One that race did not make is refused
     #[arg(long, default_value = "stipple_race")]
@@ -60,12 +61,13 @@ pub struct Options {
     /// Leave the data that was loaded last in the scratch database
     #[arg(long)]
     pub keep: bool,
-    /// Write the figures to this file
+    /// Write the figures to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
-    /// Draw the ratios in this SVG file
+    /// Draw the ratios in this SVG file. It needs two addresses
     #[arg(long, value_name = "FILE")]
     pub chart: Option<PathBuf>,
+    /// For the generated points and the queries
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
 }
