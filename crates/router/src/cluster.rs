@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::RwLock;
 use stipple_config::{Routes, ShardId};
@@ -77,6 +78,7 @@ pub struct Cluster {
     config: GroupClient,
     roster: RwLock<Roster>,
     collections: RwLock<HashMap<String, Arc<Collection>>>,
+    fetches: AtomicU64,
 }
 
 /// The shards, as of one version of the members.
@@ -100,6 +102,8 @@ pub struct Shard {
 pub struct Collection {
     pub routes: Routes,
     shards: BTreeMap<ShardId, Shard>,
+    /// The number of the fetch that brought it, or zero.
+    fetch: u64,
     /// Held while this version is being replaced, so that the config server is asked once for all who wait.
     replacing: tokio::sync::Mutex<()>,
 }
@@ -146,7 +150,7 @@ impl Collection {
 impl Cluster {
     pub fn new(network: Arc<dyn Network>, config_nodes: Vec<NodeId>) -> Cluster {
         let config = GroupClient::new(network.clone(), CONFIG_GROUP, config_nodes);
-        Cluster { network, config, roster: RwLock::default(), collections: RwLock::default() }
+        Cluster { network, config, roster: RwLock::default(), collections: RwLock::default(), fetches: 0.into() }
     }
 
     pub async fn config(&self, kind: config_request::Kind) -> Result<Option<stipple_proto::config_response::Kind>> {
@@ -219,8 +223,14 @@ impl Cluster {
         self.collections.read().get(namespace.as_str()).cloned()
     }
 
+    /// How many fetches of routes have begun. They are numbered from 1.
+    pub fn fetches(&self) -> u64 {
+        self.fetches.load(SeqCst)
+    }
+
     /// The collection as the config server has it now.
     pub async fn fresh(&self, namespace: &Namespace) -> Result<Option<Arc<Collection>>> {
+        let fetch = self.fetches.fetch_add(1, SeqCst) + 1;
         let known = self.cached(namespace);
         let known = known.as_ref().map(|known| &known.routes);
         let request = config_request::Kind::GetRoutes(Routes::request(namespace.as_str(), known));
@@ -228,7 +238,7 @@ impl Cluster {
         if update.collection.is_none() {
             self.forget(namespace);
         }
-        self.learn(known, update).await
+        self.learn(known, update, fetch).await
     }
 
     /// [`Cluster::fresh`], for a command that has no meaning without the collection.
@@ -236,11 +246,16 @@ impl Cluster {
         self.fresh(namespace).await?.ok_or_else(|| missing(namespace))
     }
 
-    /// Something newer than `stale`, which another request may have fetched already.
-    pub async fn replace(&self, namespace: &Namespace, stale: &Arc<Collection>) -> Result<Option<Arc<Collection>>> {
+    /// Something newer than `stale`. Another request may have fetched it already, but not in the first `fetches`.
+    pub async fn replace(
+        &self,
+        namespace: &Namespace,
+        stale: &Arc<Collection>,
+        fetches: u64,
+    ) -> Result<Option<Arc<Collection>>> {
         let _turn = stale.replacing.lock().await;
         match self.cached(namespace) {
-            Some(cached) if !Arc::ptr_eq(&cached, stale) => Ok(Some(cached)),
+            Some(cached) if !Arc::ptr_eq(&cached, stale) && cached.fetch > fetches => Ok(Some(cached)),
             _ => self.fresh(namespace).await,
         }
     }
@@ -258,7 +273,7 @@ impl Cluster {
         let update =
             answer_of!(config_response::Routes, self.config(config_request::Kind::CreateCollection(request)).await?)?;
         let created = update.created;
-        Ok((self.learn(None, update).await?.ok_or_else(|| missing(namespace))?, created))
+        Ok((self.learn(None, update, 0).await?.ok_or_else(|| missing(namespace))?, created))
     }
 
     /// Drops a collection. The future borrows nothing, so it can outlive a request.
@@ -282,7 +297,7 @@ impl Cluster {
         }
     }
 
-    async fn learn(&self, known: Option<&Routes>, update: RoutesUpdate) -> Result<Option<Arc<Collection>>> {
+    async fn learn(&self, known: Option<&Routes>, update: RoutesUpdate, fetch: u64) -> Result<Option<Arc<Collection>>> {
         let Some(routes) = Routes::updated(known, update)? else { return Ok(None) };
         let mut shards = BTreeMap::new();
         let ids: Vec<ShardId> = routes.chunks.shards().map(|(id, _)| id).collect();
@@ -290,7 +305,7 @@ impl Cluster {
             // Routes that name a shard which has since been removed are merely stale, as the first call finds out.
             shards.insert(id, self.shard(id).await?.unwrap_or_else(|| self.removed_shard(id)));
         }
-        let learnt = Arc::new(Collection { routes, shards, replacing: Default::default() });
+        let learnt = Arc::new(Collection { routes, shards, fetch, replacing: Default::default() });
         let mut collections = self.collections.write();
         let cached = collections.entry(learnt.routes.collection.namespace.clone()).or_insert_with(|| learnt.clone());
         // Answers can overtake each other.

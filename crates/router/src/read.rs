@@ -139,7 +139,9 @@ impl Read {
         loop {
             let attempt = async {
                 let merge = match &aim.collection {
-                    Some(collection) => self.open(request.router, collection, documents_max).await?,
+                    Some(collection) => {
+                        self.open(request.router, collection, aim.is_refreshed(), documents_max).await?
+                    }
                     None => self.open_missing(request.router, &namespace)?,
                 };
                 Cursor::Merged(merge).first_reply(request, &namespace, documents_max, single_batch, reply).await
@@ -153,8 +155,9 @@ impl Read {
 
     /// Every result, laid end to end. It stops early once they pass `bytes_max`, which the caller must notice.
     pub async fn collect(&self, router: &Router, namespace: &Namespace, bytes_max: usize) -> Result<Vec<u8>> {
-        let attempt =
-            |collection: Arc<Collection>| async move { self.collect_once(router, &collection, bytes_max).await };
+        let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+            self.collect_once(router, &collection, has_fresh_routes, bytes_max).await
+        };
         match Aim::new(router, namespace, false).await?.persist(attempt).await? {
             Some(documents) => Ok(documents),
             None => Ok(self.open_missing(router, namespace)?.collect(bytes_max).await.map_err(Setback::into_error)?.0),
@@ -165,16 +168,18 @@ impl Read {
         &self,
         router: &Router,
         collection: &Collection,
+        has_fresh_routes: bool,
         bytes_max: usize,
     ) -> Result<Vec<u8>, Setback> {
-        Ok(self.open(router, collection, usize::MAX).await?.collect(bytes_max).await?.0)
+        Ok(self.open(router, collection, has_fresh_routes, usize::MAX).await?.collect(bytes_max).await?.0)
     }
 
-    /// `documents_max` only sizes the shards' first batches.
+    /// `has_fresh_routes` is [`Aim::is_refreshed`]. `documents_max` only sizes the shards' first batches.
     pub async fn open(
         &self,
         router: &Router,
         collection: &Collection,
+        has_fresh_routes: bool,
         documents_max: usize,
     ) -> Result<Box<Merge>, Setback> {
         let targets = targets(&collection.routes, self.query.filter());
@@ -184,7 +189,9 @@ impl Read {
                 ownership_version: collection.routes.shard_version(shard),
                 spec: self.spec.clone(),
                 documents_max: u32::try_from(documents_max.max(1)).unwrap_or(0),
+                bytes_max: FETCH_BYTES_MAX,
                 partial: targets.len() > 1,
+                has_fresh_routes,
                 ..ReadRequest::default()
             };
             Stream::open(router, collection, shard, shard_request::Kind::Read(read))
@@ -219,7 +226,8 @@ impl Read {
 impl Merge {
     /// A guess at the size of the next `documents_max` results.
     pub fn expected_bytes(&self, documents_max: usize) -> usize {
-        let takes_more = documents_max == usize::MAX && self.shards.iter().flatten().any(|cursor| !cursor.is_done());
+        let wants_more = documents_max == usize::MAX || self.fed_bytes >= FETCH_BYTES_MAX as usize;
+        let takes_more = wants_more && self.shards.iter().flatten().any(|cursor| !cursor.is_done());
         if takes_more { usize::MAX } else { self.fed_bytes }
     }
 

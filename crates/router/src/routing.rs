@@ -77,6 +77,8 @@ pub struct Aim<'a> {
     /// `None` if the config server said, during this command, that there is no such collection.
     pub collection: Option<Arc<Collection>>,
     creates: bool,
+    /// How many fetches had begun before this command. Their answers may be older than a write that it must see.
+    earlier_fetches: u64,
     is_refreshed: bool,
     backoff: Backoff,
 }
@@ -84,8 +86,16 @@ pub struct Aim<'a> {
 impl<'a> Aim<'a> {
     /// With `creates`, a missing collection is made.
     pub async fn new(router: &'a Router, namespace: &'a Namespace, creates: bool) -> Result<Aim<'a>> {
-        let collection = router.cluster.cached(namespace);
-        let mut aim = Aim { router, namespace, collection, creates, is_refreshed: false, backoff: Backoff::default() };
+        let (collection, earlier_fetches) = (router.cluster.cached(namespace), router.cluster.fetches());
+        let mut aim = Aim {
+            router,
+            namespace,
+            collection,
+            creates,
+            earlier_fetches,
+            is_refreshed: false,
+            backoff: Backoff::default(),
+        };
         if aim.collection.is_none() {
             aim.refresh().await?;
         }
@@ -110,13 +120,14 @@ impl<'a> Aim<'a> {
         self.backoff = Backoff::default();
     }
 
-    /// Repeats `attempt` until no shard finds it stale. `None` means that there is no such collection.
-    pub async fn persist<T, Attempt>(&mut self, attempt: impl Fn(Arc<Collection>) -> Attempt) -> Result<Option<T>>
+    /// Repeats `attempt` until no shard finds it stale, and passes it [`Self::is_refreshed`].
+    /// `None` means that there is no such collection.
+    pub async fn persist<T, Attempt>(&mut self, attempt: impl Fn(Arc<Collection>, bool) -> Attempt) -> Result<Option<T>>
     where
         Attempt: Future<Output = Result<T, Setback>>,
     {
         while let Some(collection) = self.collection.clone() {
-            match attempt(collection).await {
+            match attempt(collection, self.is_refreshed).await {
                 Ok(answer) => return Ok(Some(answer)),
                 Err(Setback::Stale) => self.again().await?,
                 Err(Setback::Failed(error)) => return Err(error),
@@ -130,7 +141,7 @@ impl<'a> Aim<'a> {
         Box::pin(async move {
             let cluster = &self.router.cluster;
             self.collection = match &self.collection {
-                Some(stale) => cluster.replace(self.namespace, stale).await?,
+                Some(stale) => cluster.replace(self.namespace, stale, self.earlier_fetches).await?,
                 None => cluster.fresh(self.namespace).await?,
             };
             if self.collection.is_none() && self.creates {

@@ -16,7 +16,7 @@ pub struct Change {
     pub collection: u64,
     #[prost(message, repeated, tag = "2")]
     pub effects: Vec<Effect>,
-    /// The effects go to the table of an incoming migration, which no request sees.
+    /// The effects go to the table of an incoming migration, which no request sees before its commit.
     #[prost(bool, tag = "3")]
     pub staged: bool,
     #[prost(message, repeated, tag = "4")]

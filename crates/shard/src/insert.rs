@@ -18,7 +18,7 @@ use crate::standing::{Standing, check_fit};
 use crate::write::again;
 
 /// Fewer bytes of documents than this go through the memtable.
-const SEGMENT_BYTES_MIN: usize = 32 << 10;
+pub const SEGMENT_BYTES_MIN: usize = 32 << 10;
 /// Failures that may befall every document of a batch are explained only this many times.
 const MESSAGES_MAX: usize = 100;
 
@@ -33,11 +33,6 @@ struct Batch<'a> {
     failures: BTreeMap<usize, ShardError>,
     /// The effects of inserting every document, if the batch is large and none has failed yet.
     encoded: Option<Vec<Effect>>,
-}
-
-/// Whether it is an insert that goes straight into segments, which is bulk work.
-pub fn is_large(request: &WriteRequest) -> bool {
-    request.documents.len() >= SEGMENT_BYTES_MIN
 }
 
 impl Shard {
@@ -102,7 +97,7 @@ impl<'a> Batch<'a> {
                 }
             }
         }
-        let worth_encoding = is_large(request) && failures.is_empty() && !request.check_only;
+        let worth_encoding = request.documents.len() >= SEGMENT_BYTES_MIN && failures.is_empty() && !request.check_only;
         let encoded = worth_encoding.then(|| encode(&documents, &layout));
         Ok(Batch { request, standing, layout, documents, ids, failures, encoded })
     }

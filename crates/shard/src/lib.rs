@@ -10,6 +10,7 @@ mod define;
 mod donor;
 mod error;
 mod growth;
+mod handover;
 mod insert;
 mod lane;
 mod machine;
@@ -54,6 +55,7 @@ use crate::shortage::ShortFollowers;
 pub struct Limits {
     /// Between one pass of the scrub and the next.
     pub scrub_pause: Duration,
+    /// For all the replicas of a node together.
     pub scrub_bytes_per_second: u64,
     /// What all open cursors may hold between batches. Past it, a read that needs a cursor is refused.
     pub cursors_bytes_max: usize,
@@ -61,7 +63,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { scrub_pause: Duration::from_secs(3600), scrub_bytes_per_second: 4 << 20, cursors_bytes_max: 512 << 20 }
+        Limits { scrub_pause: Duration::from_secs(3600), scrub_bytes_per_second: 2 << 20, cursors_bytes_max: 512 << 20 }
     }
 }
 

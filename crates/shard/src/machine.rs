@@ -7,6 +7,7 @@
 //! goes on for the other collections.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeBounds;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,6 +23,7 @@ use tokio::sync::Notify;
 
 use crate::change::{self, Change};
 use crate::growth::Growth;
+use crate::handover::Handover;
 use crate::records::{Records, SessionRecord};
 use crate::spans::KeySet;
 use crate::standing::{Standing, layout_of, same_layout};
@@ -32,6 +34,7 @@ const SMALL_TABLE_BYTES_MAX: u64 = 64 << 10;
 
 /// Set in a collection's id to name its staged table in the store.
 const STAGED: u64 = 1 << 63;
+const HAS_TABLE: &str = "every collection has a table";
 
 pub struct Machine {
     pub store: Store,
@@ -61,6 +64,7 @@ pub struct State {
 pub struct Collection {
     pub table: Arc<Table>,
     pub standing: Arc<Standing>,
+    pub handover: Option<Arc<Handover>>,
     pub records: Records,
     pub written_bytes: u64,
     /// Counts applied changes, so that the leader can tell which of its proposals the table holds. It is not stored.
@@ -142,25 +146,11 @@ impl Machine {
         self.state().collections.get(&collection).map(|collection| collection.standing.clone())
     }
 
-    /// Shows requests the tables that a merge or a seal has rearranged.
-    pub fn refresh_tables(&self) {
+    /// Shows requests the tables that a merge or a seal has rearranged. Ids that name no collection are passed over.
+    pub fn refresh_tables(&self, ids: impl RangeBounds<u64>) {
         let _applying = self.applying.lock();
-        // Freeing a segment can be slow, so the old tables outlive the lock.
-        let mut replaced = Vec::new();
-        for (&id, collection) in &mut self.state.write().collections {
-            replaced.push(std::mem::replace(&mut collection.table, self.table(id)));
-        }
-    }
-
-    /// The same for one table, which may be staged or gone.
-    pub fn refresh_table(&self, id: u64) {
-        let _applying = self.applying.lock();
-        let _replaced = self
-            .state
-            .write()
-            .collections
-            .get_mut(&id)
-            .map(|found| std::mem::replace(&mut found.table, self.table(id)));
+        let _replaced: Vec<_> =
+            self.state.write().collections.range_mut(ids).map(|(_, found)| found.refresh(&self.store)).collect();
     }
 
     /// Where the collection has grown, and its `written_bytes`. It waits for the entries that are being applied.
@@ -168,10 +158,6 @@ impl Machine {
         let _applying = self.applying.lock();
         let written_bytes = self.state().collections.get(&request.collection)?.written_bytes;
         Some((self.growth.lock().take(request, written_bytes), written_bytes))
-    }
-
-    fn table(&self, collection: u64) -> Arc<Table> {
-        self.store.table(collection).expect("every collection has a table")
     }
 
     /// Applies changes that see the same standings, and shows them to requests all at once.
@@ -185,13 +171,13 @@ impl Machine {
         for ((entry, change), written_bytes) in run.iter_mut().zip(written) {
             let id = change.collection;
             if change.drop {
-                replaced.extend(state.collections.remove(&id).map(|collection| collection.table));
+                replaced.extend(state.collections.remove(&id).map(|found| (found.table, found.handover)));
                 state.dropped.insert(id);
             } else if let Some(standing) = change.standing.take() {
-                state.set_standing(*standing, self.table(id));
+                state.set_standing(*standing, &self.store);
             }
             if let Some(collection) = state.collections.get_mut(&id) {
-                replaced.push(std::mem::replace(&mut collection.table, self.table(id)));
+                replaced.push(collection.refresh(&self.store));
                 change.records.drain(..).for_each(|record| collection.records.merge(record, entry.time_micros));
                 collection.written_bytes += written_bytes;
                 collection.changes += 1;
@@ -296,7 +282,7 @@ impl StateMachine for Machine {
         let written = self.store.write_checkpoint(checkpoint);
         self.owes_checkpoint.store(written.is_err(), Relaxed);
         written.map_err(|fault| self.put_off_if_full(fault))?;
-        self.refresh_tables();
+        self.refresh_tables(..);
         Ok(index)
     }
 
@@ -317,13 +303,27 @@ impl StateMachine for Machine {
     }
 }
 
+impl Collection {
+    fn new(standing: Arc<Standing>, table: Arc<Table>) -> Collection {
+        let records = Records::default();
+        Collection { table, standing, handover: None, records, written_bytes: 0, changes: 0, changed_index: 0 }
+    }
+
+    /// Takes the store's tables, and returns the old ones. Freeing a segment can be slow, so they should outlive the
+    /// lock on the state.
+    fn refresh(&mut self, store: &Store) -> (Arc<Table>, Option<Arc<Handover>>) {
+        let id = self.standing.definition.id;
+        let table = store.table(id).expect(HAS_TABLE);
+        let handover = Handover::of(&self.standing, &table, || store.table(id | STAGED));
+        (std::mem::replace(&mut self.table, table), std::mem::replace(&mut self.handover, handover))
+    }
+}
+
 impl State {
-    fn set_standing(&mut self, standing: Standing, table: Arc<Table>) {
+    fn set_standing(&mut self, standing: Standing, store: &Store) {
         let (id, standing) = (standing.definition.id, Arc::new(standing));
         let Some(collection) = self.collections.get_mut(&id) else {
-            let records = Records::default();
-            let collection = Collection { table, standing, records, written_bytes: 0, changes: 0, changed_index: 0 };
-            self.collections.insert(id, collection);
+            self.collections.insert(id, Collection::new(standing, store.table(id).expect(HAS_TABLE)));
             return;
         };
         if collection.standing.definition.shard_key != standing.definition.shard_key {
@@ -358,10 +358,11 @@ impl State {
         for StoredCollection { standing, records: stored_records, written_bytes } in stored {
             let id = standing.definition.id;
             let table = store.table(id).ok_or_else(|| format!("the manifest has no table for collection {id}"))?;
-            let mut records = Records::default();
-            stored_records.into_iter().for_each(|record| records.merge(record, 0));
-            let (standing, changed_index) = (standing.into(), recovered.applied_index);
-            collections.insert(id, Collection { table, standing, records, written_bytes, changes: 0, changed_index });
+            let changed_index = recovered.applied_index;
+            let mut collection = Collection { written_bytes, changed_index, ..Collection::new(standing.into(), table) };
+            stored_records.into_iter().for_each(|record| collection.records.merge(record, 0));
+            collection.refresh(store);
+            collections.insert(id, collection);
         }
         let dropped = dropped.into_iter().collect();
         Ok(State { collections, dropped, applied_index: recovered.applied_index, expiry_period })

@@ -17,7 +17,8 @@ use crate::standing::{Standing, keys_of};
 impl Shard {
     pub(crate) async fn read(&self, request: ReadRequest) -> Result<CursorBatch> {
         let query = Query::parse(Doc::trusted(&request.spec))?;
-        let table = self.view(request.collection, request.ownership_version, query.filter()).await?;
+        let table =
+            self.view(request.collection, request.ownership_version, request.has_fresh_routes, query.filter()).await?;
         let source = Source::Query(query.open(table, request.partial, &self.host)?);
         self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)
     }
@@ -25,16 +26,31 @@ impl Shard {
     pub(crate) async fn map_reduce(&self, request: MapReduceRequest) -> Result<CursorBatch> {
         self.group.leadership()?;
         let job = Job::parse(Doc::trusted(&request.command))?;
-        let table = self.view(request.collection, request.ownership_version, job.filter()).await?;
+        let table =
+            self.view(request.collection, request.ownership_version, request.has_fresh_routes, job.filter()).await?;
         self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0, false)
     }
 
-    /// A table on which to evaluate the filter. A donor bars reads of its frozen keys before it proposes commit, so
-    /// a read that is let through here comes before any write that the recipient takes.
-    pub(crate) async fn view(&self, collection: u64, ownership_version: u64, filter: &Filter) -> Result<Arc<Table>> {
+    /// A table on which to evaluate the filter.
+    ///
+    /// Once a donor may have proposed commit, the recipient may be taking writes to the frozen keys. Fresh routes show
+    /// that it took none before the client asked, so the frozen rows were the newest at some moment of the read.
+    pub(crate) async fn view(
+        &self,
+        collection: u64,
+        ownership_version: u64,
+        has_fresh_routes: bool,
+        filter: &Filter,
+    ) -> Result<Arc<Table>> {
         self.group.read_barrier().await?;
+        let handover = self.machine.state().collections.get(&collection).and_then(|found| found.handover.clone());
+        if let Some(handover) = handover.filter(|handover| handover.ownership_version == ownership_version) {
+            return Ok(Box::pin(handover.outcome(&self.host.workers)).await?);
+        }
         let (standing, table) = self.pin(collection, ownership_version)?;
-        let is_barred = standing.freezes(|| keys_of(filter, table.layout())) && self.may_have_handed_over(&standing);
+        let is_barred = !has_fresh_routes
+            && standing.freezes(|| keys_of(filter, table.layout()))
+            && self.may_have_handed_over(&standing);
         if is_barred { Err(STALE) } else { Ok(table) }
     }
 

@@ -7,19 +7,17 @@ use std::time::Duration;
 use stipple_document::{Code, Error};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
-use stipple_proto::{ShardDone, ShardRequest, ShardResponse};
+use stipple_proto::{ReadRequest, ShardDone, ShardRequest, ShardResponse, WriteRequest};
 use stipple_rpc::Service;
 use tokio::time::timeout;
 
 use crate::Shard;
 use crate::error::{Failure, Result, to_call};
-use crate::insert::is_large;
+use crate::insert::SEGMENT_BYTES_MIN;
 use crate::standing::Standing;
 
-/// How long a request waits for a migration to settle before it is sent back.
+/// How long a write waits for a migration to settle before it is sent back.
 const FREEZE_WAIT: Duration = Duration::from_millis(250);
-/// Merely planning a larger query, such as one with a long `$in`, would hold up heartbeats.
-const SMALL_QUERY_BYTES_MAX: usize = 64 << 10;
 
 impl Service for Shard {
     type Request = ShardRequest;
@@ -29,7 +27,13 @@ impl Service for Shard {
             request.kind.ok_or_else(|| stipple_rpc::Error::internal("this version does not know the request"))?;
         let assumed = assumed_ownership(&kind);
         let is_for_this_node = matches!(kind, Kind::GetMore(_) | Kind::BackupList(_) | Kind::BackupRead(_));
-        match self.answer(kind).await {
+        let answer = if is_bulk(&kind) {
+            let shard = self.clone();
+            self.host.workers.bulk(Box::pin(async move { shard.answer(kind).await })).await
+        } else {
+            self.answer(kind).await
+        };
+        match answer {
             Ok(answer) => Ok(ShardResponse { kind: Some(answer) }),
             Err(Failure::Refused(error)) => Err(to_call(error)),
             Err(Failure::Call(error)) => {
@@ -53,10 +57,6 @@ impl Shard {
     async fn answer(self: &Arc<Self>, request: Kind) -> Result<Answer> {
         let done = |()| Answer::Done(ShardDone {});
         Ok(match request {
-            Kind::Read(request) if request.spec.len() > SMALL_QUERY_BYTES_MAX => {
-                let shard = self.clone();
-                Answer::Batch(self.host.workers.bulk(Box::pin(async move { shard.read(request).await })).await?)
-            }
             Kind::Read(request) => Answer::Batch(self.read(request).await?),
             Kind::GetMore(request) => Answer::Batch(self.get_more(request).await?),
             Kind::KillCursor(request) => {
@@ -64,10 +64,6 @@ impl Shard {
                 done(())
             }
             Kind::MapReduce(request) => Answer::Batch(self.map_reduce(request).await?),
-            Kind::Write(request) if is_large(&request) => {
-                let shard = self.clone();
-                Answer::Written(self.host.workers.bulk(Box::pin(async move { shard.write(&request).await })).await?)
-            }
             Kind::Write(request) => Answer::Written(self.write(&request).await?),
             Kind::Recall(request) => Answer::Recalled(Box::pin(self.recall(request)).await?),
             Kind::Stats(request) => Answer::Stats(self.stats(request).await?),
@@ -115,14 +111,21 @@ impl Shard {
     }
 }
 
-/// The collection and the ownership version of a request from a router.
+/// Encoding so many documents as a segment would hold up heartbeats. So would merely planning a query of that size,
+/// such as one with a long `$in`.
+fn is_bulk(request: &Kind) -> bool {
+    matches!(
+        request,
+        Kind::Read(ReadRequest { spec: bytes, .. }) | Kind::Write(WriteRequest { documents: bytes, .. })
+            if bytes.len() >= SEGMENT_BYTES_MIN
+    )
+}
+
+/// The collection and the ownership version of a write. A read need not wait, since fresh routes get it served.
 fn assumed_ownership(request: &Kind) -> Option<(u64, u64)> {
     match request {
-        Kind::Read(request) => Some((request.collection, request.ownership_version)),
-        Kind::MapReduce(request) => Some((request.collection, request.ownership_version)),
         Kind::Write(request) => Some((request.collection, request.ownership_version)),
         Kind::Recall(request) => Some((request.collection, request.ownership_version)),
-        Kind::Stats(request) => Some((request.collection, request.ownership_version)),
         _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! How a migration ends. The config server's record is the one decision, and neither side acts before reading it.
 //!
 //! Each side obeys in a single entry: the donor's rows go as its ownership does, and the recipient's appear with its
-//! own. Until then the donor stays frozen and the recipient's rows stay unseen, so no key is served by both.
+//! own. Until then the donor stays frozen and the recipient takes no write to the rows, so no key is written on both.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -15,7 +15,8 @@ use crate::spans::range_from_wire;
 
 impl Shard {
     pub(crate) async fn stats(&self, request: StatsRequest) -> Result<StatsResponse> {
-        let stats = self.view(request.collection, request.ownership_version, &Filter::ALL).await?.stats();
+        let StatsRequest { collection, ownership_version, has_fresh_routes } = request;
+        let stats = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?.stats();
         Ok(StatsResponse {
             documents: stats.documents,
             bson_bytes: stats.bson_bytes,

@@ -28,7 +28,7 @@ pub struct Standing {
     /// The migration that this shard has begun and not yet settled.
     #[prost(message, optional, tag = "6")]
     pub migration: Option<MigrationPlan>,
-    /// Keys that the donor must not write, nor read once it may have proposed their migration's commit.
+    /// Keys that the donor must not write. Once it may have proposed their commit, only fresh routes may read them.
     #[prost(message, required, tag = "7")]
     pub frozen: KeySet,
 }
@@ -48,7 +48,7 @@ impl Standing {
         !self.frozen.is_empty() && !self.frozen.intersection(&keys()).is_empty()
     }
 
-    /// Whether a request that assumed this version, and was turned away, has only met the end of a migration.
+    /// Whether a write that assumed this version, and was turned away, has only met the end of a migration.
     pub fn is_about_to_change(&self, ownership_version: u64) -> bool {
         match ownership_version.cmp(&self.ownership_version) {
             Ordering::Less => false,

@@ -42,7 +42,7 @@ impl Shard {
         loop {
             sleep(UPKEEP_PERIOD).await;
             let machine = self.machine.clone();
-            let tick = move || machine.store.tick().map(|has_sealed| has_sealed.then(|| machine.refresh_tables()));
+            let tick = move || machine.store.tick().map(|has_sealed| has_sealed.then(|| machine.refresh_tables(..)));
             if let Err(fault) = self.host.workers.blocking(tick).await {
                 self.report("sealing", fault.into());
             }
@@ -76,12 +76,16 @@ impl Shard {
         loop {
             // A replica that is known to be damaged can pass no audit.
             let is_sound = self.group.status().damage.is_none();
+            let turn = async {
+                sleep(pause).await;
+                self.host.scrub_turn.lock().await
+            };
             let is_pass_done = tokio::select! {
                 biased;
                 number = self.group.audit_due(), if is_sound => self.audit(number).await,
-                () = sleep(pause) => self.scrub_step().await == Some(true),
+                _turn = turn => tokio::join!(biased; self.scrub_step(), sleep(step_time)).0 == Some(true),
             };
-            pause = if is_pass_done { self.limits.scrub_pause } else { step_time };
+            pause = if is_pass_done { self.limits.scrub_pause } else { Duration::ZERO };
         }
     }
 
@@ -145,7 +149,9 @@ impl Shard {
         let run = move || merge.run();
         let merged = if is_pressing { workers.bulk_blocking(run).await } else { workers.background(run).await }?;
         // Committing takes the lock that applying needs, so it must not run at low priority.
-        workers.blocking(move || machine.store.commit_merge(merged).map(|_| machine.refresh_table(table))).await?;
+        workers
+            .blocking(move || machine.store.commit_merge(merged).map(|_| machine.refresh_tables(table..=table)))
+            .await?;
         Ok(true)
     }
 

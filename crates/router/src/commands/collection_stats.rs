@@ -56,11 +56,17 @@ pub async fn measure(router: &Router, namespace: &Namespace) -> Result<Option<(A
     Aim::new(router, namespace, false).await?.persist(measure_once).await
 }
 
-async fn measure_once(collection: Arc<Collection>) -> Result<(Arc<Collection>, Vec<StatsResponse>), Setback> {
+async fn measure_once(
+    collection: Arc<Collection>,
+    has_fresh_routes: bool,
+) -> Result<(Arc<Collection>, Vec<StatsResponse>), Setback> {
     let mut calls = Vec::new();
     for (shard, _) in collection.routes.chunks.shards() {
-        let stats =
-            StatsRequest { collection: collection.id(), ownership_version: collection.routes.shard_version(shard) };
+        let stats = StatsRequest {
+            collection: collection.id(),
+            ownership_version: collection.routes.shard_version(shard),
+            has_fresh_routes,
+        };
         let call = collection.shard(shard).call(shard_request::Kind::Stats(stats));
         calls.push(async move { Ok::<_, Setback>(answer_of!(shard_response::Stats, call.await?)?) });
     }

@@ -69,10 +69,10 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 
 /// The finished `{_id, value}` documents.
 async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -> Result<Spool> {
-    let attempt = |collection: Arc<Collection>| async move {
+    let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
         match job.limit() {
-            Some(limit) => map_here(router, &collection, job, limit).await,
-            None => map_on_shards(router, &collection, job, spec).await,
+            Some(limit) => map_here(router, &collection, has_fresh_routes, job, limit).await,
+            None => map_on_shards(router, &collection, has_fresh_routes, job, spec).await,
         }
     };
     match Aim::new(router, source, false).await?.persist(attempt).await? {
@@ -81,11 +81,22 @@ async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -
     }
 }
 
-async fn map_on_shards(router: &Router, collection: &Collection, job: &Job, spec: &Bytes) -> Result<Spool, Setback> {
+async fn map_on_shards(
+    router: &Router,
+    collection: &Collection,
+    has_fresh_routes: bool,
+    job: &Job,
+    spec: &Bytes,
+) -> Result<Spool, Setback> {
     let mut calls = Vec::new();
     for shard in targets(&collection.routes, job.filter()) {
         let ownership_version = collection.routes.shard_version(shard);
-        let run = MapReduceRequest { collection: collection.id(), ownership_version, command: spec.clone() };
+        let run = MapReduceRequest {
+            collection: collection.id(),
+            ownership_version,
+            command: spec.clone(),
+            has_fresh_routes,
+        };
         calls.push(Stream::open(router, collection, shard, shard_request::Kind::MapReduce(run)));
     }
     let streams = try_join_all(calls).await?;
@@ -103,8 +114,15 @@ async fn map_on_shards(router: &Router, collection: &Collection, job: &Job, spec
 }
 
 /// A limit holds across shards, so the documents come to the router.
-async fn map_here(router: &Router, collection: &Collection, job: &Job, limit: u64) -> Result<Spool, Setback> {
-    let mut read = Read::find(job.query(), job.sort(), limit)?.open(router, collection, usize::MAX).await?;
+async fn map_here(
+    router: &Router,
+    collection: &Collection,
+    has_fresh_routes: bool,
+    job: &Job,
+    limit: u64,
+) -> Result<Spool, Setback> {
+    let mut read =
+        Read::find(job.query(), job.sort(), limit)?.open(router, collection, has_fresh_routes, usize::MAX).await?;
     let mut merger = job.merger(&router.host);
     loop {
         let (documents, done) = read.collect(DOCUMENT_BYTES_MAX).await?;

@@ -98,7 +98,7 @@ async fn attempt_one(
     }
 
     let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1)?;
-    let shard = match search.collect_once(router, collection, usize::MAX).await {
+    let shard = match search.collect_once(router, collection, false, usize::MAX).await {
         Ok(found) => {
             aim_at(router, collection, statement, &mut wire, found.into()).map(|owner| owner.unwrap_or(shards[0]))
         }

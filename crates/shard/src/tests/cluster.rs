@@ -332,14 +332,10 @@ impl Cluster {
         filter: &RawDocumentBuf,
         documents_max: u32,
     ) -> Result<CursorBatch, Error> {
-        let spec = bytes(rawdoc! { "find": "points", "filter": filter.clone() });
-        let request = ReadRequest {
-            collection: COLLECTION,
-            ownership_version: version,
-            spec,
-            documents_max,
-            ..Default::default()
-        };
+        self.send_read(shard, ReadRequest { documents_max, ..reading(version, filter) }).await
+    }
+
+    async fn send_read(&self, shard: GroupId, request: ReadRequest) -> Result<CursorBatch, Error> {
         match self.call(shard, Kind::Read(request)).await? {
             Answer::Batch(batch) => Ok(batch),
             other => panic!("{other:?}"),
@@ -348,19 +344,27 @@ impl Cluster {
 
     /// The matching documents of all shards, by `_id`. None may come twice.
     pub async fn find(&self, filter: RawDocumentBuf) -> BTreeMap<i64, DocBuf> {
-        let attempt = async |routes: Routes| {
-            let mut found = BTreeMap::new();
-            for shard in routes.shards() {
-                let batch = self.read(shard, routes.version, &filter, 0).await?;
-                assert_eq!(batch.cursor, 0);
-                for document in Docs::trusted(&batch.documents) {
-                    assert_eq!(found.insert(number(document.as_bytes(), "_id"), document.to_buf()), None);
-                }
-            }
-            Ok(found)
-        };
-        self.routed(attempt).await.unwrap()
+        self.routed(|routes| self.find_once(routes, &filter)).await.unwrap()
     }
+
+    /// One attempt, which vouches that the routes are fresh.
+    pub async fn find_once(&self, routes: Routes, filter: &RawDocumentBuf) -> Result<BTreeMap<i64, DocBuf>, Error> {
+        let mut found = BTreeMap::new();
+        for shard in routes.shards() {
+            let request = ReadRequest { has_fresh_routes: true, ..reading(routes.version, filter) };
+            let batch = self.send_read(shard, request).await?;
+            assert_eq!(batch.cursor, 0);
+            for document in Docs::trusted(&batch.documents) {
+                assert_eq!(found.insert(number(document.as_bytes(), "_id"), document.to_buf()), None);
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn reading(ownership_version: u64, filter: &RawDocumentBuf) -> ReadRequest {
+    let spec = bytes(rawdoc! { "find": "points", "filter": filter.clone() });
+    ReadRequest { collection: COLLECTION, ownership_version, spec, ..Default::default() }
 }
 
 impl Routes {

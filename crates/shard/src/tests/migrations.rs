@@ -9,6 +9,7 @@ use stipple_host::{Host, MemoryDisk};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
 use stipple_proto::*;
+use stipple_replica::StateMachine;
 use stipple_rpc::{CONFIG_GROUP, Error};
 use tokio::time::sleep;
 
@@ -93,7 +94,7 @@ async fn reads_go_on_while_the_last_changes_are_sent() {
         cluster.run(&retry(1, 1), 1000, &increment(rawdoc! { "_id": 1000 })).await.unwrap();
         let donor = cluster.replicas(1).into_iter().find(|replica| replica.group.leadership().is_ok()).unwrap();
         donor.await_standing(COLLECTION, |standing| !standing.frozen.is_empty()).await;
-        assert!(donor.view(COLLECTION, 1, &stipple_query::Filter::ALL).await.is_ok());
+        assert!(donor.view(COLLECTION, 1, false, &stipple_query::Filter::ALL).await.is_ok());
     };
     assert!(join(cluster.migrate(&cluster.plan(&[1])), read).await.0);
 }
@@ -109,6 +110,31 @@ async fn a_freeze_stops_only_the_moving_keys() {
         assert_eq!((read.err(), write.err()), (frozen.then_some(Error::Stale), frozen.then_some(Error::Stale)));
     }
     assert_eq!(cluster.read(1, 1, &rawdoc! {}, 0).await, Err(Error::Stale));
+}
+
+#[tokio::test(start_paused = true)]
+async fn fresh_routes_read_every_row_once_before_either_side_has_settled() {
+    let cluster = Cluster::start(9).await;
+    let plan = stall(&cluster).await;
+    let count = async |filter| cluster.find_once(cluster.routes(), &filter).await.map(|found| found.len());
+    assert_eq!(count(rawdoc! {}).await, Ok(3000));
+
+    let old_routes = cluster.routes();
+    cluster.config.decide(plan.id, true);
+    assert_eq!(count(rawdoc! {}).await, Ok(3000));
+    assert_eq!(cluster.read(2, plan.ownership_version, &rawdoc! {}, 0).await.unwrap().count, 1000);
+    // A key that stays can still be written, and the next read must see that.
+    cluster.write(1, &old_routes, request(&retry(1, 1), &increment(rawdoc! { "_id": 5 }))).await.unwrap();
+    assert_eq!(count(rawdoc! { "n": 1 }).await, Ok(1));
+
+    for node in NODES {
+        cluster.node(node).shards.values().for_each(|shard| _ = shard.machine.checkpoint().unwrap());
+        cluster.restart(node, Duration::ZERO).await;
+    }
+    assert_eq!(count(rawdoc! {}).await, Ok(3000));
+    for shard in SHARDS {
+        assert!(cluster.leading(shard).await.machine.standing(COLLECTION).unwrap().takes_part_in(plan.id));
+    }
 }
 
 #[tokio::test(start_paused = true)]

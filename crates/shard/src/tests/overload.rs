@@ -45,7 +45,7 @@ async fn long_work_stops_and_is_not_remembered_as_a_failure() {
         Some(CollectionDefinition { id: collection, version: 2, shard_key, indexes, ..Default::default() });
     for kind in [
         Kind::Read(ReadRequest { collection, ownership_version, spec, ..Default::default() }),
-        Kind::MapReduce(MapReduceRequest { collection, ownership_version, command }),
+        Kind::MapReduce(MapReduceRequest { collection, ownership_version, command, ..Default::default() }),
         Kind::Define(DefineRequest { definition, ownership: None }),
     ] {
         failure(interrupted(&cluster, 0, kind).await, Code::Interrupted);
