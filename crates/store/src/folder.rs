@@ -89,7 +89,6 @@ impl Folder {
             return Err(Fault::damaged(&folder.display(MANIFEST_NAME), MISSING));
         }
         folder.last_file = found.iter().chain(files.keys()).copied().max().unwrap_or(0);
-        folder.scrub_place = ScrubPlace::start(folder.last_file);
         folder.strays = found.into_iter().filter(|file| !files.contains_key(file)).collect();
         folder.files = files;
         folder.remove_leftovers();

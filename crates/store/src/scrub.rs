@@ -30,7 +30,7 @@ pub(crate) struct ScrubPlace {
 }
 
 impl ScrubPlace {
-    /// The start of a pass over the files up to this one.
+    /// The start of a pass over the files that exist at its first step, and over later ones up to this one.
     pub fn start(last_file: u64) -> ScrubPlace {
         ScrubPlace { file: 0, page: 0, last_file }
     }
@@ -41,6 +41,7 @@ impl Folder {
         let mut step = Scrubbed::default();
         if self.scrub_place.file == 0 {
             self.scrub_place.file = 1;
+            self.scrub_place.last_file = self.scrub_place.last_file.max(self.last_file);
             self.scrub_manifest(&mut step)?;
         }
         let last_file = self.scrub_place.last_file;
@@ -62,7 +63,7 @@ impl Folder {
                 return Ok(step);
             }
         }
-        self.scrub_place = ScrubPlace::start(self.last_file);
+        self.scrub_place = ScrubPlace::start(0);
         Ok(Scrubbed { is_pass_done: true, ..step })
     }
 

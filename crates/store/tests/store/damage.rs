@@ -183,18 +183,12 @@ fn a_scrub_finds_damage_to_bytes_that_had_already_been_checked() {
 }
 
 #[test]
-fn new_files_wait_for_the_next_pass_of_the_scrub_unless_it_is_rewound() {
-    for is_rewound in [false, true] {
-        let disk = MemoryDisk::default();
-        let store = open(&disk).0;
-        fill(&store);
-        if is_rewound {
-            store.rewind_scrub();
-        } else {
-            assert_eq!(scrub_pass(&store).0, disk.map(Path::new("shard/manifest")).unwrap().bytes().len() as u64);
-        }
-        assert_eq!(scrub_pass(&store).0, disk.used_bytes());
-    }
+fn a_pass_of_the_scrub_reads_the_files_written_since_the_last_one() {
+    let disk = MemoryDisk::default();
+    let store = open(&disk).0;
+    scrub_pass(&store);
+    fill(&store);
+    assert_eq!(scrub_pass(&store).0, disk.used_bytes());
 }
 
 #[test]
