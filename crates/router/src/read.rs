@@ -26,6 +26,8 @@ use crate::routing::{Aim, Backoff, targets};
 const FETCH_ATTEMPTS_MAX: usize = 3;
 /// A batch of this size stays in the processor's cache on its way to the reply, and its memory serves the next.
 const FETCH_BYTES_MAX: u32 = 1 << 20;
+/// A reply of fewer documents seldom outgrows one batch from a shard.
+const LONG_REPLY_DOCUMENTS_MIN: usize = 10_000;
 
 /// A shard's answer: its first batch, and the cursor that has the rest.
 pub struct Stream {
@@ -226,7 +228,8 @@ impl Read {
 impl Merge {
     /// A guess at the size of the next `documents_max` results.
     pub fn expected_bytes(&self, documents_max: usize) -> usize {
-        let wants_more = documents_max == usize::MAX || self.fed_bytes >= FETCH_BYTES_MAX as usize;
+        let is_long = documents_max >= LONG_REPLY_DOCUMENTS_MIN && self.fed_bytes >= FETCH_BYTES_MAX as usize;
+        let wants_more = documents_max == usize::MAX || is_long;
         let takes_more = wants_more && self.shards.iter().flatten().any(|cursor| !cursor.is_done());
         if takes_more { usize::MAX } else { self.fed_bytes }
     }
