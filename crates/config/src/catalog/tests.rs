@@ -165,7 +165,7 @@ fn a_round_hears_only_of_the_collections_that_changed() {
     let mut catalog = sharded();
     (0..100).for_each(|number| _ = create(&mut catalog, &format!("db.{number}"), None));
     let before = catalog.clone();
-    assert_eq!(catalog.changed_since(&before), []);
+    assert_eq!(catalog.changed_since(&before), [0u64; 0]);
     split(&mut catalog, vec![vec![1].into()]);
     begin(&mut catalog, 7, Work::Drop(()));
     apply(&mut catalog, Change::Finish(7));

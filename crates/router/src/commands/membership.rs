@@ -90,7 +90,8 @@ async fn status(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let answer = request.router.cluster.config(Kind::GetStatus(GetStatus {})).await?;
     let status = answer_of!(config_response::Status, answer)?;
     let members: Vec<_> = status.nodes.iter().filter_map(|node| node.member.as_ref()).collect();
-    let name = |id| members.iter().find(|node| node.id == id).map_or_else(|| id.to_string(), |node| node.name.clone());
+    let name =
+        |id: u64| members.iter().find(|node| node.id == id).map_or_else(|| id.to_string(), |node| node.name.clone());
     reply.open_array("nodes");
     status.nodes.iter().for_each(|node| write_node(node, reply));
     reply.close().open_array("groups");

@@ -58,7 +58,7 @@ async fn a_short_leader_or_follower_stops_writes_until_deletes_free_space() {
 
         assert_eq!(cluster.run_many(&retry(4, 1), &delete_many(rawdoc! { "_id": { "$lt": 1200 } })).await, 1200);
         wait(&cluster, 10).await;
-        assert_eq!(cluster.usage(1).await.short_nodes, []);
+        assert_eq!(cluster.usage(1).await.short_nodes, [0u64; 0]);
         assert_eq!(cluster.insert(&retry(1, 1), &counters(3000..3500)).await.inserted, 0, "a refusal is final");
         assert_eq!(cluster.insert(&retry(1, 2), &counters(3000..3500)).await.inserted, 500);
     }

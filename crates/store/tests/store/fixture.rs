@@ -138,7 +138,7 @@ fn the_fixture_opens_as_a_store() {
     assert_eq!((recovered, table.layout()), (beside(), &stored_layout()));
     let expected = sorted(live(points()).chain(live(oddities())));
     assert!(live_documents(&table) == expected);
-    assert_eq!(table.bson_bytes(), expected.iter().map(|document| document.as_bytes().len() as u64).sum());
+    assert_eq!(table.bson_bytes(), expected.iter().map(|document| document.as_bytes().len() as u64).sum::<u64>());
     check_indexes(&table);
 }
 

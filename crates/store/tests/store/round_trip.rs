@@ -12,7 +12,7 @@ fn check(documents: &[DocBuf], layout: &Layout) {
     let segment = segment(documents, layout);
     let stored = documents_of(&segment);
     assert!(sorted(stored.clone()) == sorted(documents.to_vec()));
-    assert_eq!(segment.bson_bytes(), stored.iter().map(|document| document.as_bytes().len() as u64).sum());
+    assert_eq!(segment.bson_bytes(), stored.iter().map(|document| document.as_bytes().len() as u64).sum::<u64>());
     for (row, document) in stored.iter().enumerate() {
         let mut alone = Vec::new();
         segment.write_document(row, &mut alone).unwrap();

@@ -52,7 +52,10 @@ fn ranges_are_extracted_and_deleted() {
         assert_eq!(table.delete_ranges(&ranges).unwrap(), extracted.len() as u64);
         assert!(sorted(extracted) == documents(true));
         assert!(live_documents(&table) == documents(false));
-        assert_eq!(table.bson_bytes(), documents(false).iter().map(|document| document.as_bytes().len() as u64).sum());
+        assert_eq!(
+            table.bson_bytes(),
+            documents(false).iter().map(|document| document.as_bytes().len() as u64).sum::<u64>()
+        );
     }
 }
 

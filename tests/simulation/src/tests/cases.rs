@@ -101,7 +101,7 @@ async fn start_afresh(world: &Arc<World>) {
 fn a_chunk_of_one_repeated_key_cannot_split_but_still_serves_and_moves() {
     play("one key", Plan { shard_key: ShardKey::Site, chunk_bytes: 2 << 10, ..calm() }, async |world| {
         let chunks = async || world.insist(rawdoc! { "collStats": COLLECTION }).await.number("nchunks");
-        eventually("a chunk for each site", async || (chunks().await == data::SITES.into()).then_some(())).await;
+        eventually("a chunk for each site", async || (chunks().await == i64::from(data::SITES)).then_some(())).await;
         let split = rawdoc! { "split": NAMESPACE, "find": { "site": 3 }, "$db": "admin" };
         assert_eq!(world.send(ROUTER, &split, PATIENCE).await.unwrap().error(), Some(Code::CannotSplit));
 
