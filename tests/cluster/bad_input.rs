@@ -31,7 +31,7 @@ async fn bad_commands_and_documents_are_refused() {
     assert_refused(update(doc! {"$set": {"Loc": [0.0, -181.0]}}).await, 13027, "180");
     assert_refused(points.geo_near(&GeoNear::new([f64::NAN, 0.0], 1)).await, 2, "");
     let column = Binary { subtype: BinarySubtype::Generic, bytes: vec![0; 7] };
-    let columns = doc! {"insertColumns": "points", "template": {"_id": 0}, "columns": [column], "ordered": false};
+    let columns = doc! {"insertColumns": "points", "rows": 2, "template": {"_id": 0}, "columns": [column]};
     assert_refused(database.run_command(columns).await, 2, "column 0");
     assert_eq!(find(&points, doc! {}).await, [good]);
 }

@@ -5,12 +5,10 @@
 
 use std::ops::AddAssign;
 
-use bson::raw::{RawArrayBuf, RawBinaryRef, RawDocument};
-use bson::spec::BinarySubtype;
-use bson::{RawDocumentBuf, rawdoc};
+use bson::RawDocumentBuf;
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use serde::Deserialize;
-use stipple_document::Code;
+use stipple_document::{Code, Doc, Writer};
 
 use crate::resend::resend;
 use crate::{Collection, ColumnBatch, Error, Result};
@@ -57,18 +55,14 @@ impl Collection {
     }
 
     async fn load_batch(&self, batch: ColumnBatch) -> Result<Loaded> {
-        let template = RawDocument::from_bytes(batch.template())?;
-        if template.get("_id")?.is_none() {
+        if batch.template().id().is_none() {
             return Err(Error::NoId);
         }
         resend(|| {
-            let columns = batch.columns().iter().map(|bytes| RawBinaryRef { subtype: BinarySubtype::Generic, bytes });
-            self.insert(rawdoc! {
-                "insertColumns": self.driver.name(),
-                "template": template.to_owned(),
-                "columns": columns.collect::<RawArrayBuf>(),
-                "ordered": false,
-            })
+            let mut command = Writer::new();
+            command.put("insertColumns", self.driver.name()).put("ordered", false);
+            command.elements(Doc::trusted(batch.as_bytes()).body());
+            self.insert(RawDocumentBuf::from_bytes(command.into_buffer()).expect("the command is a document"))
         })
         .await
     }

@@ -118,7 +118,10 @@ impl<'a> Batch<'a> {
         if !request.check_only {
             turn.release(retry);
         } else if !turn.lane.reservations.reserve(retry, self.footprint(), shortage.clone()) {
-            return Ok((Change::default(), WriteResponse { inserted: 0, outcomes: vec![again(self.statement_id(0))] }));
+            return Ok((
+                Change::default(),
+                WriteResponse { outcomes: vec![again(self.statement_id(0))], ..Default::default() },
+            ));
         }
         let table = turn.table()?;
         for position in table.existing_ids(&self.ids)? {

@@ -44,7 +44,7 @@ impl Shard {
                 self.write_singles(request, retry, &mut outcomes).await?;
             }
         }
-        Ok(WriteResponse { inserted: 0, outcomes })
+        Ok(WriteResponse { outcomes, ..Default::default() })
     }
 
     /// Takes one turn at the next single-document statements. It adds no outcome if it has to give way.

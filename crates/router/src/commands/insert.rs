@@ -2,11 +2,10 @@
 
 use bytes::Bytes;
 use stipple_document::columns::ColumnBatch;
-use stipple_document::{Doc, Result, ValueBuf, Writer, bail, key};
+use stipple_document::{Result, ValueBuf, Writer, key};
 use stipple_proto::RetryId;
 
 use super::{Command, command};
-use crate::fields::Fields;
 use crate::identifiers::{Retry, object_id};
 use crate::request::Request;
 use crate::routing::Aim;
@@ -14,23 +13,15 @@ use crate::write::{Inserts, Work};
 
 pub static INSERT: Command = command!("insert", Write, insert, ["documents", "ordered", "bypassDocumentValidation"]);
 pub static INSERT_COLUMNS: Command =
-    command!("insertColumns", Write, insert_columns, ["template", "columns", "ordered"]);
+    command!("insertColumns", Write, insert_columns, ["rows", "template", "columns", "ordered"]);
 
 async fn insert(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     insert_documents(request, request.batch("documents")?, reply).await
 }
 
 async fn insert_columns(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let template = Doc::storable(request.fields.required("template", Fields::doc)?.as_bytes())?;
-    let mut columns = Vec::new();
-    for column in request.fields.required("columns", Fields::array)?.values() {
-        let Some((_, bytes)) = column.as_binary() else {
-            bail!(TypeMismatch, "a column must be binary data, not {column}")
-        };
-        columns.push(bytes);
-    }
-    let batch = ColumnBatch::new(template.as_bytes(), columns)?;
-    let documents = request.router.sized_work(batch.rows() * batch.template().len(), || batch.documents());
+    let batch = ColumnBatch::parse(request.share(request.body.as_bytes()))?;
+    let documents = request.router.sized_work(batch.expanded_bytes(), || batch.documents());
     insert_documents(request, documents.into(), reply).await
 }
 

@@ -1,0 +1,320 @@
+//! A batch as it travels, `{rows, template, columns}`: checked once, and then read where it lies.
+
+use std::ops::Range;
+
+use super::{BatchWriter, Packed, bad};
+use crate::{DOCUMENT_BYTES_MAX, DOCUMENT_DEPTH_MAX, Doc, DocBuf, Docs, Kind, Path, Result, Value, Writer};
+
+/// A reply has room for an error for each of this many.
+pub const BATCH_ROWS_MAX: usize = 1 << 18;
+/// A command has room for this much besides its options.
+pub const BATCH_BYTES_MAX: usize = DOCUMENT_BYTES_MAX;
+/// Bounds on a batch's size as documents. Long field names would otherwise let a small message claim gigabytes.
+const EXPANDED_BYTES_MAX: usize = 48_000_000;
+const PLAIN_EXPANDED_BYTES_MAX: usize = 256 << 20;
+
+/// Within these, and with an `_id` added, each value of a template is a column in storage too.
+const PLAIN_TEMPLATE_BYTES_MAX: usize = 3000;
+const PLAIN_FIELDS_MAX: usize = 250;
+const PLAIN_MEMBERS_MAX: usize = 8;
+
+/// Documents of one shape, as a template and a column for each of its values. `B` holds the bytes.
+#[derive(Clone, Debug)]
+pub struct ColumnBatch<B = Vec<u8>> {
+    bytes: B,
+    rows: usize,
+    template: Range<usize>,
+    leaves: Vec<Leaf>,
+    is_plain: bool,
+}
+
+/// One value of the template, and its column.
+#[derive(Clone, Debug)]
+struct Leaf {
+    kind: Kind,
+    /// In the template.
+    place: Range<usize>,
+    /// In the batch.
+    data: Range<usize>,
+    /// The bytes of each row. A list has no such thing.
+    width: Option<usize>,
+}
+
+pub(super) enum Values<'a> {
+    Packed(Packed<'a>),
+    /// An array with a value for each row.
+    List(Doc<'a>),
+}
+
+impl<B: AsRef<[u8]>> ColumnBatch<B> {
+    /// Checks a BSON document that has the fields of a batch, among any others.
+    pub fn parse(bytes: B) -> Result<Self> {
+        let batch = Self::parse_any_size(bytes)?;
+        let (bytes, bytes_max) = (batch.expanded_bytes(), batch.expanded_bytes_max());
+        if bytes > bytes_max {
+            return Err(bad(format_args!("as documents it has {bytes} bytes, which passes the limit of {bytes_max}")));
+        }
+        Ok(batch)
+    }
+
+    pub(super) fn parse_any_size(bytes: B) -> Result<Self> {
+        let whole = Doc::checked(bytes.as_ref(), DOCUMENT_DEPTH_MAX + 2)?;
+        let rows = whole.get("rows").and_then(Value::to_i64).and_then(|rows| usize::try_from(rows).ok());
+        let rows = rows.filter(|&rows| rows <= BATCH_ROWS_MAX);
+        let rows =
+            rows.ok_or_else(|| bad(format_args!("'rows' must be a count up to the limit of {BATCH_ROWS_MAX}")))?;
+        let template = whole.get("template").and_then(Value::as_doc);
+        let template = Doc::storable(template.ok_or_else(|| bad("'template' must be a document"))?.as_bytes())?;
+        let columns =
+            whole.get("columns").and_then(Value::as_array).ok_or_else(|| bad("'columns' must be an array"))?;
+        let (places, count) = (leaves_of(template), columns.values().count());
+        if places.len() != count {
+            let values = places.len();
+            return Err(bad(format_args!("a column is needed per value, but there are {count} for {values} values")));
+        }
+        let mut leaves = Vec::with_capacity(count);
+        for ((kind, place), column) in places.into_iter().zip(columns.values()) {
+            let base = Value::new(kind, &template.as_bytes()[place.clone()]);
+            let (data, width) = check_column(column, base, rows)
+                .map_err(|reason| bad(format_args!("column {} {reason}", leaves.len())))?;
+            leaves.push(Leaf { kind, place, data: place_in(whole.as_bytes(), data), width });
+        }
+        let is_plain = leaves.iter().all(|leaf| leaf.width.is_some()) && is_plain(template);
+        let template = place_in(whole.as_bytes(), template.as_bytes());
+        Ok(ColumnBatch { bytes, rows, template, leaves, is_plain })
+    }
+
+    /// The number of documents.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The BSON document that holds the batch.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.bytes.as_ref()
+    }
+
+    /// What [`ColumnBatch::parse`] was given.
+    pub fn holder(&self) -> &B {
+        &self.bytes
+    }
+
+    /// A document with the shape of every row.
+    pub fn template(&self) -> Doc<'_> {
+        Doc::trusted(&self.as_bytes()[self.template.clone()])
+    }
+
+    /// Whether a server can store the rows without making documents of them: they have only numbers, booleans, dates,
+    /// ids and nulls, alone or in short arrays and documents.
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
+    }
+
+    /// The size of the rows as documents. It is exact unless a column is a list.
+    pub fn expanded_bytes(&self) -> usize {
+        let lists = self.leaves.iter().filter(|leaf| leaf.width.is_none());
+        self.rows * self.template.len() + lists.map(|leaf| leaf.data.len()).sum::<usize>()
+    }
+
+    pub(super) fn expanded_bytes_max(&self) -> usize {
+        if self.is_plain { PLAIN_EXPANDED_BYTES_MAX } else { EXPANDED_BYTES_MAX }
+    }
+
+    pub(super) fn values(&self, position: usize) -> Values<'_> {
+        let Leaf { kind, place, data, width } = &self.leaves[position];
+        let (base, data) =
+            (Value::new(*kind, &self.template().as_bytes()[place.clone()]), &self.as_bytes()[data.clone()]);
+        match *width {
+            Some(width) => Values::Packed(Packed { base, data, width, rows: self.rows }),
+            None => Values::List(Doc::trusted(data)),
+        }
+    }
+
+    /// The column of the template's value at this position, counting into arrays and documents. It must not be a list.
+    pub fn column(&self, position: usize) -> Packed<'_> {
+        match self.values(position) {
+            Values::Packed(column) => column,
+            Values::List(_) => panic!("column {position} is a list"),
+        }
+    }
+
+    /// The column of a value that was found in [`ColumnBatch::template`], unless that is an array or a document.
+    pub fn column_of(&self, value: Value) -> Option<Packed<'_>> {
+        let place = place_in(self.template().as_bytes(), value.bytes);
+        self.leaves.iter().position(|leaf| leaf.place == place).map(|position| self.column(position))
+    }
+
+    /// The column at a path that crosses no array, in a plain batch.
+    pub fn column_at(&self, path: &Path) -> Option<Packed<'_>> {
+        match path.lookup(self.template()) {
+            crate::Lookup::Found(value) => self.column_of(value),
+            _ => None,
+        }
+    }
+
+    /// Appends one row as a document. Where a column is a list, it has the template's value.
+    pub fn write_document(&self, row: usize, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend_from_slice(self.template().as_bytes());
+        for (position, leaf) in self.leaves.iter().enumerate() {
+            if let Values::Packed(column) = self.values(position) {
+                column.overwrite(row, &mut out[start..][leaf.place.clone()]);
+            }
+        }
+    }
+
+    /// Every row as a BSON document, laid end to end.
+    pub fn documents(&self) -> Vec<u8> {
+        let mut documents = Vec::with_capacity(self.rows * self.template.len());
+        (0..self.rows).for_each(|row| self.write_document(row, &mut documents));
+        let list = |position| match self.values(position) {
+            Values::List(values) => Some(values.iter()),
+            Values::Packed(_) => None,
+        };
+        let mut lists: Vec<_> = (0..self.leaves.len()).map(list).collect();
+        if lists.iter().all(Option::is_none) {
+            return documents;
+        }
+        Docs::trusted(&documents).fold(Vec::with_capacity(self.expanded_bytes()), |out, document| {
+            let mut out = Writer::after(out);
+            let mut listed = lists.iter_mut().map(|list| Some(list.as_mut()?.next()?.1));
+            substitute(document.as_value(), &mut listed, &mut out);
+            out.into_buffer()
+        })
+    }
+
+    /// A batch of these rows of a plain batch, with the top-level fields that `keeps` names.
+    pub fn select(&self, rows: &[u32], keeps: impl Fn(&[u8]) -> bool) -> DocBuf {
+        let (mut template, mut positions) = (Writer::new(), Vec::new());
+        for (name, value) in self.template().iter().filter(|(name, _)| keeps(name)) {
+            template.put(name, value);
+            let Range { start, end } = place_in(self.template().as_bytes(), value.bytes);
+            let before = |offset| self.leaves.partition_point(|leaf| leaf.place.start < offset);
+            positions.extend(before(start)..before(end + 1));
+        }
+        let mut writer = BatchWriter::new(template.finish().as_doc(), rows.len());
+        positions.into_iter().for_each(|position| writer.select(self.column(position), rows));
+        writer.finish()
+    }
+
+    /// A plain batch with these ids as the first field of its rows.
+    pub fn with_ids(&self, ids: &[[u8; 12]]) -> ColumnBatch<B>
+    where
+        B: From<Vec<u8>>,
+    {
+        let mut template = Writer::new();
+        template.put("_id", Value::new(Kind::ObjectId, &[0; 12])).elements(self.template().body());
+        let (mut writer, rows) = (BatchWriter::new(template.finish().as_doc(), self.rows), 0..self.rows as u32);
+        writer.object_ids(ids);
+        let rows: Vec<u32> = rows.collect();
+        (0..self.leaves.len()).for_each(|position| writer.select(self.column(position), &rows));
+        Self::parse_any_size(writer.finish().into_bytes().into()).expect("the columns fit the template")
+    }
+}
+
+/// The type and the place of each value that is neither an array nor a document.
+pub(super) fn leaves_of(template: Doc) -> Vec<(Kind, Range<usize>)> {
+    fn visit(container: Doc, template: &[u8], leaves: &mut Vec<(Kind, Range<usize>)>) {
+        for value in container.values() {
+            match value.as_container() {
+                Some(inner) => visit(inner, template, leaves),
+                None => leaves.push((value.kind, place_in(template, value.bytes))),
+            }
+        }
+    }
+    let mut leaves = Vec::new();
+    visit(template, template.as_bytes(), &mut leaves);
+    leaves
+}
+
+fn place_in(whole: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// A column's data and the bytes of each row, or what is wrong with it.
+fn check_column<'a>(column: Value<'a>, base: Value, rows: usize) -> Result<(&'a [u8], Option<usize>), String> {
+    let (kind, whole_bytes) = (base.kind.name(), base.bytes.len());
+    let only_field = column.as_doc().filter(|fields| fields.iter().count() == 1);
+    if column.kind == Kind::Null {
+        Ok((column.bytes, Some(0)))
+    } else if let Some(list) = column.as_array() {
+        match list.values().count() {
+            count if count == rows => Ok((column.bytes, None)),
+            count => Err(format!("lists {count} values, not {rows}")),
+        }
+    } else if let Some((_, data)) = column.as_binary() {
+        if base.kind.fixed_bytes().is_none() {
+            return Err(format!("is binary data, but the type {kind} has no fixed width"));
+        } else if data.len() != rows * whole_bytes {
+            return Err(format!("has {} bytes, not {rows} values of {whole_bytes} bytes", data.len()));
+        } else if base.kind == Kind::Bool && data.iter().fold(0, |bits, byte| bits | byte) > 1 {
+            return Err("holds a boolean that is neither 0 nor 1".to_owned());
+        }
+        Ok((data, Some(whole_bytes)))
+    } else if let Some((_, data)) = only_field.and_then(|fields| fields.get("offsets")?.as_binary()) {
+        let widths: &[usize] = match base.kind {
+            Kind::Int32 => &[1, 2],
+            Kind::Int64 | Kind::Date | Kind::ObjectId => &[1, 2, 4],
+            _ => return Err(format!("has offsets, which the type {kind} does not take")),
+        };
+        match widths.iter().find(|&width| rows * width == data.len()) {
+            None => Err(format!("has {} bytes, not {rows} offsets of one of the widths {widths:?}", data.len())),
+            Some(&width) if (Packed { base, data, width, rows }).overflows() => {
+                Err(format!("has an offset that passes the greatest {kind}"))
+            }
+            Some(&width) => Ok((data, Some(width))),
+        }
+    } else {
+        Err(format!("must be binary data, {{offsets: binary data}}, an array or null, not {column}"))
+    }
+}
+
+fn is_plain(template: Doc) -> bool {
+    let is_scalar = |value: Value| value.kind.fixed_bytes().is_some() && value.kind != Kind::Decimal;
+    let has_plain_names = |container: Doc| {
+        let mut names: Vec<&[u8]> = container.iter().map(|(name, _)| name).collect();
+        names.sort_unstable();
+        names.is_sorted_by(|left, right| left < right) && !names.iter().any(|name| name.contains(&b'.'))
+    };
+    let is_plain_field = |value: Value| match value.as_container() {
+        None => is_scalar(value),
+        Some(members) => {
+            let is_plain_member = |(place, (name, member)): (usize, (&[u8], Value))| {
+                place < PLAIN_MEMBERS_MAX
+                    && is_scalar(member)
+                    && (value.kind == Kind::Document || name == [b'0' + place as u8])
+            };
+            members.iter().enumerate().all(is_plain_member) && has_plain_names(members)
+        }
+    };
+    // The id that a router adds must leave the batch plain.
+    let counted = || template.iter().filter(|(name, _)| *name != b"_id");
+    let fields = |(_, value): (_, Value)| 1 + value.as_container().map_or(0, |members| members.values().count());
+    counted().map(|(name, value)| name.len() + 2 + value.bytes.len()).sum::<usize>() <= PLAIN_TEMPLATE_BYTES_MAX
+        && counted().map(fields).sum::<usize>() <= PLAIN_FIELDS_MAX
+        && template.id().is_none_or(|id| id.kind.fixed_bytes().is_some_and(|bytes| bytes > 0))
+        && has_plain_names(template)
+        && template.values().all(is_plain_field)
+}
+
+/// Copies the members of a container. `listed` has an item for each of its values, and some are to take their place.
+fn substitute<'a>(container: Value, listed: &mut impl Iterator<Item = Option<Value<'a>>>, out: &mut Writer) {
+    for (name, value) in container.as_container().into_iter().flatten() {
+        if value.as_container().is_some() {
+            substitute(
+                value,
+                listed,
+                if value.kind == Kind::Array { out.open_array(name) } else { out.open_doc(name) },
+            );
+            out.close();
+            continue;
+        }
+        match listed.next().flatten() {
+            None => out.put(name, value),
+            Some(own) if own.kind != Kind::Undefined => out.put(name, own),
+            Some(_) if container.kind == Kind::Array => out.put(name, Value::NULL),
+            Some(_) => continue,
+        };
+    }
+}

@@ -1,0 +1,149 @@
+use bson::spec::BinarySubtype;
+use bson::{Binary, Bson, RawDocumentBuf, bson, doc};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::Docs;
+
+const ROWS: usize = 9;
+
+/// Numbers of every span, near every edge.
+fn integers() -> impl Strategy<Value = Vec<i64>> {
+    let base = prop_oneof![any::<i64>(), -300..300i64, Just(i64::MAX - 9), Just(i64::MIN), Just(i32::MAX as i64 - 9)];
+    let bits = prop::sample::select(vec![0, 3, 8, 9, 16, 17, 32, 33, 64]);
+    (base, bits, prop::collection::vec(any::<u64>(), ROWS)).prop_map(|(base, bits, offsets)| {
+        offsets.iter().map(|offset| base.wrapping_add(offset.unbounded_shr(64 - bits) as i64)).collect()
+    })
+}
+
+fn plain_column() -> impl Strategy<Value = Column> {
+    let id = |head: i64, tail: i64| *[head.to_be_bytes(), tail.to_be_bytes()].concat().last_chunk().unwrap();
+    prop_oneof![
+        integers().prop_map(|words| Column::Bool(words.iter().map(|word| word % 2 == 0).collect())),
+        integers().prop_map(|words| Column::Int32(words.iter().map(|&word| word as i32).collect())),
+        integers().prop_map(Column::Int64),
+        integers().prop_map(Column::Date),
+        integers().prop_map(|words| Column::Double(words.iter().map(|&word| word as f64 / 7.0).collect())),
+        (integers(), integers(), 0..2i64).prop_map(move |(heads, tails, spread)| {
+            Column::ObjectId(heads.iter().zip(tails).map(|(head, tail)| id(7 ^ (head * spread), tail)).collect())
+        }),
+    ]
+}
+
+fn named(columns: Vec<Column>) -> Columns {
+    columns.into_iter().enumerate().map(|(position, column)| (format!("f{position}"), column)).collect()
+}
+
+fn any_column() -> impl Strategy<Value = Column> {
+    let odd = prop::option::of(prop::sample::select(vec![Bson::Null, bson!(1), bson!([[1], {"a": "b"}])]));
+    let leaf = prop_oneof![
+        4 => plain_column(),
+        1 => prop::collection::vec("[a-é]{0,3}", ROWS).prop_map(Column::Text),
+        1 => prop::collection::vec(odd, ROWS).prop_map(Column::Values),
+    ];
+    leaf.prop_recursive(2, 12, 3, |inner| {
+        let members = || prop::collection::vec(inner.clone(), 0..3);
+        prop_oneof![members().prop_map(Column::Array), members().prop_map(|fields| Column::Document(named(fields)))]
+    })
+}
+
+fn written(documents: impl Iterator<Item = Document>) -> Vec<u8> {
+    documents.flat_map(|document| document.to_vec().unwrap()).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_batch_gives_back_its_columns_and_their_documents(
+        first in plain_column(),
+        others in prop::collection::vec(any_column(), 0..5),
+    ) {
+        let columns = named(others).with("first", first);
+        let batch = ColumnBatch::parse(columns.encode().unwrap().as_bytes().to_vec()).unwrap();
+        prop_assert_eq!(batch.documents(), written((0..ROWS).map(|row| columns.document(row))));
+        prop_assert_eq!(batch.decode().unwrap(), columns);
+    }
+
+    #[test]
+    fn a_selection_has_the_chosen_rows_and_fields(
+        fields in prop::collection::vec(plain_column(), 3),
+        pair in prop::collection::vec(plain_column(), 0..3),
+        rows in prop::collection::vec(0..ROWS as u32, 0..ROWS),
+        dropped in prop::sample::select(vec!["_id", "f0", "f2", "pair", "none"]),
+    ) {
+        let columns = named(fields).with("pair", Column::Array(pair));
+        let ids: Vec<[u8; 12]> = (0..ROWS as u8).map(|row| [row; 12]).collect();
+        let batch = columns.encode().unwrap().with_ids(&ids);
+        prop_assert!(batch.is_plain());
+        let selected = ColumnBatch::parse(batch.select(&rows, |name| name != dropped.as_bytes()).into_bytes()).unwrap();
+        let mut expected: Columns = [("_id".to_owned(), Column::ObjectId(ids))].into_iter().chain(columns).collect();
+        expected.remove(dropped);
+        prop_assert_eq!(selected.documents(), written(rows.iter().map(|&row| expected.document(row as usize))));
+    }
+
+    #[test]
+    fn a_damaged_batch_is_refused_or_gives_valid_documents(
+        fields in prop::collection::vec(any_column(), 1..4),
+        place: prop::sample::Index,
+        byte in prop_oneof![0..20u8, any::<u8>()],
+    ) {
+        let mut bytes = named(fields).encode().unwrap().as_bytes().to_vec();
+        *place.get_mut(&mut bytes) = byte;
+        if let Ok(batch) = ColumnBatch::parse(bytes) {
+            let documents = batch.documents();
+            let valid = Docs::trusted(&documents).filter(|document| crate::Doc::storable(document.as_bytes()).is_ok());
+            prop_assert_eq!(valid.count(), batch.rows());
+            prop_assert!(batch.decode().map_or(true, |columns| columns.rows() == batch.rows()));
+        }
+    }
+}
+
+#[test]
+fn columns_take_only_the_bytes_that_their_spans_need() {
+    let rows = 0..10_000;
+    let columns = named(vec![
+        Column::Double(vec![1.5; rows.len()]),
+        Column::Int32(rows.clone().map(|row| row % 200 - 100).collect()),
+        Column::Int64(rows.clone().map(|row| i64::from(row) - (1 << 50)).collect()),
+        Column::ObjectId(rows.clone().map(|row| *(row as u128 * 99).to_be_bytes().last_chunk().unwrap()).collect()),
+    ]);
+    assert_eq!(columns.encode().unwrap().as_bytes().len() / rows.len(), 1 + 2 + 4);
+}
+
+#[test]
+fn rows_past_the_limits_are_split_evenly() {
+    let sizes = |columns: Columns| columns.batches().unwrap().iter().map(ColumnBatch::rows).collect::<Vec<_>>();
+    let many = named(vec![Column::Bool(vec![true; BATCH_ROWS_MAX + 2])]);
+    assert!(many.encode().unwrap_err().message.contains("need 2"));
+    assert_eq!(sizes(many), [BATCH_ROWS_MAX / 2 + 1; 2]);
+    assert_eq!(sizes(named(vec![Column::Text(vec!["x".repeat(5 << 20); 4])])), [2, 2]);
+    assert_eq!(sizes(Columns::default().with(&"x".repeat(50_000), Column::Bool(vec![true; 1000]))), [500, 500]);
+    assert!(named(vec![Column::Text(vec!["x".repeat(16 << 20)])]).batches().unwrap_err().message.contains("row 0"));
+}
+
+#[test]
+fn columns_that_do_not_fit_are_refused_with_the_cause() {
+    let binary = |bytes: &[u8]| Binary { subtype: BinarySubtype::Generic, bytes: bytes.to_vec() };
+    let cases = [
+        (doc! {"rows": 1, "template": {"a": 1, "b": 1}, "columns": [null]}, "1 for 2 values"),
+        (doc! {"rows": 2, "template": {"a": 1}, "columns": [binary(&[0; 4])]}, "column 0 has 4 bytes"),
+        (doc! {"rows": 1, "template": {"a": "text"}, "columns": [binary(&[])]}, "no fixed width"),
+        (doc! {"rows": 2, "template": {"a": true}, "columns": [binary(&[0, 2])]}, "boolean"),
+        (doc! {"rows": 2, "template": {"a": null}, "columns": [[1]]}, "lists 1 values"),
+        (doc! {"rows": 1, "template": {"a": 1.5}, "columns": [{"offsets": binary(&[0])}]}, "double does not take"),
+        (doc! {"rows": 1, "template": {"a": 1}, "columns": [{"offsets": binary(&[0; 4])}]}, "widths [1, 2]"),
+        (doc! {"rows": 1, "template": {"a": i32::MAX}, "columns": [{"offsets": binary(&[1])}]}, "greatest int"),
+        (doc! {"rows": 1, "template": {"a": 1}, "columns": [5]}, "must be binary data"),
+        (doc! {"rows": BATCH_ROWS_MAX as i32 + 1, "template": {}, "columns": []}, "limit of 262144"),
+        (doc! {"rows": 100_000, "template": {"a": "x".repeat(500)}, "columns": [null]}, "limit of 48000000"),
+        (doc! {"template": {}, "columns": []}, "'rows'"),
+    ];
+    for (batch, cause) in cases {
+        let error = ColumnBatch::parse(RawDocumentBuf::try_from(&batch).unwrap().into_bytes()).unwrap_err();
+        assert!(error.message.contains(cause), "{error}");
+    }
+    let uneven = named(vec![Column::Int32(vec![1]), Column::Array(vec![Column::Int32(vec![1, 2])])]);
+    assert!(uneven.encode().unwrap_err().message.contains("\"f1\" has 2 rows"));
+}
