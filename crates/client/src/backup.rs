@@ -117,16 +117,16 @@ impl Collection {
     /// Creates the collection with a definition's shard key, chunk size and indexes. It may be repeated.
     pub async fn define(&self, definition: &Definition) -> Result<()> {
         let name = self.driver.name();
-        if let Some(key) = &definition.shard_key {
-            let megabytes = definition.chunk_bytes_max as f64 / MEGABYTE;
-            let shard = doc! {"shardCollection": self.namespace(), "key": key, "chunkSize": megabytes};
-            self.client.ask_admin::<IgnoredAny>(shard).await?;
-        }
         match resend(|| self.ask::<IgnoredAny>(doc! {"create": name})).await {
             Err(Error::Refused { code, .. }) if Code(code) == Code::NamespaceExists => {}
             created => drop(created?),
         }
-        resend(|| self.ask::<IgnoredAny>(doc! {"createIndexes": name, "indexes": &definition.indexes})).await.map(drop)
+        // The indexes come first, since a spatial key takes its grid from one.
+        resend(|| self.ask::<IgnoredAny>(doc! {"createIndexes": name, "indexes": &definition.indexes})).await?;
+        let Some(key) = &definition.shard_key else { return Ok(()) };
+        let megabytes = definition.chunk_bytes_max as f64 / MEGABYTE;
+        let shard = doc! {"shardCollection": self.namespace(), "key": key, "chunkSize": megabytes};
+        self.client.ask_admin::<IgnoredAny>(shard).await.map(drop)
     }
 
     /// Inserts documents that are laid end to end, at most 16 MiB and 100,000 of them. One whose shard key and `_id`

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use bson::{Document, doc};
 use futures_util::TryStreamExt;
-use mongodb::IndexModel;
-use mongodb::options::IndexOptions;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use stipple_document::Code;
 
+use crate::resend::resend;
 use crate::{Client, Error, Result};
 
 /// A handle on a collection, which need not exist yet.
@@ -20,13 +19,18 @@ pub struct Collection {
 }
 
 /// The fields that decide which shard holds a document.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct ShardKey(Document);
 
 impl ShardKey {
     /// Spreads documents evenly, whatever order they arrive in.
     pub fn hashed(field: &str) -> Self {
         Self(doc! {field: "hashed"})
+    }
+
+    /// Keeps documents with nearby locations together, so that a local query visits one shard. They cannot move.
+    pub fn spatial(field: &str) -> Self {
+        Self(doc! {field: "2d"})
     }
 
     /// Keeps documents with neighbouring values together.
@@ -40,12 +44,27 @@ pub struct Index2d {
     pub field: String,
     /// The least and the greatest coordinate that the index accepts.
     pub bounds: [f64; 2],
+    pub coordinates: Option<Coordinates>,
+}
+
+/// Two fields that give a document's location in other units. The server refuses a document in which they disagree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Coordinates {
+    pub fields: [String; 2],
+    /// A PROJ string. Without one, the location equals the fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub projection: Option<String>,
+    /// Kept with the index, to name the coordinate system.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system: Option<Document>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct CollectionStats {
     pub sharded: bool,
+    #[serde(rename = "shardKey")]
+    pub shard_key: Option<ShardKey>,
     #[serde(rename = "count")]
     pub documents: u64,
     /// The size of the documents as BSON.
@@ -65,6 +84,9 @@ pub struct ShardStats {
     pub documents: u64,
     #[serde(rename = "nchunks")]
     pub chunks: u64,
+    /// The separate stretches of keys that its chunks form.
+    #[serde(rename = "nruns")]
+    pub runs: u64,
 }
 
 impl Collection {
@@ -103,18 +125,38 @@ impl Collection {
         or_default_if_missing(self.ask(doc! {"collStats": self.driver.name()}).await)
     }
 
-    pub async fn create_2d_index(&self, field: &str, [min, max]: [f64; 2]) -> Result<()> {
-        let options = IndexOptions::builder().min(min).max(max).build();
-        self.driver.create_index(IndexModel::builder().keys(doc! {field: "2d"}).options(options).build()).await?;
-        Ok(())
+    /// Creates a `2d` index that has no `coordinates`.
+    pub async fn create_2d_index(&self, field: &str, bounds: [f64; 2]) -> Result<()> {
+        self.create_2d(&Index2d { field: field.to_owned(), bounds, coordinates: None }).await
     }
 
+    /// Creates the `2d` index, and fails if the collection has a different one. It must precede a spatial shard key.
+    pub async fn create_2d(&self, index: &Index2d) -> Result<()> {
+        let mut definition = doc! {"key": {&index.field: "2d"}, "min": index.bounds[0], "max": index.bounds[1]};
+        if let Some(coordinates) = &index.coordinates {
+            definition.insert("coordinates", bson::serialize_to_document(coordinates)?);
+        }
+        let command = doc! {"createIndexes": self.driver.name(), "indexes": [definition]};
+        resend(|| self.ask::<IgnoredAny>(command.clone())).await.map(drop)
+    }
+
+    /// The `2d` index, if the collection exists and has one.
     pub async fn index_2d(&self) -> Result<Option<Index2d>> {
-        let indexes = async { Ok(self.driver.list_indexes().await?.try_collect::<Vec<_>>().await?) };
-        Ok(or_default_if_missing(indexes.await)?.into_iter().find_map(|index| {
-            let (field, _) = index.keys.into_iter().find(|(_, kind)| kind.as_str() == Some("2d"))?;
-            let options = index.options.unwrap_or_default();
-            Some(Index2d { field, bounds: [options.min.unwrap_or(-180.0), options.max.unwrap_or(180.0)] })
+        #[derive(Deserialize)]
+        struct Listed {
+            key: Document,
+            min: Option<f64>,
+            max: Option<f64>,
+            coordinates: Option<Coordinates>,
+        }
+        let database = self.driver.client().database(&self.driver.namespace().db);
+        let listed = async {
+            let cursor = database.run_cursor_command(doc! {"listIndexes": self.driver.name()}).await?;
+            Ok(cursor.with_type::<Listed>().try_collect::<Vec<_>>().await?)
+        };
+        Ok(or_default_if_missing(listed.await)?.into_iter().find_map(|Listed { key, min, max, coordinates }| {
+            let (field, _) = key.into_iter().find(|(_, kind)| kind.as_str() == Some("2d"))?;
+            Some(Index2d { field, bounds: [min.unwrap_or(-180.0), max.unwrap_or(180.0)], coordinates })
         }))
     }
 

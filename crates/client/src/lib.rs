@@ -25,13 +25,15 @@ mod client;
 mod collection;
 mod error;
 pub mod membership;
+mod presplit;
 mod queries;
 mod resend;
 
 pub use bulk::Loaded;
 pub use client::{BalancerStatus, Client, Shard};
-pub use collection::{Collection, CollectionStats, Index2d, ShardKey, ShardStats};
+pub use collection::{Collection, CollectionStats, Coordinates, Index2d, ShardKey, ShardStats};
 pub use error::{Error, Result};
 pub use mongodb;
+pub use presplit::Expected;
 pub use queries::{GeoNear, MapReduce, Neighbour, OutputMode, Reduced};
 pub use stipple_document::columns::{Column, ColumnBatch, Columns};

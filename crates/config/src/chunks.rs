@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytes::Bytes;
 use stipple_document::{Doc, Key, ShardKey, Value, bail};
 use stipple_proto::{
-    BalancerStatus, ChunkSelector, ControlBalancer, MoveChunk, SetChunkSize, SplitChunk, chunk_selector, split_chunk,
+    BalancerStatus, ChunkSelector, ControlBalancer, KeyRange, MoveChunk, SetChunkSize, SplitChunk, chunk_selector,
+    split_chunk,
 };
 
 use crate::balancer::PAGE_CHUNKS_MAX;
@@ -27,7 +28,7 @@ const MOVE_ATTEMPTS: u32 = 3;
 const MIDDLE_PIECES: u64 = 32;
 
 impl Leader {
-    async fn sharded(&self, namespace: &str) -> Result<(Turn, Arc<Collection>, ShardKey)> {
+    pub async fn sharded(&self, namespace: &str) -> Result<(Turn, Arc<Collection>, ShardKey)> {
         let (turn, found) = self.turn(namespace).await?;
         let (collection, key) = require_sharded(namespace, found)?;
         Ok((turn, collection, key))
@@ -86,14 +87,24 @@ impl Leader {
         if self.usage(recipient, PATIENCE).await.is_some_and(|usage| !usage.short_nodes.is_empty()) {
             bail!(OutOfDiskSpace, "{} is short of disk, so it takes no chunk; free some space there first", request.to);
         }
-        let migration =
-            Migrate { donor: chunk.shard, recipient, ranges: vec![wire_range(chunk)], ..Migrate::default() };
+        self.insist_on_move(collection.id(), chunk.shard, recipient, vec![wire_range(chunk)]).await
+    }
+
+    /// Migrates whole chunks of the donor's for a request that holds the collection's turn.
+    pub async fn insist_on_move(
+        &self,
+        id: u64,
+        donor: ShardId,
+        recipient: ShardId,
+        ranges: Vec<KeyRange>,
+    ) -> Result<()> {
+        let migration = Migrate { donor, recipient, ranges, ..Migrate::default() };
         for _ in 0..MOVE_ATTEMPTS {
-            if self.migrate(&*self.collection(collection.id())?, migration.clone()).await? {
+            if self.migrate(&*self.collection(id)?, migration.clone()).await? {
                 return Ok(());
             }
         }
-        bail!(OperationFailed, "moving the chunk to {} was aborted {MOVE_ATTEMPTS} times; see the log", request.to)
+        bail!(OperationFailed, "the migration was aborted {MOVE_ATTEMPTS} times; see the log")
     }
 
     pub async fn control_balancer(self, request: ControlBalancer) -> Result<BalancerStatus> {
@@ -154,19 +165,7 @@ pub fn open_shard_named(catalog: &Catalog, name: &str) -> Result<ShardId> {
 
 fn select<'a>(collection: &'a Collection, key: &ShardKey, selector: &ChunkSelector) -> Result<Span<'a>> {
     match &selector.kind {
-        Some(chunk_selector::Kind::Find(find)) => {
-            let find = Doc::storable(find)?;
-            let mut found = Key::MIN;
-            for field in key.fields() {
-                // As in a filter, a nested field may be written with dots or as nested documents.
-                let nested = || field.path.parts().try_fold(find.as_value(), |value, part| value.as_doc()?.get(part));
-                match find.get(field.path.as_str()).or_else(nested) {
-                    Some(value) if is_literal(value) => field.push(value, &mut found),
-                    _ => bail!(ShardKeyNotFound, "{find} gives no single value for shard key field '{}'", field.path),
-                }
-            }
-            Ok(collection.chunks.chunk(&found))
-        }
+        Some(chunk_selector::Kind::Find(find)) => Ok(collection.chunks.chunk(&key.found(Doc::storable(find)?)?)),
         Some(chunk_selector::Kind::Bounds(bounds)) => {
             let bounds = Doc::storable(bounds)?;
             let [Some(min), Some(max)] = ["min", "max"].map(|name| bounds.get(name).and_then(Value::as_doc)) else {
@@ -181,9 +180,4 @@ fn select<'a>(collection: &'a Collection, key: &ShardKey, selector: &ChunkSelect
         }
         None => bail!(BadValue, "a chunk is named by find or by bounds"),
     }
-}
-
-fn is_literal(value: Value) -> bool {
-    let is_operator = value.as_doc().is_some_and(|doc| doc.iter().any(|(name, _)| name.starts_with(b"$")));
-    !is_operator && value.as_array().is_none()
 }

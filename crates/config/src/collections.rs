@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use stipple_document::{Doc, IndexSpec, Key, Kind, ShardKey, Value, bail, order};
+use stipple_document::{Doc, IndexSpec, Key, KeyForm, Kind, ShardKey, Value, bail, order};
 use stipple_proto::{
     ChunkStart, CollectionInfo, CreateCollection, DatabaseInfo, DropDatabase, EnableSharding, RoutesUpdate,
     SetChunkSize, ShardCollection,
@@ -15,12 +15,13 @@ use crate::catalog::Collection;
 use crate::chunks::{chunk_bytes_max, open_shard_named};
 use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
+use crate::indexes::indexes_for;
 use crate::leader::Leader;
 use crate::{ShardId, namespace};
 
 const TEMPORARY_LIFETIME: Duration = Duration::from_secs(3600);
 /// A shard that stays silent for longer than an election gets no share of a new collection.
-const PROBE_PATIENCE: Duration = Duration::from_secs(4);
+pub const PROBE_PATIENCE: Duration = Duration::from_secs(4);
 
 impl Leader {
     pub async fn enable_sharding(self, request: EnableSharding) -> Result<()> {
@@ -118,10 +119,11 @@ impl Leader {
         };
         let (id, info) = (collection.id(), &collection.record.info);
         if !collection.is_sharded() {
+            let indexes = indexes_for(&key, info)?;
             let chunks = self.first_chunks(&key, collection.chunks.owner(&[])).await?;
             let shard_key = Bytes::copy_from_slice(key.pattern().as_bytes());
             // For a new collection this takes the place of the pending unsharded definition.
-            self.perform(id, Work::Define(Define { shard_key, indexes: info.indexes.clone(), chunks }), None).await?;
+            self.perform(id, Work::Define(Define { shard_key, indexes, chunks }), None).await?;
         } else if order::compare_docs(Doc::trusted(&info.shard_key), key.pattern()).is_ne() {
             bail!(AlreadyInitialized, "{name} is already sharded by {}", Doc::trusted(&info.shard_key));
         }
@@ -134,7 +136,7 @@ impl Leader {
     /// Equal ranges of hashes, one for each running shard with room, or else one chunk. The primary shard keeps the first.
     async fn first_chunks(&self, key: &ShardKey, primary: ShardId) -> Result<Vec<ChunkStart>> {
         let mut others = Vec::new();
-        if key.fields()[0].hashed {
+        if key.fields()[0].form == KeyForm::Hash {
             let catalog = self.catalog()?;
             let probe = async |shard| {
                 self.usage(shard, PROBE_PATIENCE).await.filter(|usage| usage.short_nodes.is_empty()).map(|_| shard)

@@ -10,7 +10,7 @@ use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -48,6 +48,20 @@ pub enum Change {
     /// Gives a database another primary shard, if its own is being removed.
     #[prost(message, tag = "13")]
     MovePrimary(DatabaseInfo),
+    #[prost(message, tag = "14")]
+    Expect(Expect),
+}
+
+/// Sets a collection's `expected_documents`, unless that has changed since the leader read it.
+#[derive(Clone, PartialEq, Message)]
+pub struct Expect {
+    #[prost(uint64, tag = "1")]
+    pub collection: u64,
+    #[prost(uint64, tag = "2")]
+    pub documents: u64,
+    /// Absent to set it whatever it was.
+    #[prost(uint64, optional, tag = "3")]
+    pub documents_before: Option<u64>,
 }
 
 /// Remembers a request that must not run twice.
@@ -178,6 +192,9 @@ pub struct Record {
     /// The version at which some key last changed its owner.
     #[prost(uint64, tag = "7")]
     pub owners_version: u64,
+    /// How many it will hold once the loads that were announced have ended. Zero if none is running.
+    #[prost(uint64, tag = "8")]
+    pub expected_documents: u64,
     #[prost(oneof = "Work", tags = "10, 11, 12, 13")]
     pub work: Option<Work>,
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use stipple_document::{Doc, Error, IndexKind, IndexSpec, Value, bail, order};
-use stipple_proto::{CreateIndexes, DropIndexes, IndexCounts};
+use stipple_document::{Doc, Error, IndexSpec, ShardKey, Value, bail, order};
+use stipple_proto::{CollectionInfo, CreateIndexes, DropIndexes, IndexCounts};
 
 use crate::catalog::Collection;
 use crate::error::Result;
 use crate::format::{Define, Receipt, Work};
 use crate::leader::{Leader, Turn};
+use crate::routes;
 
 const INDEXES_MAX: usize = 64;
 
@@ -33,7 +34,7 @@ impl Leader {
         let Some(selector) = Doc::storable(&request.selector)?.get("index") else {
             bail!(FailedToParse, "dropIndexes needs the field 'index'");
         };
-        remove(&mut indexes, selector)?;
+        remove(&mut indexes, selector, routes::shard_key(&collection.record.info)?.as_ref())?;
         let receipt = Receipt { indexes_before: before, ..Receipt::of(request.request_id) };
         self.set_indexes(&collection, encode(&indexes), Some(receipt)).await?;
         Ok(IndexCounts { before, after: indexes.len() as u32 })
@@ -43,8 +44,7 @@ impl Leader {
         let Some((turn, collection)) = self.turn_of(id).await? else {
             bail!(NamespaceNotFound, "the collection has been dropped");
         };
-        let indexes = collection.record.info.indexes.iter().map(|index| IndexSpec::parse(Doc::trusted(index)));
-        let indexes = indexes.collect::<Result<_, _>>()?;
+        let indexes = routes::indexes(&collection.record.info)?;
         Ok((turn, collection, indexes))
     }
 
@@ -60,6 +60,19 @@ impl Leader {
         let define = Define { shard_key: collection.record.info.shard_key.clone(), indexes, chunks: Vec::new() };
         self.perform(collection.id(), Work::Define(define), receipt).await
     }
+}
+
+/// The indexes that a collection is to have once it is sharded: a spatial key needs a `2d` index on its field.
+pub fn indexes_for(key: &ShardKey, collection: &CollectionInfo) -> Result<Vec<Bytes>> {
+    let mut indexes = routes::indexes(collection)?;
+    match (key.spatial(), indexes.iter().find_map(IndexSpec::geo)) {
+        (Some(wanted), None) => add(&mut indexes, IndexSpec::geo_on(&wanted.path)?)?,
+        (Some(wanted), Some(found)) if wanted.path != found.path => {
+            bail!(IndexOptionsConflict, "shard key {} needs the 2d index, which is on '{}'", key.pattern(), found.path)
+        }
+        _ => {}
+    }
+    Ok(encode(&indexes))
 }
 
 fn encode(indexes: &[IndexSpec]) -> Vec<Bytes> {
@@ -81,7 +94,7 @@ fn add(indexes: &mut Vec<IndexSpec>, new: IndexSpec) -> Result<()> {
         if !has_key(old, new.key()) {
             bail!(IndexKeySpecsConflict, "index {old_text} has the same name as {new_text}, but another key");
         }
-        if old.kind != new.kind || bits(old) != bits(&new) {
+        if old.kind != new.kind || old.coordinates != new.coordinates || bits(old) != bits(&new) {
             bail!(IndexOptionsConflict, "index {old_text} has the same name as {new_text}, but other options");
         }
         return Ok(());
@@ -89,8 +102,7 @@ fn add(indexes: &mut Vec<IndexSpec>, new: IndexSpec) -> Result<()> {
     if let Some(old) = indexes.iter().find(|old| has_key(old, new.key())) {
         bail!(IndexOptionsConflict, "an index on {} already exists with a different name: {}", old.key(), old.name);
     }
-    let is_geo = |index: &IndexSpec| matches!(index.kind, IndexKind::Geo(_));
-    if is_geo(&new) && indexes.iter().any(is_geo) {
+    if new.geo().is_some() && indexes.iter().any(|old| old.geo().is_some()) {
         return Err(Error::unsupported("a second 2d index on one collection").into());
     }
     if indexes.len() == INDEXES_MAX {
@@ -100,9 +112,10 @@ fn add(indexes: &mut Vec<IndexSpec>, new: IndexSpec) -> Result<()> {
     Ok(())
 }
 
-fn remove(indexes: &mut Vec<IndexSpec>, selector: Value) -> Result<()> {
+fn remove(indexes: &mut Vec<IndexSpec>, selector: Value, shard_key: Option<&ShardKey>) -> Result<()> {
+    let holds_grid = |index: &IndexSpec| shard_key.is_some_and(|key| key.rests_on(index));
     if selector.as_str() == Some("*") {
-        indexes.truncate(1);
+        indexes.extract_if(1.., |index| !holds_grid(index)).for_each(drop);
         return Ok(());
     }
     let selectors: Vec<_> = selector.as_array().map_or_else(|| vec![selector], |names| names.values().collect());
@@ -114,6 +127,9 @@ fn remove(indexes: &mut Vec<IndexSpec>, selector: Value) -> Result<()> {
         };
         match found {
             Some(0) => bail!(InvalidOptions, "cannot drop _id index"),
+            Some(at) if holds_grid(&indexes[at]) => {
+                bail!(IllegalOperation, "cannot drop index {}, on which the shard key rests", indexes[at].name)
+            }
             Some(at) => _ = indexes.remove(at),
             // Drivers recognise this message by its first words.
             None => bail!(IndexNotFound, "index not found with name or key {one}"),

@@ -25,6 +25,7 @@ mod namespace;
 mod owners;
 mod placement;
 mod policy;
+mod presplit;
 mod reconciler;
 mod routes;
 mod server;

@@ -52,6 +52,11 @@ impl Owners {
         self.chunk_counts.get(&shard).map_or(0, |count| *count as usize)
     }
 
+    /// How many separate stretches of keys the shard owns.
+    pub fn run_count_on(&self, shard: ShardId) -> usize {
+        self.runs.iter().filter(|run| run.shard == shard).count()
+    }
+
     pub fn chunk_count(&self) -> usize {
         self.shards().map(|(_, count)| count).sum()
     }

@@ -11,6 +11,10 @@ use crate::ShardId;
 const MIGRATION_BYTES_LEAST: u64 = 64 << 20;
 const MIGRATION_BYTES_MOST: u64 = 1 << 30;
 const MIGRATION_ONE_IN: u64 = 16;
+/// A gap between two shards is left alone up to this share of their mean.
+const TOLERANCE_PERCENT: u64 = 2;
+/// The same under a spatial key, where shares are laid out from a sample and a migration can cut an area up.
+pub const AREA_TOLERANCE_PERCENT: u64 = 10;
 
 /// Two shards that are far enough apart for data to move between them.
 #[derive(Clone, Copy, Debug)]
@@ -77,12 +81,45 @@ fn migration_bytes_max(donor_bytes: u64) -> u64 {
 /// One batch of writes reaches its shards at different moments, so a gap no wider than the recent change
 /// (`churn_bytes`) may close by itself and is left alone.
 pub fn imbalances(sizes: &[(ShardId, u64)], chunk_bytes_max: u64, churn_bytes: u64) -> Vec<Imbalance> {
-    let Some(&(recipient, least)) = sizes.iter().min_by_key(|(_, bytes)| *bytes) else { return Vec::new() };
-    let mean = sizes.iter().map(|(_, bytes)| bytes).sum::<u64>() / sizes.len() as u64;
-    let tolerance = (chunk_bytes_max / 2).max(mean / 50) + churn_bytes;
+    let Some(&emptiest) = sizes.iter().min_by_key(|(_, bytes)| *bytes) else { return Vec::new() };
+    let tolerance = (chunk_bytes_max / 2).max(mean(sizes) * TOLERANCE_PERCENT / 100) + churn_bytes;
+    toward(emptiest, sizes, tolerance, chunk_bytes_max)
+}
+
+/// [`imbalances`] under a spatial key. One shard is filled before the next is begun, so that each gets one long run.
+pub fn area_imbalances(sizes: &[(ShardId, u64)], chunk_bytes_max: u64, churn_bytes: u64) -> Vec<Imbalance> {
+    let Some(&emptiest) = sizes.iter().min_by_key(|(_, bytes)| *bytes) else { return Vec::new() };
+    let mean = mean(sizes);
+    let tolerance = (chunk_bytes_max / 2).max(mean * AREA_TOLERANCE_PERCENT / 100) + churn_bytes;
+    let begun = sizes.iter().filter(|(_, bytes)| (emptiest.1 + 1..mean.saturating_sub(tolerance / 4)).contains(bytes));
+    let recipients = begun.max_by_key(|(_, bytes)| *bytes).into_iter().chain([&emptiest]);
+    recipients.flat_map(|&recipient| toward(recipient, sizes, tolerance, chunk_bytes_max)).collect()
+}
+
+/// The sizes to judge by while a load that will bring the total to `final_bytes` is running. A shard that is below its
+/// final share may still reach it, so it counts as there, and only one that has gone past it gives. The emptiest
+/// comes first.
+pub fn foreseen(sizes: &[(ShardId, u64)], final_bytes: u64) -> Vec<(ShardId, u64)> {
+    let mut sizes = sizes.to_vec();
+    sizes.sort_by_key(|(_, bytes)| *bytes);
+    sizes.iter().map(|&(shard, bytes)| (shard, bytes.max(final_bytes / sizes.len() as u64))).collect()
+}
+
+fn mean(sizes: &[(ShardId, u64)]) -> u64 {
+    sizes.iter().map(|(_, bytes)| bytes).sum::<u64>() / sizes.len() as u64
+}
+
+/// The recipient holds no more than the mean.
+fn toward(
+    (recipient, least): (ShardId, u64),
+    sizes: &[(ShardId, u64)],
+    tolerance: u64,
+    chunk_bytes_max: u64,
+) -> Vec<Imbalance> {
+    let mean = mean(sizes);
     let mut found: Vec<_> = sizes
         .iter()
-        .filter(|(_, bytes)| bytes - least > tolerance)
+        .filter(|(_, bytes)| *bytes > least + tolerance)
         .map(|&(donor, bytes)| {
             let gap_bytes = bytes - least;
             // This brings one of the two to the mean. A shard under the mean gives only when the fuller ones cannot,
@@ -187,6 +224,27 @@ mod tests {
         let uneven = [(1, 8 * MB), (2, 4 * MB), (3, 8 * MB)];
         assert!(imbalances(&uneven, MB, 4 * MB).is_empty());
         assert!(!imbalances(&uneven, MB, 0).is_empty());
+    }
+
+    #[test]
+    fn under_a_spatial_key_one_shard_is_filled_before_the_next() {
+        let recipient = |sizes: [u64; 3]| {
+            let sizes: Vec<_> = (0..).zip(sizes.map(|size| size * MB)).collect();
+            area_imbalances(&sizes, MB, 0).first().map(|found| found.recipient)
+        };
+        assert_eq!(recipient([2900, 0, 100]), Some(2));
+        assert_eq!(recipient([2010, 0, 990]), Some(1));
+        assert_eq!(recipient([1040, 960, 1000]), None);
+    }
+
+    #[test]
+    fn during_a_load_only_a_shard_that_is_past_its_final_share_gives() {
+        let moves = |first: u64| {
+            let sizes = foreseen(&[(1, first * MB), (2, 500 * MB), (3, 0)], 3000 * MB);
+            area_imbalances(&sizes, MB, 0).iter().map(|found| (found.donor, found.recipient)).collect::<Vec<_>>()
+        };
+        assert_eq!(moves(1050), []);
+        assert_eq!(moves(1300), [(1, 3)]);
     }
 
     #[test]

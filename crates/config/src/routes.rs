@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stipple_document::{Doc, Result, ShardKey, bail};
+use stipple_document::{Doc, IndexSpec, Result, ShardKey, bail};
 use stipple_proto::{CollectionInfo, GetRoutes, RoutesUpdate};
 
 use crate::{Owners, ShardId};
@@ -52,5 +52,9 @@ pub(crate) fn shard_key(collection: &CollectionInfo) -> Result<Option<ShardKey>>
     if collection.shard_key.is_empty() {
         return Ok(None);
     }
-    ShardKey::parse(Doc::trusted(&collection.shard_key)).map(Some)
+    Ok(Some(ShardKey::parse(Doc::trusted(&collection.shard_key))?.under(&indexes(collection)?)))
+}
+
+pub(crate) fn indexes(collection: &CollectionInfo) -> Result<Vec<IndexSpec>> {
+    collection.indexes.iter().map(|index| IndexSpec::parse(Doc::trusted(index))).collect()
 }

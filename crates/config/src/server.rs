@@ -169,6 +169,7 @@ impl Leader {
             }
             Kind::DropDatabase(it) => return self.serve(|leader| leader.drop_database(it)).await.map(done),
             Kind::SplitChunk(it) => return self.serve(|leader| leader.split_chunk(it)).await.map(done),
+            Kind::Presplit(it) => return self.serve(|leader| leader.presplit(it)).await.map(done),
             Kind::MoveChunk(it) => return self.serve(|leader| leader.move_chunk(it)).await.map(done),
         }))
     }

@@ -2,7 +2,7 @@
 
 use stipple_geo::{Grid, Point};
 
-use crate::{Doc, DocBuf, Error, Path, Result, Value, Writer, bail, location};
+use crate::{Coordinates, Doc, DocBuf, Error, Path, Result, Value, Writer, bail, location};
 
 const INDEX_FIELDS_MAX: usize = 32;
 
@@ -10,6 +10,8 @@ const INDEX_FIELDS_MAX: usize = 32;
 pub struct IndexSpec {
     pub name: String,
     pub kind: IndexKind,
+    /// Only on a `2d` index.
+    pub coordinates: Option<Coordinates>,
     definition: DocBuf,
 }
 
@@ -34,6 +36,13 @@ impl IndexSpec {
         IndexSpec::parse((&definition).into()).expect("the definition is valid")
     }
 
+    /// The `2d` index with the default bounds and name.
+    pub fn geo_on(path: &Path) -> Result<IndexSpec> {
+        let mut definition = Writer::new();
+        definition.open_doc("key").put(path.as_str(), "2d").close();
+        IndexSpec::parse(definition.finish().as_doc())
+    }
+
     /// Reads `{key, name, ...}`. A missing name is made from the key, as drivers make it.
     pub fn parse(given: Doc) -> Result<IndexSpec> {
         let Some(key) = given.get("key").and_then(Value::as_doc) else {
@@ -49,7 +58,7 @@ impl IndexSpec {
         };
         let mut definition = Writer::new();
         definition.put("v", 2).put("key", key).put("name", &name);
-        let (mut min, mut max) = (-180.0, 180.0);
+        let (mut min, mut max, mut coordinates) = (-180.0, 180.0, None);
         for (option, value) in given.fields() {
             match (option, value.to_f64()) {
                 ("key" | "name" | "v" | "ns" | "background", _) => continue,
@@ -57,6 +66,8 @@ impl IndexSpec {
                 ("min", Some(number)) if geo => min = number,
                 ("max", Some(number)) if geo => max = number,
                 ("bits", Some(1.0..=32.0)) if geo => {}
+                ("coordinates", _) if geo => coordinates = Some(Coordinates::parse(value)?),
+                ("coordinates", _) => bail!(InvalidOptions, "only a 2d index takes 'coordinates'"),
                 ("min" | "max" | "bits", _) => {
                     bail!(InvalidOptions, "{option}: {value} is invalid: a 2d index takes numbers, and 1 to 32 bits")
                 }
@@ -69,7 +80,7 @@ impl IndexSpec {
             Some(_) => IndexKind::Ordered(path),
             None => bail!(InvalidOptions, "a 2d index needs a finite min below its max, not {min} and {max}"),
         };
-        Ok(IndexSpec { name, kind, definition: definition.finish() })
+        Ok(IndexSpec { name, kind, coordinates, definition: definition.finish() })
     }
 
     /// What `listIndexes` shows. [`IndexSpec::parse`] reads it back.
@@ -80,24 +91,25 @@ impl IndexSpec {
     pub fn key(&self) -> Doc<'_> {
         self.definition().get("key").and_then(Value::as_doc).expect("a definition has a key")
     }
-}
 
-impl GeoIndex {
-    /// Visits each of the document's locations, and refuses a document that the index cannot hold.
+    pub fn geo(&self) -> Option<&GeoIndex> {
+        if let IndexKind::Geo(index) = &self.kind { Some(index) } else { None }
+    }
+
+    /// Refuses a document that the index cannot hold.
     #[inline]
-    pub fn locations(&self, doc: Doc, mut visit: impl FnMut(Point)) -> Result<()> {
-        let mut outside = None;
-        location::visit(doc, &self.path, &mut |point, _| match self.grid.contains(point) {
-            true => visit(point),
-            false => outside = Some(point),
+    pub fn check(&self, doc: Doc) -> Result<()> {
+        let Some(GeoIndex { path, grid }) = self.geo() else { return Ok(()) };
+        let (mut count, mut only, mut outside) = (0, None, None);
+        location::visit(doc, path, &mut |point, _| {
+            (count, only) = (count + 1, (count == 0).then_some(point));
+            outside = outside.or((!grid.contains(point)).then_some(point));
         })?;
-        match outside {
-            Some(Point { x, y }) => {
-                let (path, min, max) = (&self.path, self.grid.min(), self.grid.max());
-                bail!(13027, "point [{x}, {y}] in '{path}' is not in the 2d index's interval [{min}, {max}]")
-            }
-            None => Ok(()),
+        if let Some(Point { x, y }) = outside {
+            let (min, max) = (grid.min(), grid.max());
+            bail!(13027, "point [{x}, {y}] in '{path}' is not in the 2d index's interval [{min}, {max}]")
         }
+        self.coordinates.as_ref().map_or(Ok(()), |coordinates| coordinates.check(doc, path, only))
     }
 }
 

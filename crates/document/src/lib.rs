@@ -2,6 +2,7 @@
 //! sort as bytes, and MongoDB's error codes. Nothing here knows of storage.
 
 pub mod columns;
+mod coordinates;
 mod doc;
 mod error;
 mod index;
@@ -12,10 +13,12 @@ mod number;
 pub mod order;
 mod path;
 mod shard_key;
+pub mod spatial_key;
 mod validate;
 mod value;
 mod writer;
 
+pub use coordinates::Coordinates;
 pub use doc::{Doc, DocBuf, Docs, Elements};
 pub use error::{Code, Error, Result};
 pub use index::{GeoIndex, IndexKind, IndexSpec};
@@ -23,7 +26,7 @@ pub use key::{Key, KeyRange};
 pub use key_list::KeyList;
 pub use number::Number;
 pub use path::{Lookup, Path, Tails};
-pub use shard_key::{KeyField, ShardKey};
+pub use shard_key::{KeyField, KeyForm, ShardKey};
 pub use validate::check_id;
 pub use value::{Kind, Value, ValueBuf};
 pub use writer::{Put, Writer};

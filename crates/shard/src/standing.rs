@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use stipple_document::{Doc, IndexKind, IndexSpec, Key, Result, ShardKey};
+use stipple_document::{Doc, IndexSpec, Key, Lookup, Result, ShardKey, bail, location};
 use stipple_proto::{CollectionDefinition, DefineResponse, MigrationPlan};
 use stipple_query::Filter;
 use stipple_store::Layout;
 
+use crate::change::id_of;
 use crate::spans::KeySet;
 
 /// The leader works out each new standing, and the log carries it whole.
@@ -84,13 +85,33 @@ pub fn same_layout(left: &CollectionDefinition, right: &CollectionDefinition) ->
 
 /// Returns the document's shard key if the layout can hold the document. The store itself refuses nothing.
 pub fn check_fit(layout: &Layout, document: Doc) -> Result<Key> {
-    for index in layout.indexes() {
-        if let IndexKind::Geo(index) = &index.kind {
-            index.locations(document, |_| {})?;
-        }
-    }
+    layout.indexes().iter().try_for_each(|index| index.check(document))?;
     match layout.shard_key() {
         Some(shard_key) => shard_key.key(document),
         None => Ok(layout.key_of(document)),
     }
+}
+
+/// Refuses an update that changes the document's shard key, or leaves it one that the layout cannot hold.
+pub fn check_update(layout: &Layout, before: Doc, after: Doc) -> Result<()> {
+    if let Some(index) = layout.shard_key().and_then(ShardKey::spatial) {
+        // A move within one cell would keep the key, but a rule that depends on the grid could not be relied on.
+        let place = |document| match index.path.lookup(document) {
+            Lookup::Found(value) => location::pair(value),
+            Lookup::Missing | Lookup::ThroughArray => None,
+        };
+        if place(before) != place(after) {
+            bail!(
+                ImmutableField,
+                "the update would move the document with _id {}, but '{}' is the shard key; \
+                 shard a collection of moving objects by _id",
+                id_of(before),
+                index.path
+            );
+        }
+    }
+    if check_fit(layout, after)? != layout.key_of(before) {
+        bail!(ImmutableField, "the update would change the shard key of the document with _id {}", id_of(before));
+    }
+    Ok(())
 }

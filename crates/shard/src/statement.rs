@@ -12,7 +12,7 @@ use stipple_store::{Row, Table};
 use crate::change::{self, Action, Effect, Identity, id_document, id_of};
 use crate::error::{Result, STALE};
 use crate::insert::duplicate;
-use crate::standing::{Standing, check_fit, keys_of, optional};
+use crate::standing::{Standing, check_fit, check_update, keys_of, optional};
 
 /// The effects of one turn so far, and the table that they lead to.
 pub struct Draft {
@@ -113,9 +113,7 @@ impl<'a> Statement<'a> {
     pub fn edit(&self, table: &Table, before: Doc) -> Result<Option<Action>> {
         let Some(update) = &self.update else { return Ok(Some(Action::Delete(Identity::of(table, before)))) };
         let Some(after) = update.apply(before)? else { return Ok(None) };
-        if check_fit(table.layout(), after.as_doc())? != table.layout().key_of(before) {
-            bail!(ImmutableField, "the update would change the shard key of the document with _id {}", id_of(before));
-        }
+        check_update(table.layout(), before, after.as_doc())?;
         Ok(Some(Action::Put(after.into_bytes().into())))
     }
 

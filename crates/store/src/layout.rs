@@ -21,7 +21,7 @@ impl Layout {
                 IndexKind::Ordered(_) => orders.extend(Some(order_of(index)).filter(|order| !orders.contains(order))),
             }
         }
-        Layout { shard_key, indexes, geo, orders }
+        Layout { shard_key: shard_key.map(|key| key.under(&indexes)), indexes, geo, orders }
     }
 
     pub fn shard_key(&self) -> Option<&ShardKey> {
@@ -35,6 +35,13 @@ impl Layout {
     /// The `2d` index that orders the rows.
     pub fn geo(&self) -> Option<&GeoIndex> {
         self.geo.as_ref()
+    }
+
+    /// The paths at which a change can move a document to another shard, or make it one that the layout refuses.
+    pub fn checked_paths(&self) -> impl Iterator<Item = &Path> {
+        let coordinates = self.indexes.iter().flat_map(|index| &index.coordinates).flat_map(|it| &it.fields);
+        let location = self.geo.iter().map(|geo| &geo.path);
+        self.key_fields().iter().map(|field| &field.path).chain(location).chain(coordinates)
     }
 
     pub(crate) fn orders(&self) -> &[Vec<Path>] {
@@ -54,7 +61,7 @@ impl Layout {
     pub fn key_of(&self, doc: Doc) -> Key {
         let mut key = Key::MIN;
         for field in self.key_fields() {
-            field.push(single_value(&field.path, doc).unwrap_or(Value::NULL), &mut key);
+            field.push(field.value_in(doc).unwrap_or(Value::NULL), &mut key);
         }
         key
     }

@@ -1,6 +1,6 @@
 //! Puts the rows of a new segment in the order of their values: for an index, or for storage without a `2d` index.
 
-use stipple_document::{Doc, Key, Kind, Path, Value};
+use stipple_document::{Doc, Key, KeyForm, Kind, Path, Value};
 
 use crate::encoding::{ValueBytes, ordinal_of};
 use crate::fault::Result;
@@ -17,8 +17,8 @@ use crate::source::Source;
 pub(crate) fn key_order(source: &dyn Source, layout: &Layout) -> Result<Vec<u32>> {
     let rows: Vec<u32> = (0..source.shapes().len() as u32).collect();
     let path = match layout.key_fields() {
-        [only] if !only.hashed => &only.path,
-        [first, ..] if !first.hashed => {
+        [only] if only.form == KeyForm::Value => &only.path,
+        [first, ..] if first.form != KeyForm::Hash => {
             let mut document = Vec::new();
             let with_key = |&row: &u32| {
                 document.clear();

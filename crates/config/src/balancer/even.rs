@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use stipple_proto::CollectionUsage;
 
+use super::loads::Progress;
 use super::surveys::Watch;
 use super::usages::{AllUsages, Counters, Usages};
 use super::{FAILURE_PAUSE, draining_owner};
@@ -46,6 +47,7 @@ pub struct Memory {
     /// By donor and recipient, the collection's version and outline when no chunk was small enough to move.
     barren: BTreeMap<(ShardId, ShardId), (u64, Outline)>,
     caution: policy::Caution,
+    progress: Progress,
 }
 
 impl Memory {
@@ -86,7 +88,12 @@ impl Leader {
         let outline = Outline::of(collection, &memory.usages);
         memory.barren.retain(|_, (version, then)| *version == record.version && then.still_holds(&outline));
         let is_stopped = self.catalog()?.balancer_stopped;
-        let mut imbalances = policy::imbalances(&sizes, record.info.chunk_bytes_max, memory.churn_bytes);
+        let is_spatial = collection.has_spatial_key();
+        let judge = if is_spatial { policy::area_imbalances } else { policy::imbalances };
+        let final_bytes = self.final_bytes(collection, &memory.usages, &mut memory.progress).await?;
+        let foreseen = final_bytes.map(|final_bytes| policy::foreseen(&sizes, final_bytes));
+        let mut imbalances =
+            judge(foreseen.as_ref().unwrap_or(&sizes), record.info.chunk_bytes_max, memory.churn_bytes);
         imbalances.retain(|_| !is_stopped);
         if !imbalances.is_empty() {
             memory.caution.observe(&sizes, record.info.chunk_bytes_max);
@@ -95,20 +102,23 @@ impl Leader {
             if memory.barren.contains_key(&(donor, recipient)) {
                 continue;
             }
-            let ranges = self.choose(id, donor, memory.caution.limit(load)).await?;
+            let load = memory.caution.limit(load);
+            let ranges = match is_spatial {
+                true => self.choose_area(id, (donor, recipient), load).await?,
+                false => self.choose(id, donor, load).await?,
+            };
             if !ranges.is_empty() {
                 self.balance(collection, Migrate { id: 0, donor, recipient, ranges, balancing: true }).await?;
                 return Ok(false);
             }
             memory.barren.insert((donor, recipient), (record.version, Outline::of(collection, &memory.usages)));
         }
-        let is_settled =
-            all_split && imbalances.len() == policy::imbalances(&sizes, record.info.chunk_bytes_max, 0).len();
+        let is_settled = all_split && imbalances.len() == judge(&sizes, record.info.chunk_bytes_max, 0).len();
         if is_settled {
             self.server.settled.lock().insert(id, outline);
             memory.caution = policy::Caution::default();
         }
-        let rests = (is_settled || all_split && is_stopped) && earlier == memory.usages;
+        let rests = (is_settled || all_split && is_stopped) && earlier == memory.usages && final_bytes.is_none();
         if rests {
             memory.churn_bytes = 0;
         }

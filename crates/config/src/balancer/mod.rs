@@ -3,8 +3,10 @@
 //! A round tends only the collections that have changed or have work left, each in a task of its own, so a slow one or
 //! a shard that is down holds up no other. What is remembered here only saves work; a new leader starts with none of it.
 
+mod areas;
 mod drain;
 mod even;
+mod loads;
 mod surveys;
 mod usages;
 

@@ -23,7 +23,7 @@ use crate::{ShardId, Span};
 pub const PAGE_CHUNKS_MAX: usize = 1024;
 const PAGE_KEY_BYTES_MAX: usize = 1 << 20;
 /// The search for chunks to move begins with a page this small, and doubles it.
-const PAGE_CHUNKS_MIN: usize = 128;
+pub(super) const PAGE_CHUNKS_MIN: usize = 128;
 /// Bounds the size of the log entries that describe a migration.
 const MIGRATION_RANGES_MAX: usize = 1024;
 /// A shard notes a key for every such share of a chunk that is written.
@@ -100,6 +100,15 @@ impl Leader {
             page_chunks = PAGE_CHUNKS_MAX.min(page_chunks * 2);
         }
         Ok(chosen.iter().map(|range| wire_range(Span { start: &range.start, end: &range.end, shard: donor })).collect())
+    }
+
+    /// The shard's chunks that hold a key of `ranges`, which ascend, after their splits and with their sizes.
+    pub async fn survey_all(&self, id: u64, shard: ShardId, ranges: Vec<KeyRange>) -> Result<Vec<(KeyRange, u64)>> {
+        let (mut pending, mut chunks) = (VecDeque::from(ranges), Vec::new());
+        while !pending.is_empty() {
+            chunks.extend(self.survey_page(id, shard, &mut pending, PAGE_CHUNKS_MAX).await?.chunks);
+        }
+        Ok(chunks)
     }
 
     /// Surveys and splits the shard's first chunks that hold a pending key, and takes them out of `pending`.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use stipple_document::{Doc, ShardKey};
 use stipple_proto::RoutesUpdate;
 
 use crate::chunk_map::ChunkMap;
@@ -35,6 +36,11 @@ impl Collection {
 
     pub fn is_sharded(&self) -> bool {
         !self.record.info.shard_key.is_empty()
+    }
+
+    pub fn has_spatial_key(&self) -> bool {
+        let pattern = Some(&self.record.info.shard_key).filter(|pattern| !pattern.is_empty());
+        pattern.is_some_and(|pattern| ShardKey::parse(Doc::trusted(pattern)).is_ok_and(|key| key.spatial().is_some()))
     }
 
     pub fn shard_version(&self, shard: ShardId) -> u64 {

@@ -167,6 +167,12 @@ impl Catalog {
             Change::SetChunkSize(set) => {
                 self.edit(*self.names.get(&set.namespace)?)?.record.info.chunk_bytes_max = set.chunk_bytes_max;
             }
+            Change::Expect(expect) => {
+                let expected = &mut self.edit(expect.collection)?.record.expected_documents;
+                if expect.documents_before.is_none_or(|before| before == *expected) {
+                    *expected = expect.documents;
+                }
+            }
             Change::EnableBalancer(enabled) => self.balancer_stopped = !enabled,
         }
         Some(())

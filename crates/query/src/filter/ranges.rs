@@ -2,7 +2,7 @@
 //!
 //! It leans on the rule that no field of a shard key is an array or lies within one, so each has exactly one value.
 
-use stipple_document::{Key, KeyField, KeyRange, Kind, ShardKey, Value};
+use stipple_document::{Key, KeyField, KeyForm, KeyRange, Kind, ShardKey, Value};
 
 use super::{Comparison, Filter, Test};
 
@@ -77,7 +77,7 @@ impl Test {
     fn bounds(&self, prefix: &Key, field: &KeyField) -> Option<KeyRange> {
         let Test::Compare(comparison, operand) = self else { return None };
         let operand = operand.as_value();
-        if field.hashed || matches!(operand.kind, Kind::MinKey | Kind::MaxKey) {
+        if field.form != KeyForm::Value || matches!(operand.kind, Kind::MinKey | Kind::MaxKey) {
             return None;
         }
         let (rank, at) = (prefix.rank_range(operand.kind), extended(prefix, field, operand));

@@ -81,20 +81,23 @@ async fn collection_stats(request: &Request<'_>, reply: &mut Writer) -> Result<(
     // Splits leave cached routes valid, but they change the counts of chunks.
     request.router.cluster.fresh(&namespace).await?;
     let measured = measure(request.router, &namespace).await?;
-    let (mut total, mut chunks_total, mut sharded) = (Sizes::default(), 0, false);
+    let (mut total, mut chunks_total, mut shard_key) = (Sizes::default(), 0, None);
     reply.put("ns", namespace.as_str()).open_doc("shards");
     if let Some((collection, answers)) = &measured {
-        sharded = collection.routes.shard_key.is_some();
+        shard_key = collection.routes.shard_key.as_ref();
         for ((shard, chunks), answer) in collection.routes.chunks.shards().zip(answers) {
             let mut sizes = Sizes::default();
             sizes.add(answer);
             sizes.write(chunks, scale, reply.open_doc(&*collection.shard(shard).name));
-            reply.close();
+            reply.put("nruns", number(collection.routes.chunks.run_count_on(shard) as u64)).close();
             total.add(answer);
             chunks_total += chunks;
         }
     }
-    total.write(chunks_total, scale, reply.close().put("sharded", sharded));
+    total.write(chunks_total, scale, reply.close().put("sharded", shard_key.is_some()));
+    if let Some(key) = shard_key {
+        reply.put("shardKey", key.pattern());
+    }
     reply.put("scaleFactor", number(scale));
     Ok(())
 }

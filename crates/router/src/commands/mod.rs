@@ -122,6 +122,7 @@ fn lookup(body: Doc) -> Result<&'static Command> {
         b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
         b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
         b"ping" => &server::PING,
+        b"presplit" => &sharding::PRESPLIT,
         b"refreshSessions" => &sessions::REFRESH,
         b"removeNode" => &membership::REMOVE_NODE,
         b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,

@@ -1,14 +1,14 @@
-//! `enableSharding`, `shardCollection`, `split`, `moveChunk` and `listShards`. The config server checks keys and
-//! bounds, and does the work.
+//! `enableSharding`, `shardCollection`, `presplit`, `split`, `moveChunk` and `listShards`. The config server checks
+//! keys and bounds, and does the work.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use stipple_document::{Result, Writer, bail};
+use stipple_document::{Result, Writer, bail, location};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
-    ChunkSelector, EnableSharding, MoveChunk, ShardCollection, ShardRequest, SplitChunk, UsageRequest, chunk_selector,
-    shard_request, split_chunk,
+    ChunkSelector, EnableSharding, MoveChunk, Presplit, ShardCollection, ShardRequest, SplitChunk, UsageRequest,
+    chunk_selector, shard_request, split_chunk,
 };
 
 use super::{Command, command};
@@ -24,6 +24,7 @@ pub static SHARD_COLLECTION: Command = command!(
     "shardCollection", Admin, shard_collection, ["key", "chunkSize"],
     lacks "unique", "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
 );
+pub static PRESPLIT: Command = command!("presplit", Admin, presplit, ["sample", "documents"]);
 pub static SPLIT: Command = command!("split", Admin, split, ["middle", "find", "bounds"]);
 /// Every move waits for a majority and ends with the donor's rows deleted, whatever the two `_` options say.
 pub static MOVE_CHUNK: Command = command!(
@@ -55,6 +56,23 @@ async fn shard_collection(request: &Request<'_>, reply: &mut Writer) -> Result<(
     request.router.cluster.config(Kind::ShardCollection(shard)).await?;
     request.router.cluster.forget(&namespace);
     reply.put("collectionsharded", namespace.as_str());
+    Ok(())
+}
+
+async fn presplit(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let mut sample = Vec::new();
+    for given in request.fields.required("sample", Fields::array)?.values() {
+        match location::pair(given) {
+            Some(point) if point.x.is_finite() && point.y.is_finite() => sample.extend([point.x, point.y]),
+            _ => bail!(BadValue, "a location in 'sample' must be a pair of finite numbers, not {given}"),
+        }
+    }
+    let (namespace, documents) = (request.whole_namespace()?, request.fields.required("documents", Fields::count)?);
+    let request_id = request.router.host.random();
+    let presplit = Presplit { namespace: namespace.to_string(), request_id, sample, documents };
+    request.router.cluster.config(Kind::Presplit(presplit)).await?;
+    // A shard would send the first batch back, but only after it had been cut up and sent.
+    request.router.cluster.forget(&namespace);
     Ok(())
 }
 

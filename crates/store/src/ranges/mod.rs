@@ -1,16 +1,17 @@
 //! A table by shard key: copying out or deleting the rows in key ranges, and estimating the size of chunks.
 //!
-//! Rows are rarely in key order. So each segment remembers which of its rows lie in the last ranges that were asked
+//! Only a spatial key has the rows in key order. So each segment remembers which of its rows lie in the last ranges that were asked
 //! for, and a sorted sample of its keys.
 
 mod selection;
+mod spatial;
 mod survey;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use stipple_document::{Key, KeyRange};
+use stipple_document::{Key, KeyRange, ShardKey};
 
 use self::selection::{Ranges, Selection};
 use self::survey::KeySample;
@@ -37,6 +38,9 @@ pub(crate) struct KeyCache {
 impl Segment {
     /// A row's shard key.
     pub fn key_at(&self, row: usize, layout: &Layout) -> Result<Key> {
+        if let Some(index) = layout.shard_key().and_then(ShardKey::spatial) {
+            return self.spatial_key_at(row, index, layout);
+        }
         let mut key = Key::MIN;
         for field in layout.key_fields() {
             self.with_value(row, &field.path, |value| field.push(value, &mut key))?;

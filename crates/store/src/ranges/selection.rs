@@ -1,9 +1,9 @@
-//! Which rows of a segment lie in some key ranges. An index on the key finds them at a cost that follows their number.
-//! Any other key is read from its columns, for every row.
+//! Which rows of a segment lie in some key ranges. An index on the key, as a spatial key always has, finds them at a cost
+//! that follows their number. Any other key is read from its columns, for every row.
 
 use std::sync::Arc;
 
-use stipple_document::{Key, KeyField, KeyRange, Kind, Path, Value, key};
+use stipple_document::{Key, KeyField, KeyForm, KeyRange, Kind, Path, ShardKey, Value, key};
 
 use crate::deletions::{BlockBits, offsets};
 use crate::fault::Result;
@@ -52,6 +52,12 @@ impl Ranges {
         is_within(&self.bounds, key)
     }
 
+    /// Which it is, unless a bound lies among the keys.
+    pub fn contains_all_or_none(&self, keys: &KeyRange) -> Option<bool> {
+        let passed = self.bounds.partition_point(|bound| *bound <= keys.start);
+        self.bounds.get(passed).is_none_or(|next| *next >= keys.end).then_some(passed % 2 == 1)
+    }
+
     /// For a key that is one hash: the least hash at or above each bound, so that no row's key need be encoded.
     fn hash_bounds(&self) -> Result<Vec<i128>> {
         let key_of = |hash: i128| Key::of(Value::new(Kind::Int64, &(hash as i64).to_le_bytes()));
@@ -97,10 +103,13 @@ impl Segment {
             return Ok(known.clone());
         }
         let mut marks = vec![BlockBits::default(); self.blocks()];
-        let mark = |row: usize| marks[row / BLOCK_ROWS][row % BLOCK_ROWS / 64] |= 1 << (row % 64);
+        let mut mark = |row: usize| marks[row / BLOCK_ROWS][row % BLOCK_ROWS / 64] |= 1 << (row % 64);
         let whole_index = |path| self.index(path).filter(|index| index.unsorted().is_empty());
         match layout.key_fields() {
-            [KeyField { path, hashed: true }] => self.mark_by_hash(path, ranges, mark)?,
+            _ if let Some(index) = layout.shard_key().and_then(ShardKey::spatial) => {
+                self.mark_by_location(index, ranges, layout, |rows| rows.for_each(&mut mark))?;
+            }
+            [KeyField { path, form: KeyForm::Hash }] => self.mark_by_hash(path, ranges, mark)?,
             [KeyField { path, .. }] if let Some(index) = whole_index(path) => {
                 self.mark_by_index(index, ranges, layout, mark)?;
             }

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::sync::Arc;
 
-use stipple_document::{Key, KeyField, KeyList, KeyRange};
+use stipple_document::{Key, KeyField, KeyList, KeyRange, ShardKey};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fault::Result;
@@ -86,11 +86,12 @@ impl Segment {
         if let Some(sample) = self.key_cache.sample.lock().as_ref().filter(suits) {
             return Ok(sample.clone());
         }
+        let is_in_key_order = layout.shard_key().and_then(ShardKey::spatial).is_some();
         let rows = Numbered::sorted((0..self.rows()).step_by(stride).map(|start| {
             // Strides through the `_id` index give a key on `_id` exact quantiles. The jitter keeps any other key
             // from falling into step with them.
             let jitter = xxh3_64(&(start as u64).to_le_bytes()) as usize % stride.min(self.rows() - start);
-            let row = self.id_index().row_at(start + jitter)?;
+            let row = if is_in_key_order { start + jitter } else { self.id_index().row_at(start + jitter)? };
             Ok((self.key_at(row, layout)?, row as u32))
         }))?;
         let sample = Arc::new(KeySample { fields: layout.key_fields().to_vec(), stride, rows });
