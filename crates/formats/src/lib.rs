@@ -8,6 +8,7 @@ mod crs;
 mod error;
 mod las;
 mod scan;
+pub mod table;
 #[cfg(test)]
 mod tests;
 
@@ -15,3 +16,4 @@ pub use coloured::ColouredPoint;
 pub use crs::Frame;
 pub use error::{Error, Problem};
 pub use scan::{LOCATION_FIELD, Scan, Window, point_count};
+pub use table::{TableSchema, TableWriter, csv_writer, parquet_writer};
