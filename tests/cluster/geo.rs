@@ -81,7 +81,8 @@ async fn every_form_of_nearest_search_agrees_with_brute_force() {
             assert_close(&found.iter().map(distance).collect::<Vec<_>>(), &expected, &format!("{form} at {near:?}"));
         };
 
-        let search = GeoNear { spherical: on_sphere, filter: filter.clone(), ..GeoNear::new(near, count as u32) };
+        let search = GeoNear::new(near, count as u32).filter(filter.clone());
+        let search = if on_sphere { search.spherical() } else { search };
         let found = points.geo_near(&search).await.unwrap();
         check("geoNear", ids(found.iter().map(|neighbour| &neighbour.document)));
         assert_close(&found.iter().map(|neighbour| neighbour.distance).collect::<Vec<_>>(), &expected, "dis");
@@ -99,7 +100,7 @@ async fn every_form_of_nearest_search_agrees_with_brute_force() {
     }
 
     // Both bounds are inclusive, and the repeated places lie exactly on them.
-    let ring = GeoNear { min_distance: Some(1.0), max_distance: Some(1.0), ..GeoNear::new([0.0, 0.0], 20_000) };
+    let ring = GeoNear::new([0.0, 0.0], 20_000).min_distance(1.0).max_distance(1.0);
     let on_ring = places.values().filter(|&&place| flat([0.0, 0.0], place) == 1.0).count();
     assert!(on_ring > 0);
     assert_eq!(points.geo_near(&ring).await.unwrap().len(), on_ring);

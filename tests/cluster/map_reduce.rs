@@ -20,7 +20,7 @@ fn points() -> Vec<Document> {
 }
 
 fn histogram_job(filter: Document) -> MapReduce {
-    MapReduce { filter, ..MapReduce::new("function () { emit(this.R, 1); }", SUM) }
+    MapReduce::new("function () { emit(this.R, 1); }", SUM).filter(filter)
 }
 
 fn histogram(ids: impl Iterator<Item = i32>) -> BTreeMap<i32, f64> {
@@ -47,18 +47,16 @@ async fn inline_results_agree_with_plain_loops() {
     let points = hashed(&cluster.client().await, "inline", &points()).await;
     let all = histogram_job(doc! {});
     assert_eq!(inline(&points, &all).await, histogram(0..POINTS));
-    assert_eq!(inline(&points, &MapReduce { sort: doc! {"R": 1}, ..all.clone() }).await, histogram(0..POINTS));
-    let last = MapReduce { sort: doc! {"Z": -1}, limit: Some(700), ..histogram_job(doc! {"_id": {"$lt": 5000}}) };
+    assert_eq!(inline(&points, &all.clone().sort(doc! {"R": 1})).await, histogram(0..POINTS));
+    let last = histogram_job(doc! {"_id": {"$lt": 5000}}).sort(doc! {"Z": -1}).limit(700);
     assert_eq!(inline(&points, &last).await, histogram(4300..5000));
 
-    let mean_by_digit = MapReduce {
-        finalize: Some("function (key, total) { return total.z / total.n + lift; }".into()),
-        scope: doc! {"lift": 1000},
-        ..MapReduce::new(
-            "function () { for (const digit of String(this.R)) emit(Number(digit), {n: 1, z: this.Z}); }",
-            "function (key, parts) { return parts.reduce((a, b) => ({n: a.n + b.n, z: a.z + b.z})); }",
-        )
-    };
+    let mean_by_digit = MapReduce::new(
+        "function () { for (const digit of String(this.R)) emit(Number(digit), {n: 1, z: this.Z}); }",
+        "function (key, parts) { return parts.reduce((a, b) => ({n: a.n + b.n, z: a.z + b.z})); }",
+    )
+    .finalize("function (key, total) { return total.z / total.n + lift; }")
+    .scope(doc! {"lift": 1000});
     let means = (0..10).map(|digit: i32| {
         let emits = |id| vec![f64::from(id) / 4.0; red(id).to_string().matches(&digit.to_string()).count()];
         let heights: Vec<f64> = (0..POINTS).flat_map(emits).collect();

@@ -62,6 +62,13 @@ impl Client {
         }
     }
 
+    /// Frees this client's cursors and sessions on the server, and closes its connections and those of its clones. It
+    /// waits until every stream of results has been dropped. A program that goes on running need not call it.
+    pub async fn close(self) {
+        self.driver.shutdown().await;
+    }
+
+    /// The official driver's client, which shares this one's connections.
     pub fn driver(&self) -> &mongodb::Client {
         &self.driver
     }

@@ -90,6 +90,12 @@ pub struct ShardStats {
 }
 
 impl Collection {
+    /// The client that this handle came from.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The official driver's handle, for inserts, finds, updates, deletes and indexes.
     pub fn driver(&self) -> &mongodb::Collection<Document> {
         &self.driver
     }

@@ -20,7 +20,7 @@ pub async fn run(cloud: &Cloud, trials: &[Trial]) -> Result<()> {
     println!("\n3. The histogram of the red channel, by mapReduce (median time of {RUNS} runs)");
     println!("\n  map     {MAP}\n  reduce  {REDUCE}");
     let plain = MapReduce::new(MAP, REDUCE);
-    let sorted = MapReduce { sort: doc! {"R": 1}, ..plain.clone() };
+    let sorted = plain.clone().sort(doc! {"R": 1});
     let mut times = vec![table::heading(&["points", "range key", "with sort", "hashed key", "with sort"])];
     let mut expected = [0; 256];
     for trial in trials {
