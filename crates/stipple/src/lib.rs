@@ -7,5 +7,7 @@ mod folder;
 pub mod load;
 pub mod node;
 pub mod process;
+#[doc(hidden)]
+pub mod scratch;
 pub mod supervisor;
 pub mod topology;

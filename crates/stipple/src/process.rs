@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -84,19 +85,7 @@ async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &s
     let clients = own.client_address().map(listen).transpose()?;
     let peers = own.peer_address().map(listen).transpose()?;
     raise_open_file_limit();
-
-    let host = Host::system(folder);
-    host.spawn(host.workers.keep_vigil(topology.nodes().len()));
-    let network = GrpcNetwork::new(host.clone(), &topology.name, own.id);
-    let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
-    let node = Node::start(host.clone(), network.clone(), log, topology).await;
-    let node = node.map_err(|fault| anyhow!("cannot open the data in {}: {fault}", folder.display()))?;
-    if let Some(peers) = peers {
-        network.serve(peers);
-    }
-    if let (Some(router), Some(clients)) = (node.router(), clients) {
-        host.spawn(router.clone().serve(clients));
-    }
+    let node = start(topology, own, folder, clients, peers).await?;
 
     let connect = own.client_address().map(|address| format!(" on mongodb://{address}")).unwrap_or_default();
     // The supervisor waits for this line. A closed output is no reason to stop serving.
@@ -112,6 +101,29 @@ async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &s
         () = node.stop_gracefully() => {}
     }
     Ok(())
+}
+
+/// Opens a node's folder, and serves on the listeners until the runtime ends.
+pub(crate) async fn start(
+    topology: &Topology,
+    own: &topology::Node,
+    folder: &Path,
+    clients: Option<TcpListener>,
+    peers: Option<TcpListener>,
+) -> Result<Arc<Node>> {
+    let host = Host::system(folder);
+    host.spawn(host.workers.keep_vigil(topology.nodes().len()));
+    let network = GrpcNetwork::new(host.clone(), &topology.name, own.id);
+    let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
+    let node = Node::start(host.clone(), network.clone(), log, topology).await;
+    let node = node.map_err(|fault| anyhow!("cannot open the data in {}: {fault}", folder.display()))?;
+    if let Some(peers) = peers {
+        network.serve(peers);
+    }
+    if let (Some(router), Some(clients)) = (node.router(), clients) {
+        host.spawn(router.clone().serve(clients));
+    }
+    Ok(node)
 }
 
 fn listen(address: SocketAddr) -> Result<TcpListener> {
