@@ -15,6 +15,8 @@ use crate::{Collection, ColumnBatch, Error, Result};
 
 /// Enough to keep the server encoding one batch while it syncs another.
 const BATCHES_IN_FLIGHT_MAX: usize = 4;
+/// Room for the rest of a command, with what the driver adds, so that a batch is not copied to make more.
+const OPTIONS_BYTES: usize = 1 << 10;
 
 /// What became of the rows that were sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -39,12 +41,20 @@ impl AddAssign for Loaded {
 
 impl Collection {
     /// Inserts batches whose rows have an `_id`, several at a time, and calls `progress` as each becomes durable.
-    pub async fn load(
+    ///
+    /// [`Columns::batches`](crate::Columns::batches) makes them, and large ones load fastest. A row whose `_id` is
+    /// there already is skipped, so a load that failed can be run again. A row that is refused for any other reason
+    /// ends the load with that error; the other rows of its batch are inserted.
+    pub async fn load(&self, batches: impl Stream<Item = ColumnBatch>, progress: impl FnMut(Loaded)) -> Result<Loaded> {
+        self.try_load(batches.map(Ok), progress).await
+    }
+
+    pub(crate) async fn try_load(
         &self,
-        batches: impl Stream<Item = ColumnBatch>,
+        batches: impl Stream<Item = Result<ColumnBatch>>,
         mut progress: impl FnMut(Loaded),
     ) -> Result<Loaded> {
-        let sends = batches.map(|batch| self.load_batch(batch)).buffer_unordered(BATCHES_IN_FLIGHT_MAX);
+        let sends = batches.map_ok(|batch| self.load_batch(batch)).try_buffer_unordered(BATCHES_IN_FLIGHT_MAX);
         let mut outcomes = std::pin::pin!(sends);
         let mut total = Loaded::default();
         while let Some(loaded) = outcomes.try_next().await? {
@@ -60,7 +70,8 @@ impl Collection {
         }
         resend(|| {
             let mut command = Writer::new();
-            command.put("insertColumns", self.driver.name()).put("ordered", false);
+            command.reserve(batch.as_bytes().len() + OPTIONS_BYTES);
+            command.put("insertColumns", self.driver.name()).put("ordered", false).put("skipDuplicates", true);
             command.elements(Doc::trusted(batch.as_bytes()).body());
             self.insert(RawDocumentBuf::from_bytes(command.into_buffer()).expect("the command is a document"))
         })
@@ -73,6 +84,8 @@ impl Collection {
         struct Reply {
             n: u64,
             #[serde(default)]
+            n_skipped: u64,
+            #[serde(default)]
             write_errors: Vec<WriteError>,
         }
         #[derive(Deserialize)]
@@ -83,7 +96,7 @@ impl Collection {
         }
         let database = self.client.driver().database(&self.driver.namespace().db);
         let reply: Reply = bson::deserialize_from_document(database.run_raw_command(command).await?)?;
-        let present = reply.write_errors.len() as u64;
+        let present = reply.n_skipped + reply.write_errors.len() as u64;
         match reply.write_errors.into_iter().find(|error| Code(error.code) != Code::DuplicateKey) {
             Some(error) => Err(Error::Refused { code: error.code, message: error.errmsg }),
             None => Ok(Loaded { inserted: reply.n, present }),

@@ -13,6 +13,12 @@ pub enum Error {
     Unreachable { hosts: String },
     #[error("the rows of a bulk load need an _id, or a batch that is sent again would double them")]
     NoId,
+    /// Columns do not fit each other, or pass the limits of a batch.
+    #[error(transparent)]
+    Columns(#[from] stipple_document::Error),
+    /// A value has no exact counterpart in Arrow, or in BSON.
+    #[error("the field {field:?} cannot be converted: {reason}")]
+    Arrow { field: String, reason: String },
     #[error("{}", .0.kind)]
     Driver(mongodb::error::Error),
     #[error(transparent)]

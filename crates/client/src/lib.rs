@@ -19,6 +19,7 @@
 //! # }
 //! ```
 
+mod arrow;
 pub mod backup;
 mod bulk;
 mod client;
@@ -27,8 +28,11 @@ mod error;
 pub mod membership;
 mod presplit;
 mod queries;
+mod read_columns;
 mod resend;
 
+pub use arrow_array;
+pub use bson;
 pub use bulk::Loaded;
 pub use client::{BalancerStatus, Client, Shard};
 pub use collection::{Collection, CollectionStats, Coordinates, Index2d, ShardKey, ShardStats};

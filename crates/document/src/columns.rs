@@ -4,6 +4,7 @@
 
 mod batch;
 mod codec;
+mod keys;
 mod packed;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use bson::oid::ObjectId;
 use bson::{Bson, DateTime, Document};
 
 pub use self::batch::{BATCH_BYTES_MAX, BATCH_ROWS_MAX, ColumnBatch};
+pub use self::keys::BatchKeys;
 pub use self::packed::Packed;
 pub use self::writer::BatchWriter;
 use crate::{Code, Error};

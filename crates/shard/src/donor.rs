@@ -216,7 +216,7 @@ fn effects_within(changes: &[Arc<Change>], keys: &KeySet, layout: &Arc<Layout>) 
         match action {
             Action::Insert(documents) => {
                 let moving: Vec<Doc> = Docs::trusted(documents).filter(moves).collect();
-                effects.extend(crate::insert::encode(&moving, layout));
+                effects.extend(crate::rows::encode(&moving, layout));
             }
             Action::Put(document) if moves(&Doc::trusted(document)) => effects.push(action.clone().into()),
             Action::Delete(identity) if keys.contains(&identity.key) => effects.push(action.clone().into()),

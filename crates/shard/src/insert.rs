@@ -3,22 +3,20 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use bytes::Bytes;
-use stipple_document::{Code, Doc, Docs, Error, Key, Value, bail};
+use stipple_document::{Code, Error, Key, Value, bail};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteResponse};
-use stipple_store::{Layout, SegmentBuilder};
+use stipple_store::{Layout, Table, ids_rise};
 
 use crate::Shard;
-use crate::change::{Action, Change, Effect};
+use crate::change::{Change, Effect};
 use crate::error::{Result, STALE, to_wire};
 use crate::lane::Turn;
 use crate::records::{SessionRecord, StatementRecord};
 use crate::reservation::Footprint;
-use crate::standing::{Standing, check_fit};
+use crate::rows::{Rows, SEGMENT_BYTES_MIN};
+use crate::standing::Standing;
 use crate::write::again;
 
-/// Fewer bytes of documents than this go through the memtable.
-pub const SEGMENT_BYTES_MIN: usize = 32 << 10;
 /// Failures that may befall every document of a batch are explained only this many times.
 const MESSAGES_MAX: usize = 100;
 
@@ -27,7 +25,7 @@ struct Batch<'a> {
     request: &'a WriteRequest,
     standing: Arc<Standing>,
     layout: Arc<Layout>,
-    documents: Vec<Doc<'a>>,
+    rows: &'a Rows<'a>,
     ids: Vec<Value<'a>>,
     /// By position.
     failures: BTreeMap<usize, ShardError>,
@@ -38,15 +36,14 @@ struct Batch<'a> {
 impl Shard {
     pub(crate) async fn insert(&self, request: &WriteRequest, retry: &RetryId) -> Result<WriteResponse> {
         self.group.leadership()?;
+        let rows = Rows::of(request)?;
         let mut prepared = None;
         loop {
             let batch = match prepared.take() {
                 Some(batch) => batch,
                 None => {
                     let (standing, table) = self.pin(request.collection, request.ownership_version)?;
-                    let layout = table.layout().clone();
-                    drop(table);
-                    Batch::prepare(request, standing, layout)?
+                    Batch::prepare(request, &rows, standing, table)?
                 }
             };
             let mut turn = self.writing_turn(request.collection).await?;
@@ -68,38 +65,46 @@ impl Shard {
 }
 
 impl<'a> Batch<'a> {
-    fn prepare(request: &'a WriteRequest, standing: Arc<Standing>, layout: Arc<Layout>) -> Result<Batch<'a>> {
-        let documents: Vec<Doc> = Docs::trusted(&request.documents).collect();
-        let listed = &request.document_ids;
-        if !listed.is_empty() && (listed.len() != documents.len() || !listed.is_sorted()) {
+    fn prepare(
+        request: &'a WriteRequest,
+        rows: &'a Rows,
+        standing: Arc<Standing>,
+        table: Arc<Table>,
+    ) -> Result<Batch<'a>> {
+        let (ids, listed, layout) = (rows.ids()?, &request.document_ids, table.layout().clone());
+        if !listed.is_empty() && (listed.len() != ids.len() || !listed.is_sorted()) {
             bail!(InternalError, "an insert needs one rising statement id for each document");
         }
-        let mut ids = Vec::with_capacity(documents.len());
+        // A batch that is sent again would be encoded for nothing.
+        let is_worth_encoding =
+            rows.bytes() >= SEGMENT_BYTES_MIN && !request.check_only && table.find_id(ids[0])?.is_none();
+        drop(table);
         let mut failures = BTreeMap::new();
-        for (position, &document) in documents.iter().enumerate() {
-            let Some(id) = document.id() else { bail!(InternalError, "a document reached a shard without an _id") };
-            ids.push(id);
-            match check_fit(&layout, document) {
+        rows.check(&standing, &layout, |position, fit| {
+            match fit {
                 Err(error) => _ = failures.insert(position, to_wire(error)),
                 Ok(key) if standing.frozen.contains(&key) => return Err(STALE),
                 Ok(key) if standing.owned.contains(&key) => {}
-                Ok(_) => bail!(InternalError, "the document with _id {id} was sent to a shard that does not own it"),
+                Ok(_) => {
+                    let id = ids[position];
+                    bail!(InternalError, "the document with _id {id} was sent to a shard that does not own it")
+                }
             }
-        }
-        // Ids usually rise, which shows that they differ without hashing them.
-        if !ids.iter().map(|&id| Key::of(id)).is_sorted_by(|left, right| left < right) {
+            Ok(())
+        })?;
+        if !ids_rise(&ids) {
             let mut seen = HashSet::with_capacity(ids.len());
             for (position, &id) in ids.iter().enumerate() {
-                let mut name = if request.by_identity { layout.key_of(documents[position]) } else { Key::MIN };
+                let key = || rows.with_document(position, |document| layout.key_of(document));
+                let mut name = if request.by_identity { key() } else { Key::MIN };
                 name.push(id);
                 if !failures.contains_key(&position) && !seen.insert(name) {
                     failures.insert(position, unexplained(Code::DuplicateKey));
                 }
             }
         }
-        let worth_encoding = request.documents.len() >= SEGMENT_BYTES_MIN && failures.is_empty() && !request.check_only;
-        let encoded = worth_encoding.then(|| encode(&documents, &layout));
-        Ok(Batch { request, standing, layout, documents, ids, failures, encoded })
+        let encoded = (is_worth_encoding && failures.is_empty()).then(|| rows.encode(None, &layout));
+        Ok(Batch { request, standing, layout, rows, ids, failures, encoded })
     }
 
     fn footprint(&self) -> Footprint {
@@ -124,24 +129,26 @@ impl<'a> Batch<'a> {
             ));
         }
         let table = turn.table()?;
+        let mut taken = Vec::new();
         for position in table.existing_ids(&self.ids)? {
-            if !request.by_identity || table.find_identity(self.documents[position])?.is_some() {
-                self.failures.entry(position).or_insert_with(|| unexplained(Code::DuplicateKey));
+            if !request.by_identity || self.rows.with_document(position, |row| table.find_identity(row))?.is_some() {
+                taken.push(position);
             }
         }
+        let mut taken = taken.into_iter().peekable();
 
         let mut record = SessionRecord::new(retry);
         let mut response = WriteResponse::default();
-        let mut accepted = Vec::with_capacity(self.documents.len());
-        for (position, &document) in self.documents.iter().enumerate() {
-            let id = self.statement_id(position);
+        let mut accepted = Vec::with_capacity(self.ids.len());
+        for position in 0..self.ids.len() {
+            let (id, is_taken) = (self.statement_id(position), taken.next_if_eq(&position).is_some());
             let failure = known.as_ref().and_then(|known| recorded_failure(known, id)).unwrap_or_else(|| {
-                let failure = self.failures.remove(&position);
+                let failure = self.failures.remove(&position).or(is_taken.then(|| unexplained(Code::DuplicateKey)));
                 let failure = failure.or_else(|| shortage.as_ref().map(|shortage| unexplained(shortage.code)));
                 match &failure {
                     None => {
                         record.inserted.push(id);
-                        accepted.push(document);
+                        accepted.push(position as u32);
                     }
                     Some(error) if error.code == Code::DuplicateKey.0 => record.duplicates.push(id),
                     Some(error) if error.code == Code::OutOfDiskSpace.0 => record.turned_away.push(id),
@@ -153,6 +160,10 @@ impl<'a> Batch<'a> {
                 response.inserted += 1;
                 continue;
             };
+            if request.skips_duplicates && error.code == Code::DuplicateKey.0 {
+                response.skipped += 1;
+                continue;
+            }
             if error.message.is_empty() && response.outcomes.len() < MESSAGES_MAX {
                 error.message = match &shortage {
                     _ if error.code == Code::DuplicateKey.0 => duplicate(&self.standing, self.ids[position]).message,
@@ -168,8 +179,8 @@ impl<'a> Batch<'a> {
 
         let effects = match self.encoded {
             _ if request.check_only => return Ok((Change::default(), response)),
-            Some(effects) if accepted.len() == self.documents.len() => effects,
-            _ => encode(&accepted, &self.layout),
+            Some(effects) if accepted.len() == self.ids.len() => effects,
+            _ => self.rows.encode(Some(&accepted), &self.layout),
         };
         Ok((Change::write(effects, record), response))
     }
@@ -186,28 +197,6 @@ fn recorded_failure(record: &SessionRecord, id: u32) -> Option<Option<ShardError
     } else {
         record.statement(id).map(|statement| statement.outcome.error.clone())
     }
-}
-
-/// The effects that add these new documents.
-pub fn encode(documents: &[Doc], layout: &Layout) -> Vec<Effect> {
-    let bytes: usize = documents.iter().map(|document| document.as_bytes().len()).sum();
-    if documents.is_empty() {
-        return Vec::new();
-    } else if bytes < SEGMENT_BYTES_MIN {
-        let mut joined = Vec::with_capacity(bytes);
-        documents.iter().for_each(|document| joined.extend_from_slice(document.as_bytes()));
-        return vec![Action::Insert(Bytes::from(joined)).into()];
-    }
-    let mut effects = Vec::new();
-    let mut builder = SegmentBuilder::new();
-    for &document in documents {
-        if builder.is_full() {
-            effects.push(Action::Segment(std::mem::take(&mut builder).finish(layout)).into());
-        }
-        builder.push(document);
-    }
-    effects.push(Action::Segment(builder.finish(layout)).into());
-    effects
 }
 
 pub fn failed(id: u32, error: ShardError) -> StatementOutcome {

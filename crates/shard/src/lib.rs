@@ -20,6 +20,7 @@ mod read;
 mod recipient;
 mod records;
 mod reservation;
+mod rows;
 mod service;
 mod settle;
 mod shortage;

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use crate::Shard;
 use crate::error::{Failure, Result, to_call};
-use crate::insert::SEGMENT_BYTES_MIN;
+use crate::rows::SEGMENT_BYTES_MIN;
 use crate::standing::Standing;
 
 /// How long a write waits for a migration to settle before it is sent back.
@@ -112,13 +112,15 @@ impl Shard {
 }
 
 /// Encoding so many documents as a segment would hold up heartbeats. So would merely planning a query of that size,
-/// such as one with a long `$in`.
+/// such as one with a long `$in`. A few bytes of columns can stand for very many documents.
 fn is_bulk(request: &Kind) -> bool {
-    matches!(
-        request,
-        Kind::Read(ReadRequest { spec: bytes, .. }) | Kind::Write(WriteRequest { documents: bytes, .. })
-            if bytes.len() >= SEGMENT_BYTES_MIN
-    )
+    match request {
+        Kind::Write(WriteRequest { columns, .. }) if !columns.is_empty() => true,
+        Kind::Read(ReadRequest { spec: bytes, .. }) | Kind::Write(WriteRequest { documents: bytes, .. }) => {
+            bytes.len() >= SEGMENT_BYTES_MIN
+        }
+        _ => false,
+    }
 }
 
 /// The collection and the ownership version of a write. A read need not wait, since fresh routes get it served.

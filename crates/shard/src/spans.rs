@@ -48,8 +48,24 @@ impl KeySet {
     }
 
     pub fn contains(&self, key: &[u8]) -> bool {
+        self.bounds_up_to(key) % 2 == 1
+    }
+
+    /// Whether it holds every key of a range that is not empty.
+    pub fn covers(&self, range: &KeyRange) -> bool {
+        let next = self.bounds_up_to(&range.start);
+        next % 2 == 1 && *self.bounds[next] >= *range.end
+    }
+
+    /// Whether it holds some key of a range that is not empty.
+    pub fn meets(&self, range: &KeyRange) -> bool {
+        let next = self.bounds_up_to(&range.start);
+        next % 2 == 1 || self.bounds.get(next).is_some_and(|bound| **bound < *range.end)
+    }
+
+    fn bounds_up_to(&self, key: &[u8]) -> usize {
         // An empty vector points at no memory, and `memcmp` is then very slow on some processors.
-        self.bounds.partition_point(|bound| bound.is_empty() || bound.as_slice() <= key) % 2 == 1
+        self.bounds.partition_point(|bound| bound.is_empty() || bound.as_slice() <= key)
     }
 
     pub fn union(&self, other: &KeySet) -> KeySet {
@@ -141,6 +157,11 @@ mod tests {
                 prop_assert_eq!(left_set.union(&right_set).contains(&[key]), holds(&left) || holds(&right));
                 prop_assert_eq!(left_set.intersection(&right_set).contains(&[key]), holds(&left) && holds(&right));
                 prop_assert_eq!(left_set.without(&right_set).contains(&[key]), holds(&left) && !holds(&right));
+            }
+            for (start, end) in right.iter().copied().filter(|(start, end)| start < end) {
+                let range = KeyRange { start: Key::from_bytes(&[start]), end: Key::from_bytes(&[end]) };
+                prop_assert_eq!(left_set.covers(&range), (start..end).all(|key| left_set.contains(&[key])));
+                prop_assert_eq!(left_set.meets(&range), (start..end).any(|key| left_set.contains(&[key])));
             }
         }
     }

@@ -1,18 +1,40 @@
 //! What rules a segment out of a search for an `_id` without reading its index: the range of its ids and, where
 //! ranges overlap too much to help, a Bloom filter. Neither ever rules out an id that is there.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
-use stipple_document::{Key, Value};
+use stipple_document::{Key, Path, Value, order};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fault::Result;
+use crate::index::Candidates;
+use crate::part::Part;
+use crate::schema::covering_column;
 use crate::segment::Segment;
 
 /// With one word read for each id, this lets about 1 in 50 absent ids through.
 const FILTER_BITS_PER_ID: usize = 10;
 const FILTER_BITS_SET: u32 = 5;
 const WORD_BYTES: usize = 8;
+/// Reading this many of a segment's ids in order costs about as much as searching for one.
+const IDS_READ_PER_SEARCH: usize = 4;
+const IDS_READ_TOGETHER: usize = 1024;
+
+/// Whether each id is greater than the one before, which shows that they all differ.
+pub fn ids_rise(ids: &[Value]) -> bool {
+    ids.is_sorted_by(|&left, &right| compare_ids(left, right).is_lt())
+}
+
+/// [`order::compare`], made quick for the commonest type.
+#[inline]
+fn compare_ids(left: Value, right: Value) -> Ordering {
+    let number = |id: Value| {
+        let [a, b, c, d, tail @ ..] = id.as_object_id()?;
+        Some((u32::from_be_bytes([a, b, c, d]), u64::from_be_bytes(tail)))
+    };
+    number(left).zip(number(right)).map_or_else(|| order::compare(left, right), |(left, right)| left.cmp(&right))
+}
 
 /// An `_id` in the forms that ranges and filters test.
 #[derive(Clone, Copy)]
@@ -89,6 +111,33 @@ impl IdFilter {
 
     pub fn stored_bytes(&self) -> usize {
         self.0.len()
+    }
+}
+
+impl Part {
+    /// Appends the places of those of the rising `ids` that live rows among `candidates` have, in one pass over both.
+    /// It does nothing and says false where searching for each id is better.
+    pub(crate) fn merge_ids(&self, candidates: &Candidates, ids: &[Value], places: &mut Vec<usize>) -> Result<bool> {
+        let column = covering_column(self.segment.shapes(), &Path::new("_id"));
+        let Some(column) = column.filter(|_| candidates.len() <= ids.len() * IDS_READ_PER_SEARCH) else {
+            return Ok(false);
+        };
+        let (mut rows, mut next) = (Vec::with_capacity(candidates.len()), 0);
+        candidates.append_to(&mut rows)?;
+        rows.retain(|&row| self.is_live(row as usize));
+        for rows in rows.chunks(IDS_READ_TOGETHER) {
+            self.segment.column(column).visit_values(rows, |_, stored| {
+                let is_below = |id: &Value| compare_ids(*id, stored).is_lt();
+                if ids.get(next).is_some_and(is_below) {
+                    next += ids[next..].partition_point(is_below);
+                }
+                if ids.get(next).is_some_and(|&id| compare_ids(id, stored).is_eq()) {
+                    places.push(next);
+                    next += 1;
+                }
+            })?;
+        }
+        Ok(true)
     }
 }
 

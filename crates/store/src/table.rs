@@ -10,7 +10,7 @@ use stipple_geo::Rect;
 
 use crate::builder::SegmentBuilder;
 use crate::fault::{Fault, Result};
-use crate::ids::{IdFilter, IdProbe, IdRange};
+use crate::ids::{IdFilter, IdProbe, IdRange, ids_rise};
 use crate::layout::{Layout, order_of};
 use crate::memtable::{Memtable, id_of};
 use crate::part::Part;
@@ -208,9 +208,9 @@ impl Table {
     /// The places in `ids`, rising, of those that some live row has, under any shard key.
     pub fn existing_ids(&self, ids: &[Value]) -> Result<Vec<usize>> {
         let Some(&first) = ids.first() else { return Ok(Vec::new()) };
-        let (mut least, mut greatest) = (first, first);
-        // Ids that come rising take one comparison each.
-        for &id in ids {
+        let (mut least, mut greatest) = (first, ids[ids.len() - 1]);
+        let is_rising = ids_rise(ids);
+        for &id in if is_rising { &[] } else { ids } {
             if order::compare(id, greatest).is_gt() {
                 greatest = id;
             } else if order::compare(id, least).is_lt() {
@@ -221,9 +221,11 @@ impl Table {
         let (mut existing, mut probes) = (Vec::new(), Vec::new());
         // New ids usually lie above all the old ones, so that nothing is left to search.
         for (_, part @ Part { segment, .. }) in self.parts.meeting(IdRange { least: low, greatest: high }) {
-            let between = || segment.id_index().rows(Bound::Included(least), Bound::Included(greatest));
-            if ids.len() > IDS_SOUGHT_ALONE_MAX && between()?.is_empty() {
-                continue;
+            if ids.len() > IDS_SOUGHT_ALONE_MAX {
+                let between = segment.id_index().rows(Bound::Included(least), Bound::Included(greatest))?;
+                if between.is_empty() || is_rising && part.merge_ids(&between, ids, &mut existing)? {
+                    continue;
+                }
             }
             if probes.is_empty() {
                 probes.extend(ids.iter().map(|&id| IdProbe::of(&Key::of(id))));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{BatchWriter, Packed, bad};
-use crate::{DOCUMENT_BYTES_MAX, DOCUMENT_DEPTH_MAX, Doc, DocBuf, Docs, Kind, Path, Result, Value, Writer};
+use crate::{DOCUMENT_BYTES_MAX, DOCUMENT_DEPTH_MAX, Doc, DocBuf, Docs, Kind, Result, Value, Writer};
 
 /// A reply has room for an error for each of this many.
 pub const BATCH_ROWS_MAX: usize = 1 << 18;
@@ -144,12 +144,11 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
         self.leaves.iter().position(|leaf| leaf.place == place).map(|position| self.column(position))
     }
 
-    /// The column at a path that crosses no array, in a plain batch.
-    pub fn column_at(&self, path: &Path) -> Option<Packed<'_>> {
-        match path.lookup(self.template()) {
-            crate::Lookup::Found(value) => self.column_of(value),
-            _ => None,
-        }
+    /// One row of a plain batch.
+    pub fn document(&self, row: usize) -> DocBuf {
+        let mut bytes = Vec::new();
+        self.write_document(row, &mut bytes);
+        DocBuf::trusted(bytes)
     }
 
     /// Appends one row as a document. Where a column is a list, it has the template's value.
@@ -183,17 +182,10 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
         })
     }
 
-    /// A batch of these rows of a plain batch, with the top-level fields that `keeps` names.
-    pub fn select(&self, rows: &[u32], keeps: impl Fn(&[u8]) -> bool) -> DocBuf {
-        let (mut template, mut positions) = (Writer::new(), Vec::new());
-        for (name, value) in self.template().iter().filter(|(name, _)| keeps(name)) {
-            template.put(name, value);
-            let Range { start, end } = place_in(self.template().as_bytes(), value.bytes);
-            let before = |offset| self.leaves.partition_point(|leaf| leaf.place.start < offset);
-            positions.extend(before(start)..before(end + 1));
-        }
-        let mut writer = BatchWriter::new(template.finish().as_doc(), rows.len());
-        positions.into_iter().for_each(|position| writer.select(self.column(position), rows));
+    /// A batch of these rows of a plain batch.
+    pub fn select(&self, rows: &[u32]) -> DocBuf {
+        let mut writer = BatchWriter::new(self.template(), rows.len());
+        (0..self.leaves.len()).for_each(|position| writer.select(self.column(position), rows));
         writer.finish()
     }
 

@@ -24,13 +24,6 @@ impl<'a> Packed<'a> {
         self.width == self.base.bytes.len()
     }
 
-    /// Replaces `words` with each row's number: a boolean, an integer, the bits of a double, or the last eight bytes
-    /// of an ObjectId.
-    pub fn read_words(self, words: &mut Vec<i64>) {
-        words.clear();
-        self.append(words, |word| word);
-    }
-
     /// A column of doubles or integers, as the nearest doubles.
     pub fn to_doubles(self) -> Option<Vec<f64>> {
         match self.kind() {
@@ -47,9 +40,9 @@ impl<'a> Packed<'a> {
             _ if self.width == 0 => self.base.bytes.repeat(self.rows).into(),
             Kind::Int32 => self.map(|word| (word as i32).to_le_bytes()).into_flattened().into(),
             Kind::ObjectId => {
-                let head = u128::from(u32::from_be_bytes(self.base.fixed())) << 64;
-                let id = |tail: i64| (head | u128::from(tail as u64)).to_be_bytes();
-                self.map(|tail| *id(tail).last_chunk::<12>().expect("it has 16 bytes")).into_flattened().into()
+                let mut ids = Vec::new();
+                self.append_ids(&mut ids, |id| id);
+                ids.into_flattened().into()
             }
             _ => self.map(i64::to_le_bytes).into_flattened().into(),
         }
@@ -77,15 +70,30 @@ impl<'a> Packed<'a> {
         room >> (8 * self.width) == 0 && self.data.chunks(self.width).any(|own| offset_of(own) as u64 > room)
     }
 
-    /// Converts the numbers of [`Packed::read_words`].
     pub(super) fn map<T>(self, convert: impl Fn(i64) -> T) -> Vec<T> {
         let mut values = Vec::new();
-        self.append(&mut values, convert);
+        self.append_words(&mut values, convert);
         values
     }
 
+    /// Appends what `convert` makes of each row of a column of ObjectIds.
     #[inline]
-    fn append<T>(self, values: &mut Vec<T>, convert: impl Fn(i64) -> T) {
+    pub fn append_ids<T>(self, values: &mut Vec<T>, convert: impl Fn([u8; 12]) -> T) {
+        if self.is_whole() {
+            return values.extend(self.data.as_chunks().0.iter().map(|&id| convert(id)));
+        }
+        let base: [u8; 12] = self.base.fixed();
+        self.append_words(values, |tail| {
+            let mut id = base;
+            put_word(Kind::ObjectId, tail, &mut id);
+            convert(id)
+        });
+    }
+
+    /// Appends what `convert` makes of each row's number: a boolean, an integer, the bits of a double, or the last
+    /// eight bytes of an ObjectId.
+    #[inline]
+    pub fn append_words<T>(self, values: &mut Vec<T>, convert: impl Fn(i64) -> T) {
         fn each<const WIDTH: usize, T>(data: &[u8], values: &mut Vec<T>, read: impl Fn([u8; WIDTH]) -> T) {
             values.extend(data.as_chunks().0.iter().map(|&own| read(own)));
         }

@@ -1,10 +1,10 @@
 use bson::spec::BinarySubtype;
-use bson::{Binary, Bson, RawDocumentBuf, bson, doc};
+use bson::{Binary, Bson, RawDocumentBuf, bson, doc, rawdoc};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::Docs;
+use crate::{Docs, IndexSpec, KeyRange, ShardKey};
 
 const ROWS: usize = 9;
 
@@ -67,19 +67,17 @@ proptest! {
     }
 
     #[test]
-    fn a_selection_has_the_chosen_rows_and_fields(
+    fn a_selection_has_the_chosen_rows(
         fields in prop::collection::vec(plain_column(), 3),
         pair in prop::collection::vec(plain_column(), 0..3),
         rows in prop::collection::vec(0..ROWS as u32, 0..ROWS),
-        dropped in prop::sample::select(vec!["_id", "f0", "f2", "pair", "none"]),
     ) {
         let columns = named(fields).with("pair", Column::Array(pair));
         let ids: Vec<[u8; 12]> = (0..ROWS as u8).map(|row| [row; 12]).collect();
         let batch = columns.encode().unwrap().with_ids(&ids);
         prop_assert!(batch.is_plain());
-        let selected = ColumnBatch::parse(batch.select(&rows, |name| name != dropped.as_bytes()).into_bytes()).unwrap();
-        let mut expected: Columns = [("_id".to_owned(), Column::ObjectId(ids))].into_iter().chain(columns).collect();
-        expected.remove(dropped);
+        let selected = ColumnBatch::parse(batch.select(&rows).into_bytes()).unwrap();
+        let expected: Columns = [("_id".to_owned(), Column::ObjectId(ids))].into_iter().chain(columns).collect();
         prop_assert_eq!(selected.documents(), written(rows.iter().map(|&row| expected.document(row as usize))));
     }
 
@@ -146,4 +144,57 @@ fn columns_that_do_not_fit_are_refused_with_the_cause() {
     }
     let uneven = named(vec![Column::Int32(vec![1]), Column::Array(vec![Column::Int32(vec![1, 2])])]);
     assert!(uneven.encode().unwrap_err().message.contains("\"f1\" has 2 rows"));
+}
+
+/// Rows along a line, of which one may have a location that does not fit.
+fn located() -> impl Strategy<Value = Columns> {
+    let flaw = prop::option::of((0..700usize, prop::sample::select(vec![0.5, 1000.0, f64::NAN])));
+    (-100.0..100.0, -0.1..0.1, flaw, 0..6).prop_map(|(start, step, flaw, form): (f64, f64, _, _)| {
+        let xs: Vec<f64> = (0..700).map(|row| start + step * f64::from(row)).collect();
+        let (mut across, up) = (xs.clone(), Column::Int32((0..700).map(|row| row / 300).collect()));
+        flaw.inspect(|&(row, shift)| across[row] += shift);
+        let columns = named(vec![Column::Double(xs), up.clone()]).with("_id", Column::Int64((0..700).collect()));
+        match form {
+            0 => columns,
+            1 => columns.with("at", Column::Double(across)),
+            2 => columns.with("at", Column::Document(named(vec![Column::Double(across), up]))),
+            _ => columns.with("at", Column::Array(vec![Column::Double(across), up])),
+        }
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn runs_hold_the_keys_of_their_documents(
+        columns in located(),
+        pattern in prop::sample::select(vec![
+            rawdoc! {"at": "2d"}, rawdoc! {"at": 1}, rawdoc! {"at.f0": 1}, rawdoc! {"f1": 1, "f0": "hashed"},
+            rawdoc! {"_id": "hashed"}, rawdoc! {"absent": 1, "_id": 1},
+        ]),
+    ) {
+        let (batch, shard_key) = (columns.encode().unwrap(), ShardKey::parse((&pattern).into()).unwrap());
+        let runs = batch.decide_runs(Some(&shard_key), |range| Some(range.clone()).filter(|it| *it != KeyRange::all()));
+        prop_assert!(runs.iter().flat_map(|(rows, _)| rows.clone()).eq(0..batch.rows()));
+        let mut keys = batch.keys(&shard_key);
+        for (rows, range) in runs {
+            for row in rows {
+                let key = shard_key.key(batch.document(row).as_doc());
+                prop_assert_eq!(&keys.key(row), &key);
+                prop_assert!(range.as_ref().is_none_or(|range| range.contains(&key.unwrap())));
+            }
+        }
+    }
+
+    #[test]
+    fn a_batch_fits_an_index_just_when_its_documents_do(columns in located(), has_coordinates: bool) {
+        let mut definition = rawdoc! {"key": {"at": "2d"}};
+        if has_coordinates {
+            definition.append(bson::cstr!("coordinates"), rawdoc! {"fields": ["f0", "f1"]});
+        }
+        let (batch, index) = (columns.encode().unwrap(), IndexSpec::parse((&definition).into()).unwrap());
+        let all_fit = (0..batch.rows()).all(|row| index.check(batch.document(row).as_doc()).is_ok());
+        prop_assert_eq!(batch.fits(&index), all_fit);
+    }
 }

@@ -65,7 +65,18 @@ impl BatchWriter {
     }
 
     /// Values of a fixed size as they lie in documents, end to end.
-    pub fn whole(&mut self, values: &[u8]) {
+    pub fn values(&mut self, values: &[u8]) {
+        match self.leaves.as_slice()[0].1.len() {
+            0 => self.constant(),
+            1 => self.words(values),
+            4 => self.words(&Vec::from_iter(values.as_chunks().0.iter().map(|&own| i32::from_le_bytes(own)))),
+            8 => self.words(&Vec::from_iter(values.as_chunks().0.iter().map(|&own| i64::from_le_bytes(own)))),
+            12 => self.object_ids(values.as_chunks().0),
+            _ => self.whole(values),
+        }
+    }
+
+    fn whole(&mut self, values: &[u8]) {
         self.next_leaf();
         self.out.push(Binary(|out: &mut Vec<u8>| out.extend_from_slice(values)));
     }
@@ -162,7 +173,7 @@ fn extend<T: Copy, const WIDTH: usize>(out: &mut Vec<u8>, values: &[T], encode: 
 
 /// The least and the greatest of some values, which are not none.
 #[multiversion(targets = "simd")]
-fn bounds<T: Copy + Ord>(values: &[T]) -> [T; 2] {
+pub(super) fn bounds<T: Copy + Ord>(values: &[T]) -> [T; 2] {
     let (mut least, mut greatest) = (values[0], values[0]);
     for &value in values {
         (least, greatest) = (least.min(value), greatest.max(value));

@@ -47,6 +47,11 @@ impl Matches {
         Matches { table, filter, skipped, sought, parts_planned: 0, units, ready, ready_rows: 0 }
     }
 
+    /// It searches for nothing, and builds the rows that [`Matches::add_ready`] gives it.
+    pub(super) fn given(table: Arc<Table>, filter: Arc<Filter>) -> Matches {
+        Matches { parts_planned: usize::MAX, ..Matches::new(table, filter, 0, usize::MAX) }
+    }
+
     pub(crate) fn held_bytes(&self) -> usize {
         (self.units.capacity() + self.ready.capacity()) * size_of::<(Unit, Mask)>()
     }
@@ -91,29 +96,52 @@ impl Matches {
                     let written = builder.write(&self.ready, together, room, bytes_max, sharers, &mut batch.bytes)?;
                     scanner.effort.documents((batch.bytes.len() - start) / 256 + self.ready.len().min(written) * 3);
                     batch.count += self.remove_ready(written);
-                } else if !self.is_planned() && self.units.len() < if long { UNITS_PER_WAVE } else { 1 } {
-                    self.plan_more(&mut scanner)?;
-                } else if self.units.is_empty() {
+                } else if !self.find_more(&mut scanner, long, workers)? {
                     break;
-                } else if long && !filter.is_all() && !self.units[0].is_exact {
-                    let wave: Vec<Unit> = self.units.drain(..self.units.len().min(UNITS_PER_WAVE)).collect();
-                    let mut found = drive(table, filter, &wave, workers, Vec::new, |found, _, place, mask| {
-                        found.push((place, mask));
-                        Ok(())
-                    })?
-                    .concat();
-                    found.sort_unstable_by_key(|(place, _)| *place);
-                    found.into_iter().for_each(|(place, mask)| self.add_ready(place, mask));
-                } else if let Some(unit) = self.units.pop_front() {
-                    self.add_ready(unit.place, scanner.matching(&unit)?);
                 }
             }
             Ok(true)
         })?;
-        Ok(self.ready.is_empty() && self.units.is_empty() && self.is_planned())
+        Ok(self.is_done())
     }
 
-    fn add_ready(&mut self, place: Place, mask: Mask) {
+    /// Takes a step towards more rows that are ready, or says that there is none to take.
+    #[inline]
+    pub(super) fn find_more(&mut self, scanner: &mut Scanner, long: bool, workers: &Workers) -> Result<bool> {
+        if !self.is_planned() && self.units.len() < if long { UNITS_PER_WAVE } else { 1 } {
+            self.plan_more(scanner)?;
+        } else if self.units.is_empty() {
+            return Ok(false);
+        } else if long && !self.filter.is_all() && !self.units[0].is_exact {
+            let wave: Vec<Unit> = self.units.drain(..self.units.len().min(UNITS_PER_WAVE)).collect();
+            let mut found = drive(&self.table, &self.filter, &wave, workers, Vec::new, |found, _, place, mask| {
+                found.push((place, mask));
+                Ok(())
+            })?
+            .concat();
+            found.sort_unstable_by_key(|(place, _)| *place);
+            found.into_iter().for_each(|(place, mask)| self.add_ready(place, mask));
+        } else if let Some(unit) = self.units.pop_front() {
+            self.add_ready(unit.place, scanner.matching(&unit)?);
+        }
+        Ok(true)
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.ready.is_empty() && self.units.is_empty() && self.is_planned()
+    }
+
+    pub(super) fn ready_rows(&self) -> usize {
+        self.ready_rows
+    }
+
+    /// Removes the first rows that are ready, if they are wanted where they are.
+    pub(super) fn take_ready(&mut self, is_wanted: impl Fn(Place) -> bool) -> Option<(Place, Mask)> {
+        self.ready.front().filter(|(place, _)| is_wanted(*place))?;
+        self.ready.pop_front().inspect(|(_, mask)| self.ready_rows -= mask.count())
+    }
+
+    pub(super) fn add_ready(&mut self, place: Place, mask: Mask) {
         if !mask.is_empty() {
             self.ready_rows += mask.count();
             self.ready.push_back((place, mask));

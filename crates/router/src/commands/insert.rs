@@ -1,31 +1,47 @@
 //! `insert`, and `insertColumns`, which carries documents of one shape as a template and a column for each leaf.
 
-use bytes::Bytes;
 use stipple_document::columns::ColumnBatch;
 use stipple_document::{Result, ValueBuf, Writer, key};
 use stipple_proto::RetryId;
 
-use super::{Command, command};
+use super::{Command, command, number};
 use crate::identifiers::{Retry, object_id};
 use crate::request::Request;
 use crate::routing::Aim;
-use crate::write::{Inserts, Work};
+use crate::write::{Inserts, Report, Work};
 
 pub static INSERT: Command = command!("insert", Write, insert, ["documents", "ordered", "bypassDocumentValidation"]);
 pub static INSERT_COLUMNS: Command =
-    command!("insertColumns", Write, insert_columns, ["rows", "template", "columns", "ordered"]);
+    command!("insertColumns", Write, insert_columns, ["rows", "template", "columns", "ordered", "skipDuplicates"]);
 
 async fn insert(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    insert_documents(request, request.batch("documents")?, reply).await
+    let documents = request.batch("documents")?;
+    insert_rows(request, documents.len(), |new_id| Ok(Inserts::new(documents, new_id)), reply).await.map(drop)
 }
 
 async fn insert_columns(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let batch = ColumnBatch::parse(request.share(request.body.as_bytes()))?;
-    let documents = request.router.sized_work(batch.expanded_bytes(), || batch.documents());
-    insert_documents(request, documents.into(), reply).await
+    let skips = request.fields.boolean("skipDuplicates")?.unwrap_or(false);
+    let has_ids_and_stays_columns = batch.is_plain() && batch.template().id().is_some();
+    let work_bytes = if has_ids_and_stays_columns { 0 } else { batch.expanded_bytes() };
+    let rows = |new_id: NewId| Ok(Inserts::of_batch(batch, new_id)?.skipping_duplicates(skips));
+    let report = insert_rows(request, work_bytes, rows, reply).await?;
+    if skips {
+        reply.put("nSkipped", number(report.skipped));
+    }
+    Ok(())
 }
 
-async fn insert_documents(request: &Request<'_>, documents: Bytes, reply: &mut Writer) -> Result<()> {
+/// Gives the `_id` of the row at a position.
+type NewId<'a> = &'a dyn Fn(u32) -> ValueBuf;
+
+/// `work_bytes` is how much `rows` has to read or write.
+async fn insert_rows(
+    request: &Request<'_>,
+    work_bytes: usize,
+    rows: impl FnOnce(NewId) -> Result<Inserts>,
+    reply: &mut Writer,
+) -> Result<Report> {
     let (router, namespace, ordered) = (request.router, request.namespace()?, request.is_ordered()?);
     let aim = Aim::new(router, &namespace, true).await?;
     let retry = Retry::of(request);
@@ -34,9 +50,10 @@ async fn insert_documents(request: &Request<'_>, documents: Bytes, reply: &mut W
         request.txn_number.is_some() && aim.collection.as_ref().is_some_and(|found| found.routes.shard_key.is_some());
     let new_id =
         |position| if must_repeat { repeatable_id(&retry.id, position) } else { router.object_ids.next(&router.host) };
-    let work = Work::Inserts(router.sized_work(documents.len(), || Inserts::new(documents, new_id)));
-    work.run(aim, ordered, &retry.id).await?.write(&work, reply);
-    Ok(())
+    let work = Work::Inserts(router.sized_work(work_bytes, || rows(&new_id))?);
+    let report = work.run(aim, ordered, &retry.id).await?;
+    report.write(&work, reply);
+    Ok(report)
 }
 
 fn repeatable_id(retry: &RetryId, position: u32) -> ValueBuf {

@@ -1,15 +1,23 @@
-//! Documents to insert. They go to their shards byte for byte; one that lacks an `_id` gets it as its first field.
+//! Rows to insert, as documents or as columns. They go to their shards byte for byte; one that lacks an `_id` gets it
+//! as its first field.
 
 use bytes::Bytes;
 use stipple_config::{Routes, ShardId};
-use stipple_document::{Doc, Docs, Result, ValueBuf, Writer, bail, check_id};
+use stipple_document::columns::ColumnBatch;
+use stipple_document::{Doc, Docs, KeyRange, Result, ValueBuf, Writer, bail, check_id};
 use stipple_proto::WriteRequest;
 
 pub struct Inserts {
-    documents: Bytes,
-    /// Where each document starts, and then where the last one ends.
-    offsets: Vec<usize>,
+    rows: Rows,
     by_identity: bool,
+    skips_duplicates: bool,
+}
+
+enum Rows {
+    /// `offsets` has where each document starts, and then where the last one ends.
+    Documents { documents: Bytes, offsets: Vec<usize> },
+    /// The batch is plain.
+    Columns(ColumnBatch<Bytes>),
 }
 
 impl Inserts {
@@ -32,7 +40,24 @@ impl Inserts {
         if let Some(rewritten) = rewritten {
             documents = rewritten.into();
         }
-        Inserts { documents, offsets, by_identity: false }
+        Inserts::of(Rows::Documents { documents, offsets })
+    }
+
+    /// [`Inserts::new`] for the rows of a batch. `new_id` must give ObjectIds.
+    pub fn of_batch(batch: ColumnBatch<Bytes>, new_id: impl FnMut(u32) -> ValueBuf) -> Result<Inserts> {
+        if !batch.is_plain() {
+            let documents = batch.documents();
+            Docs::trusted(&documents).try_for_each(|document| Doc::storable(document.as_bytes()).map(drop))?;
+            return Ok(Inserts::new(documents.into(), new_id));
+        } else if batch.template().id().is_some() {
+            return Ok(Inserts::of(Rows::Columns(batch)));
+        }
+        let ids = (0..batch.rows() as u32).map(new_id).map(|id| id.as_value().as_object_id().expect("it is one"));
+        Ok(Inserts::of(Rows::Columns(batch.with_ids(&Vec::from_iter(ids)))))
+    }
+
+    fn of(rows: Rows) -> Inserts {
+        Inserts { rows, by_identity: false, skips_duplicates: false }
     }
 
     /// Makes a document a duplicate only if both its shard key and its `_id` are taken.
@@ -40,29 +65,71 @@ impl Inserts {
         Inserts { by_identity: true, ..self }
     }
 
+    /// Whether a duplicate is only counted, rather than an error.
+    pub fn skipping_duplicates(self, skips_duplicates: bool) -> Inserts {
+        Inserts { skips_duplicates, ..self }
+    }
+
     pub fn len(&self) -> usize {
-        self.offsets.len() - 1
+        match &self.rows {
+            Rows::Documents { offsets, .. } => offsets.len() - 1,
+            Rows::Columns(batch) => batch.rows(),
+        }
     }
 
-    pub fn document(&self, id: u32) -> Doc<'_> {
-        Doc::trusted(&self.documents[self.offsets[id as usize]..self.offsets[id as usize + 1]])
+    pub(super) fn with_document<T>(&self, id: u32, visit: impl FnOnce(Doc) -> T) -> T {
+        let row = id as usize;
+        match &self.rows {
+            Rows::Documents { documents, offsets } => visit(Doc::trusted(&documents[offsets[row]..offsets[row + 1]])),
+            Rows::Columns(batch) => visit(batch.document(row).as_doc()),
+        }
     }
 
-    pub(super) fn owner(&self, id: u32, routes: &Routes) -> Result<ShardId> {
-        owner(self.document(id), routes)
+    /// The shard of each row, as far as columns tell. [`owner`] decides for any others.
+    pub(super) fn known_owners(&self, routes: &Routes) -> Vec<ShardId> {
+        let Rows::Columns(batch) = &self.rows else { return Vec::new() };
+        let sole_owner = |keys: &KeyRange| {
+            let mut spans = routes.chunks.owners(keys);
+            Some(spans.next()?.shard).filter(|_| spans.next().is_none())
+        };
+        let mut keys = routes.shard_key.as_ref().map(|shard_key| batch.keys(shard_key));
+        let mut owners = Vec::with_capacity(batch.rows());
+        for (rows, shard) in batch.decide_runs(routes.shard_key.as_ref(), sole_owner) {
+            if let Some(shard) = shard {
+                owners.resize(rows.end, shard);
+                continue;
+            }
+            for row in rows {
+                let Some(Ok(key)) = keys.as_mut().map(|keys| keys.key(row)) else { return owners };
+                owners.push(routes.chunks.owner(&key));
+            }
+        }
+        owners
     }
 
     /// `ids` ascend, and are not empty.
     pub(super) fn request(&self, ids: &[u32]) -> WriteRequest {
         let (first, last) = (ids[0] as usize, ids[ids.len() - 1] as usize);
-        let request = WriteRequest { by_identity: self.by_identity, ..WriteRequest::default() };
-        if last - first + 1 == ids.len() {
-            let documents = self.documents.slice(self.offsets[first]..self.offsets[last + 1]);
-            return WriteRequest { documents, first_document_id: ids[0], ..request };
+        let is_one_run = last - first + 1 == ids.len();
+        let mut request = WriteRequest {
+            first_document_id: ids[0],
+            document_ids: if is_one_run { Vec::new() } else { ids.to_vec() },
+            by_identity: self.by_identity,
+            skips_duplicates: self.skips_duplicates,
+            ..WriteRequest::default()
+        };
+        match &self.rows {
+            Rows::Documents { documents, offsets } if is_one_run => {
+                request.documents = documents.slice(offsets[first]..offsets[last + 1]);
+            }
+            Rows::Documents { documents, offsets } => {
+                let chosen = ids.iter().map(|&id| &documents[offsets[id as usize]..offsets[id as usize + 1]]);
+                request.documents = Vec::from_iter(chosen).concat().into();
+            }
+            Rows::Columns(batch) if ids.len() == batch.rows() => request.columns = batch.holder().clone(),
+            Rows::Columns(batch) => request.columns = batch.select(ids).into_bytes().into(),
         }
-        let mut documents = Vec::with_capacity(ids.iter().map(|&id| self.document(id).as_bytes().len()).sum());
-        ids.iter().for_each(|&id| documents.extend_from_slice(self.document(id).as_bytes()));
-        WriteRequest { documents: documents.into(), document_ids: ids.to_vec(), ..request }
+        request
     }
 }
 

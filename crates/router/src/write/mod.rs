@@ -62,7 +62,7 @@ impl Work {
 
     fn place(&self, id: u32, routes: &Routes) -> Result<Place> {
         match self {
-            Work::Inserts(inserts) => inserts.owner(id, routes).map(Place::Shard),
+            Work::Inserts(inserts) => inserts.with_document(id, |row| inserts::owner(row, routes)).map(Place::Shard),
             Work::Statements(statements) => Ok(statements[id as usize].as_ref().map_err(Clone::clone)?.place(routes)),
         }
     }
@@ -83,7 +83,7 @@ impl Work {
     /// The `_id` that a statement would give its new document, if the statement decides it.
     fn new_id(&self, id: u32) -> Option<ValueBuf> {
         match self {
-            Work::Inserts(inserts) => inserts.document(id).id().map(Into::into),
+            Work::Inserts(inserts) => inserts.with_document(id, |row| row.id().map(Into::into)),
             Work::Statements(statements) => statements[id as usize].as_ref().ok()?.new_id(),
         }
     }
@@ -139,8 +139,15 @@ impl Run<'_> {
             }
             return Ok(());
         };
-        let place =
-            |id| if self.outbid.contains(&id) { Ok(Place::Alone) } else { self.work.place(id, &collection.routes) };
+        let known_owners = match self.work {
+            Work::Inserts(inserts) => inserts.known_owners(&collection.routes),
+            Work::Statements(_) => Vec::new(),
+        };
+        let place = |id| match known_owners.get(id as usize) {
+            _ if self.outbid.contains(&id) => Ok(Place::Alone),
+            Some(&shard) => Ok(Place::Shard(shard)),
+            None => self.work.place(id, &collection.routes),
+        };
         let Round { parts, alone, refused } = Round::take(&mut self.pending, self.ordered, place);
         // No shard sees a document that does not fit the shard key, so none would say that the key is out of date.
         if refused.iter().any(|(_, error)| error.code == Code::ShardKeyNotFound) && !self.aim.is_refreshed() {
@@ -223,7 +230,7 @@ impl Run<'_> {
 
     fn absorb(&mut self, part: &Part, answer: WriteResponse, undone: &mut Vec<u32>) {
         match self.work {
-            Work::Inserts(_) => self.report.record_inserts(&part.ids, answer.inserted),
+            Work::Inserts(_) => self.report.record_inserts(&part.ids, &answer),
             Work::Statements(_) => undone.extend(&part.ids[answer.outcomes.len()..]),
         }
         for outcome in answer.outcomes {

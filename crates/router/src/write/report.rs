@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use stipple_document::{Code, Doc, Error, Writer};
-use stipple_proto::StatementOutcome;
+use stipple_proto::{StatementOutcome, WriteResponse};
 
 use super::Work;
 use crate::commands::number;
@@ -15,6 +15,8 @@ pub struct Report {
     /// Documents inserted, matched, upserted or deleted.
     pub count: u64,
     pub modified: u64,
+    /// Duplicates that were not to count as errors.
+    pub skipped: u64,
     /// The statement, and `{_id: ...}`.
     pub upserted: Vec<(u32, Bytes)>,
     pub errors: Vec<(u32, Error)>,
@@ -28,10 +30,12 @@ impl Report {
         self.errors.push((id, error));
     }
 
-    pub(super) fn record_inserts(&mut self, ids: &[u32], inserted: u32) {
-        self.count += u64::from(inserted);
-        // Only ordered batches look at this, and there the inserted documents come first.
-        self.last_applied = self.last_applied.max(ids[..inserted as usize].last().copied());
+    pub(super) fn record_inserts(&mut self, ids: &[u32], answer: &WriteResponse) {
+        self.count += u64::from(answer.inserted);
+        self.skipped += u64::from(answer.skipped);
+        // Only ordered batches look at this, and there the documents that did not fail come first.
+        let passed = &ids[..(answer.inserted + answer.skipped) as usize];
+        self.last_applied = self.last_applied.max(passed.last().copied().filter(|_| answer.inserted > 0));
     }
 
     pub(super) fn record(&mut self, outcome: StatementOutcome) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bson::rawdoc;
 use futures_util::future::{join, join_all};
 use stipple_document::Code;
+use stipple_document::columns::{Column, Columns};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
 use stipple_proto::{RecallRequest, WriteRequest, WriteStatement};
@@ -32,6 +33,30 @@ async fn a_retry_gets_its_first_answer_after_a_failover_and_a_migration() {
     assert_eq!(number(&cluster.run(&retry(2, 2), 1500, &bump).await.unwrap().document, "n"), 2);
     let late = cluster.run(&retry(2, 1), 1500, &bump).await;
     assert!(matches!(late, Err(Error::Failure { code, .. }) if code == Code::TransactionTooOld.0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn columns_that_are_sent_again_get_their_first_answer_from_a_new_leader_and_a_new_owner() {
+    let cluster = Cluster::start(5).await;
+    cluster.insert(&retry(1, 1), &counters([1007])).await;
+    let columns = Columns::default()
+        .with("_id", Column::Int64((1000..2000).collect()))
+        .with("long enough for these rows to be a segment", Column::Bool(vec![true; 1000]));
+    let columns = bytes::Bytes::copy_from_slice(columns.encode().unwrap().as_bytes());
+    let send = async |txn_number| {
+        let retry = Some(retry(2, txn_number));
+        let request = WriteRequest { retry, columns: columns.clone(), skips_duplicates: true, ..Default::default() };
+        let attempt = async |routes: Routes| cluster.write(routes.owner(1000), &routes, request.clone()).await;
+        let response = cluster.routed(attempt).await.unwrap();
+        (response.inserted, response.skipped, response.outcomes.len())
+    };
+    assert_eq!(send(1).await, (999, 1, 0));
+    cluster.restart(cluster.leader(cluster.routes().owner(1000)).await, Duration::from_secs(3)).await;
+    assert_eq!(send(1).await, (999, 1, 0));
+    assert!(cluster.migrate(&cluster.plan(&[1])).await);
+    assert_eq!(send(1).await, (999, 1, 0));
+    assert_eq!(send(2).await, (0, 1000, 0));
+    assert_eq!(cluster.find(rawdoc! {}).await.len(), 1000);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,7 @@
 //! The store against independent oracles: the documents that went in, brute force, and a plain map.
 
 mod backup;
+mod batches;
 mod damage;
 mod fixture;
 mod full_disk;

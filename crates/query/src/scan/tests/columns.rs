@@ -1,0 +1,62 @@
+//! `$columns` against the documents that the same pipeline gives without it.
+
+use stipple_document::columns::ColumnBatch;
+
+use super::*;
+
+fn expanded(batches: &[DocBuf]) -> Vec<DocBuf> {
+    let documents: Vec<Vec<u8>> =
+        batches.iter().map(|batch| ColumnBatch::parse(batch.as_bytes()).unwrap().documents()).collect();
+    documents.iter().flat_map(|documents| Docs::trusted(documents)).map(Doc::to_buf).collect()
+}
+
+#[test]
+fn batches_hold_exactly_the_documents_of_the_pipeline() {
+    let middles = [
+        vec![],
+        vec![doc! { "$unset": ["s", "w"] }],
+        vec![doc! { "$project": { "at": 1, "i": 1, "t": 1, "b": 1, "l": 1, "o": 1 } }],
+        vec![doc! { "$project": { "_id": 0, "n": 1, "d": 1 } }],
+        vec![doc! { "$project": { "_id": 0, "absent": 1 } }],
+        vec![doc! { "$project": { "o.x": 1, "list": { "$literal": [[1], { "a": 2 }] } } }],
+        vec![doc! { "$group": { "_id": "$s", "count": { "$sum": 1 } } }],
+        vec![doc! { "$skip": 5 }, doc! { "$limit": 700 }],
+        vec![doc! { "$sort": { "d": -1 } }, doc! { "$limit": 300 }],
+    ];
+    for_filters(14, |fixture, _, _| {
+        let mut pipeline = vec![doc! { "$match": fixture.condition_used.clone() }];
+        pipeline.extend(pick(&mut fixture.random, &middles));
+        let mut expected = fixture.run(doc! { "aggregate": "c", "pipeline": &pipeline });
+        pipeline.push(doc! { "$columns": {} });
+        let mut found = expanded(&fixture.run(doc! { "aggregate": "c", "pipeline": &pipeline }));
+        if !pipeline[1].contains_key("$sort") {
+            for documents in [&mut expected, &mut found] {
+                documents.sort_by(|left, right| left.as_bytes().cmp(right.as_bytes()));
+            }
+        }
+        assert!(found == expected, "{pipeline:?}");
+    });
+    assert_reached(&["read columns", "packed documents"]);
+}
+
+#[test]
+fn rows_of_one_shape_leave_in_few_and_bounded_batches() {
+    let (mut fixture, mut builder) = (Fixture::new(0), SegmentBuilder::new());
+    let (mut table, text) = (Table::new(Arc::new(Layout::default())), "x".repeat(100));
+    (0..40_000).for_each(|id| builder.push(encode(doc! { "_id": id, "text": &text }).as_doc()));
+    table.add_segment(Segment::from_bytes(builder.finish(table.layout())).unwrap());
+    fixture.table = Arc::new(table);
+    let rows = |first: Document| {
+        let batches = fixture.run(doc! { "aggregate": "c", "pipeline": [first, { "$columns": {} }] });
+        batches.iter().map(|batch| ColumnBatch::parse(batch.as_bytes()).unwrap().rows()).collect::<Vec<_>>()
+    };
+    assert_eq!(rows(doc! { "$unset": "text" }), [16_384, 16_384, 7232]);
+    assert_eq!(rows(doc! { "$match": {} }), [8388, 8388, 8388, 8388, 6448]);
+}
+
+#[test]
+fn the_stage_comes_last_and_takes_no_option() {
+    let refusal = |pipeline: Bson| Query::parse(encode(doc! { "aggregate": "c", "pipeline": pipeline }).as_doc());
+    assert!(refusal(bson!([{ "$columns": {} }, { "$limit": 1 }])).unwrap_err().message.contains("last stage"));
+    assert!(refusal(bson!([{ "$columns": { "rows": 1 } }])).unwrap_err().message.contains("rows"));
+}
