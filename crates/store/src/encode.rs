@@ -18,7 +18,7 @@ use crate::pages::page_checksums;
 use crate::permute::permute;
 use crate::schema::{SHAPE_LANE, Schema};
 use crate::segment::SEGMENT_ROWS_MAX;
-use crate::shape::{ColumnId, Location};
+use crate::shape::ColumnId;
 use crate::sort::{Sorted, Values, key_order};
 use crate::source::{Source, rows_by_shape};
 
@@ -108,8 +108,6 @@ struct Encoder<'a> {
     shapes: Vec<u16>,
     /// By stored column: the source's column, and the stored shapes that have it.
     columns: Vec<(ColumnId, Vec<usize>)>,
-    /// The columns of the commonest location. They always decode directly, and may predict other doubles.
-    basis: Option<[ColumnId; 2]>,
     lanes: Vec<LaneWriter>,
     /// By stored column, the source's codes in their stored order.
     entries: Vec<Vec<u32>>,
@@ -119,7 +117,6 @@ struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     fn new(source: &'a dyn Source, order: &'a [u32]) -> Encoder<'a> {
         let (mut schema, mut columns, mut shape_ids) = (Schema::default(), Vec::new(), Vec::new());
-        let (mut basis, mut basis_rows) = (None, 0);
         for (shape, rows) in source.schema().shapes.iter().zip(rows_by_shape(source.schema(), source.shapes())) {
             shape_ids.push(schema.shapes.len() as u16);
             if rows == 0 {
@@ -127,16 +124,9 @@ impl<'a> Encoder<'a> {
             }
             let id = schema.add(&shape.signature).expect("the source took this signature");
             columns.resize(schema.columns.len(), (0, Vec::new()));
-            let leaves = || shape.leaves.iter().zip(&schema.shapes[id].leaves);
-            for (leaf, stored) in leaves() {
+            for (leaf, stored) in shape.leaves.iter().zip(&schema.shapes[id].leaves) {
                 columns[stored.column].0 = leaf.column;
                 columns[stored.column].1.push(id);
-            }
-            if let Location::Columns { x, y } = shape.location
-                && rows > basis_rows
-            {
-                let stored = |column| leaves().find(|(leaf, _)| leaf.column == column).map(|(_, leaf)| leaf.column);
-                (basis, basis_rows) = (stored(x).zip(stored(y)).map(Into::into), rows);
             }
         }
         let shapes = match schema.shapes.len() {
@@ -144,34 +134,18 @@ impl<'a> Encoder<'a> {
             _ => order.iter().map(|&row| shape_ids[usize::from(source.shapes()[row as usize])]).collect(),
         };
         let (lanes, entries) = ((0..schema.lanes()).map(|_| LaneWriter::default()).collect(), Vec::new());
-        Encoder { source, order, schema, shapes, columns, basis, lanes, entries, header: SegmentHeader::default() }
+        Encoder { source, order, schema, shapes, columns, lanes, entries, header: SegmentHeader::default() }
     }
 
     fn write_columns(&mut self) -> Result<()> {
         self.lanes[SHAPE_LANE] = LaneWriter::of(&self.shapes, |&shape| shape.into());
         self.entries.resize(self.columns.len(), Vec::new());
-        // The basis goes first, so that its integers are there for the other lanes.
-        let (basis, mut basis_integers) = (self.basis.map_or(Vec::new(), Vec::from), Vec::new());
         let mut unordered = Vec::new();
-        for &column in &basis {
-            let mut integers = Vec::with_capacity(self.order.len());
-            self.write_column(column, None, &mut unordered, &mut |block| integers.extend_from_slice(block))?;
-            basis_integers.push(integers);
-        }
-        for column in (0..self.columns.len()).filter(|column| !basis.contains(column)) {
-            self.write_column(column, basis_integers.first_chunk(), &mut unordered, &mut |_| {})?;
-        }
-        Ok(())
+        (0..self.columns.len()).try_for_each(|column| self.write_column(column, &mut unordered))
     }
 
-    /// Each block is put in order just before it is encoded, while it is in the cache. `keep` is shown its integers.
-    fn write_column(
-        &mut self,
-        column: ColumnId,
-        basis: Option<&[Vec<i64>; 2]>,
-        unordered: &mut Vec<i64>,
-        keep: &mut dyn FnMut(&[i64]),
-    ) -> Result<()> {
+    /// Each block is put in order just before it is encoded, while it is in the cache.
+    fn write_column(&mut self, column: ColumnId, unordered: &mut Vec<i64>) -> Result<()> {
         let (stored, (origin, holders)) = (self.schema.columns[column], &self.columns[column]);
         let mut has_column = vec![false; self.schema.shapes.len()];
         holders.iter().for_each(|&shape| has_column[shape] = true);
@@ -184,7 +158,8 @@ impl<'a> Encoder<'a> {
                 let rows = present.map(|(_, &row)| row as usize);
                 self.entries[column] = renumber(unordered, rows, self.source.dictionary(*origin), stored.encoding);
             }
-            let (writer, unordered) = (&mut self.lanes[stored.first_lane + lane], &unordered[..]);
+            let (earlier, later) = self.lanes.split_at_mut(stored.first_lane + lane);
+            let (writer, unordered) = (&mut later[0], &unordered[..]);
             for (rows, start) in self.order.chunks(BLOCK_ROWS).zip((0..).step_by(BLOCK_ROWS)) {
                 let words = &mut buffer[..rows.len()];
                 words.iter_mut().zip(rows).for_each(|(word, &row)| *word = unordered[row as usize]);
@@ -192,12 +167,10 @@ impl<'a> Encoder<'a> {
                     fill_gaps(words, |offset| is_present(start + offset));
                 }
                 if stored.encoding == Encoding::Double {
-                    let rows = start..start + words.len();
-                    writer.push_doubles(words, basis.map(|lanes| lanes.each_ref().map(|lane| &lane[rows.clone()])));
+                    writer.push_doubles(words, earlier);
                 } else {
-                    writer.push_integers(words);
+                    writer.push_integers(words, earlier);
                 }
-                keep(words);
             }
         }
         Ok(())
@@ -237,21 +210,17 @@ impl<'a> Encoder<'a> {
             let offsets_lane = self.add_lane(LaneWriter::of(&Vec::from_iter([0].into_iter().chain(ends)), |&end| end));
             dictionaries.push(DictionaryHeader { entries: entries.len() as u32, offsets_lane, start: start as u32 });
         }
-        let (lanes, mut pieces): (_, Vec<_>) = self.lanes.into_iter().map(|lane| (lane.header, lane.bytes)).unzip();
+        let (lanes, mut pieces): (_, Vec<_>) = self.lanes.into_iter().map(LaneWriter::finish).unzip();
         pieces.push(vec![0; PADDING_BYTES]);
         let values_start = total_bytes(&pieces) as u32;
         dictionaries.iter_mut().for_each(|dictionary| dictionary.start += values_start);
         pieces.push(values);
-        let lane_of = |column: ColumnId| self.schema.columns[column].first_lane as u32;
-        let [basis_x, basis_y] = self.basis.map_or([0; 2], |basis| basis.map(lane_of));
         let header = SegmentHeader {
             rows: self.order.len() as u32,
             bson_bytes: self.source.bson_bytes(),
             shapes: self.schema.shapes.into_iter().map(|shape| shape.signature).collect(),
             lanes,
             dictionaries,
-            basis_x,
-            basis_y,
             ..self.header
         };
         (pieces, header)

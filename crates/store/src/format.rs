@@ -69,20 +69,15 @@ pub(crate) struct SegmentHeader {
     pub indexes: Vec<IndexHeader>,
     #[prost(message, optional, tag = 8)]
     pub spatial: Option<SpatialHeader>,
-    /// The lanes that the weights of a block refer to.
-    #[prost(uint32, tag = 9)]
-    pub basis_x: u32,
-    #[prost(uint32, tag = 10)]
-    pub basis_y: u32,
     /// The first 16 bytes of the keys of the least and the greatest `_id`.
-    #[prost(bytes = "vec", tag = 11)]
+    #[prost(bytes = "vec", tag = 9)]
     pub least_id: Vec<u8>,
-    #[prost(bytes = "vec", tag = 12)]
+    #[prost(bytes = "vec", tag = 10)]
     pub greatest_id: Vec<u8>,
-    #[prost(uint32, tag = 13)]
+    #[prost(uint32, tag = 11)]
     pub id_filter_start: u32,
     /// Zero for a segment that has no filter.
-    #[prost(uint32, tag = 14)]
+    #[prost(uint32, tag = 12)]
     pub id_filter_bytes: u32,
 }
 
@@ -94,32 +89,9 @@ impl Trailer for SegmentHeader {
 pub(crate) struct LaneHeader {
     #[prost(uint32, tag = 1)]
     pub rows: u32,
-    #[prost(message, repeated, tag = 2)]
-    pub blocks: Vec<BlockHeader>,
-}
-
-/// At most one of `divisor`, `slope` and `weights` is set.
-#[derive(Message)]
-pub(crate) struct BlockHeader {
-    #[prost(sint64, tag = 1)]
-    pub base: i64,
-    #[prost(uint32, tag = 2)]
-    pub width: u32,
-    #[prost(uint32, tag = 3)]
-    pub form: u32,
-    #[prost(sint64, tag = 4)]
-    pub min_above_base: i64,
-    /// The maximum less the minimum.
-    #[prost(uint64, tag = 5)]
-    pub span: u64,
-    #[prost(bool, tag = 6)]
-    pub has_nan: bool,
-    #[prost(uint64, tag = 7)]
-    pub divisor: u64,
-    #[prost(sint64, tag = 8)]
-    pub slope: i64,
-    #[prost(sint64, repeated, tag = 9)]
-    pub weights: Vec<i64>,
+    /// The blocks' headers, as `block_headers` writes them.
+    #[prost(bytes = "vec", tag = 2)]
+    pub blocks: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Message)]

@@ -1,27 +1,24 @@
-//! Encodes a lane a block at a time, choosing for each block the smallest encoding that is exact.
+//! Encodes a lane a block at a time: words become integers, integers become quotients, and `fit` packs those.
 
 use multiversion::multiversion;
 
-use crate::format::{BlockHeader, LaneHeader};
-use crate::lane::{
-    BLOCK_ROWS, FORM_DECIMAL, FORM_ORDERED_BITS, FRACTION_BITS, POWERS_OF_TEN, ROUNDER, decimal_bits, flip_order,
-    plane, trend,
+use crate::block::{
+    Block, Blocks, FORM_DECIMAL, FORM_ORDERED_BITS, Model, POWERS_OF_TEN, Packed, ROUNDER, decimal_bits, flip_order,
 };
-use crate::packing::{self, width_of};
-
-/// Predictions slow decoding, so they must save this many bits a value.
-const TREND_SAVING_BITS_MIN: u32 = 2;
-const PLANE_SAVING_BITS_MIN: u32 = 4;
-/// A plane is fitted to about this many rows of a block.
-const PLANE_SAMPLE_ROWS: usize = 64;
-
-/// The integers of the two basis lanes in the block being written.
-pub(crate) type Basis<'a> = [&'a [i64]; 2];
+use crate::block_headers;
+use crate::decode::decode_quotients;
+use crate::fit::{Earlier, Fitter};
+use crate::format::LaneHeader;
+use crate::lane::BLOCK_ROWS;
+use crate::packing::PADDING_BYTES;
+use crate::strip::bounds;
 
 #[derive(Default)]
 pub(crate) struct LaneWriter {
-    pub header: LaneHeader,
-    pub bytes: Vec<u8>,
+    headers: Blocks,
+    /// Padding follows the last block that has bytes, so that later lanes can read this one.
+    bytes: Vec<u8>,
+    fitter: Fitter,
 }
 
 impl LaneWriter {
@@ -30,161 +27,118 @@ impl LaneWriter {
         for block in items.chunks(BLOCK_ROWS) {
             integers.clear();
             integers.extend(block.iter().map(&integer));
-            lane.push_integers(&integers);
+            lane.push_integers(&integers, &[]);
         }
         lane
     }
 
-    pub fn push_integers(&mut self, integers: &[i64]) {
-        self.push(BlockHeader::default(), integers, bounds(integers), None);
+    /// `earlier` are the segment's first lanes, which are finished and have as many rows as this one will.
+    pub fn push_integers(&mut self, integers: &[i64], earlier: &[LaneWriter]) {
+        self.push(Block::ZEROS, integers, None, earlier);
     }
 
-    /// Takes the bits of doubles, and leaves in their place the integers that stand for them.
-    pub fn push_doubles(&mut self, words: &mut [i64], basis: Option<Basis>) {
-        let mut header = BlockHeader::default();
-        let mut ordinary = None;
+    /// Takes the bits of doubles, and overwrites them.
+    pub fn push_doubles(&mut self, words: &mut [i64], earlier: &[LaneWriter]) {
+        let (mut block, mut ordinary) = (Block::ZEROS, None);
         if let Some(scale) = decimal_scale(words) {
-            header.form = FORM_DECIMAL + scale as u32;
+            block.form = FORM_DECIMAL + scale as u8;
             to_decimal(words, POWERS_OF_TEN[scale]);
         } else {
-            header.form = FORM_ORDERED_BITS;
+            block.form = FORM_ORDERED_BITS;
             let is_nan = |bits: i64| f64::from_bits(bits as u64).is_nan();
-            header.has_nan = words.iter().any(|&bits| is_nan(bits));
-            if header.has_nan {
+            block.has_nan = words.iter().any(|&bits| is_nan(bits));
+            if block.has_nan {
                 let numbers = words.iter().filter(|&&bits| !is_nan(bits)).map(|&bits| flip_order(bits));
                 ordinary = numbers.clone().min().zip(numbers.max());
             }
             words.iter_mut().for_each(|word| *word = flip_order(*word));
         }
-        let all = bounds(words);
-        self.push(header, words, all, basis);
-        if let Some(ordinary) = ordinary {
-            set_bounds(self.header.blocks.last_mut().expect("just pushed"), ordinary);
-        }
+        self.push(block, words, ordinary, earlier);
     }
 
-    fn push(&mut self, mut header: BlockHeader, integers: &[i64], (min, max): (i64, i64), basis: Option<Basis>) {
-        header.base = min;
+    /// `stated` are the bounds for the header, if they are not those of all the integers.
+    fn push(&mut self, mut block: Block, integers: &[i64], stated: Option<(i64, i64)>, earlier: &[LaneWriter]) {
+        let ((min, max), mut model) = (bounds(integers), Model::NONE);
+        (block.base, (block.min, block.max)) = (min, stated.unwrap_or((min, max)));
         if min != max {
-            let offsets = &mut [0; BLOCK_ROWS][..integers.len()];
-            choose_model(&mut header, integers, max.abs_diff(min), basis, offsets);
-            packing::pack(offsets, header.width, &mut self.bytes);
+            let (divisor, quotients) = divide(integers, min, max);
+            let fit = self.fitter.fit(&quotients, &EarlierBlocks { lanes: earlier, block: self.headers.blocks.len() });
+            (block.divisor, block.offsets, model) = (divisor as i64, fit.offsets.strip, fit.model);
+            block.base = block.integer(fit.least());
+            self.bytes.truncate(self.headers.bytes);
+            fit.write(&mut self.bytes);
+            self.bytes.extend([0; PADDING_BYTES]);
         }
-        set_bounds(&mut header, (min, max));
-        self.header.rows += integers.len() as u32;
-        self.header.blocks.push(header);
+        self.headers.push(block, model, integers.len());
+    }
+
+    pub fn finish(mut self) -> (LaneHeader, Vec<u8>) {
+        self.bytes.truncate(self.headers.bytes);
+        (block_headers::write(&self.headers), self.bytes)
     }
 }
 
-fn set_bounds(header: &mut BlockHeader, (min, max): (i64, i64)) {
-    header.min_above_base = min.wrapping_sub(header.base);
-    header.span = max.abs_diff(min);
+/// One block of each earlier lane. They are decoded as they are needed, so no lane has to be kept unpacked.
+struct EarlierBlocks<'a> {
+    lanes: &'a [LaneWriter],
+    block: usize,
 }
 
-/// Sets the model, base and width in `header`, whose base starts as the minimum, and fills in what is to be packed.
+impl Earlier for EarlierBlocks<'_> {
+    fn lanes(&self) -> u32 {
+        self.lanes.len() as u32
+    }
+
+    fn can_predict(&self, lane: u32) -> bool {
+        let headers = &self.lanes[lane as usize].headers;
+        let block = &headers.blocks[self.block];
+        (block.bytes > 0 || block.has_model()) && headers.model(block).is_direct()
+    }
+
+    fn quotients(&self, lane: u32) -> Vec<i64> {
+        let LaneWriter { headers, bytes, .. } = &self.lanes[lane as usize];
+        let (block, mut out) =
+            (&headers.blocks[self.block], vec![0; BLOCK_ROWS.min(headers.rows - self.block * BLOCK_ROWS)]);
+        decode_quotients(
+            &Packed { block, model: headers.model(block), bytes: &bytes[block.start as usize..] },
+            &mut out,
+        );
+        out
+    }
+}
+
+/// The greatest common divisor of the distances from `min`, and how often it goes into each.
+///
+/// Dividing is slow, so a guess is tried on all of them by multiplying with its inverse, and shrinks at each misfit.
 #[multiversion(targets = "simd")]
-fn choose_model(header: &mut BlockHeader, integers: &[i64], span: u64, basis: Option<Basis>, offsets: &mut [i64]) {
-    let divisor = common_divisor(integers, header.base);
-    header.width = width_of(span / divisor);
-
-    if let Some([xs, ys]) = basis
-        && let Some(weights) = fit_plane(xs, ys, integers)
-    {
-        for (((offset, integer), &x), &y) in offsets.iter_mut().zip(integers).zip(xs).zip(ys) {
-            *offset = integer.wrapping_sub(plane(weights, x, y));
+fn divide(integers: &[i64], min: i64, max: i64) -> (u64, Vec<i64>) {
+    let with = |mut divisor: u64, integer: &i64| {
+        let mut other = integer.abs_diff(min);
+        while other != 0 && divisor != 1 {
+            (divisor, other) = (other, divisor % other);
         }
-        if adopt_residuals(header, offsets, PLANE_SAVING_BITS_MIN) {
-            header.weights = weights.to_vec();
-            return;
+        divisor
+    };
+    let (mut divisor, mut quotients) = (integers.iter().take(8).fold(max.abs_diff(min), with), integers.to_vec());
+    while divisor > 1 {
+        let (twos, limit) = (divisor.trailing_zeros(), u64::MAX / divisor);
+        // Each of Newton's steps doubles the bits that are right, from three.
+        let odd = divisor >> twos;
+        let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))));
+        let mut greatest = 0;
+        for (quotient, integer) in quotients.iter_mut().zip(integers) {
+            // This is at most the limit exactly if the distance is a multiple.
+            let exact = (integer.wrapping_sub(min) as u64).wrapping_mul(inverse).rotate_right(twos);
+            (*quotient, greatest) = (exact as i64, greatest.max(exact));
         }
-    }
-
-    let last = integers.len() - 1;
-    let rise = integers[last].wrapping_sub(integers[0]);
-    // A trend can pay only when the ends of the block lie far apart.
-    if rise.unsigned_abs() > span / 2 {
-        let slope = ((i128::from(rise) << FRACTION_BITS) / last as i128) as i64;
-        for (index, (offset, integer)) in offsets.iter_mut().zip(integers).enumerate() {
-            *offset = integer.wrapping_sub(trend(slope, index));
+        if greatest <= limit {
+            return (divisor, quotients);
         }
-        if adopt_residuals(header, offsets, TREND_SAVING_BITS_MIN) {
-            header.slope = slope;
-            return;
-        }
+        let misfit = quotients.iter().position(|&quotient| quotient as u64 > limit).expect("the greatest is one");
+        divisor = with(divisor, &integers[misfit]);
     }
-
-    for (offset, integer) in offsets.iter_mut().zip(integers) {
-        *offset = integer.wrapping_sub(header.base);
-    }
-    if divisor > 1 {
-        header.divisor = divisor;
-        offsets.iter_mut().for_each(|offset| *offset = (*offset as u64 / divisor) as i64);
-    }
-}
-
-/// Makes `residuals` the block's offsets, if that saves enough.
-#[inline(always)]
-fn adopt_residuals(header: &mut BlockHeader, residuals: &mut [i64], saving_bits_min: u32) -> bool {
-    let (min, max) = bounds(residuals);
-    let width = width_of(max.abs_diff(min));
-    if width + saving_bits_min > header.width {
-        return false;
-    }
-    (header.base, header.width) = (min, width);
-    residuals.iter_mut().for_each(|residual| *residual = residual.wrapping_sub(min));
-    true
-}
-
-#[multiversion(targets = "simd")]
-pub(crate) fn bounds(integers: &[i64]) -> (i64, i64) {
-    let (mut min, mut max) = (i64::MAX, i64::MIN);
-    for &integer in integers {
-        (min, max) = (min.min(integer), max.max(integer));
-    }
-    (min, max)
-}
-
-/// The greatest common divisor of the distances from `min`, which are not all zero.
-fn common_divisor(integers: &[i64], min: i64) -> u64 {
-    let mut divisor = 0;
-    for integer in integers {
-        let mut multiple = integer.abs_diff(min);
-        while divisor != 0 {
-            (multiple, divisor) = (divisor, multiple % divisor);
-        }
-        divisor = multiple;
-        if divisor == 1 {
-            break;
-        }
-    }
-    divisor
-}
-
-/// Least squares over a sample of the rows. None when the plane is not worth trying on the rest.
-fn fit_plane(xs: &[i64], ys: &[i64], values: &[i64]) -> Option<[i64; 3]> {
-    if values.len() < PLANE_SAMPLE_ROWS {
-        return None;
-    }
-    let sample = (0..values.len())
-        .step_by(values.len() / PLANE_SAMPLE_ROWS)
-        .map(|row| [xs, ys, values].map(|lane| lane[row].wrapping_sub(lane[0]) as f64));
-    let count = sample.len() as f64;
-    let [mean_x, mean_y, mean] = sample.clone().fold([0.0; 3], |sum, row| [0, 1, 2].map(|n| sum[n] + row[n] / count));
-    let [xx, xy, yy, xv, yv, vv] = sample.fold([0.0; 6], |sum, [x, y, v]| {
-        let (x, y, v) = (x - mean_x, y - mean_y, v - mean);
-        [sum[0] + x * x, sum[1] + x * y, sum[2] + y * y, sum[3] + x * v, sum[4] + y * v, sum[5] + v * v]
-    });
-    let determinant = xx * yy - xy * xy;
-    let (across, up) = ((xv * yy - yv * xy) / determinant, (yv * xx - xv * xy) / determinant);
-    let unexplained = vv - across * xv - up * yv;
-    if unexplained.is_nan() || unexplained * f64::from(1 << (2 * PLANE_SAVING_BITS_MIN)) > vv {
-        return None;
-    }
-    let fixed = |number: f64| (number * f64::from(1 << FRACTION_BITS)).round() as i64;
-    // The half makes the shift in `plane` round to nearest, which often leaves no residual at all.
-    let bias = fixed(mean - across * mean_x - up * mean_y + 0.5);
-    let (across, up) = (fixed(across), fixed(up));
-    Some([across, up, bias.wrapping_sub(across.wrapping_mul(xs[0])).wrapping_sub(up.wrapping_mul(ys[0]))])
+    quotients.iter_mut().zip(integers).for_each(|(quotient, integer)| *quotient = integer.wrapping_sub(min));
+    (1, quotients)
 }
 
 #[inline(always)]

@@ -66,7 +66,7 @@ pub fn write_kept(doc: Doc, keeps: Keeps, out: &mut Vec<u8>) {
 
 impl Shape {
     /// The result can write documents, and knows no paths. The shape is not raw.
-    fn narrowed(&self, keeps: Keeps) -> Shape {
+    pub(crate) fn narrowed(&self, keeps: Keeps) -> Shape {
         let (mut template, mut leaves, mut containers, mut lanes) = (vec![0; 4], Vec::new(), Vec::new(), Vec::new());
         let (mut start, mut first_leaf) = (4, 0);
         while self.template[start] != 0 {

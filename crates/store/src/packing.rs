@@ -6,10 +6,18 @@ use multiversion::multiversion;
 
 pub const PADDING_BYTES: usize = 8;
 
-/// The width that holds `0..=span`. Past 57 bits a value could straddle nine bytes, so it takes all 64.
+/// A wider value could straddle nine bytes, so it takes all 64 bits.
+pub const WIDTH_MAX: u32 = 57;
+
+/// The width that holds `0..=span`.
+#[inline(always)]
 pub fn width_of(span: u64) -> u32 {
     let bits = u64::BITS - span.leading_zeros();
-    if bits > 57 { 64 } else { bits }
+    if bits > WIDTH_MAX { 64 } else { bits }
+}
+
+pub fn is_width(width: u32) -> bool {
+    width <= WIDTH_MAX || width == 64
 }
 
 pub fn packed_bytes(count: usize, width: u32) -> usize {
@@ -57,13 +65,8 @@ fn load(bytes: &[u8], at: usize) -> u64 {
 
 #[inline(always)]
 pub fn get(bytes: &[u8], width: u32, index: usize) -> i64 {
-    extract(load(bytes, index * width as usize / 8), width, index)
-}
-
-/// A value, from the eight bytes that start with the one that holds its first bit.
-#[inline(always)]
-pub fn extract(loaded: u64, width: u32, index: usize) -> i64 {
-    ((loaded >> (index * width as usize % 8)) & u64::MAX.unbounded_shr(64 - width)) as i64
+    let bit = index * width as usize;
+    ((load(bytes, bit / 8) >> (bit % 8)) & u64::MAX.unbounded_shr(64 - width)) as i64
 }
 
 /// Unpacks groups of eight values, which take exactly `WIDTH` bytes. Neighbours share a load where they fit in

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use stipple_geo::{Point, Rect};
 
+use crate::extents::KeptExtents;
 use crate::fault::Result;
 use crate::ids::IdRange;
 use crate::layout::Layout;
@@ -29,6 +30,7 @@ pub(crate) struct Parts {
 struct Outline {
     boxes: Vec<Rect>,
     id_ranges: Vec<IdRange>,
+    extents: KeptExtents,
 }
 
 impl Deref for Parts {
@@ -88,6 +90,10 @@ impl Parts {
     #[inline]
     pub fn boxes(&self) -> &[Rect] {
         &self.outline.boxes
+    }
+
+    pub fn kept_extents(&self) -> &KeptExtents {
+        &self.outline.extents
     }
 
     /// The parts that could hold an id in this range, with their numbers.

@@ -36,6 +36,12 @@ impl Pace {
         if self == Pace::Quiet { 10 } else { 200 }
     }
 
+    /// A segment is small if it was made with at most this share of a full one. A load's largest batches read nearly
+    /// as well as full segments, so merging them can wait until it is over.
+    fn small_one_in(self) -> u64 {
+        if self == Pace::Loading { 8 } else { 2 }
+    }
+
     fn deleted_percent_max(self) -> usize {
         if self == Pace::Quiet { 10 } else { 50 }
     }
@@ -67,7 +73,8 @@ fn sound_parts(table: &Table) -> impl Iterator<Item = &Part> {
 /// `full` is the size of the largest segment to make.
 pub(crate) fn plan(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merge> {
     let all: Vec<&Part> = sound_parts(table).collect();
-    let (small, large): (Vec<&Part>, Vec<&Part>) = all.iter().partition(|part| whole_size(part) <= full / 2);
+    let small_max = full / pace.small_one_in();
+    let (small, large): (Vec<&Part>, Vec<&Part>) = all.iter().partition(|part| whole_size(part) <= small_max);
     let of = |inputs: Vec<&Part>| Merge::of_whole(id, table, &inputs);
     let rewrite = |is_due: &dyn Fn(&Part) -> bool| all.iter().find(|part| is_due(part)).map(|&part| of(vec![part]));
     let is_unfit = |part: &Part| !part.segment.fits(table.layout());

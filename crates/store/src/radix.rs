@@ -7,8 +7,8 @@ use std::collections::BinaryHeap;
 
 use multiversion::multiversion;
 
-use crate::lane_writer::bounds;
 use crate::segment::SEGMENT_ROWS_MAX;
+use crate::strip::bounds;
 
 /// An entry holds a row in these low bits, and a piece of its key above them.
 const ROW_BITS: u32 = SEGMENT_ROWS_MAX.ilog2();

@@ -14,8 +14,7 @@ use crate::column::Column;
 use crate::documents::RowWords;
 use crate::fault::{Fault, Result};
 use crate::format::{
-    BlockHeader, DictionaryHeader, FOOTER_BYTES, FileRecord, IndexHeader, LaneHeader, SegmentHeader, Trailer,
-    trailer_bytes,
+    DictionaryHeader, FOOTER_BYTES, FileRecord, IndexHeader, LaneHeader, SegmentHeader, Trailer, trailer_bytes,
 };
 use crate::ids::{IdFilter, IdRange, prefix};
 use crate::index::{Index, Permutation};
@@ -78,12 +77,12 @@ impl Segment {
     /// every read fails.
     pub(crate) fn lost(name: String, cause: &'static str, record: FileRecord) -> Result<Arc<Segment>> {
         let FileRecord { rows, bson_bytes, fingerprint, .. } = record;
-        let blocks = |rows: u32| (0..rows).step_by(BLOCK_ROWS).map(|_| BlockHeader::default()).collect();
+        let zeros = |rows: u32| LaneHeader { rows, blocks: vec![0; (rows as usize).div_ceil(BLOCK_ROWS)] };
         let header = SegmentHeader {
             rows,
             bson_bytes,
             shapes: vec![RAW_SIGNATURE.to_vec()],
-            lanes: [rows, rows, 1].map(|rows| LaneHeader { rows, blocks: blocks(rows) }).into(),
+            lanes: [rows, rows, 1].map(zeros).into(),
             dictionaries: vec![DictionaryHeader { entries: 0, offsets_lane: 2, start: 0 }],
             indexes: vec![IndexHeader { path: "_id".to_owned(), sorted_rows: rows, ..IndexHeader::default() }],
             greatest_id: Key::max().to_vec(),
@@ -107,7 +106,7 @@ impl Segment {
         // The shape of raw rows may come after the last of the others.
         let has_few_parts = header.shapes.len() <= SHAPES_MAX + 1 && header.indexes.len() <= INDEXES_MAX;
         pages.require(Segment::is_possible(rows, bson_bytes) && has_few_parts, "it is larger than any segment")?;
-        let lanes = Lanes::open(pages.clone(), &header.lanes, [header.basis_x as usize, header.basis_y as usize])?;
+        let lanes = Lanes::open(pages.clone(), &header.lanes)?;
         let mut schema = Schema::default();
         for signature in &header.shapes {
             schema.add(signature).ok_or_else(|| pages.damaged("a shape is malformed"))?;

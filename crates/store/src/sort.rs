@@ -2,9 +2,9 @@
 
 use stipple_document::{Doc, Key, KeyForm, Kind, Path, Value};
 
+use crate::block::flip_order;
 use crate::encoding::{ValueBytes, ordinal_of};
 use crate::fault::Result;
-use crate::lane::flip_order;
 use crate::layout::{Layout, single_value};
 use crate::radix::{sort_rows, words};
 use crate::schema::covering_column;

@@ -33,6 +33,8 @@ fn stored_layout() -> Arc<Layout> {
 fn points() -> Vec<DocBuf> {
     let point = |number: i64| {
         let (x, y, noise) = (number, number * 37 % 3, number.wrapping_mul(0x5851_F42D_4C95_7F2D));
+        let mixed = (noise ^ noise >> 29).wrapping_mul(0x2545_F491_4F6C_DD1D);
+        let level = mixed >> 40 & 255;
         DocBuf::from(rawdoc! {
             "_id": number * 611 % 1100,
             "loc": [x as f64 / 100.0, y as f64 / 100.0],
@@ -42,6 +44,12 @@ fn points() -> Vec<DocBuf> {
             "wide": noise,
             "bits": if number % 100 == 0 { f64::NAN } else { number as f64 / 3.0 },
             "name": format!("name {}", number % 5),
+            "runs": number / 32 % 3 * 5 + (mixed >> 20 & if number / 32 == 2 { 0xF_FFFF } else { 1 }),
+            "table": (mixed >> 62).pow(3) * 1_000_003 + (mixed >> 62),
+            "codes in runs": (number / 64 + (mixed >> 30 & 1)).pow(7),
+            "level": level,
+            "echo": level * 3 + (mixed >> 50 & 1),
+            "sweeps": (mixed >> 61).pow(3) * 1_000_003 + level * 5,
         })
     };
     (0..1100).map(point).collect()

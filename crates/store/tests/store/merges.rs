@@ -165,6 +165,19 @@ fn a_load_merges_each_row_once_and_keeps_ids_apart() {
 }
 
 #[test]
+fn large_batches_are_merged_only_after_their_load() {
+    const FULL_ROWS: usize = 12 << 10;
+    let (store, documents) = (small_store(&MemoryDisk::default(), FULL_ROWS), scan(6 * FULL_ROWS));
+    create(&store, layout(None, &[rawdoc! {"Loc": "2d"}]));
+    for batch in documents.chunks(FULL_ROWS / 3) {
+        edit(&store, |table| table.add_segment(segment(batch, table.layout())));
+    }
+    assert!(store.pace() == Pace::Loading && store.plan_merge().is_none());
+    go_quiet(&store);
+    assert_eq!((merge_all(&store), store.table(TABLE).unwrap().parts().len()), (6, 6));
+}
+
+#[test]
 fn only_shuffled_ids_pay_for_a_filter_and_all_are_found() {
     let names: Vec<ValueBuf> = (0..6000)
         .map(|number| format!("{}{number:05}", "longer than a prefix ".repeat(number / 3000)).as_str().into())

@@ -112,9 +112,9 @@ fn rising_numbers_cost_almost_nothing() {
 }
 
 #[test]
-fn a_scan_takes_under_fourteen_bytes_a_point() {
+fn a_scan_takes_under_twelve_bytes_a_point() {
     let (documents, layout) = (scan(60_000), layout(None, &[rawdoc! {"Loc": "2d"}]));
     check(&documents[..5000], &layout);
     let bytes_per_point = segment(&documents, &layout).stored_bytes() as f64 / documents.len() as f64;
-    assert!(bytes_per_point < 14.0, "{bytes_per_point}");
+    assert!(bytes_per_point < 12.0, "{bytes_per_point}");
 }
