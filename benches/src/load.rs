@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::data::{Dataset, Moment};
 use crate::drive::{Pace, drive};
 use crate::fields::Field;
-use crate::options::Options;
+use crate::options::{Key, Options};
 use crate::server::Server;
 use crate::wire::{Answer, Connection};
 
@@ -45,12 +45,18 @@ impl<'a> Load<'a> {
     pub fn run(&self, server: &Server, options: &Options) -> Result<Loaded> {
         let Self { dataset, batches, ready_made } = self;
         let data = dataset.data;
-        if data.is_sharded {
-            server.shard(&dataset.collection(0), options.key)?;
+        let shard = || server.shard(&dataset.collection(0), options.key, dataset.path(Field::Location));
+        // A spatial key takes its grid from the index, so it must come second.
+        let shards_first = options.key != Key::Spatial;
+        if data.is_sharded && shards_first {
+            shard()?;
         }
         let index = [&[Field::Location], data.beside_location].concat();
         let create = |collection, _| (collection < data.collections).then(|| dataset.create_index(collection, &index));
         let creating = drive(&server.address, CREATE_PACE, create, |_, _| Ok(()))?.elapsed;
+        if data.is_sharded && !shards_first {
+            shard()?;
+        }
         if !data.index.is_empty() {
             Connection::open(&server.address)?.exchange(&dataset.create_index(0, data.index))?;
         }

@@ -49,7 +49,7 @@ pub struct Options {
     /// Load the points in random order, not in the order of the scan (scale suite)
     #[arg(long)]
     pub shuffled: bool,
-    /// The kind of shard key on `_id`, behind a router with several shards
+    /// The kind of shard key, behind a router with several shards
     #[arg(long, value_enum, default_value_t = Key::Hashed)]
     pub key: Key,
     /// After a load, wait until the collection's size on disk has stood still for this many seconds
@@ -86,8 +86,12 @@ pub enum Suite {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Key {
+    /// On `_id`
     Hashed,
+    /// On `_id`
     Range,
+    /// On the location, which MongoDB refuses
+    Spatial,
 }
 
 impl Options {

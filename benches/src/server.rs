@@ -66,14 +66,14 @@ impl Server {
         outcome.and_then(|value| cleared.map(|()| value))
     }
 
-    pub fn shard(&self, collection: &str, key: Key) -> Result<()> {
+    pub fn shard(&self, collection: &str, key: Key, location: &str) -> Result<()> {
         if self.shards.is_empty() {
             return Ok(());
         }
-        let key = if key == Key::Hashed {
-            doc! {"_id": "hashed"}
-        } else {
-            doc! {"_id": 1}
+        let key = match key {
+            Key::Hashed => doc! {"_id": "hashed"},
+            Key::Range => doc! {"_id": 1},
+            Key::Spatial => doc! {location: "2d"},
         };
         self.admin(doc! {"enableSharding": &self.database})?;
         self.admin(doc! {"shardCollection": self.namespace(collection), "key": key})?;

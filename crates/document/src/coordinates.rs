@@ -61,8 +61,7 @@ impl Coordinates {
         else {
             bail!(121, "'{across}' and '{up}' are the coordinates of '{path}', so both must be numbers or be missing");
         };
-        let position = Point { x, y };
-        match self.projection.as_ref().map_or(Some(position), |projection| projection.locate(position)) {
+        match self.locate(Point { x, y }) {
             Some(wanted) if location.is_some_and(|location| self.agree(wanted, location)) => Ok(()),
             Some(wanted) => {
                 bail!(
@@ -74,6 +73,11 @@ impl Coordinates {
             }
             None => bail!(121, "{across} {x} and {up} {y} lie outside the projection of the 2d index on '{path}'"),
         }
+    }
+
+    /// Where a document with these values in the fields is to be, if it can be anywhere.
+    pub fn locate(&self, position: Point) -> Option<Point> {
+        self.projection.as_ref().map_or(Some(position), |projection| projection.locate(position))
     }
 
     /// Whether every row passes, given the columns of the two fields and of the location.

@@ -39,6 +39,12 @@ impl Key {
         Key(SmallVec::from_slice(bytes))
     }
 
+    /// The double with which the bytes of a key start.
+    pub fn leading_double(bytes: &[u8]) -> f64 {
+        let sortable = u64::from_be_bytes(*bytes[1..].first_chunk().expect("the key starts with a number"));
+        f64::from_bits(if sortable >> 63 == 1 { sortable ^ 1 << 63 } else { !sortable })
+    }
+
     /// Just above this key and every key that continues it with more values.
     pub fn after_prefix(&self) -> Key {
         let mut key = self.clone();

@@ -1,8 +1,10 @@
 //! Runs a query's shard half on the shards that it targets, and feeds their batches to its merge half.
 //!
 //! No document is offered until every shard has accepted the routes and pinned its view, so the views tile the key
-//! space whatever migrates afterwards.
+//! space whatever migrates afterwards. That holds for a nearest search that asks its shards in two rounds as well: both
+//! go by one version of the routes, and a shard that has another has the whole read start again.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -20,7 +22,7 @@ use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
 use crate::request::Request;
-use crate::routing::{Aim, Backoff, targets};
+use crate::routing::{Aim, Backoff, Targets, keep_within, targets};
 
 /// Only one node holds a cursor, so this covers a dropped connection and no more.
 const FETCH_ATTEMPTS_MAX: usize = 3;
@@ -104,6 +106,13 @@ pub struct Read {
     spec: Bytes,
 }
 
+/// Where a read goes.
+pub struct Route {
+    /// The shards that a nearest search has had to ask in order to know the rest, with their partial answers.
+    pub asked: Vec<(ShardId, Stream)>,
+    pub rest: Targets,
+}
+
 /// A query that is running.
 pub struct Merge {
     merger: Merger,
@@ -184,26 +193,64 @@ impl Read {
         has_fresh_routes: bool,
         documents_max: usize,
     ) -> Result<Box<Merge>, Setback> {
-        let targets = targets(&collection.routes, self.query.filter());
-        let open = |&shard: &ShardId| {
-            let read = ReadRequest {
-                collection: collection.id(),
-                ownership_version: collection.routes.shard_version(shard),
-                spec: self.spec.clone(),
-                documents_max: u32::try_from(documents_max.max(1)).unwrap_or(0),
-                bytes_max: FETCH_BYTES_MAX,
-                partial: targets.len() > 1,
-                has_fresh_routes,
-                ..ReadRequest::default()
-            };
-            Stream::open(router, collection, shard, shard_request::Kind::Read(read))
+        let Route { asked, rest } = self.route(router, collection, has_fresh_routes).await?;
+        let request = ReadRequest {
+            documents_max: u32::try_from(documents_max.max(1)).unwrap_or(0),
+            bytes_max: FETCH_BYTES_MAX,
+            partial: !asked.is_empty() || rest.len() > 1,
+            has_fresh_routes,
+            ..ReadRequest::default()
         };
-        Ok(match &targets[..] {
-            [only] => self.merge(router, [open(only).await?].into_iter()),
-            several => {
-                self.merge(router, try_join_all(several.iter().map(open).collect::<Vec<_>>()).await?.into_iter())
-            }
-        })
+        let open = |&shard: &ShardId| self.ask(router, collection, shard, request.clone());
+        if let ([], [only]) = (&asked[..], &rest[..]) {
+            return Ok(self.merge(router, [open(only).await?].into_iter()));
+        }
+        let mut streams = try_join_all(rest.iter().map(open).collect::<Vec<_>>()).await?;
+        streams.extend(asked.into_iter().map(|(_, stream)| stream));
+        if streams.len() == 1 {
+            // A merger takes a lone shard's answer for a whole one.
+            streams.push(Stream { first: Bytes::new(), rest: None });
+        }
+        Ok(self.merge(router, streams.into_iter()))
+    }
+
+    /// Runs the first round of a nearest search under a spatial key, and nothing of any other query.
+    pub async fn route(
+        &self,
+        router: &Router,
+        collection: &Collection,
+        has_fresh_routes: bool,
+    ) -> Result<Route, Setback> {
+        let routes = &collection.routes;
+        let mut route = Route { asked: Vec::new(), rest: targets(routes, self.query.filter()) };
+        let key = routes.shard_key.as_ref().filter(|_| route.rest.len() > 1);
+        let Some(mut reach) = key.and_then(|key| self.query.reach(key)) else { return Ok(route) };
+        keep_within(routes, &reach, &mut route.rest);
+        let owners: BTreeSet<ShardId> = reach.first_keys().iter().map(|key| routes.chunks.owner(key)).collect();
+        let nearest: Targets = route.rest.iter().copied().filter(|shard| owners.contains(shard)).collect();
+        if nearest.is_empty() || nearest.len() == route.rest.len() {
+            return Ok(route);
+        }
+        let request = ReadRequest { partial: true, has_fresh_routes, ..ReadRequest::default() };
+        let calls: Vec<_> = nearest.iter().map(|&shard| self.ask(router, collection, shard, request.clone())).collect();
+        let streams = try_join_all(calls).await?;
+        streams.iter().for_each(|stream| reach.narrow(&stream.first));
+        keep_within(routes, &reach, &mut route.rest);
+        route.rest.retain(|shard| !nearest.contains(shard));
+        route.asked = nearest.into_iter().zip(streams).collect();
+        Ok(route)
+    }
+
+    fn ask<'a>(
+        &self,
+        router: &'a Router,
+        collection: &'a Collection,
+        shard: ShardId,
+        request: ReadRequest,
+    ) -> impl Future<Output = Result<Stream, Setback>> + use<'a> {
+        let ownership_version = collection.routes.shard_version(shard);
+        let read = ReadRequest { collection: collection.id(), ownership_version, spec: self.spec.clone(), ..request };
+        Stream::open(router, collection, shard, shard_request::Kind::Read(read))
     }
 
     fn open_missing(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 use stipple_config::{Routes, ShardId};
 use stipple_document::{KeyRange, Result, bail};
-use stipple_query::Filter;
+use stipple_query::{Filter, Reach};
 use tokio::time::Instant;
 
 use crate::Router;
@@ -25,27 +25,45 @@ pub type Targets = SmallVec<[ShardId; 4]>;
 pub fn targets(routes: &Routes, filter: &Filter) -> Targets {
     let mut all = routes.chunks.shards().map(|(shard, _)| shard);
     let (Some(key), 2..) = (&routes.shard_key, all.len()) else { return all.collect() };
-    let mut targets = Targets::new();
-    'ranges: for range in filter.key_ranges(key) {
-        for span in routes.chunks.owners(&range) {
-            if let Err(place) = targets.binary_search(&span.shard) {
-                targets.insert(place, span.shard);
-            }
-            if targets.len() == all.len() {
-                break 'ranges;
-            }
-        }
-    }
+    let mut targets = owners(routes, &filter.key_ranges_among(key, &|range| is_undivided(routes, range)));
     if targets.is_empty() {
         targets.extend(all.next());
     }
     targets
 }
 
-/// The keys that a match can have. There is always a range, for the same reason.
+/// Leaves out the targets that a nearest search cannot reach, but never all of them.
+pub fn keep_within(routes: &Routes, reach: &Reach, targets: &mut Targets) {
+    let (reached, first) = (owners(routes, &reach.key_ranges(&|range| is_undivided(routes, range))), targets[0]);
+    targets.retain(|shard| reached.contains(shard));
+    if targets.is_empty() {
+        targets.push(first);
+    }
+}
+
+/// The keys that a match can have. There is always a range, so that stale routes are found out.
 pub fn key_ranges(routes: &Routes, filter: &Filter) -> Vec<KeyRange> {
-    let ranges = routes.shard_key.as_ref().map(|key| filter.key_ranges(key));
+    let ranges =
+        routes.shard_key.as_ref().map(|key| filter.key_ranges_among(key, &|range| is_undivided(routes, range)));
     ranges.filter(|ranges| !ranges.is_empty()).unwrap_or_else(|| vec![KeyRange::all()])
+}
+
+fn is_undivided(routes: &Routes, range: &KeyRange) -> bool {
+    routes.chunks.owners(range).nth(1).is_none()
+}
+
+/// In id order.
+fn owners(routes: &Routes, ranges: &[KeyRange]) -> Targets {
+    let mut owners = Targets::new();
+    for span in ranges.iter().flat_map(|range| routes.chunks.owners(range)) {
+        if let Err(place) = owners.binary_search(&span.shard) {
+            owners.insert(place, span.shard);
+        }
+        if owners.len() == routes.chunks.shards().len() {
+            break;
+        }
+    }
+    owners
 }
 
 /// Short pauses between attempts, until it is time to give up.

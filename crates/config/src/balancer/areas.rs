@@ -7,7 +7,6 @@ use super::surveys::PAGE_CHUNKS_MIN;
 use crate::error::Result;
 use crate::leader::Leader;
 use crate::policy::{Choice, Load};
-use crate::shards::wire_range;
 use crate::{Owners, ShardId, Span};
 
 /// A run of the donor's, and the end from which it is given.
@@ -34,7 +33,7 @@ impl Leader {
         id: u64,
         (donor, recipient): (ShardId, ShardId),
         load: Load,
-    ) -> Result<Vec<stipple_proto::KeyRange>> {
+    ) -> Result<Option<KeyRange>> {
         let (collection, all) = (self.collection(id)?, KeyRange::all());
         for edge in edges(&collection.chunks, &all, donor, recipient) {
             let run = edge.run.range();
@@ -42,11 +41,11 @@ impl Leader {
             if edge.is_upper {
                 chunks.reverse();
             }
-            if let Some(KeyRange { start, end }) = self.stretch(id, &chunks, edge.is_upper, load).await? {
-                return Ok(vec![wire_range(Span { start: &start, end: &end, shard: donor })]);
+            if let Some(stretch) = self.stretch(id, &chunks, edge.is_upper, load).await? {
+                return Ok(Some(stretch));
             }
         }
-        Ok(Vec::new())
+        Ok(None)
     }
 
     /// Offers neighbouring chunks to `load` in the order given, and surveys only as far as it must.

@@ -42,7 +42,8 @@ impl Leader {
             let leaving = usages.counters.iter().filter(|(shard, _)| catalog.is_closed(**shard));
             let sizes = leaving.map(|(_, usage)| usage.bson_bytes).chain(recipients.iter().map(|(_, bytes)| *bytes));
             let mean = sizes.sum::<u64>() / recipients.len() as u64;
-            self.choose(id, donor, Load::to_drain(held.bson_bytes, mean.saturating_sub(least))).await?
+            self.choose(&collection, (donor, recipient), Load::to_drain(held.bson_bytes, mean.saturating_sub(least)))
+                .await?
         } else {
             vec![KeyRange::default()]
         };

@@ -88,8 +88,7 @@ impl Leader {
         let outline = Outline::of(collection, &memory.usages);
         memory.barren.retain(|_, (version, then)| *version == record.version && then.still_holds(&outline));
         let is_stopped = self.catalog()?.balancer_stopped;
-        let is_spatial = collection.has_spatial_key();
-        let judge = if is_spatial { policy::area_imbalances } else { policy::imbalances };
+        let judge = if collection.has_spatial_key() { policy::area_imbalances } else { policy::imbalances };
         let final_bytes = self.final_bytes(collection, &memory.usages, &mut memory.progress).await?;
         let foreseen = final_bytes.map(|final_bytes| policy::foreseen(&sizes, final_bytes));
         let mut imbalances =
@@ -102,11 +101,7 @@ impl Leader {
             if memory.barren.contains_key(&(donor, recipient)) {
                 continue;
             }
-            let load = memory.caution.limit(load);
-            let ranges = match is_spatial {
-                true => self.choose_area(id, (donor, recipient), load).await?,
-                false => self.choose(id, donor, load).await?,
-            };
+            let ranges = self.choose(collection, (donor, recipient), memory.caution.limit(load)).await?;
             if !ranges.is_empty() {
                 self.balance(collection, Migrate { id: 0, donor, recipient, ranges, balancing: true }).await?;
                 return Ok(false);

@@ -83,8 +83,22 @@ impl Leader {
         Ok(watch.pending.is_empty() && !has_grown(watch))
     }
 
-    /// The ranges for one migration. It surveys the donor's chunks from the lowest, and only as far as it must.
-    pub(super) async fn choose(&self, id: u64, donor: ShardId, mut load: Load) -> Result<Vec<stipple_proto::KeyRange>> {
+    /// The ranges for one migration.
+    pub(super) async fn choose(
+        &self,
+        collection: &Collection,
+        (donor, recipient): (ShardId, ShardId),
+        load: Load,
+    ) -> Result<Vec<stipple_proto::KeyRange>> {
+        let chosen = match collection.has_spatial_key() {
+            true => Vec::from_iter(self.choose_area(collection.id(), (donor, recipient), load).await?),
+            false => self.choose_lowest(collection.id(), donor, load).await?,
+        };
+        Ok(chosen.iter().map(|range| wire_range(Span { start: &range.start, end: &range.end, shard: donor })).collect())
+    }
+
+    /// Surveys the donor's chunks from the lowest, and only as far as it must.
+    async fn choose_lowest(&self, id: u64, donor: ShardId, mut load: Load) -> Result<Vec<KeyRange>> {
         let (mut pending, mut page_chunks) = (VecDeque::from([KeyRange::all()]), PAGE_CHUNKS_MIN);
         let mut chosen: Vec<KeyRange> = Vec::new();
         'pages: while !pending.is_empty() {
@@ -99,7 +113,7 @@ impl Leader {
             }
             page_chunks = PAGE_CHUNKS_MAX.min(page_chunks * 2);
         }
-        Ok(chosen.iter().map(|range| wire_range(Span { start: &range.start, end: &range.end, shard: donor })).collect())
+        Ok(chosen)
     }
 
     /// The shard's chunks that hold a key of `ranges`, which ascend, after their splits and with their sizes.

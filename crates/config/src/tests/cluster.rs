@@ -176,6 +176,11 @@ pub struct Cluster {
     tally: Arc<Mutex<Tally>>,
 }
 
+/// Rows of a hundred points, from south to north.
+pub fn location(id: i32) -> [f64; 2] {
+    [f64::from(id % 100) / 1000.0 + 9.03, f64::from(id / 100) / 1000.0 + 47.01]
+}
+
 pub fn member(id: NodeId) -> NodeMember {
     let (name, peer_address) = (format!("n{id}"), format!("n{id}:1"));
     NodeMember { id, name, peer_address, holds_config: true, holds_shards: true, ..Default::default() }
@@ -300,7 +305,8 @@ impl Cluster {
             let routes = self.routes(namespace).await;
             let mut batches: BTreeMap<GroupId, (Vec<u32>, Vec<u8>)> = BTreeMap::new();
             for id in std::mem::take(&mut left) {
-                let document = rawdoc! { "_id": id, "same": 1, "pad": "x".repeat(66) };
+                let [x, y] = location(id);
+                let document = rawdoc! { "_id": id, "same": 1, "at": [x, y], "pad": "x".repeat(35) };
                 let key = routes.shard_key.as_ref().map(|key| key.key((&document).into()).unwrap());
                 let batch = batches.entry(routes.chunks.owner(key.as_deref().unwrap_or_default())).or_default();
                 batch.0.push(id as u32);

@@ -1,5 +1,6 @@
 //! Config replicas on a paused clock and a network in memory.
 
+mod areas;
 mod balancing;
 mod cluster;
 mod definitions;

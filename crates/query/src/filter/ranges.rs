@@ -1,21 +1,33 @@
 //! Targeting: the shard keys that a filter's matches can have. The answer may be too wide, but never too narrow.
 //!
-//! It leans on the rule that no field of a shard key is an array or lies within one, so each has exactly one value.
+//! It leans on the rule that each field of a shard key has exactly one value: no array, but for a location's pair.
 
-use stipple_document::{Key, KeyField, KeyForm, KeyRange, Kind, ShardKey, Value};
+use stipple_document::{Key, KeyField, KeyForm, KeyRange, Kind, ShardKey, Value, location};
 
 use super::{Comparison, Filter, Test};
 
 /// Lists on several fields multiply. Past this many combinations, the later fields are left open.
 const COMBINATIONS_MAX: usize = 4096;
 
+/// Whether a range of keys is all on one shard, so that nothing is gained by narrowing it.
+pub type IsUndivided<'a> = &'a dyn Fn(&KeyRange) -> bool;
+
 impl Filter {
     /// Sorted, disjoint ranges that hold the key of every matching document. None at all means that nothing matches.
     pub fn key_ranges(&self, shard_key: &ShardKey) -> Vec<KeyRange> {
-        let mut ranges = self.ranges_by_field(shard_key);
+        self.key_ranges_among(shard_key, &|_| false)
+    }
+
+    /// [`Filter::key_ranges`], which follows the edge of a region only where that can rule out a shard.
+    pub fn key_ranges_among(&self, shard_key: &ShardKey, is_undivided: IsUndivided) -> Vec<KeyRange> {
+        let mut ranges = match (self.pinned_key(shard_key), shard_key.spatial()) {
+            (Some(key), _) => vec![KeyRange::prefix(key)],
+            (None, Some(index)) => self.ranges_by_area(shard_key, index, is_undivided),
+            (None, None) => self.ranges_by_field(shard_key),
+        };
         for conjunct in self.conjuncts() {
             if let Filter::Or(members) = conjunct {
-                let alternatives = members.iter().flat_map(|member| member.key_ranges(shard_key)).collect();
+                let alternatives = members.iter().flat_map(|it| it.key_ranges_among(shard_key, is_undivided)).collect();
                 ranges = intersection(&ranges, &union(alternatives));
             }
         }
@@ -26,16 +38,18 @@ impl Filter {
     pub fn pinned_key(&self, shard_key: &ShardKey) -> Option<Key> {
         let mut key = Key::MIN;
         for field in shard_key.fields() {
-            field.push(self.equality(field.path.as_str()).filter(|value| value.kind != Kind::Array)?, &mut key);
+            let is_single = |value: &Value| match field.form {
+                // Anything but a pair could match one member of a location.
+                KeyForm::Geohash(_) => location::pair(*value).is_some(),
+                KeyForm::Value | KeyForm::Hash => value.kind != Kind::Array,
+            };
+            field.push(self.equality(field.path.as_str()).filter(is_single)?, &mut key);
         }
         Some(key)
     }
 
     /// Extends prefixes for as long as each field is held to listed values. The next field's bounds end the ranges.
     fn ranges_by_field(&self, shard_key: &ShardKey) -> Vec<KeyRange> {
-        if let Some(key) = self.pinned_key(shard_key) {
-            return vec![KeyRange::prefix(key)];
-        }
         let mut prefixes = vec![Key::MIN];
         for field in shard_key.fields() {
             let tests = || {
@@ -66,7 +80,7 @@ impl Filter {
 }
 
 impl Test {
-    fn listed(&self) -> Option<Vec<Value<'_>>> {
+    pub(super) fn listed(&self) -> Option<Vec<Value<'_>>> {
         match self {
             Test::Compare(Comparison::Eq, operand) => Some(vec![operand.as_value()]),
             Test::In(set) => Some(set.iter().collect()),
@@ -97,7 +111,7 @@ fn extended(prefix: &Key, field: &KeyField, value: Value) -> Key {
     key
 }
 
-fn union(mut ranges: Vec<KeyRange>) -> Vec<KeyRange> {
+pub(crate) fn union(mut ranges: Vec<KeyRange>) -> Vec<KeyRange> {
     ranges.sort_unstable_by(|left, right| left.start.cmp(&right.start));
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -109,7 +123,7 @@ fn union(mut ranges: Vec<KeyRange>) -> Vec<KeyRange> {
     ranges
 }
 
-fn intersection(mut left: &[KeyRange], mut right: &[KeyRange]) -> Vec<KeyRange> {
+pub(crate) fn intersection(mut left: &[KeyRange], mut right: &[KeyRange]) -> Vec<KeyRange> {
     let mut common = Vec::new();
     while let (Some(first), Some(second)) = (left.first(), right.first()) {
         common.extend(first.intersection(second));

@@ -9,6 +9,7 @@ mod limits;
 mod notation;
 mod overload;
 mod properties;
+mod targeting;
 
 use stipple_document::{Doc, DocBuf, Result, Value, ValueBuf, Writer};
 use stipple_query::{Expr, Filter, Sort, Update};

@@ -1,13 +1,17 @@
-//! `explain` for reads. It names the shards that the query would visit, and runs nothing.
+//! `explain` for reads. It names the shards that the query would visit. It runs nothing but the first round of a
+//! nearest search, which decides them.
+
+use std::sync::Arc;
 
 use stipple_document::{Error, Result, Writer, bail};
 
 use super::{Command, command, lookup};
+use crate::cluster::Collection;
 use crate::hint;
 use crate::namespace::Namespace;
-use crate::read::Read;
+use crate::read::{Read, Route};
 use crate::request::Request;
-use crate::routing::targets;
+use crate::routing::Aim;
 use crate::wire::Message;
 
 pub static EXPLAIN: Command = command!("explain", Plain, explain, ["verbosity"]);
@@ -35,18 +39,21 @@ async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 }
 
 pub async fn describe(request: &Request<'_>, namespace: &Namespace, read: &Read, reply: &mut Writer) -> Result<()> {
-    let collection = request.router.cluster.fresh(namespace).await?;
-    reply.open_doc("queryPlanner").put("namespace", namespace.as_str()).open_doc("winningPlan");
-    match collection {
-        None => reply.put("stage", "EOF").open_array("shards"),
-        Some(collection) => {
-            let shards = targets(&collection.routes, read.query.filter());
-            reply.put("stage", if shards.len() == 1 { "SINGLE_SHARD" } else { "SHARD_MERGE" }).open_array("shards");
-            shards.iter().fold(&mut *reply, |reply, &shard| {
-                reply.push_doc().put("shardName", &*collection.shard(shard).name).close()
-            })
-        }
+    let router = request.router;
+    router.cluster.fresh(namespace).await?;
+    let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+        let Route { asked, rest } = read.route(router, &collection, has_fresh_routes).await?;
+        let shards = asked.iter().map(|(shard, _)| *shard).chain(rest);
+        Ok(shards.map(|shard| collection.shard(shard).name.clone()).collect::<Vec<_>>())
     };
-    reply.close().close().close();
+    let names = Aim::new(router, namespace, false).await?.persist(attempt).await?.unwrap_or_default();
+    let stage = match names.len() {
+        0 => "EOF",
+        1 => "SINGLE_SHARD",
+        _ => "SHARD_MERGE",
+    };
+    reply.open_doc("queryPlanner").put("namespace", namespace.as_str()).open_doc("winningPlan");
+    reply.put("stage", stage).open_array("shards");
+    names.iter().fold(reply, |reply, name| reply.push_doc().put("shardName", &**name).close()).close().close().close();
     Ok(())
 }

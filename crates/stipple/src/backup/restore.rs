@@ -13,9 +13,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use serde::{Deserialize, Serialize};
 use stipple_client::backup::PinnedSegment;
-use stipple_client::{Client, Collection, mongodb};
-use stipple_document::Docs;
-use stipple_store::Part;
+use stipple_client::{Client, Collection, Expected, mongodb};
+use stipple_document::{Docs, IndexSpec, Path};
+use stipple_store::{Layout, Part};
 use tokio::task::block_in_place;
 
 use super::archive::{Archive, Saved};
@@ -25,6 +25,8 @@ use crate::load::progress_bar;
 const BATCH_BYTES_MAX: usize = 8 << 20;
 const BATCH_DOCUMENTS_MAX: usize = 100_000;
 const BATCHES_IN_FLIGHT_MAX: usize = 4;
+/// So many of a segment's blocks show where its documents lie.
+const SAMPLED_BLOCKS_MAX: usize = 64;
 
 #[derive(Debug, clap::Args)]
 pub struct RestoreArgs {
@@ -182,6 +184,7 @@ impl Restorer {
                 collection.driver().drop().await?;
             }
             collection.define(&saved.definition).await?;
+            collection.presplit(&block_in_place(|| self.areas(saved))?).await?;
             progress.uuid = Some(uuid(&collection).await?.context("it was dropped meanwhile")?);
             self.note(&progress).await?;
         }
@@ -198,6 +201,23 @@ impl Restorer {
             self.note(&progress).await?;
         }
         Ok(())
+    }
+
+    /// Where the documents lie, if the shard key is spatial.
+    fn areas(&self, saved: &Saved) -> Result<Vec<Expected>> {
+        let mut fields = saved.definition.shard_key.iter().flatten();
+        let Some((field, _)) = fields.find(|(_, kind)| kind.as_str() == Some("2d")) else { return Ok(Vec::new()) };
+        let (layout, mut areas) = (Layout::new(None, vec![IndexSpec::geo_on(&Path::new(field.as_str()))?]), Vec::new());
+        for segment in &saved.segments {
+            let part = open(&self.archive, segment)?;
+            let (Some(index), blocks) = (part.segment().spatial(&layout), part.segment().blocks()) else { continue };
+            let sampled = (0..blocks).step_by(blocks.div_ceil(SAMPLED_BLOCKS_MAX).max(1));
+            let documents = segment.documents / sampled.len().max(1) as u64;
+            let boxes = sampled.filter_map(|block| index.block_box(block));
+            areas
+                .extend(boxes.map(|rect| Expected { corners: [rect.min, rect.max].map(|it| [it.x, it.y]), documents }));
+        }
+        Ok(areas)
     }
 
     async fn insert(&self, collection: &Collection, part: &Part) -> Result<()> {

@@ -6,9 +6,26 @@ use stipple_store::{Piece, Segment, SurveyPlan, Table};
 
 use crate::samples::{documents_of, layout, live_documents, scan, segment, sorted};
 
+/// A scan in which a stretch of documents share one location, and another have it in other forms or lack it.
+fn samples(count: usize) -> Vec<DocBuf> {
+    let mut documents = scan(count);
+    for (number, document) in documents.iter_mut().enumerate() {
+        let mut fields = bson::Document::from_reader(document.as_bytes()).unwrap();
+        match (number / 1000, number % 4) {
+            (5..8, _) => fields.insert("Loc", bson::bson!([2.3002, 48.3001])),
+            (16, 0) => fields.remove("Loc"),
+            (16, 1) => fields.insert("Loc", bson::Bson::Null),
+            (16, 2) => fields.insert("Loc", bson::doc! {"x": 2, "y": number as f64 / 300.0, "name": "far"}),
+            _ => continue,
+        };
+        *document = DocBuf::trusted(fields.to_vec().unwrap());
+    }
+    documents
+}
+
 /// Segments, deletions and a memtable, with the live documents in key order.
 fn table(shard_key: RawDocumentBuf) -> (Table, Vec<(Key, DocBuf)>) {
-    let (layout, documents) = (layout(Some(shard_key), &[rawdoc! {"Loc": "2d"}]), scan(20_000));
+    let (layout, documents) = (layout(Some(shard_key), &[rawdoc! {"Loc": "2d"}]), samples(20_000));
     let mut table = Table::new(layout.clone());
     documents[..19_500].chunks(15_000).for_each(|batch| table.add_segment(segment(batch, &layout)));
     documents[19_500..].iter().for_each(|document| table.insert(document.as_doc()));
@@ -39,7 +56,8 @@ fn an_extraction_goes_on_in_the_middle_of_a_block_and_of_the_memtable() {
 #[test]
 fn ranges_are_extracted_and_deleted() {
     let compound = rawdoc! {"R": 1, "absent": 1, "Z": "hashed"};
-    for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}, rawdoc! {"Z": 1}, compound] {
+    for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}, rawdoc! {"Z": 1}, rawdoc! {"Loc": "2d"}, compound]
+    {
         let (mut table, keyed) = table(shard_key);
         let ranges = [(9000, 12_000), (100, 3000), (10_000, 11_000), (17_000, 17_999), (50, 50)]
             .map(|(start, end): (usize, usize)| KeyRange { start: keyed[start].0.clone(), end: keyed[end].0.clone() });
@@ -77,7 +95,7 @@ fn survey(table: &Table, starts: &[Key], chunk_bytes: u64, pieces_max: usize) ->
 
 #[test]
 fn a_survey_splits_large_chunks_into_pieces_that_stay_whole() {
-    for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}] {
+    for shard_key in [rawdoc! {"_id": "hashed"}, rawdoc! {"_id": 1}, rawdoc! {"Loc": "2d"}] {
         let (table, keyed) = table(shard_key);
         let document_bytes = keyed[0].1.as_bytes().len() as u64;
         for (chunk_bytes, pieces_max) in [(300_000, 100), (300_000, 3), (1024, 500)] {
