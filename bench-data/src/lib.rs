@@ -6,12 +6,14 @@
 
 mod landscape;
 mod places;
+mod specimen;
 mod terrestrial;
 
 use std::path::Path;
 
 use landscape::Landscape;
 pub use places::places;
+pub use specimen::{Record, Specimen};
 pub use terrestrial::terrestrial_scan;
 
 /// The scan lies in WGS 84 / UTM zone 32N, in metres.
