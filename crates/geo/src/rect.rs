@@ -53,6 +53,21 @@ impl Rect {
         }
     }
 
+    /// Nothing if they do not meet.
+    #[inline]
+    pub fn intersection(&self, other: &Rect) -> Option<Rect> {
+        let min = Point { x: self.min.x.max(other.min.x), y: self.min.y.max(other.min.y) };
+        let max = Point { x: self.max.x.min(other.max.x), y: self.max.y.min(other.max.y) };
+        (min.x <= max.x && min.y <= max.y).then_some(Rect { min, max })
+    }
+
+    /// With a margin on every side.
+    #[inline]
+    pub fn grown(self, margin: f64) -> Rect {
+        let moved = |point: Point, by: f64| Point { x: point.x + by, y: point.y + by };
+        Rect { min: moved(self.min, -margin), max: moved(self.max, margin) }
+    }
+
     #[inline]
     pub fn contains(&self, point: Point) -> bool {
         (self.min.x <= point.x) & (point.x <= self.max.x) & (self.min.y <= point.y) & (point.y <= self.max.y)

@@ -1,5 +1,6 @@
 //! The shapes that `$geoWithin` takes. Each includes its boundary.
 
+use crate::edge::Edge;
 use crate::{Metric, Origin, Point, Rect};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,40 +45,14 @@ impl Region {
             }
             Region::Circle { center, radius } if center.farthest(rect) <= *radius => Overlap::Inside,
             Region::Circle { .. } => Overlap::Partial,
-            Region::Polygon(vertices) if edges(vertices).any(|edge| touches(edge, rect)) => Overlap::Partial,
+            Region::Polygon(vertices) if Edge::ring(vertices).any(|edge| edge.touches(rect)) => Overlap::Partial,
             Region::Polygon(vertices) if polygon_contains(vertices, rect.min) => Overlap::Inside,
             Region::Polygon(_) => Overlap::Outside,
         }
     }
 }
 
-fn edges(vertices: &[Point]) -> impl Iterator<Item = [Point; 2]> {
-    vertices.iter().zip(vertices.iter().cycle().skip(1)).map(|(&from, &to)| [from, to])
-}
-
-/// Positive when the point is left of the edge. It rounds monotonically in each of the point's coordinates, so a box's
-/// corners bound it over the whole box.
-fn side([from, to]: [Point; 2], point: Point) -> f64 {
-    (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x)
-}
-
 fn polygon_contains(vertices: &[Point], point: Point) -> bool {
-    let mut inside = false;
-    for edge @ [from, to] in edges(vertices) {
-        let side = side(edge, point);
-        if side == 0.0 && Rect::around(edge).contains(point) {
-            return true;
-        }
-        if (from.y > point.y) != (to.y > point.y) {
-            inside ^= point.x < from.x.min(to.x) || (point.x <= from.x.max(to.x) && (side > 0.0) == (to.y > from.y));
-        }
-    }
-    inside
-}
-
-fn touches(edge: [Point; 2], rect: &Rect) -> bool {
-    Rect::around(edge).intersects(rect) && {
-        let sides = rect.corners().map(|corner| side(edge, corner));
-        !sides.iter().all(|&side| side > 0.0) && !sides.iter().all(|&side| side < 0.0)
-    }
+    let is_odd = |is_odd, edge: Edge| (!edge.holds(point)).then(|| is_odd ^ edge.is_crossed_from(point));
+    Edge::ring(vertices).try_fold(false, is_odd).unwrap_or(true)
 }

@@ -4,12 +4,14 @@
 //! with it. A [`Query`] runs in two halves, a [`ShardCursor`] on each shard and one [`Merger`] on the router. Nothing
 //! here knows of the network.
 
+mod coordinates;
 pub mod expr;
 mod field_path;
 pub mod filter;
 pub mod group;
 mod near;
 mod pace;
+mod pack;
 mod path_tree;
 mod pipeline;
 mod projection;
@@ -23,10 +25,11 @@ mod warm;
 
 pub use expr::Expr;
 pub use filter::Filter;
+pub use filter::ranges::IsUndivided;
 pub use group::{GroupSpec, Groups};
 pub use near::Near;
 pub use pace::{Pace, long, poll, refused};
-pub use pipeline::{Batch, Merger, Progress, Query, ShardCursor, allows_disk};
+pub use pipeline::{Batch, Merger, Nearby, Progress, Query, Reach, ShardCursor, allows_disk};
 pub use projection::Projection;
 pub use sort::Sort;
 pub use spill::Spool;

@@ -95,6 +95,27 @@ pub(super) fn unary<'a>(call: Call<'a>, apply: impl Fn(Number) -> Result<Number>
     }
 }
 
+/// Every integer of smaller magnitude is a double, and no larger one rounds to less.
+pub(crate) const EXACT_MAX: f64 = ((1u64 << 53) - 1) as f64;
+
+/// Missing unless it is a finite number. A decimal becomes a double.
+pub(super) fn finite(call: Call<'_>) -> Result<Computed<'_>> {
+    let argument = call.argument(0)?;
+    Ok(match argument.or_null().to_f64().filter(|number| number.is_finite()) {
+        Some(number) if argument.or_null().kind == Kind::Decimal => Computed::owned(number),
+        Some(_) => argument,
+        None => Computed::Missing,
+    })
+}
+
+/// Rounds down to a long.
+pub(super) fn cell_number(cells: Number) -> Result<Number> {
+    match cells.to_f64().floor() {
+        whole if whole.abs() <= EXACT_MAX => Ok(Number::Int64(whole as i64)),
+        whole => bail!(Overflow, "'cell' of $grid is too small: a point lies {whole:e} cells from the origin"),
+    }
+}
+
 const TYPE_MISMATCH: i32 = Code::TypeMismatch.0;
 
 pub(super) fn add(call: Call<'_>) -> Result<Computed<'_>> {

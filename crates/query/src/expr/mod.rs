@@ -109,6 +109,9 @@ operators! {
     ArrayElemAt "$arrayElemAt" 2..=2 => sequence::element_at,
     Size "$size" 1..=1 => sequence::size,
     Concat "$concat" 0..=MANY => sequence::concatenate,
+    // With no `$` in their names, these have no syntax. The survey stages are made of them.
+    Finite "finite" 1..=1 => arithmetic::finite,
+    CellNumber "cellNumber" 1..=1 => |call| arithmetic::unary(call, arithmetic::cell_number),
 }
 
 impl Expr {

@@ -1,12 +1,17 @@
 //! Filters: their syntax tree, and what it means for one document.
 
+pub(crate) mod areas;
+mod inside;
 mod parse;
-mod ranges;
+pub(crate) mod ranges;
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use stipple_document::{Doc, Kind, Number, Path, Result, Tails, Value, ValueBuf, location, order};
 use stipple_geo::Region;
+
+pub use inside::Inside;
 
 use crate::{Expr, ValueSet, field_path};
 
@@ -20,6 +25,7 @@ pub enum Filter {
     /// True if any value that the path reaches passes the test.
     Field(Path, Test),
     Expr(Expr),
+    Inside(Arc<Inside>),
 }
 
 #[derive(Clone, Debug)]
@@ -100,6 +106,7 @@ impl Filter {
         self.decide(&|leaf| match leaf {
             Filter::Field(path, test) => Ok(test.matches(path, doc)),
             Filter::Expr(expr) => Ok(expr.evaluate(doc)?.is_truthy()),
+            Filter::Inside(inside) => Ok(inside.matches(doc)),
             _ => unreachable!("logical nodes are not leaves"),
         })
     }

@@ -3,7 +3,7 @@
 use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail, location};
 use stipple_geo::{Metric, Origin, Point, Rect, Region};
 
-use super::{Comparison, Filter, Test, truncated};
+use super::{Comparison, Filter, Inside, Test, truncated};
 use crate::{Expr, Near, ValueSet};
 
 type ParseOperator = fn(&str, Value) -> Result<Filter>;
@@ -103,6 +103,7 @@ fn logical(name: &str, value: Value, place: &mut Place) -> Result<Filter> {
         }
         ("$expr", Place::Element) => bail!(BadValue, "$expr cannot be used inside $elemMatch"),
         ("$expr", _) => Ok(Filter::Expr(Expr::parse(value)?)),
+        ("$inside", _) => Ok(Filter::Inside(Inside::parse(value)?.into())),
         ("$comment", _) => Ok(Filter::ALL),
         _ => Err(unknown(name)),
     }
@@ -124,6 +125,8 @@ fn unknown(name: &str) -> Error {
         Error::unsupported(format_args!("query operator {name}"))
     } else if Near::is_operator(name.as_bytes()) {
         misplaced_near()
+    } else if name == "$inside" {
+        Error::new(Code::BadValue, "$inside is not an operator on one field: put it at the top of the filter")
     } else {
         Error::new(Code::BadValue, format!("unknown operator: {name}"))
     }

@@ -6,7 +6,7 @@ use stipple_document::{Code, Doc, Kind, Result, Value, bail};
 
 use super::geo_near::Search;
 use super::stage::{Stage, amount};
-use super::{Plan, Query};
+use super::{Nearby, Plan, Query};
 use crate::{Filter, Projection, Sort, field_path};
 
 const STAGES_MAX: usize = 1000;
@@ -128,13 +128,24 @@ fn aggregate(command: Doc) -> Result<Plan> {
         Some(None) => bail!(TypeMismatch, "'pipeline' must be an array"),
         None => bail!(40414, "aggregate needs a 'pipeline'"),
     };
-    let (mut filter, mut search, mut stages) = (Filter::ALL, None, Vec::new());
+    let (mut filter, mut search, mut nearby, mut stages) = (Filter::ALL, None, None, Vec::new());
     for (position, stage) in pipeline.values().enumerate() {
         let Some(stage) = stage.as_doc() else { bail!(TypeMismatch, "each stage of a pipeline must be a document") };
         let mut fields = stage.fields();
         match (fields.next(), fields.next()) {
             _ if position == STAGES_MAX => bail!(7749501, "a pipeline can have at most {STAGES_MAX} stages"),
-            (Some(("$geoNear", _)), None) if position > 0 => bail!(40603, "$geoNear must be the first stage"),
+            (Some((name @ ("$geoNear" | "$nearest"), _)), None) if position > 0 => {
+                bail!(40603, "{name} must be the first stage")
+            }
+            (Some(("$thin", _)), None)
+                if stages.iter().take_while(|stage| matches!(stage, Stage::Match(_))).count() < position =>
+            {
+                bail!(40603, "only $match can come before $thin")
+            }
+            (Some(("$nearest", given)), None) => {
+                let (query, around) = Nearby::parse(given)?;
+                (filter, nearby) = (query, Some(around));
+            }
             (Some(("$geoNear", given)), None) => {
                 let (query, near) = Search::parse_stage(given)?;
                 (filter, search) = (query, Some(near));
@@ -144,5 +155,5 @@ fn aggregate(command: Doc) -> Result<Plan> {
         }
     }
     let [disk] = options(command, ["allowDiskUse"]);
-    Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages) })
+    Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::with_nearby(filter, search, nearby, stages) })
 }

@@ -47,6 +47,11 @@ enum Source {
     /// The table says where its documents keep their locations.
     Nearest(scan::Nearest, Arc<Table>),
     Sorted(scan::Sorted),
+    /// Each with the place of a projection, like the matches.
+    Around(Box<scan::Around>, Option<usize>),
+    Thinned(scan::Thinned, Option<usize>),
+    /// It does the work of every stage: `$columns`, and any projection before it.
+    Columns(Box<scan::ColumnBatches>),
     /// A kernel has done the reading.
     Finished,
 }
@@ -60,6 +65,13 @@ impl Query {
         let (sought, skipped) = (wanted(&plan.stages).unwrap_or(usize::MAX), run.drop_window());
         let mut remaining = sought.saturating_sub(skipped);
         let source = match (&plan.search, &plan.stages[..]) {
+            _ if let Some(nearby) = &plan.nearby => {
+                let around = scan::Around::new(table, nearby.clone(), plan.filter.clone(), skipped, sought);
+                Source::Around(Box::new(around), selecting(&run))
+            }
+            (None, [Stage::Thin, ..]) => {
+                Source::Thinned(scan::Thinned::new(table, plan.filter.clone(), skipped, sought), selecting(&run))
+            }
             (Some(search), _) => {
                 search.check_index(table.layout().geo())?;
                 let (near, filter) = (search.near.clone(), plan.filter.clone());
@@ -79,6 +91,10 @@ impl Query {
                 }
                 Source::Finished
             }
+            (None, [before @ .., Stage::Columns]) if before.is_empty() || dropping(before).is_some() => {
+                plan.stages.iter().for_each(|_| run.drop_first());
+                Source::Columns(Box::new(scan::ColumnBatches::new(table, plan.filter.clone())))
+            }
             (None, [Stage::Sort(_), rest @ ..]) => {
                 run.drop_first();
                 let (sought, skipped) = (wanted(rest).unwrap_or(usize::MAX), run.drop_window());
@@ -86,15 +102,12 @@ impl Query {
                 Source::Sorted(scan::Sorted::new(table, plan.filter.clone(), skipped, sought, budget("$sort")))
             }
             _ => {
-                let projected = run.first().and_then(|first| match &plan.stages[first] {
-                    Stage::Project(projection) if projection.only_selects() => Some((first, projection)),
-                    _ => None,
-                });
-                if projected.is_some_and(|(_, projection)| projection.only_drops_fields()) {
+                let projected = selecting(&run);
+                if projected.is_some_and(|stage| dropping(&plan.stages[stage..=stage]).is_some()) {
                     run.drop_first();
                 }
                 let matches = scan::Matches::new(table, plan.filter.clone(), skipped, sought);
-                Source::Matches(matches, projected.map(|(stage, _)| stage))
+                Source::Matches(matches, projected)
             }
         };
         let read = Batch { done: matches!(source, Source::Finished), ..Batch::default() };
@@ -117,7 +130,10 @@ impl ShardCursor {
         let source_bytes = match &self.source {
             Source::Matches(matches, _) => matches.held_bytes(),
             Source::Sorted(sorted) => sorted.held_bytes(),
+            Source::Columns(batches) => batches.held_bytes(),
             Source::Nearest(nearest, _) => nearest.held_bytes(),
+            Source::Around(around, _) => around.held_bytes(),
+            Source::Thinned(thinned, _) => thinned.held_bytes(),
             Source::Finished => 0,
         };
         source_bytes + self.read.bytes.capacity() + self.run.held_bytes()
@@ -128,7 +144,8 @@ impl ShardCursor {
         let mut batch = Batch::default();
         let (room, count) = (Room { documents_max, bytes_max: bytes_max.max(1) }, documents_max.min(self.remaining));
         batch.bytes.reserve(count.min(16) * DOCUMENT_BYTES_GUESS);
-        let is_scattered = matches!(self.source, Source::Nearest(..) | Source::Sorted(..));
+        let is_scattered =
+            matches!(self.source, Source::Nearest(..) | Source::Sorted(..) | Source::Around(..) | Source::Thinned(..));
         // Without a limit there may be few.
         let is_long = is_scattered && count > SCATTERED_DOCUMENTS_MAX && self.remaining < usize::MAX / 2;
         // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
@@ -170,16 +187,21 @@ impl ShardCursor {
                 let (target, room) = if direct { (batch, room) } else { (self.read.cleared(), READ_ROOM) };
                 let before = target.count;
                 let documents_max = room.documents_max.min(before.saturating_add(self.remaining));
-                let keeps = projected.map(|stage| match &self.run.plan.stages[stage] {
-                    Stage::Project(projection) => |name: &[u8]| projection.keeps(name),
-                    _ => unreachable!("the stage is a projection"),
-                });
+                let keeps = projected.map(|stage| kept_by(&self.run.plan.stages[stage]));
                 let keeps = keeps.as_ref().map(|keeps| keeps as Keeps);
                 let done = matches.fill(target, documents_max, room.bytes_max, keeps, &self.workers)?;
                 self.remaining -= target.count - before;
                 (self.read.done, self.consumed_bytes) = (done, 0);
             }
-            (None, Source::Nearest(..) | Source::Sorted(..)) => self.advance_by_one(batch, room)?,
+            (None, Source::Nearest(..) | Source::Sorted(..) | Source::Around(..) | Source::Thinned(..)) => {
+                self.advance_by_one(batch, room)?
+            }
+            (None, Source::Columns(batches)) => {
+                let projection = dropping(&self.run.plan.stages[..1]);
+                let keeps = projection.map(|projection| |name: &[u8]| projection.keeps(name));
+                let keeps = keeps.as_ref().map(|keeps| keeps as Keeps);
+                (self.read.done, self.consumed_bytes) = (batches.fill(self.read.cleared(), keeps, &self.workers)?, 0);
+            }
             (None, Source::Finished) => {}
         }
         if (self.read.done || self.remaining == 0) && self.consumed_bytes == self.read.bytes.len() {
@@ -202,6 +224,29 @@ impl ShardCursor {
                 search.report(&neighbour, table, &mut target.bytes);
                 key
             }),
+            (Source::Around(around, projected), _) => {
+                let nearby = self.run.plan.nearby.as_ref().expect("the plan has a $nearest");
+                // The key needs `_id`.
+                let kept = projected.map(|stage| kept_by(&self.run.plan.stages[stage]));
+                let keeps = kept.map(|kept| move |name: &[u8]| kept(name) || sends_keys && name == b"_id");
+                around.next(keeps.as_ref().map(|keeps| keeps as Keeps), &self.workers)?.map(|(found, doc)| {
+                    let key =
+                        if sends_keys { nearby.key(found.point, nearness(found.distance, doc)) } else { Key::MIN };
+                    push_key(target, &key);
+                    nearby.report(found.point, found.distance, doc, &mut target.bytes);
+                    key
+                })
+            }
+            (Source::Thinned(thinned, projected), _) => {
+                let keeps = projected.map(|stage| kept_by(&self.run.plan.stages[stage]));
+                thinned.next(keeps.as_ref().map(|keeps| keeps as Keeps), &self.workers)?.map(|(rank, doc)| {
+                    // Ranks are never negative, so their bits sort as they do.
+                    let key = Key::from_bytes(&rank.to_bits().to_be_bytes());
+                    push_key(target, &key);
+                    target.bytes.extend_from_slice(doc.as_bytes());
+                    key
+                })
+            }
             (Source::Sorted(sorted), _) => {
                 let Stage::Sort(sort) = &self.run.plan.stages[0] else { unreachable!("the first stage is a sort") };
                 sorted.next(sort, room.documents_max)?.map(|(key, doc)| {
@@ -226,6 +271,24 @@ impl ShardCursor {
         }
         Ok(())
     }
+}
+
+/// The projection, if these stages are just one that only drops top-level fields.
+fn dropping(stages: &[Stage]) -> Option<&crate::Projection> {
+    match stages {
+        [Stage::Project(projection)] if projection.only_drops_fields() => Some(projection),
+        _ => None,
+    }
+}
+
+/// The place of the run's first stage, if that is a projection which reads only the fields that it keeps.
+fn selecting(run: &Run) -> Option<usize> {
+    run.first().filter(|&first| matches!(&run.plan.stages[first], Stage::Project(own) if own.only_selects()))
+}
+
+fn kept_by(stage: &Stage) -> impl Fn(&[u8]) -> bool {
+    let Stage::Project(projection) = stage else { unreachable!("the stage is a projection") };
+    |name| projection.keeps(name)
 }
 
 /// The order of a nearest search, as a key for the merge.

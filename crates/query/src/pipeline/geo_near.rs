@@ -138,7 +138,7 @@ fn stored_location<'a>(neighbour: &Neighbour<'a>, table: &Table) -> Value<'a> {
 }
 
 /// Writes the fields of `doc` with one of them set. A new name goes last, so that case is a copy and an append.
-fn set(doc: Doc, dotted: &str, value: &impl Put, out: &mut Writer) {
+pub(super) fn set(doc: Doc, dotted: &str, value: &impl Put, out: &mut Writer) {
     let (name, rest) = field_path::split(dotted);
     let (mut elements, mut before, mut current) = (doc.iter(), 0, None);
     while let Some((found, value)) = elements.next() {

@@ -115,7 +115,8 @@ impl Merger {
                     input.find_head(false);
                 }
                 Some((_, input)) => {
-                    self.run.push(&[], Doc::trusted(&input.bytes[input.head.clone()]), &mut emit)?;
+                    let key = if self.ordered { input.key() } else { &[] };
+                    self.run.push(key, Doc::trusted(&input.bytes[input.head.clone()]), &mut emit)?;
                     input.bytes.advance(input.head.end);
                     input.find_head(self.ordered);
                 }

@@ -8,8 +8,11 @@ mod commands;
 mod cursor;
 mod geo_near;
 mod merger;
+mod nearby;
+mod reach;
 mod run;
 mod stage;
+mod survey;
 
 use std::sync::Arc;
 
@@ -18,6 +21,8 @@ use stipple_document::{Doc, Kind, Value, Writer};
 pub use commands::allows_disk;
 pub use cursor::ShardCursor;
 pub use merger::{Merger, Progress};
+pub use reach::Reach;
+pub use nearby::Nearby;
 
 use crate::Filter;
 use geo_near::Search;
@@ -34,6 +39,8 @@ pub struct Query(Arc<Plan>);
 struct Plan {
     filter: Arc<Filter>,
     search: Option<Search>,
+    /// A `$nearest`. There is then no other search.
+    nearby: Option<Arc<Nearby>>,
     stages: Vec<Stage>,
     /// The stages before this are the shards' to run, but for the part of a skip, limit or group that needs them all.
     split: usize,
@@ -48,6 +55,10 @@ impl Query {
         &self.0.filter
     }
 
+    pub fn nearby(&self) -> Option<&Nearby> {
+        self.0.nearby.as_deref()
+    }
+
     /// Whether a missing collection is an error, as it is for `geoNear`, instead of an empty one.
     pub fn needs_collection(&self) -> bool {
         self.0.search.as_ref().is_some_and(Search::is_geo_near)
@@ -55,8 +66,18 @@ impl Query {
 }
 
 impl Plan {
-    fn new(mut filter: Filter, search: Option<Search>, given: impl IntoIterator<Item = Stage>) -> Plan {
-        let mut stages = Vec::new();
+    fn new(filter: Filter, search: Option<Search>, given: impl IntoIterator<Item = Stage>) -> Plan {
+        Plan::with_nearby(filter, search, None, given)
+    }
+
+    fn with_nearby(
+        mut filter: Filter,
+        search: Option<Search>,
+        nearby: Option<Nearby>,
+        given: impl IntoIterator<Item = Stage>,
+    ) -> Plan {
+        let is_search = search.is_some() || nearby.is_some();
+        let mut stages = Vec::from_iter(nearby.as_ref().and_then(Nearby::limit));
         for mut stage in given {
             while let Stage::Group(spec) = &mut stage
                 && let Some(fused) = stages.last().and_then(|last: &Stage| last.fused_with(spec))
@@ -66,14 +87,14 @@ impl Plan {
             }
             match stage {
                 // A search adds fields that a later match may read. A sort changes no document.
-                Stage::Match(more) if search.is_none() && matches!(stages[..], [] | [Stage::Sort(_)]) => {
+                Stage::Match(more) if !is_search && matches!(stages[..], [] | [Stage::Sort(_)]) => {
                     filter = filter.and(more)
                 }
                 _ => stages.push(stage),
             }
         }
-        let (split, ordered) = split(&stages, search.is_some());
-        Plan { filter: Arc::new(filter), search, stages, split, ordered, allows_disk: true }
+        let (split, ordered) = split(&stages, is_search);
+        Plan { filter: Arc::new(filter), search, nearby: nearby.map(Arc::new), stages, split, ordered, allows_disk: true }
     }
 }
 
@@ -82,13 +103,15 @@ fn split(stages: &[Stage], mut ordered: bool) -> (usize, bool) {
     let mut counted = false;
     for (at, stage) in stages.iter().enumerate() {
         match (stage, stage.group_spec()) {
-            (Stage::Skip(_) | Stage::Limit(_), _) => counted = true,
+            (Stage::Skip(_) | Stage::Limit(_) | Stage::LimitEach(_), _) => counted = true,
             // It gives one document for each, so it makes no difference to a skip or a limit.
             (Stage::Project(_), _) => {}
             _ if counted => return (at, ordered),
+            // A batch has no one place in the order of a merge.
+            (Stage::Columns, _) if ordered => return (at, ordered),
             (_, Some(spec)) if ordered && spec.depends_on_order() => return (at, ordered),
             (_, Some(_)) => return (at + 1, false),
-            (stage, None) => ordered |= matches!(stage, Stage::Sort(_)),
+            (stage, None) => ordered |= matches!(stage, Stage::Sort(_) | Stage::Thin),
         }
     }
     (stages.len(), ordered)

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use stipple_document::{Doc, DocBuf, Key, Result, Writer};
 use stipple_host::Host;
 
-use super::Plan;
 use super::stage::{Stage, wanted};
+use super::{Nearby, Plan};
 use crate::Pace;
+use crate::pack::Packer;
 use crate::spill::{Budget, Grouper, Sorter};
 
 /// Which part of a plan runs.
@@ -43,8 +44,11 @@ struct Step {
 enum State {
     Stateless,
     Remaining(usize),
+    /// The latest point of a `$nearest`, and how many of its neighbours have come.
+    Counting(u32, usize),
     Sorting(Box<Sorter>),
     Grouping(Box<Grouping>),
+    Packing(Box<Packer>),
 }
 
 struct Grouping {
@@ -70,6 +74,8 @@ impl Run {
                     continue;
                 }
                 (Stage::Limit(count), _) => State::Remaining(count.saturating_add(skipped)),
+                (Stage::LimitEach(_), _) if side == Side::Merge => State::Counting(0, 0),
+                (Stage::LimitEach(_) | Stage::Thin, _) => continue,
                 (Stage::Skip(count), _) => State::Remaining(*count),
                 (_, Some(spec)) => State::Grouping(Box::new(Grouping {
                     groups: Grouper::new(spec, &budget("$group")),
@@ -77,6 +83,10 @@ impl Run {
                     gives_partials: side == Side::Partial,
                 })),
                 _ if shards_ran_it => continue,
+                (Stage::Columns, _) => {
+                    let is_sorted = plan.ordered || plan.stages.iter().any(|stage| matches!(stage, Stage::Sort(_)));
+                    State::Packing(Box::new(Packer::new(is_sorted)))
+                }
                 (Stage::Sort(_), _) => {
                     State::Sorting(Box::new(Sorter::new(&budget("$sort"), wanted(&plan.stages[at + 1..]))))
                 }
@@ -131,6 +141,7 @@ impl Run {
         let held_bytes = |step: &Step| match &step.state {
             State::Sorting(sorter) => sorter.held_bytes(),
             State::Grouping(grouping) => grouping.groups.held_bytes(),
+            State::Packing(packer) => packer.held_bytes(),
             _ => 0,
         };
         self.steps.iter().map(held_bytes).sum()
@@ -164,7 +175,7 @@ impl Run {
 
     fn next_blocking(&self) -> Option<usize> {
         (self.live_from..self.steps.len())
-            .find(|&at| matches!(self.steps[at].state, State::Sorting(_) | State::Grouping(_)))
+            .find(|&at| matches!(self.steps[at].state, State::Sorting(_) | State::Grouping(_) | State::Packing(_)))
     }
 
     #[inline]
@@ -183,12 +194,23 @@ impl Run {
                     *count -= 1;
                     return Ok(());
                 }
+                (Stage::LimitEach(count_max), State::Counting(point, count)) => {
+                    let own = Nearby::point_of(key);
+                    (*point, *count) = (own, if own == *point { *count + 1 } else { 1 });
+                    if *count > *count_max {
+                        return Ok(());
+                    }
+                }
                 (Stage::Limit(_), State::Remaining(count)) => {
                     *count -= 1;
                     if *count == 0 {
                         (self.input_ended, self.live_from) = (true, at + 1);
                     }
                 }
+                (_, State::Packing(packer)) => match packer.push(doc)? {
+                    Some(batch) => projected = Some(batch),
+                    None => return Ok(()),
+                },
                 (Stage::Sort(sort), State::Sorting(sorter)) => return sorter.add(sort.key(doc)?, doc),
                 (_, State::Grouping(grouping)) if grouping.takes_partials => {
                     return grouping.groups.update(|groups| groups.merge_partial(doc));
@@ -212,6 +234,7 @@ impl State {
         match self {
             State::Sorting(sorter) => !sorter.is_empty(),
             State::Grouping(grouping) => !grouping.groups.is_empty(),
+            State::Packing(packer) => !packer.is_empty(),
             _ => false,
         }
     }
@@ -219,6 +242,7 @@ impl State {
     fn pop(&mut self, stage: &Stage) -> Result<Option<(Key, DocBuf)>> {
         match (self, stage.group_spec()) {
             (State::Sorting(sorter), _) => sorter.pop(),
+            (State::Packing(packer), _) => Ok(packer.pop()?.map(|batch| (Key::MIN, batch))),
             (State::Grouping(grouping), Some(spec)) => {
                 let Some((groups, position)) = grouping.groups.pop()? else { return Ok(None) };
                 let mut out = Writer::new();

@@ -2,6 +2,7 @@
 
 use stipple_document::{Code, Doc, Error, Path, Result, Value, bail};
 
+use super::survey;
 use crate::group::GroupField;
 use crate::{Expr, Filter, GroupSpec, Projection, Sort};
 
@@ -15,6 +16,12 @@ pub(super) enum Stage {
     Sort(Sort),
     Skip(usize),
     Limit(usize),
+    /// Keeps so many neighbours of each point of a `$nearest`, which only a merge can exceed.
+    LimitEach(usize),
+    /// Puts the documents in an order of which every start is an even sample. It comes first.
+    Thin,
+    /// Gives column batches in place of documents. It comes last.
+    Columns,
 }
 
 type ParseStage = fn(Value, &mut Vec<Stage>) -> Result<()>;
@@ -36,12 +43,17 @@ const STAGES: &[(&str, ParseStage)] = &[
     ("$set", one!(Project, |given| Projection::adding(document("$set", given, 40272)?))),
     ("$unset", one!(Project, unset)),
     ("$count", count),
+    ("$statistics", survey::statistics),
+    ("$grid", survey::grid),
+    ("$thin", survey::thin),
+    ("$columns", columns),
 ];
 
 impl Stage {
     /// Appends the stages that one stage of a command stands for.
     pub fn parse(name: &str, given: Value, stages: &mut Vec<Stage>) -> Result<()> {
         match STAGES.iter().find(|(known, _)| *known == name) {
+            _ if matches!(stages.last(), Some(Stage::Columns)) => bail!(40601, "$columns must be the last stage"),
             Some((_, parse)) => parse(given, stages),
             None => bail!(40324, "pipeline stage '{name}' is unknown or not supported"),
         }
@@ -76,7 +88,7 @@ pub(super) fn wanted(stages: &[Stage]) -> Option<usize> {
     let (mut skipped, mut wanted) = (0usize, None);
     for stage in stages {
         match stage {
-            Stage::Project(_) => {}
+            Stage::Project(_) | Stage::LimitEach(_) | Stage::Thin => {}
             Stage::Skip(count) => skipped = skipped.saturating_add(*count),
             Stage::Limit(count) => wanted = Some(skipped.saturating_add(*count).min(wanted.unwrap_or(usize::MAX))),
             _ => break,
@@ -125,6 +137,14 @@ fn unset(given: Value) -> Result<Projection> {
     };
     let Some(paths) = paths else { bail!(31120, "$unset can list only strings, not {given}") };
     Projection::dropping(paths)
+}
+
+fn columns(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+    if !given.as_doc().is_some_and(Doc::is_empty) {
+        bail!(BadValue, "$columns takes an empty document, not {given}");
+    }
+    stages.push(Stage::Columns);
+    Ok(())
 }
 
 fn count(given: Value, stages: &mut Vec<Stage>) -> Result<()> {

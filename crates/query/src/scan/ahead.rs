@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use stipple_document::{Doc, Docs, Result};
-use stipple_store::{Row, Table};
+use stipple_store::{Keeps, Narrowed, Row, Table};
 
 use super::reached;
 
@@ -30,10 +30,21 @@ impl Ahead {
 
     /// The document of the first row. The next calls must ask for the others, in order, before they ask for any more.
     #[inline]
-    pub fn take(&mut self, table: &Table, mut rows: impl ExactSizeIterator<Item = Row> + Clone) -> Result<Doc<'_>> {
-        if self.spans.is_empty() && rows.len() >= ROWS_MIN && !self.has_met_large {
+    pub fn take(&mut self, table: &Table, rows: impl ExactSizeIterator<Item = Row> + Clone) -> Result<Doc<'_>> {
+        self.take_kept(table, rows, None)
+    }
+
+    /// The same, but it may leave out the fields that `keeps` refuses.
+    #[inline]
+    pub fn take_kept(
+        &mut self,
+        table: &Table,
+        mut rows: impl ExactSizeIterator<Item = Row> + Clone,
+        keeps: Option<Keeps>,
+    ) -> Result<Doc<'_>> {
+        if self.spans.is_empty() && (rows.len() >= ROWS_MIN || keeps.is_some()) && !self.has_met_large {
             let mean_bytes = (table.bson_bytes() / table.documents()) as usize;
-            self.build(table, rows.clone().take(ROWS_MAX.min(EXPECTED_BYTES_MAX / mean_bytes)))?;
+            self.build(table, rows.clone().take(ROWS_MAX.min(EXPECTED_BYTES_MAX / mean_bytes)), keeps)?;
         }
         if let Some(span) = self.spans.pop() {
             return Ok(Doc::trusted(&self.bytes[span]));
@@ -44,7 +55,7 @@ impl Ahead {
         Ok(Doc::trusted(&self.bytes))
     }
 
-    fn build(&mut self, table: &Table, rows: impl ExactSizeIterator<Item = Row>) -> Result<()> {
+    fn build(&mut self, table: &Table, rows: impl ExactSizeIterator<Item = Row>, keeps: Option<Keeps>) -> Result<()> {
         reached("built ahead");
         // Each is a part, a row and a place in `spans`, packed so that they sort quickly.
         let (mut wanted, count) = (Vec::<u64>::with_capacity(rows.len()), rows.len());
@@ -66,7 +77,11 @@ impl Ahead {
             }
             let rows: SmallVec<[u32; 32]> = alike.iter().map(|packed| (packed >> 16) as u32 & 0xFF_FFFF).collect();
             let mut start = self.bytes.len();
-            table.parts()[(alike[0] >> 40) as usize].segment().write_rows(&rows, &mut self.bytes)?;
+            let segment = table.parts()[(alike[0] >> 40) as usize].segment();
+            match keeps {
+                Some(keeps) => Narrowed::new(segment, keeps).write_rows(&rows, &mut self.bytes)?,
+                None => segment.write_rows(&rows, &mut self.bytes)?,
+            }
             for (&packed, doc) in alike.iter().zip(Docs::trusted(&self.bytes[start..])) {
                 let end = start + doc.as_bytes().len();
                 self.spans[usize::from(packed as u16)] = std::mem::replace(&mut start, end)..end;

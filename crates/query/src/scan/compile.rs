@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use stipple_document::{Kind, Number, Path, Result, Value, order};
+use stipple_geo::{Rect, Zone};
 use stipple_store::{Column, ColumnId, Encoding, Resolved, Segment, Shape, Table};
 
+use super::boxes::{Axes, Stored};
 use super::by_shape::Same;
 use super::predicate::{IntegerSet, Predicate, Word};
 use super::reached;
@@ -38,6 +40,15 @@ impl<'a> Compiler<'a> {
             }
             Filter::Not(inner) => Ok(self.compile(inner, shape)?.negated()),
             Filter::Expr(_) => Ok(Predicate::Documents(Same(filter))),
+            Filter::Inside(inside) => Ok(match (Stored::of(self.segment, shape, &inside.fields), &inside.zone) {
+                (Stored::Nowhere, _) => Predicate::Always(false),
+                (Stored::Documents, _) => Predicate::Documents(Same(filter)),
+                // A block that crosses one side needs only one of its columns decoded.
+                (Stored::Columns(Axes([Some(x), Some(y), _])), &Zone::Rectangle(Rect { min, max })) => {
+                    Predicate::And(vec![Predicate::Doubles(x, min.x..=max.x), Predicate::Doubles(y, min.y..=max.y)])
+                }
+                (Stored::Columns(axes), zone) => Predicate::Inside(axes, Same(zone)),
+            }),
             Filter::Field(path, test) => {
                 Ok(self.on_path(path, test, shape)?.unwrap_or(Predicate::Documents(Same(filter))))
             }

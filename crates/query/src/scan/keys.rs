@@ -15,6 +15,9 @@ use super::units::Place;
 use crate::Sort;
 use crate::filter::Comparison;
 
+/// A sort by nothing leaves only its tie-break.
+pub(super) static BY_ID: Sort = Sort { fields: Vec::new() };
+
 /// Gives what [`Sort::key`] would.
 pub(super) struct Keys<'a> {
     table: &'a Table,

@@ -2,7 +2,9 @@
 //! answer exactly to the general evaluator, one document at a time, so they never change what a query means.
 
 mod ahead;
+mod boxes;
 mod by_shape;
+mod columns;
 mod compile;
 mod fold;
 mod group;
@@ -20,6 +22,7 @@ mod scanner;
 mod sorted;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod ties;
 mod top;
 mod typed;
@@ -31,11 +34,13 @@ use stipple_document::Result;
 use stipple_host::Workers;
 use stipple_store::Table;
 
+pub use columns::ColumnBatches;
 pub use group::{distinct, group};
 pub use matches::Matches;
 pub use morsels::Morsels;
-pub use nearest::{Nearest, Neighbour};
+pub use nearest::{Around, Nearest, Neighbour};
 pub use sorted::Sorted;
+pub use thin::Thinned;
 
 use crate::Filter;
 

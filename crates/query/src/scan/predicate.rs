@@ -4,9 +4,10 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use stipple_document::{Doc, Docs, Result};
-use stipple_geo::Region;
+use stipple_geo::{Region, Zone};
 use stipple_store::{BLOCK_ROWS, ColumnId, Segment};
 
+use super::boxes::Axes;
 use super::by_shape::Same;
 use super::mask::Mask;
 use super::scanner::Effort;
@@ -33,6 +34,7 @@ pub(super) enum Predicate<'a> {
         region: &'a Region,
         boxed: bool,
     },
+    Inside(Axes, Same<'a, Zone>),
     Values(ColumnId, Same<'a, Test>),
     Documents(Same<'a, Filter>),
 }
@@ -172,6 +174,7 @@ impl<'a> Predicate<'a> {
             &Predicate::Within { x, y, region, boxed } => {
                 within(segment, block, [x, y], region, boxed, candidates, effort)?
             }
+            Predicate::Inside(axes, Same(zone)) => axes.inside(zone, segment, block, candidates, effort)?,
             Predicate::Values(column, Same(test)) => {
                 let column = segment.column(*column);
                 rows.each_passing(effort, |row| Ok(test.accepts(Some(column.value(row, &mut [0; 12])?))))?
@@ -191,6 +194,12 @@ impl<'a> Predicate<'a> {
     }
 }
 
+/// Whether the rows are quicker to read one by one than by decoding their span.
+#[inline]
+pub(super) fn is_sparse(rows: &Mask) -> bool {
+    rows.count() * DECODED_ROWS_PER_READ < rows.span().len() + 64
+}
+
 /// Some rows of the block that begins at `start`.
 struct Rows {
     start: usize,
@@ -207,11 +216,10 @@ impl Rows {
         decode: impl Fn(Range<usize>, &mut [T]) -> Result<()>,
         test: impl Fn(usize, &[T]) -> Mask,
     ) -> Result<Mask> {
-        let span = self.candidates.span();
-        if self.candidates.count() * DECODED_ROWS_PER_READ < span.len() + 64 {
+        if is_sparse(&self.candidates) {
             return self.each_passing(effort, passes);
         }
-        let span = effort.columns(span);
+        let span = effort.columns(self.candidates.span());
         let (mut short, mut whole);
         let values = if span.len() <= 64 {
             short = [T::default(); 64];

@@ -12,6 +12,7 @@ use super::by_shape::ByShape;
 use super::compile::Compiler;
 use super::mask::Mask;
 use super::predicate::{Predicate, visit_documents};
+use super::reached;
 use super::units::{Place, Unit, indexed_region};
 use crate::{Filter, long, poll};
 
@@ -113,6 +114,7 @@ impl<'a> Scanner<'a> {
         let mut matched = Mask::NONE;
         match place {
             Place::Block { part, block } => {
+                reached("block filtered");
                 let segment = table.parts()[part].segment();
                 let known = self.compiled.iter().rposition(|compiled| compiled.part == part).unwrap_or_else(|| {
                     if self.compiled.len() == COMPILED_PARTS_MAX {

@@ -11,9 +11,7 @@ use stipple_store::{ColumnId, Encoding, Resolved, Segment, Shape};
 use super::program::{Binary, Check, Program, Register, Step, Unary};
 use crate::Expr;
 use crate::expr::Operator;
-
-/// Every integer of smaller magnitude is a double, and no larger one rounds to less.
-const EXACT_MAX: f64 = ((1u64 << 53) - 1) as f64;
+use crate::expr::arithmetic::EXACT_MAX;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Typed {
@@ -119,6 +117,15 @@ impl<'a> Compiler<'a> {
                 }
                 self.compile(last)
             }
+            Expr::Call(Operator::Finite, arguments) => match self.compile(&arguments[0])? {
+                number @ Typed::Varying(register, scalar) if scalar.is_number() => {
+                    if scalar == Scalar::Double {
+                        self.check(register, Check::Within(f64::MIN, f64::MAX));
+                    }
+                    Some(number)
+                }
+                other => (other.is_absent() || matches!(other, Typed::Varying(..))).then_some(Typed::Fixed(None)),
+            },
             Expr::Call(Operator::Cond, arguments) => self.choose(&arguments[0], &arguments[1], &arguments[2]),
             Expr::Call(Operator::And, arguments) => self.connect(arguments, Binary::And),
             Expr::Call(Operator::Or, arguments) => self.connect(arguments, Binary::Or),
@@ -197,12 +204,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn calculate(&mut self, operator: Operator, arguments: &[Typed]) -> Option<Typed> {
-        use Operator::{Abs, Add, Ceil, Divide, Floor, Mod, Multiply, Round, Sqrt, Subtract, Trunc};
+        use Operator::{Abs, Add, Ceil, CellNumber, Divide, Floor, Mod, Multiply, Round, Sqrt, Subtract, Trunc};
         let present = arguments.iter().filter(|argument| !argument.is_absent());
         let operands: Vec<Operand> = present.map(|argument| self.operand(argument)).collect::<Option<_>>()?;
         let are_numbers = operands.iter().all(|(_, scalar)| scalar.is_number());
         let (register, scalar) = match (operator, &operands[..]) {
-            (Abs | Add | Ceil | Divide | Floor | Mod | Multiply | Round | Sqrt | Subtract | Trunc, _)
+            (Abs | Add | Ceil | CellNumber | Divide | Floor | Mod | Multiply | Round | Sqrt | Subtract | Trunc, _)
                 if are_numbers && operands.len() < arguments.len() =>
             {
                 return Some(Typed::Fixed(Some(ValueBuf::NULL)));
@@ -236,6 +243,7 @@ impl<'a> Compiler<'a> {
                 (self.program.step(Step::Binary(Binary::Divide, left, right)), Scalar::Double)
             }
             (Operator::Floor, &[operand]) => self.unary(Unary::Floor, operand),
+            (Operator::CellNumber, &[(operand, _)]) => self.unary(Unary::Floor, (operand, Scalar::Int64)),
             (Operator::Ceil, &[operand]) => self.unary(Unary::Ceil, operand),
             (Operator::Trunc, &[operand]) => self.unary(Unary::Trunc, operand),
             (Operator::Round, &[operand]) => self.unary(Unary::Round, operand),

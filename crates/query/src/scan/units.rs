@@ -1,10 +1,13 @@
-//! Choosing the rows that a filter has to look at: by `_id`, by an index, by the 2d boxes, or all of them.
+//! Choosing the rows that a filter has to look at: by `_id`, by an index, by boxes, or all of them.
+
+use std::ops::Range;
 
 use rstar::{AABB, ParentNode, RTreeNode, RTreeObject};
 use stipple_document::{Path, Result, Value};
-use stipple_geo::{Overlap, Point, Rect, Region};
+use stipple_geo::{Overlap, Point, Rect, Region, Zone};
 use stipple_store::{BLOCK_ROWS, BlockBox, Row, Table};
 
+use super::boxes::Boxes;
 use super::lookup::Listing;
 use super::mask::Mask;
 use super::reached;
@@ -97,7 +100,7 @@ pub(super) fn plan(table: &Table, filter: &Filter) -> Result<Vec<Unit>> {
 #[derive(Default)]
 pub(super) struct Access<'a> {
     /// The rising blocks that meet the filter's region, if it has one.
-    blocks: Option<Vec<usize>>,
+    blocks: Option<Vec<Range<usize>>>,
     scanned_rows: usize,
     pub listing: Option<Listing<'a>>,
 }
@@ -123,6 +126,8 @@ pub(super) struct Planner<'a> {
     table: &'a Table,
     filter: &'a Filter,
     region: Option<&'a Region>,
+    /// A zone that holds every match, with the boxes of its fields.
+    zone: Option<(&'a Zone, Boxes)>,
     pub units: Vec<Unit>,
     pub effort: Effort,
     pace: Pace,
@@ -131,7 +136,11 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(table: &'a Table, filter: &'a Filter) -> Planner<'a> {
         let (region, (units, effort, pace)) = (indexed_region(table, filter), Default::default());
-        Planner { table, filter, region, units, effort, pace }
+        let zone = filter.conjuncts().iter().find_map(|conjunct| match conjunct {
+            Filter::Inside(inside) => Some((&inside.zone, Boxes::new(table, &inside.fields))),
+            _ => None,
+        });
+        Planner { table, filter, region, zone, units, effort, pace }
     }
 
     /// Plans the whole table if the filter names the `_id`s that it wants, and says whether it did.
@@ -168,21 +177,32 @@ impl<'a> Planner<'a> {
         Ok(true)
     }
 
-    pub fn access(&mut self, part: usize) -> Result<Access<'a>> {
+    /// The rising ranges of a part's blocks that meet the filter's region, if it has one that boxes can judge.
+    #[inline]
+    pub fn blocks(&mut self, part: usize) -> Option<Vec<Range<usize>>> {
+        let segment = || self.table.parts()[part].segment();
         if self.region.is_some_and(|region| region.overlap(&self.table.part_boxes()[part]) == Overlap::Outside) {
-            return Ok(Access { blocks: Some(Vec::new()), ..Access::default() });
+            return Some(Vec::new());
+        } else if let Some((zone, boxes)) = &self.zone {
+            return Some(boxes.meeting(zone, part, segment(), &mut self.effort));
+        }
+        let mut blocks = Vec::new();
+        blocks_meeting(self.region?, segment().spatial(self.table.layout())?.tree().root(), &mut blocks);
+        blocks.sort_unstable_by_key(|blocks| blocks.start);
+        Some(blocks)
+    }
+
+    pub fn access(&mut self, part: usize) -> Result<Access<'a>> {
+        let blocks = self.blocks(part);
+        let count = blocks.as_ref().map(|ranges| ranges.iter().map(Range::len).sum::<usize>());
+        if count == Some(0) {
+            return Ok(Access { blocks, ..Access::default() });
         }
         self.pace.step(0)?;
         let segment = self.table.parts()[part].segment();
-        let blocks = self.region.and_then(|region| {
-            let mut blocks = Vec::new();
-            blocks_meeting(region, segment.spatial(self.table.layout())?.tree().root(), &mut blocks);
-            blocks.sort_unstable();
-            Some(blocks)
-        });
-        let scanned_rows = blocks.as_ref().map_or(segment.rows(), |blocks| blocks.len() * BLOCK_ROWS);
-        let listing = match &blocks {
-            Some(blocks) if blocks.len() <= FEW_BLOCKS => None,
+        let scanned_rows = count.map_or(segment.rows(), |count| count * BLOCK_ROWS);
+        let listing = match count {
+            Some(..=FEW_BLOCKS) => None,
             _ => Listing::best(segment, self.filter.conjuncts(), &mut self.effort)?,
         };
         Ok(Access { blocks, scanned_rows, listing })
@@ -195,7 +215,7 @@ impl<'a> Planner<'a> {
         }
         let whole = |block| Unit::whole(Place::Block { part, block });
         match access.blocks {
-            Some(blocks) => self.units.extend(blocks.into_iter().map(whole)),
+            Some(blocks) => self.units.extend(blocks.into_iter().flatten().map(whole)),
             None => self.units.extend((0..self.table.parts()[part].segment().blocks()).map(whole)),
         }
         Ok(())
@@ -271,10 +291,10 @@ pub(super) fn rect_of(envelope: AABB<[f64; 2]>) -> Rect {
     Rect { min, max }
 }
 
-fn blocks_meeting(region: &Region, node: &ParentNode<BlockBox>, blocks: &mut Vec<usize>) {
+fn blocks_meeting(region: &Region, node: &ParentNode<BlockBox>, blocks: &mut Vec<Range<usize>>) {
     for child in node.children().iter().filter(|child| region.overlap(&rect_of(child.envelope())) != Overlap::Outside) {
         match child {
-            RTreeNode::Leaf(leaf) => blocks.push(leaf.data),
+            RTreeNode::Leaf(leaf) => blocks.push(leaf.data..leaf.data + 1),
             RTreeNode::Parent(inner) => blocks_meeting(region, inner, blocks),
         }
     }

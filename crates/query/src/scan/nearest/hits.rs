@@ -6,21 +6,18 @@ use stipple_store::{BLOCK_ROWS, RUN_ROWS, Row, Table};
 
 use super::SEARCH_COUNT_MAX;
 use crate::pace::sort_by;
-use crate::scan::keys::{Cutoff, Keys};
+use crate::scan::keys::{BY_ID, Cutoff, Keys};
 use crate::scan::mask::Mask;
 use crate::scan::reached;
 use crate::scan::scanner::Effort;
 use crate::scan::units::Place;
-use crate::{Near, Pace, Sort};
+use crate::{Near, Pace};
 
 /// How many more hits than it wants a search may hold, because they tie. The last search can drop the surplus, and does
 /// so once it has twice what it wants and this many more. Any other must give them all, since the next starts beyond
 /// their distance.
 const TIES_MAX: usize = 1 << 20;
 const TIES_BEFORE_CUT: usize = 64;
-
-/// A sort by nothing leaves only its tie-break.
-static BY_ID: Sort = Sort { fields: Vec::new() };
 
 #[derive(Clone, Copy)]
 pub(super) struct Hit {

@@ -1,8 +1,11 @@
 //! The loops of a nearest search that measure many boxes or points at once.
 
 use multiversion::multiversion;
-use stipple_geo::{Metric, Origin, Rect};
+use stipple_geo::{Metric, Origin, Position, Rect, squared_length};
 use stipple_store::{BLOCK_RUNS, RUN_ROWS, RunBoxes};
+
+use crate::scan::boxes::Coordinates;
+use crate::scan::mask::Mask;
 
 /// The distance to each point of a run, and a bit for each that lies within the bound.
 #[multiversion(targets = "simd")]
@@ -21,6 +24,22 @@ pub(super) fn to_runs(origin: &Origin, block: &Rect, boxes: &RunBoxes, least: f6
         Metric::Spherical if origin.is_all_close(block) => boxes.map(|rect| origin.nearest_close(&rect)),
         Metric::Spherical => boxes.map(|rect| origin.nearest(&rect)),
     }
+}
+
+/// The least distance to the masked rows of each run. It is infinite for a run with no finite one.
+#[multiversion(targets = "simd")]
+pub(super) fn to_positions(center: Position, [xs, ys, zs]: &Coordinates, rows: &Mask) -> [f64; BLOCK_RUNS] {
+    let mut distances = [f64::INFINITY; BLOCK_RUNS];
+    for (run, distance) in distances.iter_mut().enumerate() {
+        let (bits, mut least) = (rows.run(run), f64::INFINITY.to_bits());
+        for at in 0..RUN_ROWS {
+            let squared = squared_length([xs[run][at] - center[0], ys[run][at] - center[1], zs[run][at] - center[2]]);
+            // The bits of squares sort as they do, with NaN last, and a minimum of integers vectorises.
+            least = least.min(squared.to_bits() | u64::from(bits >> at & 1).wrapping_sub(1));
+        }
+        *distance = f64::from_bits(least).sqrt();
+    }
+    distances
 }
 
 /// The nearest of the runs that have a bit in `pending`, to within rounding, and a distance that none of them is below.

@@ -3,6 +3,8 @@
 //! A search finds the next so many neighbours and keeps no state but a distance, so a cursor with no limit runs ever
 //! larger searches, each starting where the last one ended.
 
+mod around;
+mod by_fields;
 mod hits;
 mod kernels;
 mod queue;
@@ -17,6 +19,7 @@ use stipple_store::Table;
 
 use super::ahead::Ahead;
 use crate::{Filter, Near};
+pub use around::Around;
 use hits::{Hit, Hits};
 
 const FIRST_SEARCH_COUNT: usize = 128;

@@ -1,8 +1,10 @@
 //! Every kernel against the general evaluator, on tables of mixed shapes, types and ages.
 
+mod columns;
 mod groups;
 mod matches;
 mod nearest;
+mod survey;
 mod top;
 
 use std::cell::RefCell;

@@ -1,0 +1,93 @@
+//! `$nearest`: a nearest search by plain numeric fields, around one point or many, as the start of a pipeline.
+
+use stipple_document::{Doc, Key, Path, Result, Value, Writer, bail};
+use stipple_geo::Position;
+
+use super::geo_near::set;
+use super::stage::Stage;
+use crate::Filter;
+use crate::coordinates::{Named, options};
+
+const POINTS_MAX: usize = 100_000;
+
+const OWNER: &str = "$nearest";
+
+#[derive(Debug)]
+pub struct Nearby {
+    /// Two or three.
+    pub fields: Vec<Path>,
+    /// At least one. With two fields, their heights are zero.
+    pub points: Vec<Position>,
+    /// For each point.
+    pub count: Option<usize>,
+    /// Inclusive, and the greatest finite number if none was given.
+    pub radius: f64,
+    distance_field: Option<Path>,
+    index_field: Option<Path>,
+}
+
+impl Nearby {
+    pub(super) fn parse(given: Value) -> Result<(Filter, Nearby)> {
+        const NAMES: [&str; 7] = ["to", "count", "radius", "query", "fields", "distanceField", "indexField"];
+        let given = options(OWNER, given, NAMES)?;
+        let [to, count, radius, query, fields, distance_field, index_field] =
+            std::array::from_fn(|at| Named::new(OWNER, NAMES[at], given[at]));
+        let is_list = to.given.and_then(|to| to.as_array()?.values().next()?.as_array()).is_some();
+        let listed = if is_list { to.elements("points", POINTS_MAX)? } else { vec![to] };
+        let axes = listed[0].position()?.1;
+        let alike = |point: Named| match point.position()? {
+            (position, own) if own == axes => Ok(position),
+            _ => bail!(BadValue, "'to' of $nearest mixes points of two and three coordinates"),
+        };
+        if count.given.or(radius.given).is_none() {
+            bail!(BadValue, "$nearest needs a 'count', a 'radius' or both");
+        }
+        let nearby = Nearby {
+            fields: fields.fields(axes)?,
+            points: listed.into_iter().map(alike).collect::<Result<_>>()?,
+            count: count.optional(Named::count)?,
+            radius: radius.optional(Named::length)?.unwrap_or(f64::MAX),
+            distance_field: distance_field.optional(Named::path)?,
+            index_field: index_field.optional(Named::path)?,
+        };
+        if nearby.distance_field.is_some() && nearby.distance_field == nearby.index_field {
+            bail!(BadValue, "'distanceField' and 'indexField' of $nearest name the same field");
+        }
+        let filter = query.optional(|query| Filter::parse(query.read("a filter", Value::as_doc)?))?;
+        Ok((filter.unwrap_or(Filter::ALL), nearby))
+    }
+
+    /// The stage that holds the neighbours from all shards to the count.
+    pub(super) fn limit(&self) -> Option<Stage> {
+        self.count.map(if self.points.len() == 1 { Stage::Limit } else { Stage::LimitEach })
+    }
+
+    /// The key for the merge, given that of the order among one point's neighbours.
+    #[inline]
+    pub(super) fn key(&self, point: u32, nearness: Key) -> Key {
+        if self.points.len() == 1 { nearness } else { Key::from_bytes(&[&point.to_be_bytes(), &nearness[..]].concat()) }
+    }
+
+    /// The point that a key is of, if there are several.
+    #[inline]
+    pub(super) fn point_of(key: &[u8]) -> u32 {
+        u32::from_be_bytes(*key.first_chunk().expect("the key starts with its point"))
+    }
+
+    /// Appends one result to `out`.
+    #[inline]
+    pub(super) fn report(&self, point: u32, distance: f64, doc: Doc, out: &mut Vec<u8>) {
+        let (mut result, index) = (Writer::after(std::mem::take(out)), point as i32);
+        match (&self.distance_field, &self.index_field) {
+            (None, None) => _ = result.elements(doc.body()),
+            (Some(path), None) => set(doc, path.as_str(), &distance, &mut result),
+            (None, Some(path)) => set(doc, path.as_str(), &index, &mut result),
+            (Some(first), Some(second)) => {
+                let mut halfway = Writer::new();
+                set(doc, first.as_str(), &distance, &mut halfway);
+                set(halfway.finish().as_doc(), second.as_str(), &index, &mut result);
+            }
+        }
+        *out = result.into_buffer();
+    }
+}
