@@ -10,6 +10,8 @@ use crate::strip::Strip;
 /// Slopes and weights are fixed-point numbers with this many bits after the point.
 pub(crate) const FRACTION_BITS: u32 = 24;
 
+/// More than any lane has, and few enough to number its models in 16 bits.
+pub(crate) const LANE_ROWS_MAX: u32 = 1 << 24;
 pub(crate) const TABLE_ENTRIES_MAX: usize = 256;
 
 /// The integers are the words.
@@ -57,7 +59,7 @@ pub(crate) struct Block {
     /// Where its bytes lie in the lane's, and where its model is. [`Blocks::push`] sets these.
     pub start: u32,
     pub bytes: u16,
-    pub model: u32,
+    pub model: u16,
 }
 
 impl Block {
@@ -71,7 +73,7 @@ impl Block {
         has_nan: false,
         start: 0,
         bytes: 0,
-        model: u32::MAX,
+        model: u16::MAX,
     };
 
     #[inline(always)]
@@ -182,7 +184,7 @@ impl Blocks {
             if self.models.last() != Some(&model) {
                 self.models.push(model);
             }
-            block.model = self.models.len() as u32 - 1;
+            block.model = self.models.len() as u16 - 1;
         }
         self.blocks.push(Block { start: self.bytes as u32, bytes: bytes as u16, ..block });
         (self.rows, self.bytes) = (self.rows + rows, self.bytes + bytes);
@@ -241,5 +243,7 @@ impl Packed<'_> {
         packing::get(&self.bytes[table.entries_start.into()..], table.width.into(), code)
     }
 }
+
+const _: () = assert!(size_of::<Block>() == 64);
 
 pub(crate) type References<'a> = [Option<Packed<'a>>; 2];

@@ -3,7 +3,7 @@
 
 use prost::encoding::{decode_varint, encode_varint};
 
-use crate::block::{Block, Blocks, FORM_DECIMAL, Model, POWERS_OF_TEN, Plane, TABLE_ENTRIES_MAX, Table};
+use crate::block::{Block, Blocks, FORM_DECIMAL, LANE_ROWS_MAX, Model, POWERS_OF_TEN, Plane, TABLE_ENTRIES_MAX, Table};
 use crate::format::LaneHeader;
 use crate::lane::BLOCK_ROWS;
 use crate::packing::is_width;
@@ -82,7 +82,8 @@ pub(crate) fn write(lane: &Blocks) -> LaneHeader {
 /// None if they are malformed. Whether the lanes of a plane exist is left to the caller.
 pub(crate) fn read(header: &LaneHeader) -> Option<Blocks> {
     let (mut lane, mut rest, mut now) = (Blocks::default(), &header.blocks[..], numbers(&Block::ZEROS, &Model::NONE));
-    while lane.rows < header.rows as usize {
+    let rows = Some(header.rows).filter(|&rows| rows <= LANE_ROWS_MAX)? as usize;
+    while lane.rows < rows {
         let mut changed = decode_varint(&mut rest).ok()?;
         while changed != 0 {
             let (number, zigzag) = (now.get_mut(changed.trailing_zeros() as usize)?, decode_varint(&mut rest).ok()?);
@@ -90,7 +91,7 @@ pub(crate) fn read(header: &LaneHeader) -> Option<Blocks> {
             changed &= changed - 1;
         }
         let (block, model) = block(now, &mut rest)?;
-        lane.push(block, model, (header.rows as usize - lane.rows).min(BLOCK_ROWS));
+        lane.push(block, model, (rows - lane.rows).min(BLOCK_ROWS));
     }
     lane.shrink_to_fit();
     rest.is_empty().then_some(lane)

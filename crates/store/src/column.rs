@@ -88,14 +88,25 @@ impl<'a> Column<'a> {
 
     /// Doubles, or integers and codes as the nearest doubles.
     pub fn decode_f64(self, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
-        // SAFETY: the two types have the same size and alignment, and any bits are a value of either.
-        let words = unsafe { std::slice::from_raw_parts_mut(out.as_mut_ptr().cast::<i64>(), out.len()) };
-        let words = &mut words[..rows.len()];
-        self.lane().decode(rows, words)?;
+        let words = as_words(&mut out[..rows.len()]);
+        self.lane().decode(rows, words).map(|()| self.make_doubles(words))
+    }
+
+    /// [`Column::decode_f64`] of this column and another of its segment, such as two coordinates, in one pass.
+    #[inline]
+    pub fn decode_f64_pair(self, other: Column, rows: Range<usize>, out: [&mut [f64]; 2]) -> Result<()> {
+        let [own, others] = out.map(|out| as_words(&mut out[..rows.len()]));
+        self.lane().decode_pair(other.lane(), rows, [own, others])?;
+        self.make_doubles(own);
+        other.make_doubles(others);
+        Ok(())
+    }
+
+    #[inline]
+    fn make_doubles(self, words: &mut [i64]) {
         if self.of.encoding != Encoding::Double {
             integers_to_doubles(words);
         }
-        Ok(())
     }
 
     #[inline]
@@ -217,6 +228,12 @@ impl<'a> Column<'a> {
             self.value_of(&own, &mut [0; 12]).map(|value| visit(place, value))
         })
     }
+}
+
+#[inline(always)]
+fn as_words(doubles: &mut [f64]) -> &mut [i64] {
+    // SAFETY: the two types have the same size and alignment, and any bits are a value of either.
+    unsafe { std::slice::from_raw_parts_mut(doubles.as_mut_ptr().cast(), doubles.len()) }
 }
 
 #[multiversion(targets = "simd")]

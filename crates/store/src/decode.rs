@@ -26,6 +26,17 @@ pub(crate) fn decode(own: &Packed, references: &References, first: usize, out: &
     finish(own.block, out);
 }
 
+/// The same for two blocks that have the same references, which are then unpacked only once.
+#[inline]
+pub(crate) fn decode_pair(own: [&Packed; 2], references: &References, first: usize, out: [&mut [i64]; 2]) {
+    #[cfg(target_arch = "x86_64")]
+    if wide::is_supported() && own.iter().all(|own| own.model.table.entries == 0) {
+        // SAFETY: the processor has the instructions.
+        return unsafe { wide::decode(own, references, first, out) };
+    }
+    own.into_iter().zip(out).for_each(|(own, out)| decode(own, references, first, out));
+}
+
 /// Fills `out` with the quotients of a block that has no table or plane.
 pub(crate) fn decode_quotients(own: &Packed, out: &mut [i64]) {
     decode_without_table(&Packed { block: &unscaled(own.block.offsets), ..*own }, &[None; 2], 0, out);
@@ -41,7 +52,7 @@ fn decode_without_table(own: &Packed, references: &References, first: usize, out
     #[cfg(target_arch = "x86_64")]
     if wide::is_supported() {
         // SAFETY: the processor has the instructions.
-        return unsafe { wide::decode(own, references, first, out) };
+        return unsafe { wide::decode([own], references, first, [out]) };
     }
     decode_in_steps(own, references, first, out);
 }

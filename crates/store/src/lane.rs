@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::block::{Block, Blocks, Packed, References};
 use crate::block_headers;
-use crate::decode::decode;
+use crate::decode::{decode, decode_pair};
 use crate::fault::Result;
 use crate::format::LaneHeader;
 use crate::packing::PADDING_BYTES;
@@ -200,6 +200,23 @@ impl<'a> Lane<'a> {
         assert!(rows.end <= self.headers().rows && first + rows.len() <= BLOCK_ROWS);
         let own = self.packed(block)?;
         decode(&own, &self.references(&own, block)?, first, &mut out[..rows.len()]);
+        Ok(())
+    }
+
+    /// [`Lane::decode`] of this lane and another. It is quicker where both are predicted from the same lanes.
+    #[inline]
+    pub fn decode_pair(self, other: Lane, rows: Range<usize>, [out, other_out]: [&mut [i64]; 2]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let (block, first, count) = (rows.start / BLOCK_ROWS, rows.start % BLOCK_ROWS, rows.len());
+        assert!(rows.end <= self.headers().rows.min(other.headers().rows) && first + count <= BLOCK_ROWS);
+        let own = [&self.packed(block)?, &other.packed(block)?];
+        let [(left_count, left), (right_count, right)] = own.map(|own| (own.model.plane.count, own.model.plane.lanes));
+        if (left_count, left) != (right_count, right) {
+            return self.decode(rows.clone(), out).and_then(|()| other.decode(rows, other_out));
+        }
+        decode_pair(own, &self.references(own[0], block)?, first, [&mut out[..count], &mut other_out[..count]]);
         Ok(())
     }
 

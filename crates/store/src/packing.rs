@@ -1,10 +1,10 @@
 //! Horizontal bit-packing: value `i` of width `w` starts at bit `i * w`, lowest bit first.
 //!
-//! One unaligned load reads any value, so readers need `PADDING_BYTES` after the last one.
+//! One unaligned load reads any value, and one of a vector reads eight, so readers need `PADDING_BYTES` after the last.
 
 use multiversion::multiversion;
 
-pub const PADDING_BYTES: usize = 8;
+pub const PADDING_BYTES: usize = 64;
 
 /// A wider value could straddle nine bytes, so it takes all 64 bits.
 pub const WIDTH_MAX: u32 = 57;
@@ -43,7 +43,7 @@ fn pack_joined<const COUNT: usize>(values: &[i64], width: u32, out: &mut Vec<u8>
     let (groups, tail) = values.as_chunks::<COUNT>();
     let start = out.len();
     let end = start + packed_bytes(values.len(), width);
-    out.resize(end + PADDING_BYTES, 0);
+    out.resize(end + size_of::<u64>(), 0);
     let (bytes, mut at, mut pending, mut pending_bits) = (&mut out[..], start, 0u64, 0);
     let mut write = |joined: i64| {
         pending |= (joined as u64) << pending_bits;
@@ -80,7 +80,7 @@ fn unpack_groups<const WIDTH: usize>(bytes: &[u8], base: i64, groups: &mut [[i64
         _ => 1,
     };
     for (number, group) in groups.iter_mut().enumerate() {
-        let bytes = &bytes[number * WIDTH..][..WIDTH + PADDING_BYTES];
+        let bytes = &bytes[number * WIDTH..][..WIDTH + size_of::<u64>()];
         *group = std::array::from_fn(|index| {
             let at = (index - index % values_per_load) * WIDTH / 8;
             let value = (load(bytes, at) >> (index * WIDTH - at * 8)) & ((1 << WIDTH) - 1);

@@ -3,12 +3,16 @@
 //! A flat strip has one width. Otherwise each run of 32 numbers has its own base and width, which suits values that
 //! drift or seldom change. The runs' bases come first, and then their offsets from those.
 
+use std::hint::select_unpredictable;
+
 use multiversion::multiversion;
 
 use crate::lane::BLOCK_ROWS;
 use crate::packing::{self, WIDTH_MAX, packed_bytes, width_of};
 use crate::spatial::{BLOCK_RUNS, RUN_ROWS};
 
+/// The runs whose steps fill a word.
+const HALF_RUNS: usize = BLOCK_RUNS / 2;
 /// The most steps by which a run can be wider than the narrowest.
 const STEPS_MAX: u32 = 15;
 /// Runs slow reading a little, so they must save a bit for this many numbers.
@@ -21,14 +25,16 @@ pub(crate) struct Strip {
     /// The bits in a step of width. It is zero in a flat strip.
     pub step: u8,
     pub base_width: u8,
-    /// Where the first run starts. [`Strip::lay_out`] sets it.
-    pub runs_start: u8,
     /// Four bits for each run: how many steps wider it is.
     pub steps: [u8; BLOCK_RUNS / 2],
+    /// Where the first run of each half of the block starts. [`Strip::lay_out`] sets them.
+    pub runs_start: u8,
+    pub middle: u16,
 }
 
 impl Strip {
-    pub const EMPTY: Strip = Strip { width: 0, step: 0, base_width: 0, runs_start: 0, steps: [0; BLOCK_RUNS / 2] };
+    pub const EMPTY: Strip =
+        Strip { width: 0, step: 0, base_width: 0, steps: [0; BLOCK_RUNS / 2], runs_start: 0, middle: 0 };
 
     /// Whether every width can be read.
     pub fn is_valid(&self) -> bool {
@@ -44,6 +50,8 @@ impl Strip {
     pub fn lay_out(&mut self, rows: usize) -> usize {
         let last = (rows - 1) / RUN_ROWS;
         self.runs_start = packed_bytes(last + 1, self.base_width.into()) as u8;
+        let middle = self.run_start(HALF_RUNS - 1) + packed_bytes(RUN_ROWS, self.run_width(HALF_RUNS - 1));
+        self.middle = middle as u16;
         self.run_start(last) + packed_bytes(rows - last * RUN_ROWS, self.run_width(last))
     }
 
@@ -61,11 +69,12 @@ impl Strip {
     #[inline(always)]
     pub fn run_start(&self, run: usize) -> usize {
         const LOW_HALVES: u64 = 0x0F0F_0F0F_0F0F_0F0F;
+        let (half, before) = (run / HALF_RUNS % 2, run % HALF_RUNS);
+        let word = u64::from_le_bytes(self.steps.as_chunks().0[half]) & ((1 << (before * 4)) - 1);
         // Sixteen halves of bytes sum to less than 256, so one multiplication gathers them in the top byte.
-        let sum = |word: u64| ((word & LOW_HALVES) + (word >> 4 & LOW_HALVES)).wrapping_mul(u64::MAX / 255) >> 56;
-        let before = u128::from_le_bytes(self.steps) & ((1 << (run % BLOCK_RUNS * 4)) - 1);
-        let steps = (sum(before as u64) + sum((before >> 64) as u64)) as usize;
-        usize::from(self.runs_start) + (usize::from(self.width) * run + usize::from(self.step) * steps) * (RUN_ROWS / 8)
+        let steps = (((word & LOW_HALVES) + (word >> 4 & LOW_HALVES)).wrapping_mul(u64::MAX / 255) >> 56) as usize;
+        let bits = usize::from(self.width) * before + usize::from(self.step) * steps;
+        usize::from(select_unpredictable(half == 0, self.runs_start.into(), self.middle)) + bits * (RUN_ROWS / 8)
     }
 
     /// The byte in which a number starts.

@@ -54,9 +54,8 @@ pub(super) fn decode_run(
     let start = block * BLOCK_ROWS + run * RUN_ROWS;
     let rows = start..segment.rows().min(start + RUN_ROWS);
     let mut coordinates = [[0.0; RUN_ROWS]; 2];
-    for (column, out) in columns.into_iter().zip(&mut coordinates) {
-        segment.column(column).decode_f64(rows.clone(), &mut out[..rows.len()])?;
-    }
+    let ([x, y], [xs, ys]) = (columns.map(|column| segment.column(column)), &mut coordinates);
+    x.decode_f64_pair(y, rows, [xs, ys])?;
     Ok(coordinates)
 }
 

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use crate::block::{
-    FORM_DECIMAL, FORM_INTEGER, FORM_ORDERED_BITS, FRACTION_BITS, POWERS_OF_TEN, Packed, ROUNDER, References,
+    Block, FORM_DECIMAL, FORM_INTEGER, FORM_ORDERED_BITS, FRACTION_BITS, POWERS_OF_TEN, Packed, ROUNDER, References,
 };
 use crate::spatial::RUN_ROWS;
 
@@ -12,7 +12,7 @@ type Run = [__m512i; VECTORS];
 
 #[inline]
 pub fn is_supported() -> bool {
-    is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512dq")
+    is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("bmi2")
 }
 
 /// How eight values of one width lie. They take whole bytes, so every group lies alike in its own.
@@ -45,8 +45,12 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     #[inline(always)]
-    fn new(packed: &'a Packed<'a>, run: usize) -> Reader<'a> {
-        Reader { packed, at: packed.block.offsets.run_start(run) }
+    fn of_each<const COUNT: usize>(blocks: [&'a Packed<'a>; COUNT], run: usize) -> [Reader<'a>; COUNT] {
+        let mut readers = blocks.map(|packed| Reader { packed, at: 0 });
+        for reader in &mut readers {
+            reader.at = reader.packed.block.offsets.run_start(run);
+        }
+        readers
     }
 
     /// # Safety
@@ -55,20 +59,15 @@ impl<'a> Reader<'a> {
     unsafe fn next(&mut self, run: usize) -> Run {
         let Packed { block, model, bytes } = *self.packed;
         let width = block.offsets.run_width(run) as usize;
-        let (group, rest) = (&GROUPS[width], &bytes[self.at..]);
+        let (group, last) = (&GROUPS[width], bytes.len().checked_sub(size_of::<__m512i>()).expect("there is padding"));
+        let at = self.at;
         self.at += width * VECTORS;
-        // SAFETY: the plain loads are within `rest` or `group`, and the masked ones read only bytes of `rest`.
+        // SAFETY: the loads are within `bytes` or `group`.
         unsafe {
             let mut vectors = [_mm512_setzero_si512(); VECTORS];
-            if rest.len() >= width * (VECTORS - 1) + size_of::<__m512i>() {
-                for (number, vector) in vectors.iter_mut().enumerate() {
-                    *vector = _mm512_loadu_si512(rest.as_ptr().add(number * width).cast());
-                }
-            } else {
-                for (number, vector) in vectors.iter_mut().enumerate() {
-                    let present = !u64::MAX.unbounded_shl(rest.len().saturating_sub(number * width) as u32);
-                    *vector = _mm512_maskz_loadu_epi8(present, rest.as_ptr().wrapping_add(number * width).cast());
-                }
+            for (number, vector) in vectors.iter_mut().enumerate() {
+                // Only groups past the last row start after `last`, and any bytes will do for those.
+                *vector = _mm512_loadu_si512(bytes.as_ptr().add(last.min(at + number * width)).cast());
             }
             let places = _mm512_loadu_si512(group.places.as_ptr().cast());
             let shifts = _mm512_loadu_si512(group.shifts.as_ptr().cast());
@@ -91,14 +90,14 @@ impl<'a> Reader<'a> {
 }
 
 #[inline]
-#[target_feature(enable = "avx512vbmi,avx512dq")]
+#[target_feature(enable = "avx512vbmi,avx512dq,bmi2")]
 fn all(word: i64) -> __m512i {
     _mm512_set1_epi64(word)
 }
 
-/// Leaves out any table.
-#[target_feature(enable = "avx512vbmi,avx512dq")]
-pub fn decode(own: &Packed, references: &References, first: usize, out: &mut [i64]) {
+/// Decodes the same rows of blocks that have the same references, leaving out any table.
+#[target_feature(enable = "avx512vbmi,avx512dq,bmi2")]
+pub fn decode<const OWN: usize>(own: [&Packed; OWN], references: &References, first: usize, out: [&mut [i64]; OWN]) {
     match references {
         [None, _] => decode_with(own, [], first, out),
         [Some(xs), None] => decode_with(own, [xs], first, out),
@@ -107,49 +106,69 @@ pub fn decode(own: &Packed, references: &References, first: usize, out: &mut [i6
 }
 
 #[inline]
-#[target_feature(enable = "avx512vbmi,avx512dq")]
-fn decode_with<const COUNT: usize>(own: &Packed, references: [&Packed; COUNT], first: usize, out: &mut [i64]) {
-    // Copies stay in registers, since the stores cannot change them.
-    let (block, plane, end) = (*own.block, own.model.plane, first + out.len());
-    let power = _mm512_set1_pd(POWERS_OF_TEN[usize::from(block.form.saturating_sub(FORM_DECIMAL))]);
-    let mut reader = Reader::new(own, first / RUN_ROWS);
-    let mut others: [Reader; COUNT] = std::array::from_fn(|place| Reader::new(references[place], first / RUN_ROWS));
-    for run in first / RUN_ROWS..end.div_ceil(RUN_ROWS) {
-        // SAFETY: this function needs the same instructions.
-        let mut words = unsafe { reader.next(run) };
-        if COUNT > 0 {
-            let mut sums = [all(plane.fixed_bias()); VECTORS];
-            for (other, weight) in others.iter_mut().zip(plane.weights) {
-                // SAFETY: as above.
-                for (sum, quotients) in sums.iter_mut().zip(unsafe { other.next(run) }) {
-                    *sum = _mm512_add_epi64(*sum, _mm512_mullo_epi64(quotients, all(weight)));
+#[target_feature(enable = "avx512vbmi,avx512dq,bmi2")]
+fn decode_with<const OWN: usize, const OTHERS: usize>(
+    own: [&Packed; OWN],
+    references: [&Packed; OTHERS],
+    first: usize,
+    mut out: [&mut [i64]; OWN],
+) {
+    let runs = first / RUN_ROWS..(first + out[0].len()).div_ceil(RUN_ROWS);
+    let (mut readers, mut others) = (Reader::of_each(own, runs.start), Reader::of_each(references, runs.start));
+    for run in runs {
+        let mut known = [[all(0); VECTORS]; OTHERS];
+        for (quotients, other) in known.iter_mut().zip(&mut others) {
+            // SAFETY: this function needs the same instructions.
+            *quotients = unsafe { other.next(run) };
+        }
+        for (reader, out) in readers.iter_mut().zip(&mut out) {
+            // SAFETY: as above.
+            let (mut quotients, plane) = (unsafe { reader.next(run) }, &reader.packed.model.plane);
+            for (number, quotient) in quotients.iter_mut().enumerate().filter(|_| OTHERS > 0) {
+                let mut sum = all(plane.fixed_bias());
+                for (other, weight) in known.iter().zip(plane.weights) {
+                    sum = _mm512_add_epi64(sum, _mm512_mullo_epi64(other[number], all(weight)));
                 }
+                *quotient = _mm512_add_epi64(*quotient, _mm512_srai_epi64::<FRACTION_BITS>(sum));
             }
-            for (word, sum) in words.iter_mut().zip(sums) {
-                *word = _mm512_add_epi64(*word, _mm512_srai_epi64::<FRACTION_BITS>(sum));
-            }
+            // SAFETY: as above.
+            store(unsafe { words(reader.packed.block, quotients) }, run * RUN_ROWS, first, out);
         }
+    }
+}
+
+/// # Safety
+/// The processor must have the instructions.
+#[inline(always)]
+unsafe fn words(block: &Block, mut run: Run) -> Run {
+    // SAFETY: nothing here touches memory.
+    unsafe {
         if block.divisor != 1 {
-            words.iter_mut().for_each(|word| *word = _mm512_mullo_epi64(*word, all(block.divisor)));
+            for word in &mut run {
+                *word = _mm512_mullo_epi64(*word, all(block.divisor));
+            }
         }
-        words.iter_mut().for_each(|word| *word = _mm512_add_epi64(*word, all(block.base)));
+        for word in &mut run {
+            *word = _mm512_add_epi64(*word, all(block.base));
+        }
         if block.form == FORM_ORDERED_BITS {
-            for word in &mut words {
+            for word in &mut run {
                 *word = _mm512_xor_si512(*word, _mm512_srli_epi64::<1>(_mm512_srai_epi64::<63>(*word)));
             }
         } else if block.form != FORM_INTEGER {
-            for word in &mut words {
+            let power = _mm512_set1_pd(POWERS_OF_TEN[usize::from(block.form - FORM_DECIMAL)]);
+            for word in &mut run {
                 let shifted = _mm512_castsi512_pd(_mm512_add_epi64(*word, all(ROUNDER.to_bits() as i64)));
                 *word = _mm512_castpd_si512(_mm512_div_pd(_mm512_sub_pd(shifted, _mm512_set1_pd(ROUNDER)), power));
             }
         }
-        store(words, run * RUN_ROWS, first, out);
     }
+    run
 }
 
 /// Writes the words of the run that starts at offset `start`, as far as they fall in `out`, which starts at `first`.
 #[inline]
-#[target_feature(enable = "avx512vbmi,avx512dq")]
+#[target_feature(enable = "avx512vbmi,avx512dq,bmi2")]
 fn store(words: Run, start: usize, first: usize, out: &mut [i64]) {
     let (end, place) = (first + out.len(), out.as_mut_ptr().wrapping_add(start).wrapping_sub(first));
     if first <= start && start + RUN_ROWS <= end {

@@ -37,6 +37,12 @@ fn read(lane: Lane, random: &mut Rng) -> Vec<i64> {
             out.fill(7);
             lane.decode(start + span.start..start + span.end, out).unwrap();
             assert!(out[..span.len()] == expected[span.clone()] && out[span.len()..].iter().all(|&word| word == 7));
+            let other = lane.all.lane(random.usize(..lane.all.lanes.len()));
+            let (rows, others) = (start + span.start..start + span.end, &mut [0; BLOCK_ROWS]);
+            out.fill(7);
+            lane.decode_pair(other, rows.clone(), [out, others]).unwrap();
+            assert!(out[..span.len()] == expected[span.clone()]);
+            assert!(rows.zip(others).all(|(row, word)| other.get(row).unwrap() == *word));
             if own.model.table.entries == 0 {
                 decode_in_steps(&own, &lane.references(&own, block).unwrap(), span.start, &mut out[..span.len()]);
                 assert!(out[..span.len()] == expected[span]);
