@@ -41,11 +41,14 @@ impl Matches {
     pub fn scan(table: &Table, filter: &Filter, within: &KeySet, host: &Host) -> Result<Matches> {
         let morsels = Morsels::new(table, filter)?;
         let budget = Budget::new(host, "a write to many documents", true);
+        let key_fields = table.layout().shard_key().map_or(&[][..], |key| key.fields());
+        let names: Vec<&str> = key_fields.iter().filter_map(|field| field.path.parts().next()).chain(["_id"]).collect();
+        let identifies = |name: &[u8]| names.iter().any(|own| own.as_bytes() == name);
         let attempt = |kept: Option<usize>| {
             let mut sorter = Sorter::new(&budget, kept);
             for morsel in 0..morsels.len() {
                 poll()?;
-                morsels.visit_documents(morsel, |document| {
+                morsels.visit_kept(morsel, &identifies, |document| {
                     let identity = Identity::of(table, document);
                     let place = identity.place();
                     if within.contains(&place) { sorter.add(place, Doc::trusted(&identity.id)) } else { Ok(()) }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use stipple_document::{Key, KeyRange};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement};
+use stipple_query::scan::Ahead;
 use stipple_store::Table;
 
 use crate::Shard;
@@ -120,27 +121,32 @@ impl Shard {
         &self,
         Progress { standing, table, record, remaining }: &mut Progress,
         statement: &Statement,
-        mut candidates: &[Candidate],
+        candidates: &[Candidate],
         window_end: &Key,
         draft: &mut Draft,
     ) -> Result<usize> {
-        let offered = candidates.len();
         let tally = tally_of(&mut record.outcome.tallies, self.group.id());
-        while let Some((place, identity)) = candidates.first().filter(|_| draft.effect_bytes < ENTRY_BYTES_MAX) {
-            // Since the scan, another attempt may have covered the document, or another write changed it.
-            if remaining.contains(place)
-                && let Some(before) =
-                    statement.matching(table, table.find(&Key::from_bytes(&identity.key), identity.id())?)?
-            {
-                let action = statement.edit(table, before.as_doc())?;
+        // Since the scan, another attempt may have covered a document, or another write changed it.
+        let mut found = Vec::with_capacity(candidates.len());
+        for (number, (_, identity)) in candidates.iter().enumerate().filter(|(_, (place, _))| remaining.contains(place))
+        {
+            found.extend(table.find(&Key::from_bytes(&identity.key), identity.id())?.map(|row| (number, row)));
+        }
+        // Documents are many times quicker to build together.
+        let (mut documents, mut rest) = (Ahead::default(), &found[..]);
+        while !rest.is_empty() && draft.effect_bytes < ENTRY_BYTES_MAX {
+            let before = documents.take(table, rest.iter().map(|&(_, row)| row))?;
+            if statement.filter.matches(before)? {
+                let action = statement.edit(table, before)?;
                 let modifies = matches!(action, Some(Action::Put(_)));
                 action.into_iter().try_for_each(|action| draft.push(action))?;
                 tally.matched += 1;
                 tally.modified += u64::from(modifies);
             }
-            candidates = &candidates[1..];
+            rest = &rest[1..];
         }
-        let end = candidates.first().map_or(window_end, |(next, _)| next).clone();
+        let taken = rest.first().map_or(candidates.len(), |&(number, _)| number);
+        let end = candidates.get(taken).map_or(window_end, |(next, _)| next).clone();
         let is_last = end == Key::max();
         let covered = remaining.intersection(&KeySet::new(vec![KeyRange { start: Key::MIN, end }]));
         record.done = record.done.union(&covered);
@@ -153,7 +159,7 @@ impl Shard {
             (tally.matched, tally.modified) = (once.matched, once.modified);
             (record.outcome.upserted, record.settled) = (once.upserted, true);
         }
-        Ok(offered - candidates.len())
+        Ok(taken)
     }
 }
 

@@ -118,7 +118,7 @@ impl<'a> Statement<'a> {
     }
 
     /// The row's document, if there is a row and it matches.
-    pub fn matching(&self, table: &Table, row: Option<Row>) -> Result<Option<DocBuf>> {
+    fn matching(&self, table: &Table, row: Option<Row>) -> Result<Option<DocBuf>> {
         let Some(row) = row else { return Ok(None) };
         let mut bytes = Vec::new();
         table.write_document(row, &mut bytes)?;

@@ -16,7 +16,7 @@ const EXPECTED_BYTES_MAX: usize = 256 << 10;
 const BYTES_MAX: usize = 16 * EXPECTED_BYTES_MAX;
 
 #[derive(Default)]
-pub(super) struct Ahead {
+pub struct Ahead {
     bytes: Vec<u8>,
     /// Where the documents that have not been taken lie, the next one last.
     spans: Vec<Range<usize>>,

@@ -34,6 +34,7 @@ use stipple_document::Result;
 use stipple_host::Workers;
 use stipple_store::Table;
 
+pub use ahead::Ahead;
 pub use columns::ColumnBatches;
 pub use group::{distinct, group};
 pub use matches::Matches;

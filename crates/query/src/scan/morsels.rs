@@ -37,6 +37,17 @@ impl<'a> Morsels<'a> {
         scanner.visit_documents(unit.place, &mask, |_, doc| visit(doc))
     }
 
+    /// The same, but the documents may lack the top-level fields that `keeps` refuses.
+    pub fn visit_kept(&self, morsel: usize, keeps: Keeps, visit: impl FnMut(Doc) -> Result<()>) -> Result<()> {
+        let unit = &self.units[morsel];
+        let Place::Block { part, block } = unit.place else { return self.visit_documents(morsel, visit) };
+        poll()?;
+        match Scanner::new(self.table, self.filter).matching(unit)? {
+            mask if mask.is_empty() => Ok(()),
+            mask => visit_narrowed(self.table.parts()[part].segment(), block, &mask, keeps, visit),
+        }
+    }
+
     /// Visits each row as the values of the named top-level fields, without building its document where it can.
     pub fn visit_fields(
         &self,
