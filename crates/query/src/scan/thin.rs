@@ -23,6 +23,8 @@ use crate::pipeline::BRIEF_STEPS_MAX;
 use crate::{Filter, Pace};
 
 const ROUNDS: u32 = SEGMENT_ROWS_MAX.ilog2();
+/// The coins of this many later rounds order the rows that lose in the same one, so that any first of them are spread too.
+const SPREADING_ROUNDS: u32 = 4;
 /// With smaller windows than this many rounds give, it is quicker to filter every row.
 const PROBED_ROUNDS_MIN: u32 = 5;
 /// A pass that finds nothing is followed by one over this many times the rows.
@@ -176,9 +178,9 @@ fn below(rounds: u32) -> f64 {
     1.0 / f64::from(1u32 << rounds)
 }
 
-/// From 0 up to 1, with a bit to spare so that adding 1 is exact.
+/// From 0 up to 1, with bits to spare so that adding a small whole number is exact.
 fn fraction(hash: u64) -> f64 {
-    (hash >> 12) as f64 / (1u64 << 52) as f64
+    (hash >> 20) as f64 / (1u64 << 44) as f64
 }
 
 impl Knockout {
@@ -204,8 +206,12 @@ impl Knockout {
     #[inline]
     fn rank(self, row: usize) -> f64 {
         let within = fraction(self.hash(0, row));
-        match (1..=ROUNDS).find(|&round| self.coin(round, row >> round) != row >> (round - 1) & 1) {
-            Some(lost) => below(lost) * (1.0 + within),
+        let loses = |round: u32| self.coin(round, row >> round) ^ (row >> (round - 1) & 1);
+        match (1..=ROUNDS).find(|&round| loses(round) == 1) {
+            Some(lost) => {
+                let later = (lost + 1..=lost + SPREADING_ROUNDS).fold(1, |bits, round| bits * 2 + loses(round));
+                below(lost + SPREADING_ROUNDS) * (later as f64 + within)
+            }
             None => below(ROUNDS) * within,
         }
     }
