@@ -27,13 +27,16 @@ pub fn ids_rise(ids: &[Value]) -> bool {
 }
 
 /// [`order::compare`], made quick for the commonest type.
-#[inline]
+#[inline(always)]
 fn compare_ids(left: Value, right: Value) -> Ordering {
-    let number = |id: Value| {
-        let [a, b, c, d, tail @ ..] = id.as_object_id()?;
-        Some((u32::from_be_bytes([a, b, c, d]), u64::from_be_bytes(tail)))
+    let number = |id: [u8; 12]| {
+        let [a, b, c, d, tail @ ..] = id;
+        u128::from(u32::from_be_bytes([a, b, c, d])) << 64 | u128::from(u64::from_be_bytes(tail))
     };
-    number(left).zip(number(right)).map_or_else(|| order::compare(left, right), |(left, right)| left.cmp(&right))
+    match (left.as_object_id(), right.as_object_id()) {
+        (Some(left), Some(right)) => number(left).cmp(&number(right)),
+        _ => order::compare(left, right),
+    }
 }
 
 /// An `_id` in the forms that ranges and filters test.

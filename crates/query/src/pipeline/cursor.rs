@@ -201,6 +201,9 @@ impl ShardCursor {
                 let keeps = projection.map(|projection| |name: &[u8]| projection.keeps(name));
                 let keeps = keeps.as_ref().map(|keeps| keeps as Keeps);
                 (self.read.done, self.consumed_bytes) = (batches.fill(self.read.cleared(), keeps, &self.workers)?, 0);
+                if batch.count == 0 && self.read.count <= room.documents_max {
+                    (batch.bytes, batch.count) = (std::mem::take(&mut self.read.bytes), self.read.count);
+                }
             }
             (None, Source::Finished) => {}
         }

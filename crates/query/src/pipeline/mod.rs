@@ -16,7 +16,7 @@ mod survey;
 
 use std::sync::Arc;
 
-use stipple_document::{Doc, Kind, Value, Writer};
+use stipple_document::{Doc, DocBuf, Kind, Value, Writer};
 
 pub use commands::allows_disk;
 pub use cursor::ShardCursor;
@@ -132,6 +132,14 @@ impl Batch {
     pub fn push(&mut self, doc: Doc) {
         self.bytes.extend_from_slice(doc.as_bytes());
         self.count += 1;
+    }
+
+    /// [`Batch::push`], which takes over the bytes of a first document instead of copying them.
+    pub(crate) fn push_owned(&mut self, doc: DocBuf) {
+        match self.count {
+            0 => (self.bytes, self.count) = (doc.into_bytes(), 1),
+            _ => self.push(doc.as_doc()),
+        }
     }
 
     #[inline]

@@ -119,7 +119,7 @@ impl ColumnBatches {
         for (reader, blocks) in readers.compiled.iter().zip(&blocks_by_reader) {
             if let Some(reader) = reader.as_ref().filter(|_| !blocks.is_empty()) {
                 reached("read columns");
-                out.push(reader.read(segment, blocks)?.as_doc());
+                out.push_owned(reader.read(segment, blocks)?);
             }
         }
         Ok(rows)
