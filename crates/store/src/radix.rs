@@ -26,7 +26,6 @@ pub(crate) fn sort_rows(mut rows: Vec<u32>, keys: &[Vec<i64>]) -> Vec<u32> {
         return rows;
     }
     let (mut entries, mut spare) = (Vec::new(), Vec::new());
-    let digit_bits_max = rows.len().ilog2().clamp(4, DIGIT_BITS_MAX);
     for key in keys.iter().rev() {
         let (min, max) = bounds(key);
         if min == max || rows.is_sorted_by_key(|&row| key[row as usize]) {
@@ -35,22 +34,26 @@ pub(crate) fn sort_rows(mut rows: Vec<u32>, keys: &[Vec<i64>]) -> Vec<u32> {
         if place_by_rank(key, min, max.abs_diff(min), &mut rows) || merge_runs(key, &mut rows) {
             continue;
         }
-        spare.resize(rows.len(), 0);
         let width = max.abs_diff(min).ilog2() + 1;
         for start in (0..width).step_by(PIECE_BITS as usize) {
             let entry = |&row: &u32| key[row as usize].wrapping_sub(min) as u64 >> start << ROW_BITS | u64::from(row);
             entries.clear();
             entries.extend(rows.iter().map(entry));
-            let bits = PIECE_BITS.min(width - start);
-            let digit_bits = bits.div_ceil(bits.div_ceil(digit_bits_max));
-            for shift in (ROW_BITS..ROW_BITS + bits).step_by(digit_bits as usize) {
-                distribute(&entries, shift, digit_bits, &mut spare);
-                std::mem::swap(&mut entries, &mut spare);
-            }
+            sort_by_bits(&mut entries, ROW_BITS, PIECE_BITS.min(width - start), &mut spare);
             rows.iter_mut().zip(&entries).for_each(|(row, &entry)| *row = entry as u32 % (1 << ROW_BITS));
         }
     }
     rows
+}
+
+/// Sorts some entries, stably, by `bits` of their bits from `lowest` up. There must be at least one of each.
+pub(crate) fn sort_by_bits(entries: &mut Vec<u64>, lowest: u32, bits: u32, spare: &mut Vec<u64>) {
+    let digit_bits = bits.div_ceil(bits.div_ceil(entries.len().ilog2().clamp(4, DIGIT_BITS_MAX)));
+    spare.resize(entries.len(), 0);
+    for shift in (lowest..lowest + bits).step_by(digit_bits as usize) {
+        distribute(entries, shift, digit_bits, spare);
+        std::mem::swap(entries, spare);
+    }
 }
 
 /// A row's word in each key.

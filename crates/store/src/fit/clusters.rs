@@ -3,6 +3,7 @@
 use crate::block::TABLE_ENTRIES_MAX;
 use crate::lane::BLOCK_ROWS;
 use crate::packing::width_of;
+use crate::radix::sort_by_bits;
 
 /// Values are sorted with their rows in their low bits.
 const ROW_BITS: u32 = BLOCK_ROWS.ilog2();
@@ -23,7 +24,7 @@ impl Clusters {
         }
         let mut sorted: Vec<u64> =
             quotients.iter().zip(0..).map(|(&one, row)| (one as u64) << ROW_BITS | row).collect();
-        sorted.sort_unstable();
+        sort_by_bits(&mut sorted, ROW_BITS, width, &mut Vec::new());
         let value = |place: usize| sorted[place] >> ROW_BITS;
         let gaps: Vec<u8> = (1..rows).map(|place| width_of(value(place) - value(place - 1)) as u8).collect();
         let mut counts = [0; u64::BITS as usize];
