@@ -19,6 +19,12 @@ pub fn distance(from: Position, to: Position) -> f64 {
     squared_length([0, 1, 2].map(|axis| to[axis] - from[axis])).sqrt()
 }
 
+/// How far a coordinate lies outside a span. An empty span is infinitely far.
+#[inline(always)]
+pub fn gap(from: f64, [min, max]: [f64; 2]) -> f64 {
+    (min - from).max(from - max).max(0.0)
+}
+
 impl Cuboid {
     #[inline]
     pub fn is_empty(&self) -> bool {
@@ -35,8 +41,7 @@ impl Cuboid {
     /// No point of the box has a lesser [`distance`].
     #[inline]
     pub fn nearest(&self, from: Position) -> f64 {
-        let gap = |axis: usize| (self.0[axis][0] - from[axis]).max(from[axis] - self.0[axis][1]).max(0.0);
-        squared_length([0, 1, 2].map(gap)).sqrt()
+        squared_length([0, 1, 2].map(|axis| gap(from[axis], self.0[axis]))).sqrt()
     }
 
     /// No point of the box has a greater [`distance`].

@@ -11,7 +11,7 @@ mod rect;
 mod region;
 mod zone;
 
-pub use cuboid::{Cuboid, Position, distance, squared_length};
+pub use cuboid::{Cuboid, Position, distance, gap, squared_length};
 pub use distance::{Metric, Origin};
 pub use geohash::Grid;
 pub use projection::Projection;

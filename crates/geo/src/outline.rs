@@ -15,6 +15,8 @@ use crate::{Overlap, Point, Rect};
 const CHILDREN: usize = 8;
 /// With more edges than this among them, it pays to split the points in two.
 const TESTED_EDGES_MAX: usize = 16;
+/// A box whose walk meets more than this is taken to cross the boundary, so that judging boxes stays cheap.
+const JUDGED_MEETINGS_MAX: usize = 512;
 /// Far more than rounding can move a distance, as a share of the coordinates that it comes from.
 const SLACK_SHARE: f64 = 1e-13;
 
@@ -89,6 +91,10 @@ impl Outline {
         Outline { fill, edges, bounds: levels[levels.len() - 1][0].bounds, levels }
     }
 
+    pub(crate) fn edges(&self) -> usize {
+        self.edges.len()
+    }
+
     pub(crate) fn bounds(&self) -> Rect {
         self.bounds
     }
@@ -130,22 +136,27 @@ impl Outline {
         self.bounds.contains(point) && (self.walk(&Rect::at(point), &mut visit).is_break() || is_odd)
     }
 
-    /// Nothing if more edges than the maximum come near the box, which lies within the bounds.
-    fn view(&self, rect: Rect, edges_max: usize) -> Option<View> {
-        let mut view = View::of(rect, false);
+    /// Nothing if more edges come near the box, or the walk meets more, than a maximum. The box lies within the bounds.
+    fn view(&self, rect: Rect, edges_max: usize, meetings_max: usize) -> Option<View> {
+        let (mut view, mut meetings, mut gave_up) = (View::of(rect, false), 0, false);
         let _ = self.walk(&rect, &mut |met| {
             view.add(self.fill, met)?;
-            if view.edges.len() > edges_max { Break(()) } else { Continue(()) }
+            meetings += 1;
+            gave_up = view.edges.len() > edges_max || meetings > meetings_max;
+            if gave_up { Break(()) } else { Continue(()) }
         });
         cancel_pairs(&mut view.steps);
-        (view.edges.len() <= edges_max).then_some(view)
+        (!gave_up).then_some(view)
     }
 
     pub(crate) fn overlap(&self, rect: &Rect) -> Overlap {
         let Some(common) = self.bounds.intersection(rect) else { return Overlap::Outside };
         // Any later edge of a corridor may cover the whole box.
-        let edges_max = if matches!(self.fill, Fill::EvenOdd) { 0 } else { RUN_POINTS * RUN_POINTS };
-        match self.view(common, edges_max).filter(|view| view.edges.is_empty() && view.steps.is_empty()) {
+        let edges_max = if matches!(self.fill, Fill::EvenOdd) { 0 } else { usize::MAX };
+        match self
+            .view(common, edges_max, JUDGED_MEETINGS_MAX)
+            .filter(|view| view.edges.is_empty() && view.steps.is_empty())
+        {
             Some(view) if !view.is_inside => Overlap::Outside,
             Some(_) if common == *rect => Overlap::Inside,
             _ => Overlap::Partial,
@@ -155,7 +166,7 @@ impl Outline {
     /// Clears the bits of the points that lie outside. Those with a bit lie in the box, which lies within the bounds.
     pub(crate) fn select(&self, rect: Rect, xs: &[Run], ys: &[Run], bits: &mut [u32]) {
         let count = bits.iter().map(|bits| bits.count_ones() as usize).sum();
-        let view = self.view(rect, count);
+        let view = self.view(rect, count, usize::MAX);
         if let Some(view) = view.as_ref().filter(|view| view.edges.len() <= TESTED_EDGES_MAX) {
             let runs = bits.iter_mut().zip(xs.iter().zip(ys)).filter(|(bits, _)| **bits != 0);
             return runs.for_each(|(bits, (xs, ys))| *bits &= test(self.fill, view, xs, ys));

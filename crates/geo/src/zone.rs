@@ -36,6 +36,11 @@ impl Zone {
         Zone::Outline(Outline::corridor(line, width / 2.0))
     }
 
+    /// How many edges its polygon or line has, which says how costly its tests can be.
+    pub fn edges(&self) -> usize {
+        if let Zone::Outline(outline) = self { outline.edges() } else { 0 }
+    }
+
     /// A box around all that it holds.
     pub fn bounds(&self) -> Rect {
         match *self {

@@ -60,18 +60,18 @@ struct Within {
 
 impl Extents {
     #[inline]
-    pub fn part(&self, part: usize) -> [f64; 2] {
-        self.parts[part]
+    pub fn parts(&self) -> &[[f64; 2]] {
+        &self.parts
     }
 
     #[inline]
-    pub fn group(&self, part: usize, group: usize) -> [f64; 2] {
-        self.within[part].groups[group]
+    pub fn groups(&self, part: usize) -> &[[f64; 2]] {
+        &self.within[part].groups
     }
 
     #[inline]
-    pub fn block(&self, part: usize, block: usize) -> [f64; 2] {
-        self.within[part].blocks[block]
+    pub fn blocks(&self, part: usize) -> &[[f64; 2]] {
+        &self.within[part].blocks
     }
 
     fn push(&mut self, Part { segment, .. }: &Part, path: &Path) {

@@ -24,23 +24,23 @@ impl Boxes {
     }
 
     #[inline]
-    fn cuboid(&self, span: impl Fn(&Extents) -> [f64; 2]) -> Cuboid {
-        Cuboid(std::array::from_fn(|axis| self.0.get(axis).map_or([0.0; 2], |extents| span(extents))))
+    fn level<'a>(&'a self, spans: impl Fn(&'a Extents) -> &'a [[f64; 2]]) -> Level<'a> {
+        Level(std::array::from_fn(|axis| self.0.get(axis).map_or(&[][..], |extents| spans(extents))))
     }
 
     #[inline]
-    pub fn part(&self, part: usize) -> Cuboid {
-        self.cuboid(|extents| extents.part(part))
+    pub fn parts(&self, parts: Range<usize>) -> Level<'_> {
+        self.level(|extents| &extents.parts()[parts.clone()])
     }
 
     #[inline]
-    pub fn group(&self, part: usize, group: usize) -> Cuboid {
-        self.cuboid(|extents| extents.group(part, group))
+    pub fn groups(&self, part: usize) -> Level<'_> {
+        self.level(|extents| extents.groups(part))
     }
 
     #[inline]
-    pub fn block(&self, part: usize, block: usize) -> Cuboid {
-        self.cuboid(|extents| extents.block(part, block))
+    pub fn blocks(&self, part: usize, group: usize) -> Level<'_> {
+        self.level(|extents| extents.blocks(part).chunks(GROUP_BLOCKS).nth(group).expect("the part has the group"))
     }
 
     /// The rising ranges of a part's blocks that may meet the zone. Only boxes on its boundary are opened.
@@ -48,7 +48,7 @@ impl Boxes {
         let mut ranges: Vec<Range<usize>> = Vec::new();
         // Takes the blocks if they lie inside, and says whether they need a closer look.
         let mut offer = |cuboid: Cuboid, blocks: Range<usize>| {
-            effort.values(if matches!(zone, Zone::Outline(_)) { 4 } else { 1 });
+            effort.values(1 + zone.edges().min(64) / 4);
             match (zone.overlap(&cuboid), ranges.last_mut()) {
                 (Overlap::Outside, _) => {}
                 (Overlap::Partial, _) if blocks.len() > 1 => return true,
@@ -57,12 +57,15 @@ impl Boxes {
             }
             false
         };
-        let cuboid = self.part(part);
+        let cuboid = self.parts(part..part + 1).get(0);
         // Most parts are far away, and this spares a visit to their segments.
         if zone.bounds().intersects(&cuboid.footprint()) && offer(cuboid, 0..segment.blocks()) {
-            for group in 0..segment.blocks().div_ceil(GROUP_BLOCKS) {
-                if offer(self.group(part, group), blocks_of(group, segment)) {
-                    blocks_of(group, segment).for_each(|block| _ = offer(self.block(part, block), block..block + 1));
+            for (group, cuboid) in self.groups(part).iter().enumerate() {
+                let blocks = group * GROUP_BLOCKS..segment.blocks().min((group + 1) * GROUP_BLOCKS);
+                if offer(cuboid, blocks.clone()) {
+                    for (block, cuboid) in blocks.zip(self.blocks(part, group).iter()) {
+                        offer(cuboid, block..block + 1);
+                    }
                 }
             }
         }
@@ -70,8 +73,25 @@ impl Boxes {
     }
 }
 
-pub(super) fn blocks_of(group: usize, segment: &Segment) -> Range<usize> {
-    group * GROUP_BLOCKS..segment.blocks().min((group + 1) * GROUP_BLOCKS)
+/// Some consecutive boxes, as their spans on each axis. With two fields, the third axis has none.
+#[derive(Clone, Copy)]
+pub(super) struct Level<'a>(pub [&'a [[f64; 2]]; 3]);
+
+impl Level<'_> {
+    #[inline]
+    pub fn count(self) -> usize {
+        self.0[0].len()
+    }
+
+    #[inline]
+    pub fn get(self, at: usize) -> Cuboid {
+        Cuboid(self.0.map(|spans| spans.get(at).copied().unwrap_or_default()))
+    }
+
+    #[inline]
+    fn iter(self) -> impl Iterator<Item = Cuboid> {
+        (0..self.count()).map(move |at| self.get(at))
+    }
 }
 
 /// Where the documents of a shape keep their position.
@@ -149,7 +169,7 @@ impl Axes {
         let (mut coordinates, mut passed) = (ZEROS, Mask::NONE);
         let runs = self.decode(segment, block, &candidates, &mut coordinates, effort)?;
         let mut bits: [u32; BLOCK_RUNS] = std::array::from_fn(|run| candidates.run(run));
-        effort.values(runs.len() * if matches!(zone, Zone::Outline(_)) { 8 } else { 1 });
+        effort.values(runs.len() * (1 + zone.edges().min(16)) + zone.edges() / 8);
         zone.select(&cuboid, coordinates.each_ref().map(|axis| &axis[runs.clone()]), &mut bits[runs.clone()]);
         runs.for_each(|run| passed.insert_run(run, bits[run]));
         Ok(passed)

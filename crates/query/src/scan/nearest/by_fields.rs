@@ -4,18 +4,17 @@
 //! pass the bound. A filter that leaves many blocks barren is applied to the whole table once, for all later searches.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use stipple_document::{Path, Result};
-use stipple_geo::{Cuboid, Metric, Point, Position, distance};
+use stipple_geo::{Metric, Point, Position, distance};
 use stipple_host::Workers;
-use stipple_store::{GROUP_BLOCKS, RUN_ROWS, Row};
+use stipple_store::{BLOCK_ROWS, BLOCK_RUNS, GROUP_BLOCKS, RUN_ROWS, Row, SEGMENT_ROWS_MAX};
 
 use super::hits::{Hit, Hits};
 use super::kernels;
 use super::queue::Queue;
 use crate::coordinates::position_of;
-use crate::scan::boxes::{Axes, Boxes, Coordinates, Stored, ZEROS, blocks_of};
+use crate::scan::boxes::{Axes, Boxes, Coordinates, Stored, ZEROS};
 use crate::scan::by_shape::ByShape;
 use crate::scan::mask::{Mask, ones};
 use crate::scan::reached;
@@ -51,11 +50,22 @@ pub(super) struct Request {
     pub is_last: bool,
 }
 
+/// Boxes that are measured together, and then taken like the runs of a block.
 #[derive(Clone, Copy)]
-enum Node {
-    Part(usize),
-    Group(u32, usize),
-    Block(u32, usize),
+enum Siblings {
+    Parts { first: usize },
+    Groups { part: usize },
+    Blocks { part: usize, group: usize },
+}
+
+const SIBLINGS_MAX: usize = BLOCK_RUNS;
+const _: () = assert!(GROUP_BLOCKS <= SIBLINGS_MAX && SEGMENT_ROWS_MAX / BLOCK_ROWS <= GROUP_BLOCKS * SIBLINGS_MAX);
+
+struct Opened {
+    siblings: Siblings,
+    distances: [f64; SIBLINGS_MAX],
+    /// A bit for each box that has not been visited.
+    pending: u32,
 }
 
 pub(super) struct Searcher<'a> {
@@ -70,7 +80,9 @@ pub(super) struct Searcher<'a> {
 struct Search<'a> {
     center: Position,
     hits: Hits<'a>,
-    queue: Queue<Node>,
+    opened: Vec<Opened>,
+    /// Places in `opened`, each by its nearest pending box.
+    queue: Queue<usize>,
 }
 
 impl<'a> Searcher<'a> {
@@ -83,15 +95,18 @@ impl<'a> Searcher<'a> {
         let Request { center, distances: [distance_min, distance_max], count, is_last } = request;
         let near = Near { path: None, center: flat(center), metric: Metric::Flat, distance_min, distance_max };
         let table = self.scanner.table;
-        let mut search = Search { center, hits: Hits::new(table, &near, count, is_last), queue: Queue::new() };
-        self.scanner.effort.values(16 + table.parts().len());
-        (0..table.parts().len()).for_each(|part| search.offer(self.boxes.part(part), Node::Part(part)));
+        let (hits, opened) = (Hits::new(table, &near, count, is_last), Vec::with_capacity(8));
+        let mut search = Search { center, hits, opened, queue: Queue::new() };
+        self.scanner.effort.values(16);
+        (0..table.parts().len())
+            .step_by(SIBLINGS_MAX)
+            .for_each(|first| self.open(&mut search, Siblings::Parts { first }));
         let mut found = Vec::new();
         short_then_long(workers, |long| {
             while long || !self.scanner.effort.is_long() {
                 self.scanner.pace()?;
                 match search.queue.pop().filter(|&(distance, _)| distance <= search.hits.bound) {
-                    Some((distance, node)) => self.visit(&mut search, distance, node, workers)?,
+                    Some((_, number)) => self.visit(&mut search, number, workers)?,
                     None => {
                         self.visit_memtable(&mut search)?;
                         found = search.hits.finish()?;
@@ -105,33 +120,45 @@ impl<'a> Searcher<'a> {
         Ok(found)
     }
 
-    fn visit(&mut self, search: &mut Search, distance: f64, node: Node, workers: &Workers) -> Result<()> {
-        let parts = self.scanner.table.parts();
-        self.scanner.effort.values(GROUP_BLOCKS / 2);
-        match node {
-            Node::Part(part) => {
-                let segment = parts[part].segment();
-                let groups = 0..segment.blocks().div_ceil(GROUP_BLOCKS);
-                for group in groups.filter(|&group| self.may_match(part, blocks_of(group, segment))) {
-                    search.offer(self.boxes.group(part, group), Node::Group(part as u32, group));
-                }
-            }
-            Node::Group(number, group) => {
-                let part = number as usize;
-                for block in
-                    blocks_of(group, parts[part].segment()).filter(|&block| self.may_match(part, block..block + 1))
-                {
-                    search.offer(self.boxes.block(part, block), Node::Block(number, block));
-                }
-            }
-            Node::Block(part, block) => self.visit_block(search, distance, part as usize, block, workers)?,
+    fn open(&mut self, search: &mut Search, siblings: Siblings) {
+        self.scanner.effort.values(8);
+        let parts = self.scanner.table.parts().len();
+        // The boxes, the part and block at which the first starts, and how many of each lie between two starts.
+        let (boxes, start, step) = match siblings {
+            Siblings::Parts { first } => (self.boxes.parts(first..parts.min(first + SIBLINGS_MAX)), (first, 0), (1, 0)),
+            Siblings::Groups { part } => (self.boxes.groups(part), (part, 0), (0, GROUP_BLOCKS)),
+            Siblings::Blocks { part, group } => (self.boxes.blocks(part, group), (part, group * GROUP_BLOCKS), (0, 1)),
+        };
+        let mut pending = !u32::MAX.unbounded_shl(boxes.count() as u32);
+        let mut keep = |is_kept: &dyn Fn(usize) -> bool| {
+            ones(pending.into()).filter(|&at| !is_kept(at)).for_each(|at| pending &= !(1 << at));
+        };
+        if search.hits.distance_min > 0.0 {
+            keep(&|at| boxes.get(at).farthest(search.center) >= search.hits.distance_min);
         }
-        Ok(())
+        if let Some(matched) = &self.learnt.matched {
+            let place = |at: usize| Place::Block { part: start.0 + at * step.0, block: start.1 + at * step.1 };
+            keep(&|at| matched.range(place(at)..place(at + 1)).next().is_some());
+        }
+        search.opened.push(Opened { siblings, distances: kernels::to_boxes(search.center, boxes), pending });
+        search.queue_rest(search.opened.len() - 1);
     }
 
-    fn may_match(&self, part: usize, blocks: Range<usize>) -> bool {
-        let places = Place::Block { part, block: blocks.start }..Place::Block { part, block: blocks.end };
-        self.learnt.matched.as_ref().is_none_or(|matched| matched.range(places).next().is_some())
+    /// Visits the nearest pending box of some siblings.
+    fn visit(&mut self, search: &mut Search, number: usize, workers: &Workers) -> Result<()> {
+        let Opened { siblings, distances, pending } = &mut search.opened[number];
+        let (at, _) = kernels::nearest_run(distances, *pending);
+        *pending &= !(1 << at);
+        let least = distances[at];
+        match *siblings {
+            Siblings::Parts { first } => self.open(search, Siblings::Groups { part: first + at }),
+            Siblings::Groups { part } => self.open(search, Siblings::Blocks { part, group: at }),
+            Siblings::Blocks { part, group } => {
+                self.visit_block(search, least, part, group * GROUP_BLOCKS + at, workers)?
+            }
+        }
+        search.queue_rest(number);
+        Ok(())
     }
 
     fn matching(&mut self, place: Place, workers: &Workers) -> Result<Mask> {
@@ -230,12 +257,10 @@ impl<'a> Searcher<'a> {
 
 impl Search<'_> {
     #[inline]
-    fn offer(&mut self, cuboid: Cuboid, node: Node) {
-        let Hits { bound, distance_min, .. } = self.hits;
-        let least = cuboid.nearest(self.center);
-        // An empty box is infinitely far.
-        if least <= bound && (least >= distance_min || cuboid.farthest(self.center) >= distance_min) {
-            self.queue.push(least, node);
+    fn queue_rest(&mut self, number: usize) {
+        let Opened { distances, pending, .. } = &self.opened[number];
+        if *pending != 0 {
+            self.queue.push(kernels::nearest_run(distances, *pending).1, number);
         }
     }
 

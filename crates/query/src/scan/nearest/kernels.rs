@@ -1,10 +1,10 @@
 //! The loops of a nearest search that measure many boxes or points at once.
 
 use multiversion::multiversion;
-use stipple_geo::{Metric, Origin, Position, Rect, squared_length};
+use stipple_geo::{Metric, Origin, Position, Rect, gap, squared_length};
 use stipple_store::{BLOCK_RUNS, RUN_ROWS, RunBoxes};
 
-use crate::scan::boxes::Coordinates;
+use crate::scan::boxes::{Coordinates, Level};
 use crate::scan::mask::Mask;
 
 /// The distance to each point of a run, and a bit for each that lies within the bound.
@@ -24,6 +24,16 @@ pub(super) fn to_runs(origin: &Origin, block: &Rect, boxes: &RunBoxes, least: f6
         Metric::Spherical if origin.is_all_close(block) => boxes.map(|rect| origin.nearest_close(&rect)),
         Metric::Spherical => boxes.map(|rect| origin.nearest(&rect)),
     }
+}
+
+/// The least distance to each of as many boxes as a block has runs, or of fewer.
+#[multiversion(targets = "simd")]
+pub(super) fn to_boxes(center: Position, boxes: Level) -> [f64; BLOCK_RUNS] {
+    let mut gaps = [[0.0; BLOCK_RUNS]; 3];
+    for axis in 0..3 {
+        gaps[axis].iter_mut().zip(boxes.0[axis]).for_each(|(out, &span)| *out = gap(center[axis], span));
+    }
+    std::array::from_fn(|at| squared_length([gaps[0][at], gaps[1][at], gaps[2][at]]).sqrt())
 }
 
 /// The least distance to the masked rows of each run. It is infinite for a run with no finite one.
