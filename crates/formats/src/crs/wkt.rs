@@ -1,84 +1,136 @@
-//! The EPSG code and the unit of the horizontal system in well-known text, version 1 or 2.
+//! Well-known text of either version as a tree that can be searched, edited and written again.
 
-use super::Claim;
+use std::fmt;
 
-const DEPTH_MAX: usize = 32;
-const WRAPPERS: &[&str] = &["COMPD_CS", "COMPOUNDCRS", "BOUNDCRS", "SOURCECRS"];
-const HORIZONTAL: &[&str] = &["PROJCS", "PROJCRS", "PROJECTEDCRS", "GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS"];
-const UNITS: &[&str] = &["UNIT", "LENGTHUNIT", "ANGLEUNIT"];
+use proj4wkt::parser::{self, Attribute, Processor};
 
-/// Only the system's own identifier counts: its datum, its base and its units carry codes too.
-pub(super) fn claim(mut text: &str) -> Option<Claim> {
-    let root = Node::parse(&mut text, 0)?;
-    let mut system = &root;
-    while system.is(WRAPPERS) {
-        system = system.child(WRAPPERS).or_else(|| system.child(HORIZONTAL))?;
+/// The parser recurses, and no real system nests half as deep.
+const DEPTH_MAX: usize = 24;
+const TEXT_BYTES_MAX: usize = 1 << 16;
+
+/// A keyword, in capitals, and what its brackets hold.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Element {
+    pub keyword: String,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Item {
+    /// As between the quotes, so a quote inside is still doubled.
+    Quoted(String),
+    /// A number or a label.
+    Bare(String),
+    Element(Element),
+}
+
+impl Element {
+    /// ESRI writes a vertical system after the horizontal one, with nothing around the two. They become a compound.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let outside_quotes = text.split('"').step_by(2).flat_map(str::bytes);
+        let mut depths = outside_quotes.scan(0usize, |depth, byte| {
+            *depth = (*depth + usize::from(byte == b'[')).saturating_sub(usize::from(byte == b']'));
+            Some(*depth)
+        });
+        if text.len() > TEXT_BYTES_MAX || depths.any(|depth| depth > DEPTH_MAX) {
+            return Err(format!("the WKT is over {TEXT_BYTES_MAX} bytes long or {DEPTH_MAX} levels deep"));
+        }
+        let list = parser::parse(&format!("LIST[{text}]"), &Tree).map_err(|_| "the WKT is cut short or malformed")?;
+        match &list.items[..] {
+            [Item::Element(only)] => Ok(only.clone()),
+            [Item::Element(horizontal), Item::Element(vertical)] => Ok(Self::compound(horizontal, vertical)),
+            _ => Err("the WKT is not a coordinate system".to_owned()),
+        }
     }
-    let epsg = system.children.iter().find_map(|child| match child.children.as_slice() {
-        [authority, code, ..] if child.is(&["AUTHORITY", "ID"]) && authority.is(&["EPSG"]) => code.word.parse().ok(),
-        _ => None,
-    });
-    let unit = system.child(UNITS).or_else(|| system.child(&["AXIS"])?.child(UNITS));
-    let unit = unit.and_then(|unit| unit.children.get(1)?.word.parse().ok());
-    system.is(HORIZONTAL).then_some(Claim { epsg: epsg?, unit })
+
+    pub fn compound(horizontal: &Element, vertical: &Element) -> Self {
+        let name = Item::Quoted(format!("{} + {}", horizontal.name(), vertical.name()));
+        let items = vec![name, Item::Element(horizontal.clone()), Item::Element(vertical.clone())];
+        Element { keyword: "COMPD_CS".to_owned(), items }
+    }
+
+    pub fn is(&self, keywords: &[&str]) -> bool {
+        keywords.contains(&self.keyword.as_str())
+    }
+
+    pub fn text(&self, position: usize) -> &str {
+        match self.items.get(position) {
+            Some(Item::Quoted(text) | Item::Bare(text)) => text,
+            _ => "",
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        self.text(0)
+    }
+
+    pub fn number(&self, position: usize) -> Option<f64> {
+        self.text(position).parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Element> {
+        self.items.iter().filter_map(|item| if let Item::Element(child) = item { Some(child) } else { None })
+    }
+
+    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Element> {
+        self.items.iter_mut().filter_map(|item| if let Item::Element(child) = item { Some(child) } else { None })
+    }
+
+    pub fn child(&self, keywords: &[&str]) -> Option<&Element> {
+        self.children().find(|child| child.is(keywords))
+    }
+
+    pub fn remove(&mut self, keyword: &str) {
+        self.items.retain(|item| !matches!(item, Item::Element(child) if child.keyword == keyword));
+    }
+
+    /// The element's own EPSG code. Its parts carry codes too, which say nothing of the whole.
+    pub fn code(&self) -> Option<u16> {
+        let mut identifiers = self.children().filter(|child| child.is(&["AUTHORITY", "ID"]));
+        identifiers.find(|identifier| identifier.name().eq_ignore_ascii_case("EPSG"))?.text(1).parse().ok()
+    }
+
+    /// The unit of a system's axes, which version 2 may give on each of them.
+    pub fn unit(&self) -> Option<&Element> {
+        const UNITS: &[&str] = &["UNIT", "LENGTHUNIT", "ANGLEUNIT"];
+        self.child(UNITS).or_else(|| self.child(&["AXIS"])?.child(UNITS))
+    }
+
+    pub fn axes(&self) -> impl Iterator<Item = &Element> {
+        self.children().filter(|child| child.is(&["AXIS"]))
+    }
 }
 
-/// A keyword with its arguments, or a number or a quoted text, which have none.
-struct Node<'a> {
-    word: &'a str,
-    children: Vec<Node<'a>>,
-}
-
-impl<'a> Node<'a> {
-    fn parse(text: &mut &'a str, depth: usize) -> Option<Self> {
-        let mut quoted = false;
-        let end = text.find(|character| {
-            quoted ^= character == '"';
-            !quoted && ",[]()".contains(character)
-        })?;
-        let mut node = Node { word: text[..end].trim().trim_matches('"'), children: Vec::new() };
-        *text = &text[end..];
-        if text.starts_with(['[', '(']) && depth < DEPTH_MAX {
-            while node.children.is_empty() || text.starts_with(',') {
-                *text = &text[1..];
-                node.children.push(Node::parse(text, depth + 1)?);
+impl fmt::Display for Element {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}[", self.keyword)?;
+        for (position, item) in self.items.iter().enumerate() {
+            let comma = if position == 0 { "" } else { "," };
+            match item {
+                Item::Quoted(text) => write!(formatter, "{comma}\"{text}\"")?,
+                Item::Bare(text) => write!(formatter, "{comma}{text}")?,
+                Item::Element(child) => write!(formatter, "{comma}{child}")?,
             }
-            *text = text.strip_prefix([']', ')'])?.trim_start();
         }
-        Some(node)
-    }
-
-    fn is(&self, words: &[&str]) -> bool {
-        words.iter().any(|word| word.eq_ignore_ascii_case(self.word))
-    }
-
-    fn child(&self, keywords: &[&str]) -> Option<&Self> {
-        self.children.iter().find(|child| child.is(keywords) && !child.children.is_empty())
+        formatter.write_str("]")
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+struct Tree;
 
-    #[test]
-    fn the_code_and_unit_are_those_of_the_horizontal_system() {
-        let base = r#"GEOGCS["b",UNIT["degree",0.017],AUTHORITY["EPSG","4269"]]"#;
-        let feet = format!(r#"PROJCS["a [x], ""y""",{base},UNIT["foot",0.3048],AUTHORITY["EPSG","2222"]]"#);
-        let height = r#"VERT_CS["h",UNIT["metre",1],AUTHORITY["EPSG","5703"]]"#;
-        let second_version = r#"PROJCRS["a", BASEGEOGCRS["b",ID["EPSG",4326]],
-            AXIS["(E)",east,LENGTHUNIT["metre",1]], ID["EPSG",32723] ]"#;
-        for (text, expected) in [
-            (base.to_owned(), Some((4269, 0.017))),
-            (format!(r#"COMPD_CS["c",{feet},{height},AUTHORITY["EPSG","8700"]]"#), Some((2222, 0.3048))),
-            (feet, Some((2222, 0.3048))),
-            (second_version.to_owned(), Some((32723, 1.0))),
-            (format!(r#"PROJCS["no code of its own",{base}]"#), None),
-            (height.to_owned(), None),
-            (r#"PROJCS["cut",UNIT["#.to_owned(), None),
-            ("A[".repeat(100_000), None),
-        ] {
-            assert_eq!(claim(&text), expected.map(|(epsg, unit)| Claim { epsg, unit: Some(unit) }), "{text:.200}");
-        }
+impl<'a> Processor<'a> for Tree {
+    type Err = std::io::Error;
+    type Output = Element;
+
+    fn process<I>(&self, keyword: &'a str, _depth: usize, attributes: I) -> std::io::Result<Element>
+    where
+        I: Iterator<Item = Attribute<'a, Element>>,
+    {
+        let items = attributes.map(|attribute| match attribute {
+            Attribute::Quoted(text) => Item::Quoted(text.to_owned()),
+            Attribute::Number(text) | Attribute::Label(text) => Item::Bare(text.to_owned()),
+            Attribute::Keyword(_, child) => Item::Element(child),
+        });
+        Ok(Element { keyword: keyword.to_ascii_uppercase(), items: items.collect() })
     }
 }
