@@ -39,9 +39,17 @@ pub fn location(key: Key) -> [f64; 2] {
     [random.f64() * 100.0, random.f64() * 50.0]
 }
 
+/// A filter for a circle somewhere, and whether it holds a key.
+pub fn some_region() -> (RawDocumentBuf, impl Fn(Key) -> bool) {
+    let ([x, y], radius) = (location(fastrand::i32(..0)), fastrand::f64() * 25.0);
+    let holds = move |key| (location(key)[0] - x).hypot(location(key)[1] - y) <= radius;
+    (rawdoc! { "Loc": { "$geoWithin": { "$center": [[x, y], radius] } } }, holds)
+}
+
 /// Names the key and its shard, whatever the shard key.
 pub fn identity(key: Key) -> RawDocumentBuf {
-    rawdoc! { "_id": key, "site": site(key) }
+    let [x, y] = location(key);
+    rawdoc! { "_id": key, "site": site(key), "Loc": [x, y] }
 }
 
 pub fn document(key: Key, value: i64, padding_bytes: usize) -> RawDocumentBuf {

@@ -38,6 +38,8 @@ pub enum ShardKey {
     SiteAndId,
     /// Its chunks soon hold one key each, and cannot split.
     Site,
+    /// Regions and nearest searches visit only some shards.
+    Location,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +68,13 @@ impl Plan {
         let share = pick(&[15, 30, 50, 100]);
         Plan {
             shape: pick(&shapes),
-            shard_key: pick(&[ShardKey::Id, ShardKey::HashedId, ShardKey::SiteAndId, ShardKey::Site]),
+            shard_key: pick(&[
+                ShardKey::Id,
+                ShardKey::HashedId,
+                ShardKey::SiteAndId,
+                ShardKey::Site,
+                ShardKey::Location,
+            ]),
             shards_late: percent(15),
             chunk_bytes: pick(&[4 << 10, 16 << 10, 64 << 10]),
             padding_bytes: pick(&[0, 60, 600]),
@@ -132,6 +140,7 @@ impl ShardKey {
             ShardKey::HashedId => rawdoc! { "_id": "hashed" },
             ShardKey::SiteAndId => rawdoc! { "site": 1, "_id": 1 },
             ShardKey::Site => rawdoc! { "site": 1 },
+            ShardKey::Location => rawdoc! { "Loc": "2d" },
         }
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bson::{RawDocumentBuf, rawdoc};
+use bson::{RawArrayBuf, RawDocumentBuf, rawdoc};
 use futures_util::future::{join_all, join3};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -15,6 +15,7 @@ use self::writes::Writer;
 use crate::chance::{pause, percent, pick, up_to};
 use crate::client::{self, documents};
 use crate::data::{self, COLLECTION, DATABASE, Key, LOADED_KEYS, NAMESPACE};
+use crate::plan::ShardKey;
 use crate::world::World;
 
 const WRITERS: usize = 4;
@@ -39,6 +40,12 @@ pub fn shard_collection(world: &World) -> RawDocumentBuf {
 
 pub fn move_chunk(key: Key, shard: &str) -> RawDocumentBuf {
     rawdoc! { "moveChunk": NAMESPACE, "find": data::identity(key), "to": shard, "$db": "admin" }
+}
+
+/// Announces a load that never comes.
+fn presplit() -> RawDocumentBuf {
+    let sample = (0..8).map(|_| RawArrayBuf::from_iter(data::location(fastrand::i32(..0))));
+    rawdoc! { "presplit": NAMESPACE, "sample": RawArrayBuf::from_iter(sample), "documents": 60, "$db": "admin" }
 }
 
 pub fn create_index() -> RawDocumentBuf {
@@ -102,6 +109,7 @@ async fn administer(world: &World, schedule: &Schedule) {
             0 => create_index(),
             1 => rawdoc! { "dropIndexes": COLLECTION, "index": "value", "$db": DATABASE },
             2 | 3 => rawdoc! { "split": NAMESPACE, "find": data::identity(some_key(world)), "$db": "admin" },
+            4 if world.plan.shard_key == ShardKey::Location => presplit(),
             _ => {
                 let Some(list) = world.ask(router, &rawdoc! { "listShards": 1, "$db": "admin" }).await else {
                     continue;

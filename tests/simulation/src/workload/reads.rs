@@ -17,11 +17,12 @@ use crate::record::{self, Checker, Event};
 use crate::world::World;
 
 pub async fn query(world: &World, router: NodeId) {
-    match fastrand::u8(..10) {
+    match fastrand::u8(..12) {
         0..3 => scan(world, router, async || pause(0..300).await).await,
         3 => scan_site(world, router).await,
         4..6 => count(world, router).await,
         6 => group(world, router).await,
+        7..9 => scan_region(world, router).await,
         _ => nearest(world, router).await,
     };
 }
@@ -57,6 +58,12 @@ async fn scan_site(world: &World, router: NodeId) -> Option<()> {
     let (invoked, site) = (world.history.lock().now(), fastrand::i32(0..SITES));
     let found = world.drain(router, &rawdoc! { "find": COLLECTION, "filter": { "site": site } }, async || {}).await?;
     check(world, Event::Scan, invoked, found.iter().map(AsRef::as_ref), |key| data::site(key) == site)
+}
+
+async fn scan_region(world: &World, router: NodeId) -> Option<()> {
+    let (invoked, (filter, holds)) = (world.history.lock().now(), data::some_region());
+    let found = world.drain(router, &rawdoc! { "find": COLLECTION, "filter": filter }, async || {}).await?;
+    check(world, Event::Scan, invoked, found.iter().map(AsRef::as_ref), holds)
 }
 
 pub async fn count(world: &World, router: NodeId) -> Option<()> {

@@ -139,7 +139,11 @@ impl Writer {
 
     pub async fn update_many(&mut self, routers: &[NodeId]) {
         let (site, start) = (fastrand::i32(0..SITES), fastrand::i32(0..LOADED_KEYS - 20));
-        let (filter, keys): (_, Vec<Key>) = if percent(50) {
+        let (filter, keys): (_, Vec<Key>) = if percent(30) {
+            let (region, holds) = data::some_region();
+            let filter = rawdoc! { "$and": [region, { "_id": { "$lt": LOADED_KEYS }, "v": { "$gte": 0 } }] };
+            (filter, data::changing_keys().filter(|&key| holds(key)).collect())
+        } else if percent(50) {
             let filter = rawdoc! { "site": site, "_id": { "$lt": LOADED_KEYS }, "v": { "$gte": 0 } };
             (filter, data::changing_keys().filter(|&key| data::site(key) == site).collect())
         } else {
