@@ -108,7 +108,11 @@ pub(super) struct Axes(pub [Option<ColumnId>; 3]);
 
 /// A block's coordinates, by axis and run.
 pub(super) type Coordinates = [[Run; BLOCK_RUNS]; 3];
-pub(super) const ZEROS: Coordinates = [[[0.0; RUN_ROWS]; BLOCK_RUNS]; 3];
+
+#[inline(always)]
+pub(super) fn zeros() -> Coordinates {
+    [[[0.0; RUN_ROWS]; BLOCK_RUNS]; 3]
+}
 
 impl Stored {
     pub fn of(segment: &Segment, shape: &Shape, fields: &[Path]) -> Stored {
@@ -166,7 +170,7 @@ impl Axes {
             }
             _ => reached("block across a zone"),
         }
-        let (mut coordinates, mut passed) = (ZEROS, Mask::NONE);
+        let (mut coordinates, mut passed) = (zeros(), Mask::NONE);
         let runs = self.decode(segment, block, &candidates, &mut coordinates, effort)?;
         let mut bits: [u32; BLOCK_RUNS] = std::array::from_fn(|run| candidates.run(run));
         effort.values(runs.len() * (1 + zone.edges().min(16)) + zone.edges() / 8);

@@ -14,7 +14,7 @@ use super::hits::{Hit, Hits};
 use super::kernels;
 use super::queue::Queue;
 use crate::coordinates::position_of;
-use crate::scan::boxes::{Axes, Boxes, Coordinates, Stored, ZEROS};
+use crate::scan::boxes::{Axes, Boxes, Coordinates, Stored, zeros};
 use crate::scan::by_shape::ByShape;
 use crate::scan::mask::{Mask, ones};
 use crate::scan::reached;
@@ -87,7 +87,7 @@ struct Search<'a> {
 
 impl<'a> Searcher<'a> {
     pub fn new(scanner: Scanner<'a>, filter: &'a Filter, fields: &'a [Path], learnt: &'a mut Learnt) -> Searcher<'a> {
-        Searcher { boxes: Boxes::new(scanner.table, fields), scanner, filter, fields, learnt, coordinates: ZEROS }
+        Searcher { boxes: Boxes::new(scanner.table, fields), scanner, filter, fields, learnt, coordinates: zeros() }
     }
 
     /// At least `count` hits, if there are so many, in order of distance and then of `_id`.
