@@ -12,6 +12,7 @@ const TILES_ACROSS: usize = 10;
 const PLACES_MAX: usize = 40_000;
 /// Even a cloud at one location needs room beside its points.
 const EXTENT_MIN: f64 = 1e-3;
+const DEGREE_BOUNDS: [f64; 2] = [-180.0, 180.0];
 const STEPS_PER_METRE: f64 = 100.0;
 const STEPS_PER_DEGREE: f64 = 1e8;
 
@@ -33,7 +34,8 @@ pub struct Point {
 
 pub struct Tile {
     points: Vec<ColouredPoint>,
-    frame: Frame,
+    /// Those of the `2d` index.
+    bounds: [f64; 2],
     is_generated: bool,
     extent_metres: [f64; 2],
     /// In the units of the location.
@@ -47,14 +49,14 @@ impl Tile {
             Source::Terrestrial => &options.terrestrial,
             Source::Places => &options.places,
         };
-        let (points, frame) = match (source, file) {
+        let (points, bounds) = match (source, file) {
             (Source::Places, Some(path)) => {
                 let places = crate::places::read(path).with_context(|| path.display().to_string())?;
-                (places.into_iter().take(points_max).map(place).collect(), Frame::Geographic)
+                (places.into_iter().take(points_max).map(place).collect(), DEGREE_BOUNDS)
             }
             (Source::Places, None) => {
                 let places = stipple_bench_data::places(options.seed, points_max.min(PLACES_MAX));
-                (places.map(place).collect(), Frame::Geographic)
+                (places.map(place).collect(), DEGREE_BOUNDS)
             }
             (_, Some(path)) => read_scan(path, points_max)?,
             (_, None) => {
@@ -74,7 +76,7 @@ impl Tile {
             extent: [0, 1].map(|axis| span(points.iter().map(|point| point.location[axis]))),
             is_generated: file.is_none() && source != Source::Places,
             points,
-            frame,
+            bounds,
         })
     }
 }
@@ -83,16 +85,16 @@ fn span(values: impl Iterator<Item = f64> + Clone) -> f64 {
     values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
 }
 
-fn read_scan(path: &Path, points_max: usize) -> Result<(Vec<ColouredPoint>, Frame)> {
-    let scan = Scan::open(path)?;
+fn read_scan(path: &Path, points_max: usize) -> Result<(Vec<ColouredPoint>, [f64; 2])> {
+    let scan = Scan::open(path, &Default::default())?;
     let note = |notice: &str| eprintln!("note: {}: {notice}", path.display());
     scan.notices().iter().for_each(|notice| note(notice));
-    let (frame, count) = (scan.frame(), scan.point_count());
+    let (frame, count) = (Frame::of(scan.crs()), scan.expected_points());
     ensure!(count > 0, "{}: it holds no points", path.display());
     if count > points_max as u64 {
         note(&format!("only the first {points_max} of its {count} points are used (see --points)"));
     }
-    Ok((scan.coloured_points(points_max, note)?, frame))
+    Ok((scan.placed(&frame, false)?.coloured_points(points_max, note)?, frame.bounds()))
 }
 
 fn place(location: [f64; 2]) -> ColouredPoint {
@@ -115,7 +117,7 @@ impl<'a> Cloud<'a> {
 
     /// The `min` and `max` of the `2d` index.
     pub fn bounds(self) -> [f64; 2] {
-        self.tile.frame.bounds()
+        self.tile.bounds
     }
 
     /// The longer side of a tile, in the units of the location.

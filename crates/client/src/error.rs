@@ -2,25 +2,34 @@
 
 use mongodb::error::{ErrorKind, WriteFailure};
 
+/// The outcome of every call.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why a call failed. The driver's errors convert to it, so `?` serves for both.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The server refused a command or a document, with one of MongoDB's codes.
     #[error("{message} (code {code})")]
     Refused { code: i32, message: String },
+    /// [`Client::connect`](crate::Client::connect) gave up waiting.
     #[error("no server answers at {hosts}")]
     Unreachable { hosts: String },
+    /// A bulk load was given rows with no `_id`.
     #[error("the rows of a bulk load need an _id, or a batch that is sent again would double them")]
     NoId,
+    /// Part of what was kept of a source's file is no longer there.
+    #[error("the piece {id} of the source {path} is missing")]
+    MissingPiece { path: String, id: String },
     /// Columns do not fit each other, or pass the limits of a batch.
     #[error(transparent)]
     Columns(#[from] stipple_document::Error),
     /// A value has no exact counterpart in Arrow, or in BSON.
     #[error("the field {field:?} cannot be converted: {reason}")]
     Arrow { field: String, reason: String },
+    /// Any other error of the driver, such as a lost connection.
     #[error("{}", .0.kind)]
     Driver(mongodb::error::Error),
+    /// A request or a reply is not the BSON that was expected.
     #[error(transparent)]
     Bson(#[from] bson::error::Error),
 }

@@ -2,7 +2,7 @@
 
 use stipple_document::columns::Column;
 
-use crate::{Error, LOCATION_FIELD, Scan};
+use crate::{Error, LOCATION_FIELD, Placed};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ColouredPoint {
@@ -12,15 +12,15 @@ pub struct ColouredPoint {
     pub location: [f64; 2],
 }
 
-impl Scan {
+impl Placed {
     /// The first `points_max` points, in the file's order. `note` is told if their colour had to be made up.
     pub fn coloured_points(self, points_max: usize, note: impl Fn(&str)) -> Result<Vec<ColouredPoint>, Error> {
         let (mut points, mut intensities) = (Vec::new(), Vec::new());
-        for window in self {
+        for window in self.windows()? {
             let columns = window?.columns();
-            let integers = |name| match columns.get(name) {
-                Some(Column::Int32(values)) => values.as_slice(),
-                _ => &[],
+            let integers = |name| -> Vec<i32> {
+                let values = columns.get(name).and_then(Column::to_doubles).unwrap_or_default();
+                values.iter().map(|&value| i32::from(value as u16)).collect()
             };
             let Some(Column::Array(location)) = columns.get(LOCATION_FIELD) else {
                 unreachable!("a point has a location")
@@ -28,10 +28,10 @@ impl Scan {
             let location = [0, 1].map(|axis| doubles(location.get(axis)));
             let position = ["X", "Y", "Z"].map(|name| doubles(columns.get(name)));
             let colour = ["Red", "Green", "Blue"].map(integers);
-            intensities.extend_from_slice(integers("Intensity"));
+            intensities.extend(integers("Intensity"));
             points.extend((0..location[0].len().min(points_max - points.len())).map(|row| ColouredPoint {
                 position: position.map(|values| values[row]),
-                colour: colour.map(|values| values.get(row).copied().unwrap_or(0)),
+                colour: colour.each_ref().map(|values| values.get(row).copied().unwrap_or(0)),
                 location: location.map(|values| values[row]),
             }));
             if points.len() == points_max {

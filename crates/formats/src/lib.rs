@@ -1,19 +1,38 @@
-//! LAS and LAZ files as column batches, in memory that does not grow with the file.
+//! Point-cloud files as columns, in memory that does not grow with the file.
 //!
-//! A [`Scan`] yields [`Window`]s of consecutive points. A window becomes documents with PDAL's dimension names, a `Loc`
-//! for the `2d` index, and an `_id` that is the same whenever the same file is read. Nothing here writes files.
+//! A [`Scan`] that is placed in a collection's [`Frame`] yields [`Window`]s of consecutive points. A window becomes
+//! documents with PDAL's dimension names, a `Loc` for the `2d` index, and an `_id` that is the same whenever the same
+//! file is read in the same way.
 
+mod bounds;
 mod coloured;
 mod crs;
 mod error;
-mod las;
+mod frame;
+mod input;
+pub mod las;
+mod lines;
+mod names;
+mod order;
+mod parts;
+mod ply;
+mod reader;
+mod rows;
 mod scan;
 pub mod table;
+mod text;
+mod window;
+pub mod write;
 #[cfg(test)]
 mod tests;
 
+pub use bounds::Bounds;
 pub use coloured::ColouredPoint;
-pub use crs::Frame;
+pub use crs::{Conversion, Crs};
 pub use error::{Error, Problem};
-pub use scan::{LOCATION_FIELD, Scan, Window, point_count};
+pub use frame::Frame;
+pub use parts::{Extent, Parts};
+pub use rows::join_by_shape;
+pub use scan::{Options, Scan};
+pub use window::{LOCATION_FIELD, Placed, Window, Windows};
 pub use table::{TableSchema, TableWriter, csv_writer, parquet_writer};

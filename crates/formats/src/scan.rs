@@ -1,196 +1,210 @@
-//! One file, read a window of points at a time.
-//!
-//! A point's `_id` is 7 bytes of the file's content hash, then its place as 5 big-endian bytes. Places count through the
-//! windows in file order, and through each window in geohash order. So a file always gives the same ids under any name,
-//! and ids rise along the order in which the store keeps the rows, where they pack into almost nothing.
+//! Opening a file: its format, its coordinate system and roughly where its points lie, from little more than its header.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use rayon::prelude::*;
-use stipple_document::columns::{Column, ColumnBatch, Columns};
-use xxhash_rust::xxh3::Xxh3;
+use stipple_document::columns::Columns;
 
-use crate::crs::Locator;
-use crate::las::{Header, Layout, Records};
-use crate::{Error, Frame, Problem};
+use crate::input::{Input, Points};
+use crate::las::Header;
+use crate::{Bounds, Crs, Error, Frame, LOCATION_FIELD, Parts, Placed, Problem};
 
-/// The field that the `2d` index covers.
-pub const LOCATION_FIELD: &str = "Loc";
+/// The first rows of a text or PLY file stand for the rest.
+const SAMPLE_ROWS: usize = 1024;
+/// From this many real points on, they say more than a box around them does.
+const TELLING_SAMPLE_POINTS: usize = 64;
+/// A header's box is believed if it is at most this many times as wide as that of several real points.
+const HEADER_BOX_RATIO_MAX: f64 = 4.0;
 
-/// The size of a window fixes the order of the points, so changing it changes their ids.
-const WINDOW_RECORD_BYTES_MAX: usize = 16 << 20;
-const BATCH_DOCUMENT_BYTES_MAX: usize = 12 << 20;
-/// How many points of the first window a coordinate system is tried on before it is believed.
-const SAMPLE_POINTS: usize = 256;
-
-/// How many points a file holds, from its header alone.
-pub fn point_count(path: &Path) -> Result<u64, Error> {
-    let header = File::open(path).map_err(Problem::from).and_then(|file| Header::read(&mut BufReader::new(file)));
-    header.map(|header| header.point_count).map_err(|problem| Error { path: path.to_owned(), problem })
+/// What a file may not say of itself.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The system of a file that names none.
+    pub crs: Option<Crs>,
+    /// The names of the columns of a text file.
+    pub columns: Option<Vec<String>>,
 }
 
-/// An open file: an iterator over its windows, which ends at the first error.
+/// An open file, none of whose points has been handed out.
 pub struct Scan {
-    path: PathBuf,
-    source: Arc<Source>,
-    records: Records,
+    pub(crate) path: PathBuf,
+    pub(crate) input: Input,
+    columns: Option<Vec<String>>,
     notices: Vec<String>,
-    point_count: u64,
-    next_place: u64,
-    /// The first window's records, which are read early to try the coordinate system on.
-    read_ahead: Option<Vec<u8>>,
-}
-
-/// What the windows of a file share.
-struct Source {
-    content_hash: u64,
-    record_bytes: usize,
-    layout: Layout,
-    locator: Locator,
+    crs: Option<Crs>,
+    is_crs_supplied: bool,
+    expected_points: u64,
+    sample: [Vec<f64>; 3],
 }
 
 impl Scan {
-    /// A file that is cut short fails here, before any of its points is handed out.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::open_unnamed(path).map_err(|problem| Error { path: path.to_owned(), problem })
+    /// A LAS or LAZ file that is cut short fails here.
+    pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
+        Self::open_unnamed(path, options).map_err(|problem| problem.of(path))
     }
 
-    fn open_unnamed(path: &Path) -> Result<Self, Problem> {
-        let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-        let header = Header::read(&mut file)?;
+    fn open_unnamed(path: &Path, options: &Options) -> Result<Self, Problem> {
         let mut notices = Vec::new();
-        let layout = Layout::new(&header, &mut notices)?;
-        let content_hash = content_hash(&mut file)?;
-        let mut records = Records::open(file, &header)?;
-        let first = read_window(&mut records, header.record_bytes, header.point_count)?;
-
-        let rows = first.chunks_exact(header.record_bytes);
-        let stride = rows.len().div_ceil(SAMPLE_POINTS).max(1);
-        let [xs, ys] = layout.positions(&rows.step_by(stride).collect::<Vec<_>>());
-        let sample: Vec<[f64; 2]> = xs.into_iter().zip(ys).map(Into::into).collect();
-        let locator = Locator::geographic(header.wkt.as_deref(), header.geotiff_keys.as_deref(), &sample);
-        let locator = locator.unwrap_or_else(|reason| {
-            notices.push(format!("{LOCATION_FIELD} is [X, Y], not longitude and latitude, because {reason}"));
-            Locator::Planar
-        });
-        Ok(Self {
-            path: path.to_owned(),
-            source: Arc::new(Source { content_hash, record_bytes: header.record_bytes, layout, locator }),
-            records,
-            notices,
-            point_count: header.point_count,
-            next_place: 0,
-            read_ahead: Some(first),
-        })
+        let mut input = Input::open(path, options.columns.as_deref(), &mut notices)?;
+        let (sample, expected_points, columns) = match &mut input {
+            Input::Las(file) => (file.layout.positions(&file.records.sample()?), file.records.count, None),
+            Input::Table { format, reader } => {
+                let columns = options.columns.clone().filter(|_| *format == "text");
+                let sample =
+                    reader.read(SAMPLE_ROWS)?.map(|table| Points::Table(table).positions()).unwrap_or_default();
+                let share = reader.bytes_read().max(1) as f64 / path.metadata()?.len() as f64;
+                let expected = reader.point_count().unwrap_or((sample[0].len() as f64 / share.min(1.0)).round() as u64);
+                notices.extend(reader.notices());
+                input = Input::open(path, options.columns.as_deref(), &mut notices)?;
+                (sample, expected, columns)
+            }
+        };
+        let path = path.to_owned();
+        let mut scan =
+            Self { path, input, columns, notices, crs: None, is_crs_supplied: false, expected_points, sample };
+        scan.choose_crs(options.crs.as_ref())?;
+        Ok(scan)
     }
 
-    pub fn point_count(&self) -> u64 {
-        self.point_count
+    /// The file's records outrank a `.prj` beside it, which outranks the system that was given.
+    fn choose_crs(&mut self, given: Option<&Crs>) -> Result<(), Problem> {
+        let mut reason = None;
+        for is_beside in [false, true] {
+            let named = if is_beside { Crs::beside(&self.path) } else { self.header().map_or(Ok(None), Header::crs) };
+            match named {
+                Ok(None) => {}
+                Ok(Some(crs)) => match self.check(&crs)? {
+                    Ok(()) => {
+                        (self.crs, self.is_crs_supplied) = (Some(crs), is_beside);
+                        break;
+                    }
+                    Err(fault) => reason = Some(fault),
+                },
+                Err(fault) => reason = Some(fault),
+            }
+        }
+        self.notices.extend(reason.map(|reason| format!("the coordinate system that it names is not used: {reason}")));
+        match (given, &self.crs) {
+            (Some(given), None) => {
+                self.check(given)?.map_err(|fault| Problem::System(format!("--crs does not fit it: {fault}")))?;
+                (self.crs, self.is_crs_supplied) = (Some(given.clone()), true);
+            }
+            (Some(given), Some(own)) if own.same_as(given).is_err() => {
+                self.notices.push(format!("--crs does not apply, as it names a system of its own, {own}"));
+            }
+            _ => {}
+        }
+        if let Some(Err(reason)) = self.crs.as_ref().map(Crs::projection) {
+            self.notices.push(format!("{LOCATION_FIELD} is [X, Y], not longitude and latitude: {reason}"));
+        }
+        Ok(())
     }
 
-    pub fn frame(&self) -> Frame {
-        self.source.locator.frame()
+    /// Whether `crs` can be right for the points. The header can vouch for that, but only the points can deny it.
+    fn check(&mut self, crs: &Crs) -> Result<Result<(), String>, Problem> {
+        let verdict = crs.check(&self.sample[0], &self.sample[1]);
+        let is_vouched_for =
+            self.header_box().is_some_and(|[min, max]| crs.check(&[min[0], max[0]], &[min[1], max[1]]).is_ok());
+        if verdict.is_err() || is_vouched_for || self.header().is_none() {
+            return Ok(verdict);
+        }
+        let [xs, ys, _] = self.input.next_window()?.map(|points| points.positions()).unwrap_or_default();
+        if let Input::Las(file) = &mut self.input {
+            file.records.rewind();
+        }
+        Ok(crs.check(&xs, &ys))
     }
 
-    /// What the user should be told: data that is left out or renamed, and a coordinate system that is not used.
+    /// The bounds in the header, unless a real point shows them to be wrong.
+    fn header_box(&self) -> Option<[[f64; 3]; 2]> {
+        let header = self.header()?;
+        let [min, max] = header.bounds();
+        let holds = |axis: usize| {
+            let step = header.scales[axis].abs();
+            self.sample[axis].iter().all(|value| (min[axis] - step..=max[axis] + step).contains(value))
+        };
+        (holds(0) && holds(1)).then_some([min, max])
+    }
+
+    /// Boxes that hold about equal shares of the points, in the file's own coordinates.
+    pub(crate) fn rough_boxes(&self) -> Vec<[[f64; 3]; 2]> {
+        let count = self.sample[0].len();
+        if self.header().is_some() && count >= TELLING_SAMPLE_POINTS {
+            return (0..count).map(|row| [[0, 1, 2].map(|axis| self.sample[axis][row]); 2]).collect();
+        }
+        let Some(real) = Bounds::of(self.sample.each_ref().map(Vec::as_slice)).corners() else { return Vec::new() };
+        let width = |[min, max]: [[f64; 3]; 2]| (max[0] - min[0]).hypot(max[1] - min[1]);
+        let believed = self.header_box().filter(|&all| count < 4 || width(all) <= HEADER_BOX_RATIO_MAX * width(real));
+        vec![believed.unwrap_or(real)]
+    }
+
+    /// For example `LAZ 1.4, point format 6`.
+    pub fn format(&self) -> String {
+        match &self.input {
+            Input::Las(file) => file.format(),
+            Input::Table { format, .. } => (*format).to_owned(),
+        }
+    }
+
+    /// That of a LAS file, with only the records that say how to read the points.
+    pub fn header(&self) -> Option<&Header> {
+        self.las().map(|file| &file.header)
+    }
+
+    /// The names that were given to the columns, if it is a text file.
+    pub fn given_columns(&self) -> Option<&[String]> {
+        self.columns.as_deref()
+    }
+
+    pub fn parts(&self) -> Parts {
+        self.las().map(|file| file.parts.clone()).unwrap_or_default()
+    }
+
+    fn las(&self) -> Option<&crate::las::LasFile> {
+        match &self.input {
+            Input::Las(file) => Some(file),
+            Input::Table { .. } => None,
+        }
+    }
+
+    /// How many points the file holds. For text that does not declare them, it is an estimate, but 0 is exact.
+    pub fn expected_points(&self) -> u64 {
+        self.expected_points
+    }
+
+    /// The system that the points are in, if one is known and can be right for them.
+    pub fn crs(&self) -> Option<&Crs> {
+        self.crs.as_ref()
+    }
+
+    /// Whether the system comes from outside the file.
+    pub fn is_crs_supplied(&self) -> bool {
+        self.is_crs_supplied
+    }
+
+    /// What the user should be told: where the header is wrong, what is renamed, and a system that is not used.
     pub fn notices(&self) -> &[String] {
         &self.notices
     }
 
-    fn next_window(&mut self) -> Result<Window, Problem> {
-        let source = self.source.clone();
-        let records = match self.read_ahead.take() {
-            Some(records) => records,
-            None => read_window(&mut self.records, source.record_bytes, self.point_count - self.next_place)?,
-        };
-        let [xs, ys] = source.layout.positions(&records.chunks_exact(source.record_bytes).collect::<Vec<_>>());
-        let locate = |(x, y)| source.locator.locate([x, y]).map_err(|reason| Problem::Unplaceable { x, y, reason });
-        let locations = xs.into_par_iter().zip(ys).map(locate).collect::<Result<_, _>>()?;
-        Ok(Window { source, first_place: self.next_place, records, locations })
-    }
-}
-
-impl Iterator for Scan {
-    type Item = Result<Window, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.next_place == self.point_count {
-            return None;
-        }
-        let window = self.next_window().map_err(|problem| Error { path: self.path.clone(), problem });
-        self.next_place = window.as_ref().map_or(self.point_count, |window| self.next_place + window.rows() as u64);
-        Some(window)
-    }
-}
-
-/// Consecutive points of a file.
-pub struct Window {
-    source: Arc<Source>,
-    first_place: u64,
-    records: Vec<u8>,
-    locations: Vec<[f64; 2]>,
-}
-
-impl Window {
-    pub fn rows(&self) -> usize {
-        self.locations.len()
+    /// The notices that reading the points has added.
+    pub fn later_notices(&self) -> Vec<String> {
+        let Input::Table { reader, .. } = &self.input else { return Vec::new() };
+        reader.notices().into_iter().filter(|notice| !self.notices.contains(notice)).collect()
     }
 
-    /// Every field but `_id`, in the file's order.
-    pub fn columns(&self) -> Columns {
-        self.decode(&(0..self.rows()).collect::<Vec<_>>(), Columns::default())
+    /// The file as part of a collection in `frame`. It is refused if it is in another system, unless `convert` is set.
+    pub fn placed(self, frame: &Frame, convert: bool) -> Result<Placed, Error> {
+        let conversion = frame.admit(self.crs(), convert).map_err(|problem| problem.of(&self.path))?;
+        Ok(Placed { scan: self, frame: frame.clone(), conversion })
     }
 
-    /// Whole documents in geohash order, in batches that a server accepts.
-    pub fn batches(&self) -> Vec<ColumnBatch> {
-        let [min, max] = self.source.locator.frame().bounds();
-        let grid = stipple_geo::Grid::new(min, max).expect("a frame has an extent");
-        let geohashes = self.locations.par_iter().map(|&[x, y]| grid.geohash(stipple_geo::Point { x, y }));
-        let mut keyed: Vec<(u64, usize)> = geohashes.zip(0..self.rows()).collect();
-        keyed.par_sort_unstable();
-        let order: Vec<usize> = keyed.into_iter().map(|(_, row)| row).collect();
-
-        let batch_rows = BATCH_DOCUMENT_BYTES_MAX.div_ceil(self.source.layout.document_bytes_max());
-        let batches = order.par_chunks(batch_rows).enumerate().map(|(batch, rows)| {
-            let places = (self.first_place + (batch * batch_rows) as u64..).take(rows.len());
-            let ids = Column::ObjectId(places.map(|place| self.id(place)).collect());
-            self.decode(rows, Columns::default().with("_id", ids)).encode().expect("the batch was sized to fit")
-        });
-        batches.collect()
+    /// The fields of the points, in the file's order, a window at a time. It ends at the first error.
+    pub fn columns(self) -> impl Iterator<Item = Result<Columns, Error>> {
+        let (path, mut input) = (self.path, Some(self.input));
+        std::iter::from_fn(move || {
+            let points = input.as_mut()?.next_window().transpose()?;
+            input.take_if(|_| points.is_err());
+            Some(points.map(Points::into_columns).map_err(|problem| problem.of(&path)))
+        })
     }
-
-    fn decode(&self, rows: &[usize], columns: Columns) -> Columns {
-        let record_bytes = self.source.record_bytes;
-        let records: Vec<&[u8]> = rows.iter().map(|row| &self.records[row * record_bytes..][..record_bytes]).collect();
-        let axis = |axis: usize| Column::Double(rows.iter().map(|&row| self.locations[row][axis]).collect());
-        self.source.layout.decode(&records, columns).with(LOCATION_FIELD, Column::Array(vec![axis(0), axis(1)]))
-    }
-
-    fn id(&self, place: u64) -> [u8; 12] {
-        let mut id = [0; 12];
-        id[..7].copy_from_slice(&self.source.content_hash.to_be_bytes()[..7]);
-        id[7..].copy_from_slice(&place.to_be_bytes()[3..]);
-        id
-    }
-}
-
-fn read_window(records: &mut Records, record_bytes: usize, points_left: u64) -> Result<Vec<u8>, Problem> {
-    let rows = points_left.min((WINDOW_RECORD_BYTES_MAX / record_bytes) as u64) as usize;
-    let mut window = vec![0; rows * record_bytes];
-    records.read(&mut window)?;
-    Ok(window)
-}
-
-fn content_hash(file: &mut BufReader<File>) -> std::io::Result<u64> {
-    file.rewind()?;
-    let mut hasher = Xxh3::new();
-    while let piece @ [_, ..] = file.fill_buf()? {
-        hasher.update(piece);
-        let length = piece.len();
-        file.consume(length);
-    }
-    Ok(hasher.digest())
 }

@@ -7,7 +7,8 @@ use bson::{Document, doc};
 use las::point::{Classification, Format, ScanDirection};
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::{Error, Frame, Scan};
+use crate::las::{narrow, widen};
+use crate::{Crs, Error, Frame, Options, Problem, Scan, Windows, join_by_shape};
 
 fn write(format: Format, records: Vec<las::Vlr>, points: &[las::Point]) -> TempPath {
     let mut header = las::Builder::from((1, 4));
@@ -32,15 +33,28 @@ fn geotiff(keys: &[(u16, u16)]) -> las::Vlr {
     record("LASF_Projection", 34735, words.flat_map(u16::to_le_bytes).collect())
 }
 
+fn open(path: &Path) -> Result<Scan, Error> {
+    Scan::open(path, &Options::default())
+}
+
+fn windows(scan: Scan) -> Result<Windows, Error> {
+    let frame = Frame::of(scan.crs());
+    scan.placed(&frame, false)?.windows()
+}
+
 fn read(path: &Path) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
-    for window in Scan::open(path)? {
-        for batch in window?.batches() {
-            let bytes = batch.documents();
-            documents.extend(bytes.chunks(batch.template().len()).map(|row| Document::from_reader(row).unwrap()));
-        }
+    for window in windows(open(path)?)? {
+        let table = window?.sorted();
+        documents.extend((0..table.rows()).map(|row| table.document(row)));
     }
     Ok(documents)
+}
+
+fn patch(path: &Path, offset: usize, bytes: &[u8]) {
+    let mut whole = std::fs::read(path).unwrap();
+    whole[offset..offset + bytes.len()].copy_from_slice(bytes);
+    std::fs::write(path, whole).unwrap();
 }
 
 /// Points with every field of `format` random, but for the intensity, which numbers them.
@@ -136,18 +150,21 @@ fn every_field_of_every_format_comes_back() {
 fn ids_are_distinct_across_windows_and_follow_the_content() {
     // Long records make for short windows.
     let format = Format { extra_bytes: 60_000, ..Format::new(0).unwrap() };
-    let mut points = random_points(format, 600);
+    let mut points = random_points(format, 800);
     points.iter_mut().for_each(|point| point.extra_bytes = vec![0; 60_000]);
     let ids = |points: &[las::Point]| -> BTreeMap<_, _> {
         let path = write(format, vec![], points);
-        let scan = Scan::open(&path).unwrap();
-        assert!(scan.notices().iter().any(|notice| notice.contains("60000 extra bytes")));
-        assert!(scan.count() > 1);
-        let pair = |point: Document| (point.get_object_id("_id").unwrap(), point.get_i32("Intensity").unwrap());
-        read(&path).unwrap().into_iter().map(pair).collect()
+        let scan = open(&path).unwrap();
+        assert!(scan.notices().iter().any(|notice| notice.contains("60000 bytes")));
+        let tables: Vec<_> = windows(scan).unwrap().map(|window| window.unwrap().sorted()).collect();
+        assert!(tables.len() > 1);
+        let [table] = &join_by_shape(tables)[..] else { panic!("the windows of a file have one shape") };
+        let value = |name, row| table.get(name).unwrap().value(row).unwrap();
+        let pair = |row| (value("_id", row).as_object_id().unwrap(), value("Intensity", row).as_i32().unwrap());
+        (0..table.rows()).map(pair).collect()
     };
     let first = ids(&points);
-    assert_eq!(first.values().collect::<BTreeSet<_>>().len(), 600);
+    assert_eq!(first.values().collect::<BTreeSet<_>>().len(), 800);
     assert_eq!(first, ids(&points));
     points[599].z += 1.0;
     assert!(ids(&points).keys().all(|id| !first.contains_key(id)));
@@ -163,10 +180,16 @@ fn extra_dimensions_are_scaled_and_kept_apart_from_standard_ones() {
         record("LASF_Spec", 4, description)
     };
     let records = vec![describe("Depth", 4, Some(0.1)), describe("Intensity", 1, None), describe("Pair", 12, None)];
-    let point = las::Point { extra_bytes: vec![0xfd, 0xff, 200, 1, 0xff], ..Default::default() };
-    let path = write(Format { extra_bytes: 5, ..Format::new(0).unwrap() }, records, &[point]);
+    let records = [records, vec![describe("Wide", 7, Some(0.5))]].concat();
+    let extra_bytes = [&[0xfd, 0xff, 200, 1, 0xff][..], &u64::MAX.to_le_bytes(), &[7, 9]].concat();
+    let point = las::Point { extra_bytes, ..Default::default() };
+    let path = write(Format { extra_bytes: 15, ..Format::new(0).unwrap() }, records, &[point]);
     let document = read(&path).unwrap().remove(0);
-    for (name, value) in doc! {"Depth": -0.3, "Intensity": 0, "ExtraIntensity": 200, "Pair": [1, -1]} {
+    let expected = doc! {
+        "Depth": -0.3, "Intensity": 0, "ExtraIntensity": 200, "Pair": [1, -1],
+        "Wide": 2f64.powi(63), "WideRaw": -1i64, "ExtraBytes": [7, 9],
+    };
+    for (name, value) in expected {
         assert_eq!(document.get(&name), Some(&value));
     }
 }
@@ -174,42 +197,91 @@ fn extra_dimensions_are_scaled_and_kept_apart_from_standard_ones() {
 #[test]
 fn loc_is_longitude_and_latitude_only_under_a_system_that_fits() {
     let wkt = |text: &str| record("LASF_Projection", 2112, text.into());
-    let lambert = r#"PROJCS["Lambert-93",UNIT["metre",1],AUTHORITY["EPSG","2154"]]"#;
+    let lambert = Crs::parse("EPSG:2154").unwrap();
     // Each position is its projection's false origin, whose angles are part of the definition.
     for (records, [x, y], expected) in [
         (vec![geotiff(&[(3072, 32632)])], [500_000.0, 0.0], Ok([9.0, 0.0])),
         (vec![geotiff(&[(3072, 32632), (3076, 9002)])], [1_640_419.95, 0.0], Ok([9.00000001, 0.0])),
-        (vec![geotiff(&[(3072, 32632)]), wkt(lambert)], [700_000.0, 6_600_000.0], Ok([3.0, 46.5])),
+        (vec![geotiff(&[(3072, 32632)]), wkt(lambert.wkt())], [700_000.0, 6_600_000.0], Ok([3.0, 46.5])),
         (vec![geotiff(&[(1024, 2), (2048, 4326)]), wkt("")], [-94.68, 31.04], Ok([-94.68, 31.04])),
-        (vec![geotiff(&[(1024, 2), (2048, 4326)])], [226.0, 10.0], Err("off the globe")),
-        (vec![geotiff(&[(1024, 1), (2048, 4326), (3072, 32767)])], [5.0, 6.0], Err("no EPSG code")),
-        (vec![], [5.0, 6.0], Err("no coordinate system")),
+        (vec![geotiff(&[(1024, 2), (2048, 4326)])], [226.0, 10.0], Err(1)),
+        (vec![geotiff(&[(1024, 1), (2048, 4326), (3072, 32767)])], [5.0, 6.0], Err(1)),
+        (vec![], [5.0, 6.0], Err(0)),
     ] {
         let path = write(Format::new(0).unwrap(), records, &[las::Point { x, y, ..Default::default() }]);
-        let scan = Scan::open(&path).unwrap();
+        let scan = open(&path).unwrap();
         let location = read(&path).unwrap()[0].get_array("Loc").unwrap().clone();
         assert_eq!(location, expected.unwrap_or([x, y]).map(bson::Bson::Double));
-        assert_eq!(scan.frame() == Frame::Geographic, expected.is_ok());
-        assert_eq!(scan.notices().len(), usize::from(expected.is_err()));
-        assert!(expected.err().is_none_or(|reason| scan.notices()[0].contains(reason)), "{:?}", scan.notices());
+        assert_eq!(scan.crs().is_some(), expected.is_ok());
+        assert_eq!(scan.notices().len(), expected.err().unwrap_or(0), "{:?}", scan.notices());
     }
 }
 
 #[test]
-fn a_cut_file_is_refused_by_name_before_any_point_is_read() {
-    for compressed in [false, true] {
-        let format = Format { is_compressed: compressed, ..Format::new(3).unwrap() };
-        let path = write(format, vec![], &random_points(format, 100));
+fn another_system_is_refused_by_name_or_converted_under_other_ids() {
+    let point = las::Point { x: 500_000.0, y: 5_000_000.0, ..Default::default() };
+    let path = write(Format::new(0).unwrap(), vec![], &[point]);
+    let supplied = || Scan::open(&path, &Options { crs: Crs::parse("EPSG:32632").ok(), columns: None }).unwrap();
+    let frame = Frame::of(Some(&Crs::parse("EPSG:32633").unwrap()));
+    let refusal = |scan: Scan, frame: &Frame| scan.placed(frame, false).err().unwrap().to_string();
+    assert!(["32N", "33N"].iter().all(|name| refusal(supplied(), &frame).contains(name)));
+    assert!(["unknown", "33N"].iter().all(|name| refusal(open(&path).unwrap(), &frame).contains(name)));
+    assert!(["unknown", "32N"].iter().all(|name| refusal(supplied(), &Frame::default()).contains(name)));
+
+    let [own, converted] = [windows(supplied()), supplied().placed(&frame, true).unwrap().windows()]
+        .map(|windows| windows.unwrap().next().unwrap().unwrap().sorted().document(0));
+    assert_eq!(own["Loc"], converted["Loc"]);
+    assert!(converted.get_f64("X").unwrap() < 100_000.0 && own["_id"] != converted["_id"]);
+}
+
+#[test]
+fn a_cut_file_is_refused_with_both_counts_before_any_point_is_read() {
+    for (number, compressed) in [(3, false), (3, true), (7, true)] {
+        let format = Format { is_compressed: compressed, ..Format::new(number).unwrap() };
+        let path = write(format, vec![], &random_points(format, 51_000));
         let whole = std::fs::read(&path).unwrap();
-        for length in (0..whole.len() - 20).step_by(37) {
+        let present_at = |length: usize| {
             std::fs::write(&path, &whole[..length]).unwrap();
-            let message = Scan::open(&path).err().expect("the file is cut").to_string();
-            assert!(message.starts_with(path.to_str().unwrap()), "{message}");
+            match open(&path).err().expect("the file is cut").problem {
+                Problem::MissingPoints { declared: 51_000, present } => present,
+                problem => panic!("{problem}"),
+            }
+        };
+        assert!((375..2000).step_by(37).all(|length| present_at(length) < 100));
+        assert!((50_000..51_000).contains(&present_at(whole.len() - 100)));
+        if compressed {
+            // Only the table of chunks is lost.
+            std::fs::write(&path, &whole).unwrap();
+            let tables = || open(&path).unwrap().columns().map(Result::unwrap).collect::<Vec<_>>();
+            let expected = tables();
+            std::fs::write(&path, &whole[..whole.len() - 10]).unwrap();
+            assert!(tables() == expected && expected[0].rows() == 51_000);
         }
-        if !compressed {
-            std::fs::write(&path, &whole[..whole.len() - 1]).unwrap();
-            assert!(read(&path).unwrap_err().to_string().ends_with("counts 100 points, but it holds 99"));
-        }
+    }
+}
+
+#[test]
+fn the_points_outrank_the_count_and_the_bounds_in_the_header() {
+    for (number, compressed) in [(3, false), (7, true)] {
+        let format = Format { is_compressed: compressed, ..Format::new(number).unwrap() };
+        let points = [1.0, 2.0, 3.0].map(|x| las::Point { x, y: x, ..random_points(format, 1).remove(0) });
+        let path = write(format, vec![geotiff(&[(1024, 2), (2048, 4326)])], &points);
+        patch(&path, 107, &[0; 4]);
+        patch(&path, 247, &[0; 8]);
+        patch(&path, 179, &1e9f64.to_le_bytes());
+        let scan = open(&path).unwrap();
+        assert_eq!(scan.notices(), ["its header counts 0 points, but it holds 3"]);
+        assert!(scan.crs().is_some());
+        let window = windows(scan).unwrap().next().unwrap().unwrap();
+        assert_eq!((window.rows(), window.bounds().corners().unwrap()[1][0]), (3, 3.0));
+    }
+}
+
+#[test]
+fn a_single_keeps_every_bit_as_a_double() {
+    for bits in [0x7f80_0001, 0xffc1_2345, 0x7fff_ffff, 0x8000_0000, 0x7f80_0000, 1, 0x3dcc_cccd] {
+        let wide = widen(f32::from_bits(bits));
+        assert_eq!((narrow(wide).to_bits(), wide.is_nan()), (bits, f32::from_bits(bits).is_nan()));
     }
 }
 

@@ -3,11 +3,17 @@
 pub mod backup;
 pub mod cluster;
 pub mod demo;
+pub mod export;
 mod folder;
+pub mod info;
 pub mod load;
 pub mod node;
 pub mod process;
+pub mod query;
 #[doc(hidden)]
 pub mod scratch;
+pub mod selection;
+pub mod sources;
 pub mod supervisor;
+pub mod target;
 pub mod topology;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use stipple::{backup, cluster, demo, load, process};
+use stipple::{backup, cluster, demo, export, info, load, process, query, sources};
 use tracing_subscriber::EnvFilter;
 
 #[global_allocator]
@@ -22,8 +22,16 @@ enum Command {
     Cluster(cluster::Command),
     /// Run one node of a cluster in the foreground
     Node(process::NodeArgs),
-    /// Load LAS and LAZ files into a collection
+    /// Load point-cloud files into a collection
     Load(load::Args),
+    /// Write a collection, a source or a query to a LAS, LAZ, COPC, CSV or Parquet file
+    Export(export::Args),
+    /// Print the results of a filter or a pipeline
+    Query(Box<query::Args>),
+    /// List the files that a collection was loaded from, or remove one
+    Sources(sources::Args),
+    /// Describe a point-cloud file or a collection
+    Info(info::Args),
     /// Copy a running database to a folder, as of one moment
     Backup(backup::BackupArgs),
     /// Put a backup into a running database of any shape
@@ -68,6 +76,10 @@ fn run(command: Command) -> Result<()> {
             Command::Cluster(command) => cluster::run(command).await,
             Command::Node(args) => process::node(args).await,
             Command::Load(args) => load::run(args).await,
+            Command::Export(args) => export::run(args).await,
+            Command::Query(args) => query::run(*args).await,
+            Command::Sources(args) => sources::run(args).await,
+            Command::Info(args) => info::run(args).await,
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,
             Command::Demo(args) => demo::run(args).await,

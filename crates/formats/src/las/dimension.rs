@@ -1,11 +1,13 @@
 //! One value of a point record: where it lies, how it is stored, and what it becomes in a document.
 
+use std::slice::ChunksExact;
+
 use stipple_document::columns::Column;
 
 use super::bytes_at;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Stored {
+pub enum Stored {
     Bits {
         shift: u8,
         count: u8,
@@ -16,7 +18,8 @@ pub(crate) enum Stored {
     I16,
     U32,
     I32,
-    /// BSON has no unsigned type, so an unsigned value keeps its bits and may read as negative.
+    /// BSON has no unsigned type, so a value keeps its bits and may read as negative.
+    U64,
     I64,
     F32,
     F64,
@@ -28,17 +31,17 @@ impl Stored {
             Stored::Bits { .. } | Stored::U8 | Stored::I8 => 1,
             Stored::U16 | Stored::I16 => 2,
             Stored::U32 | Stored::I32 | Stored::F32 => 4,
-            Stored::I64 | Stored::F64 => 8,
+            Stored::U64 | Stored::I64 | Stored::F64 => 8,
         }
     }
 }
 
 /// Turns a stored number into `(stored * multiplier + addend) / divisor`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Scaling {
-    multiplier: f64,
-    addend: f64,
-    divisor: f64,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scaling {
+    pub(crate) multiplier: f64,
+    pub(crate) addend: f64,
+    pub(crate) divisor: f64,
 }
 
 impl Scaling {
@@ -54,49 +57,108 @@ impl Scaling {
         exact.unwrap_or(Self { multiplier: scale, addend: offset, divisor: 1.0 })
     }
 
-    fn apply(self, stored: f64) -> f64 {
+    #[inline]
+    pub fn apply(self, stored: f64) -> f64 {
         (stored * self.multiplier + self.addend) / self.divisor
+    }
+
+    /// The stored number that gives `value`, before it is rounded.
+    #[inline]
+    pub fn invert(self, value: f64) -> f64 {
+        (value * self.divisor - self.addend) / self.multiplier
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Dimension {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Dimension {
     pub offset: usize,
     pub stored: Stored,
     pub scaling: Option<Scaling>,
 }
 
 impl Dimension {
-    /// This dimension of each record: a double if it is scaled, else the narrowest BSON type that holds it.
-    pub fn column(&self, records: &[&[u8]]) -> Column {
-        let stored = self.stored_column(records);
-        let Some(scaling) = self.scaling else { return stored };
-        Column::Double(match stored {
-            Column::Int32(values) => values.into_iter().map(|value| scaling.apply(value.into())).collect(),
-            Column::Int64(values) => values.into_iter().map(|value| scaling.apply(value as f64)).collect(),
-            Column::Double(values) => values.into_iter().map(|value| scaling.apply(value)).collect(),
-            Column::ObjectId(_) | Column::Array(_) => unreachable!("a dimension is a number"),
+    /// Whether rounding a scaled value gives back every stored number. A step must then dwarf the error of a double.
+    pub(crate) fn is_invertible(&self) -> bool {
+        self.scaling.is_none_or(|Scaling { multiplier, addend, .. }| {
+            let largest = multiplier.abs() * f64::from(u32::MAX) + addend.abs();
+            let is_small_integer = self.stored.bytes() <= 4 && self.stored != Stored::F32;
+            is_small_integer && multiplier.is_normal() && largest * f64::EPSILON * 16.0 < multiplier.abs()
         })
     }
 
-    fn stored_column(&self, records: &[&[u8]]) -> Column {
+    /// A column with room for `rows`: of doubles if it is scaled, else of the narrowest BSON type that holds it.
+    pub(crate) fn empty_column(&self, rows: usize) -> Column {
         match self.stored {
-            Stored::Bits { shift, count } => {
-                Column::Int32(self.read(records, |[byte]| (byte >> shift) & ((1 << count) - 1)))
-            }
-            Stored::U8 => Column::Int32(self.read(records, u8::from_le_bytes)),
-            Stored::I8 => Column::Int32(self.read(records, i8::from_le_bytes)),
-            Stored::U16 => Column::Int32(self.read(records, u16::from_le_bytes)),
-            Stored::I16 => Column::Int32(self.read(records, i16::from_le_bytes)),
-            Stored::I32 => Column::Int32(self.read(records, i32::from_le_bytes)),
-            Stored::U32 => Column::Int64(self.read(records, u32::from_le_bytes)),
-            Stored::I64 => Column::Int64(self.read(records, i64::from_le_bytes)),
-            Stored::F32 => Column::Double(self.read(records, f32::from_le_bytes)),
-            Stored::F64 => Column::Double(self.read(records, f64::from_le_bytes)),
+            _ if self.scaling.is_some() => Column::Double(Vec::with_capacity(rows)),
+            Stored::F32 | Stored::F64 => Column::Double(Vec::with_capacity(rows)),
+            Stored::U32 | Stored::U64 | Stored::I64 => Column::Int64(Vec::with_capacity(rows)),
+            _ => Column::Int32(Vec::with_capacity(rows)),
         }
     }
 
-    fn read<const N: usize, S, T: From<S>>(&self, records: &[&[u8]], decode: impl Fn([u8; N]) -> S) -> Vec<T> {
-        records.iter().map(|record| decode(bytes_at(record, self.offset)).into()).collect()
+    /// Adds this dimension of each record to a column that `empty_column` made.
+    pub(crate) fn append(&self, records: ChunksExact<u8>, column: &mut Column) {
+        use Stored::*;
+        match (column, self.stored) {
+            (Column::Double(values), _) => self.append_doubles(records, values),
+            (Column::Int32(values), Bits { shift, count }) => {
+                self.read(records, values, |[byte]| (i32::from(byte) >> shift) & ((1 << count) - 1))
+            }
+            (Column::Int32(values), U8) => self.read(records, values, |bytes| u8::from_le_bytes(bytes).into()),
+            (Column::Int32(values), I8) => self.read(records, values, |bytes| i8::from_le_bytes(bytes).into()),
+            (Column::Int32(values), U16) => self.read(records, values, |bytes| u16::from_le_bytes(bytes).into()),
+            (Column::Int32(values), I16) => self.read(records, values, |bytes| i16::from_le_bytes(bytes).into()),
+            (Column::Int32(values), I32) => self.read(records, values, i32::from_le_bytes),
+            (Column::Int64(values), U32) => self.read(records, values, |bytes| u32::from_le_bytes(bytes).into()),
+            (Column::Int64(values), U64 | I64) => self.read(records, values, i64::from_le_bytes),
+            _ => unreachable!("the column was made for this dimension"),
+        }
+    }
+
+    pub(crate) fn append_doubles(&self, records: ChunksExact<u8>, values: &mut Vec<f64>) {
+        let first = values.len();
+        match self.stored {
+            Stored::Bits { .. } => unreachable!("flags are not scaled"),
+            Stored::U8 => self.read(records, values, |bytes| u8::from_le_bytes(bytes).into()),
+            Stored::I8 => self.read(records, values, |bytes| i8::from_le_bytes(bytes).into()),
+            Stored::U16 => self.read(records, values, |bytes| u16::from_le_bytes(bytes).into()),
+            Stored::I16 => self.read(records, values, |bytes| i16::from_le_bytes(bytes).into()),
+            Stored::U32 => self.read(records, values, |bytes| u32::from_le_bytes(bytes).into()),
+            Stored::I32 => self.read(records, values, |bytes| i32::from_le_bytes(bytes).into()),
+            Stored::U64 => self.read(records, values, |bytes| u64::from_le_bytes(bytes) as f64),
+            Stored::I64 => self.read(records, values, |bytes| i64::from_le_bytes(bytes) as f64),
+            Stored::F32 => self.read(records, values, |bytes| widen(f32::from_le_bytes(bytes))),
+            Stored::F64 => self.read(records, values, f64::from_le_bytes),
+        }
+        if let Some(scaling) = self.scaling {
+            values[first..].iter_mut().for_each(|value| *value = scaling.apply(*value));
+        }
+    }
+
+    fn read<const N: usize, T>(&self, records: ChunksExact<u8>, values: &mut Vec<T>, decode: impl Fn([u8; N]) -> T) {
+        let offset = self.offset;
+        values.extend(records.map(|record| decode(bytes_at(record, offset))));
+    }
+}
+
+const PAYLOAD_SHIFT: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+const SINGLE_PAYLOAD: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
+
+/// Unlike a cast, this keeps every bit of a NaN.
+pub fn widen(value: f32) -> f64 {
+    if !value.is_nan() {
+        return value.into();
+    }
+    let (sign, payload) = (u64::from(value.to_bits() >> 31), u64::from(value.to_bits() & SINGLE_PAYLOAD));
+    f64::from_bits(sign << 63 | f64::INFINITY.to_bits() | payload << PAYLOAD_SHIFT)
+}
+
+/// The inverse of [`widen`]. Other doubles become the nearest single.
+pub fn narrow(value: f64) -> f32 {
+    let (sign, payload) = ((value.to_bits() >> 63) as u32, (value.to_bits() >> PAYLOAD_SHIFT) as u32 & SINGLE_PAYLOAD);
+    if value.is_nan() && payload != 0 {
+        f32::from_bits(sign << 31 | f32::INFINITY.to_bits() | payload)
+    } else {
+        value as f32
     }
 }

@@ -1,84 +1,135 @@
-//! The fields of a point record, under PDAL's names: those of its format, then the extra dimensions that the file
-//! describes.
+//! The fields of a point record, under PDAL's names: those of its format, then its extra bytes. Between them they hold
+//! every bit of the record, so that it can be made again from its document.
+
+use std::collections::HashSet;
 
 use stipple_document::columns::{Column, Columns};
 
 use super::dimension::Stored::{self, *};
 use super::dimension::{Dimension, Scaling};
-use super::{Header, bytes_at, text};
-use crate::{LOCATION_FIELD, Problem};
+use super::{Header, bytes_at, has_waveform, text};
+use crate::Problem;
+use crate::reader::free_name;
 
-const EXTRA_DESCRIPTION_BYTES: usize = 192;
+const DESCRIPTION_BYTES: usize = 192;
+/// What further descriptions cover is loaded as plain bytes.
+const DESCRIPTIONS_MAX: usize = 1024;
+/// Records are decoded this many bytes at a time, so that they stay in the cache while each field is read from them.
+const TILE_BYTES: usize = 16 << 10;
 
-/// A field with several dimensions becomes an array.
-struct Field {
-    name: String,
-    dimensions: Vec<Dimension>,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    /// A field with several becomes an array.
+    pub dimensions: Vec<Dimension>,
+    /// What the file says of an extra dimension.
+    pub description: Option<[u8; DESCRIPTION_BYTES]>,
+    /// This field holds the stored numbers of the field at that position, whose scaling loses some of their bits.
+    pub raw_of: Option<usize>,
 }
 
-#[derive(Default)]
-pub(crate) struct Layout {
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
     fields: Vec<Field>,
-    /// Where the next field starts.
+    names: HashSet<String>,
+    /// Where the next field starts, and in the end the length of a record.
     end: usize,
+    notices: Vec<String>,
 }
 
 impl Layout {
-    /// Adds a line to `notices` for whatever a record holds that will not be in its document as the file names it.
+    /// Adds a line to `notices` for each field that is not named as in the file.
     pub fn new(header: &Header, notices: &mut Vec<String>) -> Result<Self, Problem> {
-        let format = header.point_format;
-        if format > 10 {
-            return Err(Problem::damaged(format!("there is no point format {format}")));
+        let Header { point_format, record_bytes, scales, offsets, .. } = *header;
+        let mut layout = Self::of(point_format, record_bytes, scales, offsets, &header.descriptions())?;
+        notices.append(&mut layout.notices);
+        Ok(layout)
+    }
+
+    /// `descriptions` is the data of the Extra Bytes records.
+    pub fn of(
+        point_format: u8,
+        record_bytes: usize,
+        scales: [f64; 3],
+        offsets: [f64; 3],
+        descriptions: &[u8],
+    ) -> Result<Self, Problem> {
+        if point_format > 10 {
+            return Err(Problem::damaged(format!("there is no point format {point_format}")));
         }
         let mut layout = Layout::default();
-        layout.add_standard_fields(header);
-        if layout.end > header.record_bytes {
-            let length = header.record_bytes;
-            return Err(Problem::damaged(format!("{length} bytes are too few for a point of format {format}")));
+        layout.add_standard_fields(point_format, scales, offsets);
+        if layout.end > record_bytes {
+            return Err(Problem::damaged(format!("{record_bytes} bytes are too few for point format {point_format}")));
         }
-        if has_waveform(format) {
-            notices.push("waveform samples are not loaded, only each point's reference to them".to_owned());
+        for description in descriptions.as_chunks().0.iter().take(DESCRIPTIONS_MAX) {
+            if !layout.add_extra_field(description, record_bytes) {
+                let name = text(&description[4..36]);
+                layout.notices.push(format!("the description of the extra dimension {name:?} does not fit its points"));
+                break;
+            }
         }
-        let mut loaded_bytes = layout.end;
-        for description in header.extra_dimensions.as_chunks().0 {
-            let Some(bytes) = layout.add_extra_field(description, header.record_bytes, notices) else { break };
-            loaded_bytes += bytes;
-        }
-        if loaded_bytes < header.record_bytes {
-            let left = header.record_bytes - loaded_bytes;
-            notices.push(format!("{left} extra bytes of each point are not loaded, as the file gives them no type"));
+        if let left @ 1.. = record_bytes - layout.end {
+            let dimensions = layout.plain_bytes(left);
+            let name = layout.push("ExtraBytes", dimensions, None);
+            layout.notices.push(format!("{left} bytes of each point have no description, and are loaded as {name:?}"));
         }
         Ok(layout)
     }
 
-    /// The `X` and the `Y` of each record.
-    pub fn positions(&self, records: &[&[u8]]) -> [Vec<f64>; 2] {
-        [0, 1].map(|axis| match self.fields[axis].dimensions[0].column(records) {
-            Column::Double(values) => values,
-            _ => unreachable!("a coordinate is scaled"),
-        })
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
     }
 
-    /// Appends a column per field to `columns`.
-    pub fn decode(&self, records: &[&[u8]], columns: Columns) -> Columns {
+    pub fn record_bytes(&self) -> usize {
+        self.end
+    }
+
+    /// The `X`, the `Y` and the `Z` of each record.
+    pub(crate) fn positions(&self, records: &[u8]) -> [Vec<f64>; 3] {
+        let mut positions = [(); 3].map(|()| Vec::with_capacity(records.len() / self.end));
+        for tile in records.chunks(self.tile_rows() * self.end) {
+            for (field, values) in self.fields.iter().filter(|field| field.raw_of.is_none()).zip(&mut positions) {
+                field.dimensions[0].append_doubles(tile.chunks_exact(self.end), values);
+            }
+        }
+        positions
+    }
+
+    /// Appends a column per field to `columns`, from records that lie end to end.
+    pub fn decode(&self, records: &[u8], columns: Columns) -> Columns {
+        self.decode_rows(records, &(0..(records.len() / self.end) as u32).collect::<Vec<_>>(), columns)
+    }
+
+    /// Like `decode`, for these records in this order.
+    pub(crate) fn decode_rows(&self, records: &[u8], rows: &[u32], columns: Columns) -> Columns {
+        let dimensions = self.fields.iter().flat_map(|field| &field.dimensions);
+        let mut leaves: Vec<Column> = dimensions.clone().map(|dimension| dimension.empty_column(rows.len())).collect();
+        let mut tile = Vec::new();
+        for rows in rows.chunks(self.tile_rows()) {
+            tile.clear();
+            rows.iter().for_each(|&row| tile.extend_from_slice(&records[row as usize * self.end..][..self.end]));
+            for (dimension, leaf) in dimensions.clone().zip(&mut leaves) {
+                dimension.append(tile.chunks_exact(self.end), leaf);
+            }
+        }
+        let mut leaves = leaves.into_iter();
         self.fields.iter().fold(columns, |columns, field| {
-            let column = match field.dimensions.as_slice() {
-                [single] => single.column(records),
-                several => Column::Array(several.iter().map(|dimension| dimension.column(records)).collect()),
+            let column = match field.dimensions.len() {
+                1 => leaves.next().expect("each dimension has a column"),
+                count => Column::Array(leaves.by_ref().take(count).collect()),
             };
             columns.with(&field.name, column)
         })
     }
 
-    /// At least the size of a point as BSON, with its `_id` and its location.
-    pub fn document_bytes_max(&self) -> usize {
-        64 + self.fields.iter().map(|field| field.name.len() + 11 * field.dimensions.len() + 7).sum::<usize>()
+    fn tile_rows(&self) -> usize {
+        TILE_BYTES.div_ceil(self.end)
     }
 
-    fn add_standard_fields(&mut self, header: &Header) {
-        let format = header.point_format;
+    fn add_standard_fields(&mut self, format: u8, scales: [f64; 3], offsets: [f64; 3]) {
         for (axis, name) in ["X", "Y", "Z"].into_iter().enumerate() {
-            self.add_scaled(name, I32, Some(Scaling::new(header.scales[axis], header.offsets[axis])));
+            self.add_scaled(name, I32, Some(Scaling::new(scales[axis], offsets[axis])));
         }
         self.add(&["Intensity"], U16);
         if format < 6 {
@@ -117,57 +168,66 @@ impl Layout {
         }
         if has_waveform(format) {
             self.add(&["WavePacketIndex"], U8);
-            self.add(&["WavePacketOffset"], I64);
+            self.add(&["WavePacketOffset"], U64);
             self.add(&["WavePacketSize"], U32);
             self.add(&["WaveReturnLocation", "WaveXt", "WaveYt", "WaveZt"], F32);
         }
     }
 
-    /// Returns how many bytes of a record the field loads, or `None` if no later field can be located either.
-    fn add_extra_field(
-        &mut self,
-        description: &[u8; EXTRA_DESCRIPTION_BYTES],
-        record_bytes: usize,
-        notices: &mut Vec<String>,
-    ) -> Option<usize> {
+    /// False if the description does not fit, in which case no later field can be located either.
+    fn add_extra_field(&mut self, description: &[u8; DESCRIPTION_BYTES], record_bytes: usize) -> bool {
         let (data_type, options) = (usize::from(description[2]), description[3]);
-        if data_type == 0 {
-            // Bytes with no type give their length in place of the options.
-            self.end += usize::from(options);
-            return Some(0);
+        // Bytes with no type give their length in place of the options.
+        let (stored, count) = match data_type {
+            0 => (U8, usize::from(options)),
+            1..=30 => ([U8, I8, U16, I16, U32, I32, U64, I64, F32, F64][(data_type - 1) % 10], data_type.div_ceil(10)),
+            _ => return false,
+        };
+        if count == 0 || self.end + count * stored.bytes() > record_bytes {
+            return count == 0;
         }
-        let stored = [U8, I8, U16, I16, U32, I32, I64, I64, F32, F64][(data_type - 1) % 10];
-        let count = data_type.div_ceil(10);
-        if count > 3 || self.end + count * stored.bytes() > record_bytes {
-            return None;
-        }
-        let dimensions = (0..count).map(|position| {
+        let scaling = |position: usize| {
             let option = |bit: u8, offset: usize| {
                 (options & bit != 0).then(|| f64::from_le_bytes(bytes_at(description, offset + 8 * position)))
             };
-            let scaling = match (option(0x08, 112), option(0x10, 136)) {
-                (None, None) => None,
-                (scale, offset) => Some(Scaling::new(scale.unwrap_or(1.0), offset.unwrap_or(0.0))),
-            };
-            self.next_dimension(stored, scaling)
-        });
-        let dimensions = dimensions.collect();
+            let (scale, offset) = (option(0x08, 112).unwrap_or(1.0), option(0x10, 136).unwrap_or(0.0));
+            (scale != 1.0 || offset != 0.0).then(|| Scaling::new(scale, offset))
+        };
+        let dimensions = match data_type {
+            0 => self.plain_bytes(count),
+            _ => (0..count).map(|position| self.next_dimension(stored, scaling(position))).collect(),
+        };
         let given = text(&description[4..36]);
-        let name = self.free_name(&given);
+        let name = self.push(&given, dimensions, Some(*description));
         if name != given {
-            notices.push(format!("the extra dimension {given:?} is loaded as {name:?}"));
+            self.notices.push(format!("the extra dimension {given:?} is loaded as {name:?}"));
         }
-        self.fields.push(Field { name, dimensions });
-        Some(count * stored.bytes())
+        true
     }
 
-    /// A name that no other field has, and that a query can spell.
-    fn free_name(&self, given: &str) -> String {
-        let mut name = given.replace(['.', '$'], "_");
-        while ["", "_id", LOCATION_FIELD].contains(&name.as_str()) || self.fields.iter().any(|field| field.name == name)
-        {
-            name.insert_str(0, "Extra");
-        }
+    /// A number for each byte of a short run. A longer one goes eight bytes to a number, to keep its columns few.
+    fn plain_bytes(&mut self, count: usize) -> Vec<Dimension> {
+        let words = if count > 8 { count / 8 } else { 0 };
+        let types = std::iter::repeat_n(I64, words).chain(std::iter::repeat_n(U8, count - 8 * words));
+        types.map(|stored| self.next_dimension(stored, None)).collect()
+    }
+
+    /// Returns the name that the field got.
+    fn push(&mut self, name: &str, dimensions: Vec<Dimension>, description: Option<[u8; DESCRIPTION_BYTES]>) -> String {
+        let mut claim = |given: &str| {
+            let name = free_name(given, |name| self.names.contains(name));
+            self.names.insert(name.clone());
+            name
+        };
+        let name = claim(name);
+        let twin = (!dimensions.iter().all(Dimension::is_invertible)).then(|| Field {
+            name: claim(&format!("{name}Raw")),
+            dimensions: dimensions.iter().map(|&dimension| Dimension { scaling: None, ..dimension }).collect(),
+            description: None,
+            raw_of: Some(self.fields.len()),
+        });
+        self.fields.push(Field { name: name.clone(), dimensions, description, raw_of: None });
+        self.fields.extend(twin);
         name
     }
 
@@ -177,7 +237,7 @@ impl Layout {
 
     fn add_scaled(&mut self, name: &str, stored: Stored, scaling: Option<Scaling>) {
         let dimensions = vec![self.next_dimension(stored, scaling)];
-        self.fields.push(Field { name: name.to_owned(), dimensions });
+        self.push(name, dimensions, None);
     }
 
     /// The fields that share one byte, from its lowest bit up.
@@ -195,8 +255,4 @@ impl Layout {
         self.end += stored.bytes();
         Dimension { offset, stored, scaling }
     }
-}
-
-fn has_waveform(format: u8) -> bool {
-    matches!(format, 4 | 5 | 9 | 10)
 }

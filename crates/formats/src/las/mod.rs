@@ -1,15 +1,24 @@
 //! The LAS format, versions 1.0 to 1.4: a header, and point records that may be compressed as LAZ.
 
+mod compressed;
 mod dimension;
+mod file;
 mod header;
 mod layout;
 mod records;
 
-pub(crate) use header::Header;
-pub(crate) use layout::Layout;
-pub(crate) use records::Records;
+pub use dimension::{Dimension, Scaling, Stored, narrow, widen};
+pub(crate) use file::LasFile;
+pub use header::{Header, Record};
+pub use layout::{Field, Layout};
+
+/// Whether the points of a format refer to waveform packets.
+pub fn has_waveform(point_format: u8) -> bool {
+    matches!(point_format, 4 | 5 | 9 | 10)
+}
 
 /// The `N` bytes at `offset`, which the caller knows to be there.
+#[inline]
 fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
     *bytes[offset..].first_chunk().expect("the record's length was checked")
 }

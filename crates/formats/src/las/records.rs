@@ -1,89 +1,110 @@
 //! The point records of a file as plain bytes, whether or not they are stored compressed.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use laz::laszip::ChunkTable;
-use laz::{LasZipDecompressor, LasZipError, LazDecompressor, LazVlr, ParLasZipDecompressor};
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use super::Header;
+use super::compressed::Decoder;
 use crate::Problem;
 
-/// The parallel decoder holds whole chunks, so a file with larger ones is decoded a point at a time.
-const PARALLEL_CHUNK_BYTES_MAX: u64 = 256 << 20;
+const POINTS_PER_SAMPLE: u64 = 2048;
+const SAMPLES_MAX: u64 = 256;
 
-pub(crate) enum Records {
-    Plain(BufReader<File>),
-    Compressed(Box<dyn LazDecompressor + Send>),
+pub(crate) struct Records {
+    file: File,
+    record_bytes: usize,
+    /// How many the file holds, which can be more than its header counts.
+    pub count: u64,
+    left: u64,
+    first_offset: u64,
+    decoder: Option<Decoder>,
 }
 
 impl Records {
-    pub fn open(mut file: BufReader<File>, header: &Header) -> Result<Self, Problem> {
-        file.seek(SeekFrom::Start(header.points_offset))?;
-        if !header.compressed || header.point_count == 0 {
-            return Ok(Records::Plain(file));
-        }
-        let description = header.laszip.as_ref().ok_or_else(|| Problem::damaged("its LASzip record is missing"))?;
-        let laszip = decoding(|| LazVlr::from_buffer(description))?;
-        if laszip.items_size() != header.record_bytes as u64 {
-            return Err(Problem::damaged("its header and its LASzip record disagree on the length of a point"));
-        }
-        // The first LASzip wrote one stream with no chunks, and says so in the record's first field.
-        let chunked = description[0] > 1;
-        let parallel = chunked && largest_chunk_bytes(&mut file, header, &laszip)? <= PARALLEL_CHUNK_BYTES_MAX;
-        file.seek(SeekFrom::Start(header.points_offset))?;
-        Ok(Records::Compressed(if parallel {
-            Box::new(decoding(|| ParLasZipDecompressor::new(file, laszip))?)
+    /// `space` is the part of the file that can hold points.
+    pub fn open(
+        mut file: File,
+        header: &Header,
+        space: Range<u64>,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, Problem> {
+        let (declared, record_bytes, first_offset) = (header.point_count, header.record_bytes, space.start);
+        let (count, decoder) = if header.compressed && !(declared == 0 && space.is_empty()) {
+            let decoder = Decoder::open(&mut file, header, space, notices)?;
+            (decoder.count, Some(decoder))
         } else {
-            Box::new(decoding(|| LasZipDecompressor::new(file, laszip))?)
-        }))
-    }
-
-    /// Fills `records`, whose length is a whole number of them.
-    pub fn read(&mut self, records: &mut [u8]) -> Result<(), Problem> {
-        match self {
-            Records::Plain(file) => Ok(file.read_exact(records)?),
-            Records::Compressed(decoder) => decoding(|| decoder.decompress_many(records)),
+            (count_plain(&mut file, header, &space, notices)?, None)
+        };
+        if count < declared {
+            return Err(Problem::MissingPoints { declared, present: count });
+        } else if count > declared {
+            notices.push(format!("its header counts {declared} points, but it holds {count}"));
         }
+        Ok(Self { file, record_bytes, count, left: count, first_offset, decoder })
+    }
+
+    /// Records from all over the file that take no decoding, as LAZ stores the first of each chunk as it is.
+    pub fn sample(&mut self) -> Result<Vec<u8>, Problem> {
+        let wanted = self.count.div_ceil(POINTS_PER_SAMPLE).min(SAMPLES_MAX);
+        let offsets: Vec<u64> = match &self.decoder {
+            _ if wanted == 0 => Vec::new(),
+            Some(decoder) => decoder.chunk_offsets(wanted as usize),
+            None => {
+                (0..wanted).map(|n| self.first_offset + self.count / wanted * n * self.record_bytes as u64).collect()
+            }
+        };
+        let records = offsets.into_iter().map(|offset| read_at(&mut self.file, offset, self.record_bytes));
+        Ok(records.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// The next records end to end, from one to `rows_max` of them, or `None` at the end.
+    pub fn read(&mut self, rows_max: usize) -> Result<Option<Vec<u8>>, Problem> {
+        if self.left == 0 {
+            return Ok(None);
+        }
+        // Windows of equal size leave no sliver at the end, which would become a small segment.
+        let rows = self.left.div_ceil(self.left.div_ceil(rows_max as u64)) as usize;
+        let records = match &mut self.decoder {
+            Some(decoder) => decoder.read(&mut self.file, rows, rows_max)?,
+            None => {
+                let offset = self.first_offset + (self.count - self.left) * self.record_bytes as u64;
+                read_at(&mut self.file, offset, rows * self.record_bytes)?
+            }
+        };
+        self.left -= (records.len() / self.record_bytes) as u64;
+        Ok(Some(records))
+    }
+
+    pub fn rewind(&mut self) {
+        self.left = self.count;
+        self.decoder.iter_mut().for_each(Decoder::rewind);
     }
 }
 
-/// Checks the chunk table, by which the decoder sizes its buffers. It follows the points, so a cut file has lost it.
-fn largest_chunk_bytes(file: &mut BufReader<File>, header: &Header, laszip: &LazVlr) -> Result<u64, Problem> {
-    let lost = || Problem::damaged(format!("the table of its {} compressed points is missing", header.point_count));
-    let mut word_at = |offset: u64| {
-        let mut word = [0; 8];
-        file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut word)).map_err(|_| lost())?;
-        Ok::<_, Problem>(i64::from_le_bytes(word))
-    };
-    let mut table_offset = word_at(header.points_offset)?;
-    if table_offset <= header.points_offset as i64 {
-        // A writer that could not seek leaves the offset at the very end.
-        table_offset = word_at(header.file_bytes - 8)?;
+/// Records past the header's count are points if they fill the space exactly and are not mere padding.
+fn count_plain(
+    file: &mut File,
+    header: &Header,
+    space: &Range<u64>,
+    notices: &mut Vec<String>,
+) -> Result<u64, Problem> {
+    let (bytes, record_bytes) = (space.end - space.start, header.record_bytes as u64);
+    let room = bytes / record_bytes;
+    if room <= header.point_count {
+        return Ok(room);
     }
-    let chunk_count = word_at(table_offset as u64)? as u64 >> 32;
-    if chunk_count > header.file_bytes / header.record_bytes as u64 {
-        return Err(lost());
+    let last = read_at(file, space.end - record_bytes, header.record_bytes)?;
+    if bytes % record_bytes == 0 && last.iter().any(|&byte| byte != 0) {
+        return Ok(room);
     }
-    file.seek(SeekFrom::Start(header.points_offset))?;
-    let table = decoding(|| ChunkTable::read_from(file, laszip))?;
-    let (mut points, mut bytes, mut chunk_points_max) = (0u64, 0u64, 0);
-    for chunk in table.as_ref() {
-        points = points.saturating_add(chunk.point_count);
-        bytes = bytes.saturating_add(chunk.byte_count);
-        chunk_points_max = chunk_points_max.max(chunk.point_count);
-    }
-    if points < header.point_count || bytes > header.file_bytes {
-        return Err(Problem::damaged(format!("its compressed chunks cannot hold {} points", header.point_count)));
-    }
-    Ok(chunk_points_max.saturating_mul(header.record_bytes as u64))
+    notices.push(format!("the {} bytes after its points are not kept", bytes - header.point_count * record_bytes));
+    Ok(header.point_count)
 }
 
-/// The `laz` crate meets some damage with a panic, which is the file's fault like any other of its errors.
-fn decoding<T>(step: impl FnOnce() -> Result<T, LasZipError>) -> Result<T, Problem> {
-    match catch_unwind(AssertUnwindSafe(step)) {
-        Ok(result) => result.map_err(|error| Problem::damaged(format!("its points cannot be decompressed ({error})"))),
-        Err(_) => Err(Problem::damaged("its points cannot be decompressed (the decoder panicked)")),
-    }
+pub(super) fn read_at(file: &mut File, offset: u64, length: usize) -> Result<Vec<u8>, Problem> {
+    let mut bytes = vec![0; length];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }

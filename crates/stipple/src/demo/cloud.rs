@@ -8,7 +8,7 @@ use bson::{Document, doc};
 use indicatif::HumanCount;
 use stipple_client::{Column, ColumnBatch, Columns};
 pub use stipple_formats::ColouredPoint as Point;
-use stipple_formats::{Frame, LOCATION_FIELD, Scan};
+use stipple_formats::{Frame, LOCATION_FIELD, Options, Scan};
 
 const GENERATOR_SEED: u64 = 1;
 const BATCH_ROWS: usize = 50_000;
@@ -38,14 +38,16 @@ impl Cloud {
                 note(&format!("it is not used, as the demo stops at {} points", HumanCount(points_max as u64)));
                 continue;
             }
-            let scan = Scan::open(path)?;
-            if scan.point_count() == 0 {
+            let scan = Scan::open(path, &Options::default())?;
+            if scan.expected_points() == 0 {
                 continue;
             }
             scan.notices().iter().for_each(|notice| note(notice));
-            let (found, first) = (scan.frame(), *frame.get_or_insert(scan.frame()));
-            ensure!(found == first, "{}: its locations are {found}, but the earlier ones are {first}", path.display());
-            points.extend(scan.coloured_points(points_max - points.len(), note)?);
+            let found = Frame::of(scan.crs());
+            let first = frame.get_or_insert_with(|| found.clone());
+            let is_alike = found.bounds() == first.bounds();
+            ensure!(is_alike, "{}: its locations are {found}, but the earlier ones are {first}", path.display());
+            points.extend(scan.placed(&found, false)?.coloured_points(points_max - points.len(), note)?);
         }
         let frame = frame.context("the input holds no points")?;
         println!("Input:   {} points of {source}; {LOCATION_FIELD} is {frame}", HumanCount(points.len() as u64));
@@ -97,6 +99,6 @@ impl Cloud {
     /// A point at each whole number along a line, with that number as its colour.
     pub fn line(count: i32) -> Self {
         let point = |at: i32| Point { position: [at.into(), 0.0, 0.0], colour: [at; 3], location: [at.into(), 0.0] };
-        Self { points: (0..count).map(point).collect(), frame: Frame::Planar }
+        Self { points: (0..count).map(point).collect(), frame: Frame::default() }
     }
 }

@@ -111,7 +111,7 @@ async fn load(cloud: &Cloud, trials: &[Trial]) -> Result<()> {
     // The largest goes first, as it leaves the balancer the most to do.
     for trial in trials.iter().rev() {
         for (key, collection) in KEYS.iter().zip(&trial.collections) {
-            collection.shard(&key.on_id()).await?;
+            collection.shard(&key.shard_key()).await?;
             collection.create_2d_index(LOCATION_FIELD, cloud.frame.bounds()).await?;
             collection.load(stream::iter(cloud.batches(trial.points)), |batch| bar.inc(batch.rows())).await?;
         }

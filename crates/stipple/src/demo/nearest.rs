@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, ensure};
 use stipple_client::{GeoNear, Neighbour};
-use stipple_formats::Frame;
 
 use super::cloud::{Cloud, Point};
 use super::{Trial, measure, table};
@@ -34,9 +33,9 @@ pub async fn run(cloud: &Cloud, trials: &[Trial]) -> Result<()> {
 }
 
 fn print_points(cloud: &Cloud, found: &[usize]) {
-    let (first, second, decimals) = match cloud.frame {
-        Frame::Geographic => ("longitude", "latitude", 8),
-        Frame::Planar => ("Loc[0]", "Loc[1]", 3),
+    let (first, second, decimals) = match cloud.frame.projection() {
+        Some(_) => ("longitude", "latitude", 8),
+        None => ("Loc[0]", "Loc[1]", 3),
     };
     let mut rows = vec![table::heading(&["point", "X", "Y", "Z", "R", "G", "B", first, second, "distance"])];
     for &row in found {

@@ -1,0 +1,55 @@
+//! From the paths on the command line to files.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Report;
+
+/// What is taken from a folder. Other text, such as `.txt`, is too often prose, and is loaded only when it is named.
+const EXTENSIONS: [&str; 6] = ["las", "laz", "ply", "xyz", "pts", "csv"];
+/// What goes with a cloud, and is passed over without a word.
+const COMPANION_EXTENSIONS: [&str; 3] = ["prj", "wdp", "lax"];
+
+/// Each file once, in the order given, and within a folder by name.
+pub fn find(paths: &[PathBuf], report: &Report) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path.is_dir() { search(path, &mut files, report) } else { files.push(path.clone()) }
+    }
+    let mut seen = HashSet::new();
+    files.retain(|path| seen.insert(recorded_path(path)));
+    files
+}
+
+/// How a source's record names its file.
+pub fn recorded_path(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}
+
+fn search(folder: &Path, files: &mut Vec<PathBuf>, report: &Report) {
+    let (earlier, mut passed_over) = (files.len(), Vec::new());
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() || has_extension(entry.path(), &COMPANION_EXTENSIONS) => {}
+            Ok(entry) if has_extension(entry.path(), &EXTENSIONS) => files.push(entry.into_path()),
+            Ok(entry) => passed_over.push(entry.into_path()),
+            // What a link back to a parent leads to is being searched already.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => report.fail(&error),
+        }
+    }
+    if let Some(example) = passed_over.first() {
+        let (count, example) = (passed_over.len(), example.display());
+        report.note(folder, &format!("files of other kinds are passed over ({count}, such as {example})"));
+    }
+    if files.len() == earlier {
+        report.fail(&format_args!("{}: it holds no .{} file", folder.display(), EXTENSIONS.join(", .")));
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}

@@ -1,0 +1,147 @@
+//! `stipple load`: point-cloud files into a collection.
+//!
+//! The files are found (`files`), the first good one founds the collection (`collection`), their headers say which are
+//! admitted and where their points will lie (`plan`), and then several are decoded and sent at once (`send`). A file
+//! that cannot be loaded is named and leaves nothing behind, and the rest go on. A failure of the server ends the
+//! command, and running it again goes on from there.
+
+mod collection;
+mod files;
+mod open;
+mod outbox;
+mod plan;
+mod report;
+mod send;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use stipple_client::{Collection, ShardKey};
+use stipple_formats::{Crs, Frame, LOCATION_FIELD, Options, Scan};
+use tokio::task::spawn_blocking;
+
+pub use self::collection::{collection_crs, recorded_frame};
+pub use self::files::recorded_path;
+use self::plan::Plan;
+use self::report::Report;
+pub use self::report::progress_bar;
+use self::send::Loader;
+use crate::target::{Namespace, Server};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// LAS, LAZ, COPC, PLY or text files, and folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The collection, which is created if it does not exist
+    #[arg(long, value_name = "DB.COLLECTION")]
+    into: Namespace,
+    #[command(flatten)]
+    server: Server,
+    /// The shard key [default: as the collection is sharded already, else spatial]
+    #[arg(long)]
+    key: Option<Key>,
+    #[command(flatten)]
+    reading: Reading,
+    /// Convert a file that is in another coordinate system to the collection's, rather than refuse it
+    #[arg(long)]
+    convert: bool,
+}
+
+/// What a file may not say of itself.
+#[derive(Debug, clap::Args)]
+pub struct Reading {
+    /// The coordinate system of files that name none: an EPSG code such as EPSG:2154, WKT, a PROJ string or a .prj file
+    #[arg(long, value_parser = Crs::from_argument)]
+    crs: Option<Crs>,
+    /// The names of the columns of text files, such as X,Y,Z,Intensity
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    columns: Option<Vec<String>>,
+}
+
+impl From<Reading> for Options {
+    fn from(Reading { crs, columns }: Reading) -> Self {
+        Options { crs, columns }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Key {
+    /// By location, so that a local query visits one shard
+    Spatial,
+    /// By _id, so that each file stays together
+    Range,
+    /// By a hash of _id, so that every region is spread over all shards
+    Hashed,
+}
+
+impl Key {
+    pub fn name(self) -> &'static str {
+        match self {
+            Key::Spatial => "spatial",
+            Key::Range => "range",
+            Key::Hashed => "hashed",
+        }
+    }
+
+    pub fn shard_key(self) -> ShardKey {
+        match self {
+            Key::Spatial => ShardKey::spatial(LOCATION_FIELD),
+            Key::Range => ShardKey::range(&["_id"]),
+            Key::Hashed => ShardKey::hashed("_id"),
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let collection = args.server.collection(&args.into).await?;
+    let (report, options) = (Arc::new(Report::new()), Arc::new(Options::from(args.reading)));
+    let paths = files::find(&args.paths, &report);
+    let file_count = paths.len() as u64 + report.failures();
+    let outcome = tokio::select! {
+        outcome = load(&collection, paths, options, args.key, args.convert, &report) => outcome,
+        never = report.keep_log() => never,
+    };
+    report.finish();
+    outcome?;
+    let failures = report.failures();
+    if failures < file_count {
+        println!("{}", report.summary(&collection.namespace()));
+    }
+    ensure!(failures == 0, "{failures} of {file_count} files could not be loaded");
+    Ok(())
+}
+
+async fn load(
+    collection: &Collection,
+    paths: Vec<PathBuf>,
+    options: Arc<Options>,
+    key: Option<Key>,
+    convert: bool,
+    report: &Arc<Report>,
+) -> Result<()> {
+    // A file that cannot be opened is reported by the plan.
+    let first = tokio::task::block_in_place(|| {
+        let mut scans = paths.iter().filter_map(|path| Scan::open(path, &options).ok());
+        scans.find(|scan| scan.expected_points() > 0).map(|scan| Frame::of(scan.crs()))
+    });
+    let prepared = match first {
+        Some(frame) => Some(collection::prepare(collection, frame, key, report).await?),
+        None => None,
+    };
+    let frame = prepared.as_ref().map(|prepared| prepared.frame.clone()).unwrap_or_default();
+    let loaded_before = collection.sources().complete_paths().await?;
+    let plan = spawn_blocking({
+        let (options, report) = (options.clone(), report.clone());
+        move || Plan::make(&paths, &options, frame, convert, &loaded_before, &report)
+    });
+    let Plan { frame, groups, expected } = plan.await?;
+    let Some(prepared) = prepared else { return Ok(()) };
+    if prepared.is_spatial {
+        collection.presplit(&expected).await?;
+    }
+    let loader = Loader::new(collection.clone(), options, frame, convert, report.clone());
+    loader.load(groups).await.context("the load is unfinished, and the same command will go on with it")?;
+    prepared.finish(collection).await
+}

@@ -1,0 +1,83 @@
+//! `stipple sources`: the files that a collection was loaded from, and taking one out again.
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use indicatif::HumanCount;
+use stipple_client::Collection;
+use stipple_client::sources::Source;
+
+use crate::target::{Namespace, Server};
+
+const COUNTS_IN_FLIGHT_MAX: usize = 16;
+/// Enough of an id to tell the sources of any collection apart.
+const ID_DIGITS: usize = 12;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_name = "DB.COLLECTION")]
+    namespace: Namespace,
+    #[command(flatten)]
+    server: Server,
+    /// Delete the points and the record of this source: its path, its file name or the start of its id
+    #[arg(long, value_name = "SOURCE")]
+    remove: Option<String>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let collection = args.server.existing_collection(&args.namespace).await?;
+    let Some(name) = args.remove else { return list(&collection).await };
+    let source = named(&collection, &name).await?;
+    let points = collection.sources().remove(&source).await?;
+    println!("Removed {} and its {} points from {}.", source.path, HumanCount(points), args.namespace);
+    Ok(())
+}
+
+/// The one source that `name` stands for.
+pub async fn named(collection: &Collection, name: &str) -> Result<Source> {
+    let (sources, namespace) = (collection.sources(), collection.namespace());
+    let mut found = sources.find(name).await?;
+    if found.is_empty() {
+        found = sources.find(&crate::load::recorded_path(name.as_ref())).await?;
+    }
+    match found.as_slice() {
+        [] => bail!("{namespace} has no source {name}; `stipple sources {namespace}` lists them"),
+        [_] => Ok(found.remove(0)),
+        [first, second, ..] => {
+            let [first, second] = [first, second].map(|source| format!("{:.ID_DIGITS$} ({})", source.id, source.path));
+            bail!("{name} could be {} sources of {namespace}, such as {first} and {second}", found.len())
+        }
+    }
+}
+
+async fn list(collection: &Collection) -> Result<()> {
+    let sources = collection.sources();
+    let all = sources.list().await?;
+    if all.is_empty() {
+        println!("{} has no sources.", collection.namespace());
+        return Ok(());
+    }
+    let counts = stream::iter(&all).map(|source| sources.count(source)).buffered(COUNTS_IN_FLIGHT_MAX);
+    let counts: Vec<u64> = counts.try_collect().await?;
+    let format_width = all.iter().map(|source| source.format.len()).fold("format".len(), usize::max);
+    let line = |id: &str, state: &str, [present, points]: [&str; 2], format: &str, path: &str| {
+        format!("{id:ID_DIGITS$.ID_DIGITS$}  {state:8}  {present:>13}  {points:>13}  {format:format_width$}  {path}\n")
+    };
+    let mut table = line("id", "state", ["points", "in the file"], "format", "path");
+    for (source, present) in all.iter().zip(counts) {
+        let [present, points] = [present, source.points].map(|count| HumanCount(count).to_string());
+        let converted = source.system.as_ref().filter(|_| source.converted.is_some());
+        let path = converted.map_or(source.path.clone(), |system| format!("{} (converted from {system})", source.path));
+        table += &line(&source.id, &source.state.to_string(), [&present, &points], &source.format, &path);
+    }
+    print(&table)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub(crate) fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
