@@ -4,11 +4,14 @@
 
 mod backup;
 mod bad_input;
+mod columns;
 mod command_line;
 mod crud;
 mod demo;
 mod documents;
 mod elasticity;
+mod examples;
+mod export;
 mod failover;
 mod geo;
 mod harness;
@@ -16,7 +19,10 @@ mod load;
 mod map_reduce;
 mod migration;
 mod overload;
+mod query;
 mod race;
 mod repair;
 mod retries;
 mod sharding;
+mod spatial_key;
+mod survey;
