@@ -1,0 +1,210 @@
+//! `stipple export`: a collection, one source or a query into a file, which appears whole or not at all.
+//!
+//! The server is read while a thread turns the batches before into the file. A file's layout depends on all its points,
+//! so a writer may ask for them again once it has seen them.
+
+mod points;
+mod staged;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bson::{Document, doc};
+use futures_util::TryStreamExt;
+use indicatif::{HumanCount, ProgressBar};
+use stipple_client::sources::{Source, State};
+use stipple_client::{Collection, Columns};
+use stipple_formats::write::{Container, Options, Written};
+use tokio::task::spawn_blocking;
+
+use self::staged::Staged;
+use self::table::{Table, TableKind};
+use crate::load::{collection_crs, progress_bar};
+use crate::selection::{Selection, all_of, parse_numbers};
+use crate::target::{Namespace, Server};
+
+const BATCHES_WAITING_MAX: usize = 8;
+/// The second pass is the last unless the points change meanwhile.
+const PASSES_MAX: usize = 4;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_name = "DB.COLLECTION")]
+    namespace: Namespace,
+    /// The file to write. Its ending gives the format: .las, .laz, .copc.laz, .csv or .parquet
+    #[arg(value_name = "FILE")]
+    path: PathBuf,
+    /// Only the points of this source, by its file name, path or id
+    #[arg(long)]
+    source: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Replace the file if it exists
+    #[arg(long)]
+    overwrite: bool,
+    /// The LAS point format [default: that of the sources, or the first that holds all their fields]
+    #[arg(long, value_name = "0..10", value_parser = clap::value_parser!(u8).range(0..=10))]
+    point_format: Option<u8>,
+    /// Round LAS coordinates to this step: one for all, or X,Y,Z [default: a step that keeps them exact]
+    #[arg(long, value_name = "STEP", value_parser = parse_scales)]
+    scale: Option<[f64; 3]>,
+    #[command(flatten)]
+    server: Server,
+}
+
+fn parse_scales(text: &str) -> Result<[f64; 3]> {
+    let scales = parse_numbers(text)?;
+    ensure!(scales.iter().all(|&scale| scale > 0.0), "a step must be above 0");
+    match scales[..] {
+        [all] => Ok([all; 3]),
+        [x, y, z] => Ok([x, y, z]),
+        _ => bail!("expected one step or three, like 0.001 or 1e-7,1e-7,0.01"),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Points(Container),
+    Table(TableKind),
+}
+
+impl Kind {
+    fn of(path: &Path) -> Result<Self> {
+        const ENDINGS: [(&str, Kind); 5] = [
+            (".las", Kind::Points(Container::Las)),
+            (".copc.laz", Kind::Points(Container::Copc)),
+            (".laz", Kind::Points(Container::Laz)),
+            (".csv", Kind::Table(TableKind::Csv)),
+            (".parquet", Kind::Table(TableKind::Parquet)),
+        ];
+        let name = path.to_string_lossy().to_ascii_lowercase();
+        ENDINGS.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, kind)| kind).with_context(|| {
+            format!("{} does not end in .las, .laz, .copc.laz, .csv or .parquet, so it has no format", path.display())
+        })
+    }
+}
+
+/// A file that is given all the points, as often as it asks.
+trait Sink: Send {
+    fn write(&mut self, batch: Columns) -> Result<()>;
+    /// `None` asks for the points again.
+    fn end_pass(&mut self) -> Result<Option<Written>>;
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let stop = crate::process::stop_signal()?;
+    let outcome = tokio::select! {
+        biased;
+        () = stop => Err(anyhow!("interrupted")),
+        outcome = export(&args) => outcome,
+    };
+    outcome.with_context(|| format!("{} was not written", args.path.display()))
+}
+
+async fn export(args: &Args) -> Result<()> {
+    let begun = Instant::now();
+    let kind = Kind::of(&args.path)?;
+    let has_las_options = args.point_format.is_some() || args.scale.is_some();
+    ensure!(
+        matches!(kind, Kind::Points(_)) || !has_las_options,
+        "--point-format and --scale are for LAS, LAZ and COPC"
+    );
+    let staged = Staged::beside(&args.path, args.overwrite)?;
+    let collection = args.server.existing_collection(&args.namespace).await?;
+    let (sources, of_source) = match &args.source {
+        Some(name) => {
+            let source = crate::sources::named(&collection, name).await?;
+            let filter = source.filter();
+            (vec![source], filter)
+        }
+        None => (collection.sources().list().await?, Document::new()),
+    };
+    sources.iter().for_each(note_if_incomplete);
+    let crs = collection_crs(&collection).await?;
+    let mut location = collection.index_2d().await?.map(|index| index.field);
+
+    // The loader derives a point's location and `_id`, so neither is part of the survey.
+    let mut derived = Document::new();
+    if !sources.is_empty() {
+        derived.extend(location.take().map(|field| (field, 0.into())));
+        derived.extend(matches!(kind, Kind::Table(_)).then(|| ("_id".to_owned(), 0.into())));
+    }
+    let mut pipeline = args.selection.stages(of_source.clone());
+    pipeline.extend((!derived.is_empty()).then(|| doc! {"$project": derived}));
+
+    let sink: Box<dyn Sink> = match kind {
+        Kind::Table(kind) => Box::new(Table::new(kind, staged.file()?, crs)),
+        Kind::Points(container) => {
+            let defaults = Options::new(container, staged.folder().to_owned());
+            let options = Options { crs, point_format: args.point_format, scales: args.scale, ..defaults };
+            Box::new(points::Points::new(&collection, &sources, location, staged.file()?, options).await?)
+        }
+    };
+    let bar = progress_bar(0);
+    if !bar.is_hidden() {
+        let matches = collection.count(&all_of([args.selection.filter(), of_source])).await?;
+        bar.set_length(matches.min(args.selection.budget().unwrap_or(u64::MAX)));
+    }
+    let mut written = fill(sink, &collection, &pipeline, &bar).await?;
+    bar.finish_and_clear();
+
+    let mut files = Vec::new();
+    if let Some(waveforms) = &written.waveforms {
+        if waveforms.external {
+            let path = args.path.with_extension("wdp");
+            written.notes.push(format!("the waveform samples are in {}", path.display()));
+            files.push(Staged::beside(&path, args.overwrite)?);
+        }
+        points::append_waveforms(&collection, &sources, waveforms, files.first().unwrap_or(&staged).file()?).await?;
+    }
+    files.push(staged);
+    staged::publish(files).await?;
+    written.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    let (points, seconds) = (HumanCount(written.points), begun.elapsed().as_secs_f64());
+    println!("Exported {points} points to {} in {seconds:.1} s.", args.path.display());
+    Ok(())
+}
+
+fn note_if_incomplete(source: &Source) {
+    let doing = match source.state {
+        State::Complete => return,
+        State::Loading => "is still loading, or its load was cut short",
+        State::Removing => "is being removed",
+    };
+    eprintln!("note: {} {doing}, so some of its points may be missing", source.path);
+}
+
+async fn fill(
+    mut sink: Box<dyn Sink>,
+    collection: &Collection,
+    pipeline: &[Document],
+    bar: &ProgressBar,
+) -> Result<Written> {
+    for _ in 0..PASSES_MAX {
+        bar.reset();
+        // `None` ends a pass. A channel that closes without it has failed.
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(BATCHES_WAITING_MAX);
+        let writer = spawn_blocking(move || {
+            while let Some(batch) = receiver.blocking_recv().context("the points stopped coming")? {
+                sink.write(batch)?;
+            }
+            anyhow::Ok((sink.end_pass()?, sink))
+        });
+        let mut batches = collection.read_columns(pipeline.to_vec());
+        loop {
+            let batch = batches.try_next().await?;
+            bar.inc(batch.as_ref().map_or(0, Columns::rows) as u64);
+            let is_last = batch.is_none();
+            if sender.send(batch).await.is_err() || is_last {
+                break;
+            }
+        }
+        match writer.await?? {
+            (Some(written), _) => return Ok(written),
+            (None, unfinished) => sink = unfinished,
+        }
+    }
+    bail!("{} gained new sources or fields each of the {PASSES_MAX} times it was read", collection.namespace())
+}
