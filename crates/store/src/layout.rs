@@ -37,13 +37,6 @@ impl Layout {
         self.geo.as_ref()
     }
 
-    /// The paths at which a change can move a document to another shard, or make it one that the layout refuses.
-    pub fn checked_paths(&self) -> impl Iterator<Item = &Path> {
-        let coordinates = self.indexes.iter().flat_map(|index| &index.coordinates).flat_map(|it| &it.fields);
-        let location = self.geo.iter().map(|geo| &geo.path);
-        self.key_fields().iter().map(|field| &field.path).chain(location).chain(coordinates)
-    }
-
     pub(crate) fn orders(&self) -> &[Vec<Path>] {
         &self.orders
     }
