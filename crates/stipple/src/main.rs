@@ -25,7 +25,7 @@ enum Command {
     /// Load point-cloud files into a collection
     Load(load::Args),
     /// Write a collection, a source or a query to a LAS, LAZ, COPC, CSV or Parquet file
-    Export(export::Args),
+    Export(Box<export::Args>),
     /// Print the results of a filter or a pipeline
     Query(Box<query::Args>),
     /// List the files that a collection was loaded from, or remove one
@@ -76,7 +76,7 @@ fn run(command: Command) -> Result<()> {
             Command::Cluster(command) => cluster::run(command).await,
             Command::Node(args) => process::node(args).await,
             Command::Load(args) => load::run(args).await,
-            Command::Export(args) => export::run(args).await,
+            Command::Export(args) => export::run(*args).await,
             Command::Query(args) => query::run(*args).await,
             Command::Sources(args) => sources::run(args).await,
             Command::Info(args) => info::run(args).await,
