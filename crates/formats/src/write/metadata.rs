@@ -200,7 +200,8 @@ fn shared_header(sources: &[LasOrigin], notes: &mut Vec<String>) -> raw::Header 
 
 fn new_header() -> raw::Header {
     let mut days = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() / 86_400;
-    let days_in = |year: u16| 365 + u64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+    let days_in =
+        |year: u16| 365 + u64::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)));
     let mut year = 1970;
     while days >= days_in(year) {
         (days, year) = (days - days_in(year), year + 1);
