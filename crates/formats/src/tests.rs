@@ -171,6 +171,17 @@ fn ids_are_distinct_across_windows_and_follow_the_content() {
 }
 
 #[test]
+fn a_window_in_tables_is_the_window_whole() {
+    let format = Format { extra_bytes: 2000, ..Format::new(0).unwrap() };
+    let mut points = random_points(format, 17_000);
+    points.iter_mut().for_each(|point| point.extra_bytes = vec![point.intensity as u8; 2000]);
+    let path = write(format, vec![], &points);
+    let window = || windows(open(&path).unwrap()).unwrap().next().unwrap().unwrap();
+    let tables: Vec<_> = window().sorted_in_tables().collect();
+    assert!(tables.len() > 1 && join_by_shape(tables) == [window().sorted()]);
+}
+
+#[test]
 fn extra_dimensions_are_scaled_and_kept_apart_from_standard_ones() {
     let describe = |name: &str, data_type: u8, scale: Option<f64>| {
         let mut description = vec![0; 192];
@@ -275,6 +286,36 @@ fn the_points_outrank_the_count_and_the_bounds_in_the_header() {
         let window = windows(scan).unwrap().next().unwrap().unwrap();
         assert_eq!((window.rows(), window.bounds().corners().unwrap()[1][0]), (3, 3.0));
     }
+}
+
+#[test]
+fn a_file_whose_writer_was_stopped_does_not_pass_for_an_empty_or_a_whole_one() {
+    for (number, compressed) in [(3, false), (3, true), (7, true)] {
+        let format = Format { is_compressed: compressed, ..Format::new(number).unwrap() };
+        assert_eq!(open(&write(format, vec![], &[])).unwrap().expected_points(), 0);
+        let path = write(format, vec![], &random_points(format, 51_000));
+        patch(&path, 107, &[0; 4]);
+        patch(&path, 247, &[0; 8]);
+        let whole = std::fs::read(&path).unwrap();
+        for length in [5000, whole.len() - 1001] {
+            std::fs::write(&path, &whole[..length]).unwrap();
+            assert!(open(&path).err().expect("it is cut").to_string().contains("its header counts 0 points"));
+        }
+    }
+}
+
+#[test]
+fn points_outside_the_bounds_in_the_header_get_a_note() {
+    let format = Format::new(0).unwrap();
+    let path = write(format, vec![], &random_points(format, 20));
+    let notices = || {
+        let mut windows = windows(open(&path).unwrap()).unwrap();
+        assert_eq!(windows.by_ref().map(|window| window.unwrap().rows()).sum::<usize>(), 20);
+        windows.placed().scan().later_notices().concat()
+    };
+    assert_eq!(notices(), "");
+    patch(&path, 375 + 7 * 20 + 8, &i32::MAX.to_le_bytes());
+    assert!(notices().contains("outside its header's range of Z"));
 }
 
 #[test]

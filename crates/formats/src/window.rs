@@ -111,6 +111,9 @@ impl Windows {
         }
         let Some(points) = points else { return Ok(None) };
         let mut positions = points.positions();
+        let bounds_of = |positions: &[Vec<f64>; 3]| Bounds::of(positions.each_ref().map(Vec::as_slice));
+        let own_bounds = bounds_of(&positions);
+        self.placed.scan.bounds = self.placed.scan.bounds.union(own_bounds);
         let locations = self.placed.place(&mut positions)?;
         let next_place = first_place + locations[0].len() as u64;
         if next_place > PLACES_MAX {
@@ -118,7 +121,7 @@ impl Windows {
         }
         self.next_place = Some(next_place);
         Ok(Some(Window {
-            bounds: Bounds::of(positions.each_ref().map(Vec::as_slice)),
+            bounds: if self.placed.conversion.is_some() { bounds_of(&positions) } else { own_bounds },
             converted: self.placed.conversion.is_some().then_some(positions),
             grid: self.placed.frame.grid(),
             prefix: self.prefix,
@@ -166,14 +169,31 @@ impl Window {
 
     /// Whole documents, in the order of their geohashes and their ids.
     pub fn sorted(self) -> Columns {
-        let order = sorted_rows(&self.grid.geohashes(&self.locations[0], &self.locations[1]));
-        let ids = (self.first_place..self.first_place + self.rows() as u64).map(|place| {
+        self.documents(&self.order(), self.first_place)
+    }
+
+    /// The same in tables of about one batch each, which are made as they are asked for and so take less memory.
+    pub fn sorted_in_tables(self) -> impl Iterator<Item = Columns> + Send {
+        let order = self.order();
+        let rows_max = self.documents(&[], 0).batch_rows_max();
+        let rows = order.len().div_ceil(order.len().div_ceil(rows_max));
+        (0..order.len()).step_by(rows).map(move |first| {
+            self.documents(&order[first..order.len().min(first + rows)], self.first_place + first as u64)
+        })
+    }
+
+    fn order(&self) -> Vec<u32> {
+        sorted_rows(&self.grid.geohashes(&self.locations[0], &self.locations[1]))
+    }
+
+    fn documents(&self, order: &[u32], first_place: u64) -> Columns {
+        let ids = (first_place..first_place + order.len() as u64).map(|place| {
             let mut id = [0; 12];
             id[4..].copy_from_slice(&place.to_be_bytes());
             id[..7].copy_from_slice(&self.prefix);
             id
         });
-        self.take(&order, Columns::default().with("_id", Column::ObjectId(ids.collect())))
+        self.take(order, Columns::default().with("_id", Column::ObjectId(ids.collect())))
     }
 
     fn take(&self, order: &[u32], columns: Columns) -> Columns {

@@ -74,9 +74,9 @@ pub fn describe(path: &Path, options: &Options) -> Result<Sheet> {
 fn header_faults(header: &Header, census: &Census) -> Vec<String> {
     let Some([min, max]) = census.bounds.corners() else { return Vec::new() };
     let [stated_min, stated_max] = header.bounds();
-    // A writer may take its bounds before it rounds the points to their scale.
+    // A writer may take its bounds before it rounds the points to their scale, or round them a step outward.
     let is_right = |axis: usize| {
-        let is_near = |stated: f64, found: f64| (stated - found).abs() <= header.scales[axis].abs();
+        let is_near = |stated: f64, found: f64| (stated - found).abs() <= 1.5 * header.scales[axis].abs();
         is_near(stated_min[axis], min[axis]) && is_near(stated_max[axis], max[axis])
     };
     let wrong_bounds = (0..3).filter(|&axis| !is_right(axis)).map(|axis| {

@@ -121,19 +121,14 @@ async fn load(
     convert: bool,
     report: &Arc<Report>,
 ) -> Result<()> {
-    // A file that cannot be opened is reported by the plan.
-    let first = tokio::task::block_in_place(|| {
-        let mut scans = paths.iter().filter_map(|path| Scan::open(path, &options).ok());
-        scans.find(|scan| scan.expected_points() > 0).map(|scan| Frame::of(scan.crs()))
-    });
-    let prepared = match first {
+    let prepared = match tokio::task::block_in_place(|| founding_frame(&paths, &options)) {
         Some(frame) => Some(collection::prepare(collection, frame, key, report).await?),
         None => None,
     };
     let frame = prepared.as_ref().map(|prepared| prepared.frame.clone()).unwrap_or_default();
     let loaded_before = collection.sources().complete_paths().await?;
     let plan = spawn_blocking({
-        let (options, report) = (options.clone(), report.clone());
+        let (paths, options, report) = (paths.clone(), options.clone(), report.clone());
         move || Plan::make(&paths, &options, frame, convert, &loaded_before, &report)
     });
     let Plan { frame, groups, expected } = plan.await?;
@@ -143,5 +138,19 @@ async fn load(
     }
     let loader = Loader::new(collection.clone(), options, frame, convert, report.clone());
     loader.load(groups).await.context("the load is unfinished, and the same command will go on with it")?;
+    let repeated = collection.sources().repeated_paths().await?;
+    for path in paths.iter().filter(|path| repeated.contains(&recorded_path(path))) {
+        let note = "another version of it is loaded too; `stipple sources` lists both, and --remove deletes one";
+        report.note(path, note);
+    }
     prepared.finish(collection).await
+}
+
+/// That of the first file with points and a coordinate system, so that a stray file with none cannot shut out the rest.
+/// A file that cannot be opened is reported by the plan.
+fn founding_frame(paths: &[PathBuf], options: &Options) -> Option<Frame> {
+    let scans = paths.iter().filter_map(|path| Scan::open(path, options).ok());
+    let mut frames = scans.filter(|scan| scan.expected_points() > 0).map(|scan| Frame::of(scan.crs())).peekable();
+    frames.peek()?;
+    Some(frames.find(|frame| frame.crs().is_some()).unwrap_or_default())
 }

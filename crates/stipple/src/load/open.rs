@@ -21,7 +21,8 @@ pub struct Opened {
 pub enum Content {
     /// A small file, which is not held open.
     Decoded(Vec<Columns>),
-    Unread(Box<Windows>),
+    /// A large one, with what is left of its current window.
+    Unread { windows: Box<Windows>, tables: Box<dyn Iterator<Item = Columns> + Send> },
 }
 
 pub fn parts_of(scan: &Scan) -> [(Part, Extent); 3] {
@@ -54,7 +55,7 @@ impl Opened {
                 _ => source.keep_inline(*part, extent.read(0, INLINE_BYTES_MAX)?),
             }
         }
-        let content = Content::Unread(Box::new(windows));
+        let content = Content::Unread { windows: Box::new(windows), tables: Box::new(std::iter::empty()) };
         let mut opened = Self { planned, parts, content, points: 0, bounds: Bounds::default(), notices: Vec::new() };
         if is_small {
             let tables = std::iter::from_fn(|| opened.next_table()).collect::<Result<_, _>>()?;
@@ -63,19 +64,24 @@ impl Opened {
         Ok((opened, source))
     }
 
-    /// The documents of the next window.
+    /// The next documents, about a batch of them.
     pub fn next_table(&mut self) -> Option<Result<Columns, Error>> {
-        match &mut self.content {
-            Content::Decoded(tables) => (!tables.is_empty()).then(|| Ok(tables.remove(0))),
-            Content::Unread(windows) => {
-                let window = windows.next();
-                self.notices = windows.placed().scan().later_notices();
-                Some(window?.map(|window| {
-                    self.points += window.rows() as u64;
-                    self.bounds = self.bounds.union(window.bounds());
-                    window.sorted()
-                }))
-            }
+        let (windows, tables) = match &mut self.content {
+            Content::Decoded(tables) => return (!tables.is_empty()).then(|| Ok(tables.remove(0))),
+            Content::Unread { windows, tables } => (windows, tables),
+        };
+        if let Some(table) = tables.next() {
+            return Some(Ok(table));
         }
+        // The last window's memory serves the next.
+        *tables = Box::new(std::iter::empty());
+        let window = windows.next();
+        self.notices = windows.placed().scan().later_notices();
+        Some(window?.map(|window| {
+            self.points += window.rows() as u64;
+            self.bounds = self.bounds.union(window.bounds());
+            *tables = Box::new(window.sorted_in_tables());
+            tables.next().expect("a window has a point")
+        }))
     }
 }

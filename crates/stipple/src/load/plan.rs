@@ -60,11 +60,11 @@ impl Plan {
         for some in paths.chunks(SCANS_AT_ONCE) {
             let scans: Vec<_> = some.par_iter().map(|path| Scan::open(path, options)).collect();
             for (path, scan) in some.iter().zip(scans) {
+                scan.iter().flat_map(Scan::notices).for_each(|notice| report.note(path, notice));
                 if scan.as_ref().is_ok_and(|scan| scan.expected_points() == 0) {
                     report.note(path, "it holds no points");
                     continue;
                 }
-                scan.iter().flat_map(Scan::notices).for_each(|notice| report.note(path, notice));
                 let placed = match scan.and_then(|scan| scan.placed(&plan.frame, convert)) {
                     Ok(placed) => placed,
                     Err(error) => {

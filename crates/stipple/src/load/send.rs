@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rayon::prelude::*;
-use stipple_client::sources::{Claim, PIECE_BYTES, Source, Sources};
+use stipple_client::sources::{Claim, PIECE_BYTES, Part, Source, Sources};
 use stipple_client::{Collection, ColumnBatch, Columns, Loaded};
-use stipple_formats::{Frame, Options, join_by_shape};
+use stipple_formats::{Extent, Frame, Options, join_by_shape};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
@@ -17,10 +17,11 @@ use super::open::{Content, Opened};
 use super::outbox::Outbox;
 use super::plan::Group;
 
-/// These three bound the loader's memory. One window is decoded on every core, but sorted and encoded on one.
+/// These three bound the loader's memory. One window is decoded on every core, but sorted and encoded on one. The driver
+/// holds several copies of a batch in flight, and clearing fresh pages for more of them costs more than it gains.
 const GROUPS_AT_ONCE: usize = 4;
 const WINDOWS_AT_ONCE: usize = 2;
-const BATCHES_IN_FLIGHT_MAX: usize = 5;
+const BATCHES_IN_FLIGHT_MAX: usize = 3;
 
 /// The outer error is the server's, and the inner one the file's.
 type Outcome<T> = Result<Result<T, String>>;
@@ -141,16 +142,15 @@ impl Loader {
         outbox: &mut Outbox,
         shared: &mut Vec<Columns>,
     ) -> Outcome<()> {
-        if let Err(error) = self.send_pieces(&file, source).await? {
+        if let Err(error) = self.send_pieces(&file.parts, source).await? {
             return Ok(Err(error));
         }
         match &mut file.content {
             Content::Decoded(tables) if !is_resumed => shared.append(tables),
             _ => {
                 let mut place = 0;
+                let _window = self.windows.acquire().await?;
                 loop {
-                    // It is held until the batches have left, as they are what takes the memory.
-                    let _window = self.windows.acquire().await?;
                     let batches;
                     (batches, file) = spawn_blocking(move || (next_batches(&mut file), file)).await?;
                     let batches = match batches {
@@ -171,9 +171,9 @@ impl Loader {
         Ok(Ok(()))
     }
 
-    async fn send_pieces(&self, file: &Opened, source: &Source) -> Outcome<()> {
+    async fn send_pieces(&self, parts: &[(Part, Extent)], source: &Source) -> Outcome<()> {
         // A waveform that was kept before stays, even if its `.wdp` is no longer beside the file.
-        for (part, extent) in file.parts.iter().filter(|(part, extent)| extent.bytes() == source.bytes(*part)) {
+        for (part, extent) in parts.iter().filter(|(part, extent)| extent.bytes() == source.bytes(*part)) {
             let puts = stream::iter(0..source.pieces(*part)).map(|number| async move {
                 let extent = extent.clone();
                 match spawn_blocking(move || extent.read(number * PIECE_BYTES as u64, PIECE_BYTES)).await? {
