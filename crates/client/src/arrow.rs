@@ -21,7 +21,7 @@ const OBJECT_ID_BYTES: i32 = 12;
 const DAY_MILLISECONDS: i64 = 86_400_000;
 
 impl Collection {
-    /// [`Collection::load`] for record batches of any size, which need a column `_id`.
+    /// [`Collection::load`] for record batches of any size, which need a column `_id` without nulls.
     ///
     /// A null leaves its field out of the document, and a fixed-size binary of 12 bytes is an ObjectId.
     pub async fn load_arrow(

@@ -65,7 +65,7 @@ impl Collection {
     }
 
     async fn load_batch(&self, batch: ColumnBatch) -> Result<Loaded> {
-        if batch.template().id().is_none() {
+        if !batch.has_ids() {
             return Err(Error::NoId);
         }
         resend(|| {

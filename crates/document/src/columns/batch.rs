@@ -12,6 +12,8 @@ pub const BATCH_BYTES_MAX: usize = DOCUMENT_BYTES_MAX;
 /// Bounds on a batch's size as documents. Long field names would otherwise let a small message claim gigabytes.
 const EXPANDED_BYTES_MAX: usize = 48_000_000;
 const PLAIN_EXPANDED_BYTES_MAX: usize = 256 << 20;
+/// The field that [`ColumnBatch::with_ids`] adds to each row: its type, its name and its value.
+const ADDED_ID_BYTES: usize = 1 + b"_id\0".len() + 12;
 
 /// Within these, and with an `_id` added, each value of a template is a column in storage too.
 const PLAIN_TEMPLATE_BYTES_MAX: usize = 3000;
@@ -117,7 +119,20 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
     }
 
     pub(super) fn expanded_bytes_max(&self) -> usize {
-        if self.is_plain { PLAIN_EXPANDED_BYTES_MAX } else { EXPANDED_BYTES_MAX }
+        match self.is_plain {
+            false => EXPANDED_BYTES_MAX,
+            true if self.has_ids() => PLAIN_EXPANDED_BYTES_MAX,
+            // A shard checks the batch again, after a router has added the ids.
+            true => PLAIN_EXPANDED_BYTES_MAX - self.rows * ADDED_ID_BYTES,
+        }
+    }
+
+    /// Whether every row has an `_id`. A list can leave it out of some.
+    pub fn has_ids(&self) -> bool {
+        self.template().id().is_some_and(|id| match self.position_of(id).map(|position| self.values(position)) {
+            Some(Values::List(ids)) => ids.values().all(|id| id.kind != Kind::Undefined),
+            Some(Values::Packed(_)) | None => true,
+        })
     }
 
     pub(super) fn values(&self, position: usize) -> Values<'_> {
@@ -140,8 +155,12 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
 
     /// The column of a value that was found in [`ColumnBatch::template`], unless that is an array or a document.
     pub fn column_of(&self, value: Value) -> Option<Packed<'_>> {
+        self.position_of(value).map(|position| self.column(position))
+    }
+
+    fn position_of(&self, value: Value) -> Option<usize> {
         let place = place_in(self.template().as_bytes(), value.bytes);
-        self.leaves.iter().position(|leaf| leaf.place == place).map(|position| self.column(position))
+        self.leaves.iter().position(|leaf| leaf.place == place)
     }
 
     /// One row of a plain batch.

@@ -122,6 +122,24 @@ fn rows_past_the_limits_are_split_evenly() {
 }
 
 #[test]
+fn a_batch_without_ids_leaves_room_for_them() {
+    // As documents, these rows are just within the limit until each gets an id.
+    let batches = Columns::default().with(&"x".repeat(1010), Column::Bool(vec![true; BATCH_ROWS_MAX])).batches();
+    for batch in batches.unwrap() {
+        ColumnBatch::parse(batch.with_ids(&vec![[0; 12]; batch.rows()]).as_bytes()).unwrap();
+    }
+}
+
+#[test]
+fn a_batch_has_ids_only_if_every_row_has_one() {
+    let has_ids = |name, column| Columns::default().with(name, column).encode().unwrap().has_ids();
+    let gapped = || Column::Values(vec![Some(Bson::Null), None]);
+    assert!(has_ids("_id", Column::Int32(vec![1, 2])) && has_ids("_id", Column::Text(vec!["a".into()])));
+    assert!(has_ids("_id", Column::Document(named(vec![gapped()]))));
+    assert!(!has_ids("_id", gapped()) && !has_ids("id", Column::Int32(vec![1, 2])));
+}
+
+#[test]
 fn columns_that_do_not_fit_are_refused_with_the_cause() {
     let binary = |bytes: &[u8]| Binary { subtype: BinarySubtype::Generic, bytes: bytes.to_vec() };
     let cases = [
