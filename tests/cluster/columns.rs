@@ -114,6 +114,21 @@ async fn a_repeated_load_counts_its_duplicates_and_other_errors_still_show() {
     unnamed.remove("_id");
     assert_eq!(outcome(&insert_columns(&collection, &unnamed, doc! {}).await), (900.into(), vec![]));
     assert_eq!(count(&collection, doc! {"_id": {"$type": "objectId"}, "n": {"$lt": 90}}).await, 900);
+
+    let partly_named = points(0..2).with("_id", Column::Values(vec![Some(0.into()), None]));
+    let refused = collection.load(stream::iter(partly_named.batches().unwrap()), |_| {}).await;
+    assert!(matches!(refused, Err(stipple_client::Error::NoId)), "{refused:?}");
+}
+
+#[tokio::test]
+async fn every_refused_row_has_its_code_but_only_the_first_are_explained() {
+    let cluster = Cluster::shared();
+    let collection = spread(&cluster, "none", "outside").await;
+    let reply = insert_columns(&collection, &points(6000..7000), doc! {"ordered": false}).await;
+    assert_eq!(outcome(&reply), (0.into(), (0..1000).map(|row| [row.into(), 13027.into()]).collect()));
+    let errors = reply.get_array("writeErrors").unwrap().iter().map(|error| error.as_document().unwrap());
+    let is_explained = errors.map(|error| !error.get_str("errmsg").unwrap().is_empty());
+    assert!(is_explained.eq((0..1000).map(|row| row < 100)));
 }
 
 #[tokio::test]

@@ -82,7 +82,9 @@ impl<'a> Batch<'a> {
         let mut failures = BTreeMap::new();
         rows.check(&standing, &layout, |position, fit| {
             match fit {
-                Err(error) => _ = failures.insert(position, to_wire(error)),
+                Err(error) if failures.len() < MESSAGES_MAX => _ = failures.insert(position, to_wire(error)),
+                // Each message would go into the log, and stay in the retry record.
+                Err(error) => _ = failures.insert(position, unexplained(error.code)),
                 Ok(key) if standing.frozen.contains(&key) => return Err(STALE),
                 Ok(key) if standing.owned.contains(&key) => {}
                 Ok(_) => {
@@ -167,6 +169,7 @@ impl<'a> Batch<'a> {
             if error.message.is_empty() && response.outcomes.len() < MESSAGES_MAX {
                 error.message = match &shortage {
                     _ if error.code == Code::DuplicateKey.0 => duplicate(&self.standing, self.ids[position]).message,
+                    _ if error.code != Code::OutOfDiskSpace.0 => String::new(),
                     Some(shortage) => shortage.message.clone(),
                     None => "a disk was short of space when this write was first tried".to_owned(),
                 };
