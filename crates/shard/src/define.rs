@@ -1,6 +1,6 @@
 //! Creating, changing and dropping collections. Requests may come late or twice, and never undo a newer one.
 
-use stipple_document::{Code, Error, IndexKind};
+use stipple_document::{Code, Error};
 use stipple_proto::{CollectionDefinition, DefineResponse, ShardOwnership};
 use stipple_query::Filter;
 use stipple_query::scan::Morsels;
@@ -78,10 +78,7 @@ impl Shard {
         }
         let old = table.layout();
         let is_stricter = layout.shard_key().is_some_and(|shard_key| old.shard_key() != Some(shard_key))
-            || layout
-                .indexes()
-                .iter()
-                .any(|index| matches!(index.kind, IndexKind::Geo(_)) && !old.indexes().contains(index));
+            || layout.indexes().iter().any(|index| index.geo().is_some() && !old.indexes().contains(index));
         let checked = if is_stricter { self.check_documents(table, layout) } else { Ok(()) };
         Ok(DefineResponse { refusal: refusal(checked)?.err(), not_empty: false })
     }

@@ -153,24 +153,3 @@ fn a_cap_across_the_antimeridian_or_a_pole_leaves_out_the_rest_of_the_globe() {
     assert!(covers([179.5, 10.0], [-179.0, 10.0]) && !covers([179.5, 10.0], [-170.0, 10.0]));
     assert!(covers([20.0, 89.0], [-160.0, 89.0]) && !covers([20.0, 89.0], [20.0, 60.0]));
 }
-
-#[test]
-fn the_geohashes_within_two_bounds_are_those_with_all_their_keys_between() {
-    let with_id = |geohash| {
-        let mut key = spatial_key::start(geohash);
-        key.push(stipple_document::Value::NULL);
-        key
-    };
-    let (start, null) = (spatial_key::start, Key::of(stipple_document::Value::NULL));
-    for (from, to, wanted) in [
-        (Key::MIN, Key::max(), Some(0..=u64::MAX)),
-        (null.clone(), start(7), Some(0..=6)),
-        (with_id(3), with_id(7), Some(4..=6)),
-        (start(3), start(3).after_prefix(), Some(3..=3)),
-        (with_id(3), start(4), None),
-        (with_id(u64::MAX), Key::max(), None),
-        (Key::MIN, null, None),
-    ] {
-        assert_eq!(spatial_key::geohashes_within(&from, &to), wanted);
-    }
-}

@@ -1,7 +1,7 @@
 //! A table by shard key: copying out or deleting the rows in key ranges, and estimating the size of chunks.
 //!
-//! Only a spatial key has the rows in key order. So each segment remembers which of its rows lie in the last ranges that were asked
-//! for, and a sorted sample of its keys.
+//! Only a spatial key has the rows in key order. So each segment remembers which of its rows lie in the last ranges
+//! that were asked for, and a sorted sample of its keys.
 
 mod selection;
 mod spatial;
