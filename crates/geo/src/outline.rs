@@ -220,7 +220,8 @@ impl Fill {
     fn holds(self, edge: Edge, point: Point) -> bool {
         match self {
             Fill::EvenOdd => edge.holds(point),
-            Fill::Around { reach, .. } => edge.squared_distance(point) <= reach * reach,
+            // Rounding leaves most points of the edge itself at some distance, which a narrow corridor would not reach.
+            Fill::Around { reach, .. } => (edge.squared_distance(point) <= reach * reach) | edge.holds(point),
         }
     }
 

@@ -98,6 +98,19 @@ fn corridors_agree_with_the_distance_to_every_edge() {
 }
 
 #[test]
+fn a_corridor_of_no_width_holds_its_line() {
+    for [across, up] in [[1.0, 0.0], [0.0, -1.0], [7.0, 3.0]] {
+        let at = |step: f64| Point { x: 651_000.0 + step * across, y: step * up };
+        let zone = Zone::corridor(&[at(0.0), at(49.0)], 0.0);
+        for step in -3..53 {
+            let Point { x, y } = at(step.into());
+            assert_eq!(zone.contains([x, y, 0.0]), (0..50).contains(&step), "{x} {y}");
+            assert!(!zone.contains([x + up / 8.0, y - across / 8.0, 0.0]));
+        }
+    }
+}
+
+#[test]
 fn balls_and_rectangles_agree_with_whole_numbers() {
     check(3, |random, origin| {
         let (Point { x, y }, radius) = (lattice(random, origin, 20), f64::from(random.u8(..60)));
