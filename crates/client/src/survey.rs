@@ -168,7 +168,7 @@ impl Grid {
         self.with("field", field)
     }
 
-    /// Takes the two coordinates from these fields.
+    /// Takes the two coordinates from these fields, and summarises any third in place of `Z`.
     pub fn fields(self, fields: &[&str]) -> Self {
         self.with("fields", fields.to_vec())
     }

@@ -28,6 +28,8 @@ impl Rect {
         max: Point { x: f64::NEG_INFINITY, y: f64::NEG_INFINITY },
     };
 
+    pub const EVERYWHERE: Rect = Rect { min: Rect::EMPTY.max, max: Rect::EMPTY.min };
+
     pub const GLOBE: Rect = Rect { min: Point { x: -180.0, y: -90.0 }, max: Point { x: 180.0, y: 90.0 } };
 
     #[inline]

@@ -3,18 +3,13 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use stipple_geo::{Point, Rect};
+use stipple_geo::Rect;
 
-use crate::extents::KeptExtents;
+use crate::extents::{ByField, Extents};
 use crate::fault::Result;
 use crate::ids::IdRange;
 use crate::layout::Layout;
 use crate::part::Part;
-
-const EVERYWHERE: Rect = Rect {
-    min: Point { x: f64::NEG_INFINITY, y: f64::NEG_INFINITY },
-    max: Point { x: f64::INFINITY, y: f64::INFINITY },
-};
 
 #[derive(Clone, Default)]
 pub(crate) struct Parts {
@@ -30,7 +25,8 @@ pub(crate) struct Parts {
 struct Outline {
     boxes: Vec<Rect>,
     id_ranges: Vec<IdRange>,
-    extents: KeptExtents,
+    /// They stay true of the start of any longer list of parts.
+    extents: ByField<Extents>,
 }
 
 impl Deref for Parts {
@@ -51,7 +47,7 @@ impl Parts {
 
     pub fn push(&mut self, part: Part, layout: &Layout) {
         let outline = Arc::make_mut(&mut self.outline);
-        outline.boxes.push(part.segment.spatial(layout).map_or(EVERYWHERE, |spatial| spatial.bounds()));
+        outline.boxes.push(part.segment.spatial(layout).map_or(Rect::EVERYWHERE, |spatial| spatial.bounds()));
         outline.id_ranges.push(part.segment.id_range);
         self.live_rows += part.live_rows() as u64;
         self.live_bson_bytes += part.live_bson_bytes();
@@ -92,7 +88,7 @@ impl Parts {
         &self.outline.boxes
     }
 
-    pub fn kept_extents(&self) -> &KeptExtents {
+    pub fn kept_extents(&self) -> &ByField<Extents> {
         &self.outline.extents
     }
 

@@ -12,6 +12,7 @@ use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Key, Path, Value};
 use crate::builder::SHAPES_MAX;
 use crate::column::Column;
 use crate::documents::RowWords;
+use crate::extents::{ByField, Within};
 use crate::fault::{Fault, Result};
 use crate::format::{
     DictionaryHeader, FOOTER_BYTES, FileRecord, IndexHeader, LaneHeader, SegmentHeader, Trailer, trailer_bytes,
@@ -47,6 +48,8 @@ pub struct Segment {
     pub(crate) spatial: Option<SpatialIndex>,
     pub(crate) key_cache: KeyCache,
     pub(crate) content_hash: OnceLock<u128>,
+    /// Only those for which documents had to be read.
+    pub(crate) read_extents: ByField<Within>,
 }
 
 impl Segment {
@@ -132,7 +135,7 @@ impl Segment {
         if let Some(spatial) = &spatial {
             schema.locate(&spatial.definition.path);
         }
-        let (key_cache, content_hash) = Default::default();
+        let (key_cache, content_hash, read_extents) = Default::default();
         Ok(Arc::new(Segment {
             rows,
             bson_bytes,
@@ -145,6 +148,7 @@ impl Segment {
             spatial,
             key_cache,
             content_hash,
+            read_extents,
         }))
     }
 

@@ -77,13 +77,19 @@ fn vertices(given: Named) -> Result<Vec<Point>> {
     given.elements("an array of points", VERTICES_MAX)?.into_iter().map(Named::point).collect()
 }
 
-const EVERYWHERE: Rect = Rect { min: Rect::EMPTY.max, max: Rect::EMPTY.min };
-
 impl Filter {
+    /// An `$inside` that every match satisfies.
+    pub(crate) fn inside(&self) -> Option<&Inside> {
+        self.conjuncts().iter().find_map(|conjunct| match conjunct {
+            Filter::Inside(inside) => Some(&**inside),
+            _ => None,
+        })
+    }
+
     /// A box around every match that has one number in each of the two fields, unless that could be anywhere. Sides may
     /// be infinite.
     pub fn rectangle(&self, x: &Path, y: &Path) -> Option<Rect> {
-        Some(self.bounds([x, y])).filter(|rect| *rect != EVERYWHERE)
+        Some(self.bounds([x, y])).filter(|rect| *rect != Rect::EVERYWHERE)
     }
 
     fn bounds(&self, fields: [&Path; 2]) -> Rect {
@@ -94,7 +100,7 @@ impl Filter {
             Rect { min: corner(least, f64::NEG_INFINITY), max: corner(greatest, f64::INFINITY) }
         };
         match self {
-            Filter::And(members) => members.iter().map(|member| member.bounds(fields)).fold(EVERYWHERE, common),
+            Filter::And(members) => members.iter().map(|member| member.bounds(fields)).fold(Rect::EVERYWHERE, common),
             Filter::Or(members) => members.iter().map(|member| member.bounds(fields)).fold(Rect::EMPTY, Rect::union),
             Filter::Inside(inside) => {
                 let Rect { min, max } = inside.zone.bounds();
@@ -107,9 +113,9 @@ impl Filter {
                     Comparison::Lt | Comparison::Lte => on_path(path, [f64::NEG_INFINITY, bound]),
                     Comparison::Gt | Comparison::Gte => on_path(path, [bound, f64::INFINITY]),
                 },
-                _ => EVERYWHERE,
+                _ => Rect::EVERYWHERE,
             },
-            _ => EVERYWHERE,
+            _ => Rect::EVERYWHERE,
         }
     }
 }

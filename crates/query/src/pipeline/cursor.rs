@@ -60,6 +60,8 @@ impl Query {
     /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
     pub fn open(&self, table: Arc<Table>, partial: bool, host: &Host) -> Result<ShardCursor> {
         let (plan, workers) = (&*self.0, &host.workers);
+        let boxed = [plan.filter.inside().map(|it| &it.fields), plan.nearby.as_ref().map(|it| &it.fields)];
+        scan::tighten_boxes(&table, boxed.into_iter().flatten().flatten(), workers)?;
         let budget = |stage| Budget::new(host, stage, plan.allows_disk);
         let mut run = Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole }, host);
         let (sought, skipped) = (wanted(&plan.stages).unwrap_or(usize::MAX), run.drop_window());

@@ -21,8 +21,8 @@ use stipple_document::{Doc, DocBuf, Kind, Value, Writer};
 pub use commands::allows_disk;
 pub use cursor::ShardCursor;
 pub use merger::{Merger, Progress};
-pub use reach::Reach;
 pub use nearby::Nearby;
+pub use reach::Reach;
 
 use crate::Filter;
 use geo_near::Search;
@@ -53,10 +53,6 @@ impl Query {
     /// The condition on stored documents, which decides the shards to ask.
     pub fn filter(&self) -> &Arc<Filter> {
         &self.0.filter
-    }
-
-    pub fn nearby(&self) -> Option<&Nearby> {
-        self.0.nearby.as_deref()
     }
 
     /// Whether a missing collection is an error, as it is for `geoNear`, instead of an empty one.
@@ -94,7 +90,15 @@ impl Plan {
             }
         }
         let (split, ordered) = split(&stages, is_search);
-        Plan { filter: Arc::new(filter), search, nearby: nearby.map(Arc::new), stages, split, ordered, allows_disk: true }
+        Plan {
+            filter: Arc::new(filter),
+            search,
+            nearby: nearby.map(Arc::new),
+            stages,
+            split,
+            ordered,
+            allows_disk: true,
+        }
     }
 }
 

@@ -50,8 +50,10 @@ impl Nearby {
             distance_field: distance_field.optional(Named::path)?,
             index_field: index_field.optional(Named::path)?,
         };
-        if nearby.distance_field.is_some() && nearby.distance_field == nearby.index_field {
-            bail!(BadValue, "'distanceField' and 'indexField' of $nearest name the same field");
+        if let (Some(distance), Some(index)) = (&nearby.distance_field, &nearby.index_field)
+            && distance.parts().zip(index.parts()).all(|(left, right)| left == right)
+        {
+            bail!(BadValue, "'distanceField' and 'indexField' of $nearest overlap: '{distance}' and '{index}'");
         }
         let filter = query.optional(|query| Filter::parse(query.read("a filter", Value::as_doc)?))?;
         Ok((filter.unwrap_or(Filter::ALL), nearby))

@@ -42,7 +42,7 @@ impl Query {
             let (centers, distances) = (Centers::Location(&search.near), vec![search.near.distance_max]);
             return Some(Reach { grid, centers, distances, count: plan.count_by_distance() });
         }
-        let (nearby, coordinates) = (self.nearby()?, key.coordinates()?);
+        let (nearby, coordinates) = (plan.nearby.as_deref()?, key.coordinates()?);
         let count = if nearby.points.len() == 1 { plan.count_by_distance() } else { nearby.count };
         let (centers, distances) =
             (Centers::Positions(coordinates, &nearby.points), vec![nearby.radius; nearby.points.len()]);

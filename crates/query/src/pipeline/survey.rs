@@ -61,7 +61,9 @@ pub(super) fn grid(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
     let cell =
         cell.read("a finite number above zero", |cell| cell.to_f64().filter(|cell| *cell > 0.0 && cell.is_finite()))?;
     let origin = origin.optional(Named::point)?.unwrap_or_default();
-    let (field, fields) = (field.optional(Named::path)?.unwrap_or_else(|| Path::new("Z")), fields.fields(2)?);
+    let height = fields.optional(|fields| fields.paths(3))?.and_then(|paths| paths.into_iter().nth(2));
+    let field = field.optional(Named::path)?.or(height).unwrap_or_else(|| Path::new("Z"));
+    let fields = fields.fields(2)?;
 
     let number = |path: &Path, origin: f64| {
         let offset = Expr::Call(Operator::Subtract, vec![finite(path), Expr::Literal(origin.into())]);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use stipple_document::{Path, Result};
 use stipple_geo::{Cuboid, Overlap, Run, Zone};
+use stipple_host::Workers;
 use stipple_store::{
     BLOCK_ROWS, BLOCK_RUNS, ColumnId, Extents, GROUP_BLOCKS, Numbers, RUN_ROWS, Segment, Shape, Table,
 };
@@ -15,6 +16,21 @@ use super::mask::Mask;
 use super::predicate::is_sparse;
 use super::reached;
 use super::scanner::Effort;
+use crate::{long, poll};
+
+/// Bounds the blocks whose headers cannot bound these fields, so that no search of them has to open them all.
+pub(crate) fn tighten_boxes<'a>(
+    table: &Table,
+    fields: impl Iterator<Item = &'a Path>,
+    workers: &Workers,
+) -> Result<()> {
+    let mut loose = fields.filter(|path| table.extents(path).is_loose());
+    let pause = || {
+        reached("block tightened");
+        poll()
+    };
+    loose.try_for_each(|path| long(workers, || table.tighten_extents(path, pause)))
+}
 
 pub(super) struct Boxes(SmallVec<[Arc<Extents>; 3]>);
 

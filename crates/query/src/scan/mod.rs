@@ -35,6 +35,7 @@ use stipple_host::Workers;
 use stipple_store::Table;
 
 pub use ahead::Ahead;
+pub(crate) use boxes::tighten_boxes;
 pub use columns::ColumnBatches;
 pub use group::{distinct, group};
 pub use matches::Matches;

@@ -136,10 +136,7 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(table: &'a Table, filter: &'a Filter) -> Planner<'a> {
         let (region, (units, effort, pace)) = (indexed_region(table, filter), Default::default());
-        let zone = filter.conjuncts().iter().find_map(|conjunct| match conjunct {
-            Filter::Inside(inside) => Some((&inside.zone, Boxes::new(table, &inside.fields))),
-            _ => None,
-        });
+        let zone = filter.inside().map(|inside| (&inside.zone, Boxes::new(table, &inside.fields)));
         Planner { table, filter, region, zone, units, effort, pace }
     }
 

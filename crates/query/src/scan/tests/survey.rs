@@ -316,6 +316,53 @@ fn statistics_and_grids_agree_with_brute_force() {
 }
 
 #[test]
+fn a_grid_summarises_its_third_field_unless_it_is_told_another() {
+    let cloud = Cloud::new(0, &[&[50, 0]], SIDE, 0);
+    let fields = bson!(["X", "Y", "class"]);
+    for (options, name) in [
+        (doc! { "cell": SIDE, "fields": &fields }, "class"),
+        (doc! { "cell": SIDE, "fields": &fields, "field": "Y" }, "Y"),
+        (doc! { "cell": SIDE, "fields": ["Y", "X"] }, "Z"),
+    ] {
+        let values: Vec<f64> = cloud.documents.iter().filter_map(|document| finite(document, name)).collect();
+        assert_figures(&cloud.run(bson!([{ "$grid": options }]))[0], &values);
+    }
+}
+
+#[test]
+fn odd_rows_in_every_block_are_read_once_and_leave_searches_local() {
+    let mut cloud = Cloud::new(0, &[&[0]], SIDE, 0);
+    let mut add_segment = |ids: std::ops::Range<i32>| {
+        let table = Arc::make_mut(&mut cloud.tables[0]);
+        for id in ids {
+            let mut point = point(&mut cloud.random, id, 512.0, 0);
+            match id % 200 {
+                0 => _ = point.insert("rare", true),
+                1 => {
+                    _ = point.insert("X", point.get_f64("X").unwrap().to_string().parse::<bson::Decimal128>().unwrap())
+                }
+                _ => {}
+            }
+            table.insert(encode(point.clone()).as_doc());
+            cloud.documents.push(point);
+        }
+        table.seal().unwrap();
+        let (to, mut found) = (vec![300.0, 170.0], Vec::new());
+        let options = doc! { "to": &to, "count": 10, "distanceField": "away", "indexField": "index" };
+        let search = || cloud.run(bson!([{ "$nearest": &options }]));
+        let tightened = work_of("block tightened", || found = search());
+        assert_eq!(as_neighbours(&found), neighbours(&cloud.documents, &["X", "Y"], &[to], 10, f64::MAX));
+        let measured = work_of("block measured", || drop(search()));
+        let small = doc! { "$inside": { "circle": { "center": [300, 170], "radius": 5 } } };
+        let tested = work_of("block filtered", || assert!(!cloud.run(bson!([{ "$match": small }])).is_empty()));
+        assert!((1..10).contains(&tested) && (1..10).contains(&measured), "{tested} {measured}");
+        tightened
+    };
+    // Each of the two fields has its own extents.
+    assert_eq!([0..40 * 1024, 50_000..50_100].map(&mut add_segment), [2 * 40, 2]);
+}
+
+#[test]
 fn a_sample_fills_its_budget_with_matches_and_starts_with_every_smaller_one() {
     for mut cloud in Cloud::each() {
         for _ in 0..12 {
@@ -395,6 +442,7 @@ fn errors_name_the_option_and_the_cause() {
         (doc! { "$nearest": { "to": [], "count": 1 } }, "'to' of $nearest"),
         (doc! { "$nearest": { "to": [[0, 0], [0, 0, 0]], "count": 1 } }, "mixes"),
         (doc! { "$nearest": { "to": many, "count": 1 } }, "at most 100000"),
+        (doc! { "$nearest": { "to": [0, 0], "count": 1, "distanceField": "a", "indexField": "a.b" } }, "overlap"),
         (doc! { "$statistics": { "fields": "Z" } }, "'fields' of $statistics"),
         (doc! { "$grid": { "cell": 0 } }, "'cell' of $grid"),
         (doc! { "$grid": { "cell": 1e-300 } }, "too small"),
