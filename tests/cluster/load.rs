@@ -137,6 +137,33 @@ async fn a_resume_in_another_order_starts_afresh_and_a_complete_source_is_not_re
 }
 
 #[tokio::test]
+async fn a_stray_file_a_new_version_and_a_remade_collection_mislead_nobody() {
+    let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());
+    let [stray, tile, other] = ["control.csv", "tile.las", "other.las"].map(|name| folder.path().join(name));
+    std::fs::write(&stray, "x,y,z\n1,2,3\n").unwrap();
+    write_scan(&tile, 1, 100).unwrap();
+    let errors = fails(&mut load(&cluster, "stray.points", &[folder.path()]));
+    assert!(errors.contains("control.csv: its coordinate system is unknown"), "{errors}");
+    let points = cluster.client().await.collection("stray", "points");
+    assert_eq!(count(&points, doc! {}).await, 100);
+
+    let notes = || String::from_utf8(load(&cluster, "stray.points", &[&tile]).output().unwrap().stderr).unwrap();
+    assert!(!notes().contains("another version"));
+    write_scan(&tile, 1, 101).unwrap();
+    assert!(notes().contains("tile.las: another version"));
+
+    write_scan(&other, 2, 10).unwrap();
+    points.driver().drop().await.unwrap();
+    points.driver().insert_one(doc! {"name": "remade"}).await.unwrap();
+    succeeds(load(&cluster, "stray.points", &[&other]).args(["--key", "hashed"]));
+    assert_eq!(points.sources().list().await.unwrap().len(), 1);
+    // A source with points outlives the index.
+    points.driver().drop_index("Loc_2d").await.unwrap();
+    succeeds(&mut load(&cluster, "stray.points", &[&tile]));
+    assert_eq!(points.sources().list().await.unwrap().len(), 2);
+}
+
+#[tokio::test]
 async fn a_file_that_fails_part_way_leaves_nothing() {
     let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());
     let path = folder.path().join("late.xyz");

@@ -34,6 +34,8 @@ pub struct Scan {
     is_crs_supplied: bool,
     expected_points: u64,
     sample: [Vec<f64>; 3],
+    /// Of the windows that have been read, in the file's own coordinates.
+    pub(crate) bounds: Bounds,
 }
 
 impl Scan {
@@ -58,9 +60,9 @@ impl Scan {
                 (sample, expected, columns)
             }
         };
-        let path = path.to_owned();
+        let (path, bounds) = (path.to_owned(), Bounds::default());
         let mut scan =
-            Self { path, input, columns, notices, crs: None, is_crs_supplied: false, expected_points, sample };
+            Self { path, input, columns, notices, crs: None, is_crs_supplied: false, expected_points, sample, bounds };
         scan.choose_crs(options.crs.as_ref())?;
         Ok(scan)
     }
@@ -188,8 +190,23 @@ impl Scan {
 
     /// The notices that reading the points has added.
     pub fn later_notices(&self) -> Vec<String> {
-        let Input::Table { reader, .. } = &self.input else { return Vec::new() };
+        let Input::Table { reader, .. } = &self.input else { return Vec::from_iter(self.stray_notice()) };
         reader.notices().into_iter().filter(|notice| !self.notices.contains(notice)).collect()
+    }
+
+    /// LAS and LAZ have no checksums, so points outside the header's bounds can be the only sign of damage.
+    fn stray_notice(&self) -> Option<String> {
+        let (header, [min, max]) = (self.header()?, self.bounds.corners()?);
+        let [stated_min, stated_max] = header.bounds();
+        let axis = (0..3).find(|&axis| {
+            // A writer may take its bounds before it rounds the points to their scale.
+            let slack = 1.5 * header.scales[axis].abs();
+            min[axis] < stated_min[axis] - slack || max[axis] > stated_max[axis] + slack
+        })?;
+        let name = ["X", "Y", "Z"][axis];
+        Some(format!(
+            "some points lie outside its header's range of {name}, so the header is wrong or they are damaged"
+        ))
     }
 
     /// The file as part of a collection in `frame`. It is refused if it is in another system, unless `convert` is set.

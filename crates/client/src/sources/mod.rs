@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use bson::oid::ObjectId;
 use bson::{Document, doc};
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 pub use self::claims::Claim;
@@ -63,8 +63,9 @@ pub struct Source {
     pub system: Option<String>,
     /// That system came from outside the file.
     pub system_supplied: bool,
-    /// `X`, `Y` and `Z` were converted to the collection's system, and rounded to these steps.
-    pub converted: Option<[f64; 3]>,
+    /// `X`, `Y` and `Z` were converted to the collection's system, and rounded to these steps. One that did not
+    /// change has none.
+    pub converted: Option<[Option<f64>; 3]>,
     /// The definition of the system that the points are stored in.
     pub crs: Option<Document>,
     /// The names that were given to the columns of a text file.
@@ -211,6 +212,12 @@ impl Sources {
         Ok(paths.try_collect().await?)
     }
 
+    /// The paths from which more than one file was loaded.
+    pub async fn repeated_paths(&self) -> Result<HashSet<String>> {
+        let stages = [doc! {"$group": {"_id": "$path", "files": {"$sum": 1}}}, doc! {"$match": {"files": {"$gt": 1}}}];
+        self.records.aggregate(stages).map(|group| Ok(group?.get_str("_id")?.to_owned())).try_collect().await
+    }
+
     /// How many of a source's points are in the collection now.
     pub async fn count(&self, source: &Source) -> Result<u64> {
         self.points.count(&source.filter()).await
@@ -227,14 +234,20 @@ impl Sources {
         Ok(points)
     }
 
-    /// Deletes the records that a dropped collection left behind.
+    /// Deletes the records that a dropped collection left behind, even if a driver has made it again since.
     pub async fn clear_if_orphaned(&self) -> Result<()> {
-        if self.points.exists().await? {
+        if self.points.index_2d().await?.is_some() {
             return Ok(());
         }
-        // A load creates the collection before any record, so those that are older than its absence are orphans.
-        let records = self.list().await?;
-        if !self.points.exists().await? {
+        // A load creates the index before any record, so those that are older than its absence and have no points are
+        // orphans.
+        let mut records = Vec::new();
+        for record in self.list().await? {
+            if self.count(&record).await? == 0 {
+                records.push(record);
+            }
+        }
+        if self.points.index_2d().await?.is_none() {
             for records in records.chunks(1000) {
                 self.forget(records).await?;
             }

@@ -78,8 +78,15 @@ impl Decoder {
         decoder.end = table_offset.unwrap_or(space.end);
         if decoder.layered {
             // With no table to end them, the chunks after the declared points could be the start of a cut table.
-            decoder
-                .walk_layered_chunks(file, if table_offset.is_none() && declared > 0 { declared } else { u64::MAX })?;
+            let points_max = if table_offset.is_none() && declared > 0 { declared } else { u64::MAX };
+            let has_rest = decoder.walk_layered_chunks(file, points_max)? < decoder.end;
+            // Where the header's count is wrong, only the chunks can show that no point is missing.
+            if has_rest && (decoder.count > declared || declared == 0 && table_offset.is_none()) {
+                return Err(Problem::damaged(format!(
+                    "its header counts {declared} points, but it holds {} and then a broken chunk",
+                    decoder.count
+                )));
+            }
         } else if table_offset.is_none() || !decoder.read_table(file, declared)? {
             if kind == ONE_STREAM && declared > 0 {
                 decoder.count = declared;
@@ -95,7 +102,8 @@ impl Decoder {
     }
 
     /// Each chunk gives its own count and the lengths of its layers, by which the decoder sizes its buffers.
-    fn walk_layered_chunks(&mut self, file: &mut File, points_max: u64) -> Result<(), Problem> {
+    /// Returns where the whole chunks end.
+    fn walk_layered_chunks(&mut self, file: &mut File, points_max: u64) -> Result<u64, Problem> {
         let layers = self.laszip.items().iter().map(|item| match item.item_type() {
             LazItemType::Point14 => 9,
             LazItemType::RGBNIR14 => 2,
@@ -109,14 +117,14 @@ impl Decoder {
             let mut words = head[self.record_bytes..].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word).into());
             let point_count = words.next().expect("the head has a count");
             let byte_count = head_bytes as u64 + words.sum::<u64>();
-            offset += byte_count;
-            if point_count == 0 || offset > self.end {
+            if point_count == 0 || offset + byte_count > self.end {
                 break;
             }
+            offset += byte_count;
             self.count += point_count;
             self.chunks.push(Chunk { point_count, byte_count });
         }
-        Ok(())
+        Ok(offset)
     }
 
     /// Says whether the table at `self.end` is whole and accounts for the points.

@@ -62,6 +62,10 @@ impl Layout {
         if layout.end > record_bytes {
             return Err(Problem::damaged(format!("{record_bytes} bytes are too few for point format {point_format}")));
         }
+        // A standard name means one thing in a collection of several formats, and after an export to another.
+        let mut widest = Layout::default();
+        widest.add_standard_fields(10, scales, offsets);
+        layout.names.extend(widest.names);
         for description in descriptions.as_chunks().0.iter().take(DESCRIPTIONS_MAX) {
             if !layout.add_extra_field(description, record_bytes) {
                 let name = text(&description[4..36]);

@@ -98,6 +98,10 @@ fn count_plain(
     if bytes % record_bytes == 0 && last.iter().any(|&byte| byte != 0) {
         return Ok(room);
     }
+    // A writer that was stopped has not filled in the count.
+    if header.point_count == 0 && read_at(file, space.start, header.record_bytes)?.iter().any(|&byte| byte != 0) {
+        return Err(Problem::damaged(format!("its header counts 0 points, but up to {room} follow it")));
+    }
     notices.push(format!("the {} bytes after its points are not kept", bytes - header.point_count * record_bytes));
     Ok(header.point_count)
 }
