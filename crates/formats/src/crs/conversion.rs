@@ -83,13 +83,11 @@ impl Conversion {
         Ok(())
     }
 
-    /// What X, Y and Z are rounded to, where they change.
-    pub fn steps(&self) -> [f64; 3] {
-        let across = self
-            .projections
-            .as_ref()
-            .map_or(STEPS_PER_UNIT, |[_, to]| if to.is_geographic() { STEPS_PER_DEGREE } else { STEPS_PER_UNIT });
-        [across, across, STEPS_PER_UNIT].map(f64::recip)
+    /// What X, Y and Z are rounded to. `None` for one that does not change.
+    pub fn steps(&self) -> [Option<f64>; 3] {
+        let across =
+            self.projections.as_ref().map(|[_, to]| if to.is_geographic() { STEPS_PER_DEGREE } else { STEPS_PER_UNIT });
+        [across, across, (self.height_factor != 1.0).then_some(STEPS_PER_UNIT)].map(|steps| steps.map(f64::recip))
     }
 
     /// What the user should be told about the accuracy.

@@ -219,7 +219,7 @@ impl Keys<'_> {
 }
 
 /// The same grid counted in another unit. Files in feet often name the code of the grid in metres.
-fn in_unit(mut system: Element, unit: Option<Unit>) -> Result<Element, String> {
+pub(super) fn in_unit(mut system: Element, unit: Option<Unit>) -> Result<Element, String> {
     let (Some(unit), Some(own)) = (unit, system.unit()) else { return Ok(system) };
     let own = Unit::from_element(own)?;
     if own == unit {

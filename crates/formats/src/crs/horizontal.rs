@@ -11,9 +11,9 @@ use super::registry::{GEOGRAPHIC, datum_of};
 use super::unit::Unit;
 use super::wkt::{Element, Item};
 
-const GEODETIC: &[&str] =
+pub(super) const GEODETIC: &[&str] =
     &["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "GEODETICCRS", "GEOCCS", "BASEGEOGCRS", "BASEGEODCRS"];
-const PROJECTED: &[&str] = &["PROJCS", "PROJCRS", "PROJECTEDCRS"];
+pub(super) const PROJECTED: &[&str] = &["PROJCS", "PROJCRS", "PROJECTEDCRS"];
 const LOCAL: &[&str] = &["LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"];
 const PARAMETERS_MAX: usize = 32;
 

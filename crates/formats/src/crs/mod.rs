@@ -9,6 +9,7 @@ mod geotiff;
 mod horizontal;
 mod proj_string;
 mod registry;
+mod stubs;
 #[cfg(test)]
 mod tests;
 mod unit;
@@ -56,12 +57,7 @@ pub struct Crs {
 impl Crs {
     /// Reads `EPSG:2154`, `EPSG:2154+5720`, WKT of version 1 or 2, or a PROJ string.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}').trim();
-        Self::from_element(&match text {
-            _ if text.contains('[') => Element::parse(text)?,
-            _ if text.starts_with('+') => proj_string::element(text)?,
-            _ => element_of_codes(text)?,
-        })
+        Self::from_element(&element_of(text)?)
     }
 
     /// Reads what [`Self::parse`] does, or a file that holds it.
@@ -121,7 +117,7 @@ impl Crs {
             }
         };
         let from_keys = || keys.horizontal()?.map(complete).transpose();
-        match bodies(WKT_RECORD).find_map(text_of).map(|text| Element::parse(&text).and_then(complete)) {
+        match bodies(WKT_RECORD).find_map(text_of).map(|text| element_of(&text).and_then(complete)) {
             Some(Ok(system)) => Ok(Some(system)),
             Some(Err(reason)) => from_keys().ok().flatten().ok_or(reason).map(Some),
             None => from_keys(),
@@ -208,8 +204,17 @@ fn collect_parts<'a>(element: &'a Element, shift: Option<Shift>, parts: &mut Vec
         element.children().for_each(|child| collect_parts(child, shift, parts));
     } else if let Some(source) = element.child(&["SOURCECRS"]) {
         collect_parts(source, datum::bound_shift(element), parts);
-    } else if element.keyword.ends_with("CS") || element.keyword.ends_with("CRS") {
+    } else if element.is_system() {
         parts.push((element, shift));
+    }
+}
+
+fn element_of(text: &str) -> Result<Element, String> {
+    match text.trim_start_matches('\u{feff}').trim() {
+        // What is stored must be read again, so the limits of WKT apply to the longer text too.
+        text if text.contains('[') => Element::parse(&stubs::filled(Element::parse(text)?).to_string()),
+        text if text.starts_with('+') => proj_string::element(text),
+        text => element_of_codes(text),
     }
 }
 

@@ -111,6 +111,39 @@ fn wkt_outranks_the_keys_unless_it_is_empty_or_broken() {
 }
 
 #[test]
+fn wkt_that_gives_only_a_code_stands_for_that_system_and_outranks_the_keys() {
+    let code = |code: u16| format!(r#"AUTHORITY["EPSG","{code}"]"#);
+    let lambert = format!(r#"PROJCS["L",UNIT["metre",1],{}]"#, code(2154));
+    let height = format!(r#"VERT_CS["H",{}]"#, code(6360));
+    for (wkt, expected) in [
+        (lambert.clone(), "EPSG:2154"),
+        (r#"PROJCRS["L",ID["EPSG",2154]]"#.to_owned(), "EPSG:2154"),
+        ("EPSG:2154".to_owned(), "EPSG:2154"),
+        (format!(r#"GEOGCS["G",{}]"#, code(4326)), "EPSG:4326"),
+        (format!(r#"PROJCS["U",{NAD83},PROJECTION["Transverse_Mercator"],{}]"#, code(26915)), "EPSG:26915"),
+        (format!(r#"PROJCS["M",UNIT["Foot_US",0.3048006096012192],{}]"#, code(26995)), "EPSG:2255"),
+        (mississippi().replace(NAD83, &format!(r#"GEOGCS["G",{}]"#, code(4269))), "EPSG:2255"),
+        (format!(r#"COMPD_CS["C",{}]"#, code(5698)), "EPSG:5698"),
+        (format!(r#"COMPD_CS["C",{lambert},{height}]"#), "EPSG:2154+6360"),
+        (format!(r#"PROJCS["L",{height},{}]"#, code(2154)), "EPSG:2154+6360"),
+    ] {
+        let (found, expected) = (from_las(&wkt, &[(3072, 32632)], &[]).unwrap().unwrap(), crs(expected));
+        let stored = Crs::from_document(&found.to_document()).unwrap();
+        assert_eq!((stored.same_as(&expected), stored.has_vertical()), (Ok(()), expected.has_vertical()), "{wkt}");
+        assert!(stored.projection().is_ok(), "{wkt}");
+    }
+    assert!(Crs::parse(&format!(r#"PROJCS["G",{}]"#, code(4326))).is_err());
+}
+
+#[test]
+fn a_conversion_has_steps_only_for_the_axes_that_it_changes() {
+    let steps = |from: &str, to: &str| crs(from).conversion_to(&crs(to)).unwrap().steps();
+    assert_eq!(steps("EPSG:4269+6360", "EPSG:4269+5703"), [None, None, Some(1e-4)]);
+    assert_eq!(steps("EPSG:26915", "EPSG:4269"), [Some(1e-9), Some(1e-9), None]);
+    assert_eq!(steps("EPSG:2255", "EPSG:26915"), [Some(1e-4); 3]);
+}
+
+#[test]
 fn a_datum_is_shifted_as_its_file_or_the_registry_says() {
     let shift = [446.448, -125.157, 542.06, -0.15, -0.247, -0.842];
     let names = ["translation", "rotation"].map(|kind| ["X", "Y", "Z"].map(|axis| format!("{axis}-axis {kind}")));

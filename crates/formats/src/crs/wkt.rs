@@ -53,6 +53,11 @@ impl Element {
         keywords.contains(&self.keyword.as_str())
     }
 
+    /// Whether it is a coordinate system of any kind. A bare `CS` holds only the axes of one.
+    pub fn is_system(&self) -> bool {
+        self.keyword != "CS" && (self.keyword.ends_with("CS") || self.keyword.ends_with("CRS"))
+    }
+
     pub fn text(&self, position: usize) -> &str {
         match self.items.get(position) {
             Some(Item::Quoted(text) | Item::Bare(text)) => text,

@@ -215,13 +215,11 @@ fn choose_grids(
         let name = AXES[index];
         let own =
             |source: &LasOrigin| Grid { scale: source.header.scales[index], offset: source.header.offsets[index] };
-        let grids = sources.iter().map(|source| match source.origin.converted {
-            Some(steps) => Grid { scale: steps[index], offset: 0.0 },
-            None => own(source),
-        });
+        let step = |source: &LasOrigin| source.origin.converted.and_then(|steps| steps[index]);
+        let grids = sources.iter().map(|source| step(source).map_or(own(source), |scale| Grid { scale, offset: 0.0 }));
         let mut axis = Axis {
             grids: grids.collect(),
-            all_from_headers: sources.iter().all(|source| source.origin.converted.is_none()),
+            all_from_headers: sources.iter().all(|source| step(source).is_none()),
             loose_decimals: None,
             range: [f64::INFINITY, f64::NEG_INFINITY],
         };

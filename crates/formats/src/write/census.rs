@@ -26,8 +26,9 @@ pub struct Origin {
     pub bounds: Option<[[f64; 3]; 2]>,
     /// Absent for a text or PLY file.
     pub header: Option<Header>,
-    /// The steps that its coordinates were rounded to, if they were converted to another system.
-    pub converted: Option<[f64; 3]>,
+    /// The steps that its coordinates were rounded to, if they were converted to another system. An axis that
+    /// did not change has none.
+    pub converted: Option<[Option<f64>; 3]>,
     /// Whether its system was given to the loader rather than read from its records.
     pub system_supplied: bool,
     /// The length of its record of waveform samples, with that record's header.

@@ -112,11 +112,18 @@ enum System<'a> {
 
 impl<'a> System<'a> {
     fn choose(sources: &[LasOrigin], needs_wkt: bool, crs: Option<&'a Crs>, notes: &mut Vec<String>) -> Self {
-        let donor = sources.iter().find(|LasOrigin { origin, header, .. }| {
+        let mut donors = sources.iter().filter(|LasOrigin { origin, header, .. }| {
             let names_one = header.records.iter().any(|record| Crs::is_record(&user_of(record), record.record_id));
             names_one && !origin.system_supplied && origin.converted.is_none()
         });
-        let is_wkt = |record: &Record| record.is("LASF_Projection", 2112) && record.data.contains(&b'[');
+        let first = donors.clone().next();
+        // Sources of one collection can differ only in whether they say what their heights are.
+        let has_vertical = |donor: &&LasOrigin| matches!(donor.header.crs(), Ok(Some(own)) if own.has_vertical());
+        let donor = crs.filter(|crs| crs.has_vertical()).and_then(|_| donors.find(has_vertical)).or(first);
+        let is_wkt = |record: &Record| {
+            let system = || Crs::from_records([("LASF_Projection", 2112, &record.data[..])]);
+            record.is("LASF_Projection", 2112) && record.data.contains(&b'[') && system().is_ok()
+        };
         match (donor, crs) {
             (Some(donor), _) if !needs_wkt || donor.header.records.iter().any(is_wkt) => System::Of(donor.index),
             (_, Some(crs)) => {

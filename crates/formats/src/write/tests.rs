@@ -283,7 +283,7 @@ fn a_supplied_or_converted_system_replaces_the_records_of_the_file() {
     let mut source = Specimen::random(1, 1, 10);
     source.records.push(Specimen::record("LASF_Projection", 34735, vec![0; 8]));
     let crs = Crs::parse("EPSG:2154").unwrap();
-    for converted in [None, Some([0.0001; 3])] {
+    for converted in [None, Some([Some(0.0001); 3])] {
         let mut loaded = Loaded::of([&source]);
         (loaded.origins[0].converted, loaded.origins[0].system_supplied) = (converted, converted.is_none());
         let file = loaded.export(Options { crs: Some(crs.clone()), ..options(Las) }).unwrap().file;
@@ -291,6 +291,45 @@ fn a_supplied_or_converted_system_replaces_the_records_of_the_file() {
         assert_eq!((file.header.version.minor, file.header.global_encoding), (4, 16));
         assert_eq!(values([&file], &["X", "Y", "Z"]), values([&source], &["X", "Y", "Z"]));
     }
+}
+
+#[test]
+fn an_extra_dimension_stays_apart_from_its_namesake_in_another_format() {
+    let old = Specimen::random(1, 1, 50).with_extra("Overlap", 3, None).with_extra("Red", 4, None);
+    let sources = [old, Specimen::random(2, 7, 50)];
+    let names = ["X", "Overlap", "ExtraOverlap", "Red", "ExtraRed"];
+    for sources in [&sources[..1], &sources] {
+        let file = Loaded::of(sources).export(options(Copc)).unwrap().file;
+        assert_eq!(values([&file], &names), values(sources, &names));
+    }
+}
+
+#[test]
+fn an_axis_that_a_conversion_left_alone_keeps_its_grid() {
+    let mut source = Specimen::random(1, 6, 10);
+    source.header.x_scale_factor = 1e-7;
+    let mut loaded = Loaded::of([&source]);
+    loaded.origins[0].converted = Some([None, None, Some(0.0001)]);
+    let file = loaded.export(options(Las)).unwrap().file;
+    assert_eq!(file.scales_and_offsets()[0], [1e-7, source.header.y_scale_factor, 0.0001]);
+    assert_eq!(values([&file], &["X", "Y", "Z"]), values([&source], &["X", "Y", "Z"]));
+}
+
+#[test]
+fn the_system_that_is_written_is_readable_and_names_the_heights_if_any_source_does() {
+    let [flat, full] = ["EPSG:2154", "EPSG:5698"].map(|code| Crs::parse(code).unwrap());
+    let with_wkt = |seed, wkt: &str| {
+        let mut source = Specimen::random(seed, 6, 10);
+        source.records.push(Specimen::record("LASF_Projection", 2112, wkt.into()));
+        source
+    };
+    let written = |sources: &[Specimen], container| {
+        let options = Options { crs: Some(full.clone()), ..options(container) };
+        header_of(&Loaded::of(sources).export(options).unwrap().file).crs().unwrap().unwrap()
+    };
+    assert_eq!(written(&[with_wkt(1, flat.wkt()), with_wkt(2, full.wkt())], Las).wkt(), full.wkt());
+    assert_eq!(written(&[with_wkt(1, flat.wkt())], Las).wkt(), flat.wkt());
+    assert_eq!(written(&[with_wkt(1, "PROJCS[")], Copc).wkt(), full.wkt());
 }
 
 /// The points of each node by its level and position, each decoded from its own chunk alone.
