@@ -20,11 +20,11 @@ mod reader;
 mod rows;
 mod scan;
 pub mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 mod window;
 pub mod write;
-#[cfg(test)]
-mod tests;
 
 pub use bounds::Bounds;
 pub use coloured::ColouredPoint;
@@ -34,5 +34,5 @@ pub use frame::Frame;
 pub use parts::{Extent, Parts};
 pub use rows::join_by_shape;
 pub use scan::{Options, Scan};
-pub use window::{LOCATION_FIELD, Placed, Window, Windows};
 pub use table::{TableSchema, TableWriter, csv_writer, parquet_writer};
+pub use window::{LOCATION_FIELD, Placed, Window, Windows};
