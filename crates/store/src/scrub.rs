@@ -1,7 +1,7 @@
 //! Reads a store's files back from the disk, in small steps, so that damage is found while other copies are still good.
 //!
 //! A pass takes the manifest and then the segments by rising number. It trusts no cache and no earlier check. Files
-//! that are newer than the end of the last pass wait for the next, so a pass ends however fast they are written.
+//! that are written during a pass wait for the next, so a pass ends however fast they come.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
