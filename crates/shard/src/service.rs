@@ -85,6 +85,7 @@ impl Shard {
                 self.release_backup(request.backup);
                 done(())
             }
+            Kind::Flush(_) => done(Box::pin(self.flush()).await?),
             Kind::Shortage(request) => done(self.note_shortage(request.node)?),
         })
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use stipple_document::bail;
 use stipple_host::Space;
 use stipple_replica::{NoSpace, StateMachine};
 use stipple_store::{Merge, Pace};
@@ -161,12 +162,29 @@ impl Shard {
         let store = &self.machine.store;
         let makes_room = self.machine.is_short_of_space() && store.dead_bytes() > 0;
         if store.is_checkpoint_due() || makes_room || self.machine.owes_checkpoint() {
-            let machine = self.machine.clone();
-            match self.host.workers.bulk_blocking(move || machine.checkpoint()).await {
-                Err(fault) if !fault.is::<NoSpace>() => self.group.stop(format!("a checkpoint failed: {fault}")),
-                _ => {}
+            _ = self.checkpoint().await;
+        }
+    }
+
+    /// Any failure but a full disk also stops the replica.
+    async fn checkpoint(&self) -> stipple_document::Result<()> {
+        let machine = self.machine.clone();
+        match self.host.workers.bulk_blocking(move || machine.checkpoint()).await {
+            Ok(_) => Ok(()),
+            Err(fault) if fault.is::<NoSpace>() => bail!(OutOfDiskSpace, "the disk has no room for a checkpoint"),
+            Err(fault) => {
+                self.group.stop(format!("a checkpoint failed: {fault}"));
+                bail!(InternalError, "a checkpoint failed: {fault}")
             }
         }
+    }
+
+    /// Puts every acknowledged write in a segment file of this replica.
+    pub(crate) async fn flush(&self) -> Result<()> {
+        self.group.read_barrier().await?;
+        let (machine, tables) = (self.machine.clone(), self.machine.store.tables());
+        self.host.workers.blocking(move || machine.store.seal(tables.iter().map(|&(id, _)| id).collect())).await?;
+        Ok(self.checkpoint().await?)
     }
 
     /// Records expire only as entries are applied, and a collection that turns new sessions away may get none.

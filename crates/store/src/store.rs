@@ -244,15 +244,20 @@ impl Store {
         for turn in (self.watched.fetch_add(count, Relaxed)..).take(count) {
             Some(&files[turn % files.len()]).filter(|pages| pages.is_suspect()).inspect(|pages| pages.distrust());
         }
-        let mut quiet = self.activity.lock().tick();
-        quiet.retain(|&id| self.table(id).is_some_and(|table| !table.memtable().pages().is_empty()));
-        // With an edit for each table, a write waits for one seal, however many tables go quiet together.
-        for &id in &quiet {
+        let quiet = self.activity.lock().tick();
+        self.seal(quiet)
+    }
+
+    /// Turns these tables' memtables into segments, and says whether there were any.
+    pub fn seal(&self, mut ids: Vec<u64>) -> Result<bool> {
+        ids.retain(|&id| self.table(id).is_some_and(|table| !table.memtable().pages().is_empty()));
+        // With an edit for each table, a write waits for one seal, however many tables there are.
+        for &id in &ids {
             let mut edit = self.edit();
             edit.upkeep(id).map_or(Ok(()), Table::seal_live)?;
             edit.publish();
         }
-        Ok(!quiet.is_empty())
+        Ok(!ids.is_empty())
     }
 
     /// A merge that is due. Merges may overlap, but all except the first to commit are then wasted.

@@ -19,7 +19,8 @@ impl Cluster {
         shard_count: usize,
         mut place: impl FnMut(usize) -> usize,
     ) -> Cluster {
-        let index = |path| IndexSpec::parse(notation::doc(&format!("{{key: {{{path}: \"2d\"}}}}")).as_doc()).unwrap();
+        let key = |given: &str| if given.starts_with('{') { given.to_owned() } else { format!("{{{given}: \"2d\"}}") };
+        let index = |given| IndexSpec::parse(notation::doc(&format!("{{key: {}}}", key(given))).as_doc()).unwrap();
         let mut tables =
             vec![Table::new(Arc::new(Layout::new(None, geo_path.map(index).into_iter().collect()))); shard_count];
         documents.iter().enumerate().for_each(|(position, doc)| tables[place(position)].insert(doc.as_doc()));

@@ -1,8 +1,8 @@
 //! The query language against MongoDB's recorded answers, and properties of its two halves.
 //!
 //! Each line of a file in `cases/` is a verb and a value in the [`notation`], then `=>` and the answer or `error CODE`.
-//! `collection [PATH]` starts an empty collection, with a 2d index on the path. `insert` adds a document whose `_id`
-//! is its position. `cases/record.py` fills in the answers from a real MongoDB.
+//! `collection [PATH | KEY]` starts an empty collection, with a 2d index on the path or an index of that key. `insert`
+//! adds a document whose `_id` is its position. `cases/record.py` fills in the answers from a real MongoDB.
 
 mod cluster;
 mod limits;

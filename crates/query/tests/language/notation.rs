@@ -1,8 +1,9 @@
-//! Values written as in the shell: `{a: [1, 2L, 3.0, nan, "text", null, @1000]}`, where `@` starts a date.
+//! Values written as in the shell: `{a: [1, 2L, 3.0, 4.50D, nan, "text", null, @1000]}`, where `@` starts
+//! a date. Text is a JSON string. Any other type is its canonical extended JSON between backticks.
 
 use std::iter::Peekable;
 
-use stipple_document::{DocBuf, Kind, Value, ValueBuf, Writer, order};
+use stipple_document::{Doc, DocBuf, Kind, Value, ValueBuf, Writer, order};
 
 pub fn value(text: &str) -> ValueBuf {
     parse(&mut tokens(text).peekable())
@@ -16,7 +17,11 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = text.trim_start_matches([' ', ',', ':']);
         let end = match text.chars().next()? {
-            '"' => text[1..].find('"')? + 2,
+            '"' => {
+                let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+                strings.next().map(|_| strings.byte_offset())?
+            }
+            '`' => text[1..].find('`')? + 2,
             '[' | ']' | '{' | '}' => 1,
             _ => text.find([' ', ',', ':', ']', '}']).unwrap_or(text.len()),
         };
@@ -37,7 +42,7 @@ fn parse<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> ValueBuf {
         }
         "{" => {
             while let Some(name) = tokens.next().filter(|name| *name != "}") {
-                out.put(name.trim_matches('"'), parse(tokens));
+                out.put(&*serde_json::from_str(name).unwrap_or(name.to_owned()), parse(tokens));
             }
             out.finish().into()
         }
@@ -45,11 +50,21 @@ fn parse<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> ValueBuf {
         "MinKey" => Value::MIN_KEY.into(),
         "MaxKey" => Value::MAX_KEY.into(),
         word @ ("true" | "false") => (word == "true").into(),
-        text if text.starts_with('"') => text.trim_matches('"').into(),
+        text if text.starts_with('"') => serde_json::from_str::<String>(text).unwrap().as_str().into(),
+        json if json.starts_with('`') => extended(json.trim_matches('`')),
+        decimal if decimal.ends_with('D') => {
+            extended(&format!(r#"{{"$numberDecimal": "{}"}}"#, decimal.trim_end_matches('D')))
+        }
         date if date.starts_with('@') => ValueBuf::date(date[1..].parse().unwrap()),
         long if long.ends_with('L') => long.trim_end_matches('L').parse::<i64>().unwrap().into(),
         number => number.parse::<i32>().map_or_else(|_| number.parse::<f64>().unwrap().into(), ValueBuf::from),
     }
+}
+
+fn extended(json: &str) -> ValueBuf {
+    let value = bson::Bson::try_from(serde_json::from_str::<serde_json::Value>(json).unwrap()).unwrap();
+    let holder = bson::RawDocumentBuf::try_from(&bson::doc! {"v": value}).unwrap();
+    Doc::from(&holder).get("v").unwrap().to_buf()
 }
 
 /// The same types, names and order. Doubles may differ in their last digits, as sums in another order do.

@@ -14,6 +14,7 @@ mod distinct;
 mod explain;
 mod find;
 mod find_and_modify;
+mod fsync;
 mod geo_near;
 mod hello;
 mod indexes;
@@ -108,6 +109,7 @@ fn lookup(body: Doc) -> Result<&'static Command> {
         b"explain" => &explain::EXPLAIN,
         b"find" => &find::FIND,
         b"findAndModify" | b"findandmodify" => &find_and_modify::FIND_AND_MODIFY,
+        b"fsync" => &fsync::FSYNC,
         b"geoNear" => &geo_near::GEO_NEAR,
         b"getMore" => &cursors::GET_MORE,
         b"hello" | b"isMaster" | b"ismaster" => &hello::HELLO,

@@ -1,24 +1,24 @@
 """Rewrites the answer after each `=>` in the case files with what a real MongoDB says.
 
-    python record.py mongodb://127.0.0.1:27017
+    python record.py mongodb://127.0.0.1:27017 filters.txt
 
-It needs pymongo, and overwrites the collection `query.cases`. `../main.rs` describes the notation.
+It needs pymongo, and overwrites the collection `query.cases`, or that of the database in the address.
+`../main.rs` describes the notation.
 """
 
-import datetime
+import json
 import pathlib
 import re
 import sys
 
 import pymongo
-from bson import Int64, MaxKey, MinKey
+from bson import DatetimeMS, Decimal128, Int64, MaxKey, MinKey, json_util
 
-EPOCH = datetime.datetime(1970, 1, 1)
 WORDS = {"null": None, "true": True, "false": False, "MinKey": MinKey(), "MaxKey": MaxKey()}
 
 
 def parse(text):
-    tokens = re.findall(r'"[^"]*"|[\[\]{}]|[^\s,:\[\]{}]+', text)[::-1]
+    tokens = re.findall(r'"(?:[^"\\]|\\.)*"|`[^`]*`|[\[\]{}]|[^\s,:\[\]{}]+', text)[::-1]
 
     def until(end):
         while tokens[-1] != end:
@@ -30,13 +30,17 @@ def parse(text):
         if token == "[":
             return [value() for _ in until("]")]
         if token == "{":
-            return {tokens.pop().strip('"'): value() for _ in until("}")}
+            return {name(tokens.pop()): value() for _ in until("}")}
         if token in WORDS:
             return WORDS[token]
         if token[0] == '"':
-            return token[1:-1]
+            return json.loads(token)
+        if token[0] == "`":
+            return json_util.loads(token[1:-1])
+        if token[-1] == "D":
+            return Decimal128(token[:-1])
         if token[0] == "@":
-            return EPOCH + datetime.timedelta(milliseconds=int(token[1:]))
+            return DatetimeMS(int(token[1:]))
         if token[-1] == "L":
             return Int64(token[:-1])
         return int(token) if re.fullmatch(r"-?\d+", token) else float(token)
@@ -44,18 +48,31 @@ def parse(text):
     return value()
 
 
+def name(token):
+    return json.loads(token) if token[0] == '"' else token
+
+
+def show_name(text):
+    return text if re.fullmatch(r"[\w$.]+", text) else show(text)
+
+
 def show(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{name}: {show(inner)}" for name, inner in value.items()) + "}"
+        return "{" + ", ".join(f"{show_name(field)}: {show(inner)}" for field, inner in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(show, value)) + "]"
-    if isinstance(value, str):
-        return f'"{value}"'
-    if isinstance(value, datetime.datetime):
-        return f"@{(value - EPOCH) // datetime.timedelta(milliseconds=1)}"
+    if type(value) is str:
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, DatetimeMS):
+        return f"@{int(value)}"
+    if isinstance(value, Decimal128):
+        return f"{value}D"
     if isinstance(value, Int64):
         return f"{int(value)}L"
-    return next((word for word, known in WORDS.items() if type(known) is type(value) and known == value), repr(value))
+    if type(value) in (int, float):
+        return repr(value)
+    extended = f"`{json_util.dumps(value, json_options=json_util.CANONICAL_JSON_OPTIONS)}`"
+    return next((word for word, known in WORDS.items() if type(known) is type(value) and known == value), extended)
 
 
 def answer(cases, documents, verb, given):
@@ -90,7 +107,7 @@ def record(cases, path):
             cases.drop()
             documents = []
             if rest:
-                cases.create_index([(rest, "2d")])
+                cases.create_index(list(parse(rest).items()) if rest[0] == "{" else [(rest, "2d")])
         elif verb == "insert":
             documents.append({"_id": len(documents), **parse(rest)})
             cases.insert_one(documents[-1])
@@ -104,5 +121,6 @@ def record(cases, path):
 
 
 if __name__ == "__main__":
-    for file in sorted(pathlib.Path(__file__).parent.glob("*.txt")):
-        record(pymongo.MongoClient(sys.argv[1]).query.cases, file)
+    client = pymongo.MongoClient(sys.argv[1], datetime_conversion="DATETIME_MS")
+    for file in sys.argv[2:]:
+        record(client.get_default_database("query").cases, pathlib.Path(file))
