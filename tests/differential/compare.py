@@ -3,6 +3,7 @@
 import decimal
 
 from bson import Decimal128, Int64
+
 from notation import Pairs
 
 EXACT = decimal.Context(prec=2000, traps=[], Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)

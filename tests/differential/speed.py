@@ -12,13 +12,13 @@ import sys
 import time
 
 import bson
+
 import compare
 import listings
+import pymongo
 import servers
 import wire
 from pair import Pair
-
-import pymongo
 
 FAMILIES = sorted(path.stem for path in (pathlib.Path(__file__).parent / "families").glob("[a-z]*.py"))
 

@@ -3,17 +3,15 @@
 from math import inf, nan
 
 from bson import Binary, Code, DatetimeMS, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex, Timestamp
+
 from notation import UNDEFINED, Pairs, Raw, symbol  # noqa: F401
 
 INTS = [0, 1, -1, 2, 3, 5, -7, 10, 100, 255, 2**31 - 1, -(2**31)]
 LONGS = [Int64(n) for n in (0, 1, -1, 2, 5, 2**31, -(2**31) - 1, 2**53, 2**53 + 1, 2**63 - 1, -(2**63))]
 DOUBLES = [0.0, -0.0, 1.0, -1.0, 2.0, 0.5, 1.5, 2.5, -2.5, 0.1, 3.14, 1e10, 2.0**31, 2.0**53, 2.0**63, -(2.0**63)]
 DOUBLES += [1.7976931348623157e308, 5e-324, nan, inf, -inf]
-DECIMALS = [
-    Decimal128(text)
-    for text in "0 -0 1 1.00 -1 2 0.1 2.5 -2.5 1E+3 2147483648 9223372036854775808 1E-6176 NaN Infinity -Infinity".split()
-    + ["9.999999999999999999999999999999999E+6144", "0.3333333333333333333333333333333333"]
-]
+DECIMALS = [Decimal128(text) for text in "0 -0 1 1.00 -1 2 0.1 2.5 -2.5 1E+3 2147483648 9223372036854775808".split()]
+DECIMALS += [Decimal128(text) for text in ("1E-6176", "9" * 34 + "E+6111", "0." + "3" * 34, "NaN", "Inf", "-Inf")]
 NUMBERS = INTS + LONGS + DOUBLES + DECIMALS
 STRINGS = ["", "a", "b", "A", "ab", "abc", "a b", "1", "-2.5", " x ", "é", "naïve", "日本語", "😀", "a\nb", "a\0b"]
 DATES = [DatetimeMS(n) for n in (0, 1, -1, 86_399_999, 951_782_400_000, 1_615_705_200_000, 1_700_000_000_123)]

@@ -6,11 +6,11 @@ import math
 import random
 
 import bson
-import pymongo
 import pytest
-from pymongo import DeleteOne, InsertOne, ReplaceOne, ReturnDocument, UpdateMany, UpdateOne
 from pymongo.errors import BulkWriteError, CursorNotFound, DuplicateKeyError, OperationFailure
 
+import pymongo
+from pymongo import DeleteOne, InsertOne, ReplaceOne, ReturnDocument, UpdateMany, UpdateOne
 from servers import running
 
 

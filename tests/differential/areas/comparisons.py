@@ -1,7 +1,8 @@
 """Comparisons between values of all types, along dotted paths and through arrays."""
 
-import values
 from bson import Regex
+
+import values
 from scenario import Scenario, find
 
 OPERATORS = ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte"]

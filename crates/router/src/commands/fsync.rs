@@ -13,7 +13,7 @@ pub static FSYNC: Command = command!("fsync", Admin, fsync, ["async"], lacks "lo
 async fn fsync(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let cluster = &request.router.cluster;
     let members = cluster.members().await?;
-    let shards: Vec<_> = members.shards.iter().filter_map(|shard| cluster.known_shard(shard.id)).collect();
+    let shards: Vec<_> = members.groups.iter().filter_map(|group| cluster.known_shard(group.id)).collect();
     let flushes = shards.iter().map(|shard| shard.call(shard_request::Kind::Flush(FlushRequest {})));
     try_join_all(flushes).await.map(drop).map_err(Setback::into_error)
 }
