@@ -17,7 +17,7 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use stipple_document::{Doc, DocBuf, Docs, IndexSpec, Key, Kind, Result, ShardKey, Value, ValueBuf, Writer};
 use stipple_fuzz::{notation, samples, write_seeds};
 use stipple_host::{Host, Interrupt, MemoryDisk};
-use stipple_query::{Filter, Progress, Query, Update};
+use stipple_query::{Filter, Progress, Query, Update, Scope};
 use stipple_store::{Layout, Table};
 
 const OP_QUERY: i32 = 2004;
@@ -186,9 +186,9 @@ fn target(filter: &Filter) {
 
 fn write(statement: Doc) -> Result<()> {
     let field = |name| statement.get(name).and_then(Value::as_doc).unwrap_or(Doc::EMPTY);
-    let filter = Filter::parse(field("q"))?;
+    let filter = Filter::parse(field("q"), &Scope::EMPTY)?;
     target(&filter);
-    let update = Update::parse(field("u"))?;
+    let update = Update::parse(field("u"), &Scope::EMPTY)?;
     for document in DOCUMENTS.iter().map(DocBuf::as_doc) {
         _ = black_box(filter.matches(document));
         update.apply(document).ok().flatten().inspect(|changed| _ = is_well_formed(changed.as_doc()));

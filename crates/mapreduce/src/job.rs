@@ -1,7 +1,7 @@
 //! A `mapReduce` command, checked and analysed. Parsing runs no JavaScript.
 
 use stipple_document::{Code, Doc, DocBuf, Error, Kind, Result, Value, bail};
-use stipple_query::{Filter, Sort};
+use stipple_query::{Filter, Scope, Sort};
 
 use crate::Output;
 use crate::lower::{Lowered, Reducer};
@@ -89,7 +89,7 @@ impl Job {
             limits: Limits::default(),
             allows_disk,
             query: query.to_buf(),
-            filter: Filter::parse(query)?,
+            filter: Filter::parse(query, &Scope::EMPTY)?,
             sort: (!sort.is_empty()).then(|| sort.to_buf()),
             limit,
             output: output.ok_or_else(|| missing("out"))?,

@@ -23,7 +23,7 @@ mod value_list;
 mod value_set;
 mod warm;
 
-pub use expr::Expr;
+pub use expr::{Expr, Random, Scope};
 pub use filter::Filter;
 pub use filter::ranges::IsUndivided;
 pub use group::{GroupSpec, Groups};

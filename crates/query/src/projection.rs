@@ -5,7 +5,7 @@
 use stipple_document::{Code, Doc, DocBuf, Error, Kind, Path, Result, Value, ValueBuf, Writer, bail};
 
 use crate::path_tree::{Collision, Node, PathTree};
-use crate::{Expr, check_built_bytes, field_path};
+use crate::{Expr, Scope, check_built_bytes, field_path};
 
 #[derive(Clone, Debug)]
 pub struct Projection {
@@ -27,7 +27,7 @@ impl Projection {
     }
 
     /// Reads the projection of `find` or `$project`. An empty one keeps everything.
-    pub fn parse(given: Doc) -> Result<Projection> {
+    pub fn parse(given: Doc, scope: &Scope) -> Result<Projection> {
         let mut projection = Projection::new(false);
         let (mut inclusive, mut keeps_id) = (None, None);
         leaves("", given, &mut |path, value| {
@@ -50,7 +50,7 @@ impl Projection {
                 _ if is_flag => projection.list(path, Listing::Stored),
                 _ => {
                     projection.list(path, Listing::Computed)?;
-                    projection.compute(path, value).map_err(|error| match error.code {
+                    projection.compute(path, value, scope).map_err(|error| match error.code {
                         Code::InvalidPipelineOperator => Error { code: Code(31325), ..error },
                         _ => error,
                     })
@@ -66,9 +66,9 @@ impl Projection {
     }
 
     /// Reads `$addFields`.
-    pub(crate) fn adding(given: Doc) -> Result<Projection> {
+    pub fn adding(given: Doc, scope: &Scope) -> Result<Projection> {
         let mut projection = Projection::new(false);
-        leaves("", given, &mut |path, value| projection.compute(path, value))?;
+        leaves("", given, &mut |path, value| projection.compute(path, value, scope))?;
         Ok(projection)
     }
 
@@ -91,8 +91,8 @@ impl Projection {
         }
     }
 
-    fn compute(&mut self, path: &str, value: Value) -> Result<()> {
-        if self.computed.insert(path, Expr::parse(value)?).is_err() {
+    fn compute(&mut self, path: &str, value: Value, scope: &Scope) -> Result<()> {
+        if self.computed.insert(path, Expr::parse(value, scope)?).is_err() {
             bail!(40176, "'{path}' conflicts with another field that is being set");
         }
         Ok(())

@@ -6,7 +6,7 @@ use stipple_document::{Doc, DocBuf, Error, Kind, Result, ShardKey, Value, ValueB
 
 use crate::expr::arithmetic::{self, Operation};
 use crate::path_tree::{Node, PathTree};
-use crate::{Filter, check_built_bytes, field_path};
+use crate::{Filter, Scope, check_built_bytes, field_path};
 
 /// The most nulls that may pad an array up to a position being set.
 const PADDING_MAX: usize = 1_500_000;
@@ -55,7 +55,7 @@ enum Edit {
 }
 
 impl Update {
-    pub fn parse(given: Doc) -> Result<Update> {
+    pub fn parse(given: Doc, _scope: &Scope) -> Result<Update> {
         if !given.iter().next().is_some_and(|(name, _)| name.starts_with(b"$")) {
             given.fields().try_for_each(|(name, _)| check_top_level_name(name))?;
             return Ok(Update(Form::Replacement(given.to_buf())));

@@ -11,10 +11,10 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 use smallvec::SmallVec;
 use stipple_config::ShardId;
-use stipple_document::{Code, Doc, Result, Writer};
+use stipple_document::{Code, Doc, Result, Value, Writer};
 use stipple_host::Host;
 use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, shard_request};
-use stipple_query::{Merger, Progress, Query};
+use stipple_query::{Merger, Progress, Query, Scope};
 use stipple_rpc::NodeId;
 
 use crate::Router;
@@ -127,7 +127,10 @@ impl Read {
     }
 
     pub fn of(request: &Request) -> Result<Read> {
-        Read::new(request.share(request.body.as_bytes()))
+        let scope = Scope::of_request(request.body.get("let").and_then(Value::as_doc), &request.router.host)?;
+        let query = Query::parse_in(request.body, &scope)?;
+        let spec = scope.attach(request.body).map(|command| command.into_bytes().into());
+        Ok(Read { query, spec: spec.unwrap_or_else(|| request.share(request.body.as_bytes())) })
     }
 
     /// The first `limit` matches of a filter, or all of them if it is zero.

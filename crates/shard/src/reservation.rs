@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use stipple_document::{Docs, Error, Key, Value};
 use stipple_proto::{RetryId, WriteStatement};
-use stipple_query::Filter;
+use stipple_query::{Filter, Scope};
 use tokio::time::Instant;
 
 use crate::change::{Action, Effect, id_of};
@@ -31,8 +31,9 @@ impl Footprint {
 
     /// Any write could give a new match to a filter that does not name an `_id`.
     pub fn of_statements(statements: &[WriteStatement]) -> Footprint {
-        let id =
-            |statement: &WriteStatement| Filter::parse(optional(&statement.filter)?).ok()?.equality("_id").map(Key::of);
+        let id = |statement: &WriteStatement| {
+            Filter::parse(optional(&statement.filter)?, &Scope::EMPTY).ok()?.equality("_id").map(Key::of)
+        };
         let singles = statements.iter().take_while(|statement| !statement.multi);
         singles.map(id).collect::<Option<_>>().map_or(Footprint::Everything, Footprint::sorted)
     }

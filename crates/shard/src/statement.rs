@@ -6,7 +6,7 @@ use bytes::Bytes;
 use stipple_document::{Doc, DocBuf, Error, Kind, ValueBuf, Writer, bail};
 use stipple_host::Host;
 use stipple_proto::{ReturnedImage, StatementOutcome, WriteStatement};
-use stipple_query::{Filter, Projection, Query, Update};
+use stipple_query::{Filter, Projection, Query, Scope, Update};
 use stipple_store::{Row, Table};
 
 use crate::change::{self, Action, Effect, Identity, id_document, id_of};
@@ -63,12 +63,13 @@ impl<'a> Statement<'a> {
         } else if optional(&request.array_filters).is_some_and(|filters| !filters.is_empty()) {
             return Err(Error::unsupported("arrayFilters").into());
         }
-        let filter = Filter::parse(optional(&request.filter).unwrap_or(Doc::EMPTY))?;
-        let update = optional(&request.update).map(Update::parse).transpose()?;
+        let filter = Filter::parse(optional(&request.filter).unwrap_or(Doc::EMPTY), &Scope::EMPTY)?;
+        let update = optional(&request.update).map(|given| Update::parse(given, &Scope::EMPTY)).transpose()?;
         if request.multi && update.as_ref().is_some_and(Update::is_replacement) {
             bail!(FailedToParse, "a replacement cannot be applied to several documents");
         }
-        let projection = optional(&request.projection).map(Projection::parse).transpose()?;
+        let projection =
+            optional(&request.projection).map(|given| Projection::parse(given, &Scope::EMPTY)).transpose()?;
         Ok(Statement { request, filter, update, projection })
     }
 

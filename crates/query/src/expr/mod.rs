@@ -1,13 +1,19 @@
-//! Aggregation expressions: their syntax tree, the table of operators, and their value for one document.
+//! Aggregation expressions: their syntax tree, and their value for one document.
 
 pub(crate) mod arithmetic;
 mod logic;
+mod operators;
 mod parse;
+mod scope;
 mod sequence;
-
-use std::ops::RangeInclusive;
+mod syntax;
 
 use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, Writer};
+
+pub use operators::Operator;
+pub use scope::{Random, Scope};
+pub use syntax::Prepared;
+pub(crate) use syntax::{Named, OPTIONAL, Syntax, positional};
 
 use crate::{Sort, check_built_bytes, field_path};
 
@@ -25,6 +31,10 @@ pub enum Expr {
     Array(Vec<Expr>),
     /// The number of arguments has been checked. Named arguments are in their positional order.
     Call(Operator, Vec<Expr>),
+    /// A named argument that was not given. It evaluates as missing.
+    Absent,
+    /// The last argument of a call whose operator prepared something.
+    Prepared(Prepared),
     /// An array of the document's sort key, as a string, and a value. It has no syntax.
     Ranked(Sort, Box<Expr>),
 }
@@ -45,81 +55,12 @@ pub(crate) struct Call<'a> {
     root: Doc<'a>,
 }
 
-const MANY: usize = usize::MAX;
-
-macro_rules! operators {
-    ($($variant:ident $name:literal $arity:expr => $evaluate:expr,)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Operator {
-            $($variant,)+
-        }
-
-        impl Operator {
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Operator::$variant => $name,)+
-                }
-            }
-
-            /// The operator, and how many arguments it takes.
-            fn named(name: &str) -> Option<(Operator, RangeInclusive<usize>)> {
-                match name {
-                    $($name => Some((Operator::$variant, $arity)),)+
-                    _ => None,
-                }
-            }
-
-            fn evaluator(self) -> for<'a> fn(Call<'a>) -> Result<Computed<'a>> {
-                match self {
-                    $(Operator::$variant => $evaluate,)+
-                }
-            }
-        }
-    };
-}
-
-operators! {
-    Add "$add" 0..=MANY => arithmetic::add,
-    Subtract "$subtract" 2..=2 => arithmetic::subtract,
-    Multiply "$multiply" 0..=MANY => arithmetic::multiply,
-    Divide "$divide" 2..=2 => arithmetic::divide,
-    Mod "$mod" 2..=2 => arithmetic::remainder,
-    Pow "$pow" 2..=2 => arithmetic::power,
-    Abs "$abs" 1..=1 => |call| arithmetic::unary(call, arithmetic::absolute),
-    Floor "$floor" 1..=1 => |call| arithmetic::whole(call, f64::floor),
-    Ceil "$ceil" 1..=1 => |call| arithmetic::whole(call, f64::ceil),
-    Round "$round" 1..=2 => arithmetic::round,
-    Trunc "$trunc" 1..=2 => arithmetic::round,
-    Sqrt "$sqrt" 1..=1 => |call| arithmetic::real(call, f64::sqrt, |x| (x < 0.0).then_some(28714)),
-    Exp "$exp" 1..=1 => |call| arithmetic::real(call, f64::exp, |_| None),
-    Ln "$ln" 1..=1 => |call| arithmetic::real(call, f64::ln, |x| (x <= 0.0).then_some(28766)),
-    Log10 "$log10" 1..=1 => |call| arithmetic::real(call, f64::log10, |x| (x <= 0.0).then_some(28761)),
-    Eq "$eq" 2..=2 => |call| logic::compare(call, |ordering| ordering.is_eq()),
-    Ne "$ne" 2..=2 => |call| logic::compare(call, |ordering| ordering.is_ne()),
-    Lt "$lt" 2..=2 => |call| logic::compare(call, |ordering| ordering.is_lt()),
-    Lte "$lte" 2..=2 => |call| logic::compare(call, |ordering| ordering.is_le()),
-    Gt "$gt" 2..=2 => |call| logic::compare(call, |ordering| ordering.is_gt()),
-    Gte "$gte" 2..=2 => |call| logic::compare(call, |ordering| ordering.is_ge()),
-    Cmp "$cmp" 2..=2 => |call| logic::compare(call, |ordering| ordering as i32),
-    And "$and" 0..=MANY => |call| logic::short_circuit(call, false),
-    Or "$or" 0..=MANY => |call| logic::short_circuit(call, true),
-    Not "$not" 1..=1 => logic::not,
-    Cond "$cond" 3..=3 => logic::choose,
-    IfNull "$ifNull" 2..=MANY => logic::first_not_null,
-    ArrayElemAt "$arrayElemAt" 2..=2 => sequence::element_at,
-    Size "$size" 1..=1 => sequence::size,
-    Concat "$concat" 0..=MANY => sequence::concatenate,
-    // With no `$` in their names, these have no syntax. The survey stages are made of them.
-    Finite "finite" 1..=1 => arithmetic::finite,
-    CellNumber "cellNumber" 1..=1 => |call| arithmetic::unary(call, arithmetic::cell_number),
-}
-
 impl Expr {
     pub fn evaluate<'a>(&'a self, root: Doc<'a>) -> Result<Computed<'a>> {
         Ok(match self {
             Expr::Literal(value) => Computed::Borrowed(value.as_value()),
             Expr::Root => Computed::Borrowed(root.as_value()),
-            Expr::Missing => Computed::Missing,
+            Expr::Missing | Expr::Absent | Expr::Prepared(_) => Computed::Missing,
             Expr::Field(path) => follow(root, path.as_str()),
             Expr::Object(fields) => {
                 let mut object = Writer::new();
@@ -153,7 +94,30 @@ impl Expr {
             Expr::Object(fields) => fields.iter().for_each(|(_, inner)| inner.visit(visit)),
             Expr::Array(all) | Expr::Call(_, all) => all.iter().for_each(|inner| inner.visit(visit)),
             Expr::Ranked(_, inner) => inner.visit(visit),
-            Expr::Literal(_) | Expr::Root | Expr::Missing | Expr::Field(_) => {}
+            _ => {}
+        }
+    }
+
+    /// Names each top-level field that it reads. False if it needs the whole document, or if `note` said false.
+    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
+        let mut is_narrow = true;
+        self.visit(&mut |inner| match inner {
+            Expr::Root => is_narrow = false,
+            Expr::Field(path) => is_narrow &= note(field_path::split(path.as_str()).0),
+            Expr::Ranked(sort, _) => {
+                sort.key_fields().for_each(|(path, _)| is_narrow &= note(field_path::split(path).0))
+            }
+            _ => {}
+        });
+        is_narrow
+    }
+
+    /// The value, if it is known at parse time. An argument that was not given counts as missing.
+    pub fn constant(&self) -> Option<Computed<'_>> {
+        match self {
+            Expr::Literal(value) => Some(Computed::Borrowed(value.as_value())),
+            Expr::Missing | Expr::Absent | Expr::Prepared(_) => Some(Computed::Missing),
+            _ => None,
         }
     }
 }
@@ -225,6 +189,21 @@ impl<'a> Call<'a> {
     #[inline]
     fn each(self) -> impl Iterator<Item = Result<Computed<'a>>> {
         self.arguments.iter().map(move |argument| argument.evaluate(self.root))
+    }
+
+    /// Nothing if the argument was not given.
+    #[inline]
+    fn optional(self, position: usize) -> Result<Option<Computed<'a>>> {
+        match self.arguments.get(position) {
+            None | Some(Expr::Absent | Expr::Prepared(_)) => Ok(None),
+            Some(_) => self.argument(position).map(Some),
+        }
+    }
+
+    /// What the operator prepared, if it could.
+    #[inline]
+    fn prepared<T: std::any::Any>(self) -> Option<&'a T> {
+        if let Some(Expr::Prepared(prepared)) = self.arguments.last() { prepared.get() } else { None }
     }
 
     fn name(self) -> &'static str {

@@ -1,25 +1,26 @@
 //! From BSON to an [`Expr`].
 
-use stipple_document::{Doc, Error, Kind, Result, Value, bail};
+use stipple_document::{Doc, Error, Kind, Result, Value, ValueBuf, bail};
 
-use super::{Expr, Operator};
+use super::scope::Binding;
+use super::{Expr, Operator, Scope, positional};
 use crate::field_path;
 
 impl Expr {
-    pub fn parse(given: Value) -> Result<Expr> {
+    pub fn parse(given: Value, scope: &Scope) -> Result<Expr> {
         match given.kind {
             Kind::String if given.as_text().is_some_and(|text| text.starts_with(b"$")) => match given.as_str() {
-                Some(text) => reference(&text[1..]),
+                Some(text) => reference(&text[1..], scope),
                 None => bail!(BadValue, "a field path is not UTF-8"),
             },
-            Kind::Array => list(Doc::trusted(given.bytes)).map(Expr::Array),
+            Kind::Array => folded(Expr::Array(positional(given, scope)?)),
             Kind::Document => {
                 let doc = Doc::trusted(given.bytes);
                 let mut fields = doc.fields();
                 match (fields.next().filter(|(name, _)| name.starts_with('$')), fields.next()) {
-                    (Some((name, arguments)), None) => call(name, arguments),
+                    (Some((name, arguments)), None) => call(name, arguments, scope),
                     (Some((name, _)), Some(_)) => bail!(15983, "{name} must be the only field of its expression"),
-                    (None, _) => object(doc),
+                    (None, _) => folded(object(doc, scope)?),
                 }
             }
             _ => Ok(Expr::Literal(given.to_buf())),
@@ -27,12 +28,8 @@ impl Expr {
     }
 }
 
-fn list(given: Doc) -> Result<Vec<Expr>> {
-    given.values().map(Expr::parse).collect()
-}
-
 /// Reads what follows the first `$` of a path or a variable.
-fn reference(text: &str) -> Result<Expr> {
+fn reference(text: &str, scope: &Scope) -> Result<Expr> {
     if text.is_empty() {
         bail!(16872, "'$' alone is not a field path");
     }
@@ -41,52 +38,63 @@ fn reference(text: &str) -> Result<Expr> {
         ("ROOT" | "CURRENT", None) => Ok(Expr::Root),
         ("ROOT" | "CURRENT", Some(path)) => field_path::parse(path).map(Expr::Field),
         ("REMOVE", _) => Ok(Expr::Missing),
-        (name @ ("NOW" | "CLUSTER_TIME" | "USER_ROLES"), _) => {
-            Err(Error::unsupported(format_args!("variable $${name}")))
-        }
-        (name, _) => bail!(17276, "variable $${name} is not defined"),
+        ("NOW", None) => Ok(Expr::Literal(ValueBuf::date(scope.now()?))),
+        (name @ ("CLUSTER_TIME" | "USER_ROLES"), _) => Err(Error::unsupported(format_args!("variable $${name}"))),
+        (name, path) => match scope.find(name) {
+            Some((Binding::Constant(Some(value)), _)) => {
+                let mut holder = stipple_document::Writer::new();
+                holder.put(name, &**value);
+                path.map(field_path::check).transpose()?;
+                let holder = holder.finish();
+                let value = super::follow(holder.as_doc(), variable);
+                Ok(value.value().map_or(Expr::Missing, |value| Expr::Literal(value.to_buf())))
+            }
+            Some((Binding::Constant(None), _)) => Ok(Expr::Missing),
+            _ => bail!(17276, "variable $${name} is not defined"),
+        },
     }
 }
 
-fn object(given: Doc) -> Result<Expr> {
+fn object(given: Doc, scope: &Scope) -> Result<Expr> {
     let mut names: Vec<&str> = given.fields().map(|(name, _)| name).collect();
     names.iter().copied().try_for_each(field_path::check_name)?;
     names.sort_unstable();
     if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
         bail!(16406, "field '{}' appears twice in an expression", pair[0]);
     }
-    given.fields().map(|(name, value)| Ok((name.into(), Expr::parse(value)?))).collect::<Result<_>>().map(Expr::Object)
+    given
+        .fields()
+        .map(|(name, value)| Ok((name.into(), Expr::parse(value, scope)?)))
+        .collect::<Result<_>>()
+        .map(Expr::Object)
 }
 
-fn call(name: &str, given: Value) -> Result<Expr> {
+fn call(name: &str, given: Value, scope: &Scope) -> Result<Expr> {
     if matches!(name, "$literal" | "$const") {
         return Ok(Expr::Literal(given.to_buf()));
     }
-    let Some((operator, arity)) = Operator::named(name) else {
+    let Some(operator) = Operator::named(name) else {
         bail!(InvalidPipelineOperator, "expression operator {name} is unknown or not supported");
     };
-    let arguments = match (operator, given.kind) {
-        (Operator::Cond, Kind::Document) => branches(Doc::trusted(given.bytes))?,
-        (_, Kind::Array) => list(Doc::trusted(given.bytes))?,
-        _ => vec![Expr::parse(given)?],
-    };
-    let (count, least, most) = (arguments.len(), arity.start(), arity.end());
-    match operator {
-        _ if arity.contains(&count) => Ok(Expr::Call(operator, arguments)),
-        Operator::IfNull => bail!(1257300, "{name} takes at least {least} arguments, not {count}"),
-        _ if least == most => bail!(16020, "{name} takes exactly {least} arguments, not {count}"),
-        _ => bail!(28667, "{name} takes {least} to {most} arguments, not {count}"),
+    let syntax = operator.syntax();
+    let mut arguments = syntax.parse(name, given, scope)?;
+    if let Some(prepare) = syntax.prepare {
+        let prepared = prepare(&arguments)?;
+        arguments.extend(prepared.map(Expr::Prepared));
     }
+    let call = Expr::Call(operator, arguments);
+    if syntax.folds { folded(call) } else { Ok(call) }
 }
 
-fn branches(given: Doc) -> Result<Vec<Expr>> {
-    if let Some((name, _)) = given.fields().find(|(name, _)| !matches!(*name, "if" | "then" | "else")) {
-        bail!(17083, "$cond has no parameter '{name}'");
+/// Replaces an expression whose parts are all constant by its value, so its errors come before any document does.
+fn folded(expr: Expr) -> Result<Expr> {
+    let is_constant = match &expr {
+        Expr::Object(fields) => fields.iter().all(|(_, inner)| inner.constant().is_some()),
+        Expr::Array(all) | Expr::Call(_, all) => all.iter().all(|inner| inner.constant().is_some()),
+        _ => false,
+    };
+    if !is_constant {
+        return Ok(expr);
     }
-    match ["if", "then", "else"].map(|name| given.get(name)) {
-        [None, _, _] => bail!(17080, "$cond needs an 'if'"),
-        [_, None, _] => bail!(17081, "$cond needs a 'then'"),
-        [_, _, None] => bail!(17082, "$cond needs an 'else'"),
-        parts => parts.into_iter().flatten().map(Expr::parse).collect(),
-    }
+    Ok(expr.evaluate(Doc::EMPTY)?.value().map_or(Expr::Missing, |value| Expr::Literal(value.to_buf())))
 }

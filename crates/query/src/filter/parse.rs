@@ -4,7 +4,7 @@ use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail, locati
 use stipple_geo::{Metric, Origin, Point, Rect, Region};
 
 use super::{Comparison, Filter, Inside, Test, truncated};
-use crate::{Expr, Near, ValueSet};
+use crate::{Expr, Near, Scope, ValueSet};
 
 type ParseOperator = fn(&str, Value) -> Result<Filter>;
 
@@ -55,24 +55,24 @@ enum Place<'a> {
 
 impl Filter {
     /// Refuses `$near` and `$nearSphere`, which order documents as well as select them.
-    pub fn parse(query: Doc) -> Result<Filter> {
-        conditions(query, &mut Place::Plain)
+    pub fn parse(query: Doc, scope: &Scope) -> Result<Filter> {
+        conditions(query, &mut Place::Plain, scope)
     }
 
     /// The nearest search that the query asks for, if any, and the rest of its conditions.
-    pub(crate) fn parse_with_near(query: Doc) -> Result<(Filter, Option<Near>)> {
+    pub(crate) fn parse_with_near(query: Doc, scope: &Scope) -> Result<(Filter, Option<Near>)> {
         let mut near = None;
-        Ok((conditions(query, &mut Place::Required(&mut near))?, near))
+        Ok((conditions(query, &mut Place::Required(&mut near), scope)?, near))
     }
 }
 
-fn conditions(query: Doc, place: &mut Place) -> Result<Filter> {
-    query.fields().try_fold(Filter::ALL, |filter, (name, value)| Ok(filter.and(condition(name, value, place)?)))
+fn conditions(query: Doc, place: &mut Place, scope: &Scope) -> Result<Filter> {
+    query.fields().try_fold(Filter::ALL, |filter, (name, value)| Ok(filter.and(condition(name, value, place, scope)?)))
 }
 
-fn condition(name: &str, value: Value, place: &mut Place) -> Result<Filter> {
+fn condition(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result<Filter> {
     if name.starts_with('$') && !is_reference_field(name.as_bytes()) {
-        return logical(name, value, place);
+        return logical(name, value, place, scope);
     }
     let Some(given) = as_operators(value) else { return implicit_equality(name, value) };
     if !given.iter().any(|(operator, _)| Near::is_operator(operator)) {
@@ -92,29 +92,29 @@ fn misplaced_near() -> Error {
     Error::new(Code(5626500), message)
 }
 
-fn logical(name: &str, value: Value, place: &mut Place) -> Result<Filter> {
+fn logical(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result<Filter> {
     match (name, place) {
-        ("$and", place) => Ok(clauses(name, value, place)?.into_iter().fold(Filter::ALL, Filter::and)),
-        ("$or" | "$nor", Place::Required(_)) => logical(name, value, &mut Place::Alternative),
+        ("$and", place) => Ok(clauses(name, value, place, scope)?.into_iter().fold(Filter::ALL, Filter::and)),
+        ("$or" | "$nor", Place::Required(_)) => logical(name, value, &mut Place::Alternative, scope),
         ("$or" | "$nor", place) => {
-            let mut members = clauses(name, value, place)?;
+            let mut members = clauses(name, value, place, scope)?;
             let any = if members.len() == 1 { members.remove(0) } else { Filter::Or(members) };
             Ok(if name == "$or" { any } else { negate(any) })
         }
         ("$expr", Place::Element) => bail!(BadValue, "$expr cannot be used inside $elemMatch"),
-        ("$expr", _) => Ok(Filter::Expr(Expr::parse(value)?)),
+        ("$expr", _) => Ok(Filter::Expr(Expr::parse(value, scope)?)),
         ("$inside", _) => Ok(Filter::Inside(Inside::parse(value)?.into())),
         ("$comment", _) => Ok(Filter::ALL),
         _ => Err(unknown(name)),
     }
 }
 
-fn clauses(name: &str, value: Value, place: &mut Place) -> Result<Vec<Filter>> {
+fn clauses(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result<Vec<Filter>> {
     let Some(list) = value.as_array().filter(|list| !list.is_empty()) else {
         bail!(BadValue, "{name} needs an array that is not empty");
     };
     let clause = |clause: Value| match clause.as_doc() {
-        Some(query) => conditions(query, place),
+        Some(query) => conditions(query, place, scope),
         None => bail!(BadValue, "each clause of {name} must be a document, not {clause}"),
     };
     list.values().map(clause).collect()
@@ -262,7 +262,7 @@ fn element_match(path: &str, operand: Value) -> Result<Filter> {
     let test = if on_values {
         Test::AnyValue(Box::new(operators("", given)?))
     } else {
-        Test::AnyDocument(Box::new(conditions(given, &mut Place::Element)?))
+        Test::AnyDocument(Box::new(conditions(given, &mut Place::Element, &Scope::EMPTY)?))
     };
     field(path, test)
 }

@@ -58,7 +58,7 @@ impl Inliner<'_> {
             }
             Expr::Object(fields) => fields.iter_mut().try_for_each(|(_, inner)| self.inline(inner))?,
             Expr::Array(all) | Expr::Call(_, all) => all.iter_mut().try_for_each(|inner| self.inline(inner))?,
-            Expr::Literal(_) | Expr::Missing => {}
+            _ => {}
         }
         self.nodes += 1;
         (self.nodes <= NODES_MAX).then_some(())

@@ -13,7 +13,7 @@ pub use state::State;
 pub use sum::Sum;
 pub use table::Groups;
 
-use crate::{Expr, field_path};
+use crate::{Expr, Scope};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct GroupSpec {
@@ -61,13 +61,13 @@ const ACCUMULATORS: &[(&str, Accumulator)] = &[
 ];
 
 impl GroupSpec {
-    pub fn parse(given: Doc) -> Result<GroupSpec> {
+    pub fn parse(given: Doc, scope: &Scope) -> Result<GroupSpec> {
         let (mut key, mut fields) = (None, Vec::new());
         for (name, value) in given.fields() {
             match name {
                 "_id" if key.is_some() => bail!(15948, "$group can have only one _id"),
-                "_id" => key = Some(parse_key(value)?),
-                _ => fields.push(GroupField::parse(name, value)?),
+                "_id" => key = Some(parse_key(value, scope)?),
+                _ => fields.push(GroupField::parse(name, value, scope)?),
             }
         }
         let mut names: Vec<&str> = fields.iter().map(|field| &*field.name).collect();
@@ -87,17 +87,15 @@ impl GroupSpec {
 
     /// The top-level fields that it reads, unless it needs whole documents.
     pub(crate) fn reads(&self) -> Option<BTreeSet<&[u8]>> {
-        let (mut paths, mut reads_root) = (Vec::new(), false);
-        for expr in self.fields.iter().map(|field| &field.argument).chain([&self.key]) {
-            expr.visit(&mut |inner| match inner {
-                Expr::Field(path) => paths.push(path.as_str()),
-                Expr::Ranked(sort, _) => {
-                    paths.extend(sort.fields.iter().map(|field| field.path.as_str()).chain(["_id"]))
-                }
-                _ => reads_root |= *inner == Expr::Root,
-            });
-        }
-        (!reads_root).then(|| paths.into_iter().map(|path| field_path::split(path).0.as_bytes()).collect())
+        let mut names = BTreeSet::new();
+        let mut inputs = self.fields.iter().map(|field| &field.argument).chain([&self.key]);
+        let is_narrow = inputs.all(|expr| {
+            expr.note_reads(&mut |name| {
+                names.insert(name.as_bytes());
+                true
+            })
+        });
+        is_narrow.then_some(names)
     }
 
     /// Whether the order of the documents shows in the result.
@@ -108,12 +106,13 @@ impl GroupSpec {
     }
 }
 
-fn parse_key(given: Value) -> Result<Expr> {
-    let key = Expr::parse(given)?;
-    let Expr::Object(fields) = key else { return Ok(key) };
-    if Doc::trusted(given.bytes).values().any(|value| value.kind.is_number() || value.kind == Kind::Bool) {
+fn parse_key(given: Value, scope: &Scope) -> Result<Expr> {
+    let key = Expr::parse(given, scope)?;
+    let object = given.as_doc().filter(|doc| doc.iter().next().is_some_and(|(name, _)| !name.starts_with(b"$")));
+    if object.unwrap_or(Doc::EMPTY).values().any(|value| value.kind.is_number() || value.kind == Kind::Bool) {
         bail!(17390, "the _id of $group cannot include fields as $project does; use $literal for a constant");
     }
+    let Expr::Object(fields) = key else { return Ok(key) };
     // MongoDB groups by a lone field's value itself, so there a missing value is null as well.
     Ok(Expr::Object(match <[_; 1]>::try_from(fields) {
         Ok([(name, expr)]) => {
@@ -134,7 +133,7 @@ impl GroupField {
         self.accumulator == Accumulator::Sum && self.argument == Expr::Literal(1.into())
     }
 
-    fn parse(name: &str, given: Value) -> Result<GroupField> {
+    fn parse(name: &str, given: Value, scope: &Scope) -> Result<GroupField> {
         let mut calls = given.as_doc().unwrap_or(Doc::EMPTY).fields();
         let Some((operator, argument)) = calls.next().filter(|(operator, _)| operator.starts_with('$')) else {
             bail!(40234, "field '{name}' of $group must be an accumulator, such as {{$sum: 1}}");
@@ -147,7 +146,7 @@ impl GroupField {
                 bail!(40237, "accumulator {operator} takes one argument, not an array")
             }
             Some(&(_, accumulator)) => {
-                Ok(GroupField { name: name.into(), accumulator, argument: Expr::parse(argument)? })
+                Ok(GroupField { name: name.into(), accumulator, argument: Expr::parse(argument, scope)? })
             }
             None if operator != "$count" => bail!(15952, "accumulator {operator} is unknown or not supported"),
             None if argument.as_doc().is_some_and(Doc::is_empty) => Ok(GroupField::count(name)),

@@ -7,7 +7,7 @@ use stipple_document::{Code, Doc, Kind, Result, Value, bail};
 use super::geo_near::Search;
 use super::stage::{Stage, amount};
 use super::{Nearby, Plan, Query};
-use crate::{Filter, Projection, Sort, field_path};
+use crate::{Filter, Projection, Scope, Sort, field_path};
 
 const STAGES_MAX: usize = 1000;
 
@@ -23,13 +23,19 @@ impl Query {
     /// | `count` | `{n}`, or none when nothing matches |
     /// | `distinct` | `{_id: value}` for each value |
     /// | `geoNear` | `{dis, obj}` for each result, and `loc` with `includeLocs` |
+    ///
+    /// The command carries its own scope, as [`Scope::attach`] leaves it.
     pub fn parse(command: Doc) -> Result<Query> {
+        Query::parse_in(command, &Scope::attached_to(command))
+    }
+
+    pub fn parse_in(command: Doc, scope: &Scope) -> Result<Query> {
         let plan = match command.iter().next().map_or(&[][..], |(name, _)| name) {
-            b"find" => find(command),
-            b"aggregate" => aggregate(command),
-            b"count" => count(command),
-            b"distinct" => distinct(command),
-            b"geoNear" | b"geonear" => geo_near(command),
+            b"find" => find(command, scope),
+            b"aggregate" => aggregate(command, scope),
+            b"count" => count(command, scope),
+            b"distinct" => distinct(command, scope),
+            b"geoNear" | b"geonear" => geo_near(command, scope),
             name => bail!(CommandNotFound, "'{}' is not a query", name.escape_ascii()),
         };
         Ok(Query(Arc::new(plan?)))
@@ -70,27 +76,30 @@ pub fn allows_disk(given: Option<Value>) -> Result<bool> {
     }
 }
 
-fn selection(name: &str, given: Option<Value>) -> Result<(Filter, Option<Search>)> {
-    let (filter, near) = Filter::parse_with_near(document(name, given)?.unwrap_or(Doc::EMPTY))?;
+fn selection(name: &str, given: Option<Value>, scope: &Scope) -> Result<(Filter, Option<Search>)> {
+    let (filter, near) = Filter::parse_with_near(document(name, given)?.unwrap_or(Doc::EMPTY), scope)?;
     Ok((filter, near.map(Search::plain)))
 }
 
-fn find(command: Doc) -> Result<Plan> {
+fn find(command: Doc, scope: &Scope) -> Result<Plan> {
     let [filter, sort, skip, limit, projection, disk] =
         options(command, ["filter", "sort", "skip", "limit", "projection", "allowDiskUse"]);
-    let (filter, search) = selection("filter", filter)?;
+    let (filter, search) = selection("filter", filter, scope)?;
     let stages = [
         document("sort", sort)?.map(Sort::parse).transpose()?.map(Stage::Sort),
         positive("skip", skip)?.map(Stage::Skip),
         positive("limit", limit)?.map(Stage::Limit),
-        document("projection", projection)?.map(Projection::parse).transpose()?.map(Stage::Project),
+        document("projection", projection)?
+            .map(|given| Projection::parse(given, scope))
+            .transpose()?
+            .map(Stage::Project),
     ];
     Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages.into_iter().flatten()) })
 }
 
-fn count(command: Doc) -> Result<Plan> {
+fn count(command: Doc, scope: &Scope) -> Result<Plan> {
     let [query, skip, limit] = options(command, ["query", "skip", "limit"]);
-    let (filter, search) = selection("query", query)?;
+    let (filter, search) = selection("query", query, scope)?;
     // A negative limit counts as its size.
     let limit = match limit.and_then(Value::to_i64) {
         Some(negative @ ..0) => Some(negative.unsigned_abs() as usize),
@@ -101,28 +110,28 @@ fn count(command: Doc) -> Result<Plan> {
     Ok(Plan::new(filter, search, window.into_iter().flatten().chain(total)))
 }
 
-fn distinct(command: Doc) -> Result<Plan> {
+fn distinct(command: Doc, scope: &Scope) -> Result<Plan> {
     let [key, query] = options(command, ["key", "query"]);
     let path = match key.map(Value::as_str) {
         Some(Some(key)) => field_path::parse(key)?,
         Some(None) => bail!(TypeMismatch, "the 'key' of distinct must be a string"),
         None => bail!(40414, "distinct needs a 'key'"),
     };
-    let (filter, search) = selection("query", query)?;
+    let (filter, search) = selection("query", query, scope)?;
     Ok(Plan::new(filter, search, [Stage::Distinct(path), Stage::Sort(Sort::ascending("_id"))]))
 }
 
-fn geo_near(command: Doc) -> Result<Plan> {
+fn geo_near(command: Doc, scope: &Scope) -> Result<Plan> {
     let [number, limit] = options(command, ["num", "limit"]);
     if number.is_some() && limit.is_some() {
         bail!(BadValue, "geoNear takes either 'num' or 'limit', not both");
     }
     let count = positive("num", number.or(limit))?.unwrap_or(GEO_NEAR_COUNT);
-    let (filter, search) = Search::parse_command(command)?;
+    let (filter, search) = Search::parse_command(command, scope)?;
     Ok(Plan::new(filter, Some(search), [Stage::Limit(count)]))
 }
 
-fn aggregate(command: Doc) -> Result<Plan> {
+fn aggregate(command: Doc, scope: &Scope) -> Result<Plan> {
     let pipeline = match command.get("pipeline").map(Value::as_array) {
         Some(Some(pipeline)) => pipeline,
         Some(None) => bail!(TypeMismatch, "'pipeline' must be an array"),
@@ -143,14 +152,14 @@ fn aggregate(command: Doc) -> Result<Plan> {
                 bail!(40603, "only $match can come before $thin")
             }
             (Some(("$nearest", given)), None) => {
-                let (query, around) = Nearby::parse(given)?;
+                let (query, around) = Nearby::parse(given, scope)?;
                 (filter, nearby) = (query, Some(around));
             }
             (Some(("$geoNear", given)), None) => {
-                let (query, near) = Search::parse_stage(given)?;
+                let (query, near) = Search::parse_stage(given, scope)?;
                 (filter, search) = (query, Some(near));
             }
-            (Some((name, given)), None) => Stage::parse(name, given, &mut stages)?,
+            (Some((name, given)), None) => Stage::parse(name, given, scope, &mut stages)?,
             _ => bail!(40323, "a pipeline stage must have exactly one field, unlike {stage}"),
         }
     }

@@ -6,7 +6,7 @@ use stipple_store::Table;
 
 use crate::near::non_negative;
 use crate::scan::Neighbour;
-use crate::{Filter, Near, field_path};
+use crate::{Filter, Near, Scope, field_path};
 
 #[derive(Debug)]
 pub(super) struct Search {
@@ -30,7 +30,7 @@ impl Search {
         Search { near, multiplier: 1.0, report: Report::Nothing }
     }
 
-    pub fn parse_stage(given: Value) -> Result<(Filter, Search)> {
+    pub fn parse_stage(given: Value, scope: &Scope) -> Result<(Filter, Search)> {
         let Some(options) = given.as_doc() else { bail!(10065, "$geoNear needs a document, not {given}") };
         let (mut distance, mut location) = (None, None);
         for (name, value) in options {
@@ -55,20 +55,21 @@ impl Search {
                 _ => bail!(BadValue, "unknown argument to $geoNear: {}", name.escape_ascii()),
             }
         }
-        Search::parse_shared(options, Report::Fields { distance, location })
+        Search::parse_shared(options, Report::Fields { distance, location }, scope)
     }
 
-    pub fn parse_command(command: Doc) -> Result<(Filter, Search)> {
+    pub fn parse_command(command: Doc, scope: &Scope) -> Result<(Filter, Search)> {
         Search::parse_shared(
             command,
             Report::Wrapped { location: command.get("includeLocs").is_some_and(Value::is_truthy) },
+            scope,
         )
     }
 
-    fn parse_shared(options: Doc, report: Report) -> Result<(Filter, Search)> {
+    fn parse_shared(options: Doc, report: Report, scope: &Scope) -> Result<(Filter, Search)> {
         let filter = match options.get("query").map(Value::as_doc) {
             None => Filter::ALL,
-            Some(Some(query)) => Filter::parse(query)?,
+            Some(Some(query)) => Filter::parse(query, scope)?,
             Some(None) => bail!(TypeMismatch, "the 'query' of $geoNear must be a document"),
         };
         let multiplier =

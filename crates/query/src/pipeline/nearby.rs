@@ -5,8 +5,8 @@ use stipple_geo::Position;
 
 use super::geo_near::set;
 use super::stage::Stage;
-use crate::Filter;
 use crate::coordinates::{Named, options};
+use crate::{Filter, Scope};
 
 const POINTS_MAX: usize = 100_000;
 
@@ -27,7 +27,7 @@ pub struct Nearby {
 }
 
 impl Nearby {
-    pub(super) fn parse(given: Value) -> Result<(Filter, Nearby)> {
+    pub(super) fn parse(given: Value, scope: &Scope) -> Result<(Filter, Nearby)> {
         const NAMES: [&str; 7] = ["to", "count", "radius", "query", "fields", "distanceField", "indexField"];
         let given = options(OWNER, given, NAMES)?;
         let [to, count, radius, query, fields, distance_field, index_field] =
@@ -55,7 +55,7 @@ impl Nearby {
         {
             bail!(BadValue, "'distanceField' and 'indexField' of $nearest overlap: '{distance}' and '{index}'");
         }
-        let filter = query.optional(|query| Filter::parse(query.read("a filter", Value::as_doc)?))?;
+        let filter = query.optional(|query| Filter::parse(query.read("a filter", Value::as_doc)?, scope))?;
         Ok((filter.unwrap_or(Filter::ALL), nearby))
     }
 

@@ -4,7 +4,7 @@ use stipple_document::{Code, Doc, Error, Path, Result, Value, bail};
 
 use super::survey;
 use crate::group::GroupField;
-use crate::{Expr, Filter, GroupSpec, Projection, Sort};
+use crate::{Expr, Filter, GroupSpec, Projection, Scope, Sort};
 
 #[derive(Debug)]
 pub(super) enum Stage {
@@ -24,24 +24,24 @@ pub(super) enum Stage {
     Columns,
 }
 
-type ParseStage = fn(Value, &mut Vec<Stage>) -> Result<()>;
+type ParseStage = fn(Value, &Scope, &mut Vec<Stage>) -> Result<()>;
 
 macro_rules! one {
     ($variant:ident, $parse:expr) => {
-        |given, stages| $parse(given).map(|parsed| stages.push(Stage::$variant(parsed)))
+        |given, scope, stages| $parse(given, scope).map(|parsed| stages.push(Stage::$variant(parsed)))
     };
 }
 
 const STAGES: &[(&str, ParseStage)] = &[
-    ("$match", one!(Match, |given| Filter::parse(document("$match", given, 15959)?))),
-    ("$limit", one!(Limit, limit)),
-    ("$skip", one!(Skip, |given| amount("$skip", given, 5107200))),
-    ("$group", one!(Group, |given| GroupSpec::parse(document("$group", given, 15947)?))),
-    ("$sort", one!(Sort, sort)),
+    ("$match", one!(Match, |given, scope| Filter::parse(document("$match", given, 15959)?, scope))),
+    ("$limit", one!(Limit, |given, _| limit(given))),
+    ("$skip", one!(Skip, |given, _| amount("$skip", given, 5107200))),
+    ("$group", one!(Group, |given, scope| GroupSpec::parse(document("$group", given, 15947)?, scope))),
+    ("$sort", one!(Sort, |given, _| sort(given))),
     ("$project", one!(Project, project)),
-    ("$addFields", one!(Project, |given| Projection::adding(document("$addFields", given, 40272)?))),
-    ("$set", one!(Project, |given| Projection::adding(document("$set", given, 40272)?))),
-    ("$unset", one!(Project, unset)),
+    ("$addFields", one!(Project, |given, scope| Projection::adding(document("$addFields", given, 40272)?, scope))),
+    ("$set", one!(Project, |given, scope| Projection::adding(document("$set", given, 40272)?, scope))),
+    ("$unset", one!(Project, |given, _| unset(given))),
     ("$count", count),
     ("$statistics", survey::statistics),
     ("$grid", survey::grid),
@@ -51,10 +51,10 @@ const STAGES: &[(&str, ParseStage)] = &[
 
 impl Stage {
     /// Appends the stages that one stage of a command stands for.
-    pub fn parse(name: &str, given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+    pub fn parse(name: &str, given: Value, scope: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
         match STAGES.iter().find(|(known, _)| *known == name) {
             _ if matches!(stages.last(), Some(Stage::Columns)) => bail!(40601, "$columns must be the last stage"),
-            Some((_, parse)) => parse(given, stages),
+            Some((_, parse)) => parse(given, scope, stages),
             None => bail!(40324, "pipeline stage '{name}' is unknown or not supported"),
         }
     }
@@ -121,10 +121,10 @@ fn sort(given: Value) -> Result<Sort> {
     }
 }
 
-fn project(given: Value) -> Result<Projection> {
+fn project(given: Value, scope: &Scope) -> Result<Projection> {
     match document("$project", given, 15969)? {
         fields if fields.is_empty() => bail!(51272, "$project needs at least one field"),
-        fields => Projection::parse(fields),
+        fields => Projection::parse(fields, scope),
     }
 }
 
@@ -139,7 +139,7 @@ fn unset(given: Value) -> Result<Projection> {
     Projection::dropping(paths)
 }
 
-fn columns(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+fn columns(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
     if !given.as_doc().is_some_and(Doc::is_empty) {
         bail!(BadValue, "$columns takes an empty document, not {given}");
     }
@@ -147,7 +147,7 @@ fn columns(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
     Ok(())
 }
 
-fn count(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+fn count(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
     match given.as_str() {
         None => bail!(40156, "$count needs the name of a field, not {given}"),
         Some("") => bail!(40157, "the field of $count cannot be empty"),

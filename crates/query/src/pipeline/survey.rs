@@ -8,7 +8,7 @@ use super::stage::Stage;
 use crate::coordinates::{Named, options};
 use crate::expr::Operator;
 use crate::group::{Accumulator, GroupField};
-use crate::{Expr, Filter, GroupSpec, Projection};
+use crate::{Expr, Filter, GroupSpec, Projection, Scope};
 
 const STATISTICS_FIELDS_MAX: usize = 32;
 const BUDGET_MAX: usize = 10_000_000;
@@ -37,7 +37,7 @@ fn figure(name: &str, accumulator: Accumulator, path: &Path) -> GroupField {
     GroupField { name: name.into(), accumulator, argument }
 }
 
-pub(super) fn statistics(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+pub(super) fn statistics(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
     let [fields] = options("$statistics", given, ["fields"])?;
     let fields = Named::new("$statistics", "fields", fields);
     let paths = if fields.given.is_some() { fields.paths(STATISTICS_FIELDS_MAX)? } else { fields.fields(3)? };
@@ -50,11 +50,11 @@ pub(super) fn statistics(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
         }
     }
     let group = GroupSpec { key: Expr::Literal(Value::NULL.to_buf()), fields: figures };
-    stages.extend([Stage::Group(group), Stage::Project(Projection::parse(result.finish().as_doc())?)]);
+    stages.extend([Stage::Group(group), Stage::Project(Projection::parse(result.finish().as_doc(), &Scope::EMPTY)?)]);
     Ok(())
 }
 
-pub(super) fn grid(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+pub(super) fn grid(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
     const NAMES: [&str; 4] = ["cell", "origin", "field", "fields"];
     let given = options("$grid", given, NAMES)?;
     let [cell, origin, field, fields] = std::array::from_fn(|at| Named::new("$grid", NAMES[at], given[at]));
@@ -80,13 +80,13 @@ pub(super) fn grid(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
     };
     stages.extend([
         Stage::Group(GroupSpec { key: Expr::Object(key), fields: figures }),
-        Stage::Match(Filter::parse(Doc::from(&occupied))?),
-        Stage::Project(Projection::parse(Doc::from(&result))?),
+        Stage::Match(Filter::parse(Doc::from(&occupied), &Scope::EMPTY)?),
+        Stage::Project(Projection::parse(Doc::from(&result), &Scope::EMPTY)?),
     ]);
     Ok(())
 }
 
-pub(super) fn thin(given: Value, stages: &mut Vec<Stage>) -> Result<()> {
+pub(super) fn thin(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
     let [budget] = options("$thin", given, ["budget"])?;
     let budget = Named::new("$thin", "budget", budget).count()?;
     if budget > BUDGET_MAX {

@@ -1,7 +1,7 @@
 //! What MongoDB cannot be asked: refusals, bounds on what a request can build, and upserts under a shard key.
 
 use stipple_document::{Code, Path, Result, ShardKey, Writer, location};
-use stipple_query::{Filter, Projection, Query, Update};
+use stipple_query::{Filter, Projection, Query, Scope, Update};
 
 use crate::cluster::Cluster;
 use crate::notation::doc;
@@ -23,8 +23,8 @@ fn what_is_missing_is_refused_by_name() {
     ] {
         assert_refused(Query::parse(doc(&format!("{{find: \"c\", {options}}}")).as_doc()), Code::NotImplemented, named);
     }
-    assert_refused(Update::parse(doc("{$push: {a: 1}}").as_doc()), Code::NotImplemented, "$push");
-    assert_refused(Update::parse(doc("{$set: {a.$: 1}}").as_doc()), Code::NotImplemented, "positional");
+    assert_refused(Update::parse(doc("{$push: {a: 1}}").as_doc(), &Scope::EMPTY), Code::NotImplemented, "$push");
+    assert_refused(Update::parse(doc("{$set: {a.$: 1}}").as_doc(), &Scope::EMPTY), Code::NotImplemented, "positional");
 }
 
 #[test]
@@ -35,8 +35,13 @@ fn contradictory_options_bad_ids_and_bad_locations_are_refused() {
         "limit",
     );
     assert_refused(Query::parse(doc("{find: \"c\", allowDiskUse: 1}").as_doc()), Code::TypeMismatch, "allowDiskUse");
-    let upsert =
-        |id| Update::parse(doc(&format!("{{$set: {{_id: {id}}}}}")).as_doc())?.upsert(&Filter::ALL, None, || 1.into());
+    let upsert = |id| {
+        Update::parse(doc(&format!("{{$set: {{_id: {id}}}}}")).as_doc(), &Scope::EMPTY)?.upsert(
+            &Filter::ALL,
+            None,
+            || 1.into(),
+        )
+    };
     assert_refused(upsert("{b: [{$a: 1}]}"), Code::DollarPrefixedFieldName, "$a");
     assert!(upsert("{$ref: \"a\", $id: 1}").is_ok());
     for (given, code) in [("[1]", 13068), ("[[1, 2], [1]]", 13068), ("[1, \"a\"]", 13026), ("[[1, 2], 5]", 16804)] {
@@ -51,16 +56,18 @@ fn results_cannot_outgrow_a_document() {
     large.put("_id", 1).put("s", "x".repeat(9 << 20));
     let large = large.finish();
     for projection in ["{a: [\"$s\", \"$s\"]}", "{a: {$concat: [\"$s\", \"$s\"]}}", "{a: \"$s\", s: 1}"] {
-        let projection = Projection::parse(doc(projection).as_doc()).unwrap();
+        let projection = Projection::parse(doc(projection).as_doc(), &Scope::EMPTY).unwrap();
         assert_refused(projection.apply(large.as_doc()).map(drop), Code::BSONObjectTooLarge, "limit");
     }
-    let padding = Update::parse(doc("{$set: {a.1400000: 1, b.1400000: 1}}").as_doc()).unwrap();
+    let padding = Update::parse(doc("{$set: {a.1400000: 1, b.1400000: 1}}").as_doc(), &Scope::EMPTY).unwrap();
     assert_refused(padding.apply(doc("{a: [], b: []}").as_doc()).map(drop), Code::BSONObjectTooLarge, "limit");
 }
 
 #[test]
 fn results_cannot_nest_without_end() {
-    let set = |parts| Update::parse(doc(&format!("{{$set: {{{}: [1]}}}}", vec!["a"; parts].join("."))).as_doc());
+    let set = |parts| {
+        Update::parse(doc(&format!("{{$set: {{{}: [1]}}}}", vec!["a"; parts].join("."))).as_doc(), &Scope::EMPTY)
+    };
     assert!(set(199).unwrap().apply(doc("{}").as_doc()).is_ok());
     assert_refused(set(200).unwrap().apply(doc("{}").as_doc()), Code::Overflow, "200");
     assert_refused(set(100_000), Code::Overflow, "200");
@@ -74,7 +81,8 @@ fn results_cannot_nest_without_end() {
 #[test]
 fn a_replacement_is_inserted_with_a_new_id_and_the_filters_shard_key() {
     let shard_key = ShardKey::parse(doc("{k.a: 1}").as_doc()).unwrap();
-    let filter = Filter::parse(doc("{k.a: 7, other: 1}").as_doc()).unwrap();
-    let inserted = Update::parse(doc("{v: 2}").as_doc()).unwrap().upsert(&filter, Some(&shard_key), || 5.into());
+    let filter = Filter::parse(doc("{k.a: 7, other: 1}").as_doc(), &Scope::EMPTY).unwrap();
+    let inserted =
+        Update::parse(doc("{v: 2}").as_doc(), &Scope::EMPTY).unwrap().upsert(&filter, Some(&shard_key), || 5.into());
     assert_eq!(inserted, Ok(doc("{_id: 5, v: 2, k: {a: 7}}")));
 }

@@ -12,7 +12,7 @@ mod properties;
 mod targeting;
 
 use stipple_document::{Doc, DocBuf, Result, Value, ValueBuf, Writer};
-use stipple_query::{Expr, Filter, Sort, Update};
+use stipple_query::{Expr, Filter, Scope, Sort, Update};
 
 use cluster::Cluster;
 
@@ -69,7 +69,7 @@ fn answer(verb: &str, given: Value, documents: &[DocBuf], cluster: impl Fn() -> 
     let mut out = Writer::new();
     match verb {
         "match" => {
-            let filter = Filter::parse(spec)?;
+            let filter = Filter::parse(spec, &Scope::EMPTY)?;
             for doc in documents.iter().map(DocBuf::as_doc) {
                 filter.matches(doc)?.then(|| out.push(doc.id().unwrap()));
             }
@@ -85,13 +85,17 @@ fn answer(verb: &str, given: Value, documents: &[DocBuf], cluster: impl Fn() -> 
             keyed.iter().for_each(|(_, id): &(_, i32)| _ = out.push(id));
         }
         "value" => {
-            Expr::parse(given)?.evaluate(first)?.value().map(|value| out.put("v", value));
+            Expr::parse(given, &Scope::EMPTY)?.evaluate(first)?.value().map(|value| out.put("v", value));
             return Ok(out.finish().into());
         }
-        "update" => return Ok(Update::parse(spec)?.apply(first)?.map_or(ValueBuf::NULL, ValueBuf::from)),
+        "update" => {
+            return Ok(Update::parse(spec, &Scope::EMPTY)?.apply(first)?.map_or(ValueBuf::NULL, ValueBuf::from));
+        }
         "upsert" => {
             let [filter, update] = ["0", "1"].map(|position| spec.get(position).unwrap().as_doc().unwrap());
-            return Ok(Update::parse(update)?.upsert(&Filter::parse(filter)?, None, || "new".into())?.into());
+            return Ok(Update::parse(update, &Scope::EMPTY)?
+                .upsert(&Filter::parse(filter, &Scope::EMPTY)?, None, || "new".into())?
+                .into());
         }
         _ => {
             let mut command = Writer::new();

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use fastrand::Rng;
 use stipple_document::{Code, DocBuf, Path, Result, Writer, location};
 use stipple_host::{Host, Interrupt, MemoryDisk, Workers};
-use stipple_query::Filter;
+use stipple_query::{Filter, Scope};
 
 use crate::cluster::Cluster;
 use crate::notation::{doc, same};
@@ -151,8 +151,9 @@ fn short_queries_make_no_poll() {
 fn numeric_paths_through_alternating_arrays_and_documents_are_quick() {
     let nested = doc(&format!("{{a: {}[3, 4]{}}}", "[{0: ".repeat(60), "}]".repeat(60)));
     let path = |parts| format!("a{}", ".0".repeat(parts));
-    let matches =
-        |parts, value| Filter::parse(doc(&format!("{{{}: {value}}}", path(parts))).as_doc())?.matches(nested.as_doc());
+    let matches = |parts, value| {
+        Filter::parse(doc(&format!("{{{}: {value}}}", path(parts))).as_doc(), &Scope::EMPTY)?.matches(nested.as_doc())
+    };
     assert_eq!([matches(100, 4), matches(100, 5), matches(59, 4)], [Ok(true), Ok(false), Ok(false)]);
     let mut found = Vec::new();
     let _ = location::visit(nested.as_doc(), &Path::new(path(120)), &mut |point, _| found.push([point.x, point.y]));

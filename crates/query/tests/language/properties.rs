@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use stipple_document::{DocBuf, ShardKey};
-use stipple_query::Filter;
+use stipple_query::{Filter, Scope};
 
 use crate::cluster::Cluster;
 use crate::notation::{doc, same};
@@ -37,7 +37,7 @@ fn key_ranges_hold_every_matching_document() {
     for _ in 0..1000 {
         let shard_key = ShardKey::parse(doc(pick(&mut random, &patterns)).as_doc()).unwrap();
         let text = filter(&mut random, 2);
-        let filter = Filter::parse(doc(&text).as_doc()).unwrap();
+        let filter = Filter::parse(doc(&text).as_doc(), &Scope::EMPTY).unwrap();
         let (ranges, pinned_key) = (filter.key_ranges(&shard_key), filter.pinned_key(&shard_key));
         assert!(
             ranges.iter().all(|range| !range.is_empty()) && ranges.is_sorted_by(|left, right| left.end <= right.start)
@@ -64,7 +64,7 @@ fn key_ranges_hold_every_matching_document() {
 fn key_ranges_are_tight_for_lists_and_bounds() {
     let shard_key = ShardKey::parse(doc("{a: 1, b: 1}").as_doc()).unwrap();
     let text = "{$or: [{a: {$in: [1, 3]}, b: {$gt: 1, $lte: 3}}, {a: {$gte: 4}}]}";
-    let filter = Filter::parse(doc(text).as_doc()).unwrap();
+    let filter = Filter::parse(doc(text).as_doc(), &Scope::EMPTY).unwrap();
     let ranges = filter.key_ranges(&shard_key);
     for document in (0..25).map(|n| doc(&format!("{{a: {}, b: {}}}", n / 5, n % 5))) {
         let key = shard_key.key(document.as_doc()).unwrap();

@@ -6,7 +6,7 @@ use bson::{Bson, Document, bson, doc};
 use fastrand::Rng;
 use stipple_document::{DocBuf, IndexSpec, Key, KeyRange, ShardKey, spatial_key};
 use stipple_geo::Point;
-use stipple_query::Filter;
+use stipple_query::{Filter, Scope};
 
 const LAMBERT: &str = "+proj=lcc +lat_0=46.5 +lon_0=3 +lat_1=49 +lat_2=44 +x_0=700000 +y_0=6600000 +ellps=GRS80";
 
@@ -106,7 +106,7 @@ fn spatial_ranges_hold_every_matching_document() {
             let mut borders = random.choose_multiple(keys.iter().cloned(), random.clone().usize(1..100));
             borders.sort();
             let given = space.filter(random, 2);
-            let filter = Filter::parse(encode(&given).as_doc()).unwrap();
+            let filter = Filter::parse(encode(&given).as_doc(), &Scope::EMPTY).unwrap();
             let coarse = filter.key_ranges_among(&space.key, &|range| is_undivided(&borders, range));
             for ranges in [filter.key_ranges(&space.key), coarse] {
                 assert!(ranges.is_sorted_by(|left, right| left.start < left.end && left.end <= right.start));
@@ -130,7 +130,10 @@ fn a_small_region_among_many_runs_takes_few_steps_and_few_runs() {
     let (steps, mut runs) = (Cell::new(0), 0);
     for _ in 0..100 {
         let [x, y] = space.position(random);
-        let filter = Filter::parse(encode(&doc! {"$inside": {"circle": {"center": [x, y], "radius": 2}}}).as_doc());
+        let filter = Filter::parse(
+            encode(&doc! {"$inside": {"circle": {"center": [x, y], "radius": 2}}}).as_doc(),
+            &Scope::EMPTY,
+        );
         let ranges = filter.unwrap().key_ranges_among(&space.key, &|range| {
             steps.set(steps.get() + 1);
             is_undivided(&borders, range)
@@ -148,7 +151,11 @@ fn a_cap_across_the_antimeridian_or_a_pole_leaves_out_the_rest_of_the_globe() {
     let covers = |center: [f64; 2], [x, y]: [f64; 2]| {
         let filter = encode(&doc! {"Loc": {"$geoWithin": {"$centerSphere": [center.to_vec(), 0.05]}}});
         let place = spatial_key::start_at(&key.spatial().unwrap().grid, Some(Point { x, y }));
-        Filter::parse(filter.as_doc()).unwrap().key_ranges(&key).iter().any(|range| range.contains(&place))
+        Filter::parse(filter.as_doc(), &Scope::EMPTY)
+            .unwrap()
+            .key_ranges(&key)
+            .iter()
+            .any(|range| range.contains(&place))
     };
     assert!(covers([179.5, 10.0], [-179.0, 10.0]) && !covers([179.5, 10.0], [-170.0, 10.0]));
     assert!(covers([20.0, 89.0], [-160.0, 89.0]) && !covers([20.0, 89.0], [20.0, 60.0]));

@@ -2,7 +2,7 @@
 
 use stipple_document::{Doc, IndexSpec, Result, Value, Writer, bail};
 use stipple_proto::ListCollections;
-use stipple_query::Filter;
+use stipple_query::{Filter, Scope};
 
 use super::cursors::first_batch_size;
 use super::{Command, command};
@@ -44,7 +44,7 @@ async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_database(request.database)?;
     let wanted = request.fields.doc_or_empty("filter")?;
-    let (filter, name_only) = (Filter::parse(wanted)?, request.fields.flag("nameOnly")?);
+    let (filter, name_only) = (Filter::parse(wanted, &Scope::EMPTY)?, request.fields.flag("nameOnly")?);
     // Drivers ask for one name before they create a collection.
     let name = wanted.get("name").and_then(Value::as_str).map(str::to_owned);
     let (mut documents, id_index) = (Vec::new(), IndexSpec::id());

@@ -4,7 +4,7 @@ use futures_util::future::try_join_all;
 use stipple_document::{Result, Writer};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{DropDatabase, ListDatabases};
-use stipple_query::Filter;
+use stipple_query::{Filter, Scope};
 
 use super::collection_stats::{Sizes, measure};
 use super::{Command, command};
@@ -20,7 +20,7 @@ pub static DROP: Command = command!("dropDatabase", Plain, drop_database, []);
 
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let router = request.router;
-    let filter = Filter::parse(request.fields.doc_or_empty("filter")?)?;
+    let filter = Filter::parse(request.fields.doc_or_empty("filter")?, &Scope::EMPTY)?;
     let name_only = request.fields.flag("nameOnly")?;
     let answer = router.cluster.config(Kind::ListDatabases(ListDatabases {})).await?;
     let mut total_bytes = 0;

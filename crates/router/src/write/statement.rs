@@ -4,7 +4,7 @@ use bytes::Bytes;
 use stipple_config::Routes;
 use stipple_document::{Doc, Error, Kind, Result, Value, ValueBuf, bail};
 use stipple_proto::WriteStatement;
-use stipple_query::{Filter, Projection, Sort, Update};
+use stipple_query::{Filter, Projection, Scope, Sort, Update};
 
 use super::round::Place;
 use crate::routing::targets;
@@ -19,10 +19,10 @@ pub struct Statement {
 impl Statement {
     /// Refuses here what a shard would, so that the error does not depend on the collection's existing.
     pub fn new(wire: WriteStatement) -> Result<Statement> {
-        let filter = Filter::parse(Doc::trusted(&wire.filter))?;
-        let update = present(&wire.update).map(Update::parse).transpose()?;
+        let filter = Filter::parse(Doc::trusted(&wire.filter), &Scope::EMPTY)?;
+        let update = present(&wire.update).map(|given| Update::parse(given, &Scope::EMPTY)).transpose()?;
         present(&wire.sort).map(Sort::parse).transpose()?;
-        present(&wire.projection).map(Projection::parse).transpose()?;
+        present(&wire.projection).map(|given| Projection::parse(given, &Scope::EMPTY)).transpose()?;
         if wire.multi && update.as_ref().is_some_and(Update::is_replacement) {
             bail!(FailedToParse, "'multi' cannot be used with a replacement document");
         }

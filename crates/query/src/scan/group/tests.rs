@@ -12,7 +12,7 @@ use stipple_store::{Layout, SegmentBuilder};
 
 use super::*;
 use crate::group::Accumulator;
-use crate::{Projection, Sort};
+use crate::{Projection, Scope, Sort};
 
 fn encode(document: Document) -> DocBuf {
     DocBuf::trusted(document.to_vec().unwrap())
@@ -124,7 +124,7 @@ fn spec(random: &mut Rng, accumulators: &[&str]) -> GroupSpec {
         let argument = if whole { pick(random, bson!(["$$ROOT", "$pair", { "x": "$in" }])) } else { value(random) };
         spec.insert(name, doc! { accumulator: argument });
     }
-    GroupSpec::parse(encode(spec).as_doc()).unwrap()
+    GroupSpec::parse(encode(spec).as_doc(), &Scope::EMPTY).unwrap()
 }
 
 /// The finished groups, in order of key.
@@ -207,7 +207,7 @@ fn compare_specs(seed: u64, accumulators: &[&str], before: Before) -> usize {
         for _ in 0..ROUNDS {
             let spec = spec(random, accumulators);
             let filters = bson!([{}, {}, { "flag": true }, { "some": 7 }, { "_id": { "$gt": 1100 } }]);
-            let filter = Filter::parse(pick_document(random, filters).as_doc()).unwrap();
+            let filter = Filter::parse(pick_document(random, filters).as_doc(), &Scope::EMPTY).unwrap();
             let mut input: Vec<_> =
                 documents.iter().filter(|doc| filter.matches(doc.as_doc()).unwrap()).cloned().collect();
             let Some(fused) = before(random, &spec, &mut input) else { continue };
@@ -276,7 +276,7 @@ fn ends_by_rank(documents: &[Document]) -> Vec<i64> {
     table.seal().unwrap();
     let spec = doc! { "_id": null, "p": { "$first": "$a" }, "q": { "$first": "$b" }, "r": { "$last": "$a" }, "s": { "$last": "$b" } };
     let sort = Sort::parse(encode(doc! { "t": 1 }).as_doc()).unwrap();
-    let spec = GroupSpec::parse(encode(spec).as_doc()).unwrap().after_sort(&sort).unwrap();
+    let spec = GroupSpec::parse(encode(spec).as_doc(), &Scope::EMPTY).unwrap().after_sort(&sort).unwrap();
     let found = results(&spec, group(&table, &Filter::ALL, &spec, &budget(Workers::inline(), 1 << 30)).unwrap());
     found[0].as_doc().values().filter_map(Value::to_i64).collect()
 }
@@ -303,8 +303,8 @@ fn a_group_can_do_the_work_of_a_projection() {
         ]);
         let added = bson!([{ "few": { "$abs": "$some" } }, { "flag": "$absent" }, { "in": "$few" }, { "in.x": 1 }]);
         let projection = match random.bool() {
-            true => Projection::parse(pick_document(random, kept).as_doc()).unwrap(),
-            false => Projection::adding(pick_document(random, added).as_doc()).unwrap(),
+            true => Projection::parse(pick_document(random, kept).as_doc(), &Scope::EMPTY).unwrap(),
+            false => Projection::adding(pick_document(random, added).as_doc(), &Scope::EMPTY).unwrap(),
         };
         let fused = spec.after_projection(&projection)?;
         documents.iter_mut().for_each(|doc| *doc = projection.apply(doc.as_doc()).unwrap());
@@ -331,10 +331,11 @@ fn distinct_agrees_with_the_general_evaluator() {
 #[test]
 fn keys_and_extremes_keep_their_types() {
     let ((table, _), budget) = (table(&mut Rng::with_seed(5), 0), budget(Workers::inline(), 1 << 30));
-    let filter = Filter::parse(encode(doc! { "_id": { "$lt": 3000 } }).as_doc()).unwrap();
+    let filter = Filter::parse(encode(doc! { "_id": { "$lt": 3000 } }).as_doc(), &Scope::EMPTY).unwrap();
     for (key, kind) in [("$few", Kind::Int32), ("$slow", Kind::Double), ("$long", Kind::Int64), ("$huge", Kind::Int64)]
     {
-        let spec = GroupSpec::parse(encode(doc! { "_id": key, "least": { "$min": key } }).as_doc()).unwrap();
+        let spec =
+            GroupSpec::parse(encode(doc! { "_id": key, "least": { "$min": key } }).as_doc(), &Scope::EMPTY).unwrap();
         let found = results(&spec, group(&table, &filter, &spec, &budget).unwrap());
         assert!(found.iter().flat_map(|doc| doc.as_doc().values()).all(|value| value.kind == kind), "{key}");
     }
@@ -345,7 +346,8 @@ fn a_small_table_is_grouped_in_its_stored_order() {
     let (random, mut table) = (&mut Rng::with_seed(8), Table::new(Arc::new(Layout::new(None, Vec::new()))));
     (0..1500).for_each(|id| table.insert(document(random, id, 20).as_doc()));
     table.seal().unwrap();
-    let spec = GroupSpec::parse(encode(doc! { "_id": "$few", "ids": { "$push": "$_id" } }).as_doc()).unwrap();
+    let spec =
+        GroupSpec::parse(encode(doc! { "_id": "$few", "ids": { "$push": "$_id" } }).as_doc(), &Scope::EMPTY).unwrap();
     for group in results(&spec, group(&table, &Filter::ALL, &spec, &budget(Workers::pool(), 1 << 30)).unwrap()) {
         assert!(group.as_doc().get("ids").unwrap().as_array().unwrap().values().map(Value::to_i64).is_sorted());
     }
@@ -368,7 +370,8 @@ fn many_keys_agree_with_a_plain_map() {
     }
     let keys = bson!(["$number", "$text", { "$concat": ["$text"] }]);
     for (key, bytes_max) in keys.as_array().unwrap().iter().flat_map(|key| [(key, 1 << 30), (key, 3 << 20)]) {
-        let spec = GroupSpec::parse(encode(doc! { "_id": key, "total": { "$sum": "$_id" } }).as_doc()).unwrap();
+        let spec =
+            GroupSpec::parse(encode(doc! { "_id": key, "total": { "$sum": "$_id" } }).as_doc(), &Scope::EMPTY).unwrap();
         let found = results(&spec, group(&table, &Filter::ALL, &spec, &budget(Workers::pool(), bytes_max)).unwrap());
         let pair = |group: &DocBuf| {
             let [key, total] = ["_id", "total"].map(|name| group.as_doc().get(name).unwrap());

@@ -35,7 +35,7 @@ fn groups_agree_with_the_general_evaluator() {
         for name in ["p", "q"] {
             spec.insert(name, doc! { pick(random, &["$sum", "$avg", "$min", "$max"]): any(random) });
         }
-        let spec = GroupSpec::parse(encode(spec).as_doc()).unwrap();
+        let spec = GroupSpec::parse(encode(spec).as_doc(), &Scope::EMPTY).unwrap();
         // Equal numbers of different types may stand for each other, so results are compared as keys.
         let written = |groups: &Groups, position| {
             let mut writer = Writer::new();

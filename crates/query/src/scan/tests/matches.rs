@@ -70,7 +70,7 @@ fn a_window_is_a_slice_of_the_matches_and_a_projection_has_their_fields() {
         assert!(whole.iter().eq(all.iter().skip(skip).take(if limit == 0 { usize::MAX } else { limit })), "{command}");
         assert!(by_id(all) == matching, "{command}");
 
-        let parsed = Projection::parse(encode(projection.clone()).as_doc()).unwrap();
+        let parsed = Projection::parse(encode(projection.clone()).as_doc(), &Scope::EMPTY).unwrap();
         let projected = fixture.run(command.into_iter().chain(doc! { "projection": projection }).collect());
         assert!(projected.into_iter().eq(whole.iter().map(|doc| parsed.apply(doc.as_doc()).unwrap())), "{parsed:?}");
     });

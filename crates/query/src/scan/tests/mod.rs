@@ -18,7 +18,7 @@ use stipple_host::{Host, MemoryDisk, Workers};
 use stipple_store::{Layout, Segment, SegmentBuilder, Table};
 
 use crate::spill::Budget;
-use crate::{Filter, Query};
+use crate::{Filter, Query, Scope};
 
 thread_local! {
     /// How often this test has taken each of the paths that call `reached`.
@@ -236,7 +236,7 @@ impl Fixture {
         } else {
             self.condition(2)
         };
-        let filter = Filter::parse(encode(condition.clone()).as_doc()).unwrap();
+        let filter = Filter::parse(encode(condition.clone()).as_doc(), &Scope::EMPTY).unwrap();
         self.condition_used = condition;
         let matching = self.documents.iter().filter(|doc| filter.matches(doc.as_doc()).unwrap()).cloned().collect();
         (Arc::new(filter), matching)

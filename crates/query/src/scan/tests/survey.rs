@@ -118,7 +118,7 @@ impl Cloud {
             4 => doc! { "X": { "$gt": 20, "$lte": 70.5 }, "Y": { "$lt": 50 } },
             _ => self.region(),
         };
-        let parsed = Filter::parse(encode(filter.clone()).as_doc()).unwrap();
+        let parsed = Filter::parse(encode(filter.clone()).as_doc(), &Scope::EMPTY).unwrap();
         let matches = |document: &&Document| parsed.matches(encode((*document).clone()).as_doc()).unwrap();
         (filter, self.documents.iter().filter(matches).cloned().collect())
     }
@@ -164,7 +164,7 @@ fn regions_agree_with_a_full_scan_and_lie_in_their_rectangles() {
             let counted = cloud.run(bson!([{ "$match": &filter }, { "$count": "n" }]));
             assert_eq!(counted.first().map_or(0, |row| row.get_i32("n").unwrap() as usize), matching.len());
             found += matching.len();
-            let parsed = Filter::parse(encode(filter).as_doc()).unwrap();
+            let parsed = Filter::parse(encode(filter).as_doc(), &Scope::EMPTY).unwrap();
             let Some(rect) = parsed.rectangle(&Path::new("X"), &Path::new("Y")) else { continue };
             let mut places = matching.iter().filter_map(|it| Some(Point { x: finite(it, "X")?, y: finite(it, "Y")? }));
             assert!(places.all(|place| rect.contains(place)));
@@ -178,7 +178,7 @@ fn regions_agree_with_a_full_scan_and_lie_in_their_rectangles() {
 #[test]
 fn only_one_finite_number_is_a_coordinate() {
     let filter = doc! { "$inside": { "circle": { "center": [3, 3], "radius": 1e100 }, "fields": ["p.x", "Y"] } };
-    let filter = Filter::parse(encode(filter).as_doc()).unwrap();
+    let filter = Filter::parse(encode(filter).as_doc(), &Scope::EMPTY).unwrap();
     let matches = |p: &Bson| filter.matches(encode(doc! { "p": p, "Y": 3 }).as_doc()).unwrap();
     assert!(bson!([{ "x": 3 }, { "x": 3i64 }, { "x": -0.5 }]).as_array().unwrap().iter().all(matches));
     let others =

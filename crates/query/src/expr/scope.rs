@@ -1,0 +1,215 @@
+//! The variables that are visible where something is parsed, with the request's time and randomness.
+//!
+//! A command's `let`, `$$NOW` and a `$lookup`'s `let` are constants: parsing puts their values in their place. The
+//! router settles them once and sends the values along, so that every shard parses the same thing. `$let`, `$map`,
+//! `$filter` and `$reduce` bind locals, which get their values during evaluation.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use stipple_document::{Doc, DocBuf, Error, Result, Value, ValueBuf, Writer, bail};
+use stipple_host::Host;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::Expr;
+use crate::check_built_bytes;
+
+/// The field of a read command in which shards find the scope.
+const CARRIER: &str = "$scope";
+
+/// Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    moment: Option<Arc<Moment>>,
+    innermost: Option<Arc<Bindings>>,
+}
+
+/// What a request takes from the host.
+#[derive(Debug)]
+struct Moment {
+    now_milliseconds: i64,
+    seed: u64,
+    /// How many sources of random numbers have been made from the seed.
+    sources: AtomicU64,
+    is_used: AtomicBool,
+}
+
+#[derive(Debug)]
+struct Bindings {
+    names: BTreeMap<Box<str>, Binding>,
+    /// Whether these are locals, which have a frame during evaluation.
+    has_frame: bool,
+    outer: Option<Arc<Bindings>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Binding {
+    /// Nothing stands for a missing value.
+    Constant(Option<Arc<ValueBuf>>),
+    /// The place in its frame.
+    Local(usize),
+}
+
+/// Random numbers that follow from the request's seed.
+#[derive(Debug)]
+pub struct Random {
+    seed: u64,
+    drawn: AtomicU64,
+}
+
+impl Scope {
+    /// No variables, no time and no randomness.
+    pub const EMPTY: Scope = Scope { moment: None, innermost: None };
+
+    /// Fixes the time and the seed, and evaluates the command's `let`. Each variable can use those before it.
+    pub fn of_request(variables: Option<Doc>, host: &Host) -> Result<Scope> {
+        let mut scope = Scope::at(host.clock.wall().as_millis() as i64, host.random());
+        let Some(variables) = variables else { return Ok(scope) };
+        let mut built_bytes = 0;
+        scope = scope.with_constants([]);
+        for (name, given) in variables.fields() {
+            Scope::check_name(name)?;
+            let expr = Expr::parse(given, &scope)?;
+            if !expr.note_reads(&mut |_| false) {
+                bail!(4890500, "variable '{name}' of the command cannot read a field, as there is no document");
+            }
+            let value = expr.evaluate(Doc::EMPTY)?.value().map(Value::to_buf);
+            built_bytes += value.as_ref().map_or(0, |value| value.as_value().bytes.len());
+            check_built_bytes(built_bytes)?;
+            let bindings = scope.innermost.as_mut().and_then(Arc::get_mut).expect("parsing keeps no scope");
+            bindings.names.insert(name.into(), Binding::Constant(value.map(Arc::new)));
+        }
+        Ok(scope)
+    }
+
+    /// A scope with no variables, at a time since 1970.
+    pub fn at(now_milliseconds: i64, seed: u64) -> Scope {
+        let moment = Moment { now_milliseconds, seed, sources: 0.into(), is_used: false.into() };
+        Scope { moment: Some(Arc::new(moment)), innermost: None }
+    }
+
+    /// Adds constants, which hide outer variables of their names. `None` is a missing value.
+    pub fn with_constants<'a>(&self, constants: impl IntoIterator<Item = (&'a str, Option<Value<'a>>)>) -> Scope {
+        let constant = |value: Option<Value>| Binding::Constant(value.map(|value| Arc::new(value.to_buf())));
+        self.with(constants.into_iter().map(|(name, value)| (name.into(), constant(value))).collect(), false)
+    }
+
+    /// Adds locals, in the order of their frame.
+    pub(super) fn with_locals<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Scope {
+        self.with(names.into_iter().enumerate().map(|(at, name)| (name.into(), Binding::Local(at))).collect(), true)
+    }
+
+    fn with(&self, names: BTreeMap<Box<str>, Binding>, has_frame: bool) -> Scope {
+        let bindings = Bindings { names, has_frame, outer: self.innermost.clone() };
+        Scope { moment: self.moment.clone(), innermost: Some(Arc::new(bindings)) }
+    }
+
+    fn levels(&self) -> impl Iterator<Item = &Bindings> {
+        std::iter::successors(self.innermost.as_deref(), |bindings| bindings.outer.as_deref())
+    }
+
+    /// The variable, and how many frames lie between here and its own.
+    pub(super) fn find(&self, name: &str) -> Option<(&Binding, usize)> {
+        let mut frames = 0;
+        self.levels().find_map(|bindings| {
+            let found = bindings.names.get(name).map(|binding| (binding, frames));
+            frames += usize::from(bindings.has_frame);
+            found
+        })
+    }
+
+    /// Checks the name of a variable that a user defines.
+    pub fn check_name(name: &str) -> Result<()> {
+        let mut bytes = name.bytes().filter(|_| name != "CURRENT");
+        match bytes.next() {
+            None if name.is_empty() => bail!(FailedToParse, "the name of a variable cannot be empty"),
+            Some(first) if first.is_ascii() && !first.is_ascii_lowercase() => {
+                bail!(FailedToParse, "the name of variable '{name}' must start with a lowercase letter")
+            }
+            _ if bytes.any(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && byte != b'_') => {
+                bail!(FailedToParse, "the name of variable '{name}' can hold only letters, digits and '_'")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `$$NOW`, in milliseconds since 1970.
+    pub fn now(&self) -> Result<i64> {
+        Ok(self.moment("the current time")?.now_milliseconds)
+    }
+
+    /// A new source, independent of the others of this request.
+    pub fn random(&self) -> Result<Random> {
+        let moment = self.moment("a random number")?;
+        let seed = xxh3_64_with_seed(&moment.sources.fetch_add(1, Relaxed).to_le_bytes(), moment.seed);
+        Ok(Random { seed, drawn: 0.into() })
+    }
+
+    fn moment(&self, wanted: &str) -> Result<&Moment> {
+        let moment =
+            self.moment.as_deref().ok_or_else(|| Error::unsupported(format_args!("{wanted} in this place")))?;
+        moment.is_used.store(true, Relaxed);
+        Ok(moment)
+    }
+
+    /// What a shard needs in order to parse what has been parsed in this scope. It is empty if that is nothing.
+    pub fn encode(&self) -> Vec<u8> {
+        if self.innermost.is_none() && !self.moment.as_ref().is_some_and(|moment| moment.is_used.load(Relaxed)) {
+            return Vec::new();
+        }
+        let mut out = Writer::new();
+        if let Some(moment) = &self.moment {
+            out.put("now", moment.now_milliseconds).put("seed", moment.seed as i64);
+        }
+        out.open_doc("constants");
+        // Outer variables go first, so that inner ones of the same names replace them.
+        for (name, binding) in Vec::from_iter(self.levels()).into_iter().rev().flat_map(|bindings| &bindings.names) {
+            if let Binding::Constant(value) = binding {
+                value.iter().fold(out.open_array(&**name), |list, value| list.push(&**value)).close();
+            }
+        }
+        out.close();
+        out.into_buffer()
+    }
+
+    /// Reads what [`Scope::encode`] gave.
+    pub fn decode(encoded: &[u8]) -> Scope {
+        if encoded.is_empty() {
+            return Scope::EMPTY;
+        }
+        let encoded = Doc::trusted(encoded);
+        let [now, seed] = ["now", "seed"].map(|name| encoded.get(name).and_then(Value::to_i64));
+        let scope = now.zip(seed).map_or(Scope::EMPTY, |(now, seed)| Scope::at(now, seed as u64));
+        let constants = encoded.get("constants").and_then(Value::as_doc).unwrap_or(Doc::EMPTY).fields();
+        scope.with_constants(constants.map(|(name, list)| (name, list.as_array().and_then(|it| it.values().next()))))
+    }
+
+    /// A read command that was parsed in this scope, as shards must get it. Nothing if it can go as it is.
+    pub fn attach(&self, command: Doc) -> Option<DocBuf> {
+        let encoded = Some(self.encode()).filter(|encoded| !encoded.is_empty())?;
+        let mut out = Writer::new();
+        for (name, value) in command.fields().filter(|(name, _)| !["let", CARRIER].contains(name)) {
+            out.put(name, value);
+        }
+        out.put(CARRIER, Doc::trusted(&encoded));
+        Some(out.finish())
+    }
+
+    /// The scope that [`Scope::attach`] put in a command.
+    pub fn attached_to(command: Doc) -> Scope {
+        Scope::decode(command.get(CARRIER).and_then(Value::as_doc).map_or(&[], Doc::as_bytes))
+    }
+}
+
+impl Random {
+    /// Shards share a seed, so `salt` is something of the document at hand, such as its `_id`.
+    pub fn bits(&self, salt: &[u8]) -> u64 {
+        xxh3_64_with_seed(&self.drawn.fetch_add(1, Relaxed).to_le_bytes(), xxh3_64_with_seed(salt, self.seed))
+    }
+
+    /// From 0 up to, but not including, 1.
+    pub fn fraction(&self, salt: &[u8]) -> f64 {
+        (self.bits(salt) >> 11) as f64 / (1u64 << 53) as f64
+    }
+}
