@@ -3,6 +3,7 @@
 pub(crate) mod areas;
 mod inside;
 mod parse;
+mod position;
 pub(crate) mod ranges;
 
 use std::cmp::Ordering;
