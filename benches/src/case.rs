@@ -11,7 +11,7 @@ use crate::wire::message;
 
 pub const DISTANCE_FIELD: &str = "distance";
 /// Larger than any answer's batch of 16 MiB, so that an answer takes as few round trips as it can.
-const BATCH_SIZE: i32 = 10_000_000;
+pub const BATCH_SIZE: i32 = 10_000_000;
 const AFAR_EXTENTS: f64 = 100.0;
 const SAMPLE_POINTS_MAX: usize = 50_000;
 

@@ -155,6 +155,6 @@ impl Dataset<'_> {
     }
 }
 
-fn durable() -> Document {
+pub fn durable() -> Document {
     doc! {"w": "majority", "j": true}
 }

@@ -14,6 +14,7 @@ mod fields;
 mod line;
 mod load;
 mod measure;
+mod moving;
 mod options;
 mod places;
 mod queries;
@@ -44,6 +45,7 @@ pub fn run(options: &Options) -> Result<()> {
     let heats = suites::heats(options);
     let names: Vec<String> = match options.suite {
         Suite::Tails => tails::LINES.iter().map(|&(name, _)| name.to_owned()).collect(),
+        Suite::Moving => moving::names(options),
         _ => heats.iter().flat_map(|heat| heat.lines.iter().map(|line| heat.name(line))).collect(),
     };
     refuse_contradictions(options)?;
@@ -62,6 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut report = Report { servers: labels(&servers), rows: Vec::new(), failures: Vec::new() };
     match options.suite {
         Suite::Tails => run_tails(&servers, options, &mut report)?,
+        Suite::Moving => moving::run(&servers, options, &mut report)?,
         _ => run_heats(&heats, &servers, options, &mut report)?,
     }
 
@@ -79,8 +82,8 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn refuse_contradictions(options: &Options) -> Result<()> {
     let suite = options.suite;
-    let needs_more_points = matches!(suite, Suite::Scale | Suite::Tails);
-    ensure!(options.file.is_none() || !needs_more_points, "this suite generates its points, so it takes no --file");
+    let generates = matches!(suite, Suite::Scale | Suite::Tails | Suite::Moving);
+    ensure!(options.file.is_none() || !generates, "this suite generates its points, so it takes no --file");
     let is_for_scale = options.shuffled || !options.sizes.is_empty();
     ensure!(!is_for_scale || suite == Suite::Scale, "--sizes and --shuffled are for the scale suite");
     let is_for_general = options.places.is_some() || options.terrestrial.is_some();

@@ -196,7 +196,7 @@ impl<'a> Contestant<'a> {
     }
 }
 
-fn rate(timing: &Timing) -> Figure {
+pub fn rate(timing: &Timing) -> Figure {
     let [median, tail] = [50, 99].map(|percent| timing.percentile_ms(percent));
     Figure::new(timing.per_second(), format!("p50 {median:.3} ms, p99 {tail:.3} ms"))
 }

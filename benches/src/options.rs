@@ -25,7 +25,7 @@ pub struct Options {
     /// Name the lines, and run nothing
     #[arg(long)]
     pub list: bool,
-    /// How long to time each line [default: 1, but 0.5 for general and 10 for tails]
+    /// How long to time each line [default: 1, but 0.5 for general, 3 for moving and 10 for tails]
     #[arg(long, value_parser = seconds)]
     pub seconds: Option<Duration>,
     /// How many points to generate, or the most to read from a file. The scale suite goes by --sizes
@@ -49,6 +49,9 @@ pub struct Options {
     /// Load the points in random order, not in the order of the scan (scale suite)
     #[arg(long)]
     pub shuffled: bool,
+    /// How many times every vehicle moves, in batches, before single moves are timed (moving suite)
+    #[arg(long, value_parser = RangedU64ValueParser::<usize>::from(0..=100), default_value_t = 1)]
+    pub laps: usize,
     /// The kind of shard key, behind a router with several shards
     #[arg(long, value_enum, default_value_t = Key::Hashed)]
     pub key: Key,
@@ -82,6 +85,8 @@ pub enum Suite {
     Scale,
     /// Latency while a cluster loads, merges and migrates
     Tails,
+    /// Vehicles that report where they are, and searches for them, under a 2dsphere index
+    Moving,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -99,6 +104,7 @@ impl Options {
         self.seconds.unwrap_or(Duration::from_millis(match self.suite {
             Suite::Core | Suite::Scale => 1000,
             Suite::General => 500,
+            Suite::Moving => 3000,
             Suite::Tails => 10_000,
         }))
     }

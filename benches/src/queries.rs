@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use stipple_document::Doc;
 
 use crate::case::Case;
 use crate::check::{Depth, check};
@@ -37,8 +38,7 @@ pub struct Queries<'a> {
 pub struct Asked<'a> {
     queries: &'a Queries<'a>,
     timing: Timing,
-    /// Answers from all through the run, with their requests' numbers.
-    kept: Vec<(usize, Vec<u8>)>,
+    sample: Sample<()>,
 }
 
 impl<'a> Queries<'a> {
@@ -61,22 +61,14 @@ impl<'a> Queries<'a> {
 
     /// Asks once, and again while `goes_on` holds for the number of requests sent and the time so far.
     pub fn ask(&self, address: &Address, pace: Pace, goes_on: impl Fn(usize, Duration) -> bool) -> Result<Asked<'_>> {
-        let (mut kept, mut kept_bytes, mut stride) = (Vec::new(), 0, 1);
+        let mut sample = Sample::default();
         let next =
             |sent, elapsed| (sent == 0 || goes_on(sent, elapsed)).then(|| &self.messages[sent % self.cases.len()]);
-        let timing = drive(address, pace.with_room(self.answer_bytes), next, |request, Answer(bytes)| {
-            if request.is_multiple_of(stride) {
-                kept.push((request, bytes.to_vec()));
-                kept_bytes += bytes.len();
-                if kept_bytes > KEPT_BYTES_MAX && kept.len() > KEPT_MIN {
-                    stride *= 2;
-                    kept.retain(|(request, _)| request.is_multiple_of(stride));
-                    kept_bytes = kept.iter().map(|(_, bytes)| bytes.len()).sum();
-                }
-            }
+        let timing = drive(address, pace.with_room(self.answer_bytes), next, |request, answer| {
+            sample.offer(request, (), answer);
             Ok(())
         })?;
-        Ok(Asked { queries: self, timing, kept })
+        Ok(Asked { queries: self, timing, sample })
     }
 }
 
@@ -85,13 +77,47 @@ impl Asked<'_> {
     pub fn check(self) -> Result<(Timing, String)> {
         let Queries { dataset, cases, .. } = self.queries;
         let passes_max = (VISITS_MAX / dataset.rows(0).len()).max(KEPT_MIN).min(cases.len());
+        let check = |request, (), answer: &[Doc], depth| check(&cases[request % cases.len()], dataset, answer, depth);
+        Ok((self.timing, self.sample.check(passes_max, check)?))
+    }
+}
+
+/// Answers from all through a run, each with its request's number and whatever else its check needs.
+#[derive(Default)]
+pub struct Sample<T> {
+    kept: Vec<(usize, T, Vec<u8>)>,
+    kept_bytes: usize,
+    halvings: u32,
+}
+
+impl<T> Sample<T> {
+    pub fn offer(&mut self, request: usize, beside: T, Answer(bytes): Answer) {
+        if request.is_multiple_of(1 << self.halvings) {
+            self.kept.push((request, beside, bytes.to_vec()));
+            self.kept_bytes += bytes.len();
+            if self.kept_bytes > KEPT_BYTES_MAX && self.kept.len() > KEPT_MIN {
+                self.halvings += 1;
+                self.kept.retain(|(request, ..)| request.is_multiple_of(1 << self.halvings));
+                self.kept_bytes = self.kept.iter().map(|(.., bytes)| bytes.len()).sum();
+            }
+        }
+    }
+
+    /// Checks them in the order of their requests, about `passes_max` of them by brute force, and says how many.
+    pub fn check(
+        mut self,
+        passes_max: usize,
+        mut check: impl FnMut(usize, T, &[Doc], Depth) -> Result<()>,
+    ) -> Result<String> {
+        self.kept.sort_by_key(|(request, ..)| *request);
+        let count = self.kept.len();
         // A multiple of the number of cases would meet the same one each time.
-        let stride = (self.kept.len().div_ceil(passes_max)..).find(|stride| stride % SCAN_CASES != 0).unwrap_or(1);
-        for (rank, (request, bytes)) in self.kept.iter().enumerate() {
+        let stride = (count.div_ceil(passes_max)..).find(|stride| stride % SCAN_CASES != 0).unwrap_or(1);
+        for (rank, (request, beside, bytes)) in self.kept.into_iter().enumerate() {
             let depth = if rank % stride == 0 { Depth::BruteForce } else { Depth::Glance };
-            let outcome = check(&cases[request % cases.len()], dataset, &Answer(bytes).documents()?, depth);
+            let outcome = check(request, beside, &Answer(&bytes).documents()?, depth);
             outcome.with_context(|| format!("wrong answer to request {request}"))?;
         }
-        Ok((self.timing, format!("{} checked in full", self.kept.len().div_ceil(stride))))
+        Ok(format!("{} checked in full", count.div_ceil(stride)))
     }
 }

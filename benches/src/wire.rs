@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bson::{Document, RawBsonRef, RawDocument, doc};
-use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, DocBuf, Value};
+use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, DocBuf, Value, Writer};
 
 /// A server that says nothing for this long counts as failed.
 pub const SILENCE_MAX: Duration = Duration::from_secs(600);
@@ -18,6 +18,8 @@ const OP_MSG: i32 = 2013;
 /// The header, the flags, and the kind of the first section.
 const BODY_OFFSET: usize = 21;
 const MESSAGE_BYTES_MAX: usize = 48_000_000;
+/// Most commands fit in this.
+const WRITTEN_BYTES: usize = 384;
 const READ_BYTES_MIN: usize = 16 << 10;
 
 /// One server's host and port.
@@ -67,10 +69,22 @@ pub fn message_with_documents(database: &str, command: Document, append: impl Fn
     })
 }
 
-fn assemble(database: &str, mut command: Document, sections: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
-    command.insert("$db", database);
-    let header = [0, 1, 0, OP_MSG, 0].map(i32::to_le_bytes);
-    let mut bytes = [header.as_flattened(), &[0], &command.to_vec().expect("no name holds a NUL")].concat();
+/// A command whose fields `write` puts in place, which is quick enough to do while the clock runs.
+pub fn written_message(database: &str, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(WRITTEN_BYTES);
+    bytes.extend([0, 1, 0, OP_MSG, 0].map(i32::to_le_bytes).as_flattened());
+    bytes.push(0);
+    let mut command = Writer::after(bytes);
+    write(&mut command);
+    command.put("$db", database);
+    bytes = command.into_buffer();
+    state_length(&mut bytes);
+    bytes
+}
+
+fn assemble(database: &str, command: Document, sections: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let command = command.to_vec().expect("no name holds a NUL");
+    let mut bytes = written_message(database, |writer| _ = writer.elements(Doc::trusted(&command).body()));
     sections(&mut bytes);
     state_length(&mut bytes);
     bytes

@@ -1,4 +1,4 @@
-//! What is raced. The tails suite is one experiment rather than a list of lines, and lives in [`crate::tails`].
+//! What is raced. Two suites do not fit these terms, and live in [`crate::tails`] and [`crate::moving`].
 
 mod core;
 mod general;
@@ -31,7 +31,7 @@ pub fn heats(options: &Options) -> Vec<Heat> {
         Suite::Core => core::heats(),
         Suite::General => general::heats(options),
         Suite::Scale => scale::heats(options),
-        Suite::Tails => Vec::new(),
+        Suite::Tails | Suite::Moving => Vec::new(),
     };
     for heat in &mut heats {
         heat.lines = heat.lines.iter().filter(|line| options.selects(&heat.name(line))).copied().collect();
