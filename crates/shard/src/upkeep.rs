@@ -1,13 +1,14 @@
 //! Work that each replica does by itself. None of it changes the documents that a request sees.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use stipple_document::bail;
 use stipple_host::Space;
 use stipple_replica::{NoSpace, StateMachine};
-use stipple_store::{Merge, Pace};
-use tokio::time::sleep;
+use stipple_store::{Inputs, Merge, Merged, Pace};
+use tokio::time::{sleep, timeout};
 
 use crate::Shard;
 use crate::change::Change;
@@ -145,15 +146,36 @@ impl Shard {
         let Some(merge) = workers.blocking(move || plan_merge(&machine, &space, awaited)).await else {
             return Ok(false);
         };
-        let (table, is_pressing, machine) =
-            (merge.table(), awaited.is_some() || merge.is_urgent(), self.machine.clone());
-        let run = move || merge.run();
-        let merged = if is_pressing { workers.bulk_blocking(run).await } else { workers.background(run).await }?;
-        // Committing takes the lock that applying needs, so it must not run at low priority.
-        workers
-            .blocking(move || machine.store.commit_merge(merged).map(|_| machine.refresh_tables(table..=table)))
-            .await?;
-        Ok(true)
+        let (inputs, is_pressing) = (merge.inputs(), awaited.is_some() || merge.is_urgent());
+        let (table, run) = (merge.table(), move || merge.run());
+        let mut running =
+            pin!(async { if is_pressing { workers.bulk_blocking(run).await } else { workers.background(run).await } });
+        loop {
+            match timeout(BUSY_MERGE_PERIOD, &mut running).await {
+                Ok(merged) => return self.commit_merge(table, merged?).await.map(|()| true),
+                Err(_) => self.merge_beside(&inputs).await?,
+            }
+        }
+    }
+
+    /// A large merge can take seconds on a busy machine, in which single writes leave hundreds of small segments.
+    async fn merge_beside(&self, running: &Inputs) -> Result<()> {
+        let (machine, running) = (self.machine.clone(), running.clone());
+        let run = move || {
+            let merge = machine.store.plan_merge_beside(&running).filter(|_| !machine.is_short_of_space())?;
+            Some((merge.table(), merge.run()))
+        };
+        match self.host.workers.bulk_blocking(run).await {
+            Some((table, merged)) => self.commit_merge(table, merged?).await,
+            None => Ok(()),
+        }
+    }
+
+    /// This takes the lock that applying needs, so it must not run at low priority.
+    async fn commit_merge(&self, table: u64, merged: Merged) -> Result<()> {
+        let machine = self.machine.clone();
+        let commit = move || machine.store.commit_merge(merged).map(|_| machine.refresh_tables(table..=table));
+        Ok(self.host.workers.blocking(commit).await?)
     }
 
     /// The group asks for checkpoints as its log grows, but merges make segments, and drops free files, without adding

@@ -48,7 +48,12 @@ impl Activity {
         for recent in self.unsettled.values_mut() {
             *recent = Recent { idle_ticks: recent.idle_ticks.saturating_add(1), loaded_rows: recent.loaded_rows / 2 };
         }
-        self.unsettled.iter().filter(|(_, recent)| recent.pace() == Pace::Quiet).map(|(&table, _)| table).collect()
+        self.tables_at(Pace::Quiet)
+    }
+
+    /// The unsettled tables that have this pace.
+    pub fn tables_at(&self, pace: Pace) -> Vec<u64> {
+        self.unsettled.iter().filter(|(_, recent)| recent.pace() == pace).map(|(&table, _)| table).collect()
     }
 
     pub fn pace_of(&self, table: u64) -> Pace {

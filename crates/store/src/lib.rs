@@ -73,7 +73,7 @@ pub use lane::BLOCK_ROWS;
 pub use layout::Layout;
 pub use manifest::{Checkpoint, Recovered};
 pub use memtable::{Memtable, Page};
-pub use merge::{Merge, Merged};
+pub use merge::{Inputs, Merge, Merged};
 pub use narrow::{Keeps, Narrowed, write_kept};
 pub use pages::Cache;
 pub use part::Part;

@@ -27,6 +27,16 @@ pub struct Merge {
     is_urgent: bool,
 }
 
+/// The parts that a merge reads.
+#[derive(Clone)]
+pub struct Inputs(Arc<[Part]>);
+
+impl Inputs {
+    pub(crate) fn has(&self, part: &Part) -> bool {
+        self.0.iter().any(|input| input.is_version_of(part))
+    }
+}
+
 /// A merge that has run.
 pub struct Merged {
     plan: Merge,
@@ -59,6 +69,10 @@ impl Merge {
 
     pub fn table(&self) -> u64 {
         self.table
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        Inputs(self.inputs[..].into())
     }
 
     /// About how much of the disk the result will take, erring on the high side.

@@ -92,10 +92,11 @@ impl Parts {
         &self.outline.extents
     }
 
-    /// The parts that could hold an id in this range, with their numbers.
+    /// The parts that could hold an id in this range, with their numbers. The newest come first, since a row that has
+    /// been rewritten is dead in all the others.
     #[inline]
     pub fn meeting(&self, ids: IdRange) -> impl Iterator<Item = (usize, &Part)> {
-        let ranges = self.outline.id_ranges.iter().enumerate();
+        let ranges = self.outline.id_ranges.iter().enumerate().rev();
         ranges.filter(move |(_, range)| range.meets(ids)).map(|(number, _)| (number, &self.list[number]))
     }
 }

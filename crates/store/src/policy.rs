@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::manifest::INLINE_BYTES_MAX;
-use crate::merge::Merge;
+use crate::merge::{Inputs, Merge};
 use crate::part::Part;
 use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX};
 use crate::table::Table;
@@ -18,6 +18,8 @@ const WAITING_PARTS_MAX: usize = 384;
 const BACKLOG_SEGMENTS_MAX: u64 = 4;
 /// A result of this share of a full segment is always worth having.
 const CHEAP_ONE_IN: u64 = 128;
+/// Segments of at most this share of a full one may be merged while a longer merge runs.
+const LIGHT_ONE_IN: u64 = 32;
 /// On a full disk, a segment is rewritten once that frees this share of it.
 const RECLAIMED_ONE_IN: u64 = 32;
 
@@ -99,6 +101,12 @@ pub(crate) fn plan(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merg
         .or_else(|| next_tile(&large, full).map(|(inputs, blocks)| Merge::of_tile(id, table, &inputs, blocks)))
         .or_else(|| worth_merging(all.clone(), pace, full).map(of))
         .or_else(|| rewrite(&is_sparse))
+}
+
+/// A short merge that leaves the inputs of a running one alone, for a table that takes steady writes.
+pub(crate) fn plan_beside(id: u64, table: &Table, running: &Inputs, full: u64) -> Option<Merge> {
+    let light = sound_parts(table).filter(|part| size(part) <= full / LIGHT_ONE_IN && !running.has(part));
+    worth_merging(light.collect(), Pace::Steady, full).map(|inputs| Merge::of_whole(id, table, &inputs))
 }
 
 fn worth_merging(parts: Vec<&Part>, pace: Pace, full: u64) -> Option<Vec<&Part>> {

@@ -18,7 +18,7 @@ use crate::census::Census;
 use crate::fault::{Fault, Result};
 use crate::folder::{Durable, Files, Folder, MISSING, Written};
 use crate::manifest::{Checkpoint, MANIFEST_NAME, Recovered, Tables, segment_name};
-use crate::merge::{Merge, Merged};
+use crate::merge::{Inputs, Merge, Merged};
 use crate::pages::{Cache, Claim};
 use crate::part::Part;
 use crate::parts::Parts;
@@ -264,6 +264,12 @@ impl Store {
     pub fn plan_merge(&self) -> Option<Merge> {
         let turns = self.activity.lock().unsettled_tables();
         (0..turns).map_while(|_| self.activity.lock().next_turn()).find_map(|id| self.plan_merge_of(id))
+    }
+
+    /// A short merge of what steady writes have left, which can be committed before or after one that is running.
+    pub fn plan_merge_beside(&self, running: &Inputs) -> Option<Merge> {
+        let steady = self.activity.lock().tables_at(Pace::Steady);
+        steady.into_iter().find_map(|id| policy::plan_beside(id, &*self.table(id)?, running, self.merged_size_max))
     }
 
     /// The merge that one table is due.

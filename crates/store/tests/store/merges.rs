@@ -273,3 +273,32 @@ fn a_long_run_of_puts_leaves_little_to_search() {
     }
     assert!(live_documents(&table) == sorted((0..3000).map(|id| document(id, 9))));
 }
+
+#[test]
+fn small_segments_are_merged_beside_a_running_merge_and_both_keep_later_writes() {
+    let (store, random) = (small_store(&MemoryDisk::default(), 1 << 16), &mut Rng::with_seed(1));
+    create(&store, layout(None, &[rawdoc! {"Loc": "2d"}]));
+    let mut model = BTreeMap::new();
+    let mut write_segments = |count: usize| {
+        for _ in 0..count {
+            edit(&store, |table| {
+                for _ in 0..500 {
+                    let id = random.i32(0..4000);
+                    model.insert(id, scattered(id, random));
+                    table.put(model[&id].as_doc()).unwrap();
+                }
+                table.seal().unwrap();
+            });
+        }
+    };
+    write_segments(6);
+    let long = store.plan_merge().unwrap();
+    assert!(store.plan_merge_beside(&long.inputs()).is_none());
+    write_segments(5);
+    let short = store.plan_merge_beside(&long.inputs()).unwrap();
+    write_segments(1);
+    assert!([short, long].into_iter().all(|merge| store.commit_merge(merge.run().unwrap()).unwrap()));
+    let table = store.table(TABLE).unwrap();
+    assert_eq!(table.parts().len(), 3);
+    assert!(live_documents(&table) == sorted(model.into_values()));
+}
