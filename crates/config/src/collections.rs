@@ -76,7 +76,7 @@ impl Leader {
             return Ok(RoutesUpdate { created, ..collection.routes(None) });
         }
         let receipt = Receipt::of(request.request_id);
-        let collection = self.begin_create(&name, temporary, Some(receipt)).await?;
+        let collection = self.begin_create(&name, temporary, request.options, Some(receipt)).await?;
         self.finish_behind(collection.id(), turn).await?;
         Ok(RoutesUpdate { created: true, ..collection.routes(None) })
     }
@@ -85,16 +85,24 @@ impl Leader {
         &self,
         name: &str,
         temporary: Option<Temporary>,
+        options: Bytes,
         receipt: Option<Receipt>,
     ) -> Result<Arc<Collection>> {
         let shard = self.primary_shard(namespace::database_of(name)).await?;
         let catalog = self.catalog()?;
-        let indexes = match temporary.as_ref().and_then(|temporary| catalog.undropped(&temporary.replaces)) {
-            Some(replaced) => replaced.record.info.indexes.clone(),
-            None => vec![Bytes::copy_from_slice(IndexSpec::id().definition().as_bytes())],
+        let (indexes, options) = match temporary.as_ref().and_then(|temporary| catalog.undropped(&temporary.replaces)) {
+            Some(replaced) => (replaced.record.info.indexes.clone(), replaced.record.info.options.clone()),
+            None => (vec![Bytes::copy_from_slice(IndexSpec::id().definition().as_bytes())], options),
         };
         let (uuid, chunk_bytes_max) = (self.random_uuid(), chunk_bytes_max(0)?);
-        let info = CollectionInfo { uuid, namespace: name.to_owned(), chunk_bytes_max, indexes, ..Default::default() };
+        let info = CollectionInfo {
+            uuid,
+            namespace: name.to_owned(),
+            chunk_bytes_max,
+            indexes,
+            options,
+            ..Default::default()
+        };
         self.commit_once(Change::Create(Create { info, shard, temporary }), receipt).await?;
         Ok(self.catalog()?.named(name).expect("the name was free, and this task holds its turn").clone())
     }
@@ -112,20 +120,25 @@ impl Leader {
         namespace::check(&name)?;
         let key = ShardKey::parse(Doc::storable(&request.shard_key)?)?;
         let chunk_bytes_max = chunk_bytes_max(request.chunk_bytes_max)?;
+        if request.unique && key.fields().iter().any(|field| field.form != KeyForm::Value) {
+            bail!(InvalidOptions, "shard key {} is hashed or spatial, so it cannot be unique", key.pattern());
+        }
         let (_turn, existing) = self.turn(&name).await?;
         let collection = match existing {
             Some(collection) => collection,
-            None => self.begin_create(&name, None, None).await?,
+            None => self.begin_create(&name, None, Bytes::new(), None).await?,
         };
         let (id, info) = (collection.id(), &collection.record.info);
         if !collection.is_sharded() {
-            let indexes = indexes_for(&key, info)?;
+            let indexes = indexes_for(&key, request.unique, info)?;
             let chunks = self.first_chunks(&key, collection.chunks.owner(&[])).await?;
             let shard_key = Bytes::copy_from_slice(key.pattern().as_bytes());
             // For a new collection this takes the place of the pending unsharded definition.
-            self.perform(id, Work::Define(Define { shard_key, indexes, chunks }), None).await?;
+            self.perform(id, Work::Define(Define { shard_key, indexes, chunks, ..Define::of(info) }), None).await?;
         } else if order::compare_docs(Doc::trusted(&info.shard_key), key.pattern()).is_ne() {
             bail!(AlreadyInitialized, "{name} is already sharded by {}", Doc::trusted(&info.shard_key));
+        } else if indexes_for(&key, request.unique, info)? != info.indexes {
+            bail!(AlreadyInitialized, "{name} is already sharded, and its key is not unique");
         }
         if request.chunk_bytes_max != 0 && chunk_bytes_max != info.chunk_bytes_max {
             self.commit(Change::SetChunkSize(SetChunkSize { namespace: name, chunk_bytes_max })).await?;
@@ -165,8 +178,10 @@ impl Leader {
         let Some(temporary) = &collection.record.temporary else { return Ok(collection.routes(None)) };
         let (turn, replaced) = self.turn(&temporary.replaces).await?;
         check_replaceable(replaced.as_ref())?;
-        if let Some(replaced) = replaced.filter(|found| found.record.info.indexes != collection.record.info.indexes) {
-            self.set_indexes(&collection, replaced.record.info.indexes.clone(), None).await?;
+        if let Some(replaced) = replaced
+            && let Some(refusal) = self.redefine(&collection, Define::of(&replaced.record.info), None).await?
+        {
+            return Err(refusal.into());
         }
         self.commit_once(Change::RenameOver(id), Some(Receipt::of(id))).await?;
         let routes = self.collection(id)?.routes(None);

@@ -144,6 +144,16 @@ pub struct Define {
     /// The first chunks of a collection that is being created or sharded. Empty leaves ownership as it is.
     #[prost(message, repeated, tag = "3")]
     pub chunks: Vec<ChunkStart>,
+    #[prost(bytes = "bytes", tag = "4")]
+    pub options: Bytes,
+}
+
+impl Define {
+    /// The collection as it is.
+    pub fn of(info: &CollectionInfo) -> Define {
+        let CollectionInfo { shard_key, indexes, options, .. } = info.clone();
+        Define { shard_key, indexes, chunks: Vec::new(), options }
+    }
 }
 
 #[derive(Clone, PartialEq, Message)]

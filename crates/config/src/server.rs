@@ -160,6 +160,7 @@ impl Leader {
             Kind::ShardCollection(it) => Answer::Routes(self.serve(|leader| leader.shard_collection(it)).await?),
             Kind::RenameOver(it) => Answer::Routes(self.serve(|leader| leader.rename_over(it.collection_id)).await?),
             Kind::CreateIndexes(it) => Answer::Indexes(self.serve(|leader| leader.create_indexes(it)).await?),
+            Kind::ModifyCollection(it) => Answer::Indexes(self.serve(|leader| leader.modify_collection(it)).await?),
             Kind::DropIndexes(it) => Answer::Indexes(self.serve(|leader| leader.drop_indexes(it)).await?),
             Kind::ControlBalancer(it) => Answer::Balancer(self.serve(|leader| leader.control_balancer(it)).await?),
             Kind::EnableSharding(it) => return self.serve(|leader| leader.enable_sharding(it)).await.map(done),

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use stipple_document::{Code, Error as Refusal, bail};
+use stipple_document::{Error as Refusal, bail};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
 use stipple_proto::{
@@ -27,8 +27,13 @@ use crate::shards::{PATIENCE, unexpected};
 impl Leader {
     /// Begins work and finishes it. A shard's refusal is returned as an error, after the rollback.
     pub async fn perform(&self, id: u64, work: Work, receipt: Option<Receipt>) -> Result<()> {
+        self.attempt(id, work, receipt).await?.map_or(Ok(()), |refusal| Err(refusal.into()))
+    }
+
+    /// [`Leader::perform`], for a caller that passes on the details of a refusal.
+    pub async fn attempt(&self, id: u64, work: Work, receipt: Option<Receipt>) -> Result<Option<Refusal>> {
         self.commit_once(Change::Begin(Begin { collection: id, work: Some(work) }), receipt).await?;
-        self.finish(id).await?.map_or(Ok(()), |refusal| Err(refusal.into()))
+        self.finish(id).await
     }
 
     /// Leaves the collection with no pending work. Returns the reason if a definition had to be rolled back.
@@ -88,9 +93,8 @@ impl Leader {
             let mut next = Define { chunks, ..define.clone() };
             if !refused.not_empty {
                 let error = refused.refusal.unwrap_or_default();
-                next.shard_key = collection.record.info.shard_key.clone();
-                next.indexes = collection.record.info.indexes.clone();
-                refusal = Some(Refusal::new(Code(error.code), error.message));
+                next = Define { chunks: next.chunks, ..Define::of(&collection.record.info) };
+                refusal = Some(Refusal::received(error.code, error.message, &error.details));
             }
             let is_stuck = next == *define;
             self.commit(Change::Begin(Begin { collection: id, work: Some(Work::Define(next)) })).await?;
@@ -118,6 +122,7 @@ impl Leader {
             namespace: namespace.to_owned(),
             shard_key: define.shard_key.clone(),
             indexes: define.indexes.clone(),
+            options: define.options.clone(),
         };
         // Shards that gain keys are told only once the present owner has given those keys up.
         let (present, gaining): (Vec<_>, Vec<_>) =

@@ -1,5 +1,7 @@
 //! The errors that clients see: one of MongoDB's codes, and a message that names the cause.
 
+use crate::DocBuf;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -7,12 +9,29 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// Further fields for the reply, such as the key that is a duplicate.
+    pub details: Option<Box<DocBuf>>,
 }
 
 impl Error {
     #[cold]
     pub fn new(code: Code, message: impl Into<String>) -> Error {
-        Error { code, message: message.into() }
+        Error { code, message: message.into(), details: None }
+    }
+
+    pub fn with_details(self, details: DocBuf) -> Error {
+        Error { details: Some(Box::new(details)), ..self }
+    }
+
+    /// [`Error::details`] as a message between nodes holds them: BSON, or nothing.
+    pub fn details_bytes(&self) -> &[u8] {
+        self.details.as_ref().map_or(&[], |details| details.as_bytes())
+    }
+
+    /// An error that another node has sent.
+    pub fn received(code: i32, message: String, details: &[u8]) -> Error {
+        let details = (!details.is_empty()).then(|| Box::new(DocBuf::trusted(details.to_vec())));
+        Error { code: Code(code), message, details }
     }
 
     /// Refuses something that MongoDB has and Stipple lacks. `what` names it.
@@ -83,6 +102,7 @@ codes! {
     ShardKeyNotFound = 61,
     ImmutableField = 66,
     CannotCreateIndex = 67,
+    IndexAlreadyExists = 68,
     ShardNotFound = 70,
     InvalidOptions = 72,
     InvalidNamespace = 73,
@@ -99,13 +119,17 @@ codes! {
     CommandNotSupported = 115,
     ConflictingOperationInProgress = 117,
     NamespaceNotSharded = 118,
+    DocumentValidationFailure = 121,
     FailedToSatisfyReadPreference = 133,
     JSInterpreterFailure = 139,
     ExceededMemoryLimit = 146,
     InvalidPipelineOperator = 168,
+    CannotIndexParallelArrays = 171,
     QueryPlanKilled = 175,
+    AmbiguousIndexKeyPattern = 181,
     InvalidIndexSpecificationOption = 197,
     IncompleteTransactionHistory = 217,
+    QueryFeatureNotAllowed = 224,
     TransactionTooOld = 225,
     CursorKilled = 237,
     NotImplemented = 238,
@@ -116,6 +140,7 @@ codes! {
     QueryExceededMemoryLimitNoDiskUseAllowed = 292,
     CursorInUse = 143,
     UnsupportedOpQueryCommand = 352,
+    CannotConvertIndexToUnique = 359,
     NotWritablePrimary = 10107,
     BSONObjectTooLarge = 10334,
     DuplicateKey = 11000,

@@ -269,7 +269,8 @@ impl Cluster {
         temporary: bool,
     ) -> Result<(Arc<Collection>, bool)> {
         namespace.check_creatable()?;
-        let request = CreateCollection { namespace: namespace.to_string(), request_id, temporary };
+        let request =
+            CreateCollection { namespace: namespace.to_string(), request_id, temporary, options: Default::default() };
         let update =
             answer_of!(config_response::Routes, self.config(config_request::Kind::CreateCollection(request)).await?)?;
         let created = update.created;

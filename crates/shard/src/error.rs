@@ -58,7 +58,7 @@ pub fn refusal<T>(result: Result<T>) -> Result<Result<T, ShardError>> {
 }
 
 pub fn to_wire(error: Error) -> ShardError {
-    ShardError { code: error.code.0, message: error.message }
+    ShardError { code: error.code.0, details: error.details_bytes().to_vec().into(), message: error.message }
 }
 
 pub fn to_call(error: Error) -> stipple_rpc::Error {

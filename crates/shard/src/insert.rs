@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use stipple_document::{Code, Error, Key, Value, bail};
+use stipple_document::{Code, Error, Key, Value, Writer, bail};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteResponse};
 use stipple_store::{Layout, Table, ids_rise};
 
@@ -19,6 +19,8 @@ use crate::write::again;
 
 /// Failures that may befall every document of a batch are explained only this many times.
 const MESSAGES_MAX: usize = 100;
+/// A reply has no room to explain more.
+const DUPLICATES_EXPLAINED_MAX: usize = 10_000;
 
 /// What can be known of a batch without looking at the table.
 struct Batch<'a> {
@@ -166,9 +168,13 @@ impl<'a> Batch<'a> {
                 response.skipped += 1;
                 continue;
             }
-            if error.message.is_empty() && response.outcomes.len() < MESSAGES_MAX {
+            if error.message.is_empty()
+                && error.code == Code::DuplicateKey.0
+                && response.outcomes.len() < DUPLICATES_EXPLAINED_MAX
+            {
+                error = to_wire(duplicate(&self.standing, self.ids[position]));
+            } else if error.message.is_empty() && response.outcomes.len() < MESSAGES_MAX {
                 error.message = match &shortage {
-                    _ if error.code == Code::DuplicateKey.0 => duplicate(&self.standing, self.ids[position]).message,
                     _ if error.code != Code::OutOfDiskSpace.0 => String::new(),
                     Some(shortage) => shortage.message.clone(),
                     None => "a disk was short of space when this write was first tried".to_owned(),
@@ -209,9 +215,11 @@ pub fn failed(id: u32, error: ShardError) -> StatementOutcome {
 pub fn duplicate(standing: &Standing, id: Value) -> Error {
     let namespace = &standing.definition.namespace;
     let message = format!("E11000 duplicate key error collection: {namespace} index: _id_ dup key: {{ _id: {id} }}");
-    Error::new(Code::DuplicateKey, message)
+    let mut details = Writer::new();
+    details.open_doc("keyPattern").put("_id", 1).close().open_doc("keyValue").put("_id", id).close();
+    Error::new(Code::DuplicateKey, message).with_details(details.finish())
 }
 
 fn unexplained(code: Code) -> ShardError {
-    ShardError { code: code.0, message: String::new() }
+    ShardError { code: code.0, ..ShardError::default() }
 }

@@ -219,7 +219,8 @@ impl Records {
         for statement in self.by_session.values_mut().flat_map(|(record, _)| &mut Arc::make_mut(record).statements) {
             if !statement.settled && !statement.done.is_empty() && statement.done != all {
                 let message = "the collection was sharded while the write ran".to_owned();
-                statement.outcome.error = Some(ShardError { code: Code::QueryPlanKilled.0, message });
+                statement.outcome.error =
+                    Some(ShardError { code: Code::QueryPlanKilled.0, message, ..ShardError::default() });
                 statement.settled = true;
             }
         }

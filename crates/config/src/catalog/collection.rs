@@ -103,6 +103,7 @@ impl Collection {
             Some(Work::Define(define)) => {
                 self.record.info.shard_key = define.shard_key;
                 self.record.info.indexes = define.indexes;
+                self.record.info.options = define.options;
                 for chunk in define.chunks {
                     self.record.shard_versions.insert(chunk.shard, version);
                     self.chunks.split(std::slice::from_ref(&chunk.start));

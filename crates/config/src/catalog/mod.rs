@@ -183,7 +183,7 @@ impl Catalog {
         let shard = self.ensure_database(database_of(&create.info.namespace), create.shard);
         self.last_collection += 1;
         let chunks = vec![ChunkStart { start: Bytes::new(), shard }];
-        let define = Define { shard_key: Bytes::new(), indexes: create.info.indexes.clone(), chunks };
+        let define = Define { chunks, ..Define::of(&create.info) };
         let record = Record {
             info: CollectionInfo { id: self.last_collection, ..create.info },
             version: 1,

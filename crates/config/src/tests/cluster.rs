@@ -282,7 +282,13 @@ impl Cluster {
 
     pub async fn shard(&self, namespace: &str, key: RawDocumentBuf) {
         let (namespace, shard_key) = (namespace.into(), key.into_bytes().into());
-        self.ask(Kind::ShardCollection(ShardCollection { namespace, shard_key, chunk_bytes_max: CHUNK_BYTES })).await;
+        self.ask(Kind::ShardCollection(ShardCollection {
+            namespace,
+            shard_key,
+            chunk_bytes_max: CHUNK_BYTES,
+            unique: false,
+        }))
+        .await;
     }
 
     pub async fn routes(&self, namespace: &str) -> Routes {

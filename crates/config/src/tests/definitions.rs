@@ -57,7 +57,11 @@ impl Service for RecordingShard {
                 if !refused {
                     shard.definitions.insert(definition.id, definition);
                 }
-                let refusal = refused.then(|| ShardError { code: 13027, message: "it does not fit".into() });
+                let refusal = refused.then(|| ShardError {
+                    code: 13027,
+                    message: "it does not fit".into(),
+                    ..Default::default()
+                });
                 kind = Answer::Defined(DefineResponse { refusal, not_empty });
             }
             Kind::Drop(drop) => _ = shard.definitions.remove(&drop.collection),
@@ -134,11 +138,11 @@ fn bytes(document: RawDocumentBuf) -> Bytes {
 }
 
 fn create(request_id: u64, temporary: bool) -> Kind {
-    Kind::CreateCollection(CreateCollection { namespace: "db.c".into(), request_id, temporary })
+    Kind::CreateCollection(CreateCollection { namespace: "db.c".into(), request_id, temporary, ..Default::default() })
 }
 
 fn shard(key: RawDocumentBuf) -> Kind {
-    Kind::ShardCollection(ShardCollection { namespace: "db.c".into(), shard_key: bytes(key), chunk_bytes_max: 0 })
+    Kind::ShardCollection(ShardCollection { namespace: "db.c".into(), shard_key: bytes(key), ..Default::default() })
 }
 
 fn hashed() -> Kind {
@@ -179,7 +183,7 @@ async fn a_hashed_key_spreads_only_an_empty_collection() {
 async fn indexes_conflict_as_in_mongodb_and_roll_back_when_refused() {
     let cluster = Cluster::start().await;
     cluster.routes(hashed()).await;
-    let counts = |before, after| Ok(Some(Answer::Indexes(IndexCounts { before, after })));
+    let counts = |before, after| Ok(Some(Answer::Indexes(IndexCounts { before, after, refusal: None })));
     let drop = |request_id, index: &str| {
         Kind::DropIndexes(DropIndexes { collection_id: 1, request_id, selector: bytes(rawdoc! { "index": index }) })
     };

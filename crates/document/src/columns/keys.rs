@@ -83,7 +83,10 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
 
     /// Whether [`IndexSpec::check`] surely accepts every row.
     pub fn fits(&self, index: &IndexSpec) -> bool {
-        let Some(geo) = index.geo() else { return true };
+        let Some(geo) = index.geo() else {
+            // Arrays alone decide, and the rows of a plain batch all have the template's.
+            return !index.is_restrictive() || self.is_plain() && index.check(self.template()).is_ok();
+        };
         let Some([xs, ys]) = self.locations(&geo.path) else {
             return index.coordinates.is_none() && matches!(geo.path.lookup(self.template()), Lookup::Missing);
         };

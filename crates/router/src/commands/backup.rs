@@ -112,6 +112,6 @@ async fn restore(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let inserts = Inserts::new(request.share(contents), |_| router.object_ids.next(&router.host));
     let work = Work::Inserts(inserts.by_identity());
-    work.run_for(request, false).await?.write(&work, reply);
+    work.run_for(request, false).await?.write(reply);
     Ok(())
 }

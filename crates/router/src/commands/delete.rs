@@ -31,6 +31,6 @@ async fn delete(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         statements.push(Statement::new(WriteStatement { id, filter, multi, ..WriteStatement::default() }));
     }
     let work = Work::Statements(statements);
-    work.run_for(request, request.is_ordered()?).await?.write(&work, reply);
+    work.run_for(request, request.is_ordered()?).await?.write(reply);
     Ok(())
 }

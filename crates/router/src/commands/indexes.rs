@@ -1,6 +1,6 @@
 //! `createIndexes`, `listIndexes` and `dropIndexes`.
 
-use stipple_document::{IndexSpec, Result, Writer, bail};
+use stipple_document::{Error, IndexSpec, Result, Writer, bail};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{CreateIndexes, DropIndexes};
 
@@ -30,6 +30,9 @@ async fn create(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (collection, created) = cluster.create(&request.namespace()?, request.router.host.random(), false).await?;
     let answer = cluster.config(Kind::CreateIndexes(CreateIndexes { collection_id: collection.id(), indexes })).await?;
     let counts = answer_of!(config_response::Indexes, answer)?;
+    if let Some(refusal) = counts.refusal {
+        return Err(Error::received(refusal.code, refusal.message, &refusal.details));
+    }
     reply.put("numIndexesBefore", counts.before as i32).put("numIndexesAfter", counts.after as i32);
     reply.put("createdCollectionAutomatically", created);
     if counts.before == counts.after {

@@ -52,7 +52,7 @@ async fn insert_rows(
         |position| if must_repeat { repeatable_id(&retry.id, position) } else { router.object_ids.next(&router.host) };
     let work = Work::Inserts(router.sized_work(work_bytes, || rows(&new_id))?);
     let report = work.run(aim, ordered, &retry.id).await?;
-    report.write(&work, reply);
+    report.write(reply);
     Ok(report)
 }
 

@@ -158,6 +158,7 @@ pub async fn answer(
     if let Err(error) = &outcome {
         reply = Writer::after(vec![0; prefix_bytes]);
         reply.put("ok", 0.0).put("errmsg", &error.message).put("code", error.code.0).put("codeName", error.code.name());
+        error.details.iter().for_each(|details| _ = reply.elements(details.as_doc().body()));
         let is_retryable = is_outcome_unknown(error) || error.code == Code::ShutdownInProgress;
         if is_retryable && message.is_ok_and(|message| message.body.get("txnNumber").is_some()) {
             reply.open_array("errorLabels").push("RetryableWriteError").close();

@@ -21,8 +21,8 @@ const LEADER_PATIENCE: Duration = Duration::from_millis(200);
 
 pub static ENABLE: Command = command!("enableSharding", Admin, enable, ["primaryShard"]);
 pub static SHARD_COLLECTION: Command = command!(
-    "shardCollection", Admin, shard_collection, ["key", "chunkSize"],
-    lacks "unique", "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
+    "shardCollection", Admin, shard_collection, ["key", "chunkSize", "unique"],
+    lacks "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
 );
 pub static PRESPLIT: Command = command!("presplit", Admin, presplit, ["sample", "documents"]);
 pub static SPLIT: Command = command!("split", Admin, split, ["middle", "find", "bounds"]);
@@ -52,7 +52,12 @@ async fn shard_collection(request: &Request<'_>, reply: &mut Writer) -> Result<(
     namespace.check_creatable()?;
     let shard_key = request.copy(request.fields.required("key", Fields::doc)?);
     let chunk_bytes_max = super::balancer::chunk_bytes(&request.fields, "chunkSize")?.unwrap_or(0);
-    let shard = ShardCollection { namespace: namespace.to_string(), shard_key, chunk_bytes_max };
+    let shard = ShardCollection {
+        namespace: namespace.to_string(),
+        shard_key,
+        chunk_bytes_max,
+        unique: request.fields.flag("unique")?,
+    };
     request.router.cluster.config(Kind::ShardCollection(shard)).await?;
     request.router.cluster.forget(&namespace);
     reply.put("collectionsharded", namespace.as_str());

@@ -41,7 +41,7 @@ async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let work = Work::Statements(statements);
     let report = work.run_for(request, request.is_ordered()?).await?;
-    report.write(&work, reply);
+    report.write(reply);
     reply.put("nModified", number(report.modified));
     Ok(())
 }

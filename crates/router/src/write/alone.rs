@@ -107,8 +107,8 @@ async fn attempt_one(
     };
     let shard = match shard {
         Ok(shard) => shard,
-        Err(Error { code, message }) => {
-            let error = Some(ShardError { code: code.0, message });
+        Err(Error { code, message, .. }) => {
+            let error = Some(ShardError { code: code.0, message, ..ShardError::default() });
             return Ok(StatementOutcome { id: wire.id, error, ..StatementOutcome::default() });
         }
     };

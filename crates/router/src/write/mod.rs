@@ -16,7 +16,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use futures_util::future::{join, join_all};
 use stipple_config::{Routes, ShardId};
-use stipple_document::{Code, Result, ValueBuf};
+use stipple_document::{Code, Result};
 use stipple_proto::{RetryId, WriteRequest, WriteResponse, shard_request};
 
 pub use self::inserts::Inserts;
@@ -77,14 +77,6 @@ impl Work {
                     ..Default::default()
                 }
             }
-        }
-    }
-
-    /// The `_id` that a statement would give its new document, if the statement decides it.
-    fn new_id(&self, id: u32) -> Option<ValueBuf> {
-        match self {
-            Work::Inserts(inserts) => inserts.with_document(id, |row| row.id().map(Into::into)),
-            Work::Statements(statements) => statements[id as usize].as_ref().ok()?.new_id(),
         }
     }
 

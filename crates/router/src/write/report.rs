@@ -1,10 +1,9 @@
 //! What became of a batch, and its form in a reply.
 
 use bytes::Bytes;
-use stipple_document::{Code, Doc, Error, Writer};
+use stipple_document::{Doc, Error, Writer};
 use stipple_proto::{StatementOutcome, WriteResponse};
 
-use super::Work;
 use crate::commands::number;
 
 /// Errors past this point in a reply have only their index and code, so that a whole batch of them fits.
@@ -47,7 +46,7 @@ impl Report {
             self.upserted.push((outcome.id, outcome.upserted));
         }
         match outcome.error {
-            Some(error) => self.fail(outcome.id, Error::new(Code(error.code), error.message)),
+            Some(error) => self.fail(outcome.id, Error::received(error.code, error.message, &error.details)),
             None => self.last_applied = self.last_applied.max(Some(outcome.id)),
         }
     }
@@ -68,7 +67,7 @@ impl Report {
         }
     }
 
-    pub fn write(&self, work: &Work, reply: &mut Writer) {
+    pub fn write(&self, reply: &mut Writer) {
         reply.put("n", number(self.count));
         if !self.errors.is_empty() {
             reply.open_array("writeErrors");
@@ -76,12 +75,8 @@ impl Report {
                 let has_room = reply.written_bytes() < ERROR_DETAIL_BYTES_MAX;
                 reply.push_doc().put("index", *id as i32).put("code", error.code.0);
                 reply.put("errmsg", if has_room { &*error.message } else { "" });
-                // The only unique index is the one on `_id`.
-                if has_room
-                    && error.code == Code::DuplicateKey
-                    && let Some(key) = work.new_id(*id)
-                {
-                    reply.open_doc("keyPattern").put("_id", 1).close().open_doc("keyValue").put("_id", key).close();
+                if let Some(details) = error.details.as_ref().filter(|_| has_room) {
+                    reply.elements(details.as_doc().body());
                 }
                 reply.close();
             }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use stipple_config::Routes;
-use stipple_document::{Doc, Error, Kind, Result, Value, ValueBuf, bail};
+use stipple_document::{Doc, Error, Kind, Result, Value, bail};
 use stipple_proto::WriteStatement;
 use stipple_query::{Filter, Projection, Scope, Sort, Update};
 
@@ -50,15 +50,6 @@ impl Statement {
             && routes.chunks.shards().len() > 1
             && routes.shard_key.as_ref().is_some_and(|key| self.filter.pinned_key(key).is_none());
         if may_insert_elsewhere { Place::Alone } else { Place::Shard(shard) }
-    }
-
-    pub(super) fn new_id(&self) -> Option<ValueBuf> {
-        let mut is_random = false;
-        let document = self.update.as_ref()?.upsert(&self.filter, None, || {
-            is_random = true;
-            ValueBuf::NULL
-        });
-        document.ok()?.as_doc().id().filter(|_| !is_random).map(Into::into)
     }
 }
 

@@ -216,6 +216,7 @@ impl Cluster {
             namespace: "test.points".to_owned(),
             shard_key: bytes(rawdoc! { "_id": 1 }),
             indexes: indexes.iter().cloned().map(bytes).collect(),
+            ..CollectionDefinition::default()
         };
         match self.call(shard, Kind::Define(DefineRequest { definition: Some(definition), ownership })).await {
             Ok(Answer::Defined(response)) => response,

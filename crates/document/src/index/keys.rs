@@ -1,0 +1,134 @@
+//! The keys that an index has for a document: one, or one for each element of the arrays on its paths.
+//!
+//! A missing field gives null, and an empty array undefined. Paths that pass through one array take their values from
+//! the same element, and paths through different arrays are refused, so keys never multiply.
+
+use smallvec::SmallVec;
+
+use super::{FieldForm, IndexSpec};
+use crate::{Doc, Kind, Lookup, Path, Result, Value, bail};
+
+/// How far one path has been followed.
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    /// The rest of the path is inside the value. With nothing left, it ends at the value or at its elements.
+    At(Value<'a>, Option<&'a str>),
+    Found(Value<'a>),
+    Missing,
+}
+
+type Steps<'a> = SmallVec<[Step<'a>; 4]>;
+
+/// Shows `visit` each key, as a value for each path, and whether any of them is really in the document. Keys may repeat.
+pub fn visit_index_keys<'a>(
+    paths: impl Iterator<Item = &'a Path>,
+    doc: Doc<'a>,
+    visit: &mut impl FnMut(&[Value<'a>], bool),
+) -> Result<()> {
+    expand(paths.map(|path| Step::At(doc.as_value(), Some(path.as_str()))).collect(), visit)
+}
+
+fn expand<'a>(mut steps: Steps<'a>, visit: &mut impl FnMut(&[Value<'a>], bool)) -> Result<()> {
+    let mut array: Option<Value> = None;
+    for step in &mut steps {
+        *step = step.advance()?;
+        if let Step::At(reached, _) = *step
+            && array.replace(reached).is_some_and(|other| !std::ptr::eq(other.bytes, reached.bytes))
+        {
+            bail!(
+                CannotIndexParallelArrays,
+                "cannot index parallel arrays: two fields of an index are in different arrays"
+            );
+        }
+    }
+    let Some(array) = array else {
+        let value = |step: &Step<'a>| if let Step::Found(value) = *step { value } else { Value::NULL };
+        let key: SmallVec<[Value; 4]> = steps.iter().map(value).collect();
+        visit(&key, steps.iter().any(|step| matches!(step, Step::Found(_))));
+        return Ok(());
+    };
+    let mut elements = Doc::trusted(array.bytes).values();
+    let first = elements.next();
+    let mut each = [first].into_iter().chain(elements.map(Some));
+    each.try_for_each(|element| expand(steps.iter().map(|step| step.enter(element)).collect(), visit))
+}
+
+impl<'a> Step<'a> {
+    /// Follows the path until it ends, or meets an array whose elements each give keys.
+    #[inline]
+    fn advance(mut self) -> Result<Step<'a>> {
+        while let Step::At(value, rest) = self {
+            let is_array = value.kind == Kind::Array;
+            let Some(rest) = rest else { return Ok(if is_array { self } else { Step::Found(value) }) };
+            let (part, rest) = rest.split_once('.').map_or((rest, None), |(part, rest)| (part, Some(rest)));
+            let container = value.as_container().filter(|_| !is_array || is_position(part));
+            let has_field = |element: Value| element.as_doc().is_some_and(|doc| doc.get(part).is_some());
+            self = match container.and_then(|container| container.get(part)) {
+                Some(_) if is_array && Doc::trusted(value.bytes).values().any(has_field) => {
+                    bail!(16746, "'{part}' in an indexed path is both a position in an array and a field in it")
+                }
+                Some(element) if is_array && rest.is_none() => Step::Found(element),
+                Some(inner) => Step::At(inner, rest),
+                None if is_array => break,
+                None => Step::Missing,
+            }
+        }
+        Ok(self)
+    }
+
+    /// Steps into one element of the array that was met. An empty array has none.
+    #[inline]
+    fn enter(self, element: Option<Value<'a>>) -> Step<'a> {
+        match (self, element) {
+            (Step::Found(_) | Step::Missing, _) => self,
+            (Step::At(_, None), _) => Step::Found(element.unwrap_or(Value::new(Kind::Undefined, &[]))),
+            (Step::At(_, rest), Some(element)) if element.kind == Kind::Document => Step::At(element, rest),
+            _ => Step::Missing,
+        }
+    }
+}
+
+fn is_position(part: &str) -> bool {
+    part.starts_with(|first: char| first.is_ascii_digit())
+}
+
+impl IndexSpec {
+    /// Visits the keys that the index has for a document which its filter takes. Geo fields have no part in them.
+    pub fn visit_keys<'a>(&'a self, doc: Doc<'a>, mut visit: impl FnMut(&[Value<'a>])) -> Result<()> {
+        let paths = self.fields.iter().filter(|field| !field.form.is_geo()).map(|field| &field.path);
+        visit_index_keys(paths, doc, &mut |key, is_present| {
+            if is_present || !self.is_sparse {
+                visit(key);
+            }
+        })
+    }
+
+    /// Whether some arrays leave a document without keys.
+    #[inline]
+    pub(crate) fn has_restricted_keys(&self) -> bool {
+        match &self.fields[..] {
+            [only] => only.form == FieldForm::Hashed || only.form.is_ordered() && only.path.parts().any(is_position),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn check_keys(&self, doc: Doc) -> Result<()> {
+        // A geo index takes every combination of its fields' values, and has no rule for arrays.
+        let mut fields = self.fields.iter().filter(|_| self.geo().is_none());
+        let with_array = fields.find(|field| match field.path.lookup(doc) {
+            Lookup::Missing => false,
+            Lookup::Found(value) => value.kind == Kind::Array,
+            Lookup::ThroughArray => true,
+        });
+        match with_array {
+            None => Ok(()),
+            Some(field) if self.fields.iter().any(|field| field.form == FieldForm::Hashed) => {
+                bail!(16766, "hashed index '{}' cannot hold the array on '{}'", self.name, field.path)
+            }
+            Some(_) => self.visit_keys(doc, |_| ()).map_err(|mut error| {
+                error.message += &format!(" (index '{}')", self.name);
+                error
+            }),
+        }
+    }
+}
