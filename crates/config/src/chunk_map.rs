@@ -135,7 +135,8 @@ impl ChunkMap {
         (first..page.len()).map(|place| page.get(place)).chain(self.pages_from(key).skip(1).flat_map(KeyList::iter))
     }
 
-    fn chunks_from(&self, key: &[u8]) -> impl Iterator<Item = Span<'_>> + use<'_> {
+    /// The chunk that holds `key`, then all later ones.
+    pub fn chunks_from(&self, key: &[u8]) -> impl Iterator<Item = Span<'_>> + use<'_> {
         let mut starts = self.starts_from(key).peekable();
         std::iter::from_fn(move || {
             let start = starts.next()?;

@@ -1,4 +1,4 @@
-//! Requests that split and move chunks by hand, set their size, and start or stop the balancer.
+//! Requests that list, split and move chunks by hand, set their size, and start or stop the balancer.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytes::Bytes;
 use stipple_document::{Doc, Key, ShardKey, Value, bail};
 use stipple_proto::{
-    BalancerStatus, ChunkSelector, ControlBalancer, KeyRange, MoveChunk, SetChunkSize, SplitChunk, chunk_selector,
-    split_chunk,
+    BalancerStatus, ChunkList, ChunkSelector, ChunkStart, ControlBalancer, KeyRange, ListChunks, MoveChunk,
+    SetChunkSize, SplitChunk, chunk_selector, split_chunk,
 };
 
 use crate::balancer::PAGE_CHUNKS_MAX;
@@ -26,8 +26,26 @@ const CHUNK_BYTES_MAX: u64 = 1 << 30;
 const MOVE_ATTEMPTS: u32 = 3;
 /// A chunk is cut into about this many pieces to find its middle.
 const MIDDLE_PIECES: u64 = 32;
+/// A list of chunks ends with the key that takes it past this.
+const LISTED_KEY_BYTES_MAX: usize = 256 << 10;
 
 impl Leader {
+    pub fn list_chunks(&self, request: ListChunks) -> Result<ChunkList> {
+        let catalog = self.catalog()?;
+        let Some(collection) = catalog.collection(request.collection_id) else { return Ok(ChunkList::default()) };
+        let (mut list, mut key_bytes) = (ChunkList { version: collection.record.version, ..Default::default() }, 0);
+        for chunk in collection.chunks.chunks_from(&request.start) {
+            let start = Bytes::copy_from_slice(chunk.start);
+            if key_bytes > LISTED_KEY_BYTES_MAX {
+                list.rest = Some(start);
+                break;
+            }
+            key_bytes += start.len();
+            list.chunks.push(ChunkStart { start, shard: chunk.shard });
+        }
+        Ok(list)
+    }
+
     pub async fn sharded(&self, namespace: &str) -> Result<(Turn, Arc<Collection>, ShardKey)> {
         let (turn, found) = self.turn(namespace).await?;
         let (collection, key) = require_sharded(namespace, found)?;

@@ -11,7 +11,7 @@ use stipple_proto::{
     SetChunkSize, ShardCollection,
 };
 
-use crate::catalog::Collection;
+use crate::catalog::{Catalog, Collection};
 use crate::chunks::{chunk_bytes_max, open_shard_named};
 use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
@@ -46,6 +46,7 @@ impl Leader {
         if let Some(shard) = catalog.databases.get(database).filter(|shard| !catalog.is_closed(**shard)) {
             return Ok(*shard);
         }
+        check_spelling(&catalog, database)?;
         let mut shards: Vec<_> = catalog.open_shards().collect();
         shards.sort_by_cached_key(|shard| catalog.databases.values().filter(|primary| *primary == shard).count());
         let mut short = None;
@@ -167,7 +168,7 @@ impl Leader {
     }
 
     pub async fn rename_over(self, id: u64) -> Result<RoutesUpdate> {
-        // Only this request holds two turns, and it takes the temporary one first, so none waits in a circle.
+        // Nobody who holds another turn waits for a temporary collection's, so none waits in a circle.
         let Some((_own_turn, collection)) = self.turn_of(id).await? else {
             if self.catalog()?.receipt(id).is_some() {
                 // An earlier attempt succeeded, and the collection has since been dropped or replaced in its turn.
@@ -216,6 +217,16 @@ impl Leader {
             self.commit(Change::RemoveDatabase(request.database)).await?;
         }
         Ok(())
+    }
+}
+
+/// MongoDB could not take both databases from a dump.
+pub fn check_spelling(catalog: &Catalog, database: &str) -> Result<()> {
+    let is_twin = |other: &&String| *other != database && other.eq_ignore_ascii_case(database);
+    let holds_any = |other: &&String| catalog.collections_in(other).any(|found| !found.is_dropping());
+    match catalog.databases.keys().filter(is_twin).find(holds_any) {
+        Some(other) => bail!(DatabaseDifferCase, "database {database} differs only in case from database {other}"),
+        None => Ok(()),
     }
 }
 

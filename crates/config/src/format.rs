@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use prost::{Message, Oneof};
-use stipple_proto::{ChunkStart, CollectionInfo, DatabaseInfo, DecideMigration, KeyRange, Members, SetChunkSize};
+use stipple_proto::{
+    ChunkStart, CollectionInfo, DatabaseInfo, DecideMigration, KeyRange, Members, RenameCollection, SetChunkSize,
+};
 
 use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -50,6 +52,9 @@ pub enum Change {
     MovePrimary(DatabaseInfo),
     #[prost(message, tag = "14")]
     Expect(Expect),
+    /// Whatever has the new name is dropped.
+    #[prost(message, tag = "16")]
+    Rename(RenameCollection),
 }
 
 /// Sets a collection's `expected_documents`, unless that has changed since the leader read it.
@@ -108,7 +113,7 @@ pub struct Temporary {
 pub struct Begin {
     #[prost(uint64, tag = "1")]
     pub collection: u64,
-    #[prost(oneof = "Work", tags = "10, 11, 12, 13")]
+    #[prost(oneof = "Work", tags = "10, 11, 12, 13, 14")]
     pub work: Option<Work>,
 }
 
@@ -132,6 +137,17 @@ pub enum Work {
     Retire(Retire),
     #[prost(message, tag = "13")]
     Migrate(Migrate),
+    #[prost(message, tag = "14")]
+    Rename(Rename),
+}
+
+/// Every owner takes a new ownership version, so that it turns back routers which know the collection by its old name.
+#[derive(Clone, PartialEq, Message)]
+pub struct Rename {
+    #[prost(string, tag = "1")]
+    pub from: String,
+    #[prost(message, optional, tag = "2")]
+    pub replaced: Option<Retire>,
 }
 
 /// The collection as it will be once every owner has accepted it. Until then clients see it as it was.
@@ -205,7 +221,7 @@ pub struct Record {
     /// How many it will hold once the loads that were announced have ended. Zero if none is running.
     #[prost(uint64, tag = "8")]
     pub expected_documents: u64,
-    #[prost(oneof = "Work", tags = "10, 11, 12, 13")]
+    #[prost(oneof = "Work", tags = "10, 11, 12, 13, 14")]
     pub work: Option<Work>,
 }
 

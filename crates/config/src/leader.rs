@@ -139,7 +139,7 @@ impl Leader {
 
     /// As [`Self::turn`], by id. Returns `None` if the collection is gone.
     pub async fn turn_of(&self, id: u64) -> Result<Option<(Turn, Arc<Collection>)>> {
-        // A collection can be renamed during the wait, but only once.
+        // A collection can be renamed during the wait.
         while let Some(found) = self.catalog()?.collection(id) {
             if let (turn, Some(collection)) = self.turn(found.namespace()).await?
                 && collection.id() == id

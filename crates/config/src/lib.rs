@@ -27,6 +27,7 @@ mod placement;
 mod policy;
 mod presplit;
 mod reconciler;
+mod rename;
 mod routes;
 mod server;
 mod shards;

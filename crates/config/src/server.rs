@@ -155,6 +155,7 @@ impl Leader {
                 let listed = collections.into_iter().filter(|it| it.record.temporary.is_none() && !it.is_dropping());
                 Answer::Collections(CollectionList { collections: listed.map(|it| it.record.info.clone()).collect() })
             }
+            Kind::ListChunks(it) => Answer::Chunks(self.list_chunks(it)?),
             Kind::DecideMigration(it) => Answer::Decision(MigrationDecision { committed: self.decide(it).await? }),
             Kind::CreateCollection(it) => Answer::Routes(self.serve(|leader| leader.create_collection(it)).await?),
             Kind::ShardCollection(it) => Answer::Routes(self.serve(|leader| leader.shard_collection(it)).await?),
@@ -168,6 +169,7 @@ impl Leader {
             Kind::DropCollection(it) => {
                 return self.serve(|leader| leader.drop_collection(it.collection_id)).await.map(done);
             }
+            Kind::RenameCollection(it) => return self.serve(|leader| leader.rename(it)).await.map(done),
             Kind::DropDatabase(it) => return self.serve(|leader| leader.drop_database(it)).await.map(done),
             Kind::SplitChunk(it) => return self.serve(|leader| leader.split_chunk(it)).await.map(done),
             Kind::Presplit(it) => return self.serve(|leader| leader.presplit(it)).await.map(done),
@@ -176,7 +178,11 @@ impl Leader {
     }
 
     async fn routes(&self, request: GetRoutes) -> Result<RoutesUpdate> {
-        let mut found = self.catalog()?.named(&request.namespace).cloned();
+        let catalog = self.catalog()?;
+        if let Some(id) = catalog.renamed_from(&request.namespace) {
+            self.serve(|leader| async move { leader.turn_of(id).await.map(drop) }).await?;
+        }
+        let mut found = catalog.named(&request.namespace).cloned();
         found.take_if(|collection| self.server.dropped.lock().contains(&collection.id()));
         if found.as_ref().is_some_and(|collection| collection.is_in_flux()) {
             let namespace = request.namespace;

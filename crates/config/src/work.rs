@@ -85,6 +85,7 @@ impl Leader {
                 Some(Work::Define(define)) => define,
                 Some(Work::Drop(())) => return self.drop_on(id, &collection.holders()).await.map(|()| None),
                 Some(Work::Retire(old)) => return self.drop_on(old.collection, &old.shards).await.map(|()| None),
+                Some(Work::Rename(rename)) => return self.push_rename(&collection, rename).await.map(|()| None),
                 Some(Work::Migrate(_)) | None => unreachable!("the caller found other work, and holds the turn"),
             };
             let Some(refused) = self.define(&collection, define).await? else { return Ok(refusal) };
@@ -105,7 +106,7 @@ impl Leader {
     }
 
     /// Returns the first refusal, if there is one.
-    async fn define(&self, collection: &Collection, define: &Define) -> Result<Option<DefineResponse>> {
+    pub async fn define(&self, collection: &Collection, define: &Define) -> Result<Option<DefineResponse>> {
         let version = collection.record.work_version;
         let mut owners: BTreeMap<ShardId, Option<ShardOwnership>> =
             collection.chunks.shards().map(|(shard, _)| (shard, None)).collect();
@@ -152,7 +153,7 @@ impl Leader {
         }
     }
 
-    async fn drop_on(&self, collection: u64, shards: &[ShardId]) -> Result<()> {
+    pub async fn drop_on(&self, collection: u64, shards: &[ShardId]) -> Result<()> {
         let calls = shards.iter().map(|shard| self.tell(*shard, Kind::Drop(DropRequest { collection }), PATIENCE));
         join_all(calls).await.into_iter().collect()
     }

@@ -9,6 +9,7 @@ mod geo_index;
 mod index;
 pub mod key;
 mod key_list;
+mod key_reader;
 pub mod location;
 mod number;
 pub mod order;

@@ -24,6 +24,7 @@ pub(crate) struct Digits {
     coefficient: u128,
 }
 
+const EXPONENT_BIAS: i32 = 6176;
 const DECIMAL_DIGITS: u32 = 34;
 const EXACT_INTEGER_MAX: u64 = 1 << 53;
 
@@ -101,7 +102,6 @@ impl Digits {
 
     /// Reads IEEE 754's binary decimal128. Zero, the infinities and NaN come back as doubles.
     fn of_decimal(bytes: [u8; 16]) -> Result<Digits, f64> {
-        const EXPONENT_BIAS: i32 = 6176;
         let bits = u128::from_le_bytes(bytes);
         let negative = bits >> 127 == 1;
         let coefficient = bits & ((1 << 113) - 1);
@@ -152,6 +152,22 @@ impl Digits {
             Ordering::Greater => Place { floor: nearest, inexact: Some(self) },
             Ordering::Less => Place { floor: nearest.next_down(), inexact: Some(self) },
         }
+    }
+
+    /// The number that [`Digits::sortable`] was given, as a long if it is one.
+    pub(crate) fn from_sortable(negative: bool, exponent: u16, coefficient: u128) -> Number {
+        let (exponent, mut coefficient) = if negative { (!exponent, !coefficient) } else { (exponent, coefficient) };
+        let mut exponent = i32::from(exponent) - 0x8000;
+        let whole = Digits { negative, exponent, coefficient }.truncate();
+        exponent -= DECIMAL_DIGITS as i32;
+        while coefficient > 0 && coefficient % 10 == 0 && exponent < 0 {
+            (coefficient, exponent) = (coefficient / 10, exponent + 1);
+        }
+        if whole != 0 && exponent == 0 {
+            return Number::Int64(whole);
+        }
+        let biased = (exponent + EXPONENT_BIAS) as u128;
+        Number::Decimal((u128::from(negative) << 127 | biased << 113 | coefficient).to_le_bytes())
     }
 
     /// Integers that sort as numbers of one sign do. Numbers with the same floor have the same sign.

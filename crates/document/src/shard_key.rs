@@ -2,8 +2,9 @@
 
 use stipple_geo::Grid;
 
+use crate::key_reader::KeyReader;
 use crate::{
-    Coordinates, Doc, DocBuf, GeoIndex, IndexSpec, Key, Kind, Lookup, Path, Result, Value, bail, key, location,
+    Coordinates, Doc, DocBuf, GeoIndex, IndexSpec, Key, Kind, Lookup, Path, Result, Value, Writer, bail, key, location,
     spatial_key,
 };
 
@@ -193,6 +194,26 @@ impl ShardKey {
             }
         }
         Ok(key)
+    }
+
+    /// The reverse of [`ShardKey::bound`]. A geohash is shown as the middle of its cell.
+    pub fn describe(&self, bound: &[u8]) -> DocBuf {
+        let (mut values, mut described) = (KeyReader(bound), Writer::new());
+        for field in &self.fields {
+            let (name, value) = (field.path.as_str(), values.next());
+            match (value.as_ref().map(|value| value.as_value()), field.form) {
+                (None, _) if *bound == *Key::max() => described.put(name, Value::MAX_KEY),
+                (None, _) if self.index.is_some() && !bound.is_empty() => break,
+                (None, _) => described.put(name, Value::MIN_KEY),
+                (Some(hash), KeyForm::Hash) if hash.kind.is_number() => described.put(name, hash.to_i64().unwrap_or(0)),
+                (Some(geohash), KeyForm::Geohash(grid)) if geohash.kind == Kind::Timestamp => {
+                    let middle = grid.middle(u64::from_le_bytes(geohash.fixed()));
+                    described.open_array(name).push(middle.x).push(middle.y).close()
+                }
+                (Some(value), _) => described.put(name, value),
+            };
+        }
+        described.finish()
     }
 
     /// The key that the `find` of `split` or `moveChunk` names. Without an `_id`, that of a spatial key names the first

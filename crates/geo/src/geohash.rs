@@ -44,6 +44,15 @@ impl Grid {
         cell(point.x) << 1 | cell(point.y)
     }
 
+    /// The middle of a geohash's cell.
+    pub fn middle(&self, geohash: u64) -> Point {
+        let coordinate = |bits: u64| {
+            let cell: u64 = (0..u32::BITS).map(|bit| (bits >> (2 * bit) & 1) << bit).sum();
+            self.min + (cell as f64 + 0.5) / self.cells_per_unit
+        };
+        Point { x: coordinate(geohash >> 1), y: coordinate(geohash) }
+    }
+
     pub fn geohashes(&self, xs: &[f64], ys: &[f64]) -> Vec<u64> {
         xs.iter().zip(ys).map(|(&x, &y)| self.geohash(Point { x, y })).collect()
     }

@@ -23,6 +23,7 @@ const RESERVE_ONE_IN: u64 = 32;
 /// The figures are those of the last `refresh`. Before the first, there is no limit.
 pub struct Space {
     disk: Arc<dyn Disk>,
+    total_bytes: AtomicU64,
     free_bytes: AtomicU64,
     room_bytes: AtomicU64,
     headroom_bytes: Mutex<Option<u64>>,
@@ -32,7 +33,14 @@ pub struct Space {
 impl Space {
     pub(crate) fn new(disk: Arc<dyn Disk>) -> Space {
         let (free_bytes, room_bytes) = (u64::MAX.into(), u64::MAX.into());
-        Space { disk, free_bytes, room_bytes, headroom_bytes: None.into(), holds_reserve: false.into() }
+        Space {
+            disk,
+            total_bytes: 0.into(),
+            free_bytes,
+            room_bytes,
+            headroom_bytes: None.into(),
+            holds_reserve: false.into(),
+        }
     }
 
     /// Replaces the default, from the next `refresh` on.
@@ -50,6 +58,11 @@ impl Space {
     #[inline]
     pub fn room_bytes(&self) -> u64 {
         self.room_bytes.load(Relaxed)
+    }
+
+    /// Zero until the disk has told.
+    pub fn total_bytes(&self) -> u64 {
+        self.total_bytes.load(Relaxed)
     }
 
     pub fn free_bytes(&self) -> u64 {
@@ -85,6 +98,7 @@ impl Space {
         let usage = self.disk.usage().ok().filter(|usage| usage.total_bytes > 0)?;
         let headroom_bytes =
             self.headroom_bytes.lock().unwrap_or(HEADROOM_BYTES_MAX.min(usage.total_bytes / HEADROOM_ONE_IN));
+        self.total_bytes.store(usage.total_bytes, Relaxed);
         self.free_bytes.store(usage.free_bytes, Relaxed);
         self.room_bytes.store(usage.free_bytes.saturating_sub(headroom_bytes), Relaxed);
         Some(usage.total_bytes)

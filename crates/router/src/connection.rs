@@ -2,21 +2,22 @@
 //! memory grows only with the bytes that have arrived. Large messages share a budget, which small ones never wait for.
 
 use std::io;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI32, AtomicUsize};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use rustix::process::{Resource, getrlimit};
-use stipple_document::Result;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use stipple_document::{Code, Error, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-use crate::link::{Link, Stream};
+use crate::clients::{Client, Counter, Operation};
+use crate::compression::{self, Compressor};
+use crate::link::{Fate, Link, Stream};
 use crate::wire::{self, Header};
 use crate::{Router, commands};
 
@@ -39,27 +40,19 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// What all the connections of a router share.
 pub struct Connections {
-    last_id: AtomicI32,
-    open: AtomicUsize,
     request_bytes: Semaphore,
     reply_bytes: Semaphore,
 }
 
-/// One connection's place among those that are open.
-struct Seat<'a>(&'a Connections);
-
-impl Drop for Seat<'_> {
-    fn drop(&mut self) {
-        self.0.open.fetch_sub(1, Relaxed);
-    }
+/// Clients must leave file descriptors for the store and the log.
+pub fn connections_max() -> usize {
+    (getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2).min(CONNECTIONS_MAX as u64) as usize
 }
 
 impl Router {
     /// Serves every connection that arrives, until the router drains.
     pub async fn serve(self: Arc<Self>, listener: TcpListener) {
-        // Clients must leave file descriptors for the store and the log.
-        let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let connections_max = (descriptors / 2).min(CONNECTIONS_MAX as u64) as usize;
+        let connections_max = connections_max();
         let seats = Arc::new(Semaphore::new(connections_max));
         let mut was_full = false;
         loop {
@@ -88,7 +81,7 @@ impl Router {
             self.host.spawn(async move {
                 let served = async {
                     stream.set_nodelay(true)?;
-                    router.serve_connection(stream).await
+                    router.serve_connection(stream, Some(peer)).await
                 };
                 if let Err(error) = served.await {
                     tracing::debug!(%peer, %error, "client connection ended");
@@ -99,34 +92,56 @@ impl Router {
     }
 
     /// Serves one client until it leaves, or sends something that cannot be framed.
-    pub async fn serve_connection(
-        self: &Arc<Self>,
-        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    ) -> io::Result<()> {
-        let (connection, _seat) = self.connections.enter();
-        let mut link = Link::new(stream).await;
+    pub async fn serve_connection(self: &Arc<Self>, stream: impl Stream, peer: Option<SocketAddr>) -> io::Result<()> {
+        let seat = self.clients.enter(peer);
+        let (client, mut link) = (&seat.client, Link::new(stream).await);
         let (mut input, mut output) = (BytesMut::new(), Vec::new());
         let (mut reply_id, mut pause) = (0i32, self.host.workers.wait(SHORT_PAUSE_MAX));
-        while let Some((frame, room)) = self.connections.receive(&mut link, &mut input).await? {
+        while let Some((mut frame, room)) = self.connections.receive(&mut link, &mut input).await? {
             pause.end();
-            let _in_flight = self.traffic.begin();
+            let in_flight = self.traffic.begin();
             let mut header = Header::read(frame.as_deref().unwrap_or(&input));
+            let received_bytes = frame.as_ref().map_or(0, Bytes::len);
+            let mut compressor = None;
+            if let Ok(packed) = &frame
+                && let Some(length) = compression::inflated_bytes(packed)
+            {
+                frame = Box::pin(self.inflate(packed.clone(), length)).await.map(|(plain, used)| {
+                    (header, compressor) = (Header::read(&plain), Some(used));
+                    plain.into()
+                });
+            }
+            client.count(Counter::Requests, 1);
+            client.count(Counter::PhysicalBytesIn, received_bytes);
+            client.count(Counter::BytesIn, frame.as_ref().map_or(0, Bytes::len));
             loop {
                 output.clear();
                 output.resize(header.reply_prefix_bytes(), 0);
-                let repeats = {
-                    let answer = pin!(self.answer(connection, &frame, &mut output));
+                let fate = {
+                    let (kill, begun) = (link.arm(), self.host.clock.monotonic());
+                    let shown = frame.as_ref().cloned().unwrap_or_default();
+                    let _running = client.begin(Operation { id: in_flight.id, frame: shown, begun, kill });
                     // A client that wants no reply has no reason to stay for it.
-                    if !header.wants_reply() {
-                        answer.await;
-                        break;
-                    }
-                    let Some(repeats) = link.attend(answer).await else { return Ok(()) };
-                    repeats
+                    link.attend(pin!(self.answer(client, &frame, &mut output)), header.wants_reply()).await
                 };
-                let more_to_come = repeats && header.allows_exhaust();
+                let more_to_come = match fate {
+                    _ if !header.wants_reply() => break,
+                    Fate::Done(repeats) => repeats && header.allows_exhaust(),
+                    Fate::Deserted => return Ok(()),
+                    Fate::Killed => {
+                        output = vec![0; header.reply_prefix_bytes()];
+                        let killed = Error::new(Code::Interrupted, "killOp ended it; a write may have been applied");
+                        Box::pin(commands::answer(self, client, &Bytes::new(), Err(killed), &mut output)).await
+                    }
+                };
                 reply_id = reply_id.wrapping_add(1);
                 header.seal_reply(&mut output, reply_id, more_to_come);
+                client.count(Counter::BytesOut, output.len());
+                if let Some(compressor) = compressor.filter(|_| output.len() >= compression::REPLY_BYTES_MIN) {
+                    let plain = std::mem::take(&mut output);
+                    output = Box::pin(self.recode(plain.len(), move || compressor.compress(&plain))).await;
+                }
+                client.count(Counter::PhysicalBytesOut, output.len());
                 self.connections.send(&mut link, &output, room.is_some()).await?;
                 if !more_to_come {
                     break;
@@ -134,8 +149,8 @@ impl Router {
                 // Each reply of a stream answers the one before it.
                 header.request_id = reply_id;
             }
-            let frame = frame.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
-            if frame.len() > KEPT_BUFFER_BYTES_MAX {
+            frame.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))?;
+            if received_bytes > KEPT_BUFFER_BYTES_MAX {
                 input = BytesMut::from(&input[..]);
             }
             if output.capacity() > KEPT_BUFFER_BYTES_MAX {
@@ -146,14 +161,24 @@ impl Router {
         Ok(())
     }
 
+    async fn inflate(&self, packed: Bytes, length: usize) -> Result<(Vec<u8>, Compressor)> {
+        self.recode(length.max(packed.len()), move || compression::inflate(&packed, length)).await
+    }
+
+    /// Compresses or inflates so many bytes, as bulk work if they are many.
+    async fn recode<T: Send + 'static>(&self, bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+        if bytes > SMALL_MESSAGE_BYTES_MAX { self.host.workers.bulk_blocking(work).await } else { work() }
+    }
+
     /// Appends the reply to `output`, and returns whether it may be repeated. A large message is bulk work.
-    async fn answer(self: &Arc<Self>, connection: i32, frame: &Result<Bytes>, output: &mut Vec<u8>) -> bool {
+    async fn answer(self: &Arc<Self>, client: &Arc<Client>, frame: &Result<Bytes>, output: &mut Vec<u8>) -> bool {
         let (frame, message) = match frame {
             Ok(frame) if frame.len() > SMALL_MESSAGE_BYTES_MAX => {
-                let (router, frame, mut reply) = (self.clone(), frame.clone(), std::mem::take(output));
+                let (router, client, frame) = (self.clone(), client.clone(), frame.clone());
+                let mut reply = std::mem::take(output);
                 let answer = Box::pin(async move {
                     let message = router.sized_work(frame.len(), || wire::parse(&frame));
-                    (commands::answer(&router, connection, &frame, message, &mut reply).await, reply)
+                    (commands::answer(&router, &client, &frame, message, &mut reply).await, reply)
                 });
                 let repeats;
                 (repeats, *output) = self.host.workers.bulk(answer).await;
@@ -162,27 +187,16 @@ impl Router {
             Ok(frame) => (frame, wire::parse(frame)),
             Err(error) => (&const { Bytes::new() }, Err(error.clone())),
         };
-        commands::answer(self, connection, frame, message, output).await
+        commands::answer(self, client, frame, message, output).await
     }
 }
 
 impl Connections {
     pub fn new() -> Connections {
         Connections {
-            last_id: AtomicI32::new(0),
-            open: AtomicUsize::new(0),
             request_bytes: Semaphore::new(REQUEST_BYTES_IN_FLIGHT_MAX),
             reply_bytes: Semaphore::new(REPLY_BYTES_IN_FLIGHT_MAX),
         }
-    }
-
-    pub fn are_any_open(&self) -> bool {
-        self.open.load(Relaxed) > 0
-    }
-
-    fn enter(&self) -> (i32, Seat<'_>) {
-        self.open.fetch_add(1, Relaxed);
-        (self.last_id.fetch_add(1, Relaxed).wrapping_add(1), Seat(self))
     }
 
     /// The next message and its share of the budget, or `None` when the client has left. A refused one stays in
@@ -200,14 +214,17 @@ impl Connections {
                     Ok(length) => length,
                     Err(error) => return Ok(Some((Err(error), None))),
                 };
-                if length <= input.len() {
+                // The whole length is taken at once, because messages that each held a part could wait for ever.
+                let inflated_bytes = compression::inflated_bytes(input).unwrap_or(0).min(wire::MESSAGE_BYTES_MAX);
+                let is_whole = length <= input.len();
+                let needed_bytes = if is_whole { inflated_bytes } else { input.len() };
+                if room.is_none() && needed_bytes >= SMALL_MESSAGE_BYTES_MAX {
+                    room = self.request_bytes.acquire_many((length + inflated_bytes) as u32).await.ok();
+                }
+                if is_whole {
                     return Ok(Some((Ok(input.split_to(length).freeze()), room)));
                 }
                 missing_bytes = length - input.len();
-                // The whole length is taken at once, because messages that each held a part could wait for ever.
-                if room.is_none() && input.len() >= SMALL_MESSAGE_BYTES_MAX {
-                    room = self.request_bytes.acquire_many(length as u32).await.ok();
-                }
             }
             // A read that fills the buffer is followed by another, so there must be room to spare.
             if input.capacity() - input.len() < READ_BYTES_MIN / 2 {

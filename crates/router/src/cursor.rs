@@ -20,7 +20,7 @@ const CURSORS_MAX: usize = 10_000;
 const CURSOR_BYTES_MAX: usize = 1 << 30;
 /// Room for what follows a full batch in its reply, so that those few bytes do not double the buffer.
 const REPLY_TAIL_BYTES: usize = 1 << 10;
-const IDLE_MAX: Duration = Duration::from_secs(600);
+pub const IDLE_MAX: Duration = Duration::from_secs(600);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
 pub enum Cursor {
@@ -99,6 +99,12 @@ impl Cursor {
 pub struct Cursors {
     table: Mutex<BTreeMap<i64, Parked>>,
     bytes: Arc<Semaphore>,
+}
+
+pub struct OpenCursor {
+    pub id: i64,
+    pub namespace: Namespace,
+    pub is_in_use: bool,
 }
 
 struct Parked {
@@ -199,6 +205,15 @@ impl Cursors {
         loan.returned = (!done).then(|| self.rest(cursor)).transpose()?;
         reply.put("id", if done { 0 } else { id }).put("ns", namespace.as_str()).close();
         Ok(())
+    }
+
+    pub fn list(&self) -> Vec<OpenCursor> {
+        let describe = |(&id, parked): (&i64, &Parked)| OpenCursor {
+            id,
+            namespace: parked.namespace.clone(),
+            is_in_use: parked.cursor.is_none(),
+        };
+        self.table.lock().iter().map(describe).collect()
     }
 
     pub fn is_any_used_within(&self, time: Duration) -> bool {

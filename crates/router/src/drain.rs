@@ -32,19 +32,22 @@ pub struct Traffic {
 }
 
 /// A request, from its arrival until its reply is sent.
-pub struct InFlight<'a>(&'a Traffic);
+pub struct InFlight<'a> {
+    traffic: &'a Traffic,
+    /// Names it for `killOp`.
+    pub id: i32,
+}
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        self.0.ended.fetch_add(1, SeqCst);
+        self.traffic.ended.fetch_add(1, SeqCst);
     }
 }
 
 impl Traffic {
     /// Call it before [`Traffic::is_refusing`], so that a drain waits for every request that it has not refused.
     pub fn begin(&self) -> InFlight<'_> {
-        self.begun.fetch_add(1, SeqCst);
-        InFlight(self)
+        InFlight { traffic: self, id: (self.begun.fetch_add(1, SeqCst) % i32::MAX as u64) as i32 + 1 }
     }
 
     /// The most documents in a batch. A router that is about to leave sends all that fit, so that cursors end.
@@ -81,7 +84,7 @@ impl Router {
         // A driver sends nothing to a router that is leaving, not even a `getMore`.
         traffic.is_hurrying.store(true, SeqCst);
         let deadline = Instant::now() + CURSOR_WAIT_MAX;
-        if self.connections.are_any_open() {
+        if self.clients.are_any_open() {
             // A first batch that is being filled has yet to leave its cursor in the table.
             sleep(QUIET).await;
         }
@@ -90,7 +93,7 @@ impl Router {
         }
         traffic.is_leaving.send_replace(true);
         let deadline = Instant::now() + DRIVER_WAIT_MAX;
-        while self.connections.are_any_open() && Instant::now() < deadline {
+        while self.clients.are_any_open() && Instant::now() < deadline {
             let begun = traffic.begun.load(SeqCst);
             sleep(QUIET).await;
             if traffic.begun.load(SeqCst) == begun {

@@ -83,6 +83,11 @@ impl<'a> Fields<'a> {
         Ok(self.boolean(name)?.unwrap_or(false))
     }
 
+    /// [`Fields::flag`], where MongoDB takes no number for it.
+    pub fn strict_flag(&self, name: &str) -> Result<bool> {
+        Ok(self.typed(name, "true or false", Value::as_bool)?.unwrap_or(false))
+    }
+
     pub fn integer(&self, name: &str) -> Result<Option<i64>> {
         self.typed(name, "a whole number", Value::to_i64)
     }

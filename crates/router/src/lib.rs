@@ -4,8 +4,11 @@
 //! It keeps no durable state, and knows nothing of how shards store documents. Its routes are a cache, which a shard
 //! corrects by answering `stale`. A failover or a migration shows to a client only as a delay.
 
+mod clients;
 mod cluster;
 mod commands;
+mod compression;
+mod concern;
 mod connection;
 mod cursor;
 mod cut;
@@ -15,7 +18,9 @@ mod hint;
 mod identifiers;
 mod link;
 mod namespace;
+mod process;
 mod read;
+mod reports;
 mod request;
 mod routing;
 #[cfg(test)]
@@ -23,7 +28,8 @@ mod tests;
 mod wire;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use stipple_document::{DocBuf, ValueBuf};
@@ -31,11 +37,13 @@ use stipple_host::Host;
 use stipple_proto::Members;
 use stipple_rpc::{Network, NodeId};
 
+use crate::clients::{Client, Clients};
 use crate::cluster::Cluster;
 use crate::connection::Connections;
 use crate::cursor::Cursors;
 use crate::drain::Traffic;
 use crate::identifiers::{ObjectIds, Sessions};
+pub use crate::process::Process;
 use crate::wire::Message;
 
 /// Work on more bytes than this takes milliseconds, for which other connections should not wait.
@@ -49,6 +57,10 @@ pub struct Router {
     object_ids: ObjectIds,
     /// Lets a driver tell a restart from a lost connection.
     process_id: ValueBuf,
+    process: OnceLock<Box<dyn Process>>,
+    /// On the monotonic clock.
+    started: Duration,
+    clients: Clients,
     connections: Connections,
     traffic: Traffic,
 }
@@ -63,6 +75,9 @@ impl Router {
             sessions: Sessions::default(),
             process_id: object_ids.next(&host),
             object_ids,
+            process: OnceLock::new(),
+            started: host.clock.monotonic(),
+            clients: Clients::default(),
             connections: Connections::new(),
             traffic: Traffic::default(),
             host,
@@ -79,7 +94,7 @@ impl Router {
         let _in_flight = self.traffic.begin();
         let message = wire::command(&command).map(|body| Message { body, sequence: None, database: None });
         let mut reply = Vec::new();
-        commands::answer(self, 0, &command, message, &mut reply).await;
+        commands::answer(self, &Client::default(), &command, message, &mut reply).await;
         DocBuf::trusted(reply)
     }
 

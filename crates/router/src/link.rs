@@ -1,5 +1,5 @@
 //! A client's stream, shared with the work that the client has asked for, so that the work can tell when the client
-//! has gone.
+//! has gone or another has killed it.
 //!
 //! The test is to read one byte ahead. A quiet socket answers that from the runtime's readiness flags, with no system
 //! call. A client that has already sent its next request counts as present.
@@ -8,6 +8,8 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
@@ -21,7 +23,32 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
 
 pub struct Link<S> {
     shared: Arc<Mutex<Shared<S>>>,
+    kill: Arc<Kill>,
     interrupt: Interrupt,
+}
+
+/// Ends the work of a link from another task. It is never lowered, since abandoned work may still be looking at it.
+pub struct Kill {
+    is_raised: AtomicBool,
+    waker: Waker,
+}
+
+impl Kill {
+    pub fn raise(&self) {
+        self.is_raised.store(true, SeqCst);
+        self.waker.wake_by_ref();
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.is_raised.load(SeqCst)
+    }
+}
+
+/// How attended work ended.
+pub enum Fate<T> {
+    Done(T),
+    Killed,
+    Deserted,
 }
 
 struct Shared<S> {
@@ -61,21 +88,41 @@ impl<S: Stream> Link<S> {
     pub async fn new(stream: S) -> Link<S> {
         // A stream remembers only its latest reader, so the probe reads in this task's name.
         let waker: Waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-        let shared = Arc::new(Mutex::new(Shared { stream, ahead: Ahead::Nothing }));
-        let probed = Arc::downgrade(&shared);
-        let interrupt = Interrupt::new(move || {
-            probed.upgrade().is_none_or(|shared| shared.lock().has_ended(&mut Context::from_waker(&waker)))
-        });
-        Link { shared, interrupt }
+        Link::armed(Arc::new(Mutex::new(Shared { stream, ahead: Ahead::Nothing })), waker)
     }
 
-    /// Runs `work` for as long as the client is there. Work that computes is interrupted, and work that waits is
-    /// abandoned.
-    pub async fn attend<T>(&self, work: Pin<&mut impl Future<Output = T>>) -> Option<T> {
-        let mut work = pin!(self.interrupt.clone().scope(work));
+    fn armed(shared: Arc<Mutex<Shared<S>>>, waker: Waker) -> Link<S> {
+        let kill = Arc::new(Kill { is_raised: false.into(), waker });
+        let (probed, watched) = (Arc::downgrade(&shared), kill.clone());
+        let interrupt = Interrupt::new(move || {
+            let context = &mut Context::from_waker(&watched.waker);
+            watched.is_raised() || probed.upgrade().is_none_or(|shared| shared.lock().has_ended(context))
+        });
+        Link { shared, kill, interrupt }
+    }
+
+    /// What kills the next work.
+    pub fn arm(&mut self) -> Arc<Kill> {
+        if self.kill.is_raised() {
+            *self = Link::armed(self.shared.clone(), self.kill.waker.clone());
+        }
+        self.kill.clone()
+    }
+
+    /// Runs `work` until it is killed, or, if it `needs_client`, until the client has gone. Work that computes is then
+    /// interrupted, and work that waits is abandoned.
+    pub async fn attend<T>(&self, work: Pin<&mut impl Future<Output = T>>, needs_client: bool) -> Fate<T> {
+        let interrupt = if needs_client {
+            self.interrupt.clone()
+        } else {
+            let kill = self.kill.clone();
+            Interrupt::new(move || kill.is_raised())
+        };
+        let mut work = pin!(interrupt.scope(work));
         poll_fn(|context| match work.as_mut().poll(context) {
-            Poll::Pending if self.shared.lock().has_ended(context) => Poll::Ready(None),
-            progress => progress.map(Some),
+            Poll::Pending if self.kill.is_raised() => Poll::Ready(Fate::Killed),
+            Poll::Pending if needs_client && self.shared.lock().has_ended(context) => Poll::Ready(Fate::Deserted),
+            progress => progress.map(Fate::Done),
         })
         .await
     }

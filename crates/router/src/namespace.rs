@@ -49,7 +49,7 @@ impl Namespace {
     /// Refuses the names that drivers and tools take to be the server's own.
     pub fn check_creatable(&self) -> Result<()> {
         let (database, collection) = self.parts();
-        if collection.starts_with("system.") || matches!(database, "config" | "local") {
+        if collection.starts_with("system.") && collection != "system.js" || matches!(database, "config" | "local") {
             bail!(InvalidNamespace, "namespace '{self}' is reserved");
         }
         Ok(())

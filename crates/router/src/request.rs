@@ -6,21 +6,23 @@ use bytes::Bytes;
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
 
 use crate::Router;
+use crate::clients::{Client, Counter};
+use crate::concern::{Api, check_read_concern, copies_wanted};
 use crate::fields::{Fields, Schema};
 use crate::namespace::Namespace;
 use crate::wire::{BATCH_STATEMENTS_MAX, Message, Sequence};
 
+#[rustfmt::skip]
+const GENERIC_FIELDS: [&str; 12] = [
+    "$db", "lsid", "txnNumber", "maxTimeMS", "readConcern", "writeConcern", "apiVersion", "apiStrict",
+    "apiDeprecationErrors", "$readPreference", "$clusterTime", "comment",
+];
 /// The only fields that can travel as a document sequence.
 const BATCH_FIELDS: [&str; 3] = ["documents", "updates", "deletes"];
 
-static READ_CONCERN: Schema =
-    Schema { name: "readConcern", accepted: &["level", "afterClusterTime", "provenance"], lacking: &["atClusterTime"] };
-static WRITE_CONCERN: Schema =
-    Schema { name: "writeConcern", accepted: &["w", "j", "fsync", "wtimeout", "provenance"], lacking: &[] };
-
 pub struct Request<'a> {
     pub router: &'a Router,
-    pub connection: i32,
+    pub connection: &'a Client,
     pub database: &'a str,
     pub body: Doc<'a>,
     /// The value of the first field, which names the command.
@@ -38,10 +40,10 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// Unless `strict`, a field that cannot be taken is passed over.
+    /// Unless `strict`, a field that the command does not declare is passed over.
     pub fn parse(
         router: &'a Router,
-        connection: i32,
+        connection: &'a Client,
         frame: &'a Bytes,
         message: &'a Message<'a>,
         schema: &'static Schema,
@@ -62,9 +64,13 @@ impl<'a> Request<'a> {
             frame,
             sequence: None,
         };
+        let mut api = Api::default();
         for (name, value) in elements {
-            request.add(name, value).or_else(|error| if strict { Err(error) } else { Ok(()) })?;
+            if !request.add_generic(schema.name, name, value, &mut api)? {
+                request.fields.add(name, value).or_else(|error| if strict { Err(error) } else { Ok(()) })?;
+            }
         }
+        api.check(schema.name)?;
         if let Some(sequence) = &message.sequence {
             request.fields.add(sequence.name.as_bytes(), Doc::EMPTY.as_array_value())?;
             if !BATCH_FIELDS.contains(&sequence.name) {
@@ -81,7 +87,8 @@ impl<'a> Request<'a> {
         Ok(request)
     }
 
-    fn add(&mut self, name: &'a [u8], value: Value<'a>) -> Result<()> {
+    /// Returns whether the field is one that every command takes.
+    fn add_generic(&mut self, command: &str, name: &[u8], value: Value<'a>, api: &mut Api) -> Result<bool> {
         let invalid = |code, wanted: &str| {
             Error::new(code, format!("field '{}' must be {wanted}, not {value}", String::from_utf8_lossy(name)))
         };
@@ -93,21 +100,36 @@ impl<'a> Request<'a> {
                 let number = value.to_i64().filter(|number| *number >= 0);
                 self.txn_number = Some(number.ok_or_else(|| invalid(Code::BadValue, "a whole number from 0"))?);
             }
+            b"maxTimeMS"
+            | b"readConcern"
+            | b"writeConcern"
+            | b"apiVersion"
+            | b"apiStrict"
+            | b"apiDeprecationErrors"
+                if value.kind == Kind::Null => {}
             b"maxTimeMS" => {
-                let limit = value.to_i64().filter(|limit| (0..=i32::MAX.into()).contains(limit));
-                let limit = limit.ok_or_else(|| invalid(Code::BadValue, "a whole number from 0 to 2147483647"))?;
+                let refused = |code| invalid(code, "a whole number from 0 to 2147483647");
+                let limit = match value.to_i64() {
+                    Some(limit) => i32::try_from(limit).ok().filter(|limit| *limit >= 0).ok_or(Code::BadValue),
+                    None => Err(if value.kind.is_number() { Code::FailedToParse } else { Code::TypeMismatch }),
+                };
+                let limit = limit.map_err(refused)?;
                 self.time_limit = (limit > 0).then(|| Duration::from_millis(limit as u64));
             }
-            b"readConcern" => check_read_concern(object()?)?,
-            b"writeConcern" => self.copies_wanted = copies_wanted(object()?)?,
+            b"readConcern" => check_read_concern(command, object()?)?,
+            b"writeConcern" => self.copies_wanted = copies_wanted(command, object()?)?,
             b"startTransaction" | b"autocommit" => return Err(no_transactions()),
-            b"apiVersion" if value.as_str() != Some("1") => return Err(invalid(Code(322), "\"1\"")),
+            b"apiVersion" | b"apiStrict" | b"apiDeprecationErrors" => api.add(name, value)?,
             // Every read goes to a leader, which meets any preference and is never behind a cluster time.
-            b"$readPreference" | b"$clusterTime" => {}
-            b"comment" | b"apiVersion" | b"apiStrict" | b"apiDeprecationErrors" => {}
-            _ => self.fields.add(name, value)?,
+            b"$readPreference" | b"$clusterTime" | b"comment" => {}
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// The fields after the first that are not among those which every command takes.
+    pub fn own_fields(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone + use<'a> {
+        self.body.fields().skip(1).filter(|(name, _)| !GENERIC_FIELDS.contains(name))
     }
 
     /// The collection that the command names, in the command's database.
@@ -118,6 +140,14 @@ impl<'a> Request<'a> {
     /// The `database.collection` that an administrative command names.
     pub fn whole_namespace(&self) -> Result<Namespace> {
         Namespace::parse(self.subject_name()?)
+    }
+
+    /// The first field as text that the command cannot do without.
+    pub fn subject_text(&self) -> Result<&'a str> {
+        let code = if self.subject.kind == Kind::Null { Code::IDLFailedToParse } else { Code::TypeMismatch };
+        self.subject
+            .as_str()
+            .ok_or_else(|| Error::new(code, format!("the command takes a string, not {}", self.subject)))
     }
 
     pub fn subject_name(&self) -> Result<&'a str> {
@@ -158,6 +188,12 @@ impl<'a> Request<'a> {
         if !(1..=BATCH_STATEMENTS_MAX).contains(&count) {
             bail!(InvalidLength, "a batch holds from 1 to {BATCH_STATEMENTS_MAX} writes, not {count}");
         }
+        let counter = match name {
+            "documents" => Counter::Inserts,
+            "updates" => Counter::Updates,
+            _ => Counter::Deletes,
+        };
+        self.connection.count(counter, count);
         Ok(documents)
     }
 
@@ -174,25 +210,5 @@ pub fn session_id(lsid: Value<'_>) -> Result<&[u8]> {
     match lsid.as_doc().and_then(|lsid| lsid.get("id")).and_then(Value::as_binary) {
         Some((_, id)) if id.len() == 16 => Ok(id),
         _ => bail!(BadValue, "a session id is {{id: UUID}}, not {lsid}"),
-    }
-}
-
-/// A shard's leader shows only what a majority holds, and all of that, which meets every level but `snapshot`.
-fn check_read_concern(concern: Doc) -> Result<()> {
-    match Fields::parse(&READ_CONCERN, concern)?.text("level")? {
-        None | Some("local" | "available" | "majority" | "linearizable") => Ok(()),
-        Some(level) => Err(Error::unsupported(format_args!("the read concern '{level:.100}'"))),
-    }
-}
-
-/// Every write is synced by a majority, even if the concern asks for less.
-fn copies_wanted(concern: Doc) -> Result<usize> {
-    match Fields::parse(&WRITE_CONCERN, concern)?.get("w").filter(|w| w.as_str() != Some("majority")) {
-        None => Ok(0),
-        Some(w) => match w.to_f64() {
-            Some(copies @ 0.0..=50.0) => Ok(copies as usize),
-            _ if w.kind.is_number() => bail!(FailedToParse, "'writeConcern.w' must be from 0 to 50, not {w}"),
-            _ => bail!(UnknownReplWriteConcern, "no write concern is named {w}"),
-        },
     }
 }

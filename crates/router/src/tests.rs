@@ -14,6 +14,8 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::Router;
+use crate::compression::Compressor;
+use crate::compression::tests::inflated;
 use crate::connection::{REQUEST_BYTES_IN_FLIGHT_MAX, STALL_MAX};
 use crate::wire::tests::{message, query};
 
@@ -62,7 +64,7 @@ fn connect() -> DuplexStream {
 
 fn connect_to(router: &Arc<Router>) -> (DuplexStream, JoinHandle<std::io::Result<()>>) {
     let ((client, server), router) = (tokio::io::duplex(64), router.clone());
-    (client, tokio::spawn(async move { router.serve_connection(server).await }))
+    (client, tokio::spawn(async move { router.serve_connection(server, None).await }))
 }
 
 fn retryable_insert() -> RawDocumentBuf {
@@ -107,6 +109,10 @@ async fn refusals_name_their_cause() {
         (rawdoc! {"getMore": 5i64, "collection": "c"}, 43, "5"),
         (rawdoc! {"restoreDocuments": "c", "contents": "text"}, 14, "binary"),
         (rawdoc! {"listShards": 1}, 13, "admin"),
+        (rawdoc! {"find": "c", "writeConcern": {}}, 72, "write concern"),
+        (rawdoc! {"drop": "c", "readConcern": {"level": "majority"}}, 72, "majority"),
+        (rawdoc! {"dbStats": 1, "apiVersion": "1", "apiStrict": true}, 323, "dbStats"),
+        (rawdoc! {"dbStats": 1, "scale": 0.5}, 2, "scale"),
     ];
     for (command, expected, cause) in refusals {
         let reply = run(command).await;
@@ -253,4 +259,66 @@ async fn a_hello_from_an_earlier_process_is_answered_once() {
     client.write_all(&message(EXHAUST_ALLOWED, &hello, &[])).await.unwrap();
     let ([.., flags], reply) = receive(&mut client).await;
     assert_eq!((flags, code(&reply)), (0, None));
+}
+
+async fn ask(client: &mut DuplexStream, mut command: RawDocumentBuf) -> bson::Document {
+    command.append(bson::raw::cstr!("$db"), "admin");
+    client.write_all(&message(0, &command, &[])).await.unwrap();
+    bson::Document::from_reader(receive(client).await.1.as_bytes()).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_killed_request_fails_and_its_connection_serves_the_next() {
+    for flags in [0, 2] {
+        let router = router();
+        let [mut victim, mut killer] = [(); 2].map(|()| connect_to(&router).0);
+        victim.write_all(&waiting_request(flags)).await.unwrap();
+        sleep(Duration::from_secs(3)).await;
+        let (begun, listed) = (Instant::now(), ask(&mut killer, rawdoc! {"currentOp": 1, "ns": "test.c"}).await);
+        let [bson::Bson::Document(found)] = &listed.get_array("inprog").unwrap()[..] else { panic!("{listed}") };
+        assert_eq!((found.get_str("op").unwrap(), found.get_i64("secs_running").unwrap()), ("query", 3));
+
+        let kill = rawdoc! {"killOp": 1, "op": found.get_i32("opid").unwrap()};
+        ask(&mut killer, kill.clone()).await;
+        if flags == 0 {
+            assert_eq!(code(&receive(&mut victim).await.1), Some(11601));
+        }
+        victim.write_all(&waiting_request(0)).await.unwrap();
+        assert_eq!(begun.elapsed(), Duration::ZERO);
+        ask(&mut killer, kill).await;
+        assert_eq!(code(&receive(&mut victim).await.1), Some(6));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn counts_outlast_their_connections() {
+    let router = router();
+    let (mut client, served) = connect_to(&router);
+    ask(&mut client, rawdoc! {"insert": "c", "documents": [{}, {}]}).await;
+    drop(client);
+    served.await.unwrap().unwrap();
+    let status = ask(&mut connect_to(&router).0, rawdoc! {"serverStatus": 1, "metrics": 0}).await;
+    let counts =
+        bson::doc! {"insert": 2i64, "query": 0i64, "update": 0i64, "delete": 0i64, "getmore": 0i64, "command": 1i64};
+    assert_eq!((status.get_document("opcounters").unwrap(), status.get("metrics")), (&counts, None));
+    assert_eq!(status.get_document("connections").unwrap().get_i32("current").unwrap(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_reply_is_compressed_as_its_request_was() {
+    let mut client = connect();
+    let hello = ask(&mut client, rawdoc! {"hello": 1, "compression": ["lz4", "zstd", "snappy"]}).await;
+    assert_eq!(hello["compression"], bson::bson!(["zstd", "snappy"]));
+    for (_, compressor) in Compressor::ALL {
+        client.write_all(&compressor.compress(&ping())).await.unwrap();
+        assert_eq!(code(&receive(&mut client).await.1), None);
+
+        let list = rawdoc! {"listCommands": 1, "comment": "x".repeat(200_000), "$db": "admin"};
+        client.write_all(&compressor.compress(&message(1, &list, &[]))).await.unwrap();
+        let mut frame = client.read_u32_le().await.unwrap().to_le_bytes().to_vec();
+        frame.resize(crate::wire::frame_bytes(*frame.first_chunk().unwrap()).unwrap(), 0);
+        client.read_exact(&mut frame[4..]).await.unwrap();
+        let (reply, used) = inflated(&frame).unwrap();
+        assert!(used == compressor && crate::wire::parse(&reply).unwrap().body.get("commands").is_some());
+    }
 }

@@ -15,9 +15,17 @@ use crate::spans::range_from_wire;
 
 impl Shard {
     pub(crate) async fn stats(&self, request: StatsRequest) -> Result<StatsResponse> {
-        let StatsRequest { collection, ownership_version, has_fresh_routes } = request;
-        let stats = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?.stats();
+        let StatsRequest { collection, ownership_version, has_fresh_routes, verifies } = request;
+        let table = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?;
+        for part in table.parts().iter().filter(|_| verifies) {
+            let segment = part.segment().clone();
+            self.host.workers.bulk_blocking(move || segment.verify()).await?;
+        }
+        let stats = table.stats();
         Ok(StatsResponse {
+            node: self.network.node(),
+            disk_bytes: self.host.space.total_bytes(),
+            disk_free_bytes: self.host.space.free_bytes(),
             documents: stats.documents,
             bson_bytes: stats.bson_bytes,
             stored_bytes: stats.stored_bytes,

@@ -6,10 +6,12 @@ pub mod demo;
 pub mod export;
 mod folder;
 pub mod info;
+mod introspection;
 pub mod load;
 pub mod node;
 pub mod process;
 pub mod query;
+pub mod recent_log;
 #[doc(hidden)]
 pub mod scratch;
 pub mod selection;

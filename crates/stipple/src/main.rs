@@ -5,8 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use stipple::recent_log::RecentLog;
 use stipple::{backup, cluster, demo, export, info, load, process, query, sources};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -64,6 +66,8 @@ fn run(command: Command) -> Result<()> {
         .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default)))
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
+        .finish()
+        .with(RecentLog)
         .init();
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if is_server {

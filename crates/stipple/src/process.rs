@@ -14,6 +14,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::folder;
+use crate::introspection::ThisProcess;
 use crate::node::Node;
 use crate::topology::{self, Topology};
 
@@ -121,6 +122,7 @@ pub(crate) async fn start(
         network.serve(peers);
     }
     if let (Some(router), Some(clients)) = (node.router(), clients) {
+        router.run_in(Box::new(ThisProcess::new(clients.local_addr()?, folder)));
         host.spawn(router.clone().serve(clients));
     }
     Ok(node)

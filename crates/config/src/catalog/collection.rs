@@ -61,6 +61,14 @@ impl Collection {
         }
     }
 
+    /// The name that shards may still serve it under.
+    pub fn former_namespace(&self) -> Option<&str> {
+        match &self.record.work {
+            Some(Work::Rename(rename)) => Some(&rename.from),
+            _ => None,
+        }
+    }
+
     /// A drop cannot be called off, so clients are to see nothing of such a collection.
     pub fn is_dropping(&self) -> bool {
         self.record.work == Some(Work::Drop(()))
@@ -70,7 +78,7 @@ impl Collection {
     pub fn is_in_flux(&self) -> bool {
         match &self.record.work {
             Some(Work::Define(define)) => !define.chunks.is_empty(),
-            Some(Work::Drop(()) | Work::Retire(_)) => true,
+            Some(Work::Drop(()) | Work::Retire(_) | Work::Rename(_)) => true,
             Some(Work::Migrate(_)) | None => false,
         }
     }
@@ -118,6 +126,9 @@ impl Collection {
                     self.assign(span);
                 }
                 self.record.shard_versions.extend([migration.donor, migration.recipient].map(|side| (side, version)));
+            }
+            Some(Work::Rename(_)) => {
+                self.record.shard_versions.extend(self.chunks.shards().map(|(shard, _)| (shard, version)));
             }
             Some(Work::Drop(()) | Work::Retire(_)) | None => {}
         }

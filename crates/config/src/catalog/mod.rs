@@ -17,7 +17,7 @@ use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members};
 pub use self::collection::Collection;
 use crate::ShardId;
 use crate::chunk_map::ChunkMap;
-use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Retire, Work};
+use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Retire, Work};
 use crate::namespace::database_of;
 
 /// A request is resent within seconds, long before this many others have pushed its receipt out.
@@ -44,6 +44,8 @@ pub struct Catalog {
     receipts: Vector<Receipt>,
     /// The collection of each undecided migration.
     migrating: OrdMap<u64, u64>,
+    /// The collection of each unfinished rename, by its old name.
+    renaming: OrdMap<String, u64>,
     /// The collection of each of the latest edits, and how many edits there have been. Neither is stored.
     edits: Vector<u64>,
     edit_count: usize,
@@ -95,6 +97,11 @@ impl Catalog {
     /// As [`Self::named`], for a caller that does not hold the turn and so may meet a drop that is unfinished.
     pub fn undropped(&self, namespace: &str) -> Option<&Arc<Collection>> {
         self.named(namespace).filter(|collection| !collection.is_dropping())
+    }
+
+    /// The collection that has given up this name, while shards may still serve it under that.
+    pub fn renamed_from(&self, namespace: &str) -> Option<u64> {
+        self.renaming.get(namespace).copied()
     }
 
     pub fn collections(&self) -> impl Iterator<Item = &Arc<Collection>> {
@@ -156,10 +163,15 @@ impl Catalog {
             Change::Create(create) if self.names.contains_key(&create.info.namespace) => return None,
             Change::Create(create) => self.create(create),
             Change::RenameOver(id) => self.rename_over(id)?,
+            Change::Rename(rename) => self.rename(rename.from, rename.to)?,
             Change::Begin(begin) => self.begin(begin.collection, begin.work?)?,
             Change::Finish(id) => match self.collection(id)?.record.work.as_ref()? {
                 Work::Drop(()) => _ = self.remove(id),
                 Work::Define(_) | Work::Retire(_) => self.edit(id)?.complete(),
+                Work::Rename(rename) => {
+                    self.renaming.remove(&rename.from.clone());
+                    self.edit(id)?.complete();
+                }
                 Work::Migrate(_) => return None,
             },
             Change::Decide(decide) => self.decide(decide)?,
@@ -198,13 +210,24 @@ impl Catalog {
 
     fn rename_over(&mut self, id: u64) -> Option<()> {
         let namespace = self.collection(id)?.record.temporary.as_ref()?.replaces.clone();
-        let replaced = self.names.get(&namespace).copied().and_then(|replaced| self.remove(replaced));
+        self.give_name(id, namespace, |replaced| replaced.map(Work::Retire))
+    }
+
+    fn rename(&mut self, from: String, to: String) -> Option<()> {
+        let collection = self.named(&from)?.clone();
+        self.ensure_database(database_of(&to), collection.chunks.owner(&[]));
+        self.give_name(collection.id(), to, |replaced| Some(Work::Rename(Rename { from, replaced })))
+    }
+
+    /// `work` is told of the collection that had the name.
+    fn give_name(&mut self, id: u64, name: String, work: impl FnOnce(Option<Retire>) -> Option<Work>) -> Option<()> {
+        let replaced = self.names.get(&name).copied().and_then(|replaced| self.remove(replaced));
         let mut collection = Arc::unwrap_or_clone(self.remove(id)?);
         collection.record.version += 1;
-        collection.record.info.namespace = namespace;
+        collection.record.info.namespace = name;
         collection.record.temporary = None;
-        if let Some(replaced) = replaced {
-            collection.begin(Work::Retire(Retire { collection: replaced.id(), shards: replaced.holders() }));
+        if let Some(work) = work(replaced.map(|old| Retire { collection: old.id(), shards: old.holders() })) {
+            collection.begin(work);
         }
         self.insert(collection);
         Some(())
@@ -264,6 +287,7 @@ impl Catalog {
     fn insert(&mut self, collection: Collection) {
         self.note_edit(collection.id());
         self.migrating.extend(collection.migration().map(|migration| (migration.id, collection.id())));
+        self.renaming.extend(collection.former_namespace().map(|from| (from.to_owned(), collection.id())));
         self.names.insert(collection.namespace().to_owned(), collection.id());
         self.collections.insert(collection.id(), Arc::new(collection));
     }

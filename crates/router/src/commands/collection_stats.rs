@@ -1,103 +1,151 @@
-//! `collStats`: exact counts and sizes, in all and for each shard. Bytes on disk are those of one replica.
+//! `collStats`, and the measuring that every report of sizes shares. Counts and sizes are exact, and bytes on disk are
+//! those of one replica.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
-use stipple_document::{Result, Writer, bail};
-use stipple_proto::{StatsRequest, StatsResponse, shard_request};
+use stipple_document::{Result, Value, Writer, bail};
+use stipple_proto::{CollectionInfo, StatsRequest, StatsResponse, shard_request};
 
 use super::{Command, command, number};
 use crate::Router;
 use crate::cluster::{Collection, Setback, answer_of};
+use crate::fields::Fields;
 use crate::namespace::Namespace;
 use crate::request::Request;
 use crate::routing::Aim;
 
-pub static COLLECTION_STATS: Command = command!("collStats", Plain, collection_stats, ["scale"], lacks "verbose");
+/// How many collections are measured at once.
+const MEASURES_MAX: usize = 64;
 
-#[derive(Default)]
-pub struct Sizes {
-    pub documents: u64,
-    bson_bytes: u64,
-    stored_bytes: u64,
-    index_bytes: BTreeMap<String, u64>,
+/// There is nothing more for `verbose` to tell.
+pub static COLLECTION_STATS: Command = command!("collStats", Plain, collection_stats, ["scale", "verbose"]);
+
+pub struct Measured {
+    pub collection: Arc<Collection>,
+    /// From each shard that owns a chunk, in id order.
+    pub answers: Vec<StatsResponse>,
 }
 
-impl Sizes {
-    pub fn add(&mut self, shard: &StatsResponse) {
-        self.documents += shard.documents;
-        self.bson_bytes += shard.bson_bytes;
-        self.stored_bytes += shard.stored_bytes;
-        for index in &shard.indexes {
-            *self.index_bytes.entry(index.name.clone()).or_default() += index.bytes;
+impl Measured {
+    /// Each shard's name and answer.
+    pub fn shards(&self) -> impl Iterator<Item = (&str, &StatsResponse)> {
+        let names = self.collection.routes.chunks.shards().map(|(shard, _)| &*self.collection.shard(shard).name);
+        names.zip(&self.answers)
+    }
+
+    pub fn total(&self) -> StatsResponse {
+        let mut total = StatsResponse::default();
+        for answer in &self.answers {
+            total.documents += answer.documents;
+            total.bson_bytes += answer.bson_bytes;
+            total.stored_bytes += answer.stored_bytes;
+            for index in &answer.indexes {
+                match total.indexes.iter_mut().find(|known| known.name == index.name) {
+                    Some(known) => known.bytes += index.bytes,
+                    None => total.indexes.push(index.clone()),
+                }
+            }
         }
+        total
     }
+}
 
-    pub fn disk_bytes(&self) -> u64 {
-        self.stored_bytes + self.index_bytes.values().sum::<u64>()
+pub fn index_bytes(sizes: &StatsResponse) -> u64 {
+    sizes.indexes.iter().map(|index| index.bytes).sum()
+}
+
+pub async fn measure(router: &Router, namespace: &Namespace) -> Result<Option<Measured>> {
+    measure_with(router, namespace, false).await
+}
+
+/// Leaves out those that have been dropped meanwhile.
+pub async fn measure_all(router: &Router, collections: &[CollectionInfo]) -> Result<Vec<Measured>> {
+    let namespaces = collections.iter().map(|collection| Namespace::parse(&collection.namespace));
+    let mut all = Vec::new();
+    for some in namespaces.collect::<Result<Vec<_>>>()?.chunks(MEASURES_MAX) {
+        all.extend(
+            try_join_all(some.iter().map(|name| measure(router, name)).collect::<Vec<_>>())
+                .await?
+                .into_iter()
+                .flatten(),
+        );
     }
+    Ok(all)
+}
 
-    fn write(&self, chunks: usize, scale: u64, reply: &mut Writer) {
-        let scaled = |bytes: u64| number(bytes / scale);
-        reply.put("count", number(self.documents)).put("size", scaled(self.bson_bytes));
-        reply.put("avgObjSize", number(self.bson_bytes.checked_div(self.documents).unwrap_or(0)));
-        reply.put("storageSize", scaled(self.stored_bytes)).put("totalSize", scaled(self.disk_bytes()));
-        reply.put("totalIndexSize", scaled(self.index_bytes.values().sum())).open_doc("indexSizes");
-        for (name, &bytes) in &self.index_bytes {
-            reply.put(name, scaled(bytes));
+pub async fn measure_with(router: &Router, namespace: &Namespace, verifies: bool) -> Result<Option<Measured>> {
+    let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+        let mut calls = Vec::new();
+        for (shard, _) in collection.routes.chunks.shards() {
+            let ownership_version = collection.routes.shard_version(shard);
+            let stats = StatsRequest { collection: collection.id(), ownership_version, has_fresh_routes, verifies };
+            let call = collection.shard(shard).call(shard_request::Kind::Stats(stats));
+            calls.push(async move { Ok::<_, Setback>(answer_of!(shard_response::Stats, call.await?)?) });
         }
-        reply.close().put("nindexes", self.index_bytes.len() as i32).put("nchunks", number(chunks as u64));
+        Ok(Measured { answers: try_join_all(calls).await?, collection })
+    };
+    Aim::new(router, namespace, false).await?.persist(attempt).await
+}
+
+/// What sizes are to be divided by.
+pub fn scale(fields: &Fields) -> Result<u64> {
+    match fields.typed("scale", "a number", Value::to_f64)?.map_or(1, |scale| scale as u64) {
+        0 => bail!(BadValue, "'scale' must be at least 1"),
+        scale => Ok(scale),
     }
 }
 
-/// The answer of each shard that owns a chunk, in id order.
-pub async fn measure(router: &Router, namespace: &Namespace) -> Result<Option<(Arc<Collection>, Vec<StatsResponse>)>> {
-    Aim::new(router, namespace, false).await?.persist(measure_once).await
-}
-
-async fn measure_once(
-    collection: Arc<Collection>,
-    has_fresh_routes: bool,
-) -> Result<(Arc<Collection>, Vec<StatsResponse>), Setback> {
-    let mut calls = Vec::new();
-    for (shard, _) in collection.routes.chunks.shards() {
-        let stats = StatsRequest {
-            collection: collection.id(),
-            ownership_version: collection.routes.shard_version(shard),
-            has_fresh_routes,
-        };
-        let call = collection.shard(shard).call(shard_request::Kind::Stats(stats));
-        calls.push(async move { Ok::<_, Setback>(answer_of!(shard_response::Stats, call.await?)?) });
+/// Files are written once and never reused, so none has free space. A migration leaves no orphans.
+pub fn write_sizes(sizes: &StatsResponse, scale: u64, reply: &mut Writer) {
+    let scale = scale.min(i32::MAX as u64);
+    let scaled = |bytes: u64| number(bytes / scale);
+    reply.put("size", scaled(sizes.bson_bytes)).put("count", number(sizes.documents));
+    if let Some(mean) = sizes.bson_bytes.checked_div(sizes.documents) {
+        reply.put("avgObjSize", number(mean));
     }
-    Ok((collection, try_join_all(calls).await?))
+    reply.put("numOrphanDocs", 0).put("storageSize", scaled(sizes.stored_bytes));
+    // Only a collection that does not exist has no index.
+    if !sizes.indexes.is_empty() {
+        reply.put("freeStorageSize", 0).put("capped", false).open_array("indexBuilds").close();
+    }
+    reply.put("nindexes", sizes.indexes.len() as i32).put("totalIndexSize", scaled(index_bytes(sizes)));
+    sizes
+        .indexes
+        .iter()
+        .fold(reply.open_doc("indexSizes"), |all, index| all.put(&index.name, scaled(index.bytes)))
+        .close();
+    reply.put("totalSize", scaled(sizes.stored_bytes + index_bytes(sizes))).put("scaleFactor", number(scale));
 }
 
 async fn collection_stats(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let namespace = request.namespace()?;
-    let scale @ 1.. = request.fields.count("scale")?.unwrap_or(1) else {
-        bail!(BadValue, "'scale' must be at least 1")
-    };
+    let (namespace, scale) = (request.namespace()?, scale(&request.fields)?);
+    request.fields.strict_flag("verbose")?;
     // Splits leave cached routes valid, but they change the counts of chunks.
     request.router.cluster.fresh(&namespace).await?;
     let measured = measure(request.router, &namespace).await?;
-    let (mut total, mut chunks_total, mut shard_key) = (Sizes::default(), 0, None);
-    reply.put("ns", namespace.as_str()).open_doc("shards");
-    if let Some((collection, answers)) = &measured {
-        shard_key = collection.routes.shard_key.as_ref();
-        for ((shard, chunks), answer) in collection.routes.chunks.shards().zip(answers) {
-            let mut sizes = Sizes::default();
-            sizes.add(answer);
-            sizes.write(chunks, scale, reply.open_doc(&*collection.shard(shard).name));
-            reply.put("nruns", number(collection.routes.chunks.run_count_on(shard) as u64)).close();
-            total.add(answer);
-            chunks_total += chunks;
-        }
-    }
-    total.write(chunks_total, scale, reply.close().put("sharded", shard_key.is_some()));
+    write_sizes(
+        &measured.as_ref().map(Measured::total).unwrap_or_default(),
+        scale,
+        reply.put("ns", namespace.as_str()),
+    );
+    let routes = measured.as_ref().map(|measured| &measured.collection.routes);
+    let shard_key = routes.and_then(|routes| routes.shard_key.as_ref());
+    reply.put("sharded", shard_key.is_some());
     if let Some(key) = shard_key {
         reply.put("shardKey", key.pattern());
     }
-    reply.put("scaleFactor", number(scale));
+    reply.put("nchunks", number(routes.map_or(0, |routes| routes.chunks.chunk_count()) as u64)).open_doc("shards");
+    if let Some(measured) = &measured {
+        let chunks = &measured.collection.routes.chunks;
+        for ((name, sizes), (shard, chunk_count)) in measured.shards().zip(chunks.shards()) {
+            write_sizes(sizes, scale, reply.open_doc(name));
+            reply
+                .put("nchunks", number(chunk_count as u64))
+                .put("nruns", number(chunks.run_count_on(shard) as u64))
+                .close();
+        }
+    }
+    reply.close();
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `create`, `drop` and `listCollections`.
 
 use stipple_document::{Doc, IndexSpec, Result, Value, Writer, bail};
-use stipple_proto::ListCollections;
+use stipple_proto::{CollectionInfo, ListCollections};
 use stipple_query::{Filter, Scope};
 
 use super::cursors::first_batch_size;
@@ -10,6 +10,7 @@ use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::identifiers::uuid_value;
 use crate::namespace::{Namespace, check_database};
+use crate::reports::CONFIG_COLLECTIONS;
 use crate::request::Request;
 
 pub static CREATE: Command = command!(
@@ -44,18 +45,34 @@ async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_database(request.database)?;
     let wanted = request.fields.doc_or_empty("filter")?;
-    let (filter, name_only) = (Filter::parse(wanted, &Scope::EMPTY)?, request.fields.flag("nameOnly")?);
+    let (filter, name_only) = (Filter::parse(wanted, &Scope::EMPTY)?, request.fields.strict_flag("nameOnly")?);
+    request.fields.strict_flag("authorizedCollections")?;
     // Drivers ask for one name before they create a collection.
     let name = wanted.get("name").and_then(Value::as_str).map(str::to_owned);
     let (mut documents, id_index) = (Vec::new(), IndexSpec::id());
-    for collection in request.router.cluster.list(ListCollections { database: request.database.into(), name }).await? {
+    let is_catalog = request.database == "config";
+    let collections = if is_catalog {
+        CONFIG_COLLECTIONS
+            .map(|name| CollectionInfo { namespace: format!("config.{name}"), ..Default::default() })
+            .into()
+    } else {
+        request.router.cluster.list(ListCollections { database: request.database.into(), name }).await?
+    };
+    for collection in collections {
         let start = documents.len();
         let mut entry = Writer::after(documents);
         entry.put("name", &collection.namespace[request.database.len() + 1..]).put("type", "collection");
         if !name_only {
-            entry.put("options", Doc::EMPTY);
-            entry.open_doc("info").put("readOnly", false).put("uuid", uuid_value(&collection.uuid)).close();
-            entry.put("idIndex", id_index.definition());
+            entry.put(
+                "options",
+                if collection.options.is_empty() { Doc::EMPTY } else { Doc::trusted(&collection.options) },
+            );
+            entry.open_doc("info").put("readOnly", is_catalog);
+            if is_catalog {
+                entry.close();
+            } else {
+                entry.put("uuid", uuid_value(&collection.uuid)).close().put("idIndex", id_index.definition());
+            }
         }
         documents = entry.into_buffer();
         if !filter.matches(Doc::trusted(&documents[start..]))? {

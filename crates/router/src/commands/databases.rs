@@ -1,46 +1,46 @@
-//! `listDatabases` and `dropDatabase`.
+//! `listDatabases`, `dbStats` and `dropDatabase`.
 
-use futures_util::future::try_join_all;
-use stipple_document::{Result, Writer};
-use stipple_proto::config_request::Kind;
-use stipple_proto::{DropDatabase, ListDatabases};
+use std::collections::BTreeMap;
+
+use stipple_document::{Kind, Result, Writer, bail};
+use stipple_proto::{CollectionInfo, DropDatabase, StatsResponse, config_request};
 use stipple_query::{Filter, Scope};
 
-use super::collection_stats::{Sizes, measure};
+use super::collection_stats::{Measured, index_bytes, measure_all, scale};
 use super::{Command, command};
-use crate::cluster::answer_of;
 use crate::namespace::{Namespace, check_database};
 use crate::request::Request;
 
-/// How many collections are measured at once.
-const MEASURES_MAX: usize = 64;
-
 pub static LIST: Command = command!("listDatabases", Admin, list, ["filter", "nameOnly", "authorizedDatabases"]);
+pub static STATS: Command = command!("dbStats", Plain, stats, ["scale", "freeStorage"]);
 pub static DROP: Command = command!("dropDatabase", Plain, drop_database, []);
 
+/// Lists those that hold a collection. `config` is left out, so that a dump of everything does not carry one cluster's
+/// catalog into another.
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let router = request.router;
     let filter = Filter::parse(request.fields.doc_or_empty("filter")?, &Scope::EMPTY)?;
     let name_only = request.fields.flag("nameOnly")?;
-    let answer = router.cluster.config(Kind::ListDatabases(ListDatabases {})).await?;
+    request.fields.strict_flag("authorizedDatabases")?;
+    let mut databases: BTreeMap<String, Vec<CollectionInfo>> = BTreeMap::new();
+    for collection in router.cluster.collections_in("").await? {
+        databases.entry(Namespace::parse(&collection.namespace)?.parts().0.to_owned()).or_default().push(collection);
+    }
     let mut total_bytes = 0;
     reply.open_array("databases");
-    for database in answer_of!(config_response::Databases, answer)?.databases {
-        let mut entry = Writer::new();
-        entry.put("name", &database.name);
-        let mut sizes = Sizes::default();
+    for (name, collections) in databases {
+        let (mut entry, mut shards) = (Writer::new(), BTreeMap::<String, i64>::new());
+        entry.put("name", name);
         if !name_only {
-            let collections = router.cluster.collections_in(&database.name).await?;
-            let namespaces = collections.iter().map(|collection| Namespace::parse(&collection.namespace));
-            for some in namespaces.collect::<Result<Vec<_>>>()?.chunks(MEASURES_MAX) {
-                let measured = try_join_all(some.iter().map(|name| measure(router, name)).collect::<Vec<_>>()).await?;
-                measured.iter().flatten().flat_map(|(_, shards)| shards).for_each(|shard| sizes.add(shard));
+            for (shard, sizes) in measure_all(router, &collections).await?.iter().flat_map(Measured::shards) {
+                *shards.entry(shard.to_owned()).or_default() += (sizes.stored_bytes + index_bytes(sizes)) as i64;
             }
-            entry.put("sizeOnDisk", sizes.disk_bytes() as i64).put("empty", sizes.documents == 0);
+            entry.put("sizeOnDisk", shards.values().sum::<i64>()).put("empty", false);
+            shards.iter().fold(entry.open_doc("shards"), |all, (shard, bytes)| all.put(shard, bytes)).close();
         }
         let entry = entry.finish();
         if filter.matches(entry.as_doc())? {
-            total_bytes += sizes.disk_bytes() as i64;
+            total_bytes += shards.values().sum::<i64>();
             reply.push(entry);
         }
     }
@@ -51,15 +51,49 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-async fn drop_database(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+async fn stats(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_database(request.database)?;
+    let (scale, tells_free) = (scale(&request.fields)?, request.fields.flag("freeStorage")?);
+    let Ok(scale) = i64::try_from(scale) else { bail!(BadValue, "'scale' must fit in a long") };
+    let collections = request.router.cluster.collections_in(request.database).await?;
+    let measured = measure_all(request.router, &collections).await?;
+    let answers = || measured.iter().flat_map(|measured| &measured.answers);
+    let sum = |of: fn(&StatsResponse) -> u64| answers().map(of).sum::<u64>();
+    let scaled = |bytes: u64| bytes as f64 / scale as f64;
+    let (documents, bson_bytes) = (sum(|sizes| sizes.documents), sum(|sizes| sizes.bson_bytes));
+    let (stored_bytes, index_bytes) = (sum(|sizes| sizes.stored_bytes), sum(index_bytes));
+    let indexes: usize = collections.iter().map(|collection| collection.indexes.len()).sum();
+    let put_free = |reply: &mut Writer, name: &str| _ = tells_free.then(|| reply.put(name, 0.0));
+
+    reply.put("db", request.database).put("collections", measured.len() as i64).put("views", 0i64);
+    reply.put("objects", documents as i64).put("avgObjSize", bson_bytes as f64 / documents.max(1) as f64);
+    reply.put("dataSize", scaled(bson_bytes)).put("storageSize", scaled(stored_bytes));
+    put_free(reply, "freeStorageSize");
+    reply.put("indexes", indexes as i64).put("indexSize", scaled(index_bytes));
+    put_free(reply, "indexFreeStorageSize");
+    reply.put("totalSize", scaled(stored_bytes + index_bytes));
+    put_free(reply, "totalFreeStorageSize");
+    let disks: BTreeMap<u64, &StatsResponse> = answers().map(|answer| (answer.node, answer)).collect();
+    let used_bytes = disks.values().map(|node| node.disk_bytes.saturating_sub(node.disk_free_bytes)).sum();
+    reply.put("scaleFactor", scale).put("fsUsedSize", scaled(used_bytes));
+    reply.put("fsTotalSize", scaled(disks.values().map(|node| node.disk_bytes).sum()));
+    Ok(())
+}
+
+async fn drop_database(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    match request.subject.to_f64() {
+        Some(1.0..2.0) => check_database(request.database)?,
+        Some(_) => bail!(5255100, "dropDatabase takes the number 1, not {}", request.subject),
+        None if request.subject.kind == Kind::Null => bail!(IDLFailedToParse, "dropDatabase takes the number 1"),
+        None => bail!(TypeMismatch, "dropDatabase takes the number 1, not {}", request.subject),
+    }
     let cluster = &request.router.cluster;
     let collections = cluster.collections_in(request.database).await?;
     let collection_ids = collections.iter().map(|collection| collection.id).collect();
-    cluster.config(Kind::DropDatabase(DropDatabase { database: request.database.to_owned(), collection_ids })).await?;
+    let drop = DropDatabase { database: request.database.to_owned(), collection_ids };
+    cluster.config(config_request::Kind::DropDatabase(drop)).await?;
     for collection in collections {
         cluster.forget(&Namespace::parse(&collection.namespace)?);
     }
-    reply.put("dropped", request.database);
     Ok(())
 }

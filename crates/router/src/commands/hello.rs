@@ -6,17 +6,21 @@ use stipple_document::{DOCUMENT_BYTES_MAX, Result, Value, ValueBuf, Writer, bail
 
 use super::sessions::SESSION_TIMEOUT_MINUTES;
 use super::{Command, command};
+use crate::compression::Compressor;
 use crate::connection::SMALL_MESSAGE_BYTES_MAX;
 use crate::drain::shutting_down;
 use crate::request::Request;
 use crate::wire::{BATCH_STATEMENTS_MAX, MESSAGE_BYTES_MAX};
 
-/// MongoDB 4.4's, the lowest that today's drivers take. A higher one would invite commands that Stipple lacks.
-const WIRE_VERSION: i32 = 9;
+/// That of [`super::server::VERSION`].
+const WIRE_VERSION: i32 = 25;
+/// Drivers keep what they say of themselves to half of this.
+const METADATA_BYTES_MAX: usize = 1 << 10;
 const AWAIT_MS_MAX: u64 = 3_600_000;
 
 /// Drivers add fields to the handshake as offers, which a server declines by leaving them out of its reply.
-pub static HELLO: Command = command!("hello", Handshake, hello, ["topologyVersion", "maxAwaitTimeMS", "helloOk"]);
+pub static HELLO: Command =
+    command!("hello", Handshake, hello, ["topologyVersion", "maxAwaitTimeMS", "helloOk", "client", "compression"]);
 
 /// Whether the answer waits for news. A router's topology changes only when it leaves, so a client that is up to date
 /// waits for that. Only such an answer may be repeated, since any other would come again at once.
@@ -51,11 +55,19 @@ async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         .put("maxBsonObjectSize", DOCUMENT_BYTES_MAX as i32)
         .put("maxMessageSizeBytes", MESSAGE_BYTES_MAX as i32)
         .put("maxWriteBatchSize", BATCH_STATEMENTS_MAX as i32)
-        .put("localTime", ValueBuf::date(router.host.clock.wall().as_millis() as i64))
+        .put("localTime", ValueBuf::date(router.now_ms()))
         .put("logicalSessionTimeoutMinutes", SESSION_TIMEOUT_MINUTES)
-        .put("connectionId", request.connection)
+        .put("connectionId", request.connection.id)
         .put("minWireVersion", 0)
         .put("maxWireVersion", WIRE_VERSION);
     reply.open_doc("topologyVersion").put("processId", &router.process_id).put("counter", 0i64).close();
+    if let Some(offered) = request.fields.array("compression")? {
+        let is_known = |name: &Value| Compressor::ALL.iter().any(|(known, _)| name.as_str() == Some(known));
+        let taken = offered.values().filter(is_known).take(Compressor::ALL.len());
+        taken.fold(reply.open_array("compression"), Writer::push).close();
+    }
+    if let Some(metadata) = request.fields.doc("client")?.filter(|given| given.as_bytes().len() <= METADATA_BYTES_MAX) {
+        request.connection.metadata.get_or_init(|| metadata.to_buf());
+    }
     Ok(())
 }

@@ -4,10 +4,11 @@
 mod aggregate;
 mod backup;
 mod balancer;
-mod collection_stats;
+pub mod collection_stats;
 mod collections;
 mod count;
 mod cursors;
+mod data_size;
 mod databases;
 mod delete;
 mod distinct;
@@ -21,10 +22,15 @@ mod indexes;
 mod insert;
 mod map_reduce;
 mod membership;
-mod server;
+mod operations;
+mod parameters;
+mod rename;
+pub mod server;
+mod server_status;
 mod sessions;
-mod sharding;
+pub mod sharding;
 mod update;
+mod validate;
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -37,6 +43,7 @@ use stipple_host::Interrupt;
 use tokio::time::{Instant, timeout_at};
 
 use crate::Router;
+use crate::clients::{Client, Counter};
 use crate::drain::shutting_down;
 use crate::fields::Schema;
 use crate::request::Request;
@@ -51,15 +58,19 @@ type Handler = for<'a> fn(&'a Request<'a>, &'a mut Writer) -> BoxFuture<'a, Resu
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     Plain,
-    /// Passes over fields that it does not know.
-    Handshake,
+    /// Passes over fields that it does not declare.
+    Open,
     /// Runs only against the `admin` database.
     Admin,
+    /// Both of those.
+    OpenAdmin,
+    /// Is open, and may be answered many times.
+    Handshake,
     /// Changes documents, and may carry a `txnNumber`.
     Write,
 }
 
-struct Command {
+pub struct Command {
     schema: Schema,
     class: Class,
     handler: Handler,
@@ -77,70 +88,100 @@ macro_rules! command {
 }
 use command;
 
-fn lookup(body: Doc) -> Result<&'static Command> {
-    let name = body.iter().next().map_or(&[][..], |(name, _)| name);
-    Ok(match name {
-        b"abortTransaction" | b"commitTransaction" => return Err(crate::request::no_transactions()),
-        b"addNode" => &membership::ADD_NODE,
-        b"addShard" | b"addshard" => &membership::ADD_SHARD,
-        b"aggregate" => &aggregate::AGGREGATE,
-        b"backupBegin" => &backup::BEGIN,
-        b"backupEnd" => &backup::END,
-        b"backupList" => &backup::LIST,
-        b"backupRead" => &backup::READ,
-        b"balancerCollectionStatus" => &balancer::COLLECTION_STATUS,
-        b"balancerStart" => &balancer::START,
-        b"balancerStatus" => &balancer::STATUS,
-        b"balancerStop" => &balancer::STOP,
-        b"buildInfo" | b"buildinfo" => &server::BUILD_INFO,
-        b"clusterStatus" => &membership::STATUS,
-        b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
-        b"configureCollectionBalancing" => &balancer::CONFIGURE,
-        b"count" => &count::COUNT,
-        b"create" => &collections::CREATE,
-        b"createIndexes" => &indexes::CREATE,
-        b"delete" => &delete::DELETE,
-        b"distinct" => &distinct::DISTINCT,
-        b"drop" => &collections::DROP,
-        b"dropDatabase" => &databases::DROP,
-        b"dropIndexes" | b"deleteIndexes" => &indexes::DROP,
-        b"enableSharding" | b"enablesharding" => &sharding::ENABLE,
-        b"endSessions" => &sessions::END,
-        b"explain" => &explain::EXPLAIN,
-        b"find" => &find::FIND,
-        b"findAndModify" | b"findandmodify" => &find_and_modify::FIND_AND_MODIFY,
-        b"fsync" => &fsync::FSYNC,
-        b"geoNear" => &geo_near::GEO_NEAR,
-        b"getMore" => &cursors::GET_MORE,
-        b"hello" | b"isMaster" | b"ismaster" => &hello::HELLO,
-        b"insert" => &insert::INSERT,
-        b"insertColumns" => &insert::INSERT_COLUMNS,
-        b"killCursors" => &cursors::KILL,
-        b"killSessions" => &sessions::KILL,
-        b"listCollections" => &collections::LIST,
-        b"listDatabases" => &databases::LIST,
-        b"listIndexes" => &indexes::LIST,
-        b"listShards" | b"listshards" => &sharding::LIST_SHARDS,
-        b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
-        b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
-        b"ping" => &server::PING,
-        b"presplit" => &sharding::PRESPLIT,
-        b"refreshSessions" => &sessions::REFRESH,
-        b"removeNode" => &membership::REMOVE_NODE,
-        b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
-        b"restoreDocuments" => &backup::RESTORE,
-        b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
-        b"split" => &sharding::SPLIT,
-        b"startSession" => &sessions::START,
-        b"update" => &update::UPDATE,
-        _ => bail!(CommandNotFound, "no such command: '{:.100}'", String::from_utf8_lossy(name)),
-    })
+/// Declares every command under its names.
+macro_rules! commands {
+    ($($($name:literal)|+ => $command:expr,)+) => {
+        static COMMANDS: &[&Command] = &[$($command),+];
+
+        fn lookup(body: Doc) -> Result<&'static Command> {
+            let name = body.iter().next().map_or(&[][..], |(name, _)| name);
+            match name {
+                $($($name)|+ => Ok($command),)+
+                b"abortTransaction" | b"commitTransaction" => Err(crate::request::no_transactions()),
+                _ => bail!(CommandNotFound, "no such command: '{:.100}'", String::from_utf8_lossy(name)),
+            }
+        }
+    };
+}
+
+commands! {
+    b"addNode" => &membership::ADD_NODE,
+    b"addShard" | b"addshard" => &membership::ADD_SHARD,
+    b"aggregate" => &aggregate::AGGREGATE,
+    b"backupBegin" => &backup::BEGIN,
+    b"backupEnd" => &backup::END,
+    b"backupList" => &backup::LIST,
+    b"backupRead" => &backup::READ,
+    b"balancerCollectionStatus" => &balancer::COLLECTION_STATUS,
+    b"balancerStart" => &balancer::START,
+    b"balancerStatus" => &balancer::STATUS,
+    b"balancerStop" => &balancer::STOP,
+    b"buildInfo" | b"buildinfo" => &server::BUILD_INFO,
+    b"clusterStatus" => &membership::STATUS,
+    b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
+    b"configureCollectionBalancing" => &balancer::CONFIGURE,
+    b"connectionStatus" => &server::CONNECTION_STATUS,
+    b"count" => &count::COUNT,
+    b"create" => &collections::CREATE,
+    b"createIndexes" => &indexes::CREATE,
+    b"currentOp" => &operations::CURRENT,
+    b"dataSize" | b"datasize" => &data_size::DATA_SIZE,
+    b"dbStats" | b"dbstats" => &databases::STATS,
+    b"delete" => &delete::DELETE,
+    b"distinct" => &distinct::DISTINCT,
+    b"drop" => &collections::DROP,
+    b"dropDatabase" => &databases::DROP,
+    b"dropIndexes" | b"deleteIndexes" => &indexes::DROP,
+    b"enableSharding" | b"enablesharding" => &sharding::ENABLE,
+    b"endSessions" => &sessions::END,
+    b"explain" => &explain::EXPLAIN,
+    b"find" => &find::FIND,
+    b"findAndModify" | b"findandmodify" => &find_and_modify::FIND_AND_MODIFY,
+    b"fsync" => &fsync::FSYNC,
+    b"geoNear" => &geo_near::GEO_NEAR,
+    b"getCmdLineOpts" => &server::OPTIONS,
+    b"getDefaultRWConcern" => &parameters::DEFAULT_CONCERNS,
+    b"getLog" => &server::LOG,
+    b"getMore" => &cursors::GET_MORE,
+    b"getParameter" => &parameters::GET,
+    b"hello" | b"isMaster" | b"ismaster" => &hello::HELLO,
+    b"hostInfo" => &server::HOST_INFO,
+    b"insert" => &insert::INSERT,
+    b"insertColumns" => &insert::INSERT_COLUMNS,
+    b"isdbgrid" => &server::IS_ROUTER,
+    b"killAllSessions" => &sessions::KILL_ALL,
+    b"killCursors" => &cursors::KILL,
+    b"killOp" => &operations::KILL,
+    b"killSessions" => &sessions::KILL,
+    b"listCollections" => &collections::LIST,
+    b"listCommands" => &server::LIST_COMMANDS,
+    b"listDatabases" => &databases::LIST,
+    b"listIndexes" => &indexes::LIST,
+    b"listShards" | b"listshards" => &sharding::LIST_SHARDS,
+    b"logout" => &server::LOG_OUT,
+    b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
+    b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
+    b"ping" => &server::PING,
+    b"presplit" => &sharding::PRESPLIT,
+    b"refreshSessions" => &sessions::REFRESH,
+    b"removeNode" => &membership::REMOVE_NODE,
+    b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
+    b"renameCollection" => &rename::RENAME,
+    b"restoreDocuments" => &backup::RESTORE,
+    b"serverStatus" => &server_status::STATUS,
+    b"setParameter" => &parameters::SET,
+    b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
+    b"split" => &sharding::SPLIT,
+    b"startSession" => &sessions::START,
+    b"update" => &update::UPDATE,
+    b"validate" => &validate::VALIDATE,
+    b"whatsmyuri" => &server::OWN_ADDRESS,
 }
 
 /// Appends the reply to `output`. Returns whether the same message may be answered again, as a stream.
 pub async fn answer(
     router: &Router,
-    connection: i32,
+    connection: &Client,
     frame: &Bytes,
     message: Result<Message<'_>>,
     output: &mut Vec<u8>,
@@ -170,7 +211,7 @@ pub async fn answer(
 
 async fn run(
     router: &Router,
-    connection: i32,
+    connection: &Client,
     frame: &Bytes,
     message: &Message<'_>,
     reply: &mut Writer,
@@ -180,9 +221,16 @@ async fn run(
     }
     let command = lookup(message.body)?;
     let name = command.schema.name;
-    let request =
-        Request::parse(router, connection, frame, message, &command.schema, command.class != Class::Handshake)?;
-    if command.class == Class::Admin && request.database != "admin" {
+    match name {
+        // These count their statements instead.
+        "insert" | "update" | "delete" => {}
+        "find" => connection.count(Counter::Queries, 1),
+        "getMore" => connection.count(Counter::GetMores, 1),
+        _ => connection.count(Counter::Commands, 1),
+    }
+    let is_open = matches!(command.class, Class::Open | Class::OpenAdmin | Class::Handshake);
+    let request = Request::parse(router, connection, frame, message, &command.schema, !is_open)?;
+    if matches!(command.class, Class::Admin | Class::OpenAdmin) && request.database != "admin" {
         bail!(Unauthorized, "{name} may only be run against the admin database");
     }
     if command.class != Class::Write && request.txn_number.is_some() {

@@ -13,6 +13,7 @@ pub static START: Command = command!("startSession", Plain, start, []);
 pub static REFRESH: Command = command!("refreshSessions", Plain, refresh, []);
 pub static END: Command = command!("endSessions", Plain, end, []);
 pub static KILL: Command = command!("killSessions", Plain, kill, []);
+pub static KILL_ALL: Command = command!("killAllSessions", Plain, kill_all, []);
 
 async fn start(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     reply.open_doc("id").put("id", uuid_value(&random_uuid(&request.router.host))).close();
@@ -34,6 +35,15 @@ async fn end(request: &Request<'_>, _: &mut Writer) -> Result<()> {
 async fn kill(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let sessions = named(request)?;
     request.router.cursors.kill_sessions(|session| sessions.is_empty() || sessions.binary_search(&session).is_ok());
+    Ok(())
+}
+
+/// The command lists users, and an empty list means all. Nobody logs in, so no session has one.
+async fn kill_all(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let Some(users) = request.subject.as_array() else {
+        bail!(TypeMismatch, "users are given as an array, not as {}", request.subject)
+    };
+    request.router.cursors.kill_sessions(|_| users.is_empty());
     Ok(())
 }
 

@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 use stipple_document::{Result, Writer, bail, location};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
-    ChunkSelector, EnableSharding, MoveChunk, Presplit, ShardCollection, ShardRequest, SplitChunk, UsageRequest,
-    chunk_selector, shard_request, split_chunk,
+    ChunkSelector, EnableSharding, GroupMember, Members, MoveChunk, Presplit, ShardCollection, ShardRequest,
+    SplitChunk, UsageRequest, chunk_selector, shard_request, split_chunk,
 };
 
 use super::{Command, command};
@@ -135,18 +135,7 @@ async fn list_shards(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let node = |id: u64| members.nodes.iter().find(|node| node.id == id);
     reply.open_array("shards");
     for (group, probe) in members.groups.iter().zip(join_all(probes).await) {
-        let nodes = group.nodes.iter().filter_map(|&id| node(id));
-        let hosts: Vec<&str> = nodes
-            .map(|node| if node.peer_address.is_empty() { &*node.client_address } else { &*node.peer_address })
-            .collect();
-        reply
-            .push_doc()
-            .put("_id", &group.name)
-            .put("host", format!("{}/{}", group.name, hosts.join(",")))
-            .put("state", 1);
-        if group.draining {
-            reply.put("draining", true);
-        }
+        describe_shard(&members, group, reply.push_doc());
         if let Some(leader) = probe.ok().and_then(|probe| node(probe.node)) {
             reply.put("leader", &leader.name);
         }
@@ -154,4 +143,16 @@ async fn list_shards(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     reply.close();
     Ok(())
+}
+
+/// The fields that `listShards` and `config.shards` share.
+pub fn describe_shard(members: &Members, shard: &GroupMember, entry: &mut Writer) {
+    let nodes = shard.nodes.iter().filter_map(|&id| members.nodes.iter().find(|node| node.id == id));
+    let hosts: Vec<&str> = nodes
+        .map(|node| if node.peer_address.is_empty() { &*node.client_address } else { &*node.peer_address })
+        .collect();
+    entry.put("_id", &shard.name).put("host", format!("{}/{}", shard.name, hosts.join(","))).put("state", 1);
+    if shard.draining {
+        entry.put("draining", true);
+    }
 }

@@ -1,0 +1,53 @@
+//! Renaming a collection. One entry changes the catalog, and no document moves.
+//!
+//! Routers cache routes by name and shards know collections by id, so a router could go on using the old name. Each
+//! owner therefore takes a new ownership version, and until all have, nobody is told what either name stands for.
+
+use stipple_document::bail;
+use stipple_proto::RenameCollection;
+
+use crate::catalog::Collection;
+use crate::collections::check_spelling;
+use crate::error::Result;
+use crate::format::{Change, Define, Receipt, Rename};
+use crate::leader::Leader;
+use crate::namespace;
+
+impl Leader {
+    pub async fn rename(self, request: RenameCollection) -> Result<()> {
+        let (from, to) = (request.from.clone(), request.to.clone());
+        namespace::check(&to)?;
+        if from == to {
+            bail!(IllegalOperation, "{from} cannot be renamed to itself");
+        }
+        // An earlier leader's rename of the same name must not be left unfinished behind this one.
+        if let Some(id) = self.catalog()?.renamed_from(&from) {
+            self.turn_of(id).await?;
+        }
+        // Taking turns in the order of their names keeps renames from waiting in a circle.
+        let _turns = (self.turn((&from).min(&to)).await?, self.turn((&from).max(&to)).await?);
+        let catalog = self.catalog()?;
+        if catalog.receipt(request.request_id).is_some() {
+            return Ok(());
+        }
+        let Some(collection) = catalog.named(&from) else { bail!(NamespaceNotFound, "{from} does not exist") };
+        if catalog.named(&to).is_some() && !request.drops_target {
+            bail!(NamespaceExists, "{to} exists already; 'dropTarget' replaces it");
+        }
+        check_spelling(&catalog, namespace::database_of(&to))?;
+        let receipt = Receipt::of(request.request_id);
+        self.commit_once(Change::Rename(request), Some(receipt)).await?;
+        self.finish(collection.id()).await.map(drop)
+    }
+
+    pub async fn push_rename(&self, collection: &Collection, rename: &Rename) -> Result<()> {
+        if let Some(old) = &rename.replaced {
+            self.drop_on(old.collection, &old.shards).await?;
+        }
+        let same = Define { chunks: collection.chunks.runs.to_vec(), ..Define::of(&collection.record.info) };
+        match self.define(collection, &same).await? {
+            Some(refused) => bail!(InternalError, "a shard refused to rename {}: {:?}", rename.from, refused.refusal),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `renameCollection`.
+
+use stipple_document::{Code, Error, Result, Value, Writer, bail};
+use stipple_proto::RenameCollection;
+use stipple_proto::config_request::Kind;
+
+use super::{Command, command};
+use crate::fields::Fields;
+use crate::namespace::{Namespace, check_database};
+use crate::request::Request;
+
+/// `stayTemp` concerns a kind of collection that clients cannot make.
+pub static RENAME: Command = command!("renameCollection", Admin, rename, ["to", "dropTarget", "stayTemp"]);
+
+async fn rename(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let (from, to) = (request.subject_text()?, request.fields.required("to", Fields::text)?);
+    request.fields.strict_flag("stayTemp")?;
+    // Unlike other options, this one cannot be null.
+    let Some(drops_target) = request.body.get("dropTarget").map_or(Some(false), Value::as_bool) else {
+        bail!(TypeMismatch, "field 'renameCollection.dropTarget' must be true or false")
+    };
+    let (from, to, router) = (namespace(from)?, namespace(to)?, request.router);
+    let request_id = router.host.random();
+    let rename = RenameCollection { from: from.to_string(), to: to.to_string(), drops_target, request_id };
+    router.cluster.config(Kind::RenameCollection(rename)).await?;
+    router.cluster.forget(&from);
+    router.cluster.forget(&to);
+    Ok(())
+}
+
+/// A name that is well formed but cannot be a collection's has a code of its own here.
+fn namespace(whole: &str) -> Result<Namespace> {
+    let is_well_formed = whole.split_once('.').is_some_and(|(database, collection)| {
+        check_database(database).is_ok()
+            && !collection.starts_with('.')
+            && !collection.is_empty()
+            && !whole.contains('\0')
+    });
+    let usable = Namespace::parse(whole).and_then(|namespace| namespace.check_creatable().map(|()| namespace));
+    usable.map_err(|error| if is_well_formed { Error::new(Code::IllegalOperation, error.message) } else { error })
+}

@@ -1,0 +1,98 @@
+//! `$currentOp`: the requests that this router is serving. What shards do for one is part of it.
+
+use stipple_document::{Doc, Result, Value, Writer, bail};
+
+use super::append;
+use crate::clients::{Client, Operation};
+use crate::{Router, wire};
+
+/// A longer command is shown by its first field and its comment.
+const COMMAND_BYTES_MAX: usize = 4 << 10;
+
+/// What to list beside the operations.
+#[derive(Default)]
+pub struct Wanted {
+    pub idle_connections: bool,
+    pub idle_cursors: bool,
+}
+
+impl Wanted {
+    pub fn parse(options: Doc) -> Result<Wanted> {
+        let mut wanted = Wanted::default();
+        for (name, value) in options.fields() {
+            match (name, value.as_bool()) {
+                ("idleConnections", Some(is_set)) => wanted.idle_connections = is_set,
+                ("idleCursors", Some(is_set)) => wanted.idle_cursors = is_set,
+                // There is one user, every operation is local, and a session holds nothing while it is idle.
+                ("allUsers" | "localOps" | "idleSessions" | "truncateOps" | "targetAllNodes", Some(_)) => {}
+                _ => bail!(FailedToParse, "$currentOp does not take {value} for '{name:.100}'"),
+            }
+        }
+        Ok(wanted)
+    }
+}
+
+pub fn list(router: &Router, wanted: Wanted) -> Vec<u8> {
+    let mut documents = Vec::new();
+    for client in router.clients.open() {
+        let operation = client.operation();
+        if operation.is_some() || wanted.idle_connections {
+            append(&mut documents, |entry| {
+                describe_client(&client, entry.put("type", "op").put("host", router.address()));
+                entry.put("active", operation.is_some());
+                operation.inspect(|operation| describe_operation(router, operation, entry));
+            });
+        }
+    }
+    for cursor in router.cursors.list().iter().filter(|cursor| wanted.idle_cursors && !cursor.is_in_use) {
+        append(&mut documents, |entry| {
+            entry.put("type", "idleCursor").put("host", router.address()).put("ns", cursor.namespace.as_str());
+            entry.open_doc("cursor").put("cursorId", cursor.id).close();
+        });
+    }
+    documents
+}
+
+fn describe_client(client: &Client, entry: &mut Writer) {
+    entry.put("desc", format!("conn{}", client.id)).put("connectionId", client.id);
+    if let Some(address) = client.address {
+        entry.put("client", address.to_string());
+    }
+    if let Some(metadata) = client.metadata.get().map(|metadata| metadata.as_doc()) {
+        if let Some(name) = metadata.get("application").and_then(Value::as_doc).and_then(|it| it.get("name")) {
+            entry.put("appName", name);
+        }
+        entry.put("clientMetadata", metadata);
+    }
+}
+
+fn describe_operation(router: &Router, operation: &Operation, entry: &mut Writer) {
+    let running = router.host.clock.monotonic().saturating_sub(operation.begun);
+    entry.put("opid", operation.id).put("secs_running", running.as_secs() as i64);
+    entry.put("microsecs_running", running.as_micros() as i64);
+    if operation.kill.is_raised() {
+        entry.put("killPending", true);
+    }
+    let Ok(message) = router.sized_work(operation.frame.len(), || wire::parse(&operation.frame)) else { return };
+    let (body, Some((name, subject))) = (message.body, message.body.fields().next()) else { return };
+    let database = message.database.or_else(|| body.get("$db")?.as_str()).unwrap_or_default();
+    let (kind, collection) = match name {
+        "find" => ("query", subject.as_str()),
+        "getMore" => ("getmore", body.get("collection").and_then(Value::as_str)),
+        "insert" | "update" => (name, subject.as_str()),
+        "delete" => ("remove", subject.as_str()),
+        "aggregate" => ("command", subject.as_str().or(Some("$cmd.aggregate"))),
+        _ => ("command", subject.as_str()),
+    };
+    entry.put("op", kind).put("ns", format!("{database:.64}.{:.255}", collection.unwrap_or("$cmd")));
+    let short = |name| body.get(name).filter(|value| value.bytes.len() <= COMMAND_BYTES_MAX);
+    if let Some(session) = short("lsid") {
+        entry.put("lsid", session);
+    }
+    if body.as_bytes().len() <= COMMAND_BYTES_MAX {
+        entry.put("command", body);
+    } else {
+        entry.open_doc("command").put("$truncated", format!("{{{name:.100}: {subject}, ...}}"));
+        short("comment").into_iter().fold(&mut *entry, |command, comment| command.put("comment", comment)).close();
+    }
+}

@@ -1,0 +1,85 @@
+//! What a router is told of the real process and machine under it. Facts that come from `/proc` are left out where
+//! there is none.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use stipple_document::{ValueBuf, Writer};
+use stipple_router::Process;
+
+use crate::recent_log::RecentLog;
+
+pub struct ThisProcess {
+    socket: SocketAddr,
+    address: String,
+    folder: PathBuf,
+}
+
+impl ThisProcess {
+    pub fn new(socket: SocketAddr, folder: &Path) -> Self {
+        Self { socket, address: socket.to_string(), folder: folder.to_owned() }
+    }
+}
+
+impl Process for ThisProcess {
+    fn address(&self) -> &str {
+        &self.address
+    }
+
+    fn describe_options(&self, reply: &mut Writer) {
+        let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        words.fold(reply.open_array("argv"), Writer::push).close().open_doc("parsed");
+        reply
+            .open_doc("net")
+            .put("bindIp", self.socket.ip().to_string())
+            .put("port", i32::from(self.socket.port()))
+            .close();
+        reply.open_doc("storage").put("dbPath", &*self.folder.to_string_lossy()).close().close();
+    }
+
+    fn describe_machine(&self, reply: &mut Writer) {
+        reply.open_doc("system").put("currentTime", ValueBuf::date(bson::DateTime::now().timestamp_millis()));
+        if let Some(name) = fact("/proc/sys/kernel/hostname", "") {
+            reply.put("hostname", format!("{name}:{}", self.socket.port()));
+        }
+        reply.put("cpuAddrSize", usize::BITS as i32);
+        if let Some(size) = megabytes("/proc/meminfo", "MemTotal:") {
+            reply.put("memSizeMB", i64::from(size));
+        }
+        if let Ok(cores) = std::thread::available_parallelism() {
+            reply.put("numCores", cores.get() as i32);
+        }
+        reply.put("cpuArch", std::env::consts::ARCH).close().open_doc("os");
+        reply.put("type", fact("/proc/sys/kernel/ostype", "").as_deref().unwrap_or(std::env::consts::OS));
+        for (name, path, label) in
+            [("name", "/etc/os-release", "PRETTY_NAME="), ("version", "/proc/sys/kernel/osrelease", "")]
+        {
+            if let Some(value) = fact(path, label) {
+                reply.put(name, value.trim_matches('"'));
+            }
+        }
+        reply.close().open_doc("extra").close();
+    }
+
+    fn describe_usage(&self, reply: &mut Writer) {
+        reply.put("pid", i64::from(std::process::id())).open_doc("mem").put("bits", usize::BITS as i32);
+        let [resident, mapped] = ["VmRSS:", "VmSize:"].map(|label| megabytes("/proc/self/status", label));
+        if let Some((resident, mapped)) = resident.zip(mapped) {
+            reply.put("resident", resident).put("virtual", mapped);
+        }
+        reply.put("supported", resident.is_some()).close();
+    }
+
+    fn describe_log(&self, reply: &mut Writer) {
+        RecentLog::describe(reply);
+    }
+}
+
+/// The rest of a file's first line that starts with `label`.
+fn fact(path: &str, label: &str) -> Option<String> {
+    Some(std::fs::read_to_string(path).ok()?.lines().find_map(|line| line.strip_prefix(label))?.trim().to_owned())
+}
+
+fn megabytes(path: &str, label: &str) -> Option<i32> {
+    (fact(path, label)?.strip_suffix(" kB")?.parse::<u64>().ok()? >> 10).try_into().ok()
+}
