@@ -4,8 +4,8 @@ use stipple_geo::Grid;
 
 use crate::key_reader::KeyReader;
 use crate::{
-    Coordinates, Doc, DocBuf, GeoIndex, IndexSpec, Key, Kind, Lookup, Path, Result, Value, Writer, bail, key, location,
-    spatial_key,
+    Coordinates, Doc, DocBuf, GeoIndex, GeoKind, IndexSpec, Key, Kind, Lookup, Path, Result, Value, Writer, bail, key,
+    location, spatial_key,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,7 +122,8 @@ impl ShardKey {
 
     /// Whether this is a spatial key, and that the `2d` index on its field.
     pub fn rests_on(&self, index: &IndexSpec) -> bool {
-        self.spatial().zip(index.geo()).is_some_and(|(own, other)| own.path == other.path)
+        index.geo_kind == Some(GeoKind::Flat)
+            && self.spatial().zip(index.geo()).is_some_and(|(own, other)| own.path == other.path)
     }
 
     /// The field and the grid, if this is a spatial key.

@@ -179,5 +179,5 @@ fn locations_are_read_in_every_legacy_form() {
     assert!(read(doc! { "a": { "at": null } }).unwrap().is_empty());
     assert!(read(doc! { "a": { "at": [] } }).unwrap().is_empty());
     assert!(read(doc! { "a": { "at": [1] } }).is_err());
-    assert!(read(doc! { "a": { "at": "here" } }).is_err());
+    assert!(read(doc! { "a": { "at": "here" } }).unwrap().is_empty());
 }

@@ -4,6 +4,7 @@
 
 use std::f64::consts::PI;
 
+use crate::sphere::Vector;
 use crate::{Point, Rect};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,13 +42,25 @@ pub struct Origin {
     /// Of the latitude, on the sphere.
     sine: f64,
     cosine: f64,
+    place: Vector,
 }
 
 impl Origin {
     #[inline]
     pub fn new(point: Point, metric: Metric) -> Origin {
         let (sine, cosine) = if metric == Metric::Flat { (0.0, 0.0) } else { point.y.to_radians().sin_cos() };
-        Origin { point, metric, sine, cosine }
+        let place = if metric == Metric::Flat { Vector::default() } else { Vector::at(point) };
+        Origin { point, metric, sine, cosine, place }
+    }
+
+    #[inline]
+    pub fn point(&self) -> Point {
+        self.point
+    }
+
+    #[inline]
+    pub(crate) fn place(&self) -> Vector {
+        self.place
     }
 
     #[inline]
@@ -55,9 +68,24 @@ impl Origin {
         self.metric
     }
 
-    /// NaN, which is within no bounds, for a point that is no place on the sphere.
+    /// The same double as MongoDB's. NaN, which is within no bounds, for a point that is no place on the sphere.
     #[inline]
     pub fn distance(&self, to: Point) -> f64 {
+        match self.metric {
+            Metric::Spherical if to.is_on_globe() => self.place.angle(Vector::at(to)),
+            _ => self.estimate(to),
+        }
+    }
+
+    /// How far an estimate can be from the distance.
+    #[inline]
+    pub fn slack(&self) -> f64 {
+        if self.metric == Metric::Flat { 0.0 } else { ARC_SLACK_RADIANS }
+    }
+
+    /// Several times cheaper than [`Origin::distance`] for a close point on the sphere.
+    #[inline]
+    pub fn estimate(&self, to: Point) -> f64 {
         match self.metric {
             Metric::Flat => length(self.point.x - to.x, self.point.y - to.y),
             Metric::Spherical if !to.is_on_globe() => f64::NAN,
@@ -66,7 +94,7 @@ impl Origin {
         }
     }
 
-    /// The same as [`Origin::distance`] for each point, in a form that vectorises.
+    /// The same as [`Origin::estimate`] for each point, in a form that vectorises.
     #[inline(always)]
     pub fn distances<const N: usize>(&self, xs: &[f64; N], ys: &[f64; N]) -> [f64; N] {
         let (point, mut distances) = (|at: usize| Point { x: xs[at], y: ys[at] }, [0.0; N]);
@@ -77,7 +105,7 @@ impl Origin {
             Metric::Spherical if (0..N).fold(true, |all, at| all & is_short(at)) => {
                 each.for_each(|(at, out)| *out = self.short_arc_to(point(at)));
             }
-            Metric::Spherical => each.for_each(|(at, out)| *out = self.distance(point(at))),
+            Metric::Spherical => each.for_each(|(at, out)| *out = self.estimate(point(at))),
         }
         distances
     }

@@ -9,6 +9,7 @@ mod outline;
 mod projection;
 mod rect;
 mod region;
+mod sphere;
 mod zone;
 
 pub use cuboid::{Cuboid, Position, distance, gap, squared_length};
@@ -17,4 +18,5 @@ pub use geohash::Grid;
 pub use projection::Projection;
 pub use rect::{Point, Rect};
 pub use region::{Overlap, Region};
+pub use sphere::{Flaw, Geometry, Interior, Part};
 pub use zone::{Run, ZONE_COORDINATE_MAX, Zone};

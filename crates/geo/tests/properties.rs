@@ -71,7 +71,8 @@ proptest! {
     fn many_distances_are_those_of_each([from, one, other] in neighbours(), metric in metric()) {
         let origin = Origin::new(from, metric);
         let distances = origin.distances(&[one.x, other.x], &[one.y, other.y]);
-        prop_assert_eq!(distances, [origin.distance(one), origin.distance(other)]);
+        prop_assert_eq!(distances, [origin.estimate(one), origin.estimate(other)]);
+        prop_assert!((origin.estimate(one) - origin.distance(one)).abs() <= origin.slack());
     }
 
     #[test]

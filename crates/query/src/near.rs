@@ -1,16 +1,26 @@
-//! What a nearest search asks for, as `$near`, `$nearSphere` and both forms of `geoNear` state it.
+//! What a nearest search asks for, as `$near`, `$nearSphere` and both forms of `geoNear` state it, and the index that
+//! serves it.
 
-use stipple_document::{Doc, Error, Kind, Path, Result, Value, bail, location};
+use stipple_document::geojson::{self, GeoJson};
+use stipple_document::{Doc, GeoKind, IndexSpec, Path, Result, Value, bail, location};
 use stipple_geo::{Metric, Point};
+
+use crate::Filter;
+use crate::filter::geo::{exact_pair, is_legacy};
+
+/// The radius that MongoDB gives the Earth.
+const EARTH_RADIUS_METRES: f64 = 6_378_100.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Near {
-    /// The field that the query names. Without one, the collection's 2d index decides.
+    /// The field that the query names. Without one, the collection's geo index decides.
     pub path: Option<Path>,
-    /// Finite, and on the globe if the metric is spherical.
+    /// On the globe if the metric is spherical.
     pub center: Point,
     pub metric: Metric,
-    /// Both bounds are inclusive.
+    /// Whether the centre was GeoJSON. The request and its results then speak of metres.
+    pub is_in_metres: bool,
+    /// Both bounds are inclusive, and in radians on the sphere.
     pub distance_min: f64,
     pub distance_max: f64,
 }
@@ -20,76 +30,152 @@ impl Near {
         matches!(name, b"$near" | b"$nearSphere" | b"$geoNear")
     }
 
-    /// Reads `[x, y]`, or `[x, y, distance_max]`.
-    pub(crate) fn around(given: Value, metric: Metric) -> Result<Near> {
-        let Some(center) = location::pair(given).filter(|point| point.x.is_finite() && point.y.is_finite()) else {
-            if given.as_doc().is_some_and(|doc| doc.get("$geometry").or(doc.get("coordinates")).is_some()) {
-                return Err(Error::unsupported("a GeoJSON point ($geometry)"));
-            }
-            bail!(BadValue, "a nearest search needs a pair of finite numbers, not {given}");
+    /// Reads a GeoJSON point, `[x, y]` or `[x, y, distance_max]`.
+    pub(crate) fn around(given: Value, is_spherical: bool) -> Result<Near> {
+        let mut rest = given.as_container().unwrap_or(Doc::EMPTY).values().skip(2).map(Value::to_f64);
+        let (center, is_in_metres, distance_max) =
+            match (given.as_doc(), location::pair(given), rest.next(), rest.next()) {
+                (Some(doc), ..) if !is_legacy(given) => (GeoJson::of(doc).point()?, true, None),
+                (_, Some(center), Some(Some(distance @ 0.0..)), None) => (center, false, Some(distance)),
+                (_, Some(_), Some(Some(_)), None) => {
+                    bail!(18522, "the greatest distance in {given} cannot be negative")
+                }
+                _ if let Some(center) = exact_pair(given) => (center, false, None),
+                _ => bail!(BadValue, "a nearest search needs a GeoJSON point or a pair of finite numbers, not {given}"),
+            };
+        let (center, metric) = match is_spherical || is_in_metres {
+            true => (geojson::on_globe(center)?, Metric::Spherical),
+            false => (center, Metric::Flat),
         };
-        if metric == Metric::Spherical && !center.is_on_globe() {
-            bail!(BadValue, "a spherical search needs a longitude and a latitude, not {given}");
-        }
-        let distance_max = match Doc::trusted(given.bytes).values().nth(2).map(Value::to_f64) {
-            None => f64::INFINITY,
-            Some(Some(distance @ 0.0..)) => distance,
-            Some(_) => bail!(BadValue, "the greatest distance in {given} must be a number that is not negative"),
-        };
-        Ok(Near { path: None, center, metric, distance_min: 0.0, distance_max })
+        let near = Near { path: None, center, metric, is_in_metres, distance_min: 0.0, distance_max: f64::INFINITY };
+        Ok(near.between(None, distance_max))
     }
 
-    /// Reads `{$near: [x, y], $minDistance, $maxDistance}`, which is known to hold an operator.
+    /// Takes bounds in the request's unit. MongoDB compares metres on the sphere, so each bound becomes the last number
+    /// of radians that passes that comparison.
+    pub(crate) fn between(mut self, min: Option<f64>, max: Option<f64>) -> Near {
+        let Near { metric, is_in_metres, .. } = self;
+        let convert = |given: f64, outwards: fn(f64) -> f64, passes: fn(&f64, &f64) -> bool| {
+            let metres = if is_in_metres { given } else { given * EARTH_RADIUS_METRES };
+            let radians = metres / EARTH_RADIUS_METRES;
+            let around = [outwards(outwards(radians)), outwards(radians), radians, -outwards(-radians)];
+            let last = around.into_iter().find(|radians| passes(&(radians * EARTH_RADIUS_METRES), &metres));
+            if metric == Metric::Flat { given.abs() } else { last.unwrap_or(radians).abs() }
+        };
+        self.distance_min = min.map_or(self.distance_min, |min| convert(min, f64::next_down, f64::ge));
+        self.distance_max = max.map_or(self.distance_max, |max| convert(max, f64::next_up, f64::le));
+        self
+    }
+
+    /// A distance of the search in the request's unit. Radians go by way of metres, which rounds them as in MongoDB.
+    #[inline]
+    pub(crate) fn reported(&self, distance: f64) -> f64 {
+        match self.metric {
+            Metric::Flat => distance,
+            Metric::Spherical if self.is_in_metres => distance * EARTH_RADIUS_METRES,
+            Metric::Spherical => distance * EARTH_RADIUS_METRES / EARTH_RADIUS_METRES,
+        }
+    }
+
+    /// Reads `{$near: point, $minDistance, $maxDistance}` or `{$near: {$geometry, $minDistance, $maxDistance}}`.
     pub(crate) fn parse_operator(path: &str, given: Doc) -> Result<Near> {
-        let (operator, center) = given.iter().find(|(name, _)| Near::is_operator(name)).expect("the caller found one");
-        let metric = if operator == b"$nearSphere" { Metric::Spherical } else { Metric::Flat };
-        let mut near = Near { path: Some(Path::new(path)), ..Near::around(center, metric)? };
-        for (name, value) in given.fields().filter(|(name, _)| name.as_bytes() != operator) {
+        let (mut near, mut wrapped, mut min, mut max) = (None, None, None, None);
+        for (name, value) in given.fields() {
             match (name, value.to_f64()) {
-                ("$minDistance", Some(distance @ 0.0..)) => near.distance_min = distance,
-                ("$maxDistance", Some(distance @ 0.0..)) => near.distance_max = distance,
+                _ if Near::is_operator(name.as_bytes()) => {
+                    match value.as_doc().filter(|it| it.get("$geometry").is_some()) {
+                        Some(inner) => wrapped = Some(inner),
+                        None => near = Some(Near::around(value, name == "$nearSphere")?),
+                    }
+                }
+                ("$minDistance", Some(distance @ 0.0..)) => min = Some(distance),
+                ("$maxDistance", Some(distance @ 0.0..)) => max = Some(distance),
                 ("$minDistance", None) => bail!(16893, "$minDistance must be a number, not {value}"),
                 ("$minDistance", _) => bail!(16894, "$minDistance cannot be {value}"),
                 ("$maxDistance", None) => bail!(16895, "$maxDistance must be a number, not {value}"),
                 ("$maxDistance", _) => bail!(16896, "$maxDistance cannot be {value}"),
+                ("$uniqueDocs", _) => {}
                 _ => bail!(34413, "{name} cannot be used beside $near or $nearSphere"),
             }
         }
-        Ok(near)
+        let near = match (near, wrapped) {
+            (Some(near), _) => near.between(min, max),
+            (None, Some(inner)) if given.iter().nth(1).is_none() => Near::parse_wrapped(inner)?,
+            _ => {
+                bail!(BadValue, "nothing can follow a $near with $geometry: $minDistance and $maxDistance go inside it")
+            }
+        };
+        Ok(Near { path: Some(Path::new(path)), ..near })
     }
 
-    /// Reads the options that the `$geoNear` stage and the `geoNear` command share.
-    pub(crate) fn parse_options(options: Doc) -> Result<Near> {
-        let (mut center, mut metric, mut path, mut distance_min, mut distance_max) =
-            (None, Metric::Flat, None, None, None);
-        for (name, value) in options {
-            match name {
-                b"near" => center = Some(value),
-                b"spherical" if value.is_truthy() => metric = Metric::Spherical,
-                b"minDistance" => distance_min = Some(non_negative("minDistance", value)?),
-                b"maxDistance" => distance_max = Some(non_negative("maxDistance", value)?),
-                b"key" => match value.as_str() {
-                    Some("") => bail!(BadValue, "the 'key' of $geoNear cannot be empty"),
-                    Some(key) => path = Some(Path::new(key)),
-                    None => bail!(TypeMismatch, "the 'key' of $geoNear must be a string, not {value}"),
-                },
-                _ => {}
+    fn parse_wrapped(given: Doc) -> Result<Near> {
+        let (mut near, mut min, mut max) = (None, None, None);
+        for (name, value) in given.fields() {
+            match (name, value.to_f64()) {
+                ("$geometry", _) if !is_legacy(value) => near = Some(Near::around(value, true)?),
+                ("$geometry", _) => bail!(BadValue, "the $geometry of $near must be a GeoJSON point, not {value}"),
+                ("$minDistance", Some(distance @ 0.0..=f64::MAX)) => min = Some(distance),
+                ("$maxDistance", Some(distance @ 0.0..=f64::MAX)) => max = Some(distance),
+                ("$minDistance" | "$maxDistance", _) => {
+                    bail!(BadValue, "{name} must be a finite number that is not negative, not {value}")
+                }
+                _ => bail!(BadValue, "{name} cannot be used beside the $geometry of $near"),
             }
         }
-        let near = match center {
-            None => bail!(5860400, "$geoNear needs a 'near' point"),
-            Some(center) if matches!(center.kind, Kind::Array | Kind::Document) => Near::around(center, metric)?,
-            Some(center) => bail!(5860401, "the 'near' of $geoNear must be a pair of numbers, not {center}"),
-        };
-        let (distance_min, distance_max) = (distance_min.unwrap_or(0.0), distance_max.unwrap_or(near.distance_max));
-        Ok(Near { path, distance_min, distance_max, ..near })
+        Ok(near.expect("the caller found $geometry").between(min, max))
+    }
+
+    /// The field to search. A `$geoNear` without `key` takes the only `2d` index, or else the only `2dsphere` one.
+    pub(crate) fn field<'a>(&'a self, indexes: &'a [IndexSpec]) -> Result<&'a Path> {
+        if let Some(path) = &self.path {
+            return Ok(path);
+        }
+        for (is_flat, kind) in [(true, "2d"), (false, "2dsphere")] {
+            let alike = indexes.iter().filter(|it| !it.is_hidden && (it.geo_kind == Some(GeoKind::Flat)) == is_flat);
+            let mut fields = alike.filter_map(IndexSpec::geo);
+            match (fields.next(), fields.next()) {
+                (Some(only), None) => return Ok(&only.path),
+                (Some(_), Some(_)) => {
+                    bail!(IndexNotFound, "there are several {kind} indexes, so $geoNear needs a 'key'")
+                }
+                (None, _) => {}
+            }
+        }
+        bail!(IndexNotFound, "$geoNear needs a 2d or 2dsphere index, and the collection has none")
+    }
+
+    /// The same search with its field named, if one of the indexes can serve it under this filter.
+    pub fn resolved(&self, indexes: &[IndexSpec], filter: &Filter) -> Result<Near> {
+        let (path, Point { x, y }) = (self.field(indexes)?, self.center);
+        let mut fault = "it has no 2d or 2dsphere index";
+        for index in indexes.iter().filter(|index| !index.is_hidden) {
+            let Some(geo) = index.geo_fields().iter().find(|geo| geo.path == *path) else { continue };
+            let (is_flat, first) = (index.geo_kind == Some(GeoKind::Flat), &index.fields[0].path);
+            fault = match self.metric {
+                _ if is_flat && self.is_in_metres => "a GeoJSON point needs a 2dsphere index",
+                Metric::Flat if !is_flat => "under a 2dsphere index, give a GeoJSON point or search on the sphere",
+                _ if first != path && !constrains(filter, first) => {
+                    "the query has no condition on the index's first field"
+                }
+                Metric::Flat if !geo.grid.contains(self.center) => {
+                    bail!(16433, "point [{x}, {y}] is outside the bounds of the 2d index on '{path}'")
+                }
+                _ => return Ok(Near { path: Some(path.clone()), ..*self }),
+            };
+        }
+        bail!(NoQueryExecutionPlans, "unable to find index for $geoNear query on '{path}': {fault}")
     }
 }
 
-pub(crate) fn non_negative(option: &str, value: Value) -> Result<f64> {
-    match value.to_f64() {
-        Some(number @ 0.0..) => Ok(number),
-        Some(_) => bail!(BadValue, "{option} cannot be {value}: it must be zero or more"),
-        None => bail!(TypeMismatch, "{option} must be a number, not {value}"),
+/// Whether the filter has a condition on the path that every result meets.
+fn constrains(filter: &Filter, path: &Path) -> bool {
+    match filter {
+        Filter::And(members) => members.iter().any(|member| constrains(member, path)),
+        Filter::Or(members) => members.iter().all(|member| constrains(member, path)),
+        Filter::Not(inner) => constrains(inner, path),
+        Filter::Field(own, _) => {
+            path.as_str().strip_prefix(own.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        }
+        _ => false,
     }
 }

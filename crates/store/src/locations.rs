@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use multiversion::multiversion;
-use stipple_document::{Doc, GeoIndex};
+use stipple_document::{Doc, GeoIndex, location};
 use stipple_geo::{Grid, Point, Rect};
 
 use crate::fault::Result;
@@ -12,7 +12,7 @@ use crate::lane::BLOCK_ROWS;
 use crate::radix::sort_rows;
 use crate::shape::Location;
 use crate::source::Source;
-use crate::spatial::{self, RUN_ROWS, box_of, is_location};
+use crate::spatial::{self, RUN_ROWS, is_location};
 
 pub(crate) struct Locations<'a> {
     index: &'a GeoIndex,
@@ -47,7 +47,7 @@ impl<'a> Locations<'a> {
         for row in (0..shapes.len()).filter(|&row| places[usize::from(shapes[row])] == Location::Document) {
             document.clear();
             source.write_document(row, &mut document)?;
-            Rect { min: mins[row], max: maxes[row] } = box_of(Doc::trusted(&document), &index.path);
+            Rect { min: mins[row], max: maxes[row] } = location::bounds(Doc::trusted(&document), &index.path);
         }
         Ok(Locations { index, mins, maxes: Some(maxes) })
     }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use stipple_document::{Doc, Value, key, order};
+use stipple_document::{Doc, Value, key, location, order};
 use stipple_geo::Rect;
 
 use crate::deletions::set_bits;
 use crate::layout::Layout;
-use crate::spatial::box_of;
 
 const PAGE_SLOTS: usize = 64;
 /// Appending to a shared page copies it, so a page this large takes no more.
@@ -128,7 +127,7 @@ impl Memtable {
         slots.ends[slot] = slots.bytes.len() as u32;
         slots.id_hashes[slot] = key::hash(id_of(doc)) as u32;
         if let Some(index) = layout.geo() {
-            slots.boxes[slot] = box_of(doc, &index.path);
+            slots.boxes[slot] = location::bounds(doc, &index.path);
             slots.bounds = slots.bounds.union(slots.boxes[slot]);
         }
         slots.count += 1;

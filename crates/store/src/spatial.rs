@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
-use stipple_document::{Doc, GeoIndex, Path, location};
+use stipple_document::{GeoIndex, Path};
 use stipple_geo::{Grid, Point, Rect};
 
 use crate::fault::Result;
@@ -172,18 +172,6 @@ impl RunBoxes<'_> {
 #[inline]
 pub(crate) fn is_location(point: Point) -> bool {
     point.x.is_finite() & point.y.is_finite()
-}
-
-/// The box of a document's locations, which is empty if it has none.
-pub(crate) fn box_of(doc: Doc, path: &Path) -> Rect {
-    let mut all = Rect::EMPTY;
-    // What is malformed was refused when it was written, and has no location here.
-    let _ = location::visit(doc, path, &mut |point, _| {
-        if is_location(point) {
-            all = all.union(Rect::at(point));
-        }
-    });
-    all
 }
 
 /// Describes the index whose runs have these boxes, but for where their insets go, and gives those.

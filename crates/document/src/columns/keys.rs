@@ -9,8 +9,9 @@ use stipple_geo::Point;
 use super::batch::leaves_of;
 use super::writer::bounds;
 use super::{ColumnBatch, Packed};
+use crate::geojson::GeoJson;
 use crate::{
-    Doc, IndexSpec, Key, KeyForm, KeyRange, Lookup, Path, Result, ShardKey, Value, Writer, order, spatial_key,
+    Doc, GeoKind, IndexSpec, Key, KeyForm, KeyRange, Lookup, Path, Result, ShardKey, Value, Writer, order, spatial_key,
 };
 
 /// A run is long enough for its bounds to cost nothing, and short enough that few rows share one with a chunk's edge.
@@ -83,14 +84,18 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
 
     /// Whether [`IndexSpec::check`] surely accepts every row.
     pub fn fits(&self, index: &IndexSpec) -> bool {
-        let Some(geo) = index.geo() else {
+        let [geo, more @ ..] = index.geo_fields() else {
             // Arrays alone decide, and the rows of a plain batch all have the template's.
             return !index.is_restrictive() || self.is_plain() && index.check(self.template()).is_ok();
         };
-        let Some([xs, ys]) = self.locations(&geo.path) else {
-            return index.coordinates.is_none() && matches!(geo.path.lookup(self.template()), Lookup::Missing);
+        let Some([xs, ys]) = self.locations(&geo.path).filter(|_| more.is_empty()) else {
+            return index.coordinates.is_none()
+                && more.is_empty()
+                && matches!(geo.path.lookup(self.template()), Lookup::Missing);
         };
-        let is_inside = xs.iter().zip(&ys).fold(true, |all, (&x, &y)| all & geo.grid.contains(Point { x, y }));
+        let is_flat = index.geo_kind == Some(GeoKind::Flat);
+        let fits = |point: Point| geo.grid.contains(point) & (is_flat | point.is_on_globe());
+        let is_inside = xs.iter().zip(&ys).fold(true, |all, (&x, &y)| all & fits(Point { x, y }));
         is_inside
             && index.coordinates.as_ref().is_none_or(|coordinates| {
                 let is_missing = |path: &Path| matches!(path.lookup(self.template()), Lookup::Missing);
@@ -101,10 +106,11 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
             })
     }
 
-    /// The coordinates of each row, if the path leads to an array or a document that starts with two numbers.
+    /// The coordinates of each row, if the path leads to an array or a document that starts with two numbers
+    /// and cannot be GeoJSON.
     fn locations(&self, path: &Path) -> Option<[Vec<f64>; 2]> {
         let Lookup::Found(pair) = path.lookup(self.template()) else { return None };
-        let mut members = pair.as_container()?.values();
+        let mut members = pair.as_container().filter(|&it| !GeoJson::of(it).is_likely())?.values();
         let mut next = || self.column_of(members.next()?)?.to_doubles();
         Some([next()?, next()?])
     }

@@ -9,7 +9,7 @@ mod options;
 pub use self::fields::{FieldForm, IndexField};
 pub use self::keys::visit_index_keys;
 pub use self::options::is_index_option;
-use crate::{Coordinates, Doc, DocBuf, GeoIndex, Path, Result, Value, Writer, bail, order};
+use crate::{Coordinates, Doc, DocBuf, GeoIndex, GeoKind, Path, Result, Value, Writer, bail, order};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct IndexSpec {
@@ -26,6 +26,7 @@ pub struct IndexSpec {
     pub is_hidden: bool,
     /// How long after the earliest date in its field a document is deleted.
     pub expiry_seconds: Option<i64>,
+    pub geo_kind: Option<GeoKind>,
     geo_fields: Vec<GeoIndex>,
     definition: DocBuf,
 }
@@ -61,6 +62,7 @@ impl IndexSpec {
             bail!(FailedToParse, "an index needs a 'key' document");
         };
         let (fields, geo_fields) = (fields::parse(key)?, GeoIndex::parse_all(key, given)?);
+        let geo_kind = GeoKind::parse(key, given)?;
         let name = match given.get("name").map(Value::as_str) {
             None => default_name(key),
             Some(Some(name)) if !name.is_empty() && !name.contains('\0') => name.to_owned(),
@@ -72,7 +74,7 @@ impl IndexSpec {
             }
             coordinates => coordinates.map(Coordinates::parse).transpose()?,
         };
-        let definition = options::normalize(given, key, &name, &geo_fields);
+        let definition = options::normalize(given, key, &name, geo_kind);
         let option = |name: &str| definition.as_doc().get(name);
         let is_set = |name: &str| option(name).is_some_and(Value::is_truthy);
         let spec = IndexSpec {
@@ -89,6 +91,7 @@ impl IndexSpec {
             name,
             fields,
             coordinates,
+            geo_kind,
             geo_fields,
             definition,
         };
@@ -150,7 +153,11 @@ impl IndexSpec {
     #[inline]
     pub fn check(&self, doc: Doc) -> Result<()> {
         for geo in &self.geo_fields {
-            let only = geo.check(doc)?;
+            if let Some(GeoKind::Sphere { version }) = self.geo_kind {
+                geo.check_sphere(doc, version)?;
+                continue;
+            }
+            let only = geo.check_flat(doc)?;
             self.coordinates.as_ref().map_or(Ok(()), |coordinates| coordinates.check(doc, &geo.path, only))?;
         }
         if self.has_restricted_keys() { self.check_keys(doc) } else { Ok(()) }

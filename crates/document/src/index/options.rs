@@ -1,7 +1,7 @@
 //! The options of an index: their types, which go together, and the form in which they are kept and listed.
 
 use super::{FieldForm, IndexSpec};
-use crate::{Doc, DocBuf, Error, GeoIndex, Kind, Result, Value, Writer, bail};
+use crate::{Doc, DocBuf, Error, GeoIndex, GeoKind, Kind, Result, Value, Writer, bail};
 
 /// All that the index on `_id` may be given.
 const ID_OPTIONS: [&str; 5] = ["v", "key", "name", "ns", "collation"];
@@ -86,7 +86,7 @@ fn seconds(given: Value) -> Option<i32> {
 
 /// The definition, with the types and in the order that MongoDB lists. Options that the index has no use for are left
 /// out, but for those that only another storage engine would heed, which a dump must give back.
-pub(super) fn normalize(given: Doc, key: Doc, name: &str, geo_fields: &[GeoIndex]) -> DocBuf {
+pub(super) fn normalize(given: Doc, key: Doc, name: &str, geo_kind: Option<GeoKind>) -> DocBuf {
     let mut definition = Writer::new();
     let version = given.get("v").and_then(Value::to_i64).unwrap_or(2);
     definition.put("v", version as i32).put("key", key).put("name", name);
@@ -108,10 +108,10 @@ pub(super) fn normalize(given: Doc, key: Doc, name: &str, geo_fields: &[GeoIndex
             _ => definition.put(option, value.is_truthy()),
         };
     }
-    GeoIndex::complete(geo_fields, given, &mut definition);
-    let geo_options: &[&str] = match key.values().find_map(Value::as_str) {
-        Some("2d") => &["bits", "min", "max", "coordinates"],
-        Some("2dsphere") => &["2dsphereIndexVersion", "coarsestIndexedLevel", "finestIndexedLevel"],
+    GeoIndex::complete(geo_kind, given, &mut definition);
+    let geo_options: &[&str] = match geo_kind {
+        Some(GeoKind::Flat) => &["bits", "min", "max", "coordinates"],
+        Some(GeoKind::Sphere { .. }) => &["2dsphereIndexVersion", "coarsestIndexedLevel", "finestIndexedLevel"],
         _ => &[],
     };
     for (option, value) in present(geo_options) {

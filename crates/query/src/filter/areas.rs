@@ -1,7 +1,7 @@
 //! Targeting under a spatial key: from regions, locations and bounds on the coordinates to ranges of geohashes.
 
 use stipple_document::{Coordinates, GeoIndex, KeyRange, ShardKey, location, spatial_key};
-use stipple_geo::{Grid, Metric, Overlap, Rect, Region};
+use stipple_geo::{Grid, Overlap, Rect, Region};
 
 use super::ranges::{IsUndivided, intersection, union};
 use super::{Filter, Test};
@@ -30,10 +30,10 @@ impl Filter {
 
 /// Sorted, disjoint ranges that hold the key of every document in the region.
 pub(crate) fn region_ranges(grid: &Grid, region: &Region, is_undivided: IsUndivided) -> Vec<KeyRange> {
-    let is_spherical = matches!(region, Region::Circle { center, .. } if center.metric() == Metric::Spherical);
     let geohashes = grid.cover(|geohashes, square| {
         // The grid may reach past the poles, where no point has a distance.
-        let square = if is_spherical { square.intersection(&Rect::GLOBE).unwrap_or(Rect::EMPTY) } else { *square };
+        let square =
+            if region.is_spherical() { square.intersection(&Rect::GLOBE).unwrap_or(Rect::EMPTY) } else { *square };
         match region.overlap(&square) {
             Overlap::Partial if is_undivided(&spatial_key::range(geohashes)) => Overlap::Inside,
             overlap => overlap,

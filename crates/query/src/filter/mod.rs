@@ -1,6 +1,7 @@
 //! Filters: their syntax tree, and what it means for one document.
 
 pub(crate) mod areas;
+pub(crate) mod geo;
 mod inside;
 mod parse;
 mod position;
@@ -40,6 +41,7 @@ pub enum Test {
         divisor: i64,
         remainder: i64,
     },
+    /// `$geoWithin` or `$geoIntersects`.
     Within(Region),
     /// `$elemMatch` with operators: one element passes the filter's tests, whose paths are unused.
     AnyValue(Box<Filter>),
@@ -185,7 +187,7 @@ impl Test {
             Test::Mod { divisor, remainder } => {
                 truncated(value).is_some_and(|whole| whole.wrapping_rem(*divisor) == *remainder)
             }
-            Test::Within(region) => location::pair(value).is_some_and(|point| region.contains(point)),
+            Test::Within(region) => location::is_selected(value, region),
             // The parser keeps `$expr` out of `$elemMatch`, so neither form can fail.
             Test::AnyValue(filter) => any_element(&|element| {
                 filter.decide(&|leaf| Ok(matches!(leaf, Filter::Field(_, test) if test.accepts(Some(element)))))
@@ -199,11 +201,7 @@ impl Test {
 
     /// Whether any value that the path reaches passes.
     pub fn matches(&self, path: &Path, doc: Doc) -> bool {
-        let Test::Within(region) = self else { return self.matches_in(doc, path.as_str()) };
-        let mut inside = false;
-        // What is not a location lies in no region, which is no error for a filter.
-        let _ = location::visit(doc, path, &mut |point, _| inside |= region.contains(point));
-        inside
+        self.matches_in(doc, path.as_str())
     }
 
     fn matches_in(&self, doc: Doc, dotted: &str) -> bool {

@@ -1,9 +1,8 @@
 //! From a query document to a [`Filter`]. Each operator on a field is one row of [`OPERATORS`].
 
-use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail, location};
-use stipple_geo::{Metric, Origin, Point, Rect, Region};
+use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail};
 
-use super::{Comparison, Filter, Inside, Test, truncated};
+use super::{Comparison, Filter, Inside, Test, geo, truncated};
 use crate::{Expr, Near, Scope, ValueSet};
 
 type ParseOperator = fn(&str, Value) -> Result<Filter>;
@@ -14,8 +13,6 @@ const OPERATORS: &[(&str, ParseOperator)] = &[
     ("$gte", |path, operand| compare(path, Comparison::Gte, operand)),
     ("$lt", |path, operand| compare(path, Comparison::Lt, operand)),
     ("$lte", |path, operand| compare(path, Comparison::Lte, operand)),
-    ("$geoWithin", within),
-    ("$within", within),
     ("$in", one_of),
     ("$nin", |path, operand| one_of(path, operand).map(negate)),
     ("$ne", not_equal),
@@ -32,7 +29,6 @@ const OPERATORS: &[(&str, ParseOperator)] = &[
 const UNSUPPORTED: &[&str] = &[
     "$regex",
     "$options",
-    "$geoIntersects",
     "$bitsAllClear",
     "$bitsAllSet",
     "$bitsAnyClear",
@@ -75,7 +71,7 @@ fn condition(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Resu
         return logical(name, value, place, scope);
     }
     let Some(given) = as_operators(value) else { return implicit_equality(name, value) };
-    if !given.iter().any(|(operator, _)| Near::is_operator(operator)) {
+    if !given.iter().next().is_some_and(|(operator, _)| Near::is_operator(operator)) {
         return operators(name, given);
     }
     match place {
@@ -144,6 +140,9 @@ fn as_operators(value: Value<'_>) -> Option<Doc<'_>> {
 }
 
 fn operators(path: &str, given: Doc) -> Result<Filter> {
+    if given.iter().next().is_some_and(|(name, _)| geo::is_operator(name)) {
+        return field(path, Test::Within(geo::parse(given)?));
+    }
     given.fields().try_fold(Filter::ALL, |filter, (name, operand)| {
         let (_, parse) = OPERATORS.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown(name))?;
         Ok(filter.and(parse(path, operand)?))
@@ -258,7 +257,9 @@ fn all(path: &str, operand: Value) -> Result<Filter> {
 
 fn element_match(path: &str, operand: Value) -> Result<Filter> {
     let Some(given) = operand.as_doc() else { bail!(BadValue, "$elemMatch needs a document, not {operand}") };
-    let on_values = given.fields().next().is_some_and(|(name, _)| OPERATORS.iter().any(|(known, _)| *known == name));
+    let on_values = given.fields().next().is_some_and(|(name, _)| {
+        geo::is_operator(name.as_bytes()) || OPERATORS.iter().any(|(known, _)| *known == name)
+    });
     let test = if on_values {
         Test::AnyValue(Box::new(operators("", given)?))
     } else {
@@ -274,42 +275,4 @@ fn modulo(path: &str, operand: Value) -> Result<Filter> {
         [Some(divisor), Some(remainder)] => field(path, Test::Mod { divisor, remainder }),
         _ => bail!(BadValue, "$mod needs an array of a divisor and a remainder, not {operand}"),
     }
-}
-
-fn within(path: &str, operand: Value) -> Result<Filter> {
-    let mut shapes = operand.as_doc().into_iter().flat_map(Doc::fields).filter(|(name, _)| *name != "$uniqueDocs");
-    let (Some((shape, given)), None) = (shapes.next(), shapes.next()) else {
-        bail!(BadValue, "$geoWithin needs a document with one shape, not {operand}");
-    };
-    let mut arguments = given.as_container().unwrap_or(Doc::EMPTY).values();
-    let corner = |value: Option<Value>| match value.and_then(exact_pair) {
-        Some(point) => Ok(point),
-        None => Err(Error::new(Code::BadValue, format!("{shape} needs pairs of finite numbers: {given}"))),
-    };
-    let region = match shape {
-        "$box" => Region::Box(Rect::around([corner(arguments.next())?, corner(arguments.next())?])),
-        "$center" | "$centerSphere" => {
-            let metric = if shape == "$center" { Metric::Flat } else { Metric::Spherical };
-            let center = corner(arguments.next())?;
-            if metric == Metric::Spherical && !center.is_on_globe() {
-                bail!(BadValue, "the centre of $centerSphere must be a longitude and a latitude: {given}");
-            }
-            match (arguments.next().and_then(Value::to_f64), arguments.next()) {
-                (Some(radius @ 0.0..), None) => Region::Circle { center: Origin::new(center, metric), radius },
-                _ => bail!(BadValue, "{shape} needs a centre and a radius that is not negative: {given}"),
-            }
-        }
-        "$polygon" => match arguments.map(|vertex| corner(Some(vertex))).collect::<Result<Vec<_>>>()? {
-            vertices if vertices.len() >= 3 => Region::Polygon(vertices),
-            _ => bail!(BadValue, "$polygon needs at least 3 points: {given}"),
-        },
-        "$geometry" => return Err(Error::unsupported("GeoJSON ($geometry)")),
-        _ => bail!(BadValue, "unknown shape in $geoWithin: {shape}"),
-    };
-    field(path, Test::Within(region))
-}
-
-fn exact_pair(value: Value) -> Option<Point> {
-    let only_two = value.as_container()?.values().nth(2).is_none();
-    location::pair(value).filter(|point| only_two && point.x.is_finite() && point.y.is_finite())
 }

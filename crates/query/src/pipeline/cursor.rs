@@ -75,8 +75,8 @@ impl Query {
                 Source::Thinned(scan::Thinned::new(table, plan.filter.clone(), skipped, sought), selecting(&run))
             }
             (Some(search), _) => {
-                search.check_index(table.layout().geo())?;
-                let (near, filter) = (search.near.clone(), plan.filter.clone());
+                let (near, filter) =
+                    (search.near.resolved(table.layout().indexes(), &plan.filter)?, plan.filter.clone());
                 Source::Nearest(scan::Nearest::new(table.clone(), near, filter, skipped, sought), table)
             }
             (None, [Stage::Distinct(path), ..]) => {

@@ -1,12 +1,34 @@
 //! A nearest search as the start of a pipeline, and how each form of it reports distances.
 
-use stipple_document::{Doc, GeoIndex, Path, Put, Result, Value, Writer, bail, location};
-use stipple_geo::Metric;
+use stipple_document::{Code, Doc, Error, Path, Put, Result, Value, ValueBuf, Writer, bail, location};
+use stipple_geo::Origin;
 use stipple_store::Table;
 
-use crate::near::non_negative;
 use crate::scan::Neighbour;
-use crate::{Filter, Near, Scope, field_path};
+use crate::{Expr, Filter, Near, Scope, field_path};
+
+/// Options of the stage that MongoDB once had, with the code and the advice for each.
+const WITHDRAWN: [(&str, i32, &str); 4] = [
+    ("collation", 40227, "give it to the whole command"),
+    ("limit", 50858, "follow the stage with $limit"),
+    ("num", 50857, "follow the stage with $limit"),
+    ("start", 50856, "use 'minDistance'"),
+];
+
+/// The options that the stage and the command share, found in one pass.
+#[derive(Default)]
+struct Options<'a> {
+    near: Option<Value<'a>>,
+    distance_field: Option<Value<'a>>,
+    max_distance: Option<Value<'a>>,
+    min_distance: Option<Value<'a>>,
+    multiplier: Option<Value<'a>>,
+    query: Option<Value<'a>>,
+    spherical: Option<Value<'a>>,
+    include_locations: Option<Value<'a>>,
+    key: Option<Value<'a>>,
+    unknown: Option<&'a [u8]>,
+}
 
 #[derive(Debug)]
 pub(super) struct Search {
@@ -31,82 +53,39 @@ impl Search {
     }
 
     pub fn parse_stage(given: Value, scope: &Scope) -> Result<(Filter, Search)> {
-        let Some(options) = given.as_doc() else { bail!(10065, "$geoNear needs a document, not {given}") };
-        let (mut distance, mut location) = (None, None);
-        for (name, value) in options {
-            match name {
-                b"near"
-                | b"spherical"
-                | b"minDistance"
-                | b"maxDistance"
-                | b"key"
-                | b"query"
-                | b"distanceMultiplier" => {}
-                b"distanceField" => match value.as_str() {
-                    Some(path) => distance = Some(field_path::parse(path)?),
-                    None => bail!(16606, "the 'distanceField' of $geoNear must be a string, not {value}"),
-                },
-                b"includeLocs" => match value.as_str() {
-                    Some(path) => location = Some(field_path::parse(path)?),
-                    None => bail!(16607, "the 'includeLocs' of $geoNear must be a string, not {value}"),
-                },
-                b"num" => bail!(50857, "$geoNear has no 'num': follow it with $limit"),
-                b"limit" => bail!(50858, "$geoNear has no 'limit': follow it with $limit"),
-                _ => bail!(BadValue, "unknown argument to $geoNear: {}", name.escape_ascii()),
-            }
+        let Some(given) = given.as_container() else { bail!(10065, "$geoNear needs a document, not {given}") };
+        let options = Options::of(given);
+        if options.unknown.is_some()
+            && let Some((name, code, advice)) = WITHDRAWN.iter().find(|(name, ..)| given.get(name).is_some())
+        {
+            return Err(Error::new(Code(*code), format!("$geoNear has no '{name}': {advice}")));
         }
-        Search::parse_shared(options, Report::Fields { distance, location }, scope)
+        let near = options.near(scope)?;
+        let distance = options.distance_field.map(|given| path("distanceField", given, Code(16606))).transpose()?;
+        let (filter, search) = options.search(near, scope)?;
+        let location = options.include_locations.map(|given| path("includeLocs", given, Code(16607))).transpose()?;
+        if let Some(name) = options.unknown {
+            bail!(BadValue, "unknown argument to $geoNear: {}", name.escape_ascii());
+        }
+        Ok((filter, Search { report: Report::Fields { distance, location }, ..search }))
     }
 
     pub fn parse_command(command: Doc, scope: &Scope) -> Result<(Filter, Search)> {
-        Search::parse_shared(
-            command,
-            Report::Wrapped { location: command.get("includeLocs").is_some_and(Value::is_truthy) },
-            scope,
-        )
-    }
-
-    fn parse_shared(options: Doc, report: Report, scope: &Scope) -> Result<(Filter, Search)> {
-        let filter = match options.get("query").map(Value::as_doc) {
-            None => Filter::ALL,
-            Some(Some(query)) => Filter::parse(query, scope)?,
-            Some(None) => bail!(TypeMismatch, "the 'query' of $geoNear must be a document"),
-        };
-        let multiplier =
-            options.get("distanceMultiplier").map_or(Ok(1.0), |given| non_negative("distanceMultiplier", given))?;
-        Ok((filter, Search { near: Near::parse_options(options)?, multiplier, report }))
+        let options = Options::of(command);
+        let (filter, search) = options.search(options.near(scope)?, scope)?;
+        let location = options.include_locations.is_some_and(Value::is_truthy);
+        Ok((filter, Search { report: Report::Wrapped { location }, ..search }))
     }
 
     pub fn is_geo_near(&self) -> bool {
         !matches!(self.report, Report::Nothing)
     }
 
-    /// Checks that the collection's 2d index, if it has one, can serve the search.
-    pub fn check_index(&self, index: Option<&GeoIndex>) -> Result<()> {
-        let Near { path, center, metric, .. } = &self.near;
-        match (index, path) {
-            (None, None) => bail!(IndexNotFound, "$geoNear needs a 2d index, and the collection has none"),
-            (_, Some(path)) if index.is_none_or(|index| index.path != *path) => {
-                bail!(NoQueryExecutionPlans, "unable to find index for $geoNear query: '{path}' has no 2d index")
-            }
-            (Some(index), _) if *metric == Metric::Flat && !index.grid.contains(*center) => {
-                bail!(
-                    16433,
-                    "point [{}, {}] is outside the bounds of the 2d index on '{}'",
-                    center.x,
-                    center.y,
-                    index.path
-                )
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// Appends one result to `out`.
     #[inline]
     pub fn report(&self, neighbour: &Neighbour, table: &Table, out: &mut Vec<u8>) {
-        let (doc, distance) = (neighbour.doc, neighbour.distance * self.multiplier);
-        let location = || stored_location(neighbour, table);
+        let (doc, distance) = (neighbour.doc, self.near.reported(neighbour.distance) * self.multiplier);
+        let location = || stored_location(&self.near, doc, table);
         let mut result = Writer::after(std::mem::take(out));
         match &self.report {
             Report::Nothing | Report::Fields { distance: None, location: None } => _ = result.elements(doc.body()),
@@ -128,14 +107,89 @@ impl Search {
     }
 }
 
-/// The neighbour's nearest location, in the form that its document gives it.
-fn stored_location<'a>(neighbour: &Neighbour<'a>, table: &Table) -> Value<'a> {
-    let (index, mut stored) = (table.layout().geo().expect("the search checked the index"), None);
-    // The index accepted the document, so its locations are well formed.
-    let _ = location::visit(neighbour.doc, &index.path, &mut |point, value| {
-        stored = stored.or((point == neighbour.location).then_some(value));
-    });
-    stored.expect("the location came from the document")
+impl<'a> Options<'a> {
+    fn of(given: Doc<'a>) -> Options<'a> {
+        let mut options = Options::default();
+        for (name, value) in given {
+            let option = match name {
+                b"near" => &mut options.near,
+                b"distanceField" => &mut options.distance_field,
+                b"maxDistance" => &mut options.max_distance,
+                b"minDistance" => &mut options.min_distance,
+                b"distanceMultiplier" => &mut options.multiplier,
+                b"query" => &mut options.query,
+                b"spherical" => &mut options.spherical,
+                b"includeLocs" => &mut options.include_locations,
+                b"key" => &mut options.key,
+                _ => {
+                    options.unknown = options.unknown.or((name != b"uniqueDocs").then_some(name));
+                    continue;
+                }
+            };
+            option.get_or_insert(value);
+        }
+        options
+    }
+
+    /// The centre is an expression, but nearly always a plain point, which is read without one.
+    fn near(&self, scope: &Scope) -> Result<Near> {
+        let Some(given) = self.near else { bail!(5860400, "$geoNear needs a 'near' point") };
+        let is_spherical = self.spherical.is_some_and(Value::is_truthy);
+        Near::around(given, is_spherical).or_else(|_| match constant("near", given, scope, Code(5860402))?.as_value() {
+            point if point.as_container().is_some() => Near::around(point, is_spherical),
+            other => bail!(5860401, "the 'near' of $geoNear must be a GeoJSON point or a pair of numbers, not {other}"),
+        })
+    }
+
+    fn search(&self, near: Near, scope: &Scope) -> Result<(Filter, Search)> {
+        let bound = |option, given: Option<Value>, code| {
+            given.map(|given| non_negative(option, constant(option, given, scope, code)?.as_value())).transpose()
+        };
+        let max = bound("maxDistance", self.max_distance, Code(7555702))?;
+        let mut near = near.between(bound("minDistance", self.min_distance, Code(7555701))?, max);
+        let multiplier = self.multiplier.map_or(Ok(1.0), |given| non_negative("distanceMultiplier", given))?;
+        let filter = match self.query.map(Value::as_doc) {
+            None => Filter::ALL,
+            Some(Some(query)) => Filter::parse(query, scope)?,
+            Some(None) => bail!(TypeMismatch, "the 'query' of $geoNear must be a document"),
+        };
+        if self.key.and_then(Value::as_str) == Some("") {
+            bail!(BadValue, "the 'key' of $geoNear cannot be empty");
+        }
+        near.path = self.key.map(|given| path("key", given, Code::TypeMismatch)).transpose()?;
+        Ok((filter, Search { multiplier, ..Search::plain(near) }))
+    }
+}
+
+fn constant(option: &str, given: Value, scope: &Scope, code: Code) -> Result<ValueBuf> {
+    match Expr::parse(given, scope)?.constant() {
+        Some(value) => Ok(value.or_null().to_buf()),
+        None => Err(Error::new(
+            code,
+            format!("the '{option}' of $geoNear must be the same for every document, unlike {given}"),
+        )),
+    }
+}
+
+fn non_negative(option: &str, value: Value) -> Result<f64> {
+    match value.to_f64() {
+        Some(number @ 0.0..) => Ok(number),
+        Some(_) => bail!(BadValue, "{option} cannot be {value}: it must be zero or more"),
+        None => bail!(TypeMismatch, "{option} must be a number, not {value}"),
+    }
+}
+
+fn path(option: &str, given: Value, code: Code) -> Result<Path> {
+    match given.as_str() {
+        Some(dotted) => field_path::parse(dotted),
+        None => Err(Error::new(code, format!("the '{option}' of $geoNear must be a string, not {given}"))),
+    }
+}
+
+/// The nearest location of a document that the search found, in the form that the document gives it.
+fn stored_location<'a>(near: &Near, doc: Doc<'a>, table: &Table) -> Value<'a> {
+    let path = near.field(table.layout().indexes()).expect("the search found its index");
+    location::nearest(doc, path, &Origin::new(near.center, near.metric)).expect("the search measured the document").1
 }
 
 /// Writes the fields of `doc` with one of them set. A new name goes last, so that case is a copy and an append.

@@ -36,9 +36,13 @@ enum Centers<'a> {
 impl Query {
     /// `None` unless this is a nearest search in the space of the key.
     pub fn reach<'a>(&'a self, key: &'a ShardKey) -> Option<Reach<'a>> {
-        let (grid, plan) = (&key.spatial()?.grid, &*self.0);
+        let (index, plan) = (key.spatial()?, &*self.0);
+        let grid = &index.grid;
         if let Some(search) = &plan.search {
-            // A search on any other field is refused by whichever shard is asked.
+            // A search that names no field takes the only `2d` index, which is the key's.
+            if search.near.path.as_ref().is_some_and(|path| *path != index.path) {
+                return None;
+            }
             let (centers, distances) = (Centers::Location(&search.near), vec![search.near.distance_max]);
             return Some(Reach { grid, centers, distances, count: plan.count_by_distance() });
         }

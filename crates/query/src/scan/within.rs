@@ -61,13 +61,5 @@ pub(super) fn decode_run(
 
 #[multiversion(targets = "simd")]
 fn contained(region: &Region, xs: &[f64; RUN_ROWS], ys: &[f64; RUN_ROWS]) -> u32 {
-    let point = |at: usize| Point { x: xs[at], y: ys[at] };
-    match region {
-        Region::Box(rect) => (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(rect.contains(point(at))) << at),
-        Region::Circle { center, radius } => {
-            let distances = center.distances(xs, ys);
-            (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(distances[at] <= *radius) << at)
-        }
-        Region::Polygon(_) => (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(region.contains(point(at))) << at),
-    }
+    region.contains_each(xs, ys)
 }

@@ -93,7 +93,14 @@ impl<'a> Searcher<'a> {
     /// At least `count` hits, if there are so many, in order of distance and then of `_id`.
     pub fn run(&mut self, request: Request, workers: &Workers) -> Result<Vec<Hit>> {
         let Request { center, distances: [distance_min, distance_max], count, is_last } = request;
-        let near = Near { path: None, center: flat(center), metric: Metric::Flat, distance_min, distance_max };
+        let near = Near {
+            path: None,
+            center: flat(center),
+            metric: Metric::Flat,
+            is_in_metres: false,
+            distance_min,
+            distance_max,
+        };
         let table = self.scanner.table;
         let (hits, opened) = (Hits::new(table, &near, count, is_last), Vec::with_capacity(8));
         let mut search = Search { center, hits, opened, queue: Queue::new() };
@@ -267,7 +274,7 @@ impl Search<'_> {
     /// A position that is not finite is beyond every bound.
     #[inline]
     fn add(&mut self, position: Position, row: Row) {
-        self.hits.add(distance(self.center, position), flat(position), row);
+        self.hits.add(distance(self.center, position), row);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The nearest rows that a search has met so far, and the bound that they put on the rest.
 
 use stipple_document::{Result, bail};
-use stipple_geo::{Origin, Point, Rect};
+use stipple_geo::{Origin, Rect};
 use stipple_store::{BLOCK_ROWS, RUN_ROWS, Row, Table};
 
 use super::SEARCH_COUNT_MAX;
@@ -22,7 +22,6 @@ const TIES_BEFORE_CUT: usize = 64;
 #[derive(Clone, Copy)]
 pub(super) struct Hit {
     pub distance: f64,
-    pub location: Point,
     pub row: Row,
 }
 
@@ -80,9 +79,9 @@ impl<'a> Hits<'a> {
     }
 
     #[inline]
-    pub fn add(&mut self, distance: f64, location: Point, row: Row) {
+    pub fn add(&mut self, distance: f64, row: Row) {
         if distance <= self.bound && distance >= self.distance_min {
-            self.held.push(Hit { distance, location, row });
+            self.held.push(Hit { distance, row });
         }
     }
 

@@ -13,7 +13,6 @@ mod search;
 use std::sync::Arc;
 
 use stipple_document::{Doc, Result};
-use stipple_geo::Point;
 use stipple_host::Workers;
 use stipple_store::Table;
 
@@ -27,8 +26,6 @@ const SEARCH_COUNT_MAX: usize = 1 << 17;
 
 pub struct Neighbour<'a> {
     pub distance: f64,
-    /// The nearest of the document's locations.
-    pub location: Point,
     pub doc: Doc<'a>,
 }
 
@@ -65,12 +62,12 @@ impl Nearest {
                 self.search(workers)?;
             }
             let upcoming = &self.found.as_slice()[..self.found.len().min(self.sought)];
-            let Some(&Hit { distance, location, .. }) = upcoming.first() else { break };
+            let Some(&Hit { distance, .. }) = upcoming.first() else { break };
             self.sought -= 1;
             if self.skipped == 0 {
                 let doc = self.documents.take(&self.table, upcoming.iter().map(|hit| hit.row))?;
                 self.found.next();
-                return Ok(Some(Neighbour { distance, location, doc }));
+                return Ok(Some(Neighbour { distance, doc }));
             }
             self.found.next();
             self.skipped -= 1;

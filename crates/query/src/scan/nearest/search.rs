@@ -295,10 +295,11 @@ impl<'a> Search<'a> {
                     // A short run's padding would send the whole run the long way round the sphere.
                     let rows = RUN_ROWS.min(segment.rows() - start);
                     points.iter_mut().for_each(|axis| (rows..RUN_ROWS).for_each(|at| axis[at] = axis[0]));
-                    let (distances, near) = kernels::to_points(&self.hits.origin, &points, self.hits.bound);
+                    let (_, near) =
+                        kernels::to_points(&self.hits.origin, &points, self.hits.bound + self.hits.origin.slack());
                     for at in ones((share & near).into()) {
                         let location = Point { x: points[0][at], y: points[1][at] };
-                        self.hits.add(distances[at], location, place.row(run * RUN_ROWS + at));
+                        self.hits.add(self.hits.origin.distance(location), place.row(run * RUN_ROWS + at));
                     }
                 }
             }
@@ -310,15 +311,9 @@ impl<'a> Search<'a> {
     fn visit_documents(&mut self, place: Place, rows: Mask) -> Result<()> {
         let path = &self.table.layout().geo().expect("the table has a 2d index").path;
         self.scanner.visit_documents(place, &rows, |offset, doc| {
-            let mut nearest: Option<(f64, Point)> = None;
-            // The index has accepted the document, so every location is well formed.
-            let _ = location::visit(doc, path, &mut |point, _| {
-                let distance = self.hits.origin.distance(point);
-                if !distance.is_nan() && nearest.is_none_or(|(least, _)| distance < least) {
-                    nearest = Some((distance, point));
-                }
-            });
-            nearest.into_iter().for_each(|(distance, point)| self.hits.add(distance, point, place.row(offset)));
+            if let Some((distance, _)) = location::nearest(doc, path, &self.hits.origin) {
+                self.hits.add(distance, place.row(offset));
+            }
             Ok(())
         })?;
         self.hits.settle(&mut self.scanner.effort)
@@ -339,7 +334,7 @@ impl<'a> Search<'a> {
                 // A box that is one point is the document's only location.
                 let rect = page.boxes()[slot];
                 if rect.min == rect.max && rows.contains(slot) {
-                    self.hits.add(self.hits.origin.distance(rect.min), rect.min, place.row(slot));
+                    self.hits.add(self.hits.origin.distance(rect.min), place.row(slot));
                     rows.remove(slot);
                 }
             }

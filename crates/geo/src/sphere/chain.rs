@@ -1,0 +1,169 @@
+//! Consecutive edges under a tree, so that a test costs about as much as the edges near its subject.
+//!
+//! Each node has a frame: a convex quadrilateral, laid along its edges, that holds them all. Long thin spikes therefore
+//! have thin frames, in whatever direction they point.
+
+use std::ops::Range;
+
+use super::cell::{CELL_RADIANS_MAX, Cell};
+use super::vector::{Arc, Vector};
+
+const LEAF_EDGES_MAX: usize = 8;
+/// Far more than the rounding error of a frame or of a test against one.
+const FRAME_SLACK_RADIANS: f64 = 1e-12;
+/// Vertices spread wider than this cosine from their middle get no frame.
+const FRAMED_COSINE_MIN: f64 = 0.25;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Chain {
+    /// At least two. A ring's last is its first again.
+    pub vertices: Vec<Vector>,
+    /// The root is at 1, and the halves of node `n` are at `2n` and `2n + 1`.
+    frames: Vec<Option<Frame>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Frame {
+    /// Of unit length, and pointing inwards.
+    normals: [Vector; 4],
+    corners: [Vector; 4],
+}
+
+impl Chain {
+    pub fn new(vertices: Vec<Vector>) -> Chain {
+        let edges = vertices.len() - 1;
+        let mut chain = Chain { vertices, frames: Vec::new() };
+        if edges > LEAF_EDGES_MAX {
+            chain.frames.resize(2 * edges.div_ceil(LEAF_EDGES_MAX).next_power_of_two(), None);
+            chain.frame(1, 0..edges);
+        }
+        chain
+    }
+
+    fn frame(&mut self, node: usize, edges: Range<usize>) {
+        self.frames[node] = Frame::around(&self.vertices[edges.start..=edges.end]);
+        halves(node, edges).into_iter().flatten().for_each(|(node, edges)| self.frame(node, edges));
+    }
+
+    pub fn len(&self) -> usize {
+        self.vertices.len() - 1
+    }
+
+    #[inline]
+    pub fn edge(&self, number: usize) -> Arc {
+        Arc { from: self.vertices[number], to: self.vertices[number + 1] }
+    }
+
+    pub fn edges(&self) -> impl Iterator<Item = Arc> {
+        (0..self.len()).map(|number| self.edge(number))
+    }
+
+    /// Goes along the chain until `visit` holds. It gives single edges, but for a node that `is_apart`, which it gives
+    /// whole.
+    #[inline]
+    pub fn any_stretch(&self, is_apart: impl Fn(&Frame) -> bool, mut visit: impl FnMut(Range<usize>) -> bool) -> bool {
+        self.descend(1, 0..self.len(), &is_apart, &mut visit)
+    }
+
+    fn descend(
+        &self,
+        node: usize,
+        mut edges: Range<usize>,
+        is_apart: &impl Fn(&Frame) -> bool,
+        visit: &mut impl FnMut(Range<usize>) -> bool,
+    ) -> bool {
+        if self.frames.get(node).and_then(Option::as_ref).is_some_and(is_apart) {
+            return visit(edges);
+        }
+        match halves(node, edges.clone()) {
+            Some(halves) => halves.into_iter().any(|(node, edges)| self.descend(node, edges, is_apart, visit)),
+            None => edges.any(|edge| visit(edge..edge + 1)),
+        }
+    }
+
+    /// Tries at least every edge that meets the arc, by its number.
+    #[inline]
+    pub fn any_along(&self, arc: Arc, mut test: impl FnMut(usize) -> bool) -> bool {
+        let normal = if self.frames.is_empty() { Vector::default() } else { arc.from.normal(arc.to).unit() };
+        self.any_stretch(|frame| frame.misses(arc, normal), |edges| edges.len() == 1 && test(edges.start))
+    }
+
+    /// True if an edge comes within so many radians of the place, and perhaps if one is a little farther.
+    #[inline]
+    pub fn is_near(&self, place: Vector, radians: f64) -> bool {
+        let is_near = |edges: Range<usize>| edges.len() == 1 && self.edge(edges.start).is_near(place, radians);
+        self.any_stretch(|frame| frame.is_beyond(place, radians), is_near)
+    }
+
+    pub fn meets(&self, other: &Chain) -> bool {
+        let (short, long) = if self.len() < other.len() { (self, other) } else { (other, self) };
+        short.edges().any(|arc| long.any_along(arc, |edge| long.edge(edge).meets(arc)))
+    }
+
+    /// Whether it meets the cell of the place.
+    pub fn meets_point(&self, place: Vector) -> bool {
+        self.is_near(place, CELL_RADIANS_MAX) && {
+            let cell = Cell::of(place);
+            let sides = cell.edges();
+            let meets = |edge: Arc| {
+                cell.contains(edge.from) || cell.contains(edge.to) || sides.iter().any(|side| side.meets(edge))
+            };
+            let is_apart = |frame: &Frame| frame.is_beyond(place, CELL_RADIANS_MAX);
+            self.any_stretch(is_apart, |edges| edges.len() == 1 && meets(self.edge(edges.start)))
+        }
+    }
+
+    pub fn distance(&self, place: Vector) -> f64 {
+        self.edges().map(|edge| place.angle(edge.nearest(place))).fold(f64::INFINITY, f64::min)
+    }
+}
+
+#[inline]
+fn halves(node: usize, edges: Range<usize>) -> Option<[(usize, Range<usize>); 2]> {
+    let middle = edges.start.midpoint(edges.end);
+    (edges.len() > LEAF_EDGES_MAX).then_some([(2 * node, edges.start..middle), (2 * node + 1, middle..edges.end)])
+}
+
+impl Frame {
+    /// Projects the vertices from the sphere's centre onto a tangent plane, where edges are straight, and takes a
+    /// rectangle around them there.
+    fn around(vertices: &[Vector]) -> Option<Frame> {
+        let farthest = |from: Vector| {
+            let gaps = vertices.iter().map(|&vertex| ((vertex - from).square(), vertex));
+            gaps.fold((0.0, from), |farthest, next| if next.0 > farthest.0 { next } else { farthest }).1
+        };
+        let one_end = farthest(vertices[0]);
+        let other_end = farthest(one_end);
+        let middle = (one_end + other_end).unit();
+        let along = one_end.normal(other_end).cross(middle).unit();
+        let axes = [along, middle.cross(along)];
+        let mut spans = [[f64::INFINITY, f64::NEG_INFINITY]; 2];
+        for vertex in vertices {
+            let depth = Some(vertex.dot(middle)).filter(|&depth| depth >= FRAMED_COSINE_MIN)?;
+            for (axis, [min, max]) in axes.iter().zip(&mut spans) {
+                let coordinate = vertex.dot(*axis) / depth;
+                (*min, *max) = (min.min(coordinate), max.max(coordinate));
+            }
+        }
+        let ([along, across], [[left, right], [low, high]]) = (axes, spans);
+        let normals = [along - middle * left, middle * right - along, across - middle * low, middle * high - across];
+        let corners = [(left, low), (right, low), (right, high), (left, high)];
+        let corners = corners.map(|(x, y)| (middle + along * x + across * y).unit());
+        Some(Frame { normals: normals.map(Vector::unit), corners })
+    }
+
+    /// True only if all of the frame is more than so many radians from the place.
+    #[inline]
+    pub fn is_beyond(&self, place: Vector, radians: f64) -> bool {
+        self.normals.iter().any(|normal| normal.dot(place) < -radians - FRAME_SLACK_RADIANS)
+    }
+
+    /// True only if it has nothing in common with the arc, whose unit normal is given.
+    #[inline]
+    fn misses(&self, arc: Arc, normal: Vector) -> bool {
+        let heights = self.corners.map(|corner| corner.dot(normal));
+        self.normals.iter().any(|side| side.dot(arc.from).max(side.dot(arc.to)) < -FRAME_SLACK_RADIANS)
+            || heights.iter().all(|&height| height > FRAME_SLACK_RADIANS)
+            || heights.iter().all(|&height| height < -FRAME_SLACK_RADIANS)
+    }
+}

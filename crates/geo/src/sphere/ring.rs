@@ -1,0 +1,135 @@
+//! A closed chain and the area on its left. Every test ends on a ring that crosses itself too, with some answer.
+
+use super::chain::{Chain, Frame};
+use super::vector::{Arc, Vector};
+
+/// A ring that halves the sphere to within this keeps the direction that it was given in.
+const HALF_SLACK_RADIANS: f64 = 1e-14;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Ring(pub Chain);
+
+/// One of the two areas that a ring divides the sphere into.
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    ring: &'a Ring,
+    is_left: bool,
+}
+
+/// The directions in which an area lies from one of its vertices: anticlockwise from `first`, and short of `end`.
+#[derive(Clone, Copy)]
+pub(super) struct Wedge {
+    apex: Vector,
+    first: Vector,
+    end: Vector,
+}
+
+impl Wedge {
+    fn holds(self, toward: Vector) -> bool {
+        let is_left = |to: Vector, place: Vector| Arc { from: self.apex, to }.side(place) > 0;
+        let (is_past_first, is_short_of_end) = (is_left(self.first, toward), is_left(toward, self.end));
+        match is_left(self.first, self.end) {
+            _ if toward == self.first || toward == self.end => toward == self.first,
+            true => is_past_first && is_short_of_end,
+            false => is_past_first || is_short_of_end,
+        }
+    }
+
+    pub fn shares_edge(self, other: Wedge) -> bool {
+        [self.first, self.end].iter().any(|&neighbour| neighbour == other.first || neighbour == other.end)
+    }
+}
+
+impl Ring {
+    /// The last vertex is the first again. The ring is turned round if that puts the smaller area on its left.
+    pub fn around_smaller(mut vertices: Vec<Vector>) -> Ring {
+        let mut before = Arc { from: vertices[vertices.len() - 2], to: vertices[0] };
+        let mut turning = 0.0;
+        for &to in &vertices[1..] {
+            let angle = before.from.normal(before.to).angle(before.to.normal(to));
+            turning += if before.side(to) > 0 { angle } else { -angle };
+            before = Arc { from: before.to, to };
+        }
+        // The area on the left is a full turn less the turning.
+        if turning < -HALF_SLACK_RADIANS {
+            vertices.reverse();
+        }
+        Ring(Chain::new(vertices))
+    }
+
+    pub fn inside(&self) -> Side<'_> {
+        Side { ring: self, is_left: true }
+    }
+
+    pub fn outside(&self) -> Side<'_> {
+        Side { ring: self, is_left: false }
+    }
+
+    /// Two edges that are not neighbours, and yet cross or have a vertex in common.
+    pub fn tangle(&self) -> Option<[usize; 2]> {
+        let (chain, last) = (&self.0, self.0.len() - 1);
+        chain.edges().enumerate().find_map(|(number, edge)| {
+            let mut found = None;
+            chain.any_along(edge, |other| {
+                let is_tangled = other > number + 1 && (number, other) != (0, last) && edge.meets(chain.edge(other));
+                found = is_tangled.then_some([number, other]);
+                is_tangled
+            });
+            found
+        })
+    }
+}
+
+impl Side<'_> {
+    fn wedge(self, vertex: usize) -> Wedge {
+        let chain = &self.ring.0;
+        let (Arc { from: apex, to: next }, previous) =
+            (chain.edge(vertex), chain.vertices[vertex.checked_sub(1).unwrap_or(chain.len() - 1)]);
+        let (first, end) = if self.is_left { (next, previous) } else { (previous, next) };
+        Wedge { apex, first, end }
+    }
+
+    /// A vertex belongs to exactly one of the areas that meet at it.
+    #[inline]
+    pub fn holds(self, place: Vector) -> bool {
+        self.holds_from(place, || place.aside())
+    }
+
+    /// Whether the area holds the place or, if that is a vertex, the start of the way from it toward another.
+    ///
+    /// It follows a ray to the first vertex. A stretch whose frame holds neither end of the ray is crossed an odd number
+    /// of times just when its chord is, so only the edges near the ends are read.
+    #[inline]
+    pub fn holds_from(self, place: Vector, toward: impl FnOnce() -> Vector) -> bool {
+        let (chain, mut is_odd, mut last) = (&self.ring.0, false, 0);
+        let ray = Arc { from: place, to: chain.vertices[0] };
+        let is_apart = |frame: &Frame| frame.is_beyond(ray.from, 0.0) && frame.is_beyond(ray.to, 0.0);
+        let is_vertex = chain.any_stretch(is_apart, |edges| {
+            let chord = Arc { from: chain.vertices[edges.start], to: chain.vertices[edges.end] };
+            (is_odd, last) = (is_odd ^ ray.crosses(chord), edges.start);
+            chord.from == place
+        });
+        if is_vertex { self.wedge(last).holds(toward()) } else { self.wedge(0).holds(place) ^ is_odd }
+    }
+
+    /// Whether the boundaries cross, or `test` holds for the wedges at a vertex that they have in common.
+    pub fn any_contact(self, other: Side, mut test: impl FnMut(Wedge, Wedge) -> bool) -> bool {
+        let (short, long) = if self.ring.0.len() < other.ring.0.len() { (self, other) } else { (other, self) };
+        short.ring.0.edges().enumerate().any(|(number, edge)| {
+            long.ring.0.any_along(edge, |along| {
+                let met = long.ring.0.edge(along);
+                if met.from == edge.from { test(short.wedge(number), long.wedge(along)) } else { met.crosses(edge) }
+            })
+        })
+    }
+
+    /// Whether the two have any area in common. A vertex or an edge is not enough.
+    pub fn overlaps(self, other: Side) -> bool {
+        let mut touches = false;
+        let overlaps = self.any_contact(other, |one, other| {
+            touches = true;
+            one.holds(other.first) || other.holds(one.first)
+        });
+        overlaps || !touches && (self.holds(other.ring.0.vertices[0]) || other.holds(self.ring.0.vertices[0]))
+    }
+}
