@@ -72,7 +72,9 @@ fn read_boxes(segment: &Segment, layout: &Layout) -> Result<()> {
     for block in 0..segment.blocks() {
         black_box(spatial.block_box(block));
         let runs = segment.run_boxes(block)?;
-        (0..runs.len()).for_each(|run| _ = black_box(runs.get(run)));
+        for run in 0..runs.len() {
+            black_box((runs.get(run), segment.row_boxes(block, run)?.map(|rows| rows.get(rows.len() - 1))));
+        }
     }
     Ok(())
 }

@@ -143,11 +143,22 @@ impl Origin {
         (self.short_arc(self.gaps(rect), least_cosine) - ARC_SLACK_RADIANS).max(0.0)
     }
 
-    /// A cheaper bound that is never above [`Origin::nearest`], without a branch. It is infinite for an empty box.
+    /// A cheaper bound than [`Origin::nearest`], without a branch. It is infinite for an empty box.
     #[inline(always)]
     pub fn nearest_roughly(&self, rect: &Rect) -> f64 {
-        let by_latitude = self.gaps(rect).y.to_radians() - 2.0 * ARC_SLACK_RADIANS;
-        if self.metric == Metric::Flat { self.nearest_flat(rect) } else { by_latitude }
+        if self.metric == Metric::Flat {
+            return self.nearest_flat(rect);
+        }
+        // Plain comparisons vectorise better than `f64::max`.
+        let greater = |one: f64, other: f64| if one > other { one } else { other };
+        let lesser = |one: f64, other: f64| if one < other { one } else { other };
+        let (west, east) = (self.point.x - rect.min.x, rect.max.x - self.point.x);
+        let across = lesser(-lesser(west, east), 360.0 - greater(west, east));
+        // A meridian so far away comes no nearer than the arcsine of this, and the series is below the sine.
+        let turn = lesser(across.to_radians(), 1.4);
+        let by_longitude = if turn > 0.0 { self.cosine * turn * (1.0 - turn * turn * (1.0 / 6.0)) } else { 0.0 };
+        let by_latitude = greater(rect.min.y - self.point.y, self.point.y - rect.max.y).to_radians();
+        greater(by_latitude, by_longitude) - 2.0 * ARC_SLACK_RADIANS
     }
 
     /// No point in `rect` is farther than this.

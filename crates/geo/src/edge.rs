@@ -23,7 +23,7 @@ impl Edge {
     /// Positive when the point is left of the edge. It rounds monotonically in each of the point's coordinates, so a
     /// box's corners bound it over the whole box.
     #[inline(always)]
-    fn side(self, point: Point) -> f64 {
+    pub fn side(self, point: Point) -> f64 {
         let Edge { from, to } = self;
         (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x)
     }

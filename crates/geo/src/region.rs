@@ -70,10 +70,7 @@ impl Region {
                 (bits_of(|at| distances[at] <= *radius), bits_of(|at| (distances[at] - radius).abs() <= rim))
             }
             Region::Polygon(_) => (0, u32::MAX),
-            Region::Covering(geometry) | Region::Meeting(geometry) => {
-                let bounds = geometry.bounds();
-                (0, bits_of(|at| bounds.contains(point(at))))
-            }
+            Region::Covering(geometry) | Region::Meeting(geometry) => geometry.judge(xs, ys),
         };
         inside &= !doubtful;
         while doubtful != 0 {

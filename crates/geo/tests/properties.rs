@@ -60,9 +60,9 @@ proptest! {
         let origin = Origin::new(from, metric);
         for rect in [rect, Rect::around([min, max]), Rect::at(min)] {
             let bounds = origin.nearest(&rect)..=origin.farthest(&rect);
-            prop_assert!(origin.nearest_roughly(&rect) <= *bounds.start());
             for point in lattice(rect).filter(|point| point.is_on_globe()) {
                 prop_assert!(bounds.contains(&origin.distance(point)));
+                prop_assert!(origin.nearest_roughly(&rect) <= origin.distance(point));
             }
         }
     }

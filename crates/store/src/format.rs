@@ -142,6 +142,9 @@ pub(crate) struct SpatialHeader {
     pub block_geohashes: Vec<u64>,
     #[prost(uint32, tag = 6)]
     pub runs_start: u32,
+    /// Whether a box for each row follows those of the runs.
+    #[prost(bool, tag = 7)]
+    pub has_row_boxes: bool,
 }
 
 #[derive(Message)]

@@ -82,6 +82,6 @@ pub use ranges::{Piece, Survey, SurveyPlan};
 pub use scrub::Scrubbed;
 pub use segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
 pub use shape::{ColumnId, Location, Resolved, Shape};
-pub use spatial::{BLOCK_RUNS, BlockBox, RUN_ROWS, RunBoxes, SpatialIndex};
+pub use spatial::{BLOCK_RUNS, BlockBox, FineBoxes, RUN_ROWS, SpatialIndex};
 pub use store::{Edit, Store};
 pub use table::{Row, Stats, Table};

@@ -62,7 +62,7 @@ impl Page {
         Doc::trusted(&self.slots.bytes[start as usize..self.slots.ends[slot] as usize])
     }
 
-    /// By slot, the box of the document's locations under the layout's `2d` index. It is empty if there are none.
+    /// By slot, the box of the document's locations under the layout's geo index. It is empty if there are none.
     #[inline]
     pub fn boxes(&self) -> &[Rect] {
         &self.slots.boxes[..self.slots.count]

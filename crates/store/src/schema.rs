@@ -165,18 +165,40 @@ impl Schema {
         column
     }
 
-    /// Tells every shape where its location is, under a `2d` index on `path`.
+    /// Tells every shape where its location is, under a geo index on `path`.
     pub fn locate(&mut self, path: &Path) {
+        for shape in 0..self.shapes.len() {
+            self.shapes[shape].location = self.location_at(&self.shapes[shape], path);
+        }
+    }
+
+    pub fn location_at(&self, shape: &Shape, path: &Path) -> Location {
         let is_plain = |column: ColumnId| matches!(self.columns[column].kind, Kind::Double | Kind::Int32 | Kind::Int64);
-        for shape in &mut self.shapes {
-            shape.location = match shape.resolve(path.as_str()) {
-                Resolved::Missing | Resolved::Column(_) | Resolved::Array([]) => Location::None,
-                Resolved::Array(&[x, y, ..]) | Resolved::Document(&[x, y, ..]) if is_plain(x) && is_plain(y) => {
-                    Location::Columns { x, y }
+        let member = |name| shape.resolve(&format!("{path}.{name}"));
+        match shape.resolve(path.as_str()) {
+            Resolved::Missing | Resolved::Column(_) | Resolved::Array([]) => Location::None,
+            Resolved::Array(&[x, y, ..]) | Resolved::Document(&[x, y, ..]) if is_plain(x) && is_plain(y) => {
+                Location::Columns { x, y, geojson_type: None }
+            }
+            Resolved::Complex => match ["type", "coordinates", "geometries", "crs"].map(member) {
+                [Resolved::Column(name), Resolved::Array(&[x, y, ..]), Resolved::Missing, Resolved::Missing]
+                    if self.columns[name].kind == Kind::String
+                        && is_plain(x)
+                        && is_plain(y)
+                        && !self.starts_with_number(shape, path) =>
+                {
+                    Location::Columns { x, y, geojson_type: Some(name) }
                 }
                 _ => Location::Document,
-            };
+            },
+            _ => Location::Document,
         }
+    }
+
+    /// Such a document may also be a legacy pair.
+    fn starts_with_number(&self, shape: &Shape, path: &Path) -> bool {
+        let mut from_here = shape.nodes.iter().skip_while(|(own, _)| own != path.as_str().as_bytes());
+        matches!(from_here.nth(1), Some((_, Node::Scalar(first))) if self.columns[*first].kind.is_number())
     }
 }
 

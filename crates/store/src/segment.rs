@@ -24,8 +24,8 @@ use crate::layout::{Layout, single_value};
 use crate::pages::{Mapping, Pages, UNREADABLE};
 use crate::ranges::KeyCache;
 use crate::schema::{RAW_SIGNATURE, SHAPE_LANE, Schema};
-use crate::shape::{ColumnId, Resolved, Shape};
-use crate::spatial::{RunBoxes, SpatialIndex};
+use crate::shape::{ColumnId, Location, Resolved, Shape};
+use crate::spatial::{FineBoxes, RUN_ROWS, SpatialIndex};
 
 pub const SEGMENT_ROWS_MAX: usize = 1 << 20;
 /// A segment may pass this by one document.
@@ -133,7 +133,7 @@ impl Segment {
             .require(permutations.first().is_some_and(|first| first.paths[0].as_str() == "_id"), "_id has no index")?;
         let spatial = header.spatial.map(|spatial| SpatialIndex::open(spatial, rows, &pages)).transpose()?;
         if let Some(spatial) = &spatial {
-            schema.locate(&spatial.definition.path);
+            schema.locate(&spatial.path);
         }
         let (key_cache, content_hash, read_extents) = Default::default();
         Ok(Arc::new(Segment {
@@ -276,21 +276,35 @@ impl Segment {
         Index { segment: self, permutation: &self.permutations[0] }
     }
 
-    /// The `2d` index, if the segment was built with one on the layout's path.
+    /// The boxes, if the segment was built with a geo index on the layout's path.
     pub fn spatial(&self, layout: &Layout) -> Option<&SpatialIndex> {
-        self.spatial.as_ref().filter(|spatial| layout.geo().is_some_and(|geo| geo.path == spatial.definition.path))
+        self.spatial.as_ref().filter(|spatial| layout.geo().is_some_and(|geo| geo.path == spatial.path))
     }
 
-    /// The finer boxes inside a block, of a segment that has a `2d` index.
+    /// The boxes of a block's runs, in a segment that has boxes.
     #[inline]
-    pub fn run_boxes(&self, block: usize) -> Result<RunBoxes<'_>> {
-        let spatial = self.spatial.as_ref().expect("the segment has a 2d index");
+    pub fn run_boxes(&self, block: usize) -> Result<FineBoxes<'_>> {
+        let spatial = self.spatial.as_ref().expect("the segment has boxes");
         spatial.run_boxes(&self.lanes.pages, self.block_rows(block))
+    }
+
+    /// The boxes of a run's rows, if the segment keeps them and the run has a box.
+    pub fn row_boxes(&self, block: usize, run: usize) -> Result<Option<FineBoxes<'_>>> {
+        let (spatial, start) = (self.spatial.as_ref().expect("the segment has boxes"), self.block_rows(block).start);
+        let rows = start + run * RUN_ROWS..self.rows.min(start + (run + 1) * RUN_ROWS);
+        self.run_boxes(block)?.get(run).map_or(Ok(None), |rect| spatial.row_boxes(&self.lanes.pages, rows, rect))
+    }
+
+    /// Where one of its shapes keeps the location at any path.
+    #[inline]
+    pub fn location_at(&self, shape: &Shape, path: &Path) -> Location {
+        let is_known = self.spatial.as_ref().is_some_and(|spatial| spatial.path == *path);
+        if is_known { shape.location } else { self.schema.location_at(shape, path) }
     }
 
     /// Whether the segment has the layout's indexes and no others.
     pub(crate) fn fits(&self, layout: &Layout) -> bool {
-        self.spatial.as_ref().map(|spatial| &spatial.definition) == layout.geo()
+        self.spatial.as_ref().map(|own| (&own.path, own.grid)) == layout.geo().map(|geo| (&geo.path, geo.grid))
             && self.permutations.len() == layout.orders().len()
             && layout.orders().iter().all(|paths| self.index_in_order(paths).is_some())
     }

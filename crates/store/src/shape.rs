@@ -25,14 +25,16 @@ pub enum Resolved<'a> {
     Complex,
 }
 
-/// Where the documents of a shape keep their location, under the `2d` index that the segment was built with.
+/// Where the documents of a shape keep the location at some path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     None,
-    /// Exactly one location, in columns of doubles or integers.
+    /// Exactly one point, in columns of doubles or integers. With a `geojson_type`, a row has it only if that column
+    /// says `Point` and the point is on the globe, which is so wherever an index has checked.
     Columns {
         x: ColumnId,
         y: ColumnId,
+        geojson_type: Option<ColumnId>,
     },
     /// Only the document can tell.
     Document,
@@ -85,6 +87,7 @@ impl Shape {
         self.signature.is_empty()
     }
 
+    /// At the path of the geo index that the segment was built with.
     pub fn location(&self) -> Location {
         self.location
     }

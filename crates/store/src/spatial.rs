@@ -1,4 +1,5 @@
-//! A segment's `2d` index: a tree over the boxes of its blocks, and finer boxes for the runs in a block.
+//! A segment's geo index: a tree over the boxes of its blocks, and finer boxes for the runs in a block. Where many rows
+//! hold lines, polygons or several points, which are slow to read, each row has a box too.
 //!
 //! A box covers every location of its rows, deleted ones too. Rows with no location are in no box.
 
@@ -22,19 +23,22 @@ pub const BLOCK_RUNS: usize = BLOCK_ROWS / RUN_ROWS;
 /// A block's box, with its number as the data.
 pub type BlockBox = GeomWithData<Rectangle<[f64; 2]>, usize>;
 
-/// How many steps each side of a run's box lies inside the same side of its block's box.
+/// How many steps each side of a box lies inside the same side of the box around it.
 type Insets = [u8; 4];
 const STEPS: u8 = 255;
 const NO_BOX: Insets = [STEPS; 4];
 
 pub struct SpatialIndex {
-    pub(crate) definition: GeoIndex,
+    pub(crate) path: Path,
+    pub(crate) grid: Grid,
     tree: RTree<BlockBox>,
     bounds: Rect,
     boxes: Vec<Rect>,
     /// That of the first row of each block.
     pub(crate) block_geohashes: Vec<u64>,
     runs: Range<usize>,
+    /// Empty if the rows have no boxes of their own.
+    rows: Range<usize>,
 }
 
 impl SpatialIndex {
@@ -49,13 +53,16 @@ impl SpatialIndex {
             BlockBox::new(Rectangle::from_corners([min.x, min.y], [max.x, max.y]), block)
         });
         let runs_start = header.runs_start as usize;
+        let runs_end = runs_start + rows.div_ceil(RUN_ROWS) * size_of::<Insets>();
         Ok(SpatialIndex {
-            definition: GeoIndex { path: Path::new(header.path), grid },
+            path: Path::new(header.path),
+            grid,
             tree: RTree::bulk_load(leaves.collect()),
             bounds: boxes.iter().copied().fold(Rect::EMPTY, Rect::union),
             boxes,
             block_geohashes: header.block_geohashes,
-            runs: runs_start..runs_start + rows.div_ceil(RUN_ROWS) * size_of::<Insets>(),
+            runs: runs_start..runs_end,
+            rows: runs_end..runs_end + usize::from(header.has_row_boxes) * rows * size_of::<Insets>(),
         })
     }
 
@@ -77,14 +84,27 @@ impl SpatialIndex {
     }
 
     pub(crate) fn stored_bytes(&self) -> usize {
-        self.runs.len() + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
+        self.runs.len() + self.rows.len() + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
     }
 
     #[inline]
-    pub(crate) fn run_boxes<'a>(&self, pages: &'a Arc<Pages>, block_rows: Range<usize>) -> Result<RunBoxes<'a>> {
+    pub(crate) fn run_boxes<'a>(&self, pages: &'a Arc<Pages>, block_rows: Range<usize>) -> Result<FineBoxes<'a>> {
         let at = |row: usize| self.runs.start + row.div_ceil(RUN_ROWS) * size_of::<Insets>();
-        let runs = pages.get(at(block_rows.start)..at(block_rows.end))?.as_chunks().0;
-        Ok(RunBoxes { runs, ruler: Ruler::new(self.boxes[block_rows.start / BLOCK_ROWS]) })
+        let insets = pages.get(at(block_rows.start)..at(block_rows.end))?.as_chunks().0;
+        Ok(FineBoxes { insets, ruler: Ruler::new(self.boxes[block_rows.start / BLOCK_ROWS]) })
+    }
+
+    pub(crate) fn row_boxes<'a>(
+        &self,
+        pages: &'a Arc<Pages>,
+        rows: Range<usize>,
+        run: Rect,
+    ) -> Result<Option<FineBoxes<'a>>> {
+        if self.rows.is_empty() {
+            return Ok(None);
+        }
+        let at = |row: usize| self.rows.start + row * size_of::<Insets>();
+        Ok(Some(FineBoxes { insets: pages.get(at(rows.start)..at(rows.end))?.as_chunks().0, ruler: Ruler::new(run) }))
     }
 }
 
@@ -96,7 +116,7 @@ fn rect_of([left, bottom, right, top]: [f64; 4]) -> Rect {
     Rect { min: Point { x: left, y: bottom }, max: Point { x: right, y: top } }
 }
 
-/// Measures inward from the four sides of a block's box.
+/// Measures inward from the four sides of a box.
 #[derive(Clone, Copy)]
 struct Ruler {
     sides: [f64; 4],
@@ -105,10 +125,10 @@ struct Ruler {
 
 impl Ruler {
     #[inline]
-    fn new(block: Rect) -> Ruler {
+    fn new(outer: Rect) -> Ruler {
         let step = |min: f64, max: f64| max * (1.0 / f64::from(STEPS)) - min * (1.0 / f64::from(STEPS));
-        let (across, up) = (step(block.min.x, block.max.x), step(block.min.y, block.max.y));
-        Ruler { sides: sides_of(block), steps: [across, up, -across, -up] }
+        let (across, up) = (step(outer.min.x, outer.max.x), step(outer.min.y, outer.max.y));
+        Ruler { sides: sides_of(outer), steps: [across, up, -across, -up] }
     }
 
     #[inline]
@@ -116,13 +136,18 @@ impl Ruler {
         self.sides[side] + f64::from(inset) * self.steps[side]
     }
 
+    #[inline(always)]
+    fn rect(&self, insets: Insets) -> Rect {
+        rect_of([0, 1, 2, 3].map(|side| self.place(side, insets[side])))
+    }
+
     /// Rounds outward, checking with the reader's own arithmetic.
-    fn insets(&self, run: Rect) -> Insets {
-        if run.is_empty() {
+    fn insets(&self, inner: Rect) -> Insets {
+        if inner.is_empty() {
             return NO_BOX;
         }
         std::array::from_fn(|side| {
-            let exact = sides_of(run)[side];
+            let exact = sides_of(inner)[side];
             let cuts = |inset| if side < 2 { self.place(side, inset) > exact } else { self.place(side, inset) < exact };
             let guess = (((exact - self.sides[side]) / self.steps[side]) as u8).min(STEPS - 1);
             (1..=guess).rfind(|&inset| !cuts(inset)).unwrap_or(0)
@@ -130,36 +155,37 @@ impl Ruler {
     }
 }
 
-/// The boxes of a block's runs. Run `n` starts `n * RUN_ROWS` rows into the block.
+/// The boxes of a block's runs, or of a run's rows. Run `n` starts `n * RUN_ROWS` rows into its block.
 #[derive(Clone, Copy)]
-pub struct RunBoxes<'a> {
-    runs: &'a [Insets],
+pub struct FineBoxes<'a> {
+    insets: &'a [Insets],
     ruler: Ruler,
 }
 
-impl RunBoxes<'_> {
+const _: () = assert!(RUN_ROWS == BLOCK_RUNS);
+
+impl FineBoxes<'_> {
     #[inline]
     pub fn len(&self) -> usize {
-        self.runs.len()
+        self.insets.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.insets.is_empty()
     }
 
-    /// None if no row of the run has a location.
+    /// None where there is no location.
     #[inline]
-    pub fn get(&self, run: usize) -> Option<Rect> {
-        let insets = self.runs[run];
-        (insets != NO_BOX).then(|| rect_of(std::array::from_fn(|side| self.ruler.place(side, insets[side]))))
+    pub fn get(&self, place: usize) -> Option<Rect> {
+        Some(self.insets[place]).filter(|&insets| insets != NO_BOX).map(|insets| self.ruler.rect(insets))
     }
 
-    /// Measures every run's box, in a form that vectorises. A run with no location, or past the end of the block, has
-    /// a box that means nothing.
+    /// Measures every box, in a form that vectorises. Where there is no location, and past the end, the box means
+    /// nothing.
     #[inline(always)]
     pub fn map(&self, measure: impl Fn(Rect) -> f64) -> [f64; BLOCK_RUNS] {
         let (mut packed, mut measures) = ([0; BLOCK_RUNS], [0.0; BLOCK_RUNS]);
-        packed.iter_mut().zip(self.runs).for_each(|(word, insets)| *word = u32::from_le_bytes(*insets));
+        packed.iter_mut().zip(self.insets).for_each(|(word, insets)| *word = u32::from_le_bytes(*insets));
         for (out, insets) in measures.iter_mut().zip(packed) {
             let side = |side: usize| self.ruler.place(side, (insets >> (8 * side)) as u8);
             *out = measure(rect_of([side(0), side(1), side(2), side(3)]));
@@ -168,21 +194,36 @@ impl RunBoxes<'_> {
     }
 }
 
-/// A point that is not finite, which no `2d` index accepts, counts as no location.
+/// A point that is not finite, which no index accepts, counts as no location.
 #[inline]
 pub(crate) fn is_location(point: Point) -> bool {
     point.x.is_finite() & point.y.is_finite()
 }
 
-/// Describes the index whose runs have these boxes, but for where their insets go, and gives those.
-pub(crate) fn write(index: &GeoIndex, runs: &[Rect], block_geohashes: Vec<u64>) -> (SpatialHeader, Vec<u8>) {
-    let (mut block_sides, mut insets) = (Vec::new(), Vec::new());
-    for runs in runs.chunks(BLOCK_ROWS / RUN_ROWS) {
+/// Describes the index whose runs have these boxes, but for where its insets go, and gives those. `rows` are the boxes
+/// of all the rows, or none.
+pub(crate) fn write(
+    index: &GeoIndex,
+    runs: &[Rect],
+    rows: &[Rect],
+    block_geohashes: Vec<u64>,
+) -> (SpatialHeader, Vec<u8>) {
+    let (mut block_sides, mut insets, mut row_insets) = (Vec::new(), Vec::new(), Vec::new());
+    let mut rows_by_run = rows.chunks(RUN_ROWS);
+    for runs in runs.chunks(BLOCK_RUNS) {
         let block = runs.iter().copied().fold(Rect::EMPTY, Rect::union);
         block_sides.extend(sides_of(block));
         let ruler = Ruler::new(block);
-        insets.extend(runs.iter().flat_map(|&run| ruler.insets(run)));
+        for own in runs.iter().map(|&run| ruler.insets(run)) {
+            insets.extend(own);
+            if let Some(rows) = rows_by_run.next() {
+                let ruler = Ruler::new(ruler.rect(own));
+                row_insets.extend(rows.iter().flat_map(|&row| ruler.insets(row)));
+            }
+        }
     }
+    insets.append(&mut row_insets);
     let (path, grid_min, grid_max) = (index.path.to_string(), index.grid.min(), index.grid.max());
-    (SpatialHeader { path, grid_min, grid_max, block_sides, block_geohashes, runs_start: 0 }, insets)
+    let has_row_boxes = !rows.is_empty();
+    (SpatialHeader { path, grid_min, grid_max, block_sides, block_geohashes, runs_start: 0, has_row_boxes }, insets)
 }

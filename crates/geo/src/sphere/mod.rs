@@ -9,18 +9,26 @@ mod cell;
 mod chain;
 mod polygon;
 mod ring;
+mod sketch;
 mod vector;
 
 use std::f64::consts::PI;
+use std::sync::OnceLock;
 
 use boxed::{Boxed, Extent, around, extent};
 pub(crate) use cell::{CELL_RADIANS_MAX, Cell};
 use chain::Chain;
 use polygon::Polygon;
 use ring::Ring;
+use sketch::Sketch;
 pub(crate) use vector::Vector;
 
+use crate::zone::{Run, bits_of};
 use crate::{Origin, Overlap, Point, Rect};
+
+/// A sketch looks at every edge, so beyond these counts the trees of the exact tests are quicker.
+const SKETCHED_EDGES_FOR_BOXES_MAX: usize = 128;
+const SKETCHED_EDGES_FOR_POINTS_MAX: usize = 2048;
 
 /// Why coordinates are no shape. Rings are numbered from 0, which is the shell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -115,6 +123,12 @@ impl Part {
         matches!(self.form, Form::Polygon(_))
     }
 
+    /// The vertices of a polygon's rings.
+    fn rings(&self) -> Option<impl Iterator<Item = &[Vector]>> {
+        let Form::Polygon(polygon) = &self.form else { return None };
+        Some(polygon.rings().map(|ring| &ring.0.vertices[..]))
+    }
+
     fn extent(&self) -> Extent {
         match &self.form {
             Form::Point(place) => extent(&[*place]),
@@ -186,13 +200,34 @@ fn trace(points: &[Point]) -> (Vec<Vector>, Rect) {
 pub struct Geometry {
     parts: Boxed<Part>,
     bounds: Rect,
+    /// How many edges it has, if all its parts are polygons.
+    edges: Option<usize>,
+    sketch: OnceLock<Option<Sketch>>,
 }
 
 impl Geometry {
     /// There is at least one part.
     pub fn new(parts: Vec<Part>) -> Geometry {
         let bounds = bounds::widened(parts.iter().fold(Rect::EMPTY, |bounds, part| bounds.union(part.bounds)));
-        Geometry { parts: Boxed::new(parts, Part::extent), bounds }
+        let edges = parts.iter().map(|part| Some(part.rings()?.map(|ring| ring.len() - 1).sum::<usize>())).sum();
+        Geometry { parts: Boxed::new(parts, Part::extent), bounds, edges, sketch: OnceLock::new() }
+    }
+
+    #[inline]
+    fn sketch(&self, edges_max: usize) -> Option<&Sketch> {
+        self.edges.filter(|&edges| edges <= edges_max)?;
+        self.sketch.get_or_init(|| Sketch::new(self.parts.all.iter().filter_map(Part::rings), self.bounds)).as_ref()
+    }
+
+    /// A bit for each point that is inside, and one for each that only [`Geometry::meets_point`] can decide.
+    #[inline(always)]
+    pub(crate) fn judge(&self, xs: &Run, ys: &Run) -> (u32, u32) {
+        let bounded = bits_of(|at| self.bounds.contains(Point { x: xs[at], y: ys[at] }));
+        let (inside, doubtful) = match self.sketch(SKETCHED_EDGES_FOR_POINTS_MAX) {
+            Some(sketch) if bounded != 0 => sketch.judge(xs, ys),
+            _ => (0, u32::MAX),
+        };
+        (inside & bounded, doubtful & bounded)
     }
 
     /// Finds rings that cross and holes that are out of place. With those, the other methods give arbitrary answers.
@@ -243,7 +278,15 @@ impl Geometry {
     /// A box is inside only if one polygon holds all of it.
     pub(crate) fn overlap(&self, rect: &Rect) -> Overlap {
         let Some(common) = self.bounds.intersection(rect) else { return Overlap::Outside };
-        let ((center, radians), mut overlap) = (bounds::circle_around(&common), Overlap::Outside);
+        let overlap = match self.sketch(SKETCHED_EDGES_FOR_BOXES_MAX) {
+            Some(sketch) => sketch.overlap(&common),
+            None => self.overlap_circle(bounds::circle_around(&common)),
+        };
+        if overlap == Overlap::Inside && common != *rect { Overlap::Partial } else { overlap }
+    }
+
+    fn overlap_circle(&self, (center, radians): (Vector, f64)) -> Overlap {
+        let mut overlap = Overlap::Outside;
         self.parts.any(
             || around(center, radians),
             |part| {
@@ -251,6 +294,6 @@ impl Geometry {
                 overlap != Overlap::Outside
             },
         );
-        if overlap == Overlap::Inside && common != *rect { Overlap::Partial } else { overlap }
+        overlap
     }
 }

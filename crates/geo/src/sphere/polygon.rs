@@ -58,7 +58,7 @@ impl Polygon {
         Ok(())
     }
 
-    fn rings(&self) -> impl Iterator<Item = &Ring> {
+    pub fn rings(&self) -> impl Iterator<Item = &Ring> {
         std::iter::once(&self.shell).chain(&self.holes.all)
     }
 

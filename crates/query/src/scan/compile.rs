@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use stipple_document::{Kind, Number, Path, Result, Value, order};
-use stipple_geo::{Rect, Zone};
-use stipple_store::{Column, ColumnId, Encoding, Resolved, Segment, Shape, Table};
+use stipple_geo::{Rect, Region, Zone};
+use stipple_store::{Column, ColumnId, Encoding, Location, Resolved, Segment, Shape, Table};
 
 use super::boxes::{Axes, Stored};
 use super::by_shape::Same;
@@ -49,25 +49,49 @@ impl<'a> Compiler<'a> {
                 }
                 (Stored::Columns(axes), zone) => Predicate::Inside(axes, Same(zone)),
             }),
+            Filter::Field(path, Test::Within(region)) => self.in_region(filter, path, region, shape),
             Filter::Field(path, test) => {
                 Ok(self.on_path(path, test, shape)?.unwrap_or(Predicate::Documents(Same(filter))))
             }
         }
     }
 
-    fn on_path(&mut self, path: &Path, test: &'a Test, shape: &Shape) -> Result<Option<Predicate<'a>>> {
+    fn in_region(&self, filter: &'a Filter, path: &Path, region: &'a Region, shape: &Shape) -> Result<Predicate<'a>> {
         let segment = self.segment;
-        let is_numeric = |id: ColumnId| matches!(segment.column(id).kind(), Kind::Double | Kind::Int32 | Kind::Int64);
+        let boxed = is_boxed(self.table, path) && segment.spatial(self.table.layout()).is_some();
+        Ok(match segment.location_at(shape, path) {
+            Location::None => Predicate::Always(false),
+            Location::Columns { x, y, geojson_type: None } if boxed => Predicate::Within { x, y, region, boxed },
+            Location::Columns { x, y, geojson_type: None } => {
+                let finite = |column| Predicate::Doubles(column, f64::MIN..=f64::MAX);
+                Predicate::And(vec![Predicate::Within { x, y, region, boxed }, finite(x), finite(y)])
+            }
+            Location::Columns { x, y, geojson_type: Some(column) } => {
+                reached("GeoJSON columns");
+                let (point, Rect { min, max }) = (Value::new(Kind::String, b"\x06\0\0\0Point\0"), Rect::GLOBE);
+                // A block's bounds nearly always settle all but the first.
+                Predicate::And(vec![
+                    Predicate::Within { x, y, region, boxed },
+                    compare_integers(
+                        Word { column, part: 0 },
+                        Comparison::Eq,
+                        equal_codes(segment.column(column), point)?,
+                    ),
+                    Predicate::Doubles(x, min.x..=max.x),
+                    Predicate::Doubles(y, min.y..=max.y),
+                ])
+            }
+            Location::Document if boxed => {
+                Predicate::And(vec![Predicate::Meeting(region), Predicate::Documents(Same(filter))])
+            }
+            Location::Document => Predicate::Documents(Same(filter)),
+        })
+    }
+
+    fn on_path(&mut self, path: &Path, test: &'a Test, shape: &Shape) -> Result<Option<Predicate<'a>>> {
         Ok(Some(match (shape.resolve(path.as_str()), test) {
             (Resolved::Missing, _) => Predicate::Always(test.accepts(None)),
             (Resolved::Column(column), _) => self.on_column(column, test)?,
-            (Resolved::Array(&[x, y, ..]) | Resolved::Document(&[x, y, ..]), Test::Within(region))
-                if is_numeric(x) && is_numeric(y) =>
-            {
-                let boxed = is_boxed(self.table, path) && segment.spatial(self.table.layout()).is_some();
-                Predicate::Within { x, y, region, boxed }
-            }
-            (_, Test::Within(_)) => return Ok(None),
             (Resolved::Array(_) | Resolved::Document(_), Test::Exists) => Predicate::Always(true),
             (Resolved::Array(members), Test::Size(size)) => Predicate::Always(members.len() == *size),
             (Resolved::Array(members), _) if is_about_scalars(test) => {

@@ -11,7 +11,7 @@ use super::boxes::Axes;
 use super::by_shape::Same;
 use super::mask::Mask;
 use super::scanner::Effort;
-use super::within::within;
+use super::within::{meeting, within};
 use crate::Filter;
 use crate::filter::Test;
 
@@ -34,6 +34,8 @@ pub(super) enum Predicate<'a> {
         region: &'a Region,
         boxed: bool,
     },
+    /// The rows that the segment's boxes cannot rule out of a region.
+    Meeting(&'a Region),
     Inside(Axes, Same<'a, Zone>),
     Values(ColumnId, Same<'a, Test>),
     Documents(Same<'a, Filter>),
@@ -174,6 +176,7 @@ impl<'a> Predicate<'a> {
             &Predicate::Within { x, y, region, boxed } => {
                 within(segment, block, [x, y], region, boxed, candidates, effort)?
             }
+            Predicate::Meeting(region) => meeting(segment, block, region, candidates, effort)?,
             Predicate::Inside(axes, Same(zone)) => axes.inside(zone, segment, block, candidates, effort)?,
             Predicate::Values(column, Same(test)) => {
                 let column = segment.column(*column);

@@ -5,7 +5,8 @@ use stipple_document::Result;
 use stipple_geo::{Overlap, Point, Rect, Region};
 use stipple_store::{BLOCK_ROWS, ColumnId, RUN_ROWS, Segment};
 
-use super::mask::Mask;
+use super::mask::{Mask, ones};
+use super::reached;
 use super::scanner::Effort;
 
 /// `boxed` says that the segment's boxes describe these two columns.
@@ -18,11 +19,11 @@ pub(super) fn within(
     candidates: Mask,
     effort: &mut Effort,
 ) -> Result<Mask> {
-    let [x, y] = columns.map(|column| segment.column(column));
-    let [(x_min, x_max), (y_min, y_max)] = [x, y].map(|column| column.bounds_f64(block));
-    match region.overlap(&Rect { min: Point { x: x_min, y: y_min }, max: Point { x: x_max, y: y_max } }) {
+    match region.overlap(&box_of_columns(segment, block, columns)) {
         Overlap::Outside => return Ok(Mask::NONE),
-        Overlap::Inside if !x.has_nan(block) && !y.has_nan(block) => return Ok(candidates),
+        Overlap::Inside if columns.iter().all(|&column| !segment.column(column).has_nan(block)) => {
+            return Ok(candidates);
+        }
         _ => {}
     }
     let boxes = boxed.then(|| segment.run_boxes(block)).transpose()?;
@@ -41,6 +42,40 @@ pub(super) fn within(
         passed.insert_run(run, bits & inside);
     }
     Ok(passed)
+}
+
+/// The candidates whose boxes leave it possible that they lie in the region, or meet it. The segment has boxes.
+pub(super) fn meeting(
+    segment: &Segment,
+    block: usize,
+    region: &Region,
+    candidates: Mask,
+    effort: &mut Effort,
+) -> Result<Mask> {
+    let (runs, mut passed) = (segment.run_boxes(block)?, Mask::NONE);
+    let overlap = |rect: Option<Rect>| rect.map_or(Overlap::Outside, |rect| region.overlap(&rect));
+    for (run, mut bits) in candidates.runs() {
+        effort.values(2);
+        match overlap(runs.get(run)) {
+            Overlap::Outside => continue,
+            Overlap::Partial if let Some(rows) = segment.row_boxes(block, run)? => {
+                reached("row boxes");
+                effort.values(RUN_ROWS);
+                let apart = ones(bits.into()).filter(|&at| overlap(rows.get(at)) == Overlap::Outside);
+                bits = apart.fold(bits, |left, at| left & !(1 << at));
+            }
+            _ => {}
+        }
+        passed.insert_run(run, bits);
+    }
+    Ok(passed)
+}
+
+/// Covers the points that two columns hold in a block, but for those with NaN.
+#[inline]
+pub(super) fn box_of_columns(segment: &Segment, block: usize, columns: [ColumnId; 2]) -> Rect {
+    let [(x_min, x_max), (y_min, y_max)] = columns.map(|column| segment.column(column).bounds_f64(block));
+    Rect { min: Point { x: x_min, y: y_min }, max: Point { x: x_max, y: y_max } }
 }
 
 /// The coordinates of one run. A short last run is padded with zeros.

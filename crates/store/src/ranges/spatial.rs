@@ -16,7 +16,7 @@ impl Segment {
         // A segment from before the index knows nothing of locations.
         let location = match (self.spatial(layout), self.shapes()[self.shape_of(row)?].location()) {
             (Some(_), Location::None) => None,
-            (Some(_), Location::Columns { x, y }) => {
+            (Some(_), Location::Columns { x, y, .. }) => {
                 Some(Point { x: self.column(x).get_f64(row)?, y: self.column(y).get_f64(row)? })
             }
             _ => {

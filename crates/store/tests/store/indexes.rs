@@ -124,7 +124,7 @@ fn boxes_cover_every_location_and_stay_tight() {
         for (row, points) in segment.block_rows(block).zip(&locations) {
             match segment.shapes()[segment.shape_of(row).unwrap()].location() {
                 Location::None => assert_eq!(points, &[]),
-                Location::Columns { x, y } => {
+                Location::Columns { x, y, .. } => {
                     let columns = [x, y].map(|column| segment.column(column).get_f64(row).unwrap());
                     assert!(points.iter().map(|point| [point.x, point.y]).eq([columns]));
                 }

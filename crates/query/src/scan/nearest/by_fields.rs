@@ -112,7 +112,7 @@ impl<'a> Searcher<'a> {
         short_then_long(workers, |long| {
             while long || !self.scanner.effort.is_long() {
                 self.scanner.pace()?;
-                match search.queue.pop().filter(|&(distance, _)| distance <= search.hits.bound) {
+                match search.queue.pop_within(search.hits.bound) {
                     Some((_, number)) => self.visit(&mut search, number, workers)?,
                     None => {
                         self.visit_memtable(&mut search)?;

@@ -1,7 +1,7 @@
 //! The nearest rows that a search has met so far, and the bound that they put on the rest.
 
 use stipple_document::{Result, bail};
-use stipple_geo::{Origin, Rect};
+use stipple_geo::{Origin, Point, Rect};
 use stipple_store::{BLOCK_ROWS, RUN_ROWS, Row, Table};
 
 use super::SEARCH_COUNT_MAX;
@@ -23,12 +23,15 @@ const TIES_BEFORE_CUT: usize = 64;
 pub(super) struct Hit {
     pub distance: f64,
     pub row: Row,
+    /// The row's point, while its distance is only an estimate. Few hits last long enough to be measured exactly.
+    estimated: Option<Point>,
 }
 
 pub(super) struct Hits<'a> {
     table: &'a Table,
     pub origin: Origin,
     pub distance_min: f64,
+    distance_max: f64,
     /// Nothing farther than this can be among the first `count`.
     pub bound: f64,
     pub count: usize,
@@ -47,6 +50,7 @@ impl<'a> Hits<'a> {
             table,
             origin: Origin::new(near.center, near.metric),
             distance_min: near.distance_min,
+            distance_max: near.distance_max,
             bound: near.distance_max,
             count,
             is_last,
@@ -81,7 +85,18 @@ impl<'a> Hits<'a> {
     #[inline]
     pub fn add(&mut self, distance: f64, row: Row) {
         if distance <= self.bound && distance >= self.distance_min {
-            self.held.push(Hit { distance, row });
+            self.held.push(Hit { distance, row, estimated: None });
+        }
+    }
+
+    /// [`Hits::add`] for a distance that may be off by the origin's slack.
+    #[inline]
+    pub fn add_estimate(&mut self, estimate: f64, point: Point, row: Row) {
+        let slack = self.origin.slack();
+        if (self.distance_min + slack..=(self.bound + slack).min(self.distance_max - slack)).contains(&estimate) {
+            self.held.push(Hit { distance: estimate, row, estimated: (slack > 0.0).then_some(point) });
+        } else if (self.distance_min - slack..=self.bound + slack).contains(&estimate) {
+            self.add(self.origin.distance(point), row);
         }
     }
 
@@ -89,17 +104,18 @@ impl<'a> Hits<'a> {
     #[inline]
     pub fn settle(&mut self, effort: &mut Effort) -> Result<()> {
         if self.held.len() >= self.tighten_at {
-            self.tighten();
+            self.tighten(self.origin.slack());
         }
         if self.held.len() > self.count * 2 + TIES_BEFORE_CUT { self.bound_ties(effort) } else { Ok(()) }
     }
 
-    /// Keeps the nearest `count` hits and their ties.
-    fn tighten(&mut self) {
+    /// Keeps the nearest `count` hits and their ties, given that each distance may be off by `slack`.
+    fn tighten(&mut self, slack: f64) {
         if self.held.len() >= self.count {
-            let bound = self.held.select_nth_unstable_by_key(self.count - 1, |hit| hit.distance.to_bits()).1.distance;
-            self.held.retain(|hit| hit.distance <= bound);
-            (self.bound, self.tighten_at) = (bound, self.held.len() + self.held.len() / 4 + 1);
+            let last = self.held.select_nth_unstable_by_key(self.count - 1, |hit| hit.distance.to_bits()).1.distance;
+            self.bound = self.bound.min(last + slack);
+            self.held.retain(|hit| hit.distance <= self.bound + slack);
+            self.tighten_at = self.held.len() + self.held.len() / 4 + 1;
         }
     }
 
@@ -112,7 +128,7 @@ impl<'a> Hits<'a> {
             self.held.truncate(self.count);
             let last = self.held[self.count - 1];
             self.last_tie = Some((last.distance, Box::new(Cutoff::new(self.table, &BY_ID, last.row))));
-            self.tighten();
+            self.tighten(0.0);
         } else if self.held.len() > self.count + TIES_MAX {
             bail!(
                 ExceededMemoryLimit,
@@ -128,7 +144,11 @@ impl<'a> Hits<'a> {
     }
 
     fn order(&mut self) -> Result<()> {
-        self.tighten();
+        self.tighten(self.origin.slack());
+        for hit in &mut self.held {
+            hit.distance = hit.estimated.take().map_or(hit.distance, |point| self.origin.distance(point));
+        }
+        self.tighten(0.0);
         sort_by(&mut self.held, &|left, right| left.distance.to_bits().cmp(&right.distance.to_bits()))?;
         let (mut ids, mut pace) = (Keys::new(self.table, &BY_ID), Pace::default());
         for tied in self.held.chunk_by_mut(|left, right| left.distance == right.distance).filter(|tied| tied.len() > 1)

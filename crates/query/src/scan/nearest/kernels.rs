@@ -1,29 +1,65 @@
 //! The loops of a nearest search that measure many boxes or points at once.
 
 use multiversion::multiversion;
-use stipple_geo::{Metric, Origin, Position, Rect, gap, squared_length};
-use stipple_store::{BLOCK_RUNS, RUN_ROWS, RunBoxes};
+use stipple_geo::{Metric, Origin, Point, Position, Rect, gap, squared_length};
+use stipple_store::{BLOCK_RUNS, FineBoxes, RUN_ROWS};
 
 use crate::scan::boxes::{Coordinates, Level};
-use crate::scan::mask::Mask;
+use crate::scan::mask::{Mask, ones};
 
-/// The distance to each point of a run, and a bit for each that lies within the bound.
+/// An estimate of the distance to those points of a run that have a bit in `rows` and may lie within the bound, and a
+/// bit for each of them. It overwrites the other points.
 #[multiversion(targets = "simd")]
-pub(super) fn to_points(origin: &Origin, [xs, ys]: &[[f64; RUN_ROWS]; 2], bound: f64) -> ([f64; RUN_ROWS], u32) {
+pub(super) fn to_points(
+    origin: &Origin,
+    [xs, ys]: &mut [[f64; RUN_ROWS]; 2],
+    mut rows: u32,
+    bound: f64,
+) -> ([f64; RUN_ROWS], u32) {
+    if origin.metric() == Metric::Spherical {
+        let roughly = |at: usize| origin.nearest_roughly(&Rect::at(Point { x: xs[at], y: ys[at] }));
+        rows &= (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(roughly(at) <= bound) << at);
+        if rows == 0 {
+            return ([0.0; RUN_ROWS], 0);
+        }
+        // One distant point would send the whole run the long way round the sphere.
+        let (x, y) = (xs[rows.ilog2() as usize], ys[rows.ilog2() as usize]);
+        for at in 0..RUN_ROWS {
+            (xs[at], ys[at]) = if rows >> at & 1 == 1 { (xs[at], ys[at]) } else { (x, y) };
+        }
+    }
     let distances = origin.distances(xs, ys);
-    (distances, (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(distances[at] <= bound) << at))
+    (distances, rows & within(&distances, bound + origin.slack()))
 }
 
-/// The least distance to each run of a block, which lies at least `least` away. It means nothing for a run with no
-/// location.
+/// The least distance to each of some boxes, and a bit for each that has one in `wanted` and lies within the bound.
+/// `outer` is around them all, and at least `least` away.
 #[multiversion(targets = "simd")]
-pub(super) fn to_runs(origin: &Origin, block: &Rect, boxes: &RunBoxes, least: f64) -> [f64; BLOCK_RUNS] {
-    match origin.metric() {
-        _ if block.min == block.max => [least; BLOCK_RUNS],
+pub(super) fn to_fine_boxes(
+    origin: &Origin,
+    (outer, least): (&Rect, f64),
+    boxes: &FineBoxes,
+    wanted: u32,
+    bound: f64,
+) -> ([f64; BLOCK_RUNS], u32) {
+    let distances = match origin.metric() {
+        _ if outer.min == outer.max => [least; BLOCK_RUNS],
         Metric::Flat => boxes.map(|rect| origin.nearest_flat(&rect)),
-        Metric::Spherical if origin.is_all_close(block) => boxes.map(|rect| origin.nearest_close(&rect)),
-        Metric::Spherical => boxes.map(|rect| origin.nearest(&rect)),
-    }
+        Metric::Spherical if origin.is_all_close(outer) => boxes.map(|rect| origin.nearest_close(&rect)),
+        Metric::Spherical => {
+            let mut distances = boxes.map(|rect| origin.nearest_roughly(&rect));
+            for at in ones((wanted & within(&distances, bound)).into()) {
+                distances[at] = boxes.get(at).map_or(f64::NAN, |rect| origin.nearest(&rect));
+            }
+            distances
+        }
+    };
+    (distances, wanted & within(&distances, bound))
+}
+
+#[inline(always)]
+fn within(distances: &[f64; RUN_ROWS], bound: f64) -> u32 {
+    (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(distances[at] <= bound) << at)
 }
 
 /// The least distance to each of as many boxes as a block has runs, or of fewer.

@@ -8,6 +8,7 @@ mod by_fields;
 mod hits;
 mod kernels;
 mod queue;
+mod rows;
 mod search;
 
 use std::sync::Arc;
@@ -44,7 +45,7 @@ pub struct Nearest {
 }
 
 impl Nearest {
-    /// Gives the first `sought` neighbours, less the first `skipped`. The table has a 2d index.
+    /// Gives the first `sought` neighbours, less the first `skipped`. `near` names a path that has a geo index.
     pub fn new(table: Arc<Table>, near: Near, filter: Arc<Filter>, skipped: usize, sought: usize) -> Nearest {
         let search_count = if sought == usize::MAX { skipped.saturating_add(FIRST_SEARCH_COUNT) } else { sought };
         let (found, documents) = Default::default();
@@ -78,7 +79,8 @@ impl Nearest {
     fn search(&mut self, workers: &Workers) -> Result<()> {
         let count = self.search_count.min(self.sought).min(SEARCH_COUNT_MAX);
         let hits = Hits::new(&self.table, &self.near, count, count == self.sought);
-        let hits = search::run(&self.table, &self.filter, hits, workers)?;
+        let path = self.near.path.as_ref().expect("the search has chosen its index");
+        let hits = search::run(&self.table, path, &self.filter, hits, workers)?;
         // A search gives all the documents at its last distance, so the next can start beyond it.
         self.near.distance_min = hits.last().map_or(f64::INFINITY, |hit| hit.distance).next_up();
         self.exhausted = hits.len() < count || hits.last().is_some_and(|hit| hit.distance == f64::INFINITY);

@@ -18,8 +18,12 @@ impl<T> Queue<T> {
         self.0.push(Queued(distance.to_bits(), item));
     }
 
+    /// The nearest, unless it is beyond the bound. Bounds only shrink, so everything is then dropped.
     #[inline]
-    pub fn pop(&mut self) -> Option<(f64, T)> {
+    pub fn pop_within(&mut self, bound: f64) -> Option<(f64, T)> {
+        if self.0.peek().is_some_and(|first| f64::from_bits(first.0) > bound) {
+            self.0.clear();
+        }
         self.0.pop().map(|Queued(bits, item)| (f64::from_bits(bits), item))
     }
 

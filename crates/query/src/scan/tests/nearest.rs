@@ -36,7 +36,8 @@ fn nearest_agrees_with_a_full_scan() {
         expected.truncate(limit.unwrap_or(usize::MAX));
         expected.drain(..skipped.min(expected.len()));
 
-        let near = Near { path: None, center, metric, is_in_metres: false, distance_min, distance_max };
+        let near =
+            Near { path: Some(Path::new("at")), center, metric, is_in_metres: false, distance_min, distance_max };
         let (mut nearest, mut found) = (
             Nearest::new(fixture.table.clone(), near.clone(), filter.clone(), skipped, limit.unwrap_or(usize::MAX)),
             Vec::new(),
@@ -46,5 +47,5 @@ fn nearest_agrees_with_a_full_scan() {
         }
         assert!(found == expected, "{near:?} {filter:?} {limit:?}");
     });
-    assert_reached(&["nearest by listing", "ties cut", "farther parts"]);
+    assert_reached(&["nearest by listing", "ties cut"]);
 }
