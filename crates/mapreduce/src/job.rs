@@ -76,7 +76,7 @@ impl Job {
         let reduce = reduce.ok_or_else(|| missing("reduce"))?;
         if !sort.is_empty() {
             // A lowered job never sorts, but must refuse the same commands.
-            Sort::parse(sort)?;
+            Sort::parse_option(sort, &Scope::EMPTY)?;
         }
         let reducer = Reducer::of(&reduce, scope);
         Ok(Job {

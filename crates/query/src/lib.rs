@@ -39,7 +39,9 @@ pub use update::Update;
 pub use value_list::{ValueList, Values};
 pub use value_set::ValueSet;
 
-use stipple_document::{DOCUMENT_BYTES_MAX, Result, bail};
+use std::time::Duration;
+
+use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Result, Value, bail};
 
 /// Called while a value grows, so that a small request cannot build a huge one.
 fn check_built_bytes(built_bytes: usize) -> Result<()> {
@@ -47,4 +49,13 @@ fn check_built_bytes(built_bytes: usize) -> Result<()> {
         bail!(BSONObjectTooLarge, "the result is larger than the limit of {DOCUMENT_BYTES_MAX} bytes");
     }
     Ok(())
+}
+
+/// How long a cursor may lie unused, on the router and on shards.
+pub const CURSOR_IDLE_MAX: Duration = Duration::from_secs(600);
+
+/// The same for the cursor of this command. `noCursorTimeout` cannot lift it, or a lost router would pin files forever.
+pub fn cursor_idle_max(command: Doc) -> Duration {
+    let is_patient = command.get("noCursorTimeout").is_some_and(Value::is_truthy);
+    if is_patient { Duration::from_secs(6 * 3600) } else { CURSOR_IDLE_MAX }
 }

@@ -75,6 +75,28 @@ impl<T> PathTree<T> {
         self.children.iter().map(|(name, node)| (&**name, node))
     }
 
+    /// Changes a leaf at the top.
+    pub fn replace(&mut self, name: &str, leaf: T) {
+        let at = self.position(name.as_bytes()).expect("the name is in the tree");
+        self.children[at].1 = Node::Leaf(leaf);
+    }
+
+    pub fn has_leaf(&self, dotted: &str) -> bool {
+        let (name, rest) = field_path::split(dotted);
+        match (self.get(name.as_bytes()), rest) {
+            (Some(Node::Branch(branch)), Some(rest)) => branch.has_leaf(rest),
+            (node, rest) => matches!(node, Some(Node::Leaf(_))) && rest.is_none(),
+        }
+    }
+
+    /// Whether the test holds for every leaf, which it is given with the last part of its path.
+    pub fn all_leaves<'a>(&'a self, test: &mut impl FnMut(&'a str, &'a T) -> bool) -> bool {
+        self.children().all(|(name, node)| match node {
+            Node::Leaf(leaf) => test(name, leaf),
+            Node::Branch(branch) => branch.all_leaves(test),
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.children.is_empty()
     }

@@ -1,9 +1,10 @@
 //! Sort orders, as keys that compare as bytes. Ties go to the smaller `_id`, so pages of one order never overlap.
 
 use smallvec::SmallVec;
-use stipple_document::{Doc, Error, Key, Kind, Path, Result, Value, bail};
+use stipple_document::{Doc, Key, Kind, Path, Result, Value, bail};
 
-use crate::field_path;
+use crate::expr::{meta, nearest_long};
+use crate::{Expr, Scope, field_path};
 
 const SORT_FIELDS_MAX: usize = 32;
 
@@ -30,21 +31,41 @@ type Walks<'a> = SmallVec<[Walk<'a>; 4]>;
 
 impl Sort {
     pub fn parse(pattern: Doc) -> Result<Sort> {
-        let mut fields = Vec::new();
-        for (name, direction) in pattern.fields() {
-            if name == "$natural" || direction.as_doc().is_some_and(|doc| doc.get("$meta").is_some()) {
-                return Err(Error::unsupported("sorting by $natural or $meta"));
+        Sort::parse_in(pattern, &Scope::EMPTY)
+    }
+
+    /// Reads the sort of a command, which may be `{$natural: direction}`. Documents are stored in no order of
+    /// insertion, so that goes by `_id`.
+    pub fn parse_option(pattern: Doc, scope: &Scope) -> Result<Sort> {
+        let Some(direction) = pattern.get("$natural") else { return Sort::parse_in(pattern, scope) };
+        match (direction.to_i64(), pattern.iter().count()) {
+            (Some(direction @ (1 | -1)), 1) => {
+                Ok(Sort { fields: vec![SortField { path: Path::new("_id"), descending: direction < 0 }] })
             }
-            let descending = match direction.to_f64().map(f64::trunc) {
-                Some(1.0) => false,
-                Some(-1.0) => true,
-                Some(_) => bail!(15975, "the sort direction of '{name}' must be 1 or -1, not {direction}"),
-                None => bail!(15974, "the sort direction of '{name}' must be a number, not {direction}"),
-            };
-            if fields.len() == SORT_FIELDS_MAX {
+            _ => bail!(BadValue, "$natural must be 1 or -1, and the only field of its sort, unlike in {pattern}"),
+        }
+    }
+
+    pub fn parse_in(pattern: Doc, scope: &Scope) -> Result<Sort> {
+        let mut fields = Vec::new();
+        for (at, (name, direction)) in pattern.fields().enumerate() {
+            if at == SORT_FIELDS_MAX {
                 bail!(13103, "a sort can have at most {SORT_FIELDS_MAX} fields");
             }
+            let descending = match direction.as_doc().map_or(Ok(nearest_long(direction)), Err) {
+                Ok(Some(direction @ (1 | -1))) => direction < 0,
+                Ok(Some(_)) => bail!(15975, "the sort direction of '{name}' must be 1 or -1, not {direction}"),
+                Ok(None) => bail!(15974, "the sort direction of '{name}' must be a number, not {direction}"),
+                Err(given) => {
+                    fields.push(SortField::of_meta(given, scope)?);
+                    field_path::check(name)?;
+                    continue;
+                }
+            };
             fields.push(SortField { path: field_path::parse(name)?, descending });
+            if pattern.fields().take(at).any(|(earlier, _)| earlier == name) {
+                bail!(7472500, "'{name}' appears twice in a sort");
+            }
         }
         Ok(Sort { fields })
     }
@@ -91,6 +112,27 @@ impl Sort {
             key.push_directed(value, field.descending);
         }
         key
+    }
+}
+
+impl SortField {
+    fn of_meta(given: Doc, scope: &Scope) -> Result<SortField> {
+        const SORTABLE: [&str; 6] =
+            ["geoNearDistance", "randVal", "textScore", "searchScore", "vectorSearchScore", "score"];
+        let mut fields = given.fields();
+        let name = match (fields.next(), fields.next()) {
+            (Some(("$meta", name)), None) => name,
+            (Some(("$meta", _)), Some(_)) => bail!(FailedToParse, "$meta must be the only field of {given}"),
+            _ => bail!(17312, "a sort takes no expression but $meta, unlike {given}"),
+        };
+        if !name.as_str().is_some_and(|name| SORTABLE.contains(&name)) {
+            bail!(31138, "cannot sort by the $meta {name}");
+        }
+        Ok(match meta::parse(name, scope)? {
+            Expr::Field(path) => SortField { path, descending: true },
+            // No document has the value, so all tie.
+            _ => SortField { path: Path::new("_id"), descending: false },
+        })
     }
 }
 

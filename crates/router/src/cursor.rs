@@ -8,6 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Docs, Error, Result, Writer, bail};
 use stipple_host::Host;
+use stipple_query::cursor_idle_max;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
@@ -20,7 +21,6 @@ const CURSORS_MAX: usize = 10_000;
 const CURSOR_BYTES_MAX: usize = 1 << 30;
 /// Room for what follows a full batch in its reply, so that those few bytes do not double the buffer.
 const REPLY_TAIL_BYTES: usize = 1 << 10;
-pub const IDLE_MAX: Duration = Duration::from_secs(600);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
 pub enum Cursor {
@@ -113,6 +113,7 @@ struct Parked {
     namespace: Namespace,
     session: Option<Box<[u8]>>,
     idle_since: Instant,
+    idle_max: Duration,
 }
 
 /// A cursor between batches, with its share of the bytes that all may hold.
@@ -152,7 +153,7 @@ impl Cursors {
                 cursors
                     .table
                     .lock()
-                    .retain(|_, parked| parked.cursor.is_none() || parked.idle_since.elapsed() < IDLE_MAX);
+                    .retain(|_, parked| parked.cursor.is_none() || parked.idle_since.elapsed() < parked.idle_max);
             }
         });
         cursors
@@ -174,10 +175,16 @@ impl Cursors {
         }
         let mut ids = std::iter::repeat_with(|| (request.router.host.random() >> 1) as i64);
         let id = ids.find(|id| *id != 0 && !table.contains_key(id)).expect("the ids never run out");
-        let session = request.session.map(Box::from);
+        let (session, idle_max) = (request.session.map(Box::from), cursor_idle_max(request.body));
         table.insert(
             id,
-            Parked { cursor: Some(cursor), namespace: namespace.clone(), session, idle_since: Instant::now() },
+            Parked {
+                cursor: Some(cursor),
+                namespace: namespace.clone(),
+                session,
+                idle_since: Instant::now(),
+                idle_max,
+            },
         );
         Ok(id)
     }
@@ -185,6 +192,7 @@ impl Cursors {
     /// Writes the whole reply to a `getMore`.
     pub async fn next_reply(
         &self,
+        request: &Request<'_>,
         id: i64,
         namespace: &Namespace,
         documents_max: usize,
@@ -194,6 +202,14 @@ impl Cursors {
             None => bail!(CursorNotFound, "cursor id {id} not found"),
             Some(parked) if parked.namespace != *namespace => {
                 bail!(Unauthorized, "cursor {id} belongs to another namespace than {namespace}")
+            }
+            Some(parked) if parked.session.as_deref() != request.session => match (&parked.session, request.session) {
+                (None, _) => bail!(50736, "cursor {id} was opened in no session, so its getMore can be in none"),
+                (_, None) => bail!(50737, "cursor {id} was opened in a session, which its getMore must name"),
+                _ => bail!(50738, "cursor {id} was opened in another session"),
+            },
+            Some(_) if request.body.get("maxTimeMS").is_some_and(|limit| limit.kind.is_number()) => {
+                bail!(BadValue, "getMore takes 'maxTimeMS' only for a cursor that awaits data")
             }
             Some(parked) => {
                 parked.cursor.take().ok_or_else(|| Error::new(Code::CursorInUse, format!("cursor {id} is in use")))?

@@ -1,8 +1,9 @@
 //! The options of a command or a statement: checked against what it declares, then read by type.
 
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
+use stipple_query::expr::nearest_long;
 
-const ACCEPTED_FIELDS_MAX: usize = 12;
+const ACCEPTED_FIELDS_MAX: usize = 20;
 
 /// The fields that a document may have.
 #[derive(Clone, Copy)]
@@ -13,7 +14,7 @@ pub struct Schema {
     pub lacking: &'static [&'static str],
 }
 
-/// A field that is null counts as absent.
+/// A field that is null or undefined counts as absent.
 pub struct Fields<'a> {
     schema: &'static Schema,
     /// In the order of `schema.accepted`.
@@ -36,6 +37,7 @@ impl<'a> Fields<'a> {
         let among = |names: &[&str]| names.iter().position(|known| known.as_bytes() == name);
         let Some(position) = among(self.schema.accepted) else {
             return match among(self.schema.lacking).is_some() {
+                true if name == b"collation" => check_collation(value),
                 true if asks_for_nothing(value) => Ok(()),
                 true => Err(Error::unsupported(format_args!("the option '{}'", self.path(name)))),
                 false => bail!(IDLUnknownField, "field '{}' is unknown", self.path(name)),
@@ -49,7 +51,7 @@ impl<'a> Fields<'a> {
 
     pub fn get(&self, name: &str) -> Option<Value<'a>> {
         let position = self.schema.accepted.iter().position(|known| *known == name).expect("the field is declared");
-        self.found[position].filter(|value| value.kind != Kind::Null)
+        self.found[position].filter(|value| !matches!(value.kind, Kind::Null | Kind::Undefined))
     }
 
     pub fn any(&self, name: &str) -> Result<Option<Value<'a>>> {
@@ -93,7 +95,16 @@ impl<'a> Fields<'a> {
     }
 
     pub fn count(&self, name: &str) -> Result<Option<u64>> {
-        match self.integer(name)? {
+        self.not_negative(name, self.integer(name)?)
+    }
+
+    /// A count, where MongoDB takes any number and drops its fraction.
+    pub fn rounded_count(&self, name: &str) -> Result<Option<u64>> {
+        self.not_negative(name, self.typed(name, "a number", nearest_long)?)
+    }
+
+    fn not_negative(&self, name: &str, given: Option<i64>) -> Result<Option<u64>> {
+        match given {
             Some(value @ ..0) => bail!(BadValue, "field '{}' must not be negative, but is {value}", self.path(name)),
             value => Ok(value.map(i64::unsigned_abs)),
         }
@@ -132,6 +143,28 @@ impl<'a> Fields<'a> {
 }
 
 fn asks_for_nothing(value: Value) -> bool {
-    let is_simple_collation = |(name, value): (&str, Value)| name == "locale" && value.as_str() == Some("simple");
-    value.as_container().map_or(!value.is_truthy(), |options| options.fields().all(is_simple_collation))
+    value.as_container().map_or(!value.is_truthy(), Doc::is_empty)
+}
+
+/// Only the simple collation passes. It compares bytes, whatever else is set.
+fn check_collation(given: Value) -> Result<()> {
+    #[rustfmt::skip]
+    static COLLATION: Schema = Schema {
+        name: "collation",
+        accepted: &[
+            "locale", "caseLevel", "caseFirst", "strength", "numericOrdering", "alternate", "maxVariable",
+            "normalization", "backwards", "version",
+        ],
+        lacking: &[],
+    };
+    match given.as_doc() {
+        None if matches!(given.kind, Kind::Null | Kind::Undefined) => Ok(()),
+        None => bail!(TypeMismatch, "field 'collation' must be an object, not {given}"),
+        Some(options) if options.is_empty() => Ok(()),
+        Some(options) => match Fields::parse(&COLLATION, options)?.required("locale", Fields::text)? {
+            "simple" => Ok(()),
+            "" => bail!(BadValue, "the locale of a collation cannot be empty"),
+            locale => Err(Error::unsupported(format_args!("the collation '{locale:.100}'"))),
+        },
+    }
 }

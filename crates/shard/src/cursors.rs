@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use stipple_document::bail;
 use stipple_proto::{CursorBatch, GetMoreRequest};
-use stipple_query::{ShardCursor, Spool};
+use stipple_query::{CURSOR_IDLE_MAX, ShardCursor, Spool};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
@@ -17,7 +17,6 @@ use crate::Shard;
 use crate::error::Result;
 
 const CURSORS_MAX: usize = 10_000;
-const CURSOR_IDLE_MAX: Duration = Duration::from_secs(600);
 /// A batch can pass this by one document.
 const BATCH_BYTES_MAX: usize = 16 << 20;
 /// Bounds on the batches that are kept in case the answer was lost.
@@ -43,6 +42,7 @@ pub struct Cursors {
 
 struct Slot {
     used: Instant,
+    idle_max: Duration,
     held_bytes: usize,
     cursor: Arc<Mutex<Cursor>>,
 }
@@ -79,8 +79,12 @@ impl Cursors {
         self.open.len()
     }
 
+    pub fn set_idle_max(&mut self, id: u64, idle_max: Duration) {
+        self.open.entry(id).and_modify(|slot| slot.idle_max = idle_max);
+    }
+
     pub fn expire(&mut self) {
-        self.open.retain(|_, slot| slot.used.elapsed() < CURSOR_IDLE_MAX);
+        self.open.retain(|_, slot| slot.used.elapsed() < slot.idle_max);
         self.held_bytes = self.open.values().map(|slot| slot.held_bytes).sum();
         self.trim_kept();
     }
@@ -142,7 +146,9 @@ impl Shard {
             }
             let cursor = Arc::new(Mutex::new(Cursor { source: Some(source), sequence: 0 }));
             cursors.held_bytes += held_bytes;
-            cursors.open.insert(batch.cursor, Slot { used: Instant::now(), held_bytes, cursor });
+            cursors
+                .open
+                .insert(batch.cursor, Slot { idle_max: CURSOR_IDLE_MAX, used: Instant::now(), held_bytes, cursor });
         }
         Ok(batch)
     }

@@ -20,7 +20,11 @@ impl Shard {
         let table =
             self.view(request.collection, request.ownership_version, request.has_fresh_routes, query.filter()).await?;
         let source = Source::Query(query.open(table, request.partial, &self.host)?);
-        self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)
+        let batch = self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)?;
+        if batch.cursor != 0 {
+            self.cursors.lock().set_idle_max(batch.cursor, stipple_query::cursor_idle_max(Doc::trusted(&request.spec)));
+        }
+        Ok(batch)
     }
 
     pub(crate) async fn map_reduce(&self, request: MapReduceRequest) -> Result<CursorBatch> {

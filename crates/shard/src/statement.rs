@@ -68,8 +68,9 @@ impl<'a> Statement<'a> {
         if request.multi && update.as_ref().is_some_and(Update::is_replacement) {
             bail!(FailedToParse, "a replacement cannot be applied to several documents");
         }
-        let projection =
-            optional(&request.projection).map(|given| Projection::parse(given, &Scope::EMPTY)).transpose()?;
+        let projection = optional(&request.projection)
+            .map(|given| Projection::parse_find(given, &filter, &Scope::EMPTY))
+            .transpose()?;
         Ok(Statement { request, filter, update, projection })
     }
 

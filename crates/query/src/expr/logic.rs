@@ -2,29 +2,32 @@
 
 use std::cmp::Ordering;
 
-use stipple_document::{Kind, Result, Value, ValueBuf, bail, order};
+use stipple_document::{Doc, Kind, Result, Value, bail, order};
 
-use super::{Call, Computed, Expr, Named, Scope, Syntax, positional};
+use super::{Call, Computed, Expr, Named, OPTIONAL, Scope, Syntax, positional};
 
-pub(super) fn compare<T: Into<ValueBuf>>(call: Call<'_>, outcome: fn(Ordering) -> T) -> Result<Computed<'_>> {
-    // A missing value ranks with undefined, just below null.
-    const MISSING: Value = Value { kind: Kind::Undefined, bytes: &[] };
-    let (left, right) = (call.argument(0)?, call.argument(1)?);
-    Ok(Computed::owned(outcome(order::compare(left.value().unwrap_or(MISSING), right.value().unwrap_or(MISSING)))))
+#[inline]
+pub(super) fn ordering(call: Call<'_>) -> Result<Ordering> {
+    Ok(order::compare(call.argument(0)?.comparable(), call.argument(1)?.comparable()))
+}
+
+#[inline]
+pub(super) fn compare(call: Call<'_>, test: fn(Ordering) -> bool) -> Result<Computed<'_>> {
+    ordering(call).map(|ordering| Computed::boolean(test(ordering)))
 }
 
 /// `$and` stops at the first false argument, and `$or` at the first true one.
 pub(super) fn short_circuit(call: Call<'_>, decisive: bool) -> Result<Computed<'_>> {
     for argument in call.each() {
         if argument?.is_truthy() == decisive {
-            return Ok(Computed::owned(decisive));
+            return Ok(Computed::boolean(decisive));
         }
     }
-    Ok(Computed::owned(!decisive))
+    Ok(Computed::boolean(!decisive))
 }
 
 pub(super) fn not(call: Call<'_>) -> Result<Computed<'_>> {
-    Ok(Computed::owned(!call.argument(0)?.is_truthy()))
+    Ok(Computed::boolean(!call.argument(0)?.is_truthy()))
 }
 
 pub(super) fn parse_cond(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
@@ -37,6 +40,46 @@ pub(super) fn parse_cond(name: &str, given: Value, scope: &Scope) -> Result<Vec<
 
 pub(super) fn choose(call: Call<'_>) -> Result<Computed<'_>> {
     call.argument(if call.argument(0)?.is_truthy() { 1 } else { 2 })
+}
+
+/// Each `case` and its `then`, and last the default. Branches that constants rule out are checked and dropped.
+pub(super) fn parse_switch(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
+    const BRANCH: Named =
+        Named { not_document_code: 40062, unknown_code: 40063, parameters: &[("case", 40064), ("then", 40065)] };
+    let parameters = &[("branches", OPTIONAL), ("default", OPTIONAL)];
+    let given = Named { not_document_code: 40060, unknown_code: 40067, parameters }.values(name, given)?;
+    let branches = match given[0].map_or(Some(Doc::EMPTY), Value::as_array) {
+        None => bail!(40061, "'branches' of $switch must be an array"),
+        Some(branches) if branches.is_empty() => bail!(40068, "$switch needs at least one branch"),
+        Some(branches) => branches,
+    };
+    let (mut arguments, mut certain, unreachable) = (Vec::new(), None, scope.unreachable());
+    for branch in branches.values() {
+        let parts = BRANCH.values("a branch of $switch", branch)?;
+        let [case, then] = [0, 1].map(|at| parts[at].expect("both are required"));
+        let case = Expr::parse(case, if certain.is_some() { &unreachable } else { scope })?;
+        match case.constant().map(|constant| constant.is_truthy()) {
+            truth if certain.is_some() || truth == Some(false) => _ = Expr::parse(then, &unreachable)?,
+            Some(_) => certain = Some(Expr::parse(then, scope)?),
+            None => arguments.extend([case, Expr::parse(then, scope)?]),
+        }
+    }
+    let default = given[1].map_or(Ok(Expr::Absent), |default| Expr::parse(default, scope))?;
+    arguments.push(certain.unwrap_or(default));
+    Ok(arguments)
+}
+
+pub(super) fn switch(call: Call<'_>) -> Result<Computed<'_>> {
+    let last = call.arguments.len() - 1;
+    for case in (0..last).step_by(2) {
+        if call.argument(case)?.is_truthy() {
+            return call.argument(case + 1);
+        }
+    }
+    let Some(default) = call.optional(last)? else {
+        bail!(40066, "no branch of $switch matched, and it has no default")
+    };
+    Ok(default)
 }
 
 pub(super) fn parse_if_null(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {

@@ -6,23 +6,27 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use stipple_document::{Doc, DocBuf, Error, Result, Value, ValueBuf, Writer, bail};
 use stipple_host::Host;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Expr;
+use super::{Expr, check_depth};
 use crate::check_built_bytes;
 
 /// The field of a read command in which shards find the scope.
 const CARRIER: &str = "$scope";
+
+/// Each use of a constant is a copy, so a short command could otherwise make a huge plan.
+const INLINED_BYTES_MAX: usize = 256 << 20;
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     moment: Option<Arc<Moment>>,
     innermost: Option<Arc<Bindings>>,
+    is_unreachable: bool,
 }
 
 /// What a request takes from the host.
@@ -38,15 +42,16 @@ struct Moment {
 #[derive(Debug)]
 struct Bindings {
     names: BTreeMap<Box<str>, Binding>,
-    /// Whether these are locals, which have a frame during evaluation.
+    /// Whether these are an operator's, which has a frame during evaluation.
     has_frame: bool,
     outer: Option<Arc<Bindings>>,
+    inlined_bytes: AtomicUsize,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Binding {
     /// Nothing stands for a missing value.
-    Constant(Option<Arc<ValueBuf>>),
+    Constant(Option<ValueBuf>),
     /// The place in its frame.
     Local(usize),
 }
@@ -60,7 +65,7 @@ pub struct Random {
 
 impl Scope {
     /// No variables, no time and no randomness.
-    pub const EMPTY: Scope = Scope { moment: None, innermost: None };
+    pub const EMPTY: Scope = Scope { moment: None, innermost: None, is_unreachable: false };
 
     /// Fixes the time and the seed, and evaluates the command's `let`. Each variable can use those before it.
     pub fn of_request(variables: Option<Doc>, host: &Host) -> Result<Scope> {
@@ -69,16 +74,20 @@ impl Scope {
         let mut built_bytes = 0;
         scope = scope.with_constants([]);
         for (name, given) in variables.fields() {
+            if name == "NOW" {
+                bail!(4738901, "a command cannot set $$NOW");
+            }
             Scope::check_name(name)?;
             let expr = Expr::parse(given, &scope)?;
-            if !expr.note_reads(&mut |_| false) {
+            if expr.contains(|inner| matches!(inner, Expr::Field(_) | Expr::Root)) {
                 bail!(4890500, "variable '{name}' of the command cannot read a field, as there is no document");
             }
-            let value = expr.evaluate(Doc::EMPTY)?.value().map(Value::to_buf);
-            built_bytes += value.as_ref().map_or(0, |value| value.as_value().bytes.len());
+            let value = expr.evaluate(Doc::EMPTY)?;
+            check_depth(value.or_null())?;
+            built_bytes += value.or_null().bytes.len();
             check_built_bytes(built_bytes)?;
             let bindings = scope.innermost.as_mut().and_then(Arc::get_mut).expect("parsing keeps no scope");
-            bindings.names.insert(name.into(), Binding::Constant(value.map(Arc::new)));
+            bindings.names.insert(name.into(), Binding::constant(value.value()));
         }
         Ok(scope)
     }
@@ -86,23 +95,46 @@ impl Scope {
     /// A scope with no variables, at a time since 1970.
     pub fn at(now_milliseconds: i64, seed: u64) -> Scope {
         let moment = Moment { now_milliseconds, seed, sources: 0.into(), is_used: false.into() };
-        Scope { moment: Some(Arc::new(moment)), innermost: None }
+        Scope { moment: Some(Arc::new(moment)), ..Scope::EMPTY }
     }
 
     /// Adds constants, which hide outer variables of their names. `None` is a missing value.
     pub fn with_constants<'a>(&self, constants: impl IntoIterator<Item = (&'a str, Option<Value<'a>>)>) -> Scope {
-        let constant = |value: Option<Value>| Binding::Constant(value.map(|value| Arc::new(value.to_buf())));
-        self.with(constants.into_iter().map(|(name, value)| (name.into(), constant(value))).collect(), false)
+        self.with(constants.into_iter().map(|(name, value)| (name, Binding::constant(value))), false)
     }
 
     /// Adds locals, in the order of their frame.
-    pub(super) fn with_locals<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Scope {
-        self.with(names.into_iter().enumerate().map(|(at, name)| (name.into(), Binding::Local(at))).collect(), true)
+    pub(crate) fn with_locals<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Scope {
+        self.with_bindings(names.into_iter().enumerate().map(|(slot, name)| (name, Binding::Local(slot))))
     }
 
-    fn with(&self, names: BTreeMap<Box<str>, Binding>, has_frame: bool) -> Scope {
-        let bindings = Bindings { names, has_frame, outer: self.innermost.clone() };
-        Scope { moment: self.moment.clone(), innermost: Some(Arc::new(bindings)) }
+    /// Adds the variables of an operator, which has a frame for them.
+    pub(super) fn with_bindings<'a>(&self, names: impl IntoIterator<Item = (&'a str, Binding)>) -> Scope {
+        self.with(names, true)
+    }
+
+    fn with<'a>(&self, names: impl IntoIterator<Item = (&'a str, Binding)>, has_frame: bool) -> Scope {
+        let names = names.into_iter().map(|(name, binding)| (name.into(), binding)).collect();
+        let bindings = Bindings { names, has_frame, outer: self.innermost.clone(), inlined_bytes: 0.into() };
+        Scope { innermost: Some(Arc::new(bindings)), ..self.clone() }
+    }
+
+    /// For an expression that will never be evaluated, and whose constant parts therefore must not be.
+    pub(super) fn unreachable(&self) -> Scope {
+        Scope { is_unreachable: true, ..self.clone() }
+    }
+
+    pub(super) fn is_reachable(&self) -> bool {
+        !self.is_unreachable
+    }
+
+    /// Counts a copy of a constant.
+    pub(super) fn charge(&self, bytes: usize) -> Result<()> {
+        let constants = self.levels().find(|bindings| !bindings.has_frame);
+        if constants.is_some_and(|constants| constants.inlined_bytes.fetch_add(bytes, Relaxed) > INLINED_BYTES_MAX) {
+            bail!(ExceededMemoryLimit, "the uses of variables come to more than {INLINED_BYTES_MAX} bytes");
+        }
+        Ok(())
     }
 
     fn levels(&self) -> impl Iterator<Item = &Bindings> {
@@ -121,13 +153,17 @@ impl Scope {
 
     /// Checks the name of a variable that a user defines.
     pub fn check_name(name: &str) -> Result<()> {
-        let mut bytes = name.bytes().filter(|_| name != "CURRENT");
-        match bytes.next() {
-            None if name.is_empty() => bail!(FailedToParse, "the name of a variable cannot be empty"),
-            Some(first) if first.is_ascii() && !first.is_ascii_lowercase() => {
+        if name == "CURRENT" { Ok(()) } else { Scope::check_spelling(name, u8::is_ascii_lowercase) }
+    }
+
+    /// Any character beyond ASCII will do anywhere.
+    pub(super) fn check_spelling(name: &str, can_start: fn(&u8) -> bool) -> Result<()> {
+        match name.as_bytes() {
+            [] => bail!(FailedToParse, "the name of a variable cannot be empty"),
+            [first, ..] if first.is_ascii() && !can_start(first) => {
                 bail!(FailedToParse, "the name of variable '{name}' must start with a lowercase letter")
             }
-            _ if bytes.any(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && byte != b'_') => {
+            all if all.iter().any(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_') => {
                 bail!(FailedToParse, "the name of variable '{name}' can hold only letters, digits and '_'")
             }
             _ => Ok(()),
@@ -166,7 +202,7 @@ impl Scope {
         // Outer variables go first, so that inner ones of the same names replace them.
         for (name, binding) in Vec::from_iter(self.levels()).into_iter().rev().flat_map(|bindings| &bindings.names) {
             if let Binding::Constant(value) = binding {
-                value.iter().fold(out.open_array(&**name), |list, value| list.push(&**value)).close();
+                value.iter().fold(out.open_array(&**name), |list, value| list.push(value)).close();
             }
         }
         out.close();
@@ -199,6 +235,12 @@ impl Scope {
     /// The scope that [`Scope::attach`] put in a command.
     pub fn attached_to(command: Doc) -> Scope {
         Scope::decode(command.get(CARRIER).and_then(Value::as_doc).map_or(&[], Doc::as_bytes))
+    }
+}
+
+impl Binding {
+    pub(super) fn constant(value: Option<Value>) -> Binding {
+        Binding::Constant(value.map(Value::to_buf))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use stipple_document::{Code, Doc, Kind, Result, Value, bail};
+use stipple_document::{Doc, Kind, Path, Result, Value, bail};
 
 use super::geo_near::Search;
-use super::stage::{Stage, amount};
+use super::stage::Stage;
 use super::{Nearby, Plan, Query};
+use crate::expr::nearest_long;
 use crate::{Filter, Projection, Scope, Sort, field_path};
 
 const STAGES_MAX: usize = 1000;
@@ -42,10 +43,11 @@ impl Query {
     }
 }
 
-/// The named fields, found in one pass. Null counts as absent.
+/// The named fields, found in one pass. Null and undefined count as absent.
 fn options<'a, const N: usize>(command: Doc<'a>, names: [&str; N]) -> [Option<Value<'a>>; N] {
     let mut found = [None; N];
-    for (name, value) in command.iter().skip(1).filter(|(_, value)| value.kind != Kind::Null) {
+    for (name, value) in command.iter().skip(1).filter(|(_, value)| !matches!(value.kind, Kind::Null | Kind::Undefined))
+    {
         if let Some(at) = names.iter().position(|known| known.as_bytes() == name) {
             found[at] = Some(value);
         }
@@ -61,11 +63,14 @@ fn document<'a>(name: &str, given: Option<Value<'a>>) -> Result<Option<Doc<'a>>>
     }
 }
 
-/// Nothing for an absent number or zero.
+/// Nothing for an absent number or zero. A fraction is dropped.
 fn positive(name: &str, given: Option<Value>) -> Result<Option<usize>> {
     let Some(value) = given else { return Ok(None) };
-    let code = if value.kind.is_number() { Code::BadValue } else { Code::TypeMismatch };
-    Ok(Some(amount(name, value, code.0)?).filter(|&count| count > 0))
+    match nearest_long(value).map(usize::try_from) {
+        Some(Ok(count)) => Ok(Some(count).filter(|&count| count > 0)),
+        Some(Err(_)) => bail!(BadValue, "'{name}' cannot be negative, but is {value}"),
+        None => bail!(TypeMismatch, "'{name}' must be a number, not {value}"),
+    }
 }
 
 /// Reads the `allowDiskUse` option.
@@ -85,25 +90,25 @@ fn find(command: Doc, scope: &Scope) -> Result<Plan> {
     let [filter, sort, skip, limit, projection, disk] =
         options(command, ["filter", "sort", "skip", "limit", "projection", "allowDiskUse"]);
     let (filter, search) = selection("filter", filter, scope)?;
+    let (sort, projection) = (document("sort", sort)?, document("projection", projection)?);
     let stages = [
-        document("sort", sort)?.map(Sort::parse).transpose()?.map(Stage::Sort),
+        sort.map(|given| Sort::parse_option(given, scope)).transpose()?.map(Stage::Sort),
         positive("skip", skip)?.map(Stage::Skip),
         positive("limit", limit)?.map(Stage::Limit),
-        document("projection", projection)?
-            .map(|given| Projection::parse(given, scope))
-            .transpose()?
-            .map(Stage::Project),
+        projection.map(|given| Projection::parse_find(given, &filter, scope)).transpose()?.map(Stage::Project),
     ];
     Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages.into_iter().flatten()) })
 }
 
 fn count(command: Doc, scope: &Scope) -> Result<Plan> {
-    let [query, skip, limit] = options(command, ["query", "skip", "limit"]);
+    let [query, skip] = options(command, ["query", "skip"]);
     let (filter, search) = selection("query", query, scope)?;
     // A negative limit counts as its size.
-    let limit = match limit.and_then(Value::to_i64) {
-        Some(negative @ ..0) => Some(negative.unsigned_abs() as usize),
-        _ => positive("limit", limit)?,
+    let limit = match command.get("limit").map(|given| (given, given.to_i64())) {
+        None | Some((_, Some(0))) => None,
+        Some((_, Some(limit))) if limit != i64::MIN => Some(limit.unsigned_abs() as usize),
+        Some((given, None)) if given.kind.is_number() => bail!(FailedToParse, "'limit' must be whole, not {given}"),
+        Some((given, _)) => bail!(BadValue, "'limit' must be a whole number whose size fits in 64 bits, not {given}"),
     };
     let window = [positive("skip", skip)?.map(Stage::Skip), limit.map(Stage::Limit)];
     let total = [Stage::counting("n"), Stage::Project(Projection::dropping(["_id"])?)];
@@ -113,7 +118,8 @@ fn count(command: Doc, scope: &Scope) -> Result<Plan> {
 fn distinct(command: Doc, scope: &Scope) -> Result<Plan> {
     let [key, query] = options(command, ["key", "query"]);
     let path = match key.map(Value::as_str) {
-        Some(Some(key)) => field_path::parse(key)?,
+        Some(Some(key)) if key.contains('\0') => bail!(9527900, "the 'key' of distinct cannot hold a zero byte"),
+        Some(Some(key)) => field_path::check_depth(key).map(|()| Path::new(key))?,
         Some(None) => bail!(TypeMismatch, "the 'key' of distinct must be a string"),
         None => bail!(40414, "distinct needs a 'key'"),
     };

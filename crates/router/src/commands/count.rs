@@ -7,8 +7,9 @@ use crate::hint;
 use crate::read::Read;
 use crate::request::Request;
 
+/// Old drivers send `fields`, which changes no count.
 pub static COUNT: Command =
-    command!("count", Plain, count, ["query", "skip", "limit", "hint"], lacks "collation", "fields");
+    command!("count", Plain, count, ["query", "skip", "limit", "hint", "fields"], lacks "collation");
 
 async fn count(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     hint::check(request).await?;

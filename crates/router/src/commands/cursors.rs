@@ -1,6 +1,6 @@
 //! `getMore` and `killCursors`, and the options that size a batch.
 
-use stipple_document::{Doc, Result, Writer, bail};
+use stipple_document::{Doc, Kind, Result, Value, Writer, bail};
 
 use super::{Command, command};
 use crate::fields::{Fields, Schema};
@@ -11,13 +11,14 @@ pub const FIRST_BATCH_DOCUMENTS: usize = 101;
 /// Keeps the reply, which repeats the ids, within bounds.
 const KILLED_CURSORS_MAX: usize = 100_000;
 
-pub static GET_MORE: Command = command!("getMore", Plain, get_more, ["collection", "batchSize"]);
+pub static GET_MORE: Command =
+    command!("getMore", Plain, get_more, ["collection", "batchSize", "term", "lastKnownCommittedOpTime"]);
 pub static KILL: Command = command!("killCursors", Plain, kill, ["cursors"]);
 
 static CURSOR_OPTIONS: Schema = Schema { name: "cursor", accepted: &["batchSize"], lacking: &[] };
 
 pub fn batch_size(fields: &Fields) -> Result<Option<usize>> {
-    Ok(fields.count("batchSize")?.map(|size| size.try_into().unwrap_or(usize::MAX)))
+    Ok(fields.rounded_count("batchSize")?.map(|size| size.try_into().unwrap_or(usize::MAX)))
 }
 
 /// Reads `cursor: {batchSize}`.
@@ -25,21 +26,41 @@ pub fn first_batch_size(request: &Request) -> Result<Option<usize>> {
     batch_size(&Fields::parse(&CURSOR_OPTIONS, request.fields.doc_or_empty("cursor")?)?)
 }
 
+/// The names of cursors include some that no collection can have, such as `$cmd.listCollections`.
+fn named(collection: &str) -> Result<&str> {
+    if collection.is_empty() || collection.starts_with('.') || collection.contains('\0') {
+        bail!(InvalidNamespace, "invalid collection name: '{collection:.300}'");
+    }
+    Ok(collection)
+}
+
+/// Nothing for null.
+fn long(what: &str, given: Value) -> Result<Option<i64>> {
+    match given.kind {
+        Kind::Int64 | Kind::Null | Kind::Undefined => Ok(given.to_i64()),
+        _ => bail!(TypeMismatch, "{what} must be a long, not {given:?}"),
+    }
+}
+
 async fn get_more(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let Some(id) = request.subject.to_i64() else { bail!(TypeMismatch, "{} is not a cursor id", request.subject) };
-    let namespace = Namespace::unchecked(request.database, request.fields.required("collection", Fields::text)?);
+    let Some(id) = long("a cursor id", request.subject)? else { bail!(IDLFailedToParse, "getMore needs a cursor id") };
+    // These two are for the replication of MongoDB's oplog, and say nothing to any other cursor.
+    request.fields.get("term").map(|term| long("'term'", term)).transpose()?;
+    request.fields.doc("lastKnownCommittedOpTime")?;
+    let namespace =
+        Namespace::unchecked(request.database, named(request.fields.required("collection", Fields::text)?)?);
     let documents_max = batch_size(&request.fields)?.filter(|&size| size > 0).unwrap_or(usize::MAX);
     let documents_max = request.router.traffic.batch_documents_max(documents_max);
-    request.router.cursors.next_reply(id, &namespace, documents_max, reply).await
+    request.router.cursors.next_reply(request, id, &namespace, documents_max, reply).await
 }
 
 async fn kill(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let namespace = Namespace::unchecked(request.database, request.subject_name()?);
-    let ids: Option<Vec<i64>> =
-        request.fields.required("cursors", Fields::array)?.values().map(|id| id.to_i64()).collect();
-    let Some(ids) = ids.filter(|ids| ids.len() <= KILLED_CURSORS_MAX) else {
-        bail!(BadValue, "'cursors' must hold up to {KILLED_CURSORS_MAX} cursor ids")
-    };
+    let namespace = Namespace::unchecked(request.database, named(request.subject_name()?)?);
+    let ids = request.fields.required("cursors", Fields::array)?.values();
+    let ids: Vec<i64> = ids.filter_map(|id| long("a cursor id", id).transpose()).collect::<Result<_>>()?;
+    if ids.len() > KILLED_CURSORS_MAX {
+        bail!(BadValue, "'cursors' can hold at most {KILLED_CURSORS_MAX} cursor ids");
+    }
     let (killed, unknown): (Vec<i64>, Vec<i64>) =
         ids.into_iter().partition(|&id| request.router.cursors.kill(id, &namespace));
     killed.into_iter().fold(reply.open_array("cursorsKilled"), Writer::push).close();

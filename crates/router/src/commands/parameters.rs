@@ -6,9 +6,9 @@ use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, DocBuf, Error, Result, Value, Wr
 use super::server::VERSION;
 use super::sessions::SESSION_TIMEOUT_MINUTES;
 use super::{Command, command};
-use crate::cursor::IDLE_MAX;
 use crate::fields::{Fields, Schema};
 use crate::request::Request;
+use stipple_query::CURSOR_IDLE_MAX;
 
 pub static GET: Command = command!("getParameter", OpenAdmin, get, []);
 pub static SET: Command = command!("setParameter", OpenAdmin, set, []);
@@ -20,7 +20,7 @@ static OPTIONS: Schema =
 fn parameters() -> DocBuf {
     let mut all = Writer::new();
     all.put("allowDiskUseByDefault", true).open_array("authenticationMechanisms").close();
-    all.put("cursorTimeoutMillis", IDLE_MAX.as_millis() as i64).put("enableTestCommands", false);
+    all.put("cursorTimeoutMillis", CURSOR_IDLE_MAX.as_millis() as i64).put("enableTestCommands", false);
     all.open_doc("featureCompatibilityVersion").put("version", &VERSION[..VERSION.len() - ".0".len()]).close();
     all.put("localLogicalSessionTimeoutMinutes", SESSION_TIMEOUT_MINUTES);
     all.put("maxBSONDepth", DOCUMENT_DEPTH_MAX as i32).put("notablescan", false).put("quiet", true);

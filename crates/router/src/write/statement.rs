@@ -21,8 +21,8 @@ impl Statement {
     pub fn new(wire: WriteStatement) -> Result<Statement> {
         let filter = Filter::parse(Doc::trusted(&wire.filter), &Scope::EMPTY)?;
         let update = present(&wire.update).map(|given| Update::parse(given, &Scope::EMPTY)).transpose()?;
-        present(&wire.sort).map(Sort::parse).transpose()?;
-        present(&wire.projection).map(|given| Projection::parse(given, &Scope::EMPTY)).transpose()?;
+        present(&wire.sort).map(|given| Sort::parse_option(given, &Scope::EMPTY)).transpose()?;
+        present(&wire.projection).map(|given| Projection::parse_find(given, &filter, &Scope::EMPTY)).transpose()?;
         if wire.multi && update.as_ref().is_some_and(Update::is_replacement) {
             bail!(FailedToParse, "'multi' cannot be used with a replacement document");
         }

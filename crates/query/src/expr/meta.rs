@@ -1,0 +1,52 @@
+//! Values that come from neither the document nor the request: `$meta` and `$rand`.
+
+use stipple_document::{Error, Path, Result, Value, bail};
+
+use super::{Call, Computed, Expr, Prepared, Random, Scope};
+
+/// The start of a document holds its `_id`, which is enough to tell it from those of other shards.
+const SALT_BYTES_MAX: usize = 64;
+
+/// The field in which a nearest search notes its distance and its location, if a later stage asks for them. The
+/// pipeline's last stage drops it. It also names the variable that says that there is such a field.
+pub(crate) const NOTES: &str = "$geoNear";
+pub(crate) const NOTED: [&str; 2] = ["geoNearDistance", "geoNearPoint"];
+
+pub(crate) fn has_notes(scope: &Scope) -> bool {
+    scope.find(NOTES).is_some()
+}
+
+/// Reads the argument of `$meta`.
+pub(crate) fn parse(given: Value, scope: &Scope) -> Result<Expr> {
+    match given.as_str() {
+        Some(name) if NOTED.contains(&name) && has_notes(scope) => {
+            Ok(Expr::Field(Path::new(format!("{NOTES}.{name}"))))
+        }
+        Some(name) if NOTED.contains(&name) => {
+            bail!(40218, "$meta '{name}' needs a $geoNear, $near or $nearSphere before it")
+        }
+        Some(name @ ("textScore" | "searchScore" | "vectorSearchScore" | "score" | "scoreDetails")) => {
+            bail!(40218, "$meta '{name}' is not available: text and vector searches are not supported")
+        }
+        Some(name @ ("recordId" | "sortKey")) => Err(Error::unsupported(format_args!("$meta '{name}'"))),
+        // No stage here sets these.
+        Some("indexKey" | "randVal" | "searchHighlights" | "searchScoreDetails" | "searchSequenceToken") => {
+            Ok(Expr::Missing)
+        }
+        Some(name) => bail!(17308, "$meta does not know '{name}'"),
+        None => bail!(17307, "$meta needs a string, not {given}"),
+    }
+}
+
+pub(super) fn parse_random(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
+    match given.as_container() {
+        Some(arguments) if arguments.is_empty() => Ok(vec![Expr::Prepared(Prepared::new(scope.random()?))]),
+        Some(_) => bail!(3040501, "{name} takes no arguments, unlike {given}"),
+        None => bail!(10065, "{name} takes an empty document, not {given}"),
+    }
+}
+
+pub(super) fn random(call: Call<'_>) -> Result<Computed<'_>> {
+    let (random, root) = (call.prepared::<Random>().expect("parsing made the source"), call.context.root.as_bytes());
+    Ok(Computed::owned(random.fraction(&root[..root.len().min(SALT_BYTES_MAX)])))
+}
