@@ -212,7 +212,7 @@ fn run(message: wire::Message) {
     _ = message.body.get("key").and_then(Value::as_doc).map(ShardKey::parse);
     let inside = message.body.fields().filter_map(|(name, value)| Some((name, value.as_array()?)));
     let inside = inside.flat_map(|(name, batch)| batch.values().filter_map(move |one| Some((name, one.as_doc()?))));
-    let beside = message.sequence.iter().flat_map(|batch| Docs::trusted(batch.documents).map(|one| (batch.name, one)));
+    let beside = message.sequences.iter().flatten().flat_map(|batch| Docs::trusted(batch.documents).map(|one| (batch.name, one)));
     for (name, one) in inside.chain(beside).take(4) {
         match name {
             "documents" => insert(one),

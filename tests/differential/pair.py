@@ -57,7 +57,8 @@ class Pair:
 
     def answers(self, case):
         """Stipple's answer and MongoDB's, and the message of each one's first error."""
-        answers, messages = self.ask("admin" if case.admin else self.database, case.command)
+        command = in_database(case.command, self.database) if case.names_database else case.command
+        answers, messages = self.ask("admin" if case.admin else self.database, command)
         if case.view:
             answers = [answer if "error" in answer else case.view(answer) for answer in answers]
         for name in case.changed():
@@ -71,6 +72,14 @@ class Pair:
         for server in servers:
             server.send(message)
         return zip(*[digest(server, database, notation.decode(server.receive())) for server in servers], strict=True)
+
+
+def in_database(value, database):
+    if type(value) is dict:
+        return {name: in_database(inner, database) for name, inner in value.items()}
+    if type(value) is list:
+        return [in_database(inner, database) for inner in value]
+    return database + value.removeprefix("$db") if type(value) is str and value.startswith("$db.") else value
 
 
 def digest(server, database, reply):

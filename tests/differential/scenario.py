@@ -25,6 +25,8 @@ class Case:
     # The collections to compare afterwards. After a write command the default is `c`.
     changes: tuple | None = None
     admin: bool = False
+    # Whether `$db.` at the start of any string in the command stands for the scenario's database.
+    names_database: bool = False
 
     def changed(self):
         return self.changes if self.changes is not None else ("c",) * (next(iter(self.command)) in WRITES)

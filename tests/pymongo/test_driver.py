@@ -126,6 +126,15 @@ def test_collections_and_indexes(client, points):
     assert name not in points.index_information()
 
 
+def test_a_bulk_write_spans_collections_over_zlib(client, points):
+    writes = [InsertOne({"_id": n}, namespace="survey.points") for n in range(500)]
+    writes += [UpdateOne({"_id": 1}, {"$set": {"a": 1}}, upsert=True, namespace="survey.other")]
+    with pymongo.MongoClient(*client.address, compressors="zlib") as compressing:
+        result = compressing.bulk_write(writes)
+        assert (result.inserted_count, result.upserted_count) == (500, 1)
+        assert len(list(compressing.survey.points.find(cursor_type=pymongo.CursorType.EXHAUST))) == 500
+
+
 def test_nearest_agrees_with_brute_force(points):
     near = [0.5, 0.5]
     expected = sorted(scatter(points), key=lambda point: math.dist(point["Loc"], near))[:10]

@@ -92,7 +92,7 @@ impl Router {
     /// Runs one command, given as unchecked BSON with its `$db`. A failure is a reply with `ok: 0`.
     pub async fn run_command(&self, command: Bytes) -> DocBuf {
         let _in_flight = self.traffic.begin();
-        let message = wire::command(&command).map(|body| Message { body, sequence: None, database: None });
+        let message = wire::command(&command).map(|body| Message::alone(body, None));
         let mut reply = Vec::new();
         commands::answer(self, &Client::default(), &command, message, &mut reply).await;
         DocBuf::trusted(reply)

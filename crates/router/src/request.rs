@@ -18,7 +18,7 @@ const GENERIC_FIELDS: [&str; 12] = [
     "apiDeprecationErrors", "$readPreference", "$clusterTime", "comment",
 ];
 /// The only fields that can travel as a document sequence.
-const BATCH_FIELDS: [&str; 3] = ["documents", "updates", "deletes"];
+const BATCH_FIELDS: [&str; 5] = ["documents", "updates", "deletes", "ops", "nsInfo"];
 
 pub struct Request<'a> {
     pub router: &'a Router,
@@ -36,7 +36,7 @@ pub struct Request<'a> {
     pub copies_wanted: usize,
     /// The bytes that everything above borrows from.
     pub frame: &'a Bytes,
-    sequence: Option<&'a Sequence<'a>>,
+    sequences: &'a [Option<Sequence<'a>>],
 }
 
 impl<'a> Request<'a> {
@@ -62,7 +62,7 @@ impl<'a> Request<'a> {
             time_limit: None,
             copies_wanted: 0,
             frame,
-            sequence: None,
+            sequences: &message.sequences,
         };
         let mut api = Api::default();
         for (name, value) in elements {
@@ -71,12 +71,11 @@ impl<'a> Request<'a> {
             }
         }
         api.check(schema.name)?;
-        if let Some(sequence) = &message.sequence {
+        for sequence in message.sequences.iter().flatten() {
             request.fields.add(sequence.name.as_bytes(), Doc::EMPTY.as_array_value())?;
             if !BATCH_FIELDS.contains(&sequence.name) {
                 return Err(Error::unsupported(format_args!("sending '{}' as a document sequence", sequence.name)));
             }
-            request.sequence = Some(sequence);
         }
         if request.database.is_empty() {
             bail!(40571, "a command needs a database name in '$db'");
@@ -168,7 +167,7 @@ impl<'a> Request<'a> {
     /// A write's batch, laid end to end, whether it came in the body or beside it.
     pub fn batch(&self, name: &str) -> Result<Bytes> {
         let array = self.fields.required(name, Fields::array)?;
-        let (documents, count) = match self.sequence {
+        let (documents, count) = match self.sequences.iter().flatten().find(|sequence| sequence.name == name) {
             Some(sequence) => (self.share(sequence.documents), sequence.count),
             None => {
                 let (mut documents, mut count) = (Vec::with_capacity(array.as_bytes().len()), 0);
@@ -191,7 +190,8 @@ impl<'a> Request<'a> {
         let counter = match name {
             "documents" => Counter::Inserts,
             "updates" => Counter::Updates,
-            _ => Counter::Deletes,
+            "deletes" => Counter::Deletes,
+            _ => return Ok(documents),
         };
         self.connection.count(counter, count);
         Ok(documents)

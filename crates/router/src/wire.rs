@@ -33,11 +33,11 @@ pub struct Header {
     flags: u32,
 }
 
-/// A command, and the batch that travels beside it. No command takes two.
+/// A command, and the batches that travel beside it. No command takes more than two.
 #[derive(Debug)]
 pub struct Message<'a> {
     pub body: Doc<'a>,
-    pub sequence: Option<Sequence<'a>>,
+    pub sequences: [Option<Sequence<'a>>; 2],
     /// Set for OP_QUERY, whose body has no `$db`.
     pub database: Option<&'a str>,
 }
@@ -49,6 +49,12 @@ pub struct Sequence<'a> {
     /// Laid end to end.
     pub documents: &'a [u8],
     pub count: usize,
+}
+
+impl<'a> Message<'a> {
+    pub fn alone(body: Doc<'a>, database: Option<&'a str>) -> Message<'a> {
+        Message { body, sequences: [None, None], database }
+    }
 }
 
 impl Header {
@@ -135,20 +141,22 @@ fn parse_message(mut frame: &[u8], flags: u32) -> Result<Message<'_>> {
     }
     let mut sections = frame.get(HEADER_BYTES + 4..).ok_or_else(truncated)?;
     let mut body = None;
-    let mut sequence = None;
+    let mut sequences = [None, None];
     while let Some((&kind, rest)) = sections.split_first() {
         let section;
         (section, sections) = split_sized(rest)?;
         match kind {
             0 if body.is_some() => bail!(40430, "OP_MSG has more than one body"),
             0 => body = Some(command(section)?),
-            1 if sequence.is_some() => bail!(ProtocolError, "OP_MSG has more than one document sequence"),
-            1 => sequence = Some(parse_sequence(&section[4..])?),
+            1 => match sequences.iter_mut().find(|place| place.is_none()) {
+                Some(place) => *place = Some(parse_sequence(&section[4..])?),
+                None => bail!(ProtocolError, "OP_MSG has more than two document sequences"),
+            },
             _ => bail!(40432, "OP_MSG has a section of unknown kind {kind}"),
         }
     }
     let Some(body) = body else { bail!(40587, "OP_MSG has no body") };
-    Ok(Message { body, sequence, database: None })
+    Ok(Message { body, sequences, database: None })
 }
 
 fn parse_sequence(section: &[u8]) -> Result<Sequence<'_>> {
@@ -175,9 +183,7 @@ fn parse_query(frame: &[u8]) -> Result<Message<'_>> {
     let query = command(split_sized(rest.get(8..).ok_or_else(truncated)?)?.0)?;
     let body = query.get("$query").and_then(Value::as_doc).unwrap_or(query);
     match (namespace.strip_suffix(".$cmd"), body.fields().next()) {
-        (database @ Some(_), Some(("hello" | "isMaster" | "ismaster", _))) => {
-            Ok(Message { body, sequence: None, database })
-        }
+        (database @ Some(_), Some(("hello" | "isMaster" | "ismaster", _))) => Ok(Message::alone(body, database)),
         _ => bail!(UnsupportedOpQueryCommand, "OP_QUERY is only for the handshake; the driver may need an upgrade"),
     }
 }
@@ -250,7 +256,10 @@ pub mod tests {
             let frame = insert(flags);
             let message = parse(&frame).unwrap();
             assert_eq!(message.body.get("insert").unwrap().as_str(), Some("c"));
-            assert_eq!(message.sequence.map(|sequence| (sequence.name, sequence.count)), Some(("documents", 2)));
+            assert_eq!(
+                message.sequences[0].as_ref().map(|sequence| (sequence.name, sequence.count)),
+                Some(("documents", 2))
+            );
             assert_eq!(Header::read(&frame).wants_reply(), flags & MORE_TO_COME == 0);
         }
     }
@@ -286,7 +295,7 @@ pub mod tests {
     fn check(frame: &[u8]) {
         let Ok(message) = parse(frame) else { return };
         walk(message.body);
-        if let Some(sequence) = message.sequence {
+        for sequence in message.sequences.iter().flatten() {
             assert_eq!(Docs::trusted(sequence.documents).inspect(|&document| walk(document)).count(), sequence.count);
         }
     }

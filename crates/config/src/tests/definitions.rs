@@ -290,3 +290,30 @@ async fn a_new_leader_aborts_an_undecided_migration() {
     assert_eq!(late, Ok(Some(Answer::Decision(MigrationDecision { committed: false }))));
     assert_eq!(cluster.get().await.unwrap().chunks.owner(&[]), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rename_is_finished_by_the_next_leader_and_done_once() {
+    let cluster = Cluster::start().await;
+    let target = CreateCollection { namespace: "other.d".into(), request_id: 1, ..Default::default() };
+    let replaced = cluster.routes(Kind::CreateCollection(target)).await.unwrap().collection.id;
+    let before = cluster.routes(hashed()).await.unwrap();
+    let rename = |drops_target| {
+        Kind::RenameCollection(RenameCollection {
+            from: "db.c".into(),
+            to: "other.d".into(),
+            drops_target,
+            request_id: 2,
+        })
+    };
+    assert_eq!(cluster.ask(rename(false)).await, Err(Code::NamespaceExists));
+    cluster.crash_during(rename(true), true).await;
+
+    let after = cluster.routes(Kind::GetRoutes(Routes::request("other.d", None))).await.unwrap();
+    assert!(cluster.get().await.is_none() && after.collection.id == before.collection.id);
+    assert!((1..=3).all(|shard| after.shard_version(shard) > before.shard_version(shard)));
+    assert_eq!((cluster.indexes(replaced), cluster.indexes(after.collection.id)), ([0; 3], [1; 3]));
+
+    cluster.routes(create(3, false)).await;
+    assert_eq!(cluster.ask(rename(true)).await, Ok(None));
+    assert!(cluster.get().await.is_some());
+}

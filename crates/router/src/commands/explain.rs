@@ -30,7 +30,7 @@ async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         return Err(Error::unsupported(format_args!("explain of {}", command.schema.name)));
     }
     let frame = request.share(body.as_bytes());
-    let message = Message { body, sequence: None, database: Some(request.database) };
+    let message = Message::alone(body, Some(request.database));
     let explained = Request::parse(request.router, request.connection, &frame, &message, &command.schema, true)?;
     if command.schema.accepted.contains(&"hint") {
         hint::check(&explained).await?;

@@ -4,6 +4,7 @@
 mod aggregate;
 mod backup;
 mod balancer;
+mod bulk_write;
 pub mod collection_stats;
 mod collections;
 mod count;
@@ -117,6 +118,7 @@ commands! {
     b"balancerStatus" => &balancer::STATUS,
     b"balancerStop" => &balancer::STOP,
     b"buildInfo" | b"buildinfo" => &server::BUILD_INFO,
+    b"bulkWrite" => &bulk_write::BULK_WRITE,
     b"clusterStatus" => &membership::STATUS,
     b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
     b"configureCollectionBalancing" => &balancer::CONFIGURE,
