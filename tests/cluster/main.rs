@@ -20,6 +20,7 @@ mod load;
 mod map_reduce;
 mod migration;
 mod overload;
+mod places;
 mod query;
 mod race;
 mod repair;

@@ -89,6 +89,15 @@ pub struct ShardStats {
     pub runs: u64,
 }
 
+/// An index as `listIndexes` gives it.
+#[derive(Deserialize)]
+pub(crate) struct Listed {
+    pub key: Document,
+    min: Option<f64>,
+    max: Option<f64>,
+    coordinates: Option<Coordinates>,
+}
+
 impl Collection {
     /// The client that this handle came from.
     pub fn client(&self) -> &Client {
@@ -148,22 +157,19 @@ impl Collection {
 
     /// The `2d` index, if the collection exists and has one.
     pub async fn index_2d(&self) -> Result<Option<Index2d>> {
-        #[derive(Deserialize)]
-        struct Listed {
-            key: Document,
-            min: Option<f64>,
-            max: Option<f64>,
-            coordinates: Option<Coordinates>,
-        }
+        Ok(self.indexes().await?.into_iter().find_map(|Listed { key, min, max, coordinates }| {
+            let (field, _) = key.into_iter().find(|(_, kind)| kind.as_str() == Some("2d"))?;
+            Some(Index2d { field, bounds: [min.unwrap_or(-180.0), max.unwrap_or(180.0)], coordinates })
+        }))
+    }
+
+    pub(crate) async fn indexes(&self) -> Result<Vec<Listed>> {
         let database = self.driver.client().database(&self.driver.namespace().db);
         let listed = async {
             let cursor = database.run_cursor_command(doc! {"listIndexes": self.driver.name()}).await?;
             Ok(cursor.with_type::<Listed>().try_collect::<Vec<_>>().await?)
         };
-        Ok(or_default_if_missing(listed.await)?.into_iter().find_map(|Listed { key, min, max, coordinates }| {
-            let (field, _) = key.into_iter().find(|(_, kind)| kind.as_str() == Some("2d"))?;
-            Some(Index2d { field, bounds: [min.unwrap_or(-180.0), max.unwrap_or(180.0)], coordinates })
-        }))
+        or_default_if_missing(listed.await)
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, command: Document) -> Result<T> {

@@ -79,6 +79,13 @@ impl Writer {
         self.begin()
     }
 
+    /// Opens an array as the next element of the innermost array.
+    #[inline]
+    pub fn push_array(&mut self) -> &mut Writer {
+        self.position(Kind::Array);
+        self.begin()
+    }
+
     #[inline]
     pub fn close(&mut self) -> &mut Writer {
         let (start, _) = self.open.pop().expect("a document is open");

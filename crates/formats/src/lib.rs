@@ -1,10 +1,11 @@
-//! Point-cloud files as columns, in memory that does not grow with the file.
+//! Point-cloud files as columns, and files of [`places`] as documents, in memory that does not grow with the file.
 //!
 //! A [`Scan`] that is placed in a collection's [`Frame`] yields [`Window`]s of consecutive points. A window becomes
 //! documents with PDAL's dimension names, a `Loc` for the `2d` index, and an `_id` that is the same whenever the same
 //! file is read in the same way.
 
 mod bounds;
+mod cells;
 mod coloured;
 mod crs;
 mod error;
@@ -15,6 +16,7 @@ mod lines;
 mod names;
 mod order;
 mod parts;
+pub mod places;
 mod ply;
 mod reader;
 mod rows;

@@ -9,6 +9,7 @@ const LINE_BYTES_MAX: u64 = 1 << 20;
 pub(crate) struct Lines<R> {
     pub input: R,
     ending: u8,
+    line_bytes_max: u64,
     line: Vec<u8>,
     pub number: u64,
     /// The length of the lines so far.
@@ -17,21 +18,25 @@ pub(crate) struct Lines<R> {
 
 impl<R: BufRead> Lines<R> {
     pub fn new(input: R, ending: u8) -> Self {
-        Self { input, ending, line: Vec::new(), number: 0, bytes: 0 }
+        Self { input, ending, line_bytes_max: LINE_BYTES_MAX, line: Vec::new(), number: 0, bytes: 0 }
+    }
+
+    pub fn with_line_bytes_max(self, line_bytes_max: u64) -> Self {
+        Self { line_bytes_max, ..self }
     }
 
     /// Moves to the next line that is not blank, if there is one.
     pub fn advance(&mut self) -> Result<bool, Problem> {
         loop {
             self.line.clear();
-            let length = self.input.by_ref().take(LINE_BYTES_MAX).read_until(self.ending, &mut self.line)?;
+            let length = self.input.by_ref().take(self.line_bytes_max).read_until(self.ending, &mut self.line)?;
             if length == 0 {
                 return Ok(false);
             }
             self.number += 1;
             self.bytes += length as u64;
-            if length as u64 == LINE_BYTES_MAX {
-                return Err(self.problem(format!("it is over {LINE_BYTES_MAX} bytes long")));
+            if length as u64 == self.line_bytes_max {
+                return Err(self.problem(format!("it is over {length} bytes long")));
             }
             if !self.line.trim_ascii().is_empty() {
                 return Ok(true);

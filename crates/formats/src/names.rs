@@ -37,10 +37,13 @@ const SPELLINGS: &[(&str, &str)] = &[
     ("Alpha", "alpha"),
 ];
 
+pub(crate) fn is_dimension(name: &str) -> bool {
+    SPELLINGS.iter().any(|(group, _)| group.split(' ').any(|known| known == name))
+}
+
 /// Whether a LAS file holds this dimension as an integer.
 pub(crate) fn is_whole(name: &str) -> bool {
-    let is_standard = SPELLINGS.iter().any(|(group, _)| group.split(' ').any(|known| known == name));
-    is_standard && !["X", "Y", "Z", "NormalX", "NormalY", "NormalZ", "GpsTime", "ScanAngleRank"].contains(&name)
+    is_dimension(name) && !["X", "Y", "Z", "NormalX", "NormalY", "NormalZ", "GpsTime", "ScanAngleRank"].contains(&name)
 }
 
 /// A distinct field name for each given name. One that is no dimension's stays as it is, as far as it can.
@@ -72,7 +75,7 @@ pub(crate) fn position_first(mut fields: Vec<(String, Column)>) -> Columns {
 }
 
 /// Without case, punctuation, a unit, or the prefix that CloudCompare gives an attribute.
-fn key(name: &str) -> String {
+pub(crate) fn key(name: &str) -> String {
     let name = name.split(['(', '[']).next().unwrap_or_default().trim().to_lowercase();
     let name = ["_m", "_ft", "_deg"].iter().find_map(|unit| name.strip_suffix(unit)).unwrap_or(&name);
     name.strip_prefix("scalar_").unwrap_or(name).chars().filter(|letter| letter.is_alphanumeric()).collect()

@@ -24,15 +24,15 @@ enum Command {
     Cluster(cluster::Command),
     /// Run one node of a cluster in the foreground
     Node(process::NodeArgs),
-    /// Load point-cloud files into a collection
+    /// Load point clouds or places into a collection
     Load(load::Args),
-    /// Write a collection, a source or a query to a LAS, LAZ, COPC, CSV or Parquet file
+    /// Write a collection, a source or a query to LAS, LAZ, COPC, CSV, Parquet, GeoJSON, JSON or a shapefile
     Export(Box<export::Args>),
     /// Print the results of a filter or a pipeline
     Query(Box<query::Args>),
     /// List the files that a collection was loaded from, or remove one
     Sources(sources::Args),
-    /// Describe a point-cloud file or a collection
+    /// Describe a file of points or places, or a collection
     Info(info::Args),
     /// Copy a running database to a folder, as of one moment
     Backup(backup::BackupArgs),

@@ -14,13 +14,17 @@ pub enum Cell {
 
 /// Replaces `text` with the value of a column at a row. A missing or null value leaves it empty.
 pub fn write_cell(column: Option<&Column>, row: usize, text: &mut String) -> Cell {
-    text.clear();
     let value = match column {
         None => None,
         Some(Column::Int32(values)) => Some(Bson::Int32(values[row])),
         Some(Column::Double(values)) => Some(Bson::Double(values[row])),
         Some(column) => column.value(row),
     };
+    write_value(value, text)
+}
+
+pub(crate) fn write_value(value: Option<Bson>, text: &mut String) -> Cell {
+    text.clear();
     let mut put = |cell, written: &str| {
         text.push_str(written);
         cell

@@ -63,9 +63,18 @@ fn write_line(out: &mut csv::Writer<impl Write>, line: &ByteRecord) -> io::Resul
 }
 
 /// Text that already has apostrophes before a formula gains one too, so that a reader can take it off again.
-fn disarm(text: &mut String) {
-    let rest = text.trim_start_matches('\'');
-    if rest.starts_with(['\t', '\r', '\n']) || rest.trim_start().starts_with(['=', '+', '-', '@']) {
+pub(crate) fn disarm(text: &mut String) {
+    if is_formula(text) {
         text.insert(0, '\'');
     }
+}
+
+/// The text as it was before [`disarm`].
+pub(crate) fn rearmed(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text)
+}
+
+fn is_formula(text: &str) -> bool {
+    let rest = text.trim_start_matches('\'');
+    rest.starts_with(['\t', '\r', '\n']) || rest.trim_start().starts_with(['=', '+', '-', '@'])
 }

@@ -14,9 +14,12 @@ use std::io;
 
 use stipple_document::columns::Columns;
 
+pub(crate) use self::cell::write_value;
 pub use self::cell::{Cell, held_bytes, write_cell};
 pub use self::csv::csv_writer;
+pub(crate) use self::csv::{disarm, rearmed};
 pub use self::parquet::parquet_writer;
+pub(crate) use self::schema::COLUMNS_MAX;
 pub use self::schema::TableSchema;
 
 /// Writes batches in memory that does not grow with their number.

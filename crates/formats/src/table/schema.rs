@@ -10,7 +10,7 @@ use bson::Bson;
 use stipple_document::columns::{Column, Columns};
 
 /// As many as a spreadsheet has. Documents whose field names are data would otherwise widen a table without end.
-pub(super) const COLUMNS_MAX: usize = 16_384;
+pub(crate) const COLUMNS_MAX: usize = 16_384;
 /// A longer array is one column of JSON.
 pub(super) const NUMBERED_ITEMS_MAX: usize = 64;
 /// A double holds every integer up to this one.

@@ -3,10 +3,10 @@
 //! What could be read in two ways is refused. Types depend as little as they can on the sample, so that the files of
 //! one survey agree: a number is a double unless LAS has it as an integer, or a double would lose some of it.
 
-use super::cells::{EXACT_DIGITS_MAX, Notation, Separator, count, is_missing, is_number};
 use super::field::{Field, Kind, whole};
 use super::opening::{COLUMNS_MAX, Line, Opening};
 use crate::Problem;
+use crate::cells::{EXACT_DIGITS_MAX, Notation, Separator, count, is_missing, is_number};
 use crate::lines::quoted;
 use crate::names::{POSITION, field_names, is_whole};
 

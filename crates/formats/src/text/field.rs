@@ -5,7 +5,7 @@ use std::mem::take;
 use bson::Bson;
 use stipple_document::columns::Column;
 
-use super::cells::{EXACT_DIGITS_MAX, Notation, is_missing};
+use crate::cells::{EXACT_DIGITS_MAX, Notation, is_missing};
 use crate::lines::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

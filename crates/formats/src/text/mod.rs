@@ -3,7 +3,6 @@
 //! The first lines settle how the file is written, and every later line must keep to that or is named in an error.
 //! A quoted cell cannot span lines.
 
-mod cells;
 mod dialect;
 mod field;
 mod opening;
@@ -18,8 +17,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use stipple_document::columns::{Column, Columns};
 
-pub(crate) use cells::Notation;
-use cells::{count, is_comment};
+use crate::cells::{count, is_comment};
 use dialect::{Dialect, decimals};
 use field::{Field, Kind};
 use opening::Line;

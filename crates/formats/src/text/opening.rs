@@ -1,7 +1,7 @@
 //! Where the points of a text cloud start, what parts their cells, and which line names the columns.
 
-use super::cells::{Separator, count, is_comment, is_number};
 use crate::Problem;
+use crate::cells::{Separator, count, is_comment, is_number};
 use crate::lines::quoted;
 use crate::names::field_names;
 
@@ -133,7 +133,7 @@ fn first_point(top: &[Line], named: bool) -> Result<(usize, Separator), Problem>
     let with_numbers = |least| top.iter().enumerate().find_map(|(at, line)| Some((at, separator_of(line, least)?)));
     let found = with_numbers(3).or_else(|| with_numbers(2).filter(|_| named));
     let (first, separator) = found.ok_or_else(|| {
-        let reason = "it is not a LAS, LAZ or PLY file, nor text with a header or three numbers on a line";
+        let reason = "it is not a LAS, LAZ or PLY file, nor text with coordinates in its header or three numbers on a line; for places, see --coordinates";
         Problem::Unsupported(if top.is_empty() { "the file is empty" } else { reason }.to_owned())
     })?;
     let Some(above) = top[..first].iter().rfind(|line| !line.is_idle()) else { return Ok((first, separator)) };
@@ -143,7 +143,9 @@ fn first_point(top: &[Line], named: bool) -> Result<(usize, Separator), Problem>
         return Err(above.problem(format!("{text} is neither a title nor a whole point")));
     }
     if !named && numbers == 0 && cells.len() == separator.cells(&top[first].text).len() {
-        return Err(above.problem(format!("the header {text} names no X and Y; name the columns with --columns")));
+        return Err(above.problem(format!(
+            "the header {text} names no X and Y; name the columns with --columns, or for places --coordinates"
+        )));
     }
     Ok((first, separator))
 }

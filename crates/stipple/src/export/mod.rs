@@ -3,6 +3,7 @@
 //! The server is read while a thread turns the batches before into the file. A file's layout depends on all its points,
 //! so a writer may ask for them again once it has seen them.
 
+mod places;
 mod points;
 mod staged;
 mod table;
@@ -16,9 +17,11 @@ use futures_util::TryStreamExt;
 use indicatif::{HumanCount, ProgressBar};
 use stipple_client::sources::{Source, State};
 use stipple_client::{Collection, Columns};
+use stipple_formats::places::write::JsonForm;
 use stipple_formats::write::{Container, Options, Written};
 use tokio::task::spawn_blocking;
 
+use self::places::{PlaceKind, Target};
 use self::staged::Staged;
 use self::table::{Table, TableKind};
 use crate::load::{collection_crs, progress_bar};
@@ -33,7 +36,8 @@ const PASSES_MAX: usize = 4;
 pub struct Args {
     #[arg(value_name = "DB.COLLECTION")]
     namespace: Namespace,
-    /// The file to write. Its ending gives the format: .las, .laz, .copc.laz, .csv or .parquet
+    /// The file to write. Its ending gives the format: .las, .laz, .copc.laz, .csv, .parquet, .geojson, .json,
+    /// .jsonl, .shp or .zip
     #[arg(value_name = "FILE")]
     path: PathBuf,
     /// Only the points of this source, by its file name, path or id
@@ -50,6 +54,9 @@ pub struct Args {
     /// Round LAS coordinates to this step: one for all, or X,Y,Z [default: a step that keeps them exact]
     #[arg(long, value_name = "STEP", value_parser = parse_scales)]
     scale: Option<[f64; 3]>,
+    /// The field of each place's geometry [default: that of the collection's spatial index]
+    #[arg(long, value_name = "FIELD")]
+    geometry_field: Option<String>,
     #[command(flatten)]
     server: Server,
 }
@@ -68,20 +75,31 @@ fn parse_scales(text: &str) -> Result<[f64; 3]> {
 enum Kind {
     Points(Container),
     Table(TableKind),
+    Places(PlaceKind),
 }
 
 impl Kind {
     fn of(path: &Path) -> Result<Self> {
-        const ENDINGS: [(&str, Kind); 5] = [
+        const ENDINGS: [(&str, Kind); 11] = [
             (".las", Kind::Points(Container::Las)),
             (".copc.laz", Kind::Points(Container::Copc)),
             (".laz", Kind::Points(Container::Laz)),
             (".csv", Kind::Table(TableKind::Csv)),
             (".parquet", Kind::Table(TableKind::Parquet)),
+            (".geojson", Kind::Places(PlaceKind::Json(JsonForm::FeatureCollection))),
+            (".json", Kind::Places(PlaceKind::Json(JsonForm::Array))),
+            (".jsonl", Kind::Places(PlaceKind::Json(JsonForm::Lines))),
+            (".ndjson", Kind::Places(PlaceKind::Json(JsonForm::Lines))),
+            (".shp", Kind::Places(PlaceKind::Shapefile)),
+            (".zip", Kind::Places(PlaceKind::Zip)),
         ];
         let name = path.to_string_lossy().to_ascii_lowercase();
         ENDINGS.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, kind)| kind).with_context(|| {
-            format!("{} does not end in .las, .laz, .copc.laz, .csv or .parquet, so it has no format", path.display())
+            format!(
+                "{} has no format: it does not end in any of {}",
+                path.display(),
+                ENDINGS.map(|(ending, _)| ending).join(", ")
+            )
         })
     }
 }
@@ -124,33 +142,50 @@ async fn export(args: &Args) -> Result<()> {
     sources.iter().for_each(note_if_incomplete);
     let crs = collection_crs(&collection).await?;
     let mut location = collection.index_2d().await?.map(|index| index.field);
+    let geometry_field = args.geometry_field.clone().or(collection.sphere_fields().await?.into_iter().next());
+    let kind = match kind {
+        Kind::Table(TableKind::Csv) if geometry_field.is_some() => Kind::Places(PlaceKind::Csv),
+        kind => kind,
+    };
+    ensure!(
+        matches!(kind, Kind::Places(_)) || args.geometry_field.is_none(),
+        "--geometry-field is for CSV, GeoJSON and shapefiles"
+    );
 
     // The loader derives a point's location and `_id`, so neither is part of the survey.
     let mut derived = Document::new();
-    if !sources.is_empty() {
+    if !sources.is_empty() && !matches!(kind, Kind::Places(_)) {
         derived.extend(location.take().map(|field| (field, 0.into())));
         derived.extend(matches!(kind, Kind::Table(_)).then(|| ("_id".to_owned(), 0.into())));
     }
     let mut pipeline = args.selection.stages(of_source.clone());
     pipeline.extend((!derived.is_empty()).then(|| doc! {"$project": derived}));
 
-    let sink: Box<dyn Sink> = match kind {
-        Kind::Table(kind) => Box::new(Table::new(kind, staged.file()?, crs)),
-        Kind::Points(container) => {
-            let defaults = Options::new(container, staged.folder().to_owned());
-            let options = Options { crs, point_format: args.point_format, scales: args.scale, ..defaults };
-            Box::new(points::Points::new(&collection, &sources, location, staged.file()?, options).await?)
-        }
-    };
     let bar = progress_bar(0);
     if !bar.is_hidden() {
         let matches = collection.count(&all_of([args.selection.filter(), of_source])).await?;
         bar.set_length(matches.min(args.selection.budget().unwrap_or(u64::MAX)));
     }
-    let mut written = fill(sink, &collection, &pipeline, &bar).await?;
+    let unit = if matches!(kind, Kind::Places(_)) { "documents" } else { "points" };
+    bar.set_message(unit);
+    let (mut written, mut files) = match kind {
+        Kind::Table(kind) => {
+            (fill(Box::new(Table::new(kind, staged.file()?, crs)), &collection, &pipeline, &bar).await?, Vec::new())
+        }
+        Kind::Points(container) => {
+            let defaults = Options::new(container, staged.folder().to_owned());
+            let options = Options { crs, point_format: args.point_format, scales: args.scale, ..defaults };
+            let sink = points::Points::new(&collection, &sources, location, staged.file()?, options).await?;
+            (fill(Box::new(sink), &collection, &pipeline, &bar).await?, Vec::new())
+        }
+        Kind::Places(kind) => {
+            let geometry_field = geometry_field.as_deref().or(location.as_deref());
+            let target = Target { kind, path: &args.path, main: &staged, overwrite: args.overwrite, geometry_field };
+            target.fill(&collection, pipeline, &bar).await?
+        }
+    };
     bar.finish_and_clear();
 
-    let mut files = Vec::new();
     if let Some(waveforms) = &written.waveforms {
         if waveforms.external {
             let path = args.path.with_extension("wdp");
@@ -163,7 +198,7 @@ async fn export(args: &Args) -> Result<()> {
     staged::publish(files).await?;
     written.notes.iter().for_each(|note| eprintln!("note: {note}"));
     let (points, seconds) = (HumanCount(written.points), begun.elapsed().as_secs_f64());
-    println!("Exported {points} points to {} in {seconds:.1} s.", args.path.display());
+    println!("Exported {points} {unit} to {} in {seconds:.1} s.", args.path.display());
     Ok(())
 }
 

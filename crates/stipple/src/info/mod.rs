@@ -2,6 +2,7 @@
 
 mod collection;
 mod file;
+mod places;
 
 use std::fmt::{Display, Write};
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use indicatif::HumanCount;
 use stipple_formats::Crs;
+use stipple_formats::places::is_places;
 
 use crate::load::Reading;
 use crate::target::{Namespace, Server};
@@ -31,7 +33,10 @@ pub async fn run(Args { subject, server, reading }: Args) -> Result<()> {
             let collection = server.existing_collection(&namespace).await;
             collection::describe(&collection.with_context(|| format!("there is no file {namespace}"))?).await?
         }
-        None => tokio::task::spawn_blocking(move || file::describe(&subject, &reading.into())).await??,
+        None => tokio::task::block_in_place(|| match reading.for_places()? {
+            options if is_places(&subject, &options) => places::describe(&subject, &options),
+            _ => file::describe(&subject, &reading.for_clouds()?),
+        })?,
     };
     crate::sources::print(&sheet.0)
 }

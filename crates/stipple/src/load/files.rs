@@ -3,24 +3,44 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, bail};
+use stipple_formats::Scan;
+use stipple_formats::places::{Options, is_places};
 use walkdir::WalkDir;
 
 use super::Report;
 
 /// What is taken from a folder. Other text, such as `.txt`, is too often prose, and is loaded only when it is named.
-const EXTENSIONS: [&str; 6] = ["las", "laz", "ply", "xyz", "pts", "csv"];
-/// What goes with a cloud, and is passed over without a word.
-const COMPANION_EXTENSIONS: [&str; 3] = ["prj", "wdp", "lax"];
+const EXTENSIONS: [&str; 11] = ["las", "laz", "ply", "xyz", "pts", "csv", "tsv", "geojson", "jsonl", "ndjson", "shp"];
+/// What goes with another file, and is passed over without a word.
+const COMPANION_EXTENSIONS: [&str; 9] = ["prj", "wdp", "lax", "shx", "dbf", "cpg", "sbn", "sbx", "qix"];
 
-/// Each file once, in the order given, and within a folder by name.
-pub fn find(paths: &[PathBuf], report: &Report) -> Vec<PathBuf> {
+pub struct Found {
+    /// Each file once, in the order given, and within a folder by name.
+    pub paths: Vec<PathBuf>,
+    pub are_places: bool,
+}
+
+/// Places that were only found beside clouds, such as an index of their tiles, are passed over.
+pub fn find(paths: &[PathBuf], options: &Options, report: &Report) -> Result<Found> {
     let mut files = Vec::new();
     for path in paths {
         if path.is_dir() { search(path, &mut files, report) } else { files.push(path.clone()) }
     }
     let mut seen = HashSet::new();
     files.retain(|path| seen.insert(recorded_path(path)));
-    files
+    let (places, clouds): (Vec<_>, Vec<_>) = files.iter().cloned().partition(|path| is_places(path, options));
+    // A table that is neither is named by whichever load it joins.
+    let is_cloud =
+        |path: &&PathBuf| !has_extension(path, &["csv", "tsv", "txt"]) || Scan::open(path, &Default::default()).is_ok();
+    let (Some(place), Some(cloud)) = (places.first(), clouds.iter().find(is_cloud)) else {
+        return Ok(Found { paths: files, are_places: !places.is_empty() });
+    };
+    if let Some(named) = places.iter().find(|place| paths.contains(place)) {
+        bail!("{} holds places and {} a point cloud; load them into two collections", named.display(), cloud.display());
+    }
+    report.say(&format!("files of places are passed over ({}, such as {})", places.len(), place.display()));
+    Ok(Found { paths: clouds, are_places: false })
 }
 
 /// How a source's record names its file.

@@ -1,6 +1,6 @@
-//! `stipple load`: point-cloud files into a collection.
+//! `stipple load`: point clouds, or files of `places`, into a collection.
 //!
-//! The files are found (`files`), the first good one founds the collection (`collection`), their headers say which are
+//! The files are found (`files`). The first good cloud founds the collection (`collection`), their headers say which are
 //! admitted and where their points will lie (`plan`), and then several are decoded and sent at once (`send`). A file
 //! that cannot be loaded is named and leaves nothing behind, and the rest go on. A failure of the server ends the
 //! command, and running it again goes on from there.
@@ -9,6 +9,7 @@ mod collection;
 mod files;
 mod open;
 mod outbox;
+mod places;
 mod plan;
 mod report;
 mod send;
@@ -18,10 +19,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use stipple_client::{Collection, ShardKey};
+use stipple_formats::places::{Encoding, Options as PlaceOptions, encoding_named};
 use stipple_formats::{Crs, Frame, LOCATION_FIELD, Options, Scan};
 use tokio::task::spawn_blocking;
 
 pub use self::collection::{collection_crs, recorded_frame};
+use self::files::Found;
 pub use self::files::recorded_path;
 use self::plan::Plan;
 use self::report::Report;
@@ -31,7 +34,7 @@ use crate::target::{Namespace, Server};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// LAS, LAZ, COPC, PLY or text files, and folders to search for them
+    /// Clouds (LAS, LAZ, COPC, PLY, text) or places (CSV, GeoJSON, JSON lines, shapefiles, zip), and folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The collection, which is created if it does not exist
@@ -39,7 +42,7 @@ pub struct Args {
     into: Namespace,
     #[command(flatten)]
     server: Server,
-    /// The shard key [default: as the collection is sharded already, else spatial]
+    /// The shard key [default: as the collection is sharded already, else spatial for clouds and none for places]
     #[arg(long)]
     key: Option<Key>,
     #[command(flatten)]
@@ -47,6 +50,9 @@ pub struct Args {
     /// Convert a file that is in another coordinate system to the collection's, rather than refuse it
     #[arg(long)]
     convert: bool,
+    /// Load the good rows of a file of places that has bad ones, rather than refuse it
+    #[arg(long)]
+    skip_bad_rows: bool,
 }
 
 /// What a file may not say of itself.
@@ -58,11 +64,44 @@ pub struct Reading {
     /// The names of the columns of text files, such as X,Y,Z,Intensity
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     columns: Option<Vec<String>>,
+    /// For places: the columns of the longitude and the latitude (or X and Y), or the one of a geometry, or `none`
+    #[arg(long, value_delimiter = ',', value_name = "X,Y")]
+    coordinates: Option<Vec<String>>,
+    /// For places: the columns that stay text, even if they look like numbers
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    text: Vec<String>,
+    /// For places: the encoding of a file that is not UTF-8, such as 1252 or Shift_JIS
+    #[arg(long, value_parser = encoding_named)]
+    encoding: Option<&'static Encoding>,
+    /// For places: the field of the geometry [default: that of the collection's 2dsphere index, else location]
+    #[arg(long, value_name = "FIELD")]
+    geometry_field: Option<String>,
+    /// For places: the file to take from a zip archive that holds several
+    #[arg(long, value_name = "NAME")]
+    layer: Option<String>,
 }
 
-impl From<Reading> for Options {
-    fn from(Reading { crs, columns }: Reading) -> Self {
-        Options { crs, columns }
+impl Reading {
+    pub fn for_places(&self) -> Result<PlaceOptions> {
+        ensure!(self.coordinates.as_ref().is_none_or(|names| names.len() <= 2), "--coordinates takes one name or two");
+        Ok(PlaceOptions {
+            crs: self.crs.clone(),
+            encoding: self.encoding,
+            columns: self.columns.clone(),
+            coordinates: self.coordinates.clone().map(|names| if names == ["none"] { Vec::new() } else { names }),
+            texts: self.text.clone(),
+            geometry_field: self.geometry_field.clone(),
+            layer: self.layer.clone(),
+        })
+    }
+
+    pub fn for_clouds(self) -> Result<Options> {
+        let Reading { crs, columns, coordinates, text, encoding, geometry_field, layer } = self;
+        ensure!(
+            coordinates.is_none() && text.is_empty() && encoding.is_none() && geometry_field.or(layer).is_none(),
+            "--coordinates, --text, --encoding, --geometry-field and --layer are for places, not for point clouds"
+        );
+        Ok(Options { crs, columns })
     }
 }
 
@@ -96,17 +135,29 @@ impl Key {
 
 pub async fn run(args: Args) -> Result<()> {
     let collection = args.server.collection(&args.into).await?;
-    let (report, options) = (Arc::new(Report::new()), Arc::new(Options::from(args.reading)));
-    let paths = files::find(&args.paths, &report);
+    let (report, for_places) = (Arc::new(Report::new()), args.reading.for_places()?);
+    let Found { paths, are_places } = files::find(&args.paths, &for_places, &report)?;
     let file_count = paths.len() as u64 + report.failures();
+    let work = async {
+        if are_places {
+            report.count_documents();
+            let (key, skips_bad_rows) = (args.key, args.skip_bad_rows);
+            places::Loader { collection: &collection, key, skips_bad_rows, report: &report }
+                .load(paths, for_places)
+                .await
+        } else {
+            ensure!(!args.skip_bad_rows, "--skip-bad-rows is for places, not for point clouds");
+            load(&collection, paths, Arc::new(args.reading.for_clouds()?), args.key, args.convert, &report).await
+        }
+    };
     let outcome = tokio::select! {
-        outcome = load(&collection, paths, options, args.key, args.convert, &report) => outcome,
+        outcome = work => outcome,
         never = report.keep_log() => never,
     };
     report.finish();
     outcome?;
     let failures = report.failures();
-    if failures < file_count {
+    if failures < file_count || report.has_loaded() {
         println!("{}", report.summary(&collection.namespace()));
     }
     ensure!(failures == 0, "{failures} of {file_count} files could not be loaded");

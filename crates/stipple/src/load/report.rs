@@ -16,8 +16,8 @@ const LOG_INTERVAL: Duration = Duration::from_secs(5);
 
 /// A bar that shows on a terminal only, and that clears itself when dropped.
 pub fn progress_bar(points: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} points, {per_sec:0}, {eta} left");
-    ProgressBar::new(points).with_style(style.expect("the template is valid"))
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} {msg}, {per_sec:0}, {eta} left");
+    ProgressBar::new(points).with_style(style.expect("the template is valid")).with_message("points")
 }
 
 pub struct Report {
@@ -39,6 +39,15 @@ impl Report {
         Self { begun: Instant::now(), bar: progress_bar(0), tally: Mutex::default() }
     }
 
+    /// Has it speak of documents, and not of points.
+    pub fn count_documents(&self) {
+        self.bar.set_message("documents");
+    }
+
+    pub fn has_loaded(&self) -> bool {
+        self.tally.lock().loaded.inserted > 0
+    }
+
     /// Replaces `estimate` of the points to send by `points`.
     pub fn expect(&self, estimate: u64, points: u64) {
         self.bar.inc_length(points);
@@ -54,8 +63,12 @@ impl Report {
         self.tally.lock().loaded += loaded;
     }
 
+    pub fn print(&self, line: &str) {
+        self.bar.suspend(|| eprintln!("{line}"));
+    }
+
     pub fn say(&self, note: &str) {
-        self.bar.suspend(|| eprintln!("note: {note}"));
+        self.print(&format!("note: {note}"));
     }
 
     pub fn note(&self, path: &Path, note: &str) {
@@ -68,7 +81,7 @@ impl Report {
     /// `error` must name its file.
     pub fn fail(&self, error: &dyn Display) {
         self.tally.lock().failures += 1;
-        self.bar.suspend(|| eprintln!("error: {error}"));
+        self.print(&format!("error: {error}"));
     }
 
     pub fn failures(&self) -> u64 {
@@ -83,7 +96,7 @@ impl Report {
             if bar.is_hidden() && bar.position() > 0 {
                 let [done, all, rate] =
                     [bar.position(), bar.length().unwrap_or(0), bar.per_sec() as u64].map(HumanCount);
-                eprintln!("{done} of {all} points, {rate}/s, {} left", HumanDuration(bar.eta()));
+                eprintln!("{done} of {all} {}, {rate}/s, {} left", bar.message(), HumanDuration(bar.eta()));
             }
         }
     }
@@ -97,7 +110,8 @@ impl Report {
 
     pub fn summary(&self, namespace: &str) -> String {
         let (Loaded { inserted, present }, seconds) = (self.tally.lock().loaded, self.begun.elapsed().as_secs_f64());
-        let mut summary = format!("Loaded {} points into {namespace} in {seconds:.1} s", HumanCount(inserted));
+        let mut summary =
+            format!("Loaded {} {} into {namespace} in {seconds:.1} s", HumanCount(inserted), self.bar.message());
         if inserted > 0 {
             summary += &format!(" ({}/s)", HumanCount((inserted as f64 / seconds) as u64));
         }

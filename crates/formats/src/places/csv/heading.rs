@@ -1,0 +1,109 @@
+//! What the first lines of a table say: which is its header, what parts its cells, and how it writes numbers.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::Problem;
+use crate::cells::{Notation, Separator, is_number};
+use crate::lines::{Lines, quoted};
+use crate::places::coordinates::{Coordinates, coordinate};
+use crate::places::{Options, text_of};
+
+const SAMPLE_BYTES: u64 = 1 << 20;
+/// How far down the header may stand, and how many rows show the notation.
+const SAMPLE_LINES_MAX: usize = 200;
+const COLUMNS_MAX: usize = 1024;
+/// The comma is last because it may be a decimal mark.
+const SEPARATORS: [Separator; 4] =
+    [Separator::Byte(b'\t'), Separator::Byte(b';'), Separator::Byte(b'|'), Separator::Byte(b',')];
+
+pub(super) struct Heading {
+    pub names: Vec<String>,
+    pub coordinates: Coordinates,
+    pub separator: Separator,
+    pub notation: Notation,
+    pub ending: u8,
+    /// The header's number and text, or 0 and nothing.
+    pub line: u64,
+    pub text: Vec<u8>,
+    /// The first line above it that is not empty.
+    pub title: Option<String>,
+}
+
+impl Heading {
+    /// `None` if no line names the coordinates.
+    pub fn find(path: &Path, options: &Options, is_projected: bool) -> Result<Option<Heading>, Problem> {
+        let mut start = Vec::new();
+        text_of(path, options)?.take(SAMPLE_BYTES).read_to_end(&mut start)?;
+        let ending = if start.contains(&b'\n') { b'\n' } else { b'\r' };
+        let (mut lines, mut sample) =
+            (Lines::new(&start[..], ending).with_line_bytes_max(SAMPLE_BYTES + 1), Vec::new());
+        while sample.len() < SAMPLE_LINES_MAX && lines.advance()? {
+            if !lines.text().iter().all(|byte| b" \t,;|\"".contains(byte)) {
+                sample.push((lines.number, lines.text().to_vec()));
+            }
+        }
+        let mut best: Option<(usize, Heading)> = None;
+        for (at, (line, text)) in sample.iter().enumerate() {
+            for separator in SEPARATORS {
+                let Some(names) = names_in(text, separator, options) else { continue };
+                let coordinates = match &options.coordinates {
+                    Some(given) => Coordinates::named(&names, given),
+                    None => Coordinates::find(&names, is_projected)
+                        .map_err(|reason| Problem::Line { line: *line, reason })?,
+                };
+                let Some(coordinates) = coordinates else { continue };
+                let is_header = options.columns.is_none();
+                let below = sample[at + usize::from(is_header)..].iter().map(|(_, text)| separator.cells(text));
+                let rows: Vec<_> = below.filter(|cells| cells.len() >= names.len()).collect();
+                let filled = names.iter().filter(|name| !name.is_empty()).count();
+                let fitting =
+                    rows.iter().filter(|cells| cells[names.len()..].iter().all(|cell| cell.is_empty())).count();
+                // A title can mention coordinates too, but it has fewer cells than the rows below it.
+                let fit = filled * (fitting + 1);
+                if best.as_ref().is_none_or(|(best, _)| fit > *best) {
+                    let notation = notation(&rows, coordinates, separator);
+                    let title = sample[..at].first().map(|(line, text)| format!("line {line}, {},", quoted(text)));
+                    let (line, text) = if is_header { (*line, text.clone()) } else { (0, Vec::new()) };
+                    best = Some((fit, Heading { names, coordinates, separator, notation, ending, line, text, title }));
+                }
+            }
+            let is_row =
+                SEPARATORS.iter().any(|way| way.cells(text).into_iter().filter(|cell| is_number(cell)).count() > 1);
+            if best.is_some() && is_row || options.columns.is_some() {
+                break;
+            }
+        }
+        match best {
+            Some((_, heading)) if str::from_utf8(&heading.text).is_err() => {
+                let reason = "the header is not UTF-8; name the file's encoding, as in --encoding 1252".to_owned();
+                Err(Problem::Line { line: heading.line, reason })
+            }
+            best => Ok(best.map(|(_, heading)| heading)),
+        }
+    }
+}
+
+fn names_in(line: &[u8], separator: Separator, options: &Options) -> Option<Vec<String>> {
+    if options.columns.is_some() {
+        return options.columns.clone();
+    }
+    let mut cells = separator.cells(line.strip_prefix(b"#").filter(|rest| !rest.starts_with(b",")).unwrap_or(line));
+    while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+    let names = cells.iter().map(|cell| String::from_utf8_lossy(cell).replace("\"\"", "\""));
+    (1..=COLUMNS_MAX).contains(&cells.len()).then(|| names.collect())
+}
+
+/// The plainest that reads the most coordinates. The other cells decide where those leave it open.
+fn notation(rows: &[Vec<&[u8]>], coordinates: Coordinates, separator: Separator) -> Notation {
+    let pair = if let [_, _] = coordinates.columns() { coordinates.columns() } else { &[] };
+    let read = |notation: &Notation| {
+        let cells = rows.iter().flat_map(|cells| pair.iter().enumerate().map(|(axis, &at)| (axis, cells[at])));
+        let coordinates = cells.filter(|&(axis, cell)| coordinate(cell, axis, *notation).is_some()).count();
+        let is_possible = notation.decimal_mark == b'.' || separator != Separator::Byte(b',');
+        let others =
+            rows.iter().flatten().filter(|cell| is_possible && !notation.grouped && notation.number(cell).is_some());
+        (coordinates, others.count())
+    };
+    Notation::ALL.into_iter().rev().max_by_key(read).unwrap_or(Notation::POINT)
+}

@@ -1,0 +1,140 @@
+//! A column's type: the narrowest that holds every cell of it and loses nothing.
+
+use stipple_document::{ValueBuf, Writer};
+
+use crate::cells::{EXACT_DIGITS_MAX, Notation, is_missing};
+use crate::lines::quoted;
+use crate::names::key;
+use crate::places::plain;
+use crate::table::rearmed;
+
+/// A column whose name ends so holds codes, even in a file where none starts with a zero.
+const CODE_ENDINGS: [&str; 11] =
+    ["zip", "zipcode", "zip5", "postcode", "postal", "postalcode", "codepostal", "plz", "fips", "phone", "phonenumber"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    /// It has had no value yet.
+    Unknown,
+    Boolean,
+    Integer,
+    /// One that a double cannot hold.
+    LongInteger,
+    Double,
+    Moment,
+    ObjectId,
+    Text,
+}
+
+pub(super) struct Column {
+    name: String,
+    kind: Kind,
+    notation: Notation,
+    numbers: u64,
+    /// How many cells are neither numbers nor codes, and the first of them.
+    others: (u64, Option<String>),
+}
+
+impl Column {
+    pub fn new(name: String, is_text: bool, notation: Notation) -> Self {
+        let is_code = CODE_ENDINGS.iter().any(|ending| key(&name).ends_with(ending));
+        let kind = if is_text || is_code { Kind::Text } else { Kind::Unknown };
+        Column { name, kind, notation: Notation { grouped: true, ..notation }, numbers: 0, others: (0, None) }
+    }
+
+    /// Widens the type to hold this cell.
+    pub fn allow(&mut self, cell: &[u8]) {
+        if self.kind == Kind::Text && self.others.0 > self.numbers + STRAYS_MAX || is_missing(cell) {
+            return;
+        }
+        let found = self.kind_of(cell);
+        match found {
+            Kind::Integer | Kind::LongInteger | Kind::Double => self.numbers += 1,
+            _ if self.notation.number(cell).is_some() => self.others.0 += STRAYS_MAX + self.numbers + 1,
+            _ => self.others = (self.others.0 + 1, self.others.1.take().or_else(|| Some(quoted(cell)))),
+        }
+        self.kind = match (self.kind, found) {
+            (known, found) if known == found || known == Kind::Unknown => found,
+            (Kind::Integer, wider @ (Kind::LongInteger | Kind::Double)) => wider,
+            (wider @ (Kind::LongInteger | Kind::Double), Kind::Integer) => wider,
+            _ => Kind::Text,
+        };
+    }
+
+    fn kind_of(&self, cell: &[u8]) -> Kind {
+        if self.name == "_id" && plain::object_id(cell).is_some() {
+            return Kind::ObjectId;
+        }
+        let digits = cell.strip_prefix(b"-").unwrap_or(cell);
+        // A leading zero or plus belongs to a code, such as a postal or a dialling one.
+        let is_code =
+            matches!(digits, [b'0', b'0'..=b'9', ..]) || cell[0] == b'+' && !cell.contains(&self.notation.decimal_mark);
+        if !cell.last().is_some_and(u8::is_ascii_digit) || is_code || self.notation.number(cell).is_none() {
+            return match boolean(cell) {
+                Some(_) => Kind::Boolean,
+                None if plain::moment(cell).is_some() => Kind::Moment,
+                None => Kind::Text,
+            };
+        }
+        match self.integer(cell) {
+            Some(number) if number.unsigned_abs() < 10u64.pow(EXACT_DIGITS_MAX as u32) => Kind::Integer,
+            Some(_) => Kind::LongInteger,
+            None if digits.iter().all(u8::is_ascii_digit) => Kind::Text,
+            None => Kind::Double,
+        }
+    }
+
+    fn integer(&self, cell: &[u8]) -> Option<i64> {
+        match str::from_utf8(cell).ok()?.parse() {
+            Ok(number) => Some(number),
+            Err(_) if cell.contains(&self.notation.decimal_mark) => None,
+            Err(_) => self.notation.plain(cell)?.parse().ok(),
+        }
+    }
+
+    /// What to say of a column of numbers that a few other cells have made text.
+    pub fn notice(&self) -> Option<String> {
+        let (count, Some(example)) = &self.others else { return None };
+        let is_stray = self.kind == Kind::Text && *count <= STRAYS_MAX && *count < self.numbers;
+        is_stray.then(|| format!("{} is text, because it holds {example} among its numbers", self.name))
+    }
+
+    /// An empty cell adds no field, and neither does a word for a missing value, unless the column is text.
+    pub fn write(&self, cell: &[u8], out: &mut Writer) -> Result<(), String> {
+        let value = match self.kind {
+            _ if cell.is_empty() => return Ok(()),
+            Kind::Text | Kind::Unknown => {
+                let Ok(text) = str::from_utf8(cell) else {
+                    let (name, cell) = (&self.name, quoted(cell));
+                    return Err(format!(
+                        "{name} is {cell}, which is not UTF-8; name the encoding, as in --encoding 1252"
+                    ));
+                };
+                let text = rearmed(text);
+                match text.contains('"') {
+                    true => out.put(&self.name, text.replace("\"\"", "\"")),
+                    false => out.put(&self.name, text),
+                };
+                return Ok(());
+            }
+            Kind::Boolean => boolean(cell).map(ValueBuf::from),
+            Kind::Integer | Kind::LongInteger => self.integer(cell).map(plain::integer),
+            Kind::Double => self.notation.number(cell).map(ValueBuf::from),
+            Kind::Moment => plain::moment(cell),
+            Kind::ObjectId => plain::object_id(cell),
+        };
+        match value {
+            Some(value) => _ = out.put(&self.name, value),
+            None if is_missing(cell) => {}
+            None => return Err("the file changed while it was read".to_owned()),
+        }
+        Ok(())
+    }
+}
+
+/// More cells that are no numbers than this are no slip.
+const STRAYS_MAX: u64 = 10;
+
+fn boolean(cell: &[u8]) -> Option<bool> {
+    [true, false].into_iter().find(|&truth| cell.eq_ignore_ascii_case(if truth { b"true" } else { b"false" }))
+}

@@ -1,0 +1,112 @@
+//! A table of places in text. It is read twice: first for each column's type, which only its last row can settle.
+
+mod heading;
+mod kinds;
+mod rows;
+
+use std::path::Path;
+
+use stipple_document::{Doc, Writer};
+
+use self::heading::Heading;
+use self::kinds::Column;
+use self::rows::{Row, Rows};
+use super::collector::Collector;
+use super::coordinates::{Coordinates, coordinate};
+use super::geometry::{Geometry, Position};
+use super::{Options, json, plain, wkt};
+use crate::Problem;
+use crate::cells::is_missing;
+use crate::lines::quoted;
+use crate::names::{field_names, is_dimension};
+
+/// A cloud has heights, and a cloud in degrees has nothing that a LAS file could not.
+pub(super) fn is_places(path: &Path, options: &Options) -> bool {
+    match Heading::find(path, options, false) {
+        Ok(Some(Heading { names, coordinates, .. })) => {
+            let fields = field_names(&names);
+            let is_foreign = |(field, name): (&String, &String)| !is_dimension(field) && !name.is_empty();
+            !["X", "Y", "Z"].iter().all(|axis| fields.iter().any(|field| field == axis))
+                || matches!(coordinates, Coordinates::Degrees(pair) if fields[pair[0]] == "X")
+                    && fields.iter().zip(&names).any(is_foreign)
+        }
+        Ok(None) => false,
+        Err(problem) => matches!(problem, Problem::Line { .. }),
+    }
+}
+
+pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) -> Result<(), Problem> {
+    collector.format = "CSV";
+    let heading = Heading::find(path, options, collector.converts())?.ok_or_else(|| {
+        Problem::Unsupported(match &options.coordinates {
+            Some(names) if !names.is_empty() => format!("no line of it is a header with {}", names.join(" and ")),
+            Some(_) => "the file is empty".to_owned(),
+            None => "no header names its coordinates; name them with --coordinates, or give that as none".to_owned(),
+        })
+    })?;
+    if let Some(title) = &heading.title {
+        collector.notice(format!("{title} is taken for a title"));
+    }
+    if let (Coordinates::Planar([x, y]), false) = (heading.coordinates, collector.converts() || options.crs.is_some()) {
+        let (x, y) = (&heading.names[x], &heading.names[y]);
+        collector.notice(format!("{x} and {y} are taken for longitude and latitude; --crs names another system"));
+    }
+    if let Some(unknown) = options.texts.iter().find(|name| !heading.names.contains(name)) {
+        return Err(Problem::Unsupported(format!("--text: it has no column {unknown:?}")));
+    }
+    let new_column = |(name, given)| Column::new(name, options.texts.contains(given), heading.notation);
+    let mut columns: Vec<Column> =
+        plain::field_names(&heading.names).into_iter().zip(&heading.names).map(new_column).collect();
+    // The geometry holds all that these say, unless it is in another system.
+    let is_repeated = !collector.converts() || matches!(heading.coordinates, Coordinates::Geometry(_));
+    let kept: Vec<usize> =
+        (0..columns.len()).filter(|at| !(is_repeated && heading.coordinates.columns().contains(at))).collect();
+
+    let mut rows = Rows::open(path, options, &heading)?;
+    while let Some((_, row)) = rows.next()? {
+        if let Ok(row) = row {
+            kept.iter().for_each(|&at| columns[at].allow(row.cell(at)));
+        }
+    }
+    columns.iter().filter_map(Column::notice).for_each(|notice| collector.notice(notice));
+
+    let (mut rows, mut buffer) = (Rows::open(path, options, &heading)?, Vec::new());
+    while let Some((line, row)) = rows.next()? {
+        buffer.clear();
+        let mut fields = Writer::after(buffer);
+        let geometry = row.and_then(|row| {
+            kept.iter().try_for_each(|&at| columns[at].write(row.cell(at), &mut fields))?;
+            geometry(&row, &heading)
+        });
+        buffer = fields.into_buffer();
+        match geometry {
+            Ok(geometry) => collector.push(line, Doc::trusted(&buffer), geometry)?,
+            Err(reason) => collector.reject(line, reason),
+        }
+    }
+    Ok(())
+}
+
+fn geometry(row: &Row, heading: &Heading) -> Result<Option<Geometry>, String> {
+    let refusal = |at: usize, expected: &str| match row.cell(at) {
+        [] => format!("{} is empty", heading.names[at]),
+        cell => format!("{} is {}, which is not {expected}", heading.names[at], quoted(cell)),
+    };
+    match heading.coordinates {
+        _ if heading.coordinates.columns().iter().all(|&at| is_missing(row.cell(at))) => Ok(None),
+        Coordinates::Degrees(pair) | Coordinates::Planar(pair) => {
+            let expected =
+                if heading.notation.decimal_mark == b'.' { "a number" } else { "a number with a decimal comma" };
+            let read = |axis: usize| {
+                coordinate(row.cell(pair[axis]), axis, heading.notation).ok_or_else(|| refusal(pair[axis], expected))
+            };
+            Ok(Some(Geometry::Point(Position { x: read(0)?, y: read(1)?, z: None })))
+        }
+        Coordinates::Geometry(at) => {
+            let text = String::from_utf8_lossy(row.cell(at)).replace("\"\"", "\"");
+            let geometry = if text.starts_with('{') { json::geometry(&text) } else { wkt::parse(&text) };
+            geometry.map(Some).ok_or_else(|| refusal(at, "a geometry in well-known text or GeoJSON"))
+        }
+        Coordinates::Absent => Ok(None),
+    }
+}

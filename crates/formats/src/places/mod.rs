@@ -1,0 +1,132 @@
+//! Files of places: CSV, GeoJSON, JSON lines and shapefiles, to and from documents with a GeoJSON geometry in WGS 84.
+//!
+//! A file is read to its end, and its documents are set aside, before any is handed out. So its bad rows are all known
+//! while nothing of it has been loaded.
+
+mod accepted;
+mod archive;
+mod collector;
+mod coordinates;
+mod csv;
+mod geometry;
+mod json;
+mod plain;
+mod rings;
+mod shapefile;
+mod spool;
+#[cfg(test)]
+mod tests;
+mod wkt;
+pub mod write;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+pub use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+pub use self::accepted::{BadRow, Batch, Places};
+use self::collector::Collector;
+use crate::{Crs, Error, Problem};
+
+/// Where a geometry goes, unless the user, the collection or the file says otherwise.
+pub const GEOMETRY_FIELD_DEFAULT: &str = "location";
+/// Of a row of text. A geometry takes less room there than in a document.
+const ROW_BYTES_MAX: u64 = 32 << 20;
+
+/// What a file may not say of itself.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub crs: Option<Crs>,
+    pub encoding: Option<&'static Encoding>,
+    /// In place of a header.
+    pub columns: Option<Vec<String>>,
+    /// The names of the two columns of the position, east first, or of the one with a geometry, or of none.
+    pub coordinates: Option<Vec<String>>,
+    /// The columns that stay text, whatever they look like.
+    pub texts: Vec<String>,
+    pub geometry_field: Option<String>,
+    /// The file to take from an archive that holds several.
+    pub layer: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Csv,
+    Json,
+    JsonLines,
+    Shapefile,
+    Zip,
+}
+
+impl Format {
+    fn of(path: &Path) -> Option<Format> {
+        Some(match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" | "tsv" | "txt" => Format::Csv,
+            "geojson" | "json" => Format::Json,
+            "jsonl" | "ndjson" | "geojsonl" | "geojsons" => Format::JsonLines,
+            "shp" => Format::Shapefile,
+            "zip" => Format::Zip,
+            _ => return None,
+        })
+    }
+}
+
+/// Whether a file holds places, and not a point cloud.
+pub fn is_places(path: &Path, options: &Options) -> bool {
+    match Format::of(path) {
+        None => false,
+        Some(Format::Csv) => {
+            options.coordinates.is_some() || options.columns.is_none() && csv::is_places(path, options)
+        }
+        Some(_) => true,
+    }
+}
+
+pub fn read(path: &Path, options: &Options) -> Result<Places, Error> {
+    read_any(path, options).map_err(|problem| problem.of(path))
+}
+
+fn read_any(path: &Path, options: &Options) -> Result<Places, Problem> {
+    if !path.metadata()?.is_file() {
+        return Err(Problem::Unsupported("it is not a regular file".to_owned()));
+    }
+    let format = Format::of(path).unwrap_or(Format::Csv);
+    if format == Format::Zip {
+        let folder = tempfile::tempdir()?;
+        return read_any(&archive::unpack(path, options.layer.as_deref(), folder.path())?, options);
+    }
+    let mut collector = Collector::new(options.geometry_field.as_deref())?;
+    // GeoJSON is in WGS 84 unless it says otherwise, so a `.prj` of its name belongs to some other file.
+    let beside = if matches!(format, Format::Csv | Format::Shapefile) { Crs::beside(path) } else { Ok(None) };
+    if let Some(crs) = beside.map_err(Problem::System)?.as_ref().or(options.crs.as_ref()) {
+        collector.set_system(crs)?;
+    }
+    match format {
+        Format::Csv => csv::read(path, options, &mut collector)?,
+        Format::Json => json::read_values(text_of(path, options)?, options, &mut collector)?,
+        Format::JsonLines => json::read_lines(text_of(path, options)?, options, &mut collector)?,
+        Format::Shapefile | Format::Zip => shapefile::read(path, options, &mut collector)?,
+    }
+    collector.finish()
+}
+
+/// An encoding by any of its usual names, or by its number as a Windows code page.
+pub fn encoding_named(name: &str) -> Result<&'static Encoding, String> {
+    let name = name.trim_start_matches('\u{feff}').trim();
+    let digits: String = name.chars().filter(char::is_ascii_digit).collect();
+    let by_number = || match digits.strip_prefix("8859") {
+        Some(part) => Encoding::for_label(format!("iso-8859-{part}").as_bytes()),
+        None => codepage::to_encoding_no_replacement(digits.parse().ok()?),
+    };
+    let named = Encoding::for_label_no_replacement(name.as_bytes()).or_else(by_number);
+    named.ok_or_else(|| format!("the encoding {name:?} is not supported"))
+}
+
+/// As UTF-8, unless the file is meant to be that and is not.
+fn text_of(path: &Path, options: &Options) -> Result<impl Read + use<>, Problem> {
+    let encoding = options.encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Ok(decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true).build(File::open(path)?))
+}

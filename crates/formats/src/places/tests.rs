@@ -1,0 +1,346 @@
+//! Files as people write them against the documents that they mean, and every writer against its reader.
+
+use std::fs::{self, File};
+use std::io::Write;
+
+use bson::{Bson, Document, bson, doc};
+use stipple_document::Doc;
+use tempfile::TempDir;
+
+use super::write::{self, JsonForm, PlaceWriter, SHAPEFILE_ENDINGS};
+use super::*;
+
+struct Outcome {
+    /// Without the ids that the reader makes.
+    documents: Vec<Document>,
+    ids: Vec<Bson>,
+    bad_rows: Vec<(u64, String)>,
+    notices: String,
+}
+
+fn read_path(path: &Path, options: &Options) -> Result<Outcome, String> {
+    let mut file = read(path, options).map_err(|error| error.problem.to_string())?;
+    let mut documents = Vec::new();
+    while let Some(batch) = file.next_batch().unwrap() {
+        documents.extend(batch.documents().map(|document| Document::try_from(document.as_raw()).unwrap()));
+    }
+    let ids = documents.iter_mut().map(|document| document.remove("_id").unwrap()).collect();
+    let bad_rows = file.bad_rows.into_iter().map(|row| (row.number, row.reason)).collect();
+    Ok(Outcome { documents, ids, bad_rows, notices: file.notices.join("\n") })
+}
+
+fn read_as(name: &str, bytes: impl AsRef<[u8]>, options: &Options) -> Result<Outcome, String> {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join(name), bytes).unwrap();
+    read_path(&folder.path().join(name), options)
+}
+
+#[track_caller]
+fn documents(name: &str, bytes: impl AsRef<[u8]>) -> Vec<Document> {
+    let outcome = read_as(name, bytes, &Options::default()).unwrap();
+    assert_eq!(outcome.bad_rows, []);
+    outcome.documents
+}
+
+fn point(x: f64, y: f64) -> Document {
+    doc! {"type": "Point", "coordinates": [x, y]}
+}
+
+fn polygon(rings: &[&[[i32; 2]]]) -> Document {
+    let ring = |ring: &&[[i32; 2]]| Vec::from_iter(ring.iter().map(|vertex| vertex.map(f64::from).to_vec()));
+    doc! {"type": "Polygon", "coordinates": Vec::from_iter(rings.iter().map(ring))}
+}
+
+const SHELL: &[[i32; 2]] = &[[0, 0], [9, 0], [9, 9], [0, 9], [0, 0]];
+const HOLE: &[[i32; 2]] = &[[1, 1], [1, 2], [2, 2], [1, 1]];
+
+#[test]
+fn a_table_means_the_same_however_it_is_saved() {
+    let clean = "code,latitude,longitude,name,area\n00501,40.5,-72.25,\"Côte, \"\"Old\"\"\",1234.5\n90210,34.125,-118.5,Hills,2\n";
+    let expected = [
+        doc! {"code": "00501", "name": "Côte, \"Old\"", "area": 1234.5, "location": point(-72.25, 40.5)},
+        doc! {"code": "90210", "name": "Hills", "area": 2.0, "location": point(-118.5, 34.125)},
+    ];
+    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants: [Vec<u8>; 9] = [
+        clean.into(),
+        utf16,
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
+        clean.replace('\n', "\r").into(),
+        format!("Places, with latitude, longitude\n,,,,\n{}", clean.replace('\n', ",,\n,,,,\n\n")).into(),
+        clean.replace("latitude,longitude", "Stop Lat (deg), STOP_LON").trim_end().into(),
+        clean.replace("40.5,-72.25", "40°30'N,72.25 W").replace("1234.5", "\"1,234.5\"").into(),
+        "code;lng;name;area;lat\n00501;-72,25;\"Côte, \"\"Old\"\"\";1.234,5;40,5\n90210;-118,5;Hills;2;34,125\n".into(),
+        "WKT\tcode\tname\tarea\nPOINT(-72.25 40.5)\t00501\tCôte, \"Old\"\t1234.5\npoint (-118.5 34.125)\t90210\tHills\t2".into(),
+    ];
+    let ids = read_as("a.csv", clean, &Options::default()).unwrap().ids;
+    for variant in variants {
+        let outcome = read_as("a.csv", &variant, &Options::default()).unwrap();
+        assert_eq!(
+            (&outcome.documents[..], &outcome.ids),
+            (&expected[..], &ids),
+            "{}",
+            String::from_utf8_lossy(&variant)
+        );
+    }
+    let latin = encoding_rs::WINDOWS_1252.encode(clean).0;
+    assert!(read_as("a.csv", &latin, &Options::default()).unwrap().bad_rows[0].1.contains("--encoding"));
+    let options = Options { encoding: encoding_named("1252").ok(), ..Options::default() };
+    assert_eq!(read_as("a.csv", &latin, &options).unwrap().documents, expected);
+}
+
+#[test]
+fn a_column_has_the_type_that_all_of_its_rows_allow() {
+    let usual = "1,2,12345,75001,7,8,true,2024-05-01T10:00:00+02:00,01/02/2024,9007199254740993\n".repeat(30_000);
+    let text =
+        format!("lon,lat,code,zip,count,size,open,seen,day,serial\n{usual}1,2,01234,75002,NA,8.5,FALSE,,3/4/2024,1\n");
+    let read = documents("a.csv", text);
+    let seen = bson::DateTime::from_millis(1_714_550_400_000);
+    let first = doc! {
+        "code": "12345", "zip": "75001", "count": 7, "size": 8.0, "open": true, "seen": seen, "day": "01/02/2024",
+        "serial": 9_007_199_254_740_993_i64, "location": point(1.0, 2.0),
+    };
+    let last = doc! {
+        "code": "01234", "zip": "75002", "size": 8.5, "open": false, "day": "3/4/2024", "serial": 1,
+        "location": point(1.0, 2.0),
+    };
+    assert_eq!((&read[0], &read[30_000], read.len()), (&first, &last, 30_001));
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_first_line() {
+    let text = "name,lat,lon\r\n\"two\r\n\r\nlines\",1,2\r\n\r\nswapped,120,30\r\nword,x,2\r\nshort,1\r\nhalf,,2\r\nnowhere,,\r\n";
+    let outcome = read_as("a.csv", text, &Options::default()).unwrap();
+    assert_eq!(
+        outcome.documents,
+        [doc! {"name": "two\n\nlines", "location": point(2.0, 1.0)}, doc! {"name": "nowhere"}]
+    );
+    let expected = [(6, "swapped"), (7, "lat is \"x\""), (8, "has 2 cells"), (9, "lat is empty")];
+    assert_eq!(outcome.bad_rows.len(), expected.len());
+    for ((line, reason), (expected_line, cause)) in outcome.bad_rows.iter().zip(expected) {
+        assert!(*line == expected_line && reason.contains(cause), "{line}: {reason}");
+    }
+    let refusal = |text| read_as("a.csv", text, &Options::default()).err().unwrap();
+    assert!(refusal("lat,lon,name\n1,2,\"open\n3,4,next\n5,6,\"other\n").starts_with("line 2: a quote"));
+    assert!(refusal("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n").contains("--coordinates"));
+}
+
+#[test]
+fn clouds_and_places_are_told_apart() {
+    let folder = TempDir::new().unwrap();
+    for (header, expected) in [
+        ("X,Y,Z,Note", false),
+        ("lon,lat,alt,intensity", false),
+        ("lon,lat,alt,name", true),
+        ("x,y,a,b", true),
+        ("a,b,c,d", false),
+    ] {
+        fs::write(folder.path().join("a.csv"), format!("{header}\n1,2,3,4\n")).unwrap();
+        assert_eq!(is_places(&folder.path().join("a.csv"), &Options::default()), expected, "{header}");
+    }
+}
+
+#[test]
+fn json_comes_in_every_arrangement() {
+    let feature = r#"{"type":"Feature","id":7,"properties":{"a":1},"geometry":{"type":"Point","coordinates":[1,2]}}"#;
+    let one = doc! {"id": 7, "a": 1, "location": point(1.0, 2.0)};
+    for (name, text) in [
+        ("a.geojson", format!(r#"{{"type":"FeatureCollection","features":[{feature},{feature}]}}"#)),
+        ("a.geojson", format!(r#"{{"features":[{feature},{feature}],"type":"FeatureCollection"}}"#)),
+        ("a.geojson", format!(r#"{{"title":1,"features":[{feature},{feature}],"type":"FeatureCollection"}}"#)),
+        ("a.json", format!("[{feature},\n{feature}]\n")),
+        ("a.json", format!("{feature}\n{feature}\n")),
+        ("a.geojsons", format!("\x1e{feature}\n\n\x1e{feature}")),
+    ] {
+        assert_eq!(documents(name, &text), [one.clone(), one.clone()], "{text}");
+    }
+    let plain = r#"{"features":["wifi"],"n":{"$numberLong":"5"},"at":{"geo":{"type":"Point","coordinates":[1,2]}}}"#;
+    let kept = doc! {"features": ["wifi"], "n": 5_i64, "at": {"geo": {"type": "Point", "coordinates": [1, 2]}}};
+    assert_eq!(documents("a.json", plain), [kept]);
+    assert_eq!(
+        documents("a.jsonl", r#"{"lat":2,"lng":"1"}"#),
+        [doc! {"lat": 2, "lng": "1", "location": point(1.0, 2.0)}]
+    );
+
+    let lines = |name, text: String| {
+        Vec::from_iter(read_as(name, text, &Options::default()).unwrap().bad_rows.iter().map(|row| row.0))
+    };
+    let bad = feature.replace("[1,2]", "[1,92]");
+    assert_eq!(lines("a.jsonl", format!("{feature}\n{{\"a\":\n\n{bad}\n3\n{feature}")), [2, 4, 5]);
+    assert_eq!(
+        lines("a.json", format!("{{\"type\":\"FeatureCollection\",\n\"features\":[\n{feature},\n\n{bad}]}}")),
+        [5]
+    );
+    let cut = read_as("a.json", format!("[{feature},\n{}", &feature[..20]), &Options::default());
+    assert!(cut.err().unwrap().starts_with("line 2: it is not JSON"));
+}
+
+#[test]
+fn another_system_is_converted() {
+    // The centre of UTM zone 31 on the equator, and a quarter of the way round in Web Mercator.
+    let options = Options { crs: Crs::parse("EPSG:32631").ok(), ..Options::default() };
+    let read = read_as("a.csv", "northing,easting\n0,500000\n", &options).unwrap().documents;
+    assert_eq!(read, [doc! {"northing": 0, "easting": 500_000, "location": point(3.0, 0.0)}]);
+    let crs = r#""crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::3857"}}"#;
+    let features = r#""features":[{"type":"Feature","geometry":{"type":"Point","coordinates":[10018754.171395,0]}}]"#;
+    let collection = |first, second| format!(r#"{{"type":"FeatureCollection",{first},{second}}}"#);
+    assert_eq!(documents("a.geojson", collection(crs, features)), [doc! {"location": point(90.0, 0.0)}]);
+    assert!(read_as("a.geojson", collection(features, crs), &Options::default()).err().unwrap().contains("EPSG:3857"));
+}
+
+#[test]
+fn rings_of_a_flat_map_become_valid_or_are_kept_aside() {
+    let read = |rings: &str| read_as("a.csv", format!("WKT\n\"POLYGON ({rings})\""), &Options::default()).unwrap();
+    let spike = read("(0 0, 9 0, 12 0.5, 9 0, 9 9, 0 9, 0 0)");
+    assert_eq!(spike.documents, [doc! {"location": polygon(&[SHELL])}]);
+    assert!(spike.notices.contains("line 2: repeated vertices"));
+    let touching = read("(0 0, 9 0, 9 9, 0 9, 0 0, 1 2, 2 1, 0 0)").documents;
+    assert_eq!(touching, [doc! {"location": polygon(&[SHELL, &[[0, 0], [1, 2], [2, 1], [0, 0]]])}]);
+    let crossing = read("(0 0, 9 9, 9 0, 0 9, 0 0)");
+    assert_eq!(
+        crossing.documents[0].get_document("locationInvalid").unwrap(),
+        &polygon(&[&[[0, 0], [9, 9], [9, 0], [0, 9], [0, 0]]])
+    );
+    assert!(!crossing.documents[0].contains_key("location") && crossing.notices.contains("unindexed"));
+}
+
+fn export(folder: &Path, name: &str, documents: &[Document]) -> std::io::Result<Vec<String>> {
+    let (path, field) = (folder.join(name), Some("location"));
+    let file = File::create(&path)?;
+    let mut writer: Box<dyn PlaceWriter> = match path.extension().unwrap().to_str().unwrap() {
+        "csv" => write::csv_writer(file, field),
+        "geojson" => write::json_writer(file, JsonForm::FeatureCollection, field),
+        "json" => write::json_writer(file, JsonForm::Array, field),
+        "jsonl" => write::json_writer(file, JsonForm::Lines, field),
+        "zip" => write::zip_writer(file, "layer".to_owned(), field)?,
+        _ => write::shapefile_writer(
+            SHAPEFILE_ENDINGS.map(|ending| File::create(path.with_extension(ending)).unwrap()),
+            field,
+        )?,
+    };
+    documents.iter().try_for_each(|document| writer.write(Doc::trusted(&document.to_vec().unwrap())))?;
+    writer.finish()
+}
+
+const FILES: [&str; 6] = ["a.csv", "a.geojson", "a.json", "a.jsonl", "a.shp", "a.zip"];
+
+#[test]
+fn what_is_exported_loads_again() {
+    let island: &[[i32; 2]] = &[[20, 0], [21, 0], [20, 1], [20, 0]];
+    let coordinates = |rings| polygon(rings).remove("coordinates").unwrap();
+    let line = bson!([[0.5, 1.0], [2.0, 3.25]]);
+    let geometries = [
+        vec![point(-72.637078, 40.922326), point(180.0, -90.0)],
+        vec![doc! {"type": "MultiPoint", "coordinates": &line}],
+        vec![
+            doc! {"type": "LineString", "coordinates": &line},
+            doc! {"type": "MultiLineString", "coordinates": [&line, &line]},
+        ],
+        vec![
+            polygon(&[SHELL, HOLE]),
+            doc! {"type": "MultiPolygon", "coordinates": [coordinates(&[SHELL, HOLE]), coordinates(&[island])]},
+        ],
+    ];
+    let texts = ["=1+1", "'=1", "@x", "-", "+44", "Côte \"d\",\nIvoire", "007", "NA"];
+    let mut chance = fastrand::Rng::with_seed(1);
+    for geometries in geometries {
+        let place = |number: usize| {
+            let mut place = doc! {
+                "_id": bson::oid::ObjectId::from_bytes([number as u8 + 1; 12]), "text": texts[number % texts.len()],
+                "count": chance.i32(..), "long": chance.i64(1 << 60..), "share": chance.f64() * 10f64.powi(chance.i32(-30..30)),
+                "open": chance.bool(),
+            };
+            place.extend(geometries.get(number % 3).map(|geometry| ("location".to_owned(), geometry.into())));
+            place
+        };
+        let mut places: Vec<Document> = (0..24).map(place).collect();
+        let folder = TempDir::new().unwrap();
+        FILES.iter().for_each(|name| _ = export(folder.path(), name, &places).unwrap());
+        let ids: Vec<Bson> = places.iter_mut().map(|place| place.remove("_id").unwrap()).collect();
+        for name in FILES {
+            let outcome = read_path(&folder.path().join(name), &Options::default()).unwrap();
+            assert_eq!((&outcome.documents, &outcome.ids), (&places, &ids), "{name}");
+        }
+    }
+}
+
+#[test]
+fn exported_text_is_no_formula() {
+    let folder = TempDir::new().unwrap();
+    let place = doc! {"=name": "=cmd()", "n": -5, "inner": {"a": "@x"}, "location": point(-1.5, 2.0)};
+    FILES.iter().for_each(|name| _ = export(folder.path(), name, std::slice::from_ref(&place)).unwrap());
+    let text = |name| String::from_utf8_lossy(&fs::read(folder.path().join(name)).unwrap()).into_owned();
+    assert_eq!(text("a.csv"), "longitude,latitude,'=name,n,inner.a\n-1.5,2,'=cmd(),-5,'@x\n");
+    assert!(text("a.dbf").contains("'=name") && text("a.dbf").ends_with(" '=cmd()-5'@x\x1a"));
+}
+
+#[test]
+fn a_shapefile_says_what_it_cannot_hold() {
+    let folder = TempDir::new().unwrap();
+    let place = doc! {"population_2020": 1, "population_2021": "é".repeat(200), "location": point(1.0, 2.0)};
+    let notes = export(folder.path(), "a.shp", std::slice::from_ref(&place)).unwrap().join("\n");
+    assert!(notes.contains("population_2021 is written as populati_2") && notes.contains("cut at 254"), "{notes}");
+    let mixed = export(folder.path(), "b.shp", &[place, doc! {"location": polygon(&[SHELL])}]);
+    assert!(mixed.unwrap_err().to_string().contains("Point and Polygon"));
+    for name in FILES {
+        export(folder.path(), name, &[]).unwrap();
+        assert_eq!(read_path(&folder.path().join(name), &Options::default()).unwrap().documents, [], "{name}");
+    }
+}
+
+#[test]
+fn a_shapefile_follows_its_companions() {
+    let folder = TempDir::new().unwrap();
+    let path = |ending| folder.path().join("a").with_extension(ending);
+    let day = bson::DateTime::from_millis(1_709_164_800_000);
+    export(folder.path(), "a.shp", &[doc! {"name": "C?te", "day": day, "location": point(500_000.0, 0.0)}]).unwrap();
+    let mut table = fs::read(path("dbf")).unwrap();
+    *table.iter_mut().rfind(|byte| **byte == b'?').unwrap() = 0xf4;
+    fs::write(path("dbf"), table).unwrap();
+    fs::write(path("prj"), Crs::parse("EPSG:32631").unwrap().wkt()).unwrap();
+    let expected = [doc! {"name": "Côte", "day": day, "location": point(3.0, 0.0)}];
+    assert!(read_path(&path("shp"), &Options::default()).unwrap().bad_rows[0].1.contains("--encoding"));
+    for name in ["1252", "ISO-8859-1\r\n", "ANSI 1252", "88591", "CP1252", "latin1"] {
+        fs::write(path("cpg"), name).unwrap();
+        assert_eq!(read_path(&path("shp"), &Options::default()).unwrap().documents, expected, "{name}");
+    }
+
+    let mut archive = zip::ZipWriter::new(File::create(path("zip")).unwrap());
+    for (stem, ending) in ["__MACOSX/._ROADS", "data/ROADS", "data/rivers"]
+        .iter()
+        .flat_map(|stem| SHAPEFILE_ENDINGS.map(|ending| (stem, ending)))
+    {
+        archive
+            .start_file(format!("{stem}.{}", ending.to_uppercase()), zip::write::SimpleFileOptions::default())
+            .unwrap();
+        archive.write_all(&fs::read(path(ending)).unwrap()).unwrap();
+    }
+    archive.finish().unwrap();
+    assert!(read_path(&path("zip"), &Options::default()).err().unwrap().contains("2 layers"));
+    let options = Options { layer: Some("ROADS".to_owned()), ..Options::default() };
+    assert_eq!(read_path(&path("zip"), &options).unwrap().documents, expected);
+}
+
+#[test]
+fn damage_is_an_error_and_never_a_panic() {
+    let folder = TempDir::new().unwrap();
+    let places = vec![doc! {"name": "a", "n": 1.5, "location": polygon(&[SHELL, HOLE])}; 3];
+    let mut chance = fastrand::Rng::with_seed(2);
+    for (name, damaged) in FILES.map(|name| (name, name)).into_iter().chain([("a.shp", "a.dbf"), ("a.shp", "a.shx")]) {
+        export(folder.path(), name, &places).unwrap();
+        let sound = fs::read(folder.path().join(damaged)).unwrap();
+        let mut noticed = 0;
+        for _ in 0..150 {
+            let (mut bytes, at) = (sound.clone(), chance.usize(..sound.len()));
+            if chance.bool() {
+                bytes.truncate(at)
+            } else {
+                bytes[at] = chance.u8(..)
+            }
+            fs::write(folder.path().join(damaged), bytes).unwrap();
+            let outcome = read_path(&folder.path().join(name), &Options::default());
+            noticed += usize::from(!outcome.is_ok_and(|outcome| outcome.bad_rows.is_empty()));
+        }
+        assert!(noticed > 50, "{damaged}: {noticed}");
+    }
+}

@@ -1,0 +1,140 @@
+//! Documents as the rows of one table, whose columns are known only after the last. The rows are set aside until then.
+
+use std::collections::HashMap;
+use std::io;
+
+use bson::Bson;
+use stipple_document::{Doc, Kind, Value, Writer};
+
+use super::{bson_of, refusal};
+use crate::places::spool::{Replay, Spool};
+use crate::table::{COLUMNS_MAX, Cell, disarm, write_value};
+
+const DAY_MILLISECONDS: i64 = 86_400_000;
+
+/// The narrowest kind of column that holds some values.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Holds {
+    Nothing,
+    Booleans,
+    Integers,
+    Numbers,
+    /// Dates at midnight in UTC.
+    Days,
+    Text,
+}
+
+pub(super) struct Heading {
+    /// A dotted path.
+    pub name: String,
+    pub holds: Holds,
+    /// Of the longest cell.
+    pub bytes: usize,
+}
+
+pub(super) struct Flat {
+    headings: Vec<Heading>,
+    positions: HashMap<String, usize>,
+    spool: Spool,
+    pub rows: u64,
+}
+
+pub(super) struct Cells {
+    replay: Replay,
+    row: Vec<String>,
+}
+
+impl Flat {
+    pub fn new() -> Self {
+        Flat { headings: Vec::new(), positions: HashMap::new(), spool: Spool::new(), rows: 0 }
+    }
+
+    /// A document inside it is spread over columns, and an array is one cell of JSON.
+    pub fn push(&mut self, document: Doc) -> io::Result<()> {
+        let mut cells = Writer::new();
+        self.spread("", document, &mut Vec::new(), &mut cells)?;
+        self.rows += 1;
+        self.spool.push(self.rows, cells.finish().as_doc())
+    }
+
+    fn spread(&mut self, prefix: &str, document: Doc, filled: &mut Vec<bool>, cells: &mut Writer) -> io::Result<()> {
+        for (name, value) in document.fields() {
+            let mut path = format!("{prefix}{name}");
+            if let Some(inner) = value.as_doc().filter(|inner| !inner.is_empty()) {
+                self.spread(&format!("{path}."), inner, filled, cells)?;
+                continue;
+            }
+            // A name may itself hold a dot, or come twice.
+            while self.positions.get(&path).is_some_and(|&position| filled.get(position) == Some(&true)) {
+                path.push('_');
+            }
+            let position = self.position(path)?;
+            filled.resize(self.headings.len(), false);
+            filled[position] = true;
+            let (mut text, given) = (String::new(), bson_of(value)?);
+            let holds = holds(value, &given);
+            if write_value(Some(given), &mut text) == Cell::Text {
+                disarm(&mut text);
+            }
+            let heading = &mut self.headings[position];
+            heading.bytes = heading.bytes.max(text.len());
+            heading.holds = match (heading.holds, holds) {
+                (known, Holds::Nothing) | (Holds::Nothing, known) => known,
+                (known, found) if known == found => known,
+                (Holds::Integers | Holds::Numbers, Holds::Integers | Holds::Numbers) => Holds::Numbers,
+                _ => Holds::Text,
+            };
+            cells.push(position as i32).push(text);
+        }
+        Ok(())
+    }
+
+    fn position(&mut self, name: String) -> io::Result<usize> {
+        let position = *self.positions.entry(name.clone()).or_insert(self.headings.len());
+        if position == COLUMNS_MAX {
+            return Err(refusal(format!(
+                "the documents need more than the {COLUMNS_MAX} columns that a table can have"
+            )));
+        } else if position == self.headings.len() {
+            self.headings.push(Heading { name, holds: Holds::Nothing, bytes: 0 });
+        }
+        Ok(position)
+    }
+
+    pub fn finish(self) -> io::Result<(Vec<Heading>, Cells)> {
+        let row = vec![String::new(); self.headings.len()];
+        Ok((self.headings, Cells { replay: self.spool.replay()?, row }))
+    }
+}
+
+fn holds(value: Value, given: &Bson) -> Holds {
+    match (value.kind, given) {
+        (Kind::Null, _) => Holds::Nothing,
+        (Kind::Bool, _) => Holds::Booleans,
+        (Kind::Int32 | Kind::Int64, _) => Holds::Integers,
+        (_, Bson::Double(number)) if number.is_finite() => Holds::Numbers,
+        (_, Bson::DateTime(date))
+            if date.timestamp_millis() % DAY_MILLISECONDS == 0
+                && date.try_to_rfc3339_string().is_ok()
+                && date.timestamp_millis() >= 0 =>
+        {
+            Holds::Days
+        }
+        _ => Holds::Text,
+    }
+}
+
+impl Cells {
+    /// A cell for each column, safe to show in a spreadsheet.
+    pub fn next(&mut self) -> io::Result<Option<&[String]>> {
+        let Some((_, cells)) = self.replay.next()? else { return Ok(None) };
+        self.row.iter_mut().for_each(String::clear);
+        let mut values = cells.values();
+        while let Some((position, text)) =
+            values.next().and_then(Value::to_i64).zip(values.next().and_then(Value::as_str))
+        {
+            self.row[position as usize].push_str(text);
+        }
+        Ok(Some(&self.row))
+    }
+}

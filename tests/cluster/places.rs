@@ -1,0 +1,59 @@
+//! `stipple load` and `stipple export` of places.
+
+use std::fs;
+use std::process::Command;
+
+use bson::doc;
+use tempfile::TempDir;
+
+use crate::harness::*;
+
+const SHOPS: &str = "zip,latitude,longitude,name\n00501,40.5,-72.5,=Corner\n90210,34.25,-118.5,Hills\n";
+
+fn command(cluster: &Cluster, folder: &TempDir, words: &[&str]) -> Command {
+    let mut command = stipple();
+    command.current_dir(folder).args(words).args(["--uri", &cluster.uri()]);
+    command
+}
+
+#[tokio::test]
+async fn places_load_once_are_indexed_and_come_back_in_every_format() {
+    let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());
+    let (client, run) = (cluster.client().await, |words: &[&str]| succeeds(&mut command(&cluster, &folder, words)));
+    fs::write(folder.path().join("shops.csv"), SHOPS).unwrap();
+    assert!(run(&["load", "shops.csv", "--into", "places.shops", "--key", "hashed"]).contains("Loaded 2 documents"));
+    assert!(run(&["load", ".", "--into", "places.shops"]).contains("2 were there already"));
+    let near = doc! {"location": {"$near": {"$geometry": {"type": "Point", "coordinates": [-100, 35]}}}};
+    let shops = find(&client.collection("places", "shops"), near.clone()).await;
+    assert_eq!(Vec::from_iter(shops.iter().map(|shop| shop.get_str("zip").unwrap())), ["90210", "00501"]);
+
+    for ending in ["csv", "geojson", "json", "jsonl", "shp", "zip"] {
+        let file = format!("out.{ending}");
+        assert!(run(&["export", "places.shops", &file]).contains("Exported 2 documents"));
+        run(&["load", &file, "--into", &format!("places.{ending}")]);
+        assert_eq!(find(&client.collection("places", ending), near.clone()).await, shops, "{ending}");
+    }
+    assert!(fs::read_to_string(folder.path().join("out.csv")).unwrap().contains(",00501,'=Corner\n"));
+}
+
+#[tokio::test]
+async fn a_bad_row_is_named_and_nothing_is_loaded_twice_once_it_is_mended() {
+    let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());
+    let collection = cluster.client().await.collection("places", "mended");
+    let load = |text: String, options: &[&str]| {
+        fs::write(folder.path().join("shops.csv"), text).unwrap();
+        command(&cluster, &folder, &[&["load", "shops.csv", "--into", "places.mended"], options].concat())
+    };
+    let refusal = fails(&mut load(format!("{SHOPS}98101,-122.25,47.5,Market\n"), &[]));
+    assert!(refusal.contains("shops.csv: line 4: the latitude -122.25") && refusal.contains("swapped"), "{refusal}");
+    assert!(!collection.exists().await.unwrap());
+    succeeds(&mut load(format!("{SHOPS}98101,47.5,-122.25,Market\n"), &[]));
+    assert_eq!(count(&collection, doc! {}).await, 3);
+
+    let unique = doc! {"createIndexes": "mended", "indexes": [{"key": {"zip": 1}, "name": "zip", "unique": true}]};
+    collection.driver().client().database("places").run_command(unique).await.unwrap();
+    let more = "zip,lat,lon\n10001,1,2\nbad\n98101,1,2\n";
+    succeeds(&mut load(more.to_owned(), &["--skip-bad-rows"]));
+    assert!(fails(&mut load(more.replace("bad\n", "\n"), &[])).contains("shops.csv: line 4: E11000"));
+    assert_eq!(count(&collection, doc! {}).await, 4);
+}
