@@ -24,6 +24,7 @@ pub enum Counter {
     Deletes,
     GetMores,
     Commands,
+    Failures,
     Requests,
     BytesIn,
     BytesOut,
@@ -47,6 +48,8 @@ pub struct Client {
     pub address: Option<SocketAddr>,
     /// What the driver said of itself in its handshake.
     pub metadata: OnceLock<DocBuf>,
+    /// Drawn when it is first asked for.
+    pub uuid: OnceLock<[u8; 16]>,
     counts: Counts,
     running: Mutex<Option<Operation>>,
 }

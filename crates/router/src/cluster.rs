@@ -288,6 +288,10 @@ impl Cluster {
         self.collections.write().remove(namespace.as_str());
     }
 
+    pub fn forget_all(&self) {
+        self.collections.write().clear();
+    }
+
     fn removed_shard(&self, id: ShardId) -> Shard {
         let membership = Arc::new(Semaphore::new(0));
         membership.close();

@@ -79,6 +79,14 @@ pub fn check_database(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// A write to `config` would find nothing to change, and so seem to have set what it meant to.
+pub fn check_writable(database: &str) -> Result<()> {
+    if database == "config" {
+        bail!(InvalidNamespace, "the database config is reserved, and can only be read");
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

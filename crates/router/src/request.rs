@@ -197,6 +197,14 @@ impl<'a> Request<'a> {
         Ok(documents)
     }
 
+    /// An option that is false unless given, and that cannot be a number or even null.
+    pub fn bare_flag(&self, name: &str) -> Result<bool> {
+        let Some(given) = self.body.get(name) else { return Ok(false) };
+        given
+            .as_bool()
+            .ok_or_else(|| Error::new(Code::TypeMismatch, format!("'{name}' must be true or false, not {given}")))
+    }
+
     pub fn is_ordered(&self) -> Result<bool> {
         Ok(self.fields.boolean("ordered")?.unwrap_or(true))
     }

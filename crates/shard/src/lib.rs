@@ -31,6 +31,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 mod upkeep;
+mod verify;
 mod write;
 
 use std::collections::BTreeSet;

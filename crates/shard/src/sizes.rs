@@ -17,10 +17,7 @@ impl Shard {
     pub(crate) async fn stats(&self, request: StatsRequest) -> Result<StatsResponse> {
         let StatsRequest { collection, ownership_version, has_fresh_routes, verifies } = request;
         let table = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?;
-        for part in table.parts().iter().filter(|_| verifies) {
-            let segment = part.segment().clone();
-            self.host.workers.bulk_blocking(move || segment.verify()).await?;
-        }
+        let keys = if verifies { Box::pin(self.verify(&table)).await? } else { Default::default() };
         let stats = table.stats();
         Ok(StatsResponse {
             node: self.network.node(),
@@ -29,7 +26,11 @@ impl Shard {
             documents: stats.documents,
             bson_bytes: stats.bson_bytes,
             stored_bytes: stats.stored_bytes,
-            indexes: stats.index_bytes.into_iter().map(|(name, bytes)| IndexBytes { name, bytes }).collect(),
+            indexes: stats
+                .index_bytes
+                .into_iter()
+                .map(|(name, bytes)| IndexBytes { keys: keys.get(&name).copied().unwrap_or(0), name, bytes })
+                .collect(),
         })
     }
 

@@ -9,6 +9,30 @@ use stipple_router::Process;
 
 use crate::recent_log::RecentLog;
 
+/// A field's name, the file that tells it, and the label of its line there.
+type Source = (&'static str, &'static str, &'static str);
+
+const SYSTEM_FACTS: [(&str, &[Source]); 2] = [
+    (
+        "os",
+        &[
+            ("type", "/proc/sys/kernel/ostype", ""),
+            ("name", "/etc/os-release", "PRETTY_NAME="),
+            ("version", "/proc/sys/kernel/osrelease", ""),
+        ],
+    ),
+    (
+        "extra",
+        &[
+            ("versionString", "/proc/version", ""),
+            ("kernelVersion", "/proc/sys/kernel/osrelease", ""),
+            ("cpuString", "/proc/cpuinfo", "model name"),
+            ("cpuFrequencyMHz", "/proc/cpuinfo", "cpu MHz"),
+            ("cpuFeatures", "/proc/cpuinfo", "flags"),
+        ],
+    ),
+];
+
 pub struct ThisProcess {
     socket: SocketAddr,
     address: String,
@@ -46,19 +70,21 @@ impl Process for ThisProcess {
         if let Some(size) = megabytes("/proc/meminfo", "MemTotal:") {
             reply.put("memSizeMB", i64::from(size));
         }
+        let processors = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+        if let count @ 1.. = processors.lines().filter(|line| line.starts_with("processor")).count() {
+            reply.put("numCores", count as i32);
+        }
         if let Ok(cores) = std::thread::available_parallelism() {
-            reply.put("numCores", cores.get() as i32);
+            reply.put("numCoresAvailableToProcess", cores.get() as i32);
         }
-        reply.put("cpuArch", std::env::consts::ARCH).close().open_doc("os");
-        reply.put("type", fact("/proc/sys/kernel/ostype", "").as_deref().unwrap_or(std::env::consts::OS));
-        for (name, path, label) in
-            [("name", "/etc/os-release", "PRETTY_NAME="), ("version", "/proc/sys/kernel/osrelease", "")]
-        {
-            if let Some(value) = fact(path, label) {
-                reply.put(name, value.trim_matches('"'));
+        reply.put("cpuArch", std::env::consts::ARCH).close();
+        for (section, facts) in SYSTEM_FACTS {
+            reply.open_doc(section);
+            for (name, value) in facts.iter().filter_map(|(name, path, label)| Some((name, fact(path, label)?))) {
+                reply.put(name, value);
             }
+            reply.close();
         }
-        reply.close().open_doc("extra").close();
     }
 
     fn describe_usage(&self, reply: &mut Writer) {
@@ -75,9 +101,10 @@ impl Process for ThisProcess {
     }
 }
 
-/// The rest of a file's first line that starts with `label`.
+/// The value on a file's first line that starts with `label`.
 fn fact(path: &str, label: &str) -> Option<String> {
-    Some(std::fs::read_to_string(path).ok()?.lines().find_map(|line| line.strip_prefix(label))?.trim().to_owned())
+    let text = std::fs::read_to_string(path).ok()?;
+    Some(text.lines().find_map(|line| line.strip_prefix(label))?.trim_matches([' ', '\t', ':', '"']).to_owned())
 }
 
 fn megabytes(path: &str, label: &str) -> Option<i32> {

@@ -15,6 +15,8 @@ NAMES = ["c", "c", "c", "d", "missing", "a.b", "", ".a", "a\0b"]
 DELETE = {"delete": "c", "deletes": [{"q": {"_id": "none"}, "limit": 1}]}
 COMMANDS = [DELETE, {"find": "c"}, {"count": "c"}, {"distinct": "c", "key": "z"}, {"listIndexes": "c"}, {"ping": 1}]
 COMMANDS += [{"drop": "missing"}, {"dbStats": 1}, {"collStats": "c"}, {"buildInfo": 1}, {"listCollections": 1}]
+INDEXES = [{"key": {"a": 1}}, {"key": {"a.b": 1}, "sparse": True}]
+INDEXES += [{"key": {"b": 1}, "partialFilterExpression": {"_id": {"$gt": 3}}}]
 SIZES = ["size", "count", "avgObjSize", "numOrphanDocs", "capped", "scaleFactor", "nindexes"]
 
 
@@ -133,12 +135,13 @@ def server(chance):
             ({"connectionStatus": 1, **options(chance, showPrivileges=[True])}, fields("authInfo")),
             ({"listDatabases": 1, **one_option(chance, nameOnly=[True], authorizedDatabases=[True])}, sorted),
             ({"killOp": 1, "op": chance.choice([2**31 - 1, 1.5, Int64(2**40), "a", None])}, None),
+            ({chance.choice(["usersInfo", "rolesInfo", "dropAllUsersFromDatabase", "logout"]): 1}, None),
             ({"currentOp": 1, "ns": "no.such"}, None),
             ({chance.choice(["whatsmyuri", "hostInfo", "getCmdLineOpts", "listCommands"]): chance.choice(ODD)}, sorted),
         ]
     )
     view = (lambda answer: {"names": sorted(answer)}) if view is sorted else view
-    return Case(next(iter(command)), command, view=view, admin=chance.random() < 0.9)
+    return Case(next(iter(command)), command, view=view, admin=len(command) > 1 or chance.random() < 0.9)
 
 
 def generic_option(chance):
@@ -164,4 +167,4 @@ def scenario(chance):
     cases = [kind(chance) for kind in chance.choices(KINDS, k=40)]
     # Renames come last, so that most cases find the collections.
     cases.sort(key=lambda case: case.label == "renameCollection")
-    return Scenario(documents, cases, indexes=[{"key": {"b": 1}}], others={"d": documents[:3]})
+    return Scenario(documents, cases, indexes=INDEXES, others={"d": documents[:3]})

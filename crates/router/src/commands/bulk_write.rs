@@ -9,7 +9,7 @@ use super::{Command, command, delete, insert, number, update};
 use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::fields::{Fields, Schema};
-use crate::namespace::Namespace;
+use crate::namespace::{Namespace, check_writable};
 use crate::request::Request;
 use crate::wire::{Message, Sequence};
 
@@ -95,6 +95,7 @@ async fn bulk_write(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let namespace = |entry| Namespace::parse(Fields::parse(&NAMESPACE, entry)?.required("ns", Fields::text)?);
     let named = request.batch("nsInfo")?;
     let namespaces = Docs::trusted(&named).map(namespace).collect::<Result<Vec<_>>>()?;
+    namespaces.iter().try_for_each(|namespace| check_writable(namespace.parts().0))?;
     let mut tally = Tally::default();
     for run in request.router.sized_work(ops.len(), || runs(&ops, namespaces.len(), errors_only))? {
         let answer = run.send(request, &namespaces[run.namespace], ordered).await?;

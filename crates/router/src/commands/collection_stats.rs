@@ -42,7 +42,7 @@ impl Measured {
             total.stored_bytes += answer.stored_bytes;
             for index in &answer.indexes {
                 match total.indexes.iter_mut().find(|known| known.name == index.name) {
-                    Some(known) => known.bytes += index.bytes,
+                    Some(known) => (known.bytes, known.keys) = (known.bytes + index.bytes, known.keys + index.keys),
                     None => total.indexes.push(index.clone()),
                 }
             }
@@ -120,7 +120,7 @@ pub fn write_sizes(sizes: &StatsResponse, scale: u64, reply: &mut Writer) {
 
 async fn collection_stats(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (namespace, scale) = (request.namespace()?, scale(&request.fields)?);
-    request.fields.strict_flag("verbose")?;
+    request.bare_flag("verbose")?;
     // Splits leave cached routes valid, but they change the counts of chunks.
     request.router.cluster.fresh(&namespace).await?;
     let measured = measure(request.router, &namespace).await?;

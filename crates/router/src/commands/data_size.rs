@@ -1,5 +1,6 @@
 //! `dataSize`: the exact size of a collection's documents, or of those in a range of keys.
 
+use bytes::Bytes;
 use stipple_document::{Doc, Docs, Error, Result, Value, Writer, bail};
 
 use super::collection_stats::measure;
@@ -27,10 +28,11 @@ async fn data_size(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let mut totals =
         measured.as_ref().map(|measured| measured.total()).map_or([0, 0], |all| [all.bson_bytes, all.documents]);
     if totals[1] > 0 && (range.is_some() || documents_max.is_some()) {
-        let filter =
-            range.map(|(min, max)| between(if pattern.is_empty() { min } else { pattern }, min, max)).transpose()?;
+        let indexes = measured.as_ref().map_or(&[][..], |measured| &measured.collection.routes.collection.indexes);
+        let filter = range.map(|(min, max)| between(indexes, if pattern.is_empty() { min } else { pattern }, min, max));
         // As in MongoDB, the document that passes the limit is counted.
-        totals = add_up(router, &namespace, filter, documents_max.map(|most| most.saturating_add(1))).await?;
+        totals =
+            add_up(router, &namespace, filter.transpose()?, documents_max.map(|most| most.saturating_add(1))).await?;
     }
     reply.put("size", totals[0] as i64).put("numObjects", totals[1] as i64);
     reply.put("millis", (router.host.clock.monotonic() - begun).as_millis() as i64);
@@ -44,9 +46,14 @@ async fn data_size(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 }
 
 /// A filter for the keys from `min` up to but excluding `max`. Arrays compare as compound keys do.
-fn between(pattern: Doc, min: Doc, max: Doc) -> Result<Vec<u8>> {
-    if pattern.values().any(|form| form.to_f64().is_none_or(|direction| direction <= 0.0)) {
-        return Err(Error::unsupported(format_args!("dataSize over the keys of {pattern}")));
+fn between(indexes: &[Bytes], pattern: Doc, min: Doc, max: Doc) -> Result<Vec<u8>> {
+    let mut keys = indexes.iter().filter_map(|index| Doc::trusted(index).get("key")?.as_doc());
+    let starts_with_pattern = |key: &Doc| {
+        key.iter().map(|(path, _)| path).take(pattern.iter().count()).eq(pattern.iter().map(|(path, _)| path))
+    };
+    let Some(key) = keys.find(starts_with_pattern) else { bail!(OperationFailed, "no index starts with {pattern}") };
+    if key.values().take(pattern.iter().count()).any(|form| form.to_f64().is_none_or(|direction| direction < 0.0)) {
+        return Err(Error::unsupported(format_args!("dataSize over the keys of {key}")));
     }
     let mut filter = Writer::new();
     filter.open_doc("$expr").open_array("$and");

@@ -59,7 +59,8 @@ async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         .put("logicalSessionTimeoutMinutes", SESSION_TIMEOUT_MINUTES)
         .put("connectionId", request.connection.id)
         .put("minWireVersion", 0)
-        .put("maxWireVersion", WIRE_VERSION);
+        .put("maxWireVersion", WIRE_VERSION)
+        .put("readOnly", false);
     reply.open_doc("topologyVersion").put("processId", &router.process_id).put("counter", 0i64).close();
     if let Some(offered) = request.fields.array("compression")? {
         let is_known = |name: &Value| Compressor::ALL.iter().any(|(known, _)| name.as_str() == Some(known));

@@ -1,6 +1,7 @@
 //! The table of commands, and the one path from a message to its reply. Each command declares the fields that it
 //! takes, so any other is refused by name before its handler runs.
 
+mod absent;
 mod aggregate;
 mod backup;
 mod balancer;
@@ -47,6 +48,7 @@ use crate::Router;
 use crate::clients::{Client, Counter};
 use crate::drain::shutting_down;
 use crate::fields::Schema;
+use crate::namespace::check_writable;
 use crate::request::Request;
 use crate::wire::Message;
 
@@ -132,6 +134,8 @@ commands! {
     b"delete" => &delete::DELETE,
     b"distinct" => &distinct::DISTINCT,
     b"drop" => &collections::DROP,
+    b"dropAllRolesFromDatabase" => &absent::DROP_ROLES,
+    b"dropAllUsersFromDatabase" => &absent::DROP_USERS,
     b"dropDatabase" => &databases::DROP,
     b"dropIndexes" | b"deleteIndexes" => &indexes::DROP,
     b"enableSharding" | b"enablesharding" => &sharding::ENABLE,
@@ -139,6 +143,7 @@ commands! {
     b"explain" => &explain::EXPLAIN,
     b"find" => &find::FIND,
     b"findAndModify" | b"findandmodify" => &find_and_modify::FIND_AND_MODIFY,
+    b"flushRouterConfig" | b"flushrouterconfig" => &server::FLUSH_ROUTES,
     b"fsync" => &fsync::FSYNC,
     b"geoNear" => &geo_near::GEO_NEAR,
     b"getCmdLineOpts" => &server::OPTIONS,
@@ -160,22 +165,26 @@ commands! {
     b"listDatabases" => &databases::LIST,
     b"listIndexes" => &indexes::LIST,
     b"listShards" | b"listshards" => &sharding::LIST_SHARDS,
-    b"logout" => &server::LOG_OUT,
+    b"logout" => &absent::LOG_OUT,
     b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
     b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
     b"ping" => &server::PING,
+    b"planCacheClear" => &absent::CLEAR_PLANS,
     b"presplit" => &sharding::PRESPLIT,
+    b"profile" => &absent::PROFILE,
     b"refreshSessions" => &sessions::REFRESH,
     b"removeNode" => &membership::REMOVE_NODE,
     b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
     b"renameCollection" => &rename::RENAME,
     b"restoreDocuments" => &backup::RESTORE,
+    b"rolesInfo" => &absent::ROLES,
     b"serverStatus" => &server_status::STATUS,
     b"setParameter" => &parameters::SET,
     b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
     b"split" => &sharding::SPLIT,
     b"startSession" => &sessions::START,
     b"update" => &update::UPDATE,
+    b"usersInfo" => &absent::USERS,
     b"validate" => &validate::VALIDATE,
     b"whatsmyuri" => &server::OWN_ADDRESS,
 }
@@ -199,6 +208,7 @@ pub async fn answer(
         Err(error) => Err(error.clone()),
     };
     if let Err(error) = &outcome {
+        connection.count(Counter::Failures, 1);
         reply = Writer::after(vec![0; prefix_bytes]);
         reply.put("ok", 0.0).put("errmsg", &error.message).put("code", error.code.0).put("codeName", error.code.name());
         error.details.iter().for_each(|details| _ = reply.elements(details.as_doc().body()));
@@ -237,6 +247,9 @@ async fn run(
     }
     if command.class != Class::Write && request.txn_number.is_some() {
         bail!(50768, "{name} is not a retryable write, so it takes no 'txnNumber'");
+    }
+    if command.class == Class::Write {
+        check_writable(request.database)?;
     }
     if request.copies_wanted > 1 {
         Box::pin(check_copies(router, request.copies_wanted)).await?;

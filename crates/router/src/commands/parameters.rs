@@ -2,6 +2,7 @@
 //! can be changed while it runs.
 
 use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, DocBuf, Error, Result, Value, Writer, bail, order};
+use tracing::level_filters::LevelFilter;
 
 use super::server::VERSION;
 use super::sessions::SESSION_TIMEOUT_MINUTES;
@@ -23,6 +24,8 @@ fn parameters() -> DocBuf {
     all.put("cursorTimeoutMillis", CURSOR_IDLE_MAX.as_millis() as i64).put("enableTestCommands", false);
     all.open_doc("featureCompatibilityVersion").put("version", &VERSION[..VERSION.len() - ".0".len()]).close();
     all.put("localLogicalSessionTimeoutMinutes", SESSION_TIMEOUT_MINUTES);
+    let detail = [LevelFilter::DEBUG, LevelFilter::TRACE].into_iter().filter(|level| *level <= LevelFilter::current());
+    all.put("logLevel", detail.count() as i32);
     all.put("maxBSONDepth", DOCUMENT_DEPTH_MAX as i32).put("notablescan", false).put("quiet", true);
     all.put("ttlMonitorEnabled", true);
     all.finish()

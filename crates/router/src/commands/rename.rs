@@ -1,6 +1,6 @@
 //! `renameCollection`.
 
-use stipple_document::{Code, Error, Result, Value, Writer, bail};
+use stipple_document::{Code, Error, Result, Writer};
 use stipple_proto::RenameCollection;
 use stipple_proto::config_request::Kind;
 
@@ -15,10 +15,7 @@ pub static RENAME: Command = command!("renameCollection", Admin, rename, ["to", 
 async fn rename(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let (from, to) = (request.subject_text()?, request.fields.required("to", Fields::text)?);
     request.fields.strict_flag("stayTemp")?;
-    // Unlike other options, this one cannot be null.
-    let Some(drops_target) = request.body.get("dropTarget").map_or(Some(false), Value::as_bool) else {
-        bail!(TypeMismatch, "field 'renameCollection.dropTarget' must be true or false")
-    };
+    let drops_target = request.bare_flag("dropTarget")?;
     let (from, to, router) = (namespace(from)?, namespace(to)?, request.router);
     let request_id = router.host.random();
     let rename = RenameCollection { from: from.to_string(), to: to.to_string(), drops_target, request_id };

@@ -1,17 +1,20 @@
 //! What the router answers by itself about its build, its process and the connection.
 
+use std::env::consts;
+
 use stipple_document::{DOCUMENT_BYTES_MAX, Result, Writer, bail};
 
 use super::{COMMANDS, Class, Command, command};
 use crate::concern::STABLE_API;
+use crate::identifiers::{random_uuid, uuid_value};
 use crate::request::Request;
 
 /// Tools choose their commands by this MongoDB release, and drivers by its wire version. It is the first to which
 /// drivers send all that their write interfaces can ask for.
 pub const VERSION: &str = "8.0.0";
 
-pub static PING: Command = command!("ping", Plain, succeed, []);
-pub static LOG_OUT: Command = command!("logout", Plain, succeed, []);
+pub static PING: Command = command!("ping", Plain, ping, []);
+pub static FLUSH_ROUTES: Command = command!("flushRouterConfig", Admin, flush_routes, []);
 pub static BUILD_INFO: Command = command!("buildInfo", Plain, build_info, []);
 pub static IS_ROUTER: Command = command!("isdbgrid", Plain, is_router, []);
 pub static OWN_ADDRESS: Command = command!("whatsmyuri", Open, own_address, []);
@@ -21,7 +24,12 @@ pub static OPTIONS: Command = command!("getCmdLineOpts", Admin, options, []);
 pub static LOG: Command = command!("getLog", Admin, log, []);
 pub static LIST_COMMANDS: Command = command!("listCommands", Open, list_commands, []);
 
-async fn succeed(_: &Request<'_>, _: &mut Writer) -> Result<()> {
+async fn ping(_: &Request<'_>, _: &mut Writer) -> Result<()> {
+    Ok(())
+}
+
+async fn flush_routes(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    request.router.cluster.forget_all();
     Ok(())
 }
 
@@ -30,6 +38,7 @@ async fn build_info(_: &Request<'_>, reply: &mut Writer) -> Result<()> {
     parts.fold(reply.put("version", VERSION).open_array("versionArray"), Writer::push).close();
     reply.put("stippleVersion", env!("CARGO_PKG_VERSION")).open_array("modules").close();
     reply.put("allocator", "mimalloc").put("javascriptEngine", "quickjs");
+    reply.open_doc("buildEnvironment").put("target_arch", consts::ARCH).put("target_os", consts::OS).close();
     reply.put("bits", usize::BITS as i32).put("debug", cfg!(debug_assertions));
     reply.put("maxBsonObjectSize", DOCUMENT_BYTES_MAX as i32).open_array("storageEngines").push("stipple").close();
     Ok(())
@@ -51,7 +60,8 @@ async fn connection_status(request: &Request<'_>, reply: &mut Writer) -> Result<
     if request.fields.flag("showPrivileges")? {
         reply.open_array("authenticatedUserPrivileges").close();
     }
-    reply.close();
+    let uuid = request.connection.uuid.get_or_init(|| random_uuid(&request.router.host));
+    reply.close().put("uuid", uuid_value(uuid));
     Ok(())
 }
 

@@ -11,7 +11,8 @@ use crate::request::Request;
 
 pub static STATUS: Command = command!("serverStatus", Open, status, []);
 
-const COUNTERS: [(&str, &[(&str, Counter)]); 2] = [
+const COUNTERS: [(&str, &[(&str, Counter)]); 3] = [
+    ("asserts", &[("user", Counter::Failures)]),
     (
         "network",
         &[

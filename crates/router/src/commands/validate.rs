@@ -21,27 +21,30 @@ async fn validate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         bail!(InvalidOptions, "validate takes no other option beside 'metadata'");
     }
     let collection = router.cluster.existing(&namespace).await?;
-    let (documents, damage) = match measure_with(router, &namespace, !is_set("metadata")).await {
-        Err(error) if error.code == Code::ChecksumMismatch => (None, Some(error.message)),
-        measured => (measured?.map(|measured| measured.total().documents), None),
-    };
-    let info = &collection.routes.collection;
-    let noncompliant =
-        if documents.is_some() { count_noncompliant(router, &namespace, &info.options).await? } else { 0 };
-    reply.put("valid", damage.is_none()).put("repaired", false);
-    reply.put("ns", namespace.as_str()).put("uuid", uuid_value(&info.uuid));
-    let warning = (noncompliant > 0).then_some("some documents do not pass the collection's validator");
-    warning.into_iter().fold(reply.open_array("warnings"), Writer::push).close();
-    damage.iter().fold(reply.open_array("errors"), Writer::push).close();
-    if let Some(documents) = documents {
-        reply
-            .put("nInvalidDocuments", 0)
-            .put("nNonCompliantDocuments", number(noncompliant))
-            .put("nrecords", number(documents))
-            .open_array("corruptRecords")
-            .close();
+    let (info, reads_rows) = (&collection.routes.collection, !is_set("metadata"));
+    let measured = measure_with(router, &namespace, reads_rows).await;
+    reply.put("valid", measured.is_ok()).put("repaired", false);
+    reply.put("ns", namespace.as_str()).put("uuid", uuid_value(&info.uuid)).put("nIndexes", info.indexes.len() as i32);
+    let (mut warning, mut damage) = (None, None);
+    match measured {
+        Err(error) if error.code == Code::ChecksumMismatch => damage = Some(error.message),
+        Err(error) => return Err(error),
+        Ok(Some(measured)) if reads_rows => {
+            let (total, noncompliant) =
+                (measured.total(), count_noncompliant(router, &namespace, &info.options).await?);
+            warning = (noncompliant > 0).then_some("some documents do not pass the collection's validator");
+            reply.put("nInvalidDocuments", 0).put("nNonCompliantDocuments", number(noncompliant));
+            reply
+                .put("nrecords", number(total.documents))
+                .open_array("corruptRecords")
+                .close()
+                .open_doc("keysPerIndex");
+            total.indexes.iter().fold(&mut *reply, |all, index| all.put(&index.name, number(index.keys))).close();
+        }
+        Ok(_) => {}
     }
-    reply.put("nIndexes", info.indexes.len() as i32);
+    warning.into_iter().fold(reply.open_array("warnings"), Writer::push).close();
+    damage.into_iter().fold(reply.open_array("errors"), Writer::push).close();
     Ok(())
 }
 
