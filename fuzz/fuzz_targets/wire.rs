@@ -165,7 +165,7 @@ fn read(command: Doc) -> Result<()> {
     let (query, host) = (Query::parse(command)?, Host::simulated(MemoryDisk::default(), 0));
     target(query.filter());
     let mut cursors = SHARDS.iter().map(|table| query.open(table.clone(), true, &host)).collect::<Result<Vec<_>>>()?;
-    let mut merger = query.merger(cursors.len(), &host);
+    let mut merger = query.merger(cursors.len(), cursors.len() > 1, &host);
     while let Progress::Need(shard) = merger.fill(&mut |document| is_well_formed(document))? {
         let batch = cursors[shard].next_batch(7, 1000)?;
         merger.feed(shard, batch.bytes.into(), batch.done);

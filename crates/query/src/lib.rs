@@ -31,7 +31,10 @@ pub use group::{GroupSpec, Groups};
 pub use near::Near;
 pub use pace::{Pace, long, poll, refused};
 pub use pattern::Pattern;
-pub use pipeline::{Batch, Merger, Nearby, Progress, Query, Reach, ShardCursor, allows_disk};
+pub use pipeline::{
+    BATCH_BYTES_MAX, Batch, CollectionName, Context, Feed, Flow, Merger, Merging, Nearby, Output, Progress, Query,
+    Reach, Reader, ShardCursor, WhenMatched, WhenNotMatched, allows_disk,
+};
 pub use projection::Projection;
 pub use sort::Sort;
 pub use spill::Spool;

@@ -92,8 +92,14 @@ impl ValueSet {
 
     #[inline]
     pub fn contains(&self, value: Value) -> bool {
+        self.position(value).is_some()
+    }
+
+    #[inline]
+    pub fn position(&self, value: Value) -> Option<usize> {
         let is_equal = |position| order::equal(self.get(position), value);
-        !self.is_empty() && self.slots[self.probe(hash(value, 0) as u32, is_equal)].is_taken()
+        let slot = (!self.is_empty()).then(|| self.slots[self.probe(hash(value, 0) as u32, is_equal)])?;
+        slot.is_taken().then_some(slot.position as usize)
     }
 
     /// The place of the member that has this hash and is wanted, or else of the vacant slot where it belongs.

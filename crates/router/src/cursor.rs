@@ -12,9 +12,11 @@ use stipple_query::cursor_idle_max;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
+use crate::Router;
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::Merge;
+use crate::reader::Pipeline;
 use crate::request::Request;
 
 const CURSORS_MAX: usize = 10_000;
@@ -30,6 +32,7 @@ pub enum Cursor {
         taken_bytes: usize,
     },
     Merged(Box<Merge>),
+    Flowing(Box<Pipeline>),
 }
 
 impl Cursor {
@@ -41,6 +44,7 @@ impl Cursor {
         match self {
             Cursor::Listed { documents, .. } => documents.len(),
             Cursor::Merged(merge) => merge.held_bytes(),
+            Cursor::Flowing(pipeline) => pipeline.held_bytes(),
         }
     }
 
@@ -55,14 +59,20 @@ impl Cursor {
     ) -> Result<(), Setback> {
         let documents_max =
             if single_batch { documents_max } else { request.router.traffic.batch_documents_max(documents_max) };
-        let done = self.write_batch("firstBatch", documents_max, reply).await?;
+        let done = self.write_batch(request.router, "firstBatch", documents_max, reply).await?;
         let id = if done || single_batch { 0 } else { request.router.cursors.park(self, request, namespace)? };
         reply.put("id", id).put("ns", namespace.as_str()).close();
         Ok(())
     }
 
     /// Leaves `cursor` open in the reply. Returns whether this batch is the last.
-    async fn write_batch(&mut self, name: &str, documents_max: usize, reply: &mut Writer) -> Result<bool, Setback> {
+    async fn write_batch(
+        &mut self,
+        router: &Router,
+        name: &str,
+        documents_max: usize,
+        reply: &mut Writer,
+    ) -> Result<bool, Setback> {
         reply.open_doc("cursor").open_array(name);
         if let Cursor::Merged(merge) = self {
             reply.reserve(merge.expected_bytes(documents_max).min(DOCUMENT_BYTES_MAX + REPLY_TAIL_BYTES));
@@ -78,6 +88,7 @@ impl Cursor {
         };
         let done = match self {
             Cursor::Merged(merge) => merge.fill(documents_max, take).await,
+            Cursor::Flowing(pipeline) => pipeline.fill(router, documents_max, take).await.map_err(Setback::Failed),
             Cursor::Listed { documents, taken_bytes } => {
                 let taken =
                     Docs::trusted(&documents[*taken_bytes..]).take(documents_max).take_while(|&next| take(next));
@@ -216,7 +227,8 @@ impl Cursors {
             }
         };
         let mut loan = Loan { cursors: self, id, returned: None };
-        let done = cursor.write_batch("nextBatch", documents_max, reply).await.map_err(Setback::into_error)?;
+        let done =
+            cursor.write_batch(request.router, "nextBatch", documents_max, reply).await.map_err(Setback::into_error)?;
         drop(room);
         loan.returned = (!done).then(|| self.rest(cursor)).transpose()?;
         reply.put("id", if done { 0 } else { id }).put("ns", namespace.as_str()).close();

@@ -14,13 +14,14 @@ use stipple_config::ShardId;
 use stipple_document::{Code, Doc, Result, Value, Writer};
 use stipple_host::Host;
 use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, shard_request};
-use stipple_query::{Merger, Progress, Query, Scope};
+use stipple_query::{Batch, Merger, Progress, Query, Scope};
 use stipple_rpc::NodeId;
 
 use crate::Router;
 use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
+use crate::reader::{Pipeline, is_reported};
 use crate::request::Request;
 use crate::routing::{Aim, Backoff, Targets, keep_within, targets};
 
@@ -103,7 +104,7 @@ impl Drop for ShardCursor {
 /// A query, and the command that shards parse to get the same one.
 pub struct Read {
     pub query: Query,
-    spec: Bytes,
+    pub spec: Bytes,
 }
 
 /// Where a read goes.
@@ -140,25 +141,35 @@ impl Read {
         Read::new(spec.into_buffer().into())
     }
 
+    /// Whether the merged answers of the collection's shards are the results.
+    fn is_plain(&self, namespace: &Namespace) -> bool {
+        self.query.is_plain() && !is_reported(namespace, &self.query)
+    }
+
     /// Answers with a cursor.
     pub async fn reply(
         &self,
         request: &Request<'_>,
+        namespace: &Namespace,
         documents_max: usize,
         single_batch: bool,
         reply: &mut Writer,
     ) -> Result<()> {
-        let namespace = request.namespace()?;
-        let mut aim = Aim::new(request.router, &namespace, false).await?;
+        if !self.is_plain(namespace) {
+            let cursor = Cursor::Flowing(Box::pin(Pipeline::open(request.router, namespace, self)).await?);
+            let first = cursor.first_reply(request, namespace, documents_max, single_batch, reply);
+            return Box::pin(first).await.map_err(Setback::into_error);
+        }
+        let mut aim = Aim::new(request.router, namespace, false).await?;
         loop {
             let attempt = async {
                 let merge = match &aim.collection {
                     Some(collection) => {
                         self.open(request.router, collection, aim.is_refreshed(), documents_max).await?
                     }
-                    None => self.open_missing(request.router, &namespace)?,
+                    None => self.open_missing(request.router, namespace)?,
                 };
-                Cursor::Merged(merge).first_reply(request, &namespace, documents_max, single_batch, reply).await
+                Cursor::Merged(merge).first_reply(request, namespace, documents_max, single_batch, reply).await
             };
             match attempt.await {
                 Err(Setback::Stale) => aim.again().await?,
@@ -169,13 +180,28 @@ impl Read {
 
     /// Every result, laid end to end. It stops early once they pass `bytes_max`, which the caller must notice.
     pub async fn collect(&self, router: &Router, namespace: &Namespace, bytes_max: usize) -> Result<Vec<u8>> {
+        if !self.is_plain(namespace) {
+            let mut pipeline = Box::pin(Pipeline::open(router, namespace, self)).await?;
+            return Ok(pipeline.collect(router, usize::MAX, bytes_max).await?.bytes);
+        }
         let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
             self.collect_once(router, &collection, has_fresh_routes, bytes_max).await
         };
         match Aim::new(router, namespace, false).await?.persist(attempt).await? {
             Some(documents) => Ok(documents),
-            None => Ok(self.open_missing(router, namespace)?.collect(bytes_max).await.map_err(Setback::into_error)?.0),
+            None => {
+                Ok(self.open_missing(router, namespace)?.collect(bytes_max).await.map_err(Setback::into_error)?.bytes)
+            }
         }
+    }
+
+    /// Has every shard pin its view and give a first batch.
+    pub async fn start(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {
+        let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+            self.open(router, &collection, has_fresh_routes, usize::MAX).await
+        };
+        let merge = Aim::new(router, namespace, false).await?.persist(attempt).await?;
+        merge.map_or_else(|| self.open_missing(router, namespace), Ok)
     }
 
     pub async fn collect_once(
@@ -185,7 +211,7 @@ impl Read {
         has_fresh_routes: bool,
         bytes_max: usize,
     ) -> Result<Vec<u8>, Setback> {
-        Ok(self.open(router, collection, has_fresh_routes, usize::MAX).await?.collect(bytes_max).await?.0)
+        Ok(self.open(router, collection, has_fresh_routes, usize::MAX).await?.collect(bytes_max).await?.bytes)
     }
 
     /// `has_fresh_routes` is [`Aim::is_refreshed`]. `documents_max` only sizes the shards' first batches.
@@ -206,15 +232,11 @@ impl Read {
         };
         let open = |&shard: &ShardId| self.ask(router, collection, shard, request.clone());
         if let ([], [only]) = (&asked[..], &rest[..]) {
-            return Ok(self.merge(router, [open(only).await?].into_iter()));
+            return Ok(self.merge(router, [open(only).await?].into_iter(), false));
         }
         let mut streams = try_join_all(rest.iter().map(open).collect::<Vec<_>>()).await?;
         streams.extend(asked.into_iter().map(|(_, stream)| stream));
-        if streams.len() == 1 {
-            // A merger takes a lone shard's answer for a whole one.
-            streams.push(Stream { first: Bytes::new(), rest: None });
-        }
-        Ok(self.merge(router, streams.into_iter()))
+        Ok(self.merge(router, streams.into_iter(), true))
     }
 
     /// Runs the first round of a nearest search under a spatial key, and nothing of any other query.
@@ -257,12 +279,16 @@ impl Read {
     }
 
     fn open_missing(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {
-        if self.query.needs_collection() { Err(missing(namespace)) } else { Ok(self.merge(router, [].into_iter())) }
+        if self.query.needs_collection() {
+            Err(missing(namespace))
+        } else {
+            Ok(self.merge(router, [].into_iter(), false))
+        }
     }
 
-    fn merge(&self, router: &Router, streams: impl ExactSizeIterator<Item = Stream>) -> Box<Merge> {
+    fn merge(&self, router: &Router, streams: impl ExactSizeIterator<Item = Stream>, partial: bool) -> Box<Merge> {
         let mut merge = Box::new(Merge {
-            merger: self.query.merger(streams.len(), &router.host),
+            merger: self.query.merger(streams.len(), partial, &router.host),
             shards: SmallVec::new(),
             fed_bytes: 0,
         });
@@ -309,17 +335,11 @@ impl Merge {
         }
     }
 
-    /// Takes results until they pass `bytes_max`, and says whether none remains.
-    pub async fn collect(&mut self, bytes_max: usize) -> Result<(Vec<u8>, bool), Setback> {
-        let mut documents = Vec::new();
-        let take = |document: Doc| {
-            let has_room = documents.len() <= bytes_max;
-            if has_room {
-                documents.extend_from_slice(document.as_bytes());
-            }
-            has_room
-        };
+    /// Takes results until they pass `bytes_max`.
+    pub async fn collect(&mut self, bytes_max: usize) -> Result<Batch, Setback> {
+        let mut batch = Batch::default();
+        let take = |document: Doc| (batch.bytes.len() <= bytes_max).then(|| batch.push(document)).is_some();
         let done = self.fill(usize::MAX, take).await?;
-        Ok((documents, done))
+        Ok(Batch { done, ..batch })
     }
 }

@@ -16,6 +16,14 @@ pub(super) fn compare(call: Call<'_>, test: fn(Ordering) -> bool) -> Result<Comp
     ordering(call).map(|ordering| Computed::boolean(test(ordering)))
 }
 
+/// How many of the rising constants after the first argument it has reached, or 0 if that is all of them.
+pub(super) fn bucket_number(call: Call<'_>) -> Result<Computed<'_>> {
+    let (value, boundaries) = (call.argument(0)?, &call.arguments[1..]);
+    let is_reached = |boundary: Computed| order::compare(value.comparable(), boundary.comparable()).is_ge();
+    let reached = boundaries.partition_point(|boundary| boundary.constant().is_some_and(is_reached));
+    Ok(Computed::owned((reached % boundaries.len()) as i32))
+}
+
 /// `$and` stops at the first false argument, and `$or` at the first true one.
 pub(super) fn short_circuit(call: Call<'_>, decisive: bool) -> Result<Computed<'_>> {
     for argument in call.each() {

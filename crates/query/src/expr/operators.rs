@@ -53,6 +53,8 @@ operators! {
     And "$and" Syntax::ANY => |call| logic::short_circuit(call, false),
     Or "$or" Syntax::ANY => |call| logic::short_circuit(call, true),
     Not "$not" Syntax::exactly(1) => logic::not,
+    // With no `$` in its name, it has no syntax. `$bucket` is made of it.
+    BucketNumber "bucketNumber" Syntax::ANY => logic::bucket_number,
     Cond "$cond" Syntax::custom(logic::parse_cond) => logic::choose,
     IfNull "$ifNull" Syntax::custom(logic::parse_if_null) => logic::first_not_null,
     Switch "$switch" Syntax::custom(logic::parse_switch) => logic::switch,

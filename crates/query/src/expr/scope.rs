@@ -98,6 +98,12 @@ impl Scope {
         Scope { moment: Some(Arc::new(moment)), ..Scope::EMPTY }
     }
 
+    /// The same variables and time, with other random numbers.
+    pub(crate) fn reseeded(&self, seed: u64) -> Scope {
+        let moment = self.moment.as_ref().and_then(|moment| Scope::at(moment.now_milliseconds, seed).moment);
+        Scope { moment, ..self.clone() }
+    }
+
     /// Adds constants, which hide outer variables of their names. `None` is a missing value.
     pub fn with_constants<'a>(&self, constants: impl IntoIterator<Item = (&'a str, Option<Value<'a>>)>) -> Scope {
         self.with(constants.into_iter().map(|(name, value)| (name, Binding::constant(value))), false)

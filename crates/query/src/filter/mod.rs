@@ -127,6 +127,17 @@ impl Filter {
         }
     }
 
+    /// Names each top-level field that it reads, as [`Expr::note_reads`] does.
+    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
+        match self {
+            Filter::And(members) | Filter::Or(members) => members.iter().all(|member| member.note_reads(note)),
+            Filter::Not(inner) => inner.note_reads(note),
+            Filter::Field(path, _) => note(field_path::split(path.as_str()).0),
+            Filter::Expr(expr) => expr.note_reads(note),
+            Filter::Inside(inside) => inside.fields.iter().all(|path| note(field_path::split(path.as_str()).0)),
+        }
+    }
+
     pub fn is_all(&self) -> bool {
         self.conjuncts().is_empty()
     }

@@ -6,11 +6,9 @@ use stipple_document::{Doc, Kind, Path, Result, Value, bail};
 
 use super::geo_near::Search;
 use super::stage::Stage;
-use super::{Nearby, Plan, Query};
+use super::{Plan, Query, aggregate};
 use crate::expr::nearest_long;
 use crate::{Filter, Projection, Scope, Sort, field_path};
-
-const STAGES_MAX: usize = 1000;
 
 /// How many documents the `geoNear` command returns unless it is told.
 const GEO_NEAR_COUNT: usize = 100;
@@ -33,7 +31,7 @@ impl Query {
     pub fn parse_in(command: Doc, scope: &Scope) -> Result<Query> {
         let plan = match command.iter().next().map_or(&[][..], |(name, _)| name) {
             b"find" => find(command, scope),
-            b"aggregate" => aggregate(command, scope),
+            b"aggregate" => aggregate::parse(command, scope),
             b"count" => count(command, scope),
             b"distinct" => distinct(command, scope),
             b"geoNear" | b"geonear" => geo_near(command, scope),
@@ -135,40 +133,4 @@ fn geo_near(command: Doc, scope: &Scope) -> Result<Plan> {
     let count = positive("num", number.or(limit))?.unwrap_or(GEO_NEAR_COUNT);
     let (filter, search) = Search::parse_command(command, scope)?;
     Ok(Plan::new(filter, Some(search), [Stage::Limit(count)]))
-}
-
-fn aggregate(command: Doc, scope: &Scope) -> Result<Plan> {
-    let pipeline = match command.get("pipeline").map(Value::as_array) {
-        Some(Some(pipeline)) => pipeline,
-        Some(None) => bail!(TypeMismatch, "'pipeline' must be an array"),
-        None => bail!(40414, "aggregate needs a 'pipeline'"),
-    };
-    let (mut filter, mut search, mut nearby, mut stages) = (Filter::ALL, None, None, Vec::new());
-    for (position, stage) in pipeline.values().enumerate() {
-        let Some(stage) = stage.as_doc() else { bail!(TypeMismatch, "each stage of a pipeline must be a document") };
-        let mut fields = stage.fields();
-        match (fields.next(), fields.next()) {
-            _ if position == STAGES_MAX => bail!(7749501, "a pipeline can have at most {STAGES_MAX} stages"),
-            (Some((name @ ("$geoNear" | "$nearest"), _)), None) if position > 0 => {
-                bail!(40603, "{name} must be the first stage")
-            }
-            (Some(("$thin", _)), None)
-                if stages.iter().take_while(|stage| matches!(stage, Stage::Match(_))).count() < position =>
-            {
-                bail!(40603, "only $match can come before $thin")
-            }
-            (Some(("$nearest", given)), None) => {
-                let (query, around) = Nearby::parse(given, scope)?;
-                (filter, nearby) = (query, Some(around));
-            }
-            (Some(("$geoNear", given)), None) => {
-                let (query, near) = Search::parse_stage(given, scope)?;
-                (filter, search) = (query, Some(near));
-            }
-            (Some((name, given)), None) => Stage::parse(name, given, scope, &mut stages)?,
-            _ => bail!(40323, "a pipeline stage must have exactly one field, unlike {stage}"),
-        }
-    }
-    let [disk] = options(command, ["allowDiskUse"]);
-    Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::with_nearby(filter, search, nearby, stages) })
 }

@@ -8,7 +8,7 @@ use stipple_store::{Keeps, Table};
 
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
-use super::{BRIEF_STEPS_MAX, Batch, Query};
+use super::{BRIEF_STEPS_MAX, Batch, Plan, Query};
 use crate::spill::Budget;
 use crate::{Pace, long, scan};
 
@@ -50,6 +50,7 @@ enum Source {
     /// Each with the place of a projection, like the matches.
     Around(Box<scan::Around>, Option<usize>),
     Thinned(scan::Thinned, Option<usize>),
+    Sampled(scan::Sampled),
     /// It does the work of every stage: `$columns`, and any projection before it.
     Columns(Box<scan::ColumnBatches>),
     /// A kernel has done the reading.
@@ -103,6 +104,14 @@ impl Query {
                 remaining = sought.saturating_sub(skipped);
                 Source::Sorted(scan::Sorted::new(table, plan.filter.clone(), skipped, sought, budget("$sort")))
             }
+            (None, [Stage::Shuffle, rest @ ..])
+                if let Some(sought @ ..=scan::Sampled::DOCUMENTS_MAX) = wanted(rest) =>
+            {
+                run.drop_first();
+                let skipped = run.drop_window();
+                remaining = sought.saturating_sub(skipped);
+                Source::Sampled(scan::Sampled::new(table, &plan.filter, (skipped, sought), host.random(), workers)?)
+            }
             _ => {
                 let projected = selecting(&run);
                 if projected.is_some_and(|stage| dropping(&plan.stages[stage..=stage]).is_some()) {
@@ -136,6 +145,7 @@ impl ShardCursor {
             Source::Nearest(nearest, _) => nearest.held_bytes(),
             Source::Around(around, _) => around.held_bytes(),
             Source::Thinned(thinned, _) => thinned.held_bytes(),
+            Source::Sampled(sampled) => sampled.held_bytes(),
             Source::Finished => 0,
         };
         source_bytes + self.read.bytes.capacity() + self.run.held_bytes()
@@ -146,8 +156,7 @@ impl ShardCursor {
         let mut batch = Batch::default();
         let (room, count) = (Room { documents_max, bytes_max: bytes_max.max(1) }, documents_max.min(self.remaining));
         batch.bytes.reserve(count.min(16) * DOCUMENT_BYTES_GUESS);
-        let is_scattered =
-            matches!(self.source, Source::Nearest(..) | Source::Sorted(..) | Source::Around(..) | Source::Thinned(..));
+        let is_scattered = !matches!(self.source, Source::Matches(..) | Source::Columns(_) | Source::Finished);
         // Without a limit there may be few.
         let is_long = is_scattered && count > SCATTERED_DOCUMENTS_MAX && self.remaining < usize::MAX / 2;
         // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
@@ -189,14 +198,11 @@ impl ShardCursor {
                 let (target, room) = if direct { (batch, room) } else { (self.read.cleared(), READ_ROOM) };
                 let before = target.count;
                 let documents_max = room.documents_max.min(before.saturating_add(self.remaining));
-                let keeps = projected.map(|stage| kept_by(&self.run.plan.stages[stage]));
+                let keeps = kept_by(&self.run.plan, *projected);
                 let keeps = keeps.as_ref().map(|keeps| keeps as Keeps);
                 let done = matches.fill(target, documents_max, room.bytes_max, keeps, &self.workers)?;
                 self.remaining -= target.count - before;
                 (self.read.done, self.consumed_bytes) = (done, 0);
-            }
-            (None, Source::Nearest(..) | Source::Sorted(..) | Source::Around(..) | Source::Thinned(..)) => {
-                self.advance_by_one(batch, room)?
             }
             (None, Source::Columns(batches)) => {
                 let projection = dropping(&self.run.plan.stages[..1]);
@@ -208,6 +214,7 @@ impl ShardCursor {
                 }
             }
             (None, Source::Finished) => {}
+            (None, _) => self.advance_by_one(batch, room)?,
         }
         if (self.read.done || self.remaining == 0) && self.consumed_bytes == self.read.bytes.len() {
             self.run.end_input();
@@ -222,6 +229,13 @@ impl ShardCursor {
         let target = if direct { &mut *batch } else { self.read.cleared() };
         let start = target.bytes.len();
         let push_key = |target: &mut Batch, key: &Key| (direct && sends_keys).then(|| target.push_key(key));
+        let push_ranked = |target: &mut Batch, (rank, doc): (f64, Doc)| {
+            // Ranks are never negative, so their bits sort as they do.
+            let key = Key::from_bytes(&rank.to_bits().to_be_bytes());
+            push_key(target, &key);
+            target.bytes.extend_from_slice(doc.as_bytes());
+            key
+        };
         let key = match (&mut self.source, &self.run.plan.search) {
             (Source::Nearest(nearest, table), Some(search)) => nearest.next(&self.workers)?.map(|neighbour| {
                 let key = if sends_keys { nearness(neighbour.distance, neighbour.doc) } else { Key::MIN };
@@ -232,7 +246,7 @@ impl ShardCursor {
             (Source::Around(around, projected), _) => {
                 let nearby = self.run.plan.nearby.as_ref().expect("the plan has a $nearest");
                 // The key needs `_id`.
-                let kept = projected.map(|stage| kept_by(&self.run.plan.stages[stage]));
+                let kept = kept_by(&self.run.plan, *projected);
                 let keeps = kept.map(|kept| move |name: &[u8]| kept(name) || sends_keys && name == b"_id");
                 around.next(keeps.as_ref().map(|keeps| keeps as Keeps), &self.workers)?.map(|(found, doc)| {
                     let key =
@@ -243,14 +257,14 @@ impl ShardCursor {
                 })
             }
             (Source::Thinned(thinned, projected), _) => {
-                let keeps = projected.map(|stage| kept_by(&self.run.plan.stages[stage]));
-                thinned.next(keeps.as_ref().map(|keeps| keeps as Keeps), &self.workers)?.map(|(rank, doc)| {
-                    // Ranks are never negative, so their bits sort as they do.
-                    let key = Key::from_bytes(&rank.to_bits().to_be_bytes());
-                    push_key(target, &key);
-                    target.bytes.extend_from_slice(doc.as_bytes());
-                    key
-                })
+                let keeps = kept_by(&self.run.plan, *projected);
+                thinned
+                    .next(keeps.as_ref().map(|keeps| keeps as Keeps), &self.workers)?
+                    .map(|found| push_ranked(target, found))
+            }
+            (Source::Sampled(sampled), _) => {
+                let keeps = kept_by(&self.run.plan, None);
+                sampled.next(keeps.as_ref().map(|keeps| keeps as Keeps))?.map(|found| push_ranked(target, found))
             }
             (Source::Sorted(sorted), _) => {
                 let Stage::Sort(sort) = &self.run.plan.stages[0] else { unreachable!("the first stage is a sort") };
@@ -291,9 +305,14 @@ fn selecting(run: &Run) -> Option<usize> {
     run.first().filter(|&first| matches!(&run.plan.stages[first], Stage::Project(own) if own.only_selects()))
 }
 
-fn kept_by(stage: &Stage) -> impl Fn(&[u8]) -> bool {
-    let Stage::Project(projection) = stage else { unreachable!("the stage is a projection") };
-    |name| projection.keeps(name)
+/// The fields that the source must give, unless that is all: those of the projection at this place, if there is one.
+fn kept_by(plan: &Plan, projected: Option<usize>) -> Option<impl Fn(&[u8]) -> bool> {
+    let projection = projected.map(|stage| match &plan.stages[stage] {
+        Stage::Project(projection) => projection,
+        _ => unreachable!("the stage is a projection"),
+    });
+    let keeps = move |name: &[u8]| projection.is_none_or(|own| own.keeps(name)) && plan.reads.has(name);
+    (projection.is_some() || !plan.reads.is_all()).then_some(keeps)
 }
 
 /// The order of a nearest search, as a key for the merge.

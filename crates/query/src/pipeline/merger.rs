@@ -1,21 +1,24 @@
 //! The router's half of a query. It knows no network: it says which shard it needs next, and is fed that shard's batch.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 use smallvec::SmallVec;
-use stipple_document::{Doc, DocBuf, Docs, Result};
+use stipple_document::{Doc, DocBuf, Docs, Result, bail};
 use stipple_host::{Host, Workers};
 
 use super::run::{Run, Side};
-use super::{BRIEF_STEPS_MAX, Query, held_key};
-use crate::{Pace, long};
+use super::{BRIEF_STEPS_MAX, Batch, Query, held_key};
+use crate::{Filter, Pace, long};
 
 const RELAYED_PER_STEP: usize = 8;
 
 pub struct Merger {
     run: Run,
     ordered: bool,
+    /// The query's, if no shard has applied it.
+    filter: Option<Arc<Filter>>,
     inputs: SmallVec<[Input; 4]>,
     /// A result for which the last [`Merger::fill`] had no room.
     refused: Option<DocBuf>,
@@ -58,20 +61,35 @@ impl Input {
 }
 
 impl Query {
-    /// The shards must have been opened as partial if, and only if, there are more than one.
-    pub fn merger(&self, shard_count: usize, host: &Host) -> Merger {
+    /// `partial` is as the shards were opened. Without it there is one shard, whose answer is whole, or none.
+    pub fn merger(&self, shard_count: usize, partial: bool, host: &Host) -> Merger {
+        let side = if shard_count == 1 && !partial { Side::Relay } else { Side::Merge };
+        Merger { ordered: self.0.ordered && partial, ..Merger::new(self, side, shard_count, host) }
+    }
+
+    /// A merger that does the shard's work as well, on documents that it is fed as if by one shard.
+    pub(super) fn local_merger(&self, host: &Host) -> Result<Merger> {
+        if self.0.search.is_some() || self.0.nearby.is_some() {
+            bail!(NoQueryExecutionPlans, "a nearest search needs stored documents");
+        }
+        let filter = Some(&self.0.filter).filter(|filter| !filter.is_all()).cloned();
+        Ok(Merger { filter, ..Merger::new(self, Side::Whole, 1, host) })
+    }
+}
+
+impl Merger {
+    fn new(query: &Query, side: Side, shard_count: usize, host: &Host) -> Merger {
         Merger {
-            run: Run::new(self.0.clone(), if shard_count == 1 { Side::Relay } else { Side::Merge }, host),
-            ordered: self.0.ordered && shard_count > 1,
+            run: Run::new(query.0.clone(), side, host),
+            ordered: false,
+            filter: None,
             inputs: (0..shard_count).map(|_| Input::default()).collect(),
             refused: None,
             workers: host.workers.clone(),
             pace: Pace::default(),
         }
     }
-}
 
-impl Merger {
     /// Roughly the memory that is kept between calls, with what is left of the batches that were fed.
     pub fn held_bytes(&self) -> usize {
         let refused_bytes = self.refused.as_ref().map_or(0, |doc| doc.as_bytes().len());
@@ -95,6 +113,13 @@ impl Merger {
         }
     }
 
+    /// [`Merger::fill`], into a batch that ends with the document that reaches `bytes_max`.
+    pub fn take_batch(&mut self, bytes_max: usize) -> Result<(Batch, Progress)> {
+        let mut batch = Batch::default();
+        let progress = self.fill(&mut |doc| (batch.bytes.len() < bytes_max).then(|| batch.push(doc)).is_some())?;
+        Ok((Batch { done: progress == Progress::Done, ..batch }, progress))
+    }
+
     /// Nothing if the steps ran out first.
     fn advance(&mut self, take: &mut impl FnMut(Doc) -> bool, steps_max: usize) -> Result<Option<Progress>> {
         for _ in 0..steps_max {
@@ -106,7 +131,7 @@ impl Merger {
             match next.map(|shard| (shard, &mut self.inputs[shard])) {
                 Some((shard, input)) if input.bytes.is_empty() => return Ok(Some(Progress::Need(shard))),
                 // With nothing to do to them, several documents make one step.
-                Some((_, input)) if self.run.is_empty() && !self.ordered => {
+                Some((_, input)) if self.run.is_empty() && !self.ordered && self.filter.is_none() => {
                     let mut docs = Docs::trusted(&input.bytes);
                     self.refused = docs.by_ref().take(RELAYED_PER_STEP).find(|&doc| !take(doc)).map(Doc::to_buf);
                     let relayed_bytes = input.bytes.len() - docs.rest().len();
@@ -116,12 +141,17 @@ impl Merger {
                 }
                 Some((_, input)) => {
                     let key = if self.ordered { input.key() } else { &[] };
-                    self.run.push(key, Doc::trusted(&input.bytes[input.head.clone()]), &mut emit)?;
+                    match (Doc::trusted(&input.bytes[input.head.clone()]), &self.filter) {
+                        (doc, Some(filter)) if !filter.matches(doc)? => self.pace.step(doc.as_bytes().len())?,
+                        (doc, _) => self.run.push(key, doc, &mut emit)?,
+                    }
                     input.bytes.advance(input.head.end);
                     input.find_head(self.ordered);
                 }
                 None => {
-                    self.run.end_input();
+                    if self.run.wants_input() {
+                        self.run.end_input();
+                    }
                     if self.run.is_done() {
                         return Ok(Some(Progress::Done));
                     }

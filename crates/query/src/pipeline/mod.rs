@@ -3,16 +3,27 @@
 //! The router and the shards parse the same command and split it at the same place. A shard that is asked alone runs
 //! the whole pipeline, and the router passes its documents on. Shards that are asked together send *partial* batches:
 //! unfinished groups, or, if order matters, documents that each follow a small document holding their sort key.
+//! From the first stage that reads another collection or branches, a pipeline goes on at the router, as a [`Flow`].
 
+mod aggregate;
+mod arrange;
+mod bucket;
 mod commands;
 mod cursor;
+mod fields;
+mod flow;
 mod geo_near;
 mod merger;
 mod nearby;
+mod options;
+mod origin;
+mod output;
 mod reach;
+mod reshape;
 mod run;
 mod stage;
 mod survey;
+mod unwind;
 
 use std::sync::Arc;
 
@@ -20,12 +31,18 @@ use stipple_document::{Doc, DocBuf, Kind, Value, Writer};
 
 pub use commands::allows_disk;
 pub use cursor::ShardCursor;
+pub use flow::{BATCH_BYTES_MAX, Context, Feed, Flow, Reader};
 pub use merger::{Merger, Progress};
 pub use nearby::Nearby;
+pub use origin::CollectionName;
+pub use output::{Merging, Output, WhenMatched, WhenNotMatched};
 pub use reach::Reach;
 
 use crate::Filter;
+use fields::Fields;
+use flow::Leg;
 use geo_near::Search;
+use origin::Origin;
 use stage::Stage;
 
 /// The most work that may hold up the thread's other tasks. A step moves at most one document through the stages.
@@ -47,6 +64,14 @@ struct Plan {
     /// Whether the shards' partial batches are in an order that the merge must keep.
     ordered: bool,
     allows_disk: bool,
+    origin: Origin,
+    /// What the stages read of the documents that pass the filter.
+    reads: Fields,
+    /// What follows the stages, on the router.
+    later: Vec<Leg>,
+    /// The other collections that are read, at any depth.
+    joined: Vec<CollectionName>,
+    output: Option<Output>,
 }
 
 impl Query {
@@ -58,6 +83,27 @@ impl Query {
     /// Whether a missing collection is an error, as it is for `geoNear`, instead of an empty one.
     pub fn needs_collection(&self) -> bool {
         self.0.search.as_ref().is_some_and(Search::is_geo_near)
+    }
+
+    /// Whether a [`Merger`] of the shards' answers gives all its results. Otherwise it needs a [`Flow`].
+    pub fn is_plain(&self) -> bool {
+        matches!(self.0.origin, Origin::Collection) && self.0.later.is_empty()
+    }
+
+    /// The first stage and its options, if the router is to make the documents.
+    pub fn report(&self) -> Option<(&str, Doc<'_>)> {
+        let Origin::Report(name, options) = &self.0.origin else { return None };
+        Some((name, options.as_doc()))
+    }
+
+    /// Every collection that it reads, besides the one that its command names.
+    pub fn joined_collections(&self) -> &[CollectionName] {
+        &self.0.joined
+    }
+
+    /// The one collection that it writes, if any.
+    pub fn output(&self) -> Option<&Output> {
+        self.0.output.as_ref()
     }
 }
 
@@ -98,7 +144,19 @@ impl Plan {
             split,
             ordered,
             allows_disk: true,
+            origin: Origin::Collection,
+            reads: Fields::default(),
+            later: Vec::new(),
+            joined: Vec::new(),
+            output: None,
         }
+    }
+
+    /// What it reads of documents that have yet to pass the filter.
+    fn input_fields(&self) -> Fields {
+        let mut fields = self.reads.clone();
+        fields.add_filter(&self.filter);
+        fields
     }
 }
 
@@ -108,14 +166,14 @@ fn split(stages: &[Stage], mut ordered: bool) -> (usize, bool) {
     for (at, stage) in stages.iter().enumerate() {
         match (stage, stage.group_spec()) {
             (Stage::Skip(_) | Stage::Limit(_) | Stage::LimitEach(_), _) => counted = true,
-            // It gives one document for each, so it makes no difference to a skip or a limit.
-            (Stage::Project(_), _) => {}
+            _ if stage.reshapes() => {}
             _ if counted => return (at, ordered),
+            (Stage::AutoBuckets(_), _) => return (at, ordered),
             // A batch has no one place in the order of a merge.
             (Stage::Columns, _) if ordered => return (at, ordered),
             (_, Some(spec)) if ordered && spec.depends_on_order() => return (at, ordered),
             (_, Some(_)) => return (at + 1, false),
-            (stage, None) => ordered |= matches!(stage, Stage::Sort(_) | Stage::Thin),
+            (stage, None) => ordered |= matches!(stage, Stage::Sort(_) | Stage::Shuffle | Stage::Thin),
         }
     }
     (stages.len(), ordered)

@@ -1,22 +1,27 @@
 //! One side's stages at work. Documents are pushed through them one at a time, so no pipeline deepens the stack.
 //!
-//! A sort or a group keeps what it is given. Once its input has ended, it is drained one document at a time.
+//! A sort or a group keeps what it is given. Once its input has ended, it is drained one document at a time. An
+//! `$unwind` keeps one document, which is drained in the same way before any more input is taken.
 
 use std::sync::Arc;
 
 use stipple_document::{Doc, DocBuf, Key, Result, Writer};
 use stipple_host::Host;
 
+use super::bucket::Bucketer;
+use super::reshape::replace;
 use super::stage::{Stage, wanted};
+use super::unwind::{Begun, Unwinding};
 use super::{Nearby, Plan};
-use crate::Pace;
+use crate::expr::check_depth;
 use crate::pack::Packer;
 use crate::spill::{Budget, Grouper, Sorter};
+use crate::{GroupSpec, Pace};
 
 /// Which part of a plan runs.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Side {
-    /// All of it, on the only shard.
+    /// All of it, on the only shard or over documents that the router has.
     Whole,
     /// One of several shards' part.
     Partial,
@@ -33,6 +38,10 @@ pub(super) struct Run {
     input_ended: bool,
     /// The steps before this one have nothing more to give.
     live_from: usize,
+    /// The steps that are part of the way through an array, the latest last.
+    unwinding: Vec<usize>,
+    /// The memory for what they give.
+    unwound: Vec<u8>,
     pace: Pace,
 }
 
@@ -47,7 +56,10 @@ enum State {
     /// The latest point of a `$nearest`, and how many of its neighbours have come.
     Counting(u32, usize),
     Sorting(Box<Sorter>),
+    Shuffling(Box<Sorter>, fastrand::Rng),
     Grouping(Box<Grouping>),
+    Bucketing(Box<Bucketer>),
+    Unwinding(Box<Unwinding>),
     Packing(Box<Packer>),
 }
 
@@ -90,11 +102,20 @@ impl Run {
                 (Stage::Sort(_), _) => {
                     State::Sorting(Box::new(Sorter::new(&budget("$sort"), wanted(&plan.stages[at + 1..]))))
                 }
+                (Stage::Shuffle, _) => {
+                    let sorter = Sorter::new(&budget("$sample"), wanted(&plan.stages[at + 1..]));
+                    State::Shuffling(Box::new(sorter), fastrand::Rng::with_seed(host.random()))
+                }
+                (Stage::AutoBuckets(buckets), _) => {
+                    State::Bucketing(Box::new(Bucketer::new(buckets, budget("$bucketAuto"))))
+                }
+                (Stage::Unwind(_), _) => State::Unwinding(Box::default()),
                 _ => State::Stateless,
             };
             steps.push(Step { stage: at, state });
         }
-        Run { plan, steps, input_ended: false, live_from: 0, pace: Pace::default() }
+        let (unwinding, unwound, pace) = Default::default();
+        Run { plan, steps, input_ended: false, live_from: 0, unwinding, unwound, pace }
     }
 
     /// Leaves the first step to the source.
@@ -126,7 +147,7 @@ impl Run {
     }
 
     pub fn wants_input(&self) -> bool {
-        !self.input_ended
+        !self.input_ended && self.unwinding.is_empty()
     }
 
     pub fn end_input(&mut self) {
@@ -134,12 +155,16 @@ impl Run {
     }
 
     pub fn is_done(&self) -> bool {
-        self.input_ended && self.steps[self.live_from..].iter().all(|step| !step.state.holds_documents())
+        self.input_ended
+            && self.unwinding.is_empty()
+            && self.steps[self.live_from..].iter().all(|step| !step.state.holds_documents())
     }
 
     pub fn held_bytes(&self) -> usize {
         let held_bytes = |step: &Step| match &step.state {
-            State::Sorting(sorter) => sorter.held_bytes(),
+            State::Sorting(sorter) | State::Shuffling(sorter, _) => sorter.held_bytes(),
+            State::Bucketing(bucketer) => bucketer.held_bytes(),
+            State::Unwinding(unwinding) => unwinding.held_bytes(),
             State::Grouping(grouping) => grouping.groups.held_bytes(),
             State::Packing(packer) => packer.held_bytes(),
             _ => 0,
@@ -161,8 +186,11 @@ impl Run {
         self.push_from(0, key, doc, emit)
     }
 
-    /// Moves one held document along, which emits at most one. The input must have ended.
+    /// Moves one held document along, which emits at most one. It is for when no input is wanted.
     pub fn drain(&mut self, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
+        if let Some(&at) = self.unwinding.last() {
+            return self.unwind(at, emit);
+        }
         let Some(at) = self.next_blocking() else { return Ok(()) };
         let step = &mut self.steps[at];
         match step.state.pop(&self.plan.stages[step.stage])? {
@@ -173,9 +201,25 @@ impl Run {
         Ok(())
     }
 
+    fn unwind(&mut self, at: usize, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
+        let Step { stage, state } = &mut self.steps[at];
+        let (Stage::Unwind(unwind), State::Unwinding(unwinding)) = (&self.plan.stages[*stage], state) else {
+            unreachable!("the step unwinds");
+        };
+        let (key, mut unwound) = (unwinding.key.clone(), std::mem::take(&mut self.unwound));
+        if !unwinding.next(unwind, &mut unwound)? {
+            self.unwinding.pop();
+        }
+        self.push_from(at + 1, &key, Doc::trusted(&unwound), emit)?;
+        self.unwound = unwound;
+        Ok(())
+    }
+
     fn next_blocking(&self) -> Option<usize> {
-        (self.live_from..self.steps.len())
-            .find(|&at| matches!(self.steps[at].state, State::Sorting(_) | State::Grouping(_) | State::Packing(_)))
+        use State::{Bucketing, Grouping, Packing, Shuffling, Sorting};
+        (self.live_from..self.steps.len()).find(|&at| {
+            matches!(self.steps[at].state, Sorting(_) | Shuffling(..) | Grouping(_) | Bucketing(_) | Packing(_))
+        })
     }
 
     #[inline]
@@ -189,6 +233,21 @@ impl Run {
                 (Stage::Match(filter), _) if filter.matches(doc)? => {}
                 (Stage::Match(_), _) => return Ok(()),
                 (Stage::Project(projection), _) => projected = Some(projection.apply(doc)?),
+                (Stage::Replace(root), _) => projected = Some(replace(root, doc)?),
+                (Stage::NameBuckets(buckets), _) => projected = Some(buckets.name(doc)?),
+                (Stage::Redact(redaction), _) => match redaction.apply(doc)? {
+                    None => return Ok(()),
+                    left => projected = left,
+                },
+                (Stage::Unwind(unwind), State::Unwinding(unwinding)) => match unwinding.begin(unwind, key, doc)? {
+                    Begun::Dropped => return Ok(()),
+                    Begun::Unchanged => {}
+                    Begun::Changed(changed) => projected = Some(changed),
+                    Begun::Held => {
+                        self.unwinding.push(at);
+                        return Ok(());
+                    }
+                },
                 (Stage::Skip(_), State::Remaining(0)) => {}
                 (Stage::Skip(_), State::Remaining(count)) => {
                     *count -= 1;
@@ -205,6 +264,7 @@ impl Run {
                     *count -= 1;
                     if *count == 0 {
                         (self.input_ended, self.live_from) = (true, at + 1);
+                        self.unwinding.clear();
                     }
                 }
                 (_, State::Packing(packer)) => match packer.push(doc)? {
@@ -212,6 +272,10 @@ impl Run {
                     None => return Ok(()),
                 },
                 (Stage::Sort(sort), State::Sorting(sorter)) => return sorter.add(sort.key(doc)?, doc),
+                (_, State::Shuffling(sorter, chance)) => {
+                    return sorter.add(Key::from_bytes(&chance.u64(..).to_be_bytes()), doc);
+                }
+                (Stage::AutoBuckets(buckets), State::Bucketing(bucketer)) => return bucketer.add(buckets, doc),
                 (_, State::Grouping(grouping)) if grouping.takes_partials => {
                     return grouping.groups.update(|groups| groups.merge_partial(doc));
                 }
@@ -232,7 +296,8 @@ impl Run {
 impl State {
     fn holds_documents(&self) -> bool {
         match self {
-            State::Sorting(sorter) => !sorter.is_empty(),
+            State::Sorting(sorter) | State::Shuffling(sorter, _) => !sorter.is_empty(),
+            State::Bucketing(bucketer) => !bucketer.is_empty(),
             State::Grouping(grouping) => !grouping.groups.is_empty(),
             State::Packing(packer) => !packer.is_empty(),
             _ => false,
@@ -240,23 +305,29 @@ impl State {
     }
 
     fn pop(&mut self, stage: &Stage) -> Result<Option<(Key, DocBuf)>> {
-        match (self, stage.group_spec()) {
-            (State::Sorting(sorter), _) => sorter.pop(),
-            (State::Packing(packer), _) => Ok(packer.pop()?.map(|batch| (Key::MIN, batch))),
-            (State::Grouping(grouping), Some(spec)) => {
-                let Some((groups, position)) = grouping.groups.pop()? else { return Ok(None) };
-                let mut out = Writer::new();
-                if grouping.gives_partials {
-                    groups.write_partial(position, &mut out)?;
-                    return Ok(Some((Key::MIN, out.finish())));
-                }
-                groups.write(spec, position, &mut out)?;
-                let doc = out.finish();
-                // Each stage could otherwise deepen its input, past what later recursion can bear.
-                Doc::storable(doc.as_bytes())?;
-                Ok(Some((Key::MIN, doc)))
+        let doc = match (self, stage, stage.group_spec()) {
+            (State::Sorting(sorter) | State::Shuffling(sorter, _), ..) => return sorter.pop(),
+            (State::Packing(packer), ..) => packer.pop()?,
+            (State::Grouping(grouping), _, Some(spec)) => {
+                pop_group(&mut grouping.groups, spec, grouping.gives_partials)?
             }
-            _ => Ok(None),
-        }
+            (State::Bucketing(bucketer), Stage::AutoBuckets(buckets), _) => {
+                pop_group(bucketer.groups(buckets)?, &buckets.spec, false)?
+            }
+            _ => None,
+        };
+        Ok(doc.map(|doc| (Key::MIN, doc)))
     }
+}
+
+fn pop_group(groups: &mut Grouper, spec: &GroupSpec, is_partial: bool) -> Result<Option<DocBuf>> {
+    let Some((groups, position)) = groups.pop()? else { return Ok(None) };
+    let mut out = Writer::new();
+    if is_partial {
+        groups.write_partial(position, &mut out)?;
+        return Ok(Some(out.finish()));
+    }
+    groups.write(spec, position, &mut out)?;
+    let doc = out.finish();
+    check_depth(doc.as_doc().as_value()).map(|()| Some(doc))
 }

@@ -2,7 +2,15 @@
 
 use stipple_document::{Code, Doc, Error, Path, Result, Value, bail};
 
-use super::survey;
+use super::aggregate::Draft;
+use super::bucket::{self, AutoBuckets, Buckets};
+use super::flow::{Facets, Graph, Link, Lookup, Union};
+use super::geo_near::Search;
+use super::options::{document, settings};
+use super::origin::{parse_documents, parse_report};
+use super::reshape::{Redaction, parse_replace_root};
+use super::unwind::Unwind;
+use super::{Nearby, Output, survey};
 use crate::group::GroupField;
 use crate::{Expr, Filter, GroupSpec, Projection, Scope, Sort};
 
@@ -10,10 +18,19 @@ use crate::{Expr, Filter, GroupSpec, Projection, Scope, Sort};
 pub(super) enum Stage {
     Match(Filter),
     Project(Projection),
+    /// Gives the expression's value in place of the document.
+    Replace(Expr),
+    Redact(Redaction),
+    Unwind(Unwind),
     Group(GroupSpec),
+    /// Follows a group by the number of a bucket.
+    NameBuckets(Buckets),
+    AutoBuckets(Box<AutoBuckets>),
     /// Gives `{_id: value}` for each value at the path, an array counting as its elements.
     Distinct(Path),
     Sort(Sort),
+    /// Puts the documents in a random order.
+    Shuffle,
     Skip(usize),
     Limit(usize),
     /// Keeps so many neighbours of each point of a `$nearest`, which only a merge can exceed.
@@ -22,41 +39,126 @@ pub(super) enum Stage {
     Thin,
     /// Gives column batches in place of documents. It comes last.
     Columns,
+    /// A finished plan has none, because it is cut there.
+    Link(Link),
 }
 
-type ParseStage = fn(Value, &Scope, &mut Vec<Stage>) -> Result<()>;
+/// A stage as commands name it.
+pub(super) struct Row {
+    pub name: &'static str,
+    pub place: Place,
+    parser: Parser,
+}
+
+/// Where a stage may stand. All but the first two are barred from a `$facet`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Anywhere,
+    /// Anywhere, but it reads other collections.
+    Link,
+    Facet,
+    /// First, giving the collection's documents in an order of its own.
+    Search,
+    AfterMatches,
+    /// First, giving documents about the collection.
+    First,
+    /// First, in a pipeline that names no collection.
+    Instead,
+    Last,
+    /// Last in a command's own pipeline.
+    Output,
+}
+
+enum Parser {
+    /// Appends the stages that it stands for.
+    Stages(fn(Value, &Scope, &mut Vec<Stage>) -> Result<()>),
+    Link(fn(Value, &mut Draft) -> Result<Link>),
+    /// Changes the start or the end of the pipeline.
+    Other(fn(Value, &mut Draft) -> Result<()>),
+    /// The router makes its documents and checks its options. The code is for options that are not a document.
+    Report(i32),
+}
 
 macro_rules! one {
     ($variant:ident, $parse:expr) => {
-        |given, scope, stages| $parse(given, scope).map(|parsed| stages.push(Stage::$variant(parsed)))
+        Parser::Stages(|given, scope, stages| $parse(given, scope).map(|parsed| stages.push(Stage::$variant(parsed))))
     };
 }
 
-const STAGES: &[(&str, ParseStage)] = &[
-    ("$match", one!(Match, |given, scope| Filter::parse(document("$match", given, 15959)?, scope))),
-    ("$limit", one!(Limit, |given, _| limit(given))),
-    ("$skip", one!(Skip, |given, _| amount("$skip", given, 5107200))),
-    ("$group", one!(Group, |given, scope| GroupSpec::parse(document("$group", given, 15947)?, scope))),
-    ("$sort", one!(Sort, |given, _| sort(given))),
-    ("$project", one!(Project, project)),
-    ("$addFields", one!(Project, |given, scope| Projection::adding(document("$addFields", given, 40272)?, scope))),
-    ("$set", one!(Project, |given, scope| Projection::adding(document("$set", given, 40272)?, scope))),
-    ("$unset", one!(Project, |given, _| unset(given))),
-    ("$count", count),
-    ("$statistics", survey::statistics),
-    ("$grid", survey::grid),
-    ("$thin", survey::thin),
-    ("$columns", columns),
-];
+macro_rules! rows {
+    ($($name:literal $place:ident $parser:expr,)+) => {
+        &[$(Row { name: $name, place: Place::$place, parser: $parser },)+]
+    };
+}
+
+const STAGES: &[Row] = rows! {
+    "$match" Anywhere one!(Match, |given, scope| Filter::parse(document("$match", given, 15959)?, scope)),
+    "$limit" Anywhere one!(Limit, |given, _| limit(given)),
+    "$geoNear" Search Parser::Other(geo_near),
+    "$project" Anywhere one!(Project, project),
+    "$group" Anywhere one!(Group, |given, scope| GroupSpec::parse(document("$group", given, 15947)?, scope)),
+    "$sort" Anywhere one!(Sort, sort),
+    "$skip" Anywhere one!(Skip, |given, _| amount("$skip", given, 5107200)),
+    "$addFields" Anywhere one!(Project, |given, scope| Projection::adding(document("$addFields", given, 40272)?, scope)),
+    "$set" Anywhere one!(Project, |given, scope| Projection::adding(document("$set", given, 40272)?, scope)),
+    "$unset" Anywhere one!(Project, |given, _| unset(given)),
+    "$replaceRoot" Anywhere one!(Replace, parse_replace_root),
+    "$replaceWith" Anywhere one!(Replace, Expr::parse),
+    "$redact" Anywhere one!(Redact, Redaction::parse),
+    "$unwind" Anywhere one!(Unwind, |given, _| Unwind::parse(given)),
+    "$count" Anywhere Parser::Stages(count),
+    "$sortByCount" Anywhere Parser::Stages(bucket::sort_by_count),
+    "$bucket" Anywhere Parser::Stages(bucket::parse),
+    "$bucketAuto" Anywhere Parser::Stages(AutoBuckets::parse),
+    "$sample" Anywhere Parser::Stages(sample),
+    "$lookup" Link Parser::Link(Lookup::parse),
+    "$graphLookup" Link Parser::Link(Graph::parse),
+    "$unionWith" Link Parser::Link(Union::parse),
+    "$facet" Facet Parser::Link(Facets::parse),
+    "$out" Output Parser::Other(|given, draft| Output::parse_out(given).map(|out| draft.output = Some(out))),
+    "$merge" Output Parser::Other(|given, draft| Output::parse_merge(given, draft.scope).map(|out| draft.output = Some(out))),
+    "$documents" Instead Parser::Other(parse_documents),
+    "$collStats" First Parser::Report(5447000),
+    "$indexStats" First Parser::Report(28803),
+    "$currentOp" Instead Parser::Report(9),
+    "$shardedDataDistribution" Instead Parser::Report(6789100),
+    "$nearest" Search Parser::Other(nearest),
+    "$statistics" Anywhere Parser::Stages(survey::statistics),
+    "$grid" Anywhere Parser::Stages(survey::grid),
+    "$thin" AfterMatches Parser::Stages(survey::thin),
+    "$columns" Last Parser::Stages(columns),
+};
+
+impl Row {
+    pub fn named(name: &str) -> Result<&'static Row> {
+        let Some(row) = STAGES.iter().find(|row| row.name == name) else {
+            bail!(40324, "pipeline stage '{name}' is unknown or not supported");
+        };
+        Ok(row)
+    }
+
+    pub fn parse(&self, given: Value, draft: &mut Draft) -> Result<()> {
+        match self.parser {
+            Parser::Stages(parse) => parse(given, draft.scope, &mut draft.latest),
+            Parser::Link(parse) => parse(given, draft).map(|link| draft.latest.push(Stage::Link(link))),
+            Parser::Other(parse) => parse(given, draft),
+            Parser::Report(code) => parse_report(self.name, given, code, draft),
+        }
+    }
+}
 
 impl Stage {
-    /// Appends the stages that one stage of a command stands for.
+    /// Appends the stages that one stage stands for outside a pipeline. One that has no meaning there adds none.
     pub fn parse(name: &str, given: Value, scope: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
-        match STAGES.iter().find(|(known, _)| *known == name) {
-            _ if matches!(stages.last(), Some(Stage::Columns)) => bail!(40601, "$columns must be the last stage"),
-            Some((_, parse)) => parse(given, scope, stages),
-            None => bail!(40324, "pipeline stage '{name}' is unknown or not supported"),
+        match Row::named(name)?.parser {
+            Parser::Stages(parse) => parse(given, scope, stages),
+            _ => Ok(()),
         }
+    }
+
+    /// Whether it gives one document for each, so that it makes no difference to a skip or a limit.
+    pub fn reshapes(&self) -> bool {
+        matches!(self, Stage::Project(_) | Stage::Replace(_))
     }
 
     /// One group of all documents, with their number in this field.
@@ -88,17 +190,14 @@ pub(super) fn wanted(stages: &[Stage]) -> Option<usize> {
     let (mut skipped, mut wanted) = (0usize, None);
     for stage in stages {
         match stage {
-            Stage::Project(_) | Stage::LimitEach(_) | Stage::Thin => {}
+            Stage::LimitEach(_) | Stage::Thin => {}
+            _ if stage.reshapes() => {}
             Stage::Skip(count) => skipped = skipped.saturating_add(*count),
             Stage::Limit(count) => wanted = Some(skipped.saturating_add(*count).min(wanted.unwrap_or(usize::MAX))),
             _ => break,
         }
     }
     wanted
-}
-
-fn document<'a>(name: &str, given: Value<'a>, code: i32) -> Result<Doc<'a>> {
-    given.as_doc().ok_or_else(|| Error::new(Code(code), format!("{name} needs a document, not {given}")))
 }
 
 pub(super) fn amount(name: &str, given: Value, code: i32) -> Result<usize> {
@@ -114,10 +213,10 @@ fn limit(given: Value) -> Result<usize> {
     }
 }
 
-fn sort(given: Value) -> Result<Sort> {
+fn sort(given: Value, scope: &Scope) -> Result<Sort> {
     match document("$sort", given, 15973)? {
         pattern if pattern.is_empty() => bail!(15976, "$sort needs at least one field"),
-        pattern => Sort::parse(pattern),
+        pattern => Sort::parse_in(pattern, scope),
     }
 }
 
@@ -137,6 +236,30 @@ fn unset(given: Value) -> Result<Projection> {
     };
     let Some(paths) = paths else { bail!(31120, "$unset can list only strings, not {given}") };
     Projection::dropping(paths)
+}
+
+fn geo_near(given: Value, draft: &mut Draft) -> Result<()> {
+    const NOT_CONSTANT: [Code; 3] = [Code(5860402), Code(7555701), Code(7555702)];
+    match Search::parse_stage(given, draft.scope) {
+        Ok((filter, search)) => (draft.filter, draft.search) = (filter, Some(search)),
+        // A variable of a `$lookup` is a constant by the time that the stage runs.
+        Err(error) if draft.nesting.is_trial && NOT_CONSTANT.contains(&error.code) => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+fn nearest(given: Value, draft: &mut Draft) -> Result<()> {
+    Nearby::parse(given, draft.scope).map(|(filter, nearby)| (draft.filter, draft.nearby) = (filter, Some(nearby)))
+}
+
+fn sample(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
+    let [size] = settings("$sample", document("$sample", given, 28745)?, ["size"], Code(28748))?;
+    match size.required(size.read("a number", Code(28746), Value::to_f64)?, Code(28749))? as usize {
+        0 => bail!(28747, "the 'size' of $sample must be at least 1"),
+        size => stages.extend([Stage::Shuffle, Stage::Limit(size)]),
+    }
+    Ok(())
 }
 
 fn columns(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {

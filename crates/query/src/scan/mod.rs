@@ -18,6 +18,7 @@ pub mod numeric;
 mod predicate;
 mod program;
 mod reduce;
+mod sample;
 mod scanner;
 mod sorted;
 #[cfg(test)]
@@ -41,6 +42,7 @@ pub use group::{distinct, group};
 pub use matches::Matches;
 pub use morsels::Morsels;
 pub use nearest::{Around, Nearest, Neighbour};
+pub use sample::Sampled;
 pub use sorted::Sorted;
 pub use thin::Thinned;
 

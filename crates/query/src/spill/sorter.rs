@@ -1,4 +1,5 @@
 //! A sort of any size. When only the first few documents are wanted, it holds at most twice that many.
+//! Documents with equal keys keep their order.
 
 use std::cmp::Ordering;
 
@@ -46,7 +47,8 @@ impl Entry {
     #[inline]
     fn compare(self, other: Entry, records: &[u8]) -> Ordering {
         let prefix = |entry: Entry| u128::from(entry.prefix[0]) << 64 | u128::from(entry.prefix[1]);
-        prefix(self).cmp(&prefix(other)).then_with(|| self.record(records).0.cmp(other.record(records).0))
+        let by_key = || self.record(records).0.cmp(other.record(records).0);
+        prefix(self).cmp(&prefix(other)).then_with(by_key).then(self.start.cmp(&other.start))
     }
 }
 
@@ -98,6 +100,7 @@ impl Sorter {
             let all = std::mem::take(&mut self.records);
             let (kept, cutoff, _) = self.entries.select_nth_unstable_by(self.wanted, |a, b| a.compare(*b, &all));
             self.cutoff = Some(Key::from_bytes(cutoff.record(&all).0));
+            kept.sort_unstable_by_key(|entry| entry.start);
             for entry in kept {
                 let (key, doc) = entry.record(&all);
                 entry.start = self.records.len();

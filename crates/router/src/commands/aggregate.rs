@@ -1,29 +1,58 @@
 //! `aggregate`.
 
-use stipple_document::{Error, Result, Writer, bail};
+use stipple_document::{Kind, Result, Value, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, first_batch_size};
 use super::{Command, command};
-use crate::hint;
+use crate::cluster::Setback;
+use crate::cursor::Cursor;
+use crate::namespace::{Namespace, check_database};
 use crate::read::Read;
 use crate::request::Request;
+use crate::{hint, output};
 
 pub static AGGREGATE: Command = command!(
-    "aggregate", Plain, aggregate, ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation", "hint"],
-    lacks "collation", "let",
+    "aggregate", Plain, aggregate,
+    ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation", "hint", "let"],
+    lacks "collation",
 );
 
 async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let read = Read::of(request)?;
-    if request.subject.kind.is_number() {
-        return Err(Error::unsupported("an aggregate that names no collection"));
+    let namespace = source(request)?;
+    // Unlike other options, these two can be neither null nor, for a flag, a number.
+    for (name, kind) in [("cursor", Kind::Document), ("explain", Kind::Bool)] {
+        if let Some(value) = request.body.get(name).filter(|value| value.kind != kind) {
+            bail!(TypeMismatch, "field 'aggregate.{name}' must be of type {}, not {value}", kind.name());
+        }
     }
+    request.fields.doc("let")?;
+    request.fields.flag("bypassDocumentValidation")?;
+    let documents_max = first_batch_size(request)?.unwrap_or(FIRST_BATCH_DOCUMENTS);
+    let read = Read::of(request)?;
+    read.query.output().map(|output| output::namespace(request.database, output)).transpose()?;
     hint::check(request).await?;
     if request.fields.flag("explain")? {
-        return super::explain::describe(request, &request.namespace()?, &read, reply).await;
-    }
-    if request.fields.get("cursor").is_none() {
+        return super::explain::describe(request, &namespace, &read, reply).await;
+    } else if request.fields.get("cursor").is_none() {
         bail!(FailedToParse, "aggregate needs the 'cursor' option");
     }
-    read.reply(request, first_batch_size(request)?.unwrap_or(FIRST_BATCH_DOCUMENTS), false, reply).await
+    let Some(output) = read.query.output() else {
+        return read.reply(request, &namespace, documents_max, false, reply).await;
+    };
+    let concern = request.body.get("readConcern").and_then(Value::as_doc);
+    if concern.and_then(|concern| concern.get("level")?.as_str()) == Some("linearizable") {
+        bail!(InvalidOptions, "a pipeline that writes cannot have the read concern 'linearizable'");
+    }
+    Box::pin(output::write(request, &namespace, &read, output)).await?;
+    Box::pin(Cursor::listed(Vec::new()).first_reply(request, &namespace, 0, false, reply))
+        .await
+        .map_err(Setback::into_error)
+}
+
+/// With a number in place of a collection, it is the name under which the cursor goes.
+pub fn source(request: &Request) -> Result<Namespace> {
+    if !request.subject.kind.is_number() {
+        return request.namespace();
+    }
+    check_database(request.database).map(|()| Namespace::unchecked(request.database, "$cmd.aggregate"))
 }

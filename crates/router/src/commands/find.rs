@@ -50,5 +50,7 @@ async fn find(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_rare_options(request)?;
     let documents_max = batch_size(&request.fields)?.unwrap_or(FIRST_BATCH_DOCUMENTS);
     hint::check(request).await?;
-    Read::of(request)?.reply(request, documents_max, request.fields.strict_flag("singleBatch")?, reply).await
+    Read::of(request)?
+        .reply(request, &request.namespace()?, documents_max, request.fields.strict_flag("singleBatch")?, reply)
+        .await
 }

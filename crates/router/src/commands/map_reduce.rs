@@ -8,20 +8,18 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Docs, Key, Result, Value, Writer};
 use stipple_mapreduce::{Job, Mode, Output};
-use stipple_proto::{MapReduceRequest, RenameOver, WriteStatement, config_request, shard_request};
+use stipple_proto::{MapReduceRequest, WriteStatement, shard_request};
 use stipple_query::Spool;
 
-use super::{Command, command, is_outcome_unknown, too_large};
+use super::{Command, command, too_large};
 use crate::Router;
 use crate::cluster::{Collection, Setback};
 use crate::namespace::Namespace;
+use crate::output::{BATCH_BYTES_MAX, BATCH_DOCUMENTS_MAX, Replacement, Target};
 use crate::read::{Read, Stream};
 use crate::request::Request;
 use crate::routing::{Aim, targets};
-use crate::write::{Inserts, Statement, Work};
-
-const OUTPUT_BATCH_DOCUMENTS_MAX: usize = 20_000;
-const OUTPUT_BATCH_BYTES_MAX: usize = 8 << 20;
+use crate::write::{Statement, Work};
 
 pub static MAP_REDUCE: Command = command!(
     "mapReduce", Plain, map_reduce,
@@ -55,10 +53,12 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let target = Namespace::new(database.as_deref().unwrap_or(request.database), collection)?;
     target.check_creatable()?;
     let results = compute(router, &source, &job, &spec).await?;
+    let bypasses_validation = request.fields.flag("bypassDocumentValidation")?;
+    let target = Target { router, namespace: &target, bypasses_validation };
     match mode {
-        Mode::Replace => replace(router, &target, results).await?,
-        Mode::Merge => upsert(router, &target, None, results).await?,
-        Mode::Reduce => upsert(router, &target, Some(&job), results).await?,
+        Mode::Replace => replace(target, results).await?,
+        Mode::Merge => upsert(target, None, results).await?,
+        Mode::Reduce => upsert(target, Some(&job), results).await?,
     }
     match database {
         Some(database) => reply.open_doc("result").put("db", database).put("collection", collection).close(),
@@ -125,61 +125,30 @@ async fn map_here(
         Read::find(job.query(), job.sort(), limit)?.open(router, collection, has_fresh_routes, usize::MAX).await?;
     let mut merger = job.merger(&router.host);
     loop {
-        let (documents, done) = read.collect(DOCUMENT_BYTES_MAX).await?;
-        merger.add_documents(&documents)?;
-        if done {
+        let batch = read.collect(DOCUMENT_BYTES_MAX).await?;
+        merger.add_documents(&batch.bytes)?;
+        if batch.done {
             return Ok(merger.finish()?);
         }
     }
 }
 
-/// A collection that is dropped unless it is renamed, however the command ends.
-struct Temporary<'a> {
-    router: &'a Router,
-    namespace: Namespace,
-    /// `None` once the rename has been asked for and has not been refused.
-    id: Option<u64>,
-}
-
-impl Drop for Temporary<'_> {
-    /// If this is lost, the config server drops the collection when it expires.
-    fn drop(&mut self) {
-        self.router.cluster.forget(&self.namespace);
-        if let Some(id) = self.id.filter(|_| tokio::runtime::Handle::try_current().is_ok()) {
-            self.router.host.spawn(self.router.cluster.drop_collection(id));
-        }
-    }
-}
-
-/// Fills a temporary collection, which then takes the target's place in one step.
-async fn replace(router: &Router, target: &Namespace, results: Spool) -> Result<()> {
-    let cluster = &router.cluster;
-    let (made, _) = cluster.create(target, router.host.random(), true).await?;
-    let (database, name) = made.routes.collection.namespace.split_once('.').expect("a namespace has a dot");
-    let mut temporary = Temporary { router, namespace: Namespace::unchecked(database, name), id: Some(made.id()) };
+async fn replace(target: Target<'_>, results: Spool) -> Result<()> {
+    let replacement = Replacement::begin(target).await?;
     for batch in batches(results) {
-        let inserts = Inserts::new(batch?, |_| unreachable!("every result has an _id"));
-        apply(router, &temporary.namespace, Work::Inserts(inserts), false).await?;
+        replacement.insert(batch?).await?;
     }
-    // A rename keeps the id, so after one whose fate is unknown, a drop could take the target.
-    temporary.id = None;
-    let renamed = cluster.config(config_request::Kind::RenameOver(RenameOver { collection_id: made.id() })).await;
-    cluster.forget(target);
-    if renamed.as_ref().is_err_and(|error| !is_outcome_unknown(error))
-        && cluster.fresh(&temporary.namespace).await.is_ok_and(|found| found.is_some())
-    {
-        temporary.id = Some(made.id());
-    }
-    renamed.map(drop)
+    replacement.commit().await
 }
 
 /// Writes each result over the document with its `_id`, after reducing the two together if `job` is given.
-async fn upsert(router: &Router, target: &Namespace, job: Option<&Job>, results: Spool) -> Result<()> {
-    router.cluster.create(target, router.host.random(), false).await?;
+async fn upsert(target: Target<'_>, job: Option<&Job>, results: Spool) -> Result<()> {
+    let Target { router, namespace, .. } = target;
+    router.cluster.create(namespace, router.host.random(), false).await?;
     for batch in batches(results) {
         let mut batch = batch?;
         if let Some(job) = job {
-            batch = reduce_with_existing(router, target, job, &batch).await?;
+            batch = reduce_with_existing(router, namespace, job, &batch).await?;
         }
         let statements = (0..).zip(Docs::trusted(&batch)).map(|(id, result)| {
             let mut filter = Writer::new();
@@ -187,7 +156,7 @@ async fn upsert(router: &Router, target: &Namespace, job: Option<&Job>, results:
             let (filter, update) = (filter.into_buffer().into(), batch.slice_ref(result.as_bytes()));
             Statement::new(WriteStatement { id, filter, update, upsert: true, ..WriteStatement::default() })
         });
-        apply(router, target, Work::Statements(statements.collect()), true).await?;
+        target.apply(Work::Statements(statements.collect()), true).await?;
     }
     Ok(())
 }
@@ -209,12 +178,6 @@ async fn reduce_with_existing(router: &Router, target: &Namespace, job: &Job, re
     Ok(documents.into())
 }
 
-async fn apply(router: &Router, namespace: &Namespace, work: Work, creates: bool) -> Result<()> {
-    let retry = router.sessions.lend(&router.host);
-    let report = work.run(Aim::new(router, namespace, creates).await?, false, &retry.id).await?;
-    report.errors.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))
-}
-
 fn result_id(result: Doc<'_>) -> Value<'_> {
     result.id().expect("every result has an _id")
 }
@@ -223,7 +186,7 @@ fn result_id(result: Doc<'_>) -> Value<'_> {
 fn batches(results: Spool) -> impl Iterator<Item = Result<Bytes>> {
     let mut results = Some(results);
     let batches = std::iter::from_fn(move || {
-        let batch = results.as_mut()?.next_batch(OUTPUT_BATCH_DOCUMENTS_MAX, OUTPUT_BATCH_BYTES_MAX);
+        let batch = results.as_mut()?.next_batch(BATCH_DOCUMENTS_MAX, BATCH_BYTES_MAX);
         results.take_if(|_| batch.as_ref().map_or(true, |batch| batch.done));
         Some(batch.map(|batch| Bytes::from(batch.bytes)))
     });

@@ -296,7 +296,7 @@ async fn check_copies(router: &Router, wanted: usize) -> Result<()> {
     Ok(())
 }
 
-fn is_outcome_unknown(error: &Error) -> bool {
+pub fn is_outcome_unknown(error: &Error) -> bool {
     matches!(error.code, Code::HostUnreachable | Code::ExceededTimeLimit | Code::MaxTimeMSExpired)
 }
 

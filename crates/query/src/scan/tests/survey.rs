@@ -73,7 +73,7 @@ impl Cloud {
         let query = Query::parse(encode(doc! { "aggregate": "c", "pipeline": pipeline }).as_doc())?;
         let open = |table: &Arc<Table>| query.open(table.clone(), self.tables.len() > 1, &self.host);
         let mut cursors = self.tables.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let (mut merger, mut results) = (query.merger(cursors.len(), &self.host), Vec::new());
+        let (mut merger, mut results) = (query.merger(cursors.len(), cursors.len() > 1, &self.host), Vec::new());
         let mut take = |doc: Doc| {
             results.push(Document::from_reader(doc.as_bytes()).unwrap());
             true

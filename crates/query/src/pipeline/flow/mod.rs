@@ -1,0 +1,200 @@
+//! Pipelines that go on at the router, because they read other collections or branch.
+//!
+//! Such a stage is a *link*. The stages before the first are an ordinary query, whose results feed a [`chain`] of the
+//! links and the stages between them. A link sends queries of its own through the [`Reader`] that the router lends.
+
+mod attachment;
+mod batching;
+mod candidates;
+mod chain;
+mod facet;
+mod foreign;
+mod graph;
+mod joiner;
+mod lookup;
+mod union;
+mod variables;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use stipple_document::{Doc, Docs, Result};
+use stipple_host::Host;
+
+pub(super) use facet::Facets;
+pub(super) use graph::Graph;
+pub(super) use lookup::Lookup;
+pub(super) use union::Union;
+pub(super) use variables::Variables;
+
+use super::fields::Fields;
+use super::origin::{Origin, listed_documents};
+use super::{Batch, CollectionName, Merger, Query};
+use attachment::Attachment;
+use chain::Chain;
+
+/// A batch ends with the document that reaches this size.
+pub const BATCH_BYTES_MAX: usize = 1 << 20;
+
+/// The way to the collections.
+pub trait Reader: Sync {
+    /// Starts the stages of a query that come before its first link. `spec` is the command that it was parsed from.
+    fn open<'a>(
+        &'a self,
+        collection: &'a CollectionName,
+        query: &'a Query,
+        spec: Bytes,
+    ) -> BoxFuture<'a, Result<Box<dyn Feed>>>;
+}
+
+/// Results, a batch at a time.
+pub trait Feed: Send {
+    fn next_batch(&mut self) -> BoxFuture<'_, Result<Batch>>;
+
+    fn held_bytes(&self) -> usize;
+}
+
+/// What a flow borrows while it runs.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    reader: &'a dyn Reader,
+    host: &'a Host,
+    /// How many pipelines lie around this one.
+    depth: usize,
+}
+
+/// A whole pipeline at work, short of writing its output.
+pub struct Flow {
+    feed: Box<dyn Feed>,
+    chain: Chain,
+    /// Results, of which [`Flow::fill`] has handed out the first `taken_bytes`.
+    ready: Batch,
+    taken_bytes: usize,
+}
+
+#[derive(Debug)]
+pub(super) enum Link {
+    Lookup(Box<Lookup>),
+    Graph(Box<Graph>),
+    Union(Box<Union>),
+    Facets(Facets),
+}
+
+/// One part of a pipeline after its first link, or that link itself.
+#[derive(Clone, Debug)]
+pub(super) enum Leg {
+    Stages(Query),
+    Link(Arc<Link>),
+}
+
+impl<'a> Context<'a> {
+    pub fn new(reader: &'a dyn Reader, host: &'a Host) -> Context<'a> {
+        Context { reader, host, depth: 0 }
+    }
+
+    fn inner(self) -> Context<'a> {
+        Context { depth: self.depth + 1, ..self }
+    }
+}
+
+impl Flow {
+    /// `spec` is the command that the query was parsed from. With `$documents`, `collection` is not looked at.
+    pub async fn open(collection: &CollectionName, query: &Query, spec: Bytes, context: Context<'_>) -> Result<Flow> {
+        let feed = match &query.0.origin {
+            Origin::Documents(list) => query.over(listed_documents(list)?, context.host)?,
+            _ => context.reader.open(collection, query, spec).await?,
+        };
+        let chain = Chain::new(query.0.later.iter().cloned(), context.host)?;
+        Ok(Flow { feed, chain, ready: Batch::default(), taken_bytes: 0 })
+    }
+
+    /// It may be empty without being the last. None may be asked for after the last.
+    pub async fn next_batch(&mut self, context: Context<'_>) -> Result<Batch> {
+        if self.chain.is_empty() {
+            return self.feed.next_batch().await;
+        }
+        loop {
+            match self.chain.pull(context).await? {
+                Some(batch) => return Ok(batch),
+                None => self.chain.feed(self.feed.next_batch().await?),
+            }
+        }
+    }
+
+    /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
+    pub async fn fill(
+        &mut self,
+        mut documents_max: usize,
+        mut take: impl FnMut(Doc) -> bool,
+        context: Context<'_>,
+    ) -> Result<bool> {
+        loop {
+            for doc in Docs::trusted(&self.ready.bytes[self.taken_bytes..]) {
+                if documents_max == 0 || !take(doc) {
+                    return Ok(false);
+                }
+                self.taken_bytes += doc.as_bytes().len();
+                documents_max -= 1;
+            }
+            if self.ready.done || documents_max == 0 {
+                return Ok(self.ready.done);
+            }
+            (self.ready, self.taken_bytes) = (self.next_batch(context).await?, 0);
+        }
+    }
+
+    /// Roughly the memory that is kept between batches.
+    pub fn held_bytes(&self) -> usize {
+        self.feed.held_bytes() + self.chain.held_bytes() + self.ready.bytes.capacity()
+    }
+}
+
+impl Query {
+    /// Runs the stages that come before the first link over documents that are at hand, laid end to end.
+    pub fn over(&self, documents: Vec<u8>, host: &Host) -> Result<Box<dyn Feed>> {
+        let mut merger = self.local_merger(host)?;
+        merger.feed(0, documents.into(), true);
+        Ok(Box::new(merger))
+    }
+}
+
+/// A merger that has been fed all its input.
+impl Feed for Merger {
+    fn next_batch(&mut self) -> BoxFuture<'_, Result<Batch>> {
+        Box::pin(async { Ok(self.take_batch(BATCH_BYTES_MAX)?.0) })
+    }
+
+    fn held_bytes(&self) -> usize {
+        Merger::held_bytes(self)
+    }
+}
+
+impl Link {
+    /// Where a join puts what it finds.
+    pub fn attachment(&self) -> Option<&Attachment> {
+        match self {
+            Link::Lookup(lookup) => Some(&lookup.attachment),
+            Link::Graph(graph) => Some(&graph.attachment),
+            Link::Union(_) | Link::Facets(_) => None,
+        }
+    }
+
+    pub fn attachment_mut(&mut self) -> Option<&mut Attachment> {
+        match self {
+            Link::Lookup(lookup) => Some(&mut lookup.attachment),
+            Link::Graph(graph) => Some(&mut graph.attachment),
+            Link::Union(_) | Link::Facets(_) => None,
+        }
+    }
+
+    /// See [`Fields::step_back`].
+    pub fn step_back(&mut self, reads: &mut Fields) {
+        match self {
+            Link::Lookup(lookup) => lookup.note_reads(reads),
+            Link::Graph(graph) => reads.add_expr(&graph.start),
+            Link::Union(union) => reads.projection().into_iter().for_each(|stage| union.append(stage.as_doc())),
+            Link::Facets(facets) => *reads = facets.reads(),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! How a pipeline that goes on at the router reaches collections: each read is routed like a command of its own.
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use stipple_document::{Doc, Result};
+use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Query, Reader};
+
+use crate::cluster::Setback;
+use crate::namespace::Namespace;
+use crate::read::{Merge, Read};
+use crate::{Router, reports};
+
+/// A batch from shards is passed on once it has this size.
+const FED_BYTES_MAX: usize = 1 << 20;
+
+/// A running pipeline, with the database in which it looks for collections.
+pub struct Pipeline {
+    flow: Flow,
+    database: Box<str>,
+}
+
+struct Collections<'a> {
+    router: &'a Router,
+    database: &'a str,
+}
+
+impl Pipeline {
+    pub async fn open(router: &Router, namespace: &Namespace, read: &Read) -> Result<Box<Pipeline>> {
+        let (database, collection) = namespace.parts();
+        let (name, reader) =
+            (CollectionName { database: None, collection: collection.into() }, Collections { router, database });
+        let flow = Flow::open(&name, &read.query, read.spec.clone(), Context::new(&reader, &router.host)).await?;
+        Ok(Box::new(Pipeline { flow, database: database.into() }))
+    }
+
+    /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
+    pub async fn fill(&mut self, router: &Router, documents_max: usize, take: impl FnMut(Doc) -> bool) -> Result<bool> {
+        let reader = Collections { router, database: &self.database };
+        Box::pin(self.flow.fill(documents_max, take, Context::new(&reader, &router.host))).await
+    }
+
+    /// Takes up to `documents_max` results, until they pass `bytes_max`.
+    pub async fn collect(&mut self, router: &Router, documents_max: usize, bytes_max: usize) -> Result<Batch> {
+        let mut batch = Batch::default();
+        let take = |document: Doc| (batch.bytes.len() <= bytes_max).then(|| batch.push(document)).is_some();
+        let done = self.fill(router, documents_max, take).await?;
+        Ok(Batch { done, ..batch })
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.flow.held_bytes()
+    }
+}
+
+/// Whether the router makes the documents that the query starts from.
+pub fn is_reported(namespace: &Namespace, query: &Query) -> bool {
+    query.report().is_some() || namespace.as_str().starts_with("config.")
+}
+
+impl Reader for Collections<'_> {
+    fn open<'a>(
+        &'a self,
+        name: &'a CollectionName,
+        query: &'a Query,
+        spec: Bytes,
+    ) -> BoxFuture<'a, Result<Box<dyn Feed>>> {
+        Box::pin(async move {
+            // A shard of this process answers without a wait, so a long join would otherwise keep the thread.
+            tokio::task::yield_now().await;
+            let router = self.router;
+            let namespace = Namespace::unchecked(name.database.as_deref().unwrap_or(self.database), &name.collection);
+            if is_reported(&namespace, query) {
+                return query.over(reports::documents(router, &namespace, query.report()).await?, &router.host);
+            }
+            Ok(Read { query: query.clone(), spec }.start(router, &namespace).await? as Box<dyn Feed>)
+        })
+    }
+}
+
+impl Feed for Merge {
+    fn next_batch(&mut self) -> BoxFuture<'_, Result<Batch>> {
+        Box::pin(async {
+            tokio::task::coop::consume_budget().await;
+            self.collect(FED_BYTES_MAX).await.map_err(Setback::into_error)
+        })
+    }
+
+    fn held_bytes(&self) -> usize {
+        Merge::held_bytes(self)
+    }
+}
