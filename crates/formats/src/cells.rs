@@ -160,3 +160,11 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
 pub(super) fn count(line: &[u8]) -> Option<u64> {
     str::from_utf8(line).ok()?.trim_matches([' ', '\t', ',', ';']).parse().ok()
 }
+
+/// Whether a row under a header gives the columns' units.
+pub(super) fn is_units(cells: &[&[u8]]) -> bool {
+    const UNITS: [&str; 9] = ["m", "mm", "ft", "usft", "feet", "metres", "meters", "deg", "degrees"];
+    let is_unit =
+        |cell: &&[u8]| UNITS.contains(&String::from_utf8_lossy(cell).to_lowercase().trim_matches(['(', ')', '[', ']']));
+    cells.iter().any(|cell| is_unit(cell) || *cell == b"-") && !cells.iter().any(|cell| is_number(cell))
+}

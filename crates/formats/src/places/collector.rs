@@ -208,12 +208,14 @@ impl Collector {
         if matches!(geometry, Geometry::Point(_)) || check(&geometry).is_ok() {
             return Ok(geometry);
         }
-        let repaired = rings::repaired(geometry.clone());
-        check(&repaired).map_err(|error| (geometry, error.message))?;
-        self.remark(
-            number,
-            "repeated vertices and spikes are removed from the geometry, to make it valid on the globe",
-        );
+        let mut repaired = rings::repaired(geometry.clone());
+        let mut remark = "repeated vertices and spikes are removed from the geometry, to make it valid on the globe";
+        if check(&repaired).is_err() {
+            repaired = rings::straightened(repaired);
+            remark = "vertices are added along the geometry's long edges, to make it valid on the globe";
+            check(&repaired).map_err(|error| (geometry, error.message))?;
+        }
+        self.remark(number, remark);
         Ok(repaired)
     }
 

@@ -9,6 +9,11 @@ use stipple_geo::{Point, Rect};
 
 use super::geometry::{Geometry, Path, Polygon, Position};
 
+/// How often the largest shell around a hole is searched to be sure.
+const SEARCHES_MAX: usize = 100;
+/// In a degree. Positions within one step count as the same.
+const STEPS: i64 = 1_000_000_000;
+
 /// Twice the area, which is positive for a ring that runs anticlockwise.
 fn area(ring: &[Position]) -> f64 {
     let Some(first) = ring.first() else { return 0.0 };
@@ -66,8 +71,6 @@ pub(super) fn assemble(shells: Vec<Path>, holes: Vec<Path>) -> Vec<Polygon> {
     polygons
 }
 
-const SEARCHES_MAX: usize = 100;
-
 /// The same area or line, without what has none: repeated vertices and spikes. A ring that touches itself is parted.
 pub(super) fn repaired(geometry: Geometry) -> Geometry {
     match geometry {
@@ -105,6 +108,12 @@ fn simple_polygons(polygon: Polygon) -> Vec<Polygon> {
 fn loops(ring: Path) -> Vec<Path> {
     let (mut loops, mut open, mut places) = (Vec::new(), Path::new(), HashMap::new());
     for &position in ring.iter().chain(ring.first()) {
+        while let [.., from, tip] = open[..]
+            && is_spike(from, tip, position)
+        {
+            places.remove(&identity(tip));
+            open.pop();
+        }
         let start = *places.entry(identity(position)).or_insert(open.len());
         if start == open.len() {
             open.push(position);
@@ -118,9 +127,41 @@ fn loops(ring: Path) -> Vec<Path> {
     loops
 }
 
+/// Whether the way on from `tip` runs back along the way there.
+fn is_spike(from: Position, tip: Position, to: Position) -> bool {
+    let [(ax, ay), (bx, by)] = [from, to].map(|end| (end.x - tip.x, end.y - tip.y));
+    ax * bx + ay * by > 0.0 && (ax * by - ay * bx).abs() <= ax.hypot(ay).max(bx.hypot(by)) / STEPS as f64
+}
+
+/// With enough vertices along each long edge of a polygon to keep it as straight as it is on the map.
+pub(super) fn straightened(mut geometry: Geometry) -> Geometry {
+    const EDGE_DEGREES_MAX: f64 = 0.05;
+    const VERTICES_MAX: usize = 500_000;
+    let rings: Vec<&mut Path> = match &mut geometry {
+        Geometry::Polygon(polygon) => polygon.iter_mut().collect(),
+        Geometry::MultiPolygon(all) => all.iter_mut().flatten().collect(),
+        _ => Vec::new(),
+    };
+    // An edge that is half the world long on the map crosses the antimeridian.
+    let pieces = |edge: &[Position]| match (edge[1].x - edge[0].x).hypot(edge[1].y - edge[0].y) {
+        length if length < 180.0 => (length / EDGE_DEGREES_MAX) as usize + 1,
+        _ => 1,
+    };
+    if rings.iter().flat_map(|ring| ring.windows(2)).map(pieces).sum::<usize>() <= VERTICES_MAX {
+        for ring in rings {
+            let points = ring.windows(2).flat_map(|edge| {
+                let (a, b, count) = (edge[0], edge[1], pieces(edge));
+                let at = move |share: f64| Position { x: a.x + (b.x - a.x) * share, y: a.y + (b.y - a.y) * share, ..a };
+                (0..count).map(move |piece| at(piece as f64 / count as f64))
+            });
+            *ring = points.chain(ring.last().copied()).collect();
+        }
+    }
+    geometry
+}
+
 /// Equal for positions that are within about a tenth of a millimetre on the globe.
 fn identity(Position { x, y, .. }: Position) -> [i64; 2] {
-    const STEPS: i64 = 1_000_000_000;
     match [x, y].map(|degrees| (degrees * STEPS as f64).round() as i64) {
         [_, y] if y.abs() == 90 * STEPS => [0, y],
         [x, y] => [x.rem_euclid(360 * STEPS), y],

@@ -62,11 +62,12 @@ fn a_table_means_the_same_however_it_is_saved() {
         doc! {"code": "90210", "name": "Hills", "area": 2.0, "location": point(-118.5, 34.125)},
     ];
     let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [Vec<u8>; 9] = [
+    let variants: [Vec<u8>; 10] = [
         clean.into(),
         utf16,
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
         clean.replace('\n', "\r").into(),
+        clean.replace("area\n", "area\n-,deg,deg,,[m]\n").into(),
         format!("Places, with latitude, longitude\n,,,,\n{}", clean.replace('\n', ",,\n,,,,\n\n")).into(),
         clean.replace("latitude,longitude", "Stop Lat (deg), STOP_LON").trim_end().into(),
         clean.replace("40.5,-72.25", "40°30'N,72.25 W").replace("1234.5", "\"1,234.5\"").into(),
@@ -194,6 +195,10 @@ fn rings_of_a_flat_map_become_valid_or_are_kept_aside() {
     let spike = read("(0 0, 9 0, 12 0.5, 9 0, 9 9, 0 9, 0 0)");
     assert_eq!(spike.documents, [doc! {"location": polygon(&[SHELL])}]);
     assert!(spike.notices.contains("line 2: repeated vertices"));
+    assert_eq!(read("(0 0, 9 0, 9 12, 9 9, 0 9, 0 0)").documents, spike.documents);
+    // The great circle between the ends of the southern edge passes north of the notch.
+    let thin = read("(0 50, 40 50, 40 60, 20 50.5, 0 60, 0 50)");
+    assert!(thin.documents[0].contains_key("location") && thin.notices.contains("vertices are added"));
     let touching = read("(0 0, 9 0, 9 9, 0 9, 0 0, 1 2, 2 1, 0 0)").documents;
     assert_eq!(touching, [doc! {"location": polygon(&[SHELL, &[[0, 0], [1, 2], [2, 1], [0, 0]]])}]);
     let crossing = read("(0 0, 9 9, 9 0, 0 9, 0 0)");

@@ -1,14 +1,13 @@
 //! Where the points of a text cloud start, what parts their cells, and which line names the columns.
 
 use crate::Problem;
-use crate::cells::{Separator, count, is_comment, is_number};
+use crate::cells::{Separator, count, is_comment, is_number, is_units};
 use crate::lines::quoted;
 use crate::names::field_names;
 
 pub(super) const COLUMNS_MAX: usize = 1024;
 /// How many lines of titles and comments may stand above the points.
 const OPENING_LINES_MAX: usize = 1000;
-const UNITS: [&str; 9] = ["m", "mm", "ft", "usft", "feet", "metres", "meters", "deg", "degrees"];
 
 /// A line that is not blank.
 pub(super) struct Line {
@@ -58,8 +57,9 @@ impl<'a> Opening<'a> {
         }
         let (header_at, first, separator, names) = match found {
             Some((at, (separator, names))) => {
-                let is_point =
-                    |line: &Line| !line.is_idle() && count(&line.text).is_none() && !is_units(line, separator);
+                let is_point = |line: &Line| {
+                    !line.is_idle() && count(&line.text).is_none() && !is_units(&separator.cells(&line.text))
+                };
                 let first = (at + 1..sample.len()).find(|&at| is_point(&sample[at])).unwrap_or(sample.len());
                 // A header in a comment need not be parted as the points are.
                 let fits = sample.get(first).is_none_or(|line| separator.cells(&line.text).len() > 1);
@@ -110,13 +110,6 @@ fn header_names(line: &Line) -> Option<(Separator, Vec<String>)> {
         (has("X") && has("Y")).then(|| (!has("Z"), separator, names))
     });
     ways.min_by_key(|way| way.0).map(|(_, separator, names)| (separator, names))
-}
-
-fn is_units(line: &Line, separator: Separator) -> bool {
-    let cells = separator.cells(&line.text);
-    let is_unit =
-        |cell: &&[u8]| UNITS.contains(&String::from_utf8_lossy(cell).to_lowercase().trim_matches(['(', ')', '[', ']']));
-    cells.iter().any(|cell| is_unit(cell) || *cell == b"-") && !cells.iter().any(|cell| is_number(cell))
 }
 
 /// The separator that finds the most numbers in a line, if it finds `numbers_min`.

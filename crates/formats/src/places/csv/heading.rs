@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::Problem;
-use crate::cells::{Notation, Separator, is_number};
+use crate::cells::{Notation, Separator, is_number, is_units};
 use crate::lines::{Lines, quoted};
 use crate::places::coordinates::{Coordinates, coordinate};
 use crate::places::{Options, text_of};
@@ -23,7 +23,7 @@ pub(super) struct Heading {
     pub separator: Separator,
     pub notation: Notation,
     pub ending: u8,
-    /// The header's number and text, or 0 and nothing.
+    /// The number of the header's last line and the text of its first, or 0 and nothing.
     pub line: u64,
     pub text: Vec<u8>,
     /// The first line above it that is not empty.
@@ -64,7 +64,9 @@ impl Heading {
                 if best.as_ref().is_none_or(|(best, _)| fit > *best) {
                     let notation = notation(&rows, coordinates, separator);
                     let title = sample[..at].first().map(|(line, text)| format!("line {line}, {},", quoted(text)));
-                    let (line, text) = if is_header { (*line, text.clone()) } else { (0, Vec::new()) };
+                    let units = sample.get(at + 1).filter(|(_, text)| is_units_row(&separator.cells(text)));
+                    let last = units.map_or(*line, |(line, _)| *line);
+                    let (line, text) = if is_header { (last, text.clone()) } else { (0, Vec::new()) };
                     best = Some((fit, Heading { names, coordinates, separator, notation, ending, line, text, title }));
                 }
             }
@@ -82,6 +84,11 @@ impl Heading {
             best => Ok(best.map(|(_, heading)| heading)),
         }
     }
+}
+
+/// A row of a place that has a dash for its position also has a name, which is longer than a unit.
+fn is_units_row(cells: &[&[u8]]) -> bool {
+    is_units(cells) && cells.iter().all(|cell| cell.len() < 2 || cell.starts_with(b"[") || is_units(&[cell]))
 }
 
 fn names_in(line: &[u8], separator: Separator, options: &Options) -> Option<Vec<String>> {
