@@ -186,7 +186,11 @@ async fn a_restore_into_another_shape_is_byte_for_byte() {
     client.collection("plain", "odd.ones").driver().insert_many(odd).await.unwrap();
     let index = doc! {"key": {"a": -1, "b": 1}, "name": "chosen"};
     client.driver().database("plain").run_command(doc! {"createIndexes": "empty", "indexes": [index]}).await.unwrap();
+    // The stored documents do not pass it, and must come back all the same.
+    let validated = doc! {"collMod": "odd.ones", "validator": {"absent": 1}};
+    client.driver().database("plain").run_command(validated).await.unwrap();
     let original = contents(&client).await;
+    assert!(original[1].0.options.contains_key("validator"));
     assert_eq!(original.iter().map(|(_, documents)| documents.len()).collect::<Vec<_>>(), [0, 2, 36_100, 3]);
     assert_eq!((original[2].0.chunk_bytes_max, original[2].0.indexes.len()), (314_573, 2));
     assert_eq!(original[3].0.shard_key, Some(doc! {"site": 1}));

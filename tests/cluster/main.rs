@@ -16,6 +16,7 @@ mod export;
 mod failover;
 mod geo;
 mod harness;
+mod indexes;
 mod load;
 mod map_reduce;
 mod migration;

@@ -5,10 +5,9 @@ use bson::spec::BinarySubtype;
 use bson::{Binary, Document, doc, rawdoc};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use stipple_document::Code;
 
 use crate::resend::resend;
-use crate::{Client, Collection, Error, Loaded, Result};
+use crate::{Client, Collection, Loaded, Result};
 
 const MEGABYTE: f64 = (1 << 20) as f64;
 
@@ -46,6 +45,16 @@ pub struct Definition {
     pub chunk_bytes_max: u64,
     /// As `listIndexes` shows them.
     pub indexes: Vec<Document>,
+    /// As `create` takes them.
+    #[serde(default, skip_serializing_if = "Document::is_empty")]
+    pub options: Document,
+}
+
+impl Definition {
+    /// Whether a TTL index deletes its documents.
+    pub fn expires(&self) -> bool {
+        self.indexes.iter().any(|index| index.contains_key("expireAfterSeconds"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -114,13 +123,12 @@ impl Pin {
 }
 
 impl Collection {
-    /// Creates the collection with a definition's shard key, chunk size and indexes. It may be repeated.
+    /// Creates the collection with a definition's options, shard key, chunk size and indexes. It may be repeated.
     pub async fn define(&self, definition: &Definition) -> Result<()> {
         let name = self.driver.name();
-        match resend(|| self.ask::<IgnoredAny>(doc! {"create": name})).await {
-            Err(Error::Refused { code, .. }) if Code(code) == Code::NamespaceExists => {}
-            created => drop(created?),
-        }
+        let mut create = doc! {"create": name};
+        create.extend(definition.options.clone());
+        resend(|| self.ask::<IgnoredAny>(create.clone())).await?;
         // The indexes come first, since a spatial key takes its grid from one.
         resend(|| self.ask::<IgnoredAny>(doc! {"createIndexes": name, "indexes": &definition.indexes})).await?;
         let Some(key) = &definition.shard_key else { return Ok(()) };

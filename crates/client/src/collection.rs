@@ -147,7 +147,8 @@ impl Collection {
 
     /// Creates the `2d` index, and fails if the collection has a different one. It must precede a spatial shard key.
     pub async fn create_2d(&self, index: &Index2d) -> Result<()> {
-        let mut definition = doc! {"key": {&index.field: "2d"}, "min": index.bounds[0], "max": index.bounds[1]};
+        let (key, name) = (doc! {&index.field: "2d"}, format!("{}_2d", index.field));
+        let mut definition = doc! {"key": key, "name": name, "min": index.bounds[0], "max": index.bounds[1]};
         if let Some(coordinates) = &index.coordinates {
             definition.insert("coordinates", bson::serialize_to_document(coordinates)?);
         }

@@ -95,14 +95,14 @@ fn counts(before: usize, after: usize, refusal: Option<Refusal>) -> IndexCounts 
     IndexCounts { before: before as u32, after: after as u32, refusal }
 }
 
-/// As in MongoDB, setting a validator also writes down the defaults of the other two options.
+/// As in MongoDB, a change where there is a validator also writes down the defaults of the other two options.
 fn changed_options(old: &Bytes, changes: Doc) -> Bytes {
     if changes.is_empty() {
         return old.clone();
     }
     let old = if old.is_empty() { Doc::EMPTY } else { Doc::trusted(old) };
     let mut defaults = Writer::new();
-    if changes.get("validator").is_some() {
+    if [changes, old].iter().any(|options| options.get("validator").is_some()) {
         defaults.put("validationLevel", "strict").put("validationAction", "error");
     }
     let (defaults, mut options) = (defaults.finish(), Writer::new());
@@ -218,6 +218,7 @@ fn add(indexes: &mut Vec<IndexSpec>, new: IndexSpec, before: usize) -> Result<()
     Ok(())
 }
 
+/// As in MongoDB, an index that does not exist counts as dropped.
 fn remove(indexes: &mut Vec<IndexSpec>, selector: Value, shard_key: Option<&ShardKey>) -> Result<()> {
     let holds_grid = |index: &IndexSpec| shard_key.is_some_and(|key| key.rests_on(index));
     if selector.as_str() == Some("*") {
@@ -236,8 +237,7 @@ fn remove(indexes: &mut Vec<IndexSpec>, selector: Value, shard_key: Option<&Shar
                 bail!(IllegalOperation, "cannot drop index {}, on which the shard key rests", indexes[at].name)
             }
             (Some(at), _) => doomed[at] = true,
-            // Drivers recognise this message by its first words.
-            (None, _) => bail!(IndexNotFound, "index not found with name or key {one}"),
+            (None, _) => {}
         }
     }
     let mut doomed = doomed.into_iter();

@@ -268,9 +268,17 @@ impl Cluster {
         request_id: u64,
         temporary: bool,
     ) -> Result<(Arc<Collection>, bool)> {
+        self.create_with(namespace, CreateCollection { request_id, temporary, ..CreateCollection::default() }).await
+    }
+
+    /// [`Cluster::create`], for a request that has all but its namespace.
+    pub async fn create_with(
+        &self,
+        namespace: &Namespace,
+        request: CreateCollection,
+    ) -> Result<(Arc<Collection>, bool)> {
         namespace.check_creatable()?;
-        let request =
-            CreateCollection { namespace: namespace.to_string(), request_id, temporary, options: Default::default() };
+        let request = CreateCollection { namespace: namespace.to_string(), ..request };
         let update =
             answer_of!(config_response::Routes, self.config(config_request::Kind::CreateCollection(request)).await?)?;
         let created = update.created;

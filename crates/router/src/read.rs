@@ -11,7 +11,7 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 use smallvec::SmallVec;
 use stipple_config::ShardId;
-use stipple_document::{Code, Doc, Result, Value, Writer};
+use stipple_document::{Code, Doc, DocBuf, Result, Value, Writer};
 use stipple_host::Host;
 use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, shard_request};
 use stipple_query::{Batch, Merger, Progress, Query, Scope};
@@ -134,6 +134,12 @@ impl Read {
         Ok(Read { query, spec: spec.unwrap_or_else(|| request.share(request.body.as_bytes())) })
     }
 
+    /// A command that the router has made.
+    pub fn in_scope(command: DocBuf, scope: &Scope) -> Result<Read> {
+        let query = Query::parse_in(command.as_doc(), scope)?;
+        Ok(Read { query, spec: scope.attach(command.as_doc()).unwrap_or(command).into_bytes().into() })
+    }
+
     /// The first `limit` matches of a filter, or all of them if it is zero.
     pub fn find(filter: Doc, sort: Option<Doc>, limit: u64) -> Result<Read> {
         let mut spec = Writer::new();
@@ -144,6 +150,14 @@ impl Read {
     /// Whether the merged answers of the collection's shards are the results.
     fn is_plain(&self, namespace: &Namespace) -> bool {
         self.query.is_plain() && !is_reported(namespace, &self.query)
+    }
+
+    /// The same read with the fields of `{hint: ...}`.
+    pub fn hinted(self, hint: Option<Doc>) -> Result<Read> {
+        let Some(hint) = hint else { return Ok(self) };
+        let mut spec = Writer::new();
+        spec.elements(Doc::trusted(&self.spec).body()).elements(hint.body());
+        Read::new(spec.into_buffer().into())
     }
 
     /// Answers with a cursor.
@@ -266,7 +280,7 @@ impl Read {
         Ok(route)
     }
 
-    fn ask<'a>(
+    pub fn ask<'a>(
         &self,
         router: &'a Router,
         collection: &'a Collection,

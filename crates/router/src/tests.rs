@@ -96,7 +96,7 @@ async fn refusals_name_their_cause() {
         (rawdoc! {"find": "c$"}, 73, "c$"),
         (rawdoc! {"explain": {"count": "c", "fields": {"a": 1}}}, 238, "count.fields"),
         (rawdoc! {"find": "c", "hint": 5}, 9, "hint"),
-        (rawdoc! {"find": "c", "hint": {"$natural": -1}}, 238, "$natural"),
+        (rawdoc! {"find": "c", "hint": {"$natural": 0}}, 2, "$natural"),
         (rawdoc! {"insert": "c", "documents": [{}], "writeConcern": {"w": -1}}, 9, "-1"),
         (rawdoc! {"insert": "c"}, 40414, "insert.documents"),
         (rawdoc! {"insert": "c", "documents": []}, 16, "not 0"),

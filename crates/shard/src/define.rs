@@ -1,6 +1,6 @@
 //! Creating, changing and dropping collections. Requests may come late or twice, and never undo a newer one.
 
-use stipple_document::{Code, Error};
+use stipple_document::{Code, Doc, Error, IndexSpec};
 use stipple_proto::{CollectionDefinition, DefineResponse, ShardOwnership};
 use stipple_query::Filter;
 use stipple_query::scan::Morsels;
@@ -9,8 +9,10 @@ use stipple_store::{Layout, Table};
 use crate::Shard;
 use crate::change::Change;
 use crate::error::{Result, refusal, to_wire};
+use crate::rules::partial_filter;
 use crate::spans::KeySet;
-use crate::standing::{RefusedDefinition, Standing, check_fit, layout_of};
+use crate::standing::{RefusedDefinition, Standing, layout_of};
+use crate::unique::UniqueIndex;
 
 impl Shard {
     pub(crate) async fn define(
@@ -76,20 +78,39 @@ impl Shard {
                 Error::new(Code::IllegalOperation, "a collection that is in use gives up keys only by migration");
             return Ok(DefineResponse { refusal: Some(to_wire(error)), not_empty: true });
         }
-        let old = table.layout();
-        let is_stricter = layout.shard_key().is_some_and(|shard_key| old.shard_key() != Some(shard_key))
-            || layout.indexes().iter().any(|index| index.geo().is_some() && !old.indexes().contains(index));
-        let checked = if is_stricter { self.check_documents(table, layout) } else { Ok(()) };
+        let checked = self.check_table(table, layout, &next.definition.namespace);
         Ok(DefineResponse { refusal: refusal(checked)?.err(), not_empty: false })
     }
 
-    fn check_documents(&self, table: &Table, layout: &Layout) -> Result<()> {
-        let everything = Filter::ALL;
-        let morsels = Morsels::new(table, &everything)?;
+    /// Checks the documents against what the new layout asks and the table's own does not.
+    fn check_table(&self, table: &Table, layout: &Layout, namespace: &str) -> Result<()> {
+        let old = table.layout();
+        if let Some(key) = layout.shard_key().filter(|&key| old.shard_key() != Some(key)) {
+            self.check_documents(table, &Filter::ALL, |document| key.key(document).map(drop))?;
+        }
+        for index in layout.indexes() {
+            let earlier = || old.indexes().iter().filter(|earlier| holds_the_same(earlier, index));
+            if index.is_restrictive() && earlier().next().is_none() {
+                let suspects = if index.geo().is_some() { Filter::ALL } else { Filter::of_arrays(index) };
+                self.check_documents(table, &suspects.and(partial_filter(index)?), |document| index.check(document))?;
+            }
+            if index.is_unique && index.needs_duplicate_check() && !earlier().any(|earlier| earlier.is_unique) {
+                UniqueIndex::new(index, namespace)?.check_table(table, &self.host)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_documents(
+        &self,
+        table: &Table,
+        filter: &Filter,
+        check: impl Fn(Doc) -> stipple_document::Result<()> + Sync,
+    ) -> Result<()> {
+        let morsels = Morsels::new(table, filter)?;
         let results = self.host.workers.each(morsels.len(), |numbers| {
             for number in numbers {
-                stipple_query::poll()?;
-                morsels.visit_documents(number, |document| check_fit(layout, document).map(drop))?;
+                morsels.visit_documents(number, &check)?;
             }
             Ok(())
         });
@@ -104,4 +125,10 @@ impl Shard {
         (turn.lane.outgoing, turn.lane.incoming) = (None, None);
         turn.enact(Change { drop: true, ..Default::default() }).await
     }
+}
+
+/// Whether two indexes have the same keys for every document, and so can hold the same ones.
+fn holds_the_same(left: &IndexSpec, right: &IndexSpec) -> bool {
+    (&left.fields, left.geo_fields(), &left.coordinates) == (&right.fields, right.geo_fields(), &right.coordinates)
+        && (left.is_sparse, left.partial_filter()) == (right.is_sparse, right.partial_filter())
 }

@@ -3,30 +3,35 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use stipple_document::{Code, Error, Key, Value, Writer, bail};
+use stipple_document::{Code, Error, IndexSpec, Key, Value, bail};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteResponse};
 use stipple_store::{Layout, Table, ids_rise};
 
 use crate::Shard;
 use crate::change::{Change, Effect};
-use crate::error::{Result, STALE, to_wire};
+use crate::error::{Result, STALE, refusal, to_wire};
 use crate::lane::Turn;
 use crate::records::{SessionRecord, StatementRecord};
 use crate::reservation::Footprint;
 use crate::rows::{Rows, SEGMENT_BYTES_MIN};
+use crate::rules::Rules;
 use crate::standing::Standing;
+use crate::unique::{TakenKeys, UniqueIndex, duplicate};
 use crate::write::again;
 
 /// Failures that may befall every document of a batch are explained only this many times.
 const MESSAGES_MAX: usize = 100;
-/// A reply has no room to explain more.
-const DUPLICATES_EXPLAINED_MAX: usize = 10_000;
+/// A duplicate `_id` is explained from the request, for as many as a reply has room for.
+const DUPLICATE_IDS_EXPLAINED_MAX: usize = 10_000;
+/// Other duplicates are explained in the log and the retry record.
+const DUPLICATE_KEYS_EXPLAINED_MAX: usize = 1000;
 
 /// What can be known of a batch without looking at the table.
 struct Batch<'a> {
     request: &'a WriteRequest,
     standing: Arc<Standing>,
     layout: Arc<Layout>,
+    rules: Option<Arc<Rules>>,
     rows: &'a Rows<'a>,
     ids: Vec<Value<'a>>,
     /// By position.
@@ -45,7 +50,8 @@ impl Shard {
                 Some(batch) => batch,
                 None => {
                     let (standing, table) = self.pin(request.collection, request.ownership_version)?;
-                    Batch::prepare(request, &rows, standing, table)?
+                    let rules = self.rules(&standing, table.layout())?;
+                    Batch::prepare(request, &rows, standing, rules, table)?
                 }
             };
             let mut turn = self.writing_turn(request.collection).await?;
@@ -71,6 +77,7 @@ impl<'a> Batch<'a> {
         request: &'a WriteRequest,
         rows: &'a Rows,
         standing: Arc<Standing>,
+        rules: Option<Arc<Rules>>,
         table: Arc<Table>,
     ) -> Result<Batch<'a>> {
         let (ids, listed, layout) = (rows.ids()?, &request.document_ids, table.layout().clone());
@@ -82,8 +89,20 @@ impl<'a> Batch<'a> {
             rows.bytes() >= SEGMENT_BYTES_MIN && !request.check_only && table.find_id(ids[0])?.is_none();
         drop(table);
         let mut failures = BTreeMap::new();
+        // A restore brings back documents that an older validator let in.
+        let bypasses = request.bypasses_validation || request.by_identity;
+        if let Some(rules) = rules.as_ref().filter(|rules| rules.has_checks(bypasses)) {
+            for position in 0..ids.len() {
+                let explains = failures.len() < MESSAGES_MAX;
+                let checked = rows.with_document(position, |row| rules.check(None, row, bypasses, explains));
+                if let Err(error) = refusal(checked.map_err(Into::into))? {
+                    failures.insert(position, if explains { error } else { unexplained(Code(error.code)) });
+                }
+            }
+        }
         rows.check(&standing, &layout, |position, fit| {
             match fit {
+                Err(_) if failures.contains_key(&position) => {}
                 Err(error) if failures.len() < MESSAGES_MAX => _ = failures.insert(position, to_wire(error)),
                 // Each message would go into the log, and stay in the retry record.
                 Err(error) => _ = failures.insert(position, unexplained(error.code)),
@@ -96,23 +115,73 @@ impl<'a> Batch<'a> {
             }
             Ok(())
         })?;
-        if !ids_rise(&ids) {
-            let mut seen = HashSet::with_capacity(ids.len());
-            for (position, &id) in ids.iter().enumerate() {
-                let key = || rows.with_document(position, |document| layout.key_of(document));
-                let mut name = if request.by_identity { key() } else { Key::MIN };
-                name.push(id);
-                if !failures.contains_key(&position) && !seen.insert(name) {
-                    failures.insert(position, unexplained(Code::DuplicateKey));
+        let mut batch = Batch { request, standing, layout, rules, rows, ids, failures, encoded: None };
+        // Under a unique index, the first holder of an `_id` may yet be refused.
+        if batch.unique().is_empty() && !ids_rise(&batch.ids) {
+            let mut seen = HashSet::with_capacity(batch.ids.len());
+            for position in 0..batch.ids.len() {
+                if !batch.failures.contains_key(&position) && !seen.insert(batch.identity(position)) {
+                    batch.failures.insert(position, unexplained(Code::DuplicateKey));
                 }
             }
         }
-        let encoded = (is_worth_encoding && failures.is_empty()).then(|| rows.encode(None, &layout));
-        Ok(Batch { request, standing, layout, rows, ids, failures, encoded })
+        batch.encoded = (is_worth_encoding && batch.failures.is_empty()).then(|| rows.encode(None, &batch.layout));
+        Ok(batch)
+    }
+
+    fn unique(&self) -> &[UniqueIndex] {
+        Rules::unique_of(&self.rules)
+    }
+
+    /// What no two documents of the batch may share.
+    fn identity(&self, position: usize) -> Key {
+        let key = || self.rows.with_document(position, |document| self.layout.key_of(document));
+        let mut identity = if self.request.by_identity { key() } else { Key::MIN };
+        identity.push(self.ids[position]);
+        identity
     }
 
     fn footprint(&self) -> Footprint {
-        Footprint::of_ids(self.ids.iter().copied())
+        let mut keys: Vec<Key> = self.ids.iter().copied().map(Key::of).collect();
+        for index in self.unique() {
+            (0..self.ids.len())
+                .for_each(|position| self.rows.with_document(position, |row| index.reserve(row, &mut keys)));
+        }
+        Footprint::of_keys(keys)
+    }
+
+    /// Adds the failures that unique indexes give, among the documents that nothing else keeps out. `is_new` leaves out
+    /// those that an earlier attempt has settled, and `taken` has the positions whose `_id`s the table holds.
+    fn refuse_duplicate_keys(&mut self, table: &Table, taken: &[usize], is_new: impl Fn(u32) -> bool) -> Result<()> {
+        let rules = self.rules.clone();
+        let (mut keys, mut seen) = (TakenKeys::new(Rules::unique_of(&rules), table), HashSet::new());
+        let (may_repeat, mut explained) = (!ids_rise(&self.ids), 0);
+        for position in (0..self.ids.len()).filter(|position| taken.binary_search(position).is_err()) {
+            if self.failures.contains_key(&position) || !is_new(self.statement_id(position)) {
+                continue;
+            }
+            let identity = may_repeat.then(|| self.identity(position));
+            if identity.as_ref().is_some_and(|identity| seen.contains(identity)) {
+                self.failures.insert(position, unexplained(Code::DuplicateKey));
+            } else if let Err(mut error) =
+                refusal(self.rows.with_document(position, |row| keys.take(row)).map_err(Into::into))?
+            {
+                explained += 1;
+                if explained > DUPLICATE_KEYS_EXPLAINED_MAX {
+                    error = ShardError {
+                        message: "E11000 duplicate key error".to_owned(),
+                        ..unexplained(Code(error.code))
+                    };
+                }
+                self.failures.insert(position, error);
+            } else {
+                seen.extend(identity);
+            }
+            if self.request.ordered && self.failures.contains_key(&position) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn statement_id(&self, position: usize) -> u32 {
@@ -139,6 +208,10 @@ impl<'a> Batch<'a> {
                 taken.push(position);
             }
         }
+        if !self.unique().is_empty() {
+            let is_new = |id| known.as_ref().is_none_or(|known| recorded_failure(known, id).is_none());
+            self.refuse_duplicate_keys(&table, &taken, is_new)?;
+        }
         let mut taken = taken.into_iter().peekable();
 
         let mut record = SessionRecord::new(retry);
@@ -154,7 +227,7 @@ impl<'a> Batch<'a> {
                         record.inserted.push(id);
                         accepted.push(position as u32);
                     }
-                    Some(error) if error.code == Code::DuplicateKey.0 => record.duplicates.push(id),
+                    Some(error) if is_duplicate_id(error) => record.duplicates.push(id),
                     Some(error) if error.code == Code::OutOfDiskSpace.0 => record.turned_away.push(id),
                     Some(error) => record.add(StatementRecord::settled(failed(id, error.clone()))),
                 }
@@ -164,15 +237,12 @@ impl<'a> Batch<'a> {
                 response.inserted += 1;
                 continue;
             };
-            if request.skips_duplicates && error.code == Code::DuplicateKey.0 {
+            if request.skips_duplicates && is_duplicate_id(&error) {
                 response.skipped += 1;
                 continue;
             }
-            if error.message.is_empty()
-                && error.code == Code::DuplicateKey.0
-                && response.outcomes.len() < DUPLICATES_EXPLAINED_MAX
-            {
-                error = to_wire(duplicate(&self.standing, self.ids[position]));
+            if is_duplicate_id(&error) && response.outcomes.len() < DUPLICATE_IDS_EXPLAINED_MAX {
+                error = to_wire(duplicate_id(&self.standing, self.ids[position]));
             } else if error.message.is_empty() && response.outcomes.len() < MESSAGES_MAX {
                 error.message = match &shortage {
                     _ if error.code != Code::OutOfDiskSpace.0 => String::new(),
@@ -212,12 +282,13 @@ pub fn failed(id: u32, error: ShardError) -> StatementOutcome {
     StatementOutcome { id, error: Some(error), ..Default::default() }
 }
 
-pub fn duplicate(standing: &Standing, id: Value) -> Error {
-    let namespace = &standing.definition.namespace;
-    let message = format!("E11000 duplicate key error collection: {namespace} index: _id_ dup key: {{ _id: {id} }}");
-    let mut details = Writer::new();
-    details.open_doc("keyPattern").put("_id", 1).close().open_doc("keyValue").put("_id", id).close();
-    Error::new(Code::DuplicateKey, message).with_details(details.finish())
+pub fn duplicate_id(standing: &Standing, id: Value) -> Error {
+    duplicate(&standing.definition.namespace, &IndexSpec::id(), &[id])
+}
+
+/// Only a duplicate `_id` is left without a message, so that a record need not say which index was meant.
+fn is_duplicate_id(error: &ShardError) -> bool {
+    error.code == Code::DuplicateKey.0 && error.message.is_empty()
 }
 
 fn unexplained(code: Code) -> ShardError {

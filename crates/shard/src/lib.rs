@@ -9,6 +9,7 @@ mod cursors;
 mod define;
 mod donor;
 mod error;
+mod expiry;
 mod growth;
 mod handover;
 mod insert;
@@ -21,6 +22,7 @@ mod recipient;
 mod records;
 mod reservation;
 mod rows;
+mod rules;
 mod service;
 mod settle;
 mod shortage;
@@ -30,6 +32,7 @@ mod standing;
 mod statement;
 #[cfg(test)]
 mod tests;
+mod unique;
 mod upkeep;
 mod verify;
 mod write;
@@ -51,6 +54,7 @@ use crate::backup::Backups;
 use crate::cursors::Cursors;
 use crate::lane::Lanes;
 use crate::machine::Machine;
+use crate::rules::ParsedRules;
 use crate::shortage::ShortFollowers;
 
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +81,7 @@ pub struct Shard {
     limits: Limits,
     machine: Arc<Machine>,
     lanes: Mutex<Lanes>,
+    parsed_rules: Mutex<ParsedRules>,
     cursors: Mutex<Cursors>,
     backups: Mutex<Backups>,
     short_followers: Mutex<ShortFollowers>,
@@ -109,6 +114,7 @@ impl Shard {
             limits,
             machine,
             lanes: Mutex::default(),
+            parsed_rules: Mutex::default(),
             cursors: Mutex::default(),
             backups: Mutex::default(),
             short_followers: Mutex::default(),
@@ -120,6 +126,7 @@ impl Shard {
         shard.group.spawn(shard.clone().tidy());
         shard.group.spawn(shard.clone().keep_checkpoints());
         shard.group.spawn(shard.clone().keep_merging());
+        shard.group.spawn(shard.clone().keep_expiring());
         shard.group.spawn(shard.clone().scrub());
         shard.group.spawn(shard.clone().announce_shortage());
         shard.group.spawn(shard.clone().resolve_doubts());

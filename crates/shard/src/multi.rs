@@ -10,6 +10,7 @@ use std::sync::Arc;
 use stipple_document::{Key, KeyRange};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement};
 use stipple_query::scan::Ahead;
+use stipple_query::{Hint, Hinted};
 use stipple_store::Table;
 
 use crate::Shard;
@@ -20,6 +21,7 @@ use crate::lane::Turn;
 use crate::matches::{Candidate, Matches, Window};
 use crate::records::{SessionRecord, StatementRecord, tally_of};
 use crate::reservation::Footprint;
+use crate::rules::Rules;
 use crate::spans::KeySet;
 use crate::standing::{Standing, keys_of};
 use crate::statement::{Draft, Statement};
@@ -58,7 +60,7 @@ impl Shard {
                         return Ok(start.record.outcome);
                     }
                     drop(turn);
-                    Matches::scan(&start.table, &statement.filter, &start.remaining, &self.host)
+                    self.find_matches(&start, &statement)
                 }
             };
             let window = matches.as_mut().map_err(|error| error.clone()).and_then(Matches::next_window);
@@ -68,6 +70,14 @@ impl Shard {
             }
             found = matches.ok().filter(|matches| !matches.is_spent());
         }
+    }
+
+    fn find_matches(&self, start: &Progress, statement: &Statement) -> stipple_document::Result<Matches> {
+        let Some(hint) = Hint::of_statement(&statement.request.hint)? else {
+            return Matches::scan(&start.table, &statement.filter, &start.remaining, &self.host);
+        };
+        let Hinted { table, filter, .. } = hint.follow(&start.table, &statement.filter, false)?;
+        Matches::scan(&table, &filter, &start.remaining, &self.host)
     }
 
     /// Returns the outcome, unless there are matches beyond the window.
@@ -87,7 +97,8 @@ impl Shard {
                 turn.confirm().await?;
                 return Ok(Some(progress.record.outcome));
             }
-            let mut draft = Draft::new(progress.table.clone(), self.shortage());
+            let rules = self.rules(&progress.standing, progress.table.layout())?;
+            let mut draft = Draft::new(progress.table.clone(), self.shortage(), rules);
             let advanced = match &window {
                 Ok(Window { candidates, end }) => {
                     let rest = &candidates[taken..];
@@ -96,7 +107,8 @@ impl Shard {
                 }
                 Err(error) => Err(error.clone()),
             };
-            if let Some(lapse) = turn.lane.reservations.obstacle(retry, || Footprint::of_effects(&draft.effects)) {
+            let footprint = || Footprint::of_effects(&draft.effects, Rules::unique_of(&draft.rules));
+            if let Some(lapse) = turn.lane.reservations.obstacle(retry, footprint) {
                 turn.give_way(retry, lapse).await;
                 continue;
             }
@@ -139,7 +151,7 @@ impl Shard {
             if statement.filter.matches(before)? {
                 let action = statement.edit(table, before)?;
                 let modifies = matches!(action, Some(Action::Put(_)));
-                action.into_iter().try_for_each(|action| draft.push(action))?;
+                action.into_iter().try_for_each(|action| draft.push(statement, Some(before), action))?;
                 tally.matched += 1;
                 tally.modified += u64::from(modifies);
             }

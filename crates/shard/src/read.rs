@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stipple_document::Doc;
 use stipple_mapreduce::Job;
-use stipple_proto::{CursorBatch, MapReduceRequest, ReadRequest};
+use stipple_proto::{CursorBatch, Explanation, MapReduceRequest, ReadRequest};
 use stipple_query::{Filter, Query};
 use stipple_store::Table;
 
@@ -19,6 +19,11 @@ impl Shard {
         let query = Query::parse(Doc::trusted(&request.spec))?;
         let table =
             self.view(request.collection, request.ownership_version, request.has_fresh_routes, query.filter()).await?;
+        if request.explanation() != Explanation::None {
+            let is_run = request.explanation() == Explanation::Execution;
+            let documents = query.explain(&table, request.partial, is_run, &self.host)?.into_bytes().into();
+            return Ok(CursorBatch { documents, count: 1, ..CursorBatch::default() });
+        }
         let source = Source::Query(query.open(table, request.partial, &self.host)?);
         let batch = self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)?;
         if batch.cursor != 0 {

@@ -7,50 +7,55 @@
 
 use std::time::Duration;
 
-use stipple_document::{Docs, Error, Key, Value};
+use stipple_document::{Docs, Error, Key};
 use stipple_proto::{RetryId, WriteStatement};
 use stipple_query::{Filter, Scope};
 use tokio::time::Instant;
 
 use crate::change::{Action, Effect, id_of};
 use crate::standing::optional;
+use crate::unique::UniqueIndex;
 
 const RESERVATION_LIFE: Duration = Duration::from_secs(2);
 
 /// The documents of one collection that some statements read or change.
 pub enum Footprint {
-    /// The keys of their `_id`s, sorted.
+    /// Their `_id`s, and the keys that they take in unique indexes, sorted.
     Ids(Vec<Key>),
     Everything,
 }
 
 impl Footprint {
-    pub fn of_ids<'a>(ids: impl IntoIterator<Item = Value<'a>>) -> Footprint {
-        Footprint::sorted(ids.into_iter().map(Key::of).collect())
-    }
-
-    /// Any write could give a new match to a filter that does not name an `_id`.
-    pub fn of_statements(statements: &[WriteStatement]) -> Footprint {
+    /// Any write could give a new match to a filter that does not name an `_id`, or take the key that an update needs.
+    pub fn of_statements(statements: &[WriteStatement], unique: &[UniqueIndex]) -> Footprint {
+        if !unique.is_empty() && statements.iter().any(|statement| !statement.update.is_empty()) {
+            return Footprint::Everything;
+        }
         let id = |statement: &WriteStatement| {
             Filter::parse(optional(&statement.filter)?, &Scope::EMPTY).ok()?.equality("_id").map(Key::of)
         };
         let singles = statements.iter().take_while(|statement| !statement.multi);
-        singles.map(id).collect::<Option<_>>().map_or(Footprint::Everything, Footprint::sorted)
+        singles.map(id).collect::<Option<_>>().map_or(Footprint::Everything, Footprint::of_keys)
     }
 
-    pub fn of_effects(effects: &[Effect]) -> Footprint {
-        let mut ids = Vec::new();
+    pub fn of_effects(effects: &[Effect], unique: &[UniqueIndex]) -> Footprint {
+        let mut keys = Vec::new();
         for action in effects.iter().filter_map(|effect| effect.action.as_ref()) {
             match action {
-                Action::Insert(documents) | Action::Put(documents) => ids.extend(Docs::trusted(documents).map(id_of)),
-                Action::Delete(identity) => ids.push(identity.id()),
+                Action::Insert(documents) | Action::Put(documents) => {
+                    for document in Docs::trusted(documents) {
+                        keys.push(Key::of(id_of(document)));
+                        unique.iter().for_each(|index| index.reserve(document, &mut keys));
+                    }
+                }
+                Action::Delete(identity) => keys.push(Key::of(identity.id())),
                 Action::Segment(_) | Action::DeleteKeys(_) => return Footprint::Everything,
             }
         }
-        Footprint::of_ids(ids)
+        Footprint::of_keys(keys)
     }
 
-    fn sorted(mut keys: Vec<Key>) -> Footprint {
+    pub fn of_keys(mut keys: Vec<Key>) -> Footprint {
         keys.sort_unstable();
         Footprint::Ids(keys)
     }

@@ -80,7 +80,7 @@ impl<'a> Rows<'a> {
             Rows::Documents(documents) => return (0..documents.len()).try_for_each(one_by_one),
             Rows::Columns(columns) => &columns.batch,
         };
-        if !layout.indexes().iter().all(|index| batch.fits(index)) {
+        if !layout.indexes().iter().all(|index| index.is_partial || batch.fits(index)) {
             return (0..batch.rows()).try_for_each(one_by_one);
         }
         let is_open = |keys: &KeyRange| (standing.owned.covers(keys) && !standing.frozen.meets(keys)).then_some(());

@@ -11,7 +11,8 @@ use stipple_store::{Row, Table};
 
 use crate::change::{self, Action, Effect, Identity, id_document, id_of};
 use crate::error::{Result, STALE};
-use crate::insert::duplicate;
+use crate::insert::duplicate_id;
+use crate::rules::Rules;
 use crate::standing::{Standing, check_fit, check_update, keys_of, optional};
 
 /// The effects of one turn so far, and the table that they lead to.
@@ -23,11 +24,12 @@ pub struct Draft {
     shown: usize,
     /// Why nothing but deletes is allowed, if that is so.
     shortage: Option<Error>,
+    pub rules: Option<Arc<Rules>>,
 }
 
 impl Draft {
-    pub fn new(table: Arc<Table>, shortage: Option<Error>) -> Draft {
-        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0, shortage }
+    pub fn new(table: Arc<Table>, shortage: Option<Error>, rules: Option<Arc<Rules>>) -> Draft {
+        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0, shortage, rules }
     }
 
     fn table(&mut self) -> Result<Arc<Table>> {
@@ -38,7 +40,17 @@ impl Draft {
         Ok(self.table.clone())
     }
 
-    pub fn push(&mut self, action: Action) -> Result<()> {
+    /// Adds what a statement does to the document `before`, or its new document, unless the collection refuses that.
+    pub fn push(&mut self, statement: &Statement, before: Option<Doc>, action: Action) -> Result<()> {
+        if let (Some(rules), Action::Put(after) | Action::Insert(after)) = (self.rules.clone(), &action) {
+            let after = Doc::trusted(after);
+            rules.check(before, after, statement.request.bypasses_validation, true)?;
+            for index in &rules.unique {
+                if index.gains_keys(before, after)? {
+                    index.check(&*self.table()?, before, after)?;
+                }
+            }
+        }
         if let Some(shortage) = self.shortage.as_ref().filter(|_| !matches!(action, Action::Delete(_))) {
             return Err(shortage.clone().into());
         }
@@ -107,7 +119,7 @@ impl<'a> Statement<'a> {
             (Some(image), None) => Bytes::copy_from_slice(image.as_bytes()),
             (None, _) => Bytes::new(),
         };
-        action.into_iter().try_for_each(|action| draft.push(action))?;
+        action.into_iter().try_for_each(|action| draft.push(self, before.as_ref().map(DocBuf::as_doc), action))?;
         Ok(outcome)
     }
 
@@ -133,12 +145,13 @@ impl<'a> Statement<'a> {
         }
         // Only a shard key with other fields lets two rows have one `_id`.
         if let Some(id) = self.filter.equality("_id")
+            && self.request.hint.is_empty()
             && table.layout().shard_key().is_none_or(|shard_key| shard_key.is_id())
         {
             return self.matching(table, table.find_id(id)?);
         }
         let mut find = Writer::new();
-        find.put("find", "").put("limit", 1);
+        find.put("find", "").put("limit", 1).elements(optional(&self.request.hint).unwrap_or(Doc::EMPTY).body());
         for (name, given) in [("filter", &self.request.filter), ("sort", &self.request.sort)] {
             optional(given).into_iter().for_each(|document| _ = find.put(name, document));
         }
@@ -163,7 +176,7 @@ fn check_new(table: &Table, standing: &Standing, document: Doc) -> Result<()> {
     } else if !standing.owned.contains(&key) {
         bail!(ShardKeyNotFound, "an upsert must give its document the shard key that its filter names");
     } else if table.find_id(id_of(document))?.is_some() {
-        return Err(duplicate(standing, id_of(document)).into());
+        return Err(duplicate_id(standing, id_of(document)).into());
     }
     Ok(())
 }

@@ -4,6 +4,8 @@
 //! the first. Misses and failures are recorded too: otherwise an attempt that was delayed on its way could still take
 //! effect after the client had been told that nothing happened.
 
+use std::sync::Arc;
+
 use stipple_proto::{RecallRequest, RecallResponse, RetryId, StatementOutcome, WriteRequest, WriteResponse};
 
 use crate::Shard;
@@ -13,6 +15,7 @@ use crate::insert::failed;
 use crate::lane::Turn;
 use crate::records::{SessionRecord, StatementRecord};
 use crate::reservation::Footprint;
+use crate::rules::Rules;
 use crate::service::required;
 use crate::statement::{Draft, Statement};
 
@@ -57,8 +60,9 @@ impl Shard {
         let mut turn = self.writing_turn(request.collection).await?;
         let done = outcomes.len();
         let long = request.statements.len() - done > LIGHT_STATEMENTS_MAX;
-        let change = self.heavy_if(long, || self.evaluate(&mut turn, request, retry, outcomes))?;
-        if let Some(lapse) = turn.lane.reservations.obstacle(retry, || Footprint::of_effects(&change.effects)) {
+        let (change, rules) = self.heavy_if(long, || self.evaluate(&mut turn, request, retry, outcomes))?;
+        let footprint = || Footprint::of_effects(&change.effects, Rules::unique_of(&rules));
+        if let Some(lapse) = turn.lane.reservations.obstacle(retry, footprint) {
             outcomes.truncate(done);
             Box::pin(turn.give_way(retry, lapse)).await;
             return Ok(());
@@ -71,25 +75,27 @@ impl Shard {
         turn.commit(change).await
     }
 
-    /// Evaluates as many of the next single-document statements as fit in one entry.
+    /// Evaluates as many of the next single-document statements as fit in one entry, and says under which rules.
     fn evaluate(
         &self,
         turn: &mut Turn,
         request: &WriteRequest,
         retry: &RetryId,
         outcomes: &mut Vec<StatementOutcome>,
-    ) -> Result<Change> {
+    ) -> Result<(Change, Option<Arc<Rules>>)> {
         let standing = turn.admit(request.ownership_version)?;
         let known = turn.record(retry)?;
         let shortage = turn.shortage(retry);
+        let table = turn.table()?;
+        let rules = self.rules(&standing, table.layout())?;
         if request.check_only {
-            let footprint = Footprint::of_statements(&request.statements);
+            let footprint = Footprint::of_statements(&request.statements, Rules::unique_of(&rules));
             if !turn.lane.reservations.reserve(retry, footprint, shortage.clone()) {
                 outcomes.push(again(request.statements[outcomes.len()].id));
-                return Ok(Change::default());
+                return Ok((Change::default(), rules));
             }
         }
-        let mut draft = Draft::new(turn.table()?, shortage);
+        let mut draft = Draft::new(table, shortage, rules);
         let mut record = SessionRecord::new(retry);
         let singles = request.statements[outcomes.len()..].iter().take_while(|statement| !statement.multi);
         for (count, statement) in (1..).zip(singles) {
@@ -119,7 +125,7 @@ impl Shard {
                 break;
             }
         }
-        Ok(if request.check_only { Change::default() } else { Change::write(draft.effects, record) })
+        Ok((if request.check_only { Change::default() } else { Change::write(draft.effects, record) }, draft.rules))
     }
 
     pub(crate) async fn recall(&self, request: RecallRequest) -> Result<RecallResponse> {

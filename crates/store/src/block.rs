@@ -11,7 +11,7 @@ use crate::strip::Strip;
 pub(crate) const FRACTION_BITS: u32 = 24;
 
 /// More than any lane has, and few enough to number its models in 16 bits.
-pub(crate) const LANE_ROWS_MAX: u32 = 1 << 24;
+pub(crate) const LANE_ROWS_MAX: u32 = 1 << 25;
 pub(crate) const TABLE_ENTRIES_MAX: usize = 256;
 
 /// The integers are the words.

@@ -2,16 +2,17 @@
 
 use bytes::Bytes;
 use prost::Message;
-use stipple_document::{Key, Path, Value};
+use stipple_document::{IndexSpec, Key, Path, Value};
 
 use crate::encoding::Encoding;
 use crate::fault::Result;
-use crate::format::{DictionaryHeader, FOOTER_BYTES, IndexHeader, SegmentHeader, Trailer};
+use crate::format::{DictionaryHeader, ElementsHeader, FOOTER_BYTES, IndexHeader, SegmentHeader, Trailer};
 use crate::ids::{IdFilter, IdProbe};
+use crate::index::{Inverted, invert};
 use crate::interner::Interner;
 use crate::lane::BLOCK_ROWS;
 use crate::lane_writer::LaneWriter;
-use crate::layout::Layout;
+use crate::layout::{Layout, order_of};
 use crate::locations::Locations;
 use crate::packing::PADDING_BYTES;
 use crate::pages::page_checksums;
@@ -53,12 +54,32 @@ pub(crate) fn encode(source: &dyn Source, layout: &Layout, filtered: Filtered) -
     let id_filter = describe_ids(&mut ids, &by_id.rows[..by_id.sorted_rows], filtered, &mut encoder.header)?;
     drop(ids);
     encoder.add_index(&by_id, &layout.orders()[0], 0, &places);
+    let (mut inverted_paths, mut element_keys, mut key_filters) = (Vec::new(), Vec::new(), Vec::new());
     for paths in other_orders {
         let (sorted, ordering_paths) = permute(source, paths, &order, &by_id)?;
         encoder.add_index(&sorted, paths, ordering_paths, &places);
+        let own_paths = &paths[..paths.len() - 1];
+        let plain_paths = if sorted.sorted_rows < order.len() { 0 } else { own_paths.len().min(ordering_paths + 1) };
+        for path in &own_paths[plain_paths..] {
+            if !inverted_paths.contains(&path) {
+                inverted_paths.push(path);
+                element_keys.extend(invert(source, path, &order)?.map(|inverted| encoder.add_elements(inverted)));
+            }
+        }
+        let is_unique = |index: &IndexSpec| index.needs_duplicate_check() && order_of(index) == *paths;
+        let is_filtered = plain_paths == own_paths.len() && layout.indexes().iter().any(is_unique);
+        key_filters.push(if is_filtered { filter_keys(source, own_paths)? } else { Vec::new() });
     }
 
     let (mut pieces, mut header) = encoder.finish();
+    for (list, keys) in header.elements.iter_mut().zip(element_keys) {
+        list.keys_start = total_bytes(&pieces) as u32;
+        pieces.push(keys);
+    }
+    for (index, filter) in header.indexes[1..].iter_mut().zip(key_filters).filter(|(_, filter)| !filter.is_empty()) {
+        (index.filter_start, index.filter_bytes) = (total_bytes(&pieces) as u32, filter.len() as u32);
+        pieces.push(filter);
+    }
     if let Some((mut spatial, run_boxes)) = spatial {
         spatial.runs_start = total_bytes(&pieces) as u32;
         pieces.push(run_boxes);
@@ -97,6 +118,20 @@ fn describe_ids(ids: &mut Values, rows: &[u32], filtered: Filtered, header: &mut
         return Ok(Vec::new());
     }
     IdFilter::write(rows.len(), rows.iter().map(|&row| key(row).map(|key| IdProbe::of(&key))))
+}
+
+/// The filter of the rows' keys at paths on which none has an array.
+fn filter_keys(source: &dyn Source, paths: &[Path]) -> Result<Vec<u8>> {
+    let mut values = paths.iter().map(|path| Values::read(source, path)).collect::<Result<Vec<_>>>()?;
+    let (rows, mut key) = (source.shapes().len(), Key::MIN);
+    let probe = |row| {
+        key.clear();
+        for values in &mut values {
+            key.push(values.get(row)?.unwrap_or(Value::NULL));
+        }
+        Ok(IdProbe::of(&key))
+    };
+    IdFilter::write(rows, (0..rows as u32).map(probe))
 }
 
 /// Writes the lanes of the shapes that have rows.
@@ -187,7 +222,15 @@ impl<'a> Encoder<'a> {
             ordinal_type: sorted.ordinal_kind.map_or(0, |kind| kind as u32),
             later_paths: paths[1..].iter().map(Path::to_string).collect(),
             ordering_paths: ordering_paths as u32,
+            ..IndexHeader::default()
         });
+    }
+
+    /// Returns the bytes of the keys, which are yet to be placed.
+    fn add_elements(&mut self, Inverted { header, lanes, keys }: Inverted) -> Vec<u8> {
+        self.header.elements.push(ElementsHeader { first_lane: self.lanes.len() as u32, ..header });
+        self.lanes.extend(lanes);
+        keys
     }
 
     fn add_lane(&mut self, lane: LaneWriter) -> u32 {

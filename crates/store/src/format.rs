@@ -79,6 +79,8 @@ pub(crate) struct SegmentHeader {
     /// Zero for a segment that has no filter.
     #[prost(uint32, tag = 12)]
     pub id_filter_bytes: u32,
+    #[prost(message, repeated, tag = 20)]
+    pub elements: Vec<ElementsHeader>,
 }
 
 impl Trailer for SegmentHeader {
@@ -124,6 +126,29 @@ pub(crate) struct IndexHeader {
     /// How many of those order the ties. The next has an array in some row.
     #[prost(uint32, tag = 6)]
     pub ordering_paths: u32,
+    #[prost(uint32, tag = 7)]
+    pub filter_start: u32,
+    /// Zero unless the index is unique, and no row has an array on its paths.
+    #[prost(uint32, tag = 8)]
+    pub filter_bytes: u32,
+}
+
+#[derive(Message)]
+pub(crate) struct ElementsHeader {
+    #[prost(string, tag = 1)]
+    pub path: String,
+    #[prost(uint32, tag = 2)]
+    pub keys: u32,
+    #[prost(uint32, tag = 3)]
+    pub positions: u32,
+    /// Of three: where each key's bytes start, where its positions start, and the row at each position. The first two
+    /// also hold where the last key's end.
+    #[prost(uint32, tag = 4)]
+    pub first_lane: u32,
+    #[prost(uint32, tag = 5)]
+    pub keys_start: u32,
+    #[prost(uint32, tag = 6)]
+    pub keys_bytes: u32,
 }
 
 #[derive(Message)]

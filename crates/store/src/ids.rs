@@ -94,6 +94,24 @@ impl IdRange {
     }
 }
 
+/// The key of a unique index, in the form that filters and the memtable test.
+#[derive(Clone, Copy)]
+pub struct KeyProbe(pub(crate) IdProbe);
+
+impl KeyProbe {
+    #[inline]
+    pub fn of(values: &[Value]) -> KeyProbe {
+        let mut key = Key::MIN;
+        values.iter().for_each(|&value| key.push(value));
+        KeyProbe(IdProbe::of(&key))
+    }
+
+    #[inline]
+    pub(crate) fn hash(self) -> u32 {
+        self.0.hash as u32
+    }
+}
+
 /// Where a segment's filter is in its file.
 pub(crate) struct IdFilter(Range<usize>);
 
@@ -114,6 +132,14 @@ impl IdFilter {
 
     pub fn stored_bytes(&self) -> usize {
         self.0.len()
+    }
+
+    /// False only if the filter was not given this one.
+    #[inline]
+    pub fn may_hold(&self, segment: &Segment, probe: IdProbe) -> Result<bool> {
+        let (offset, bits) = probe.place(self.0.len());
+        let word = segment.lanes.pages.get(self.0.start + offset..self.0.start + offset + WORD_BYTES)?;
+        Ok(u64::from_le_bytes(word.try_into().expect("it is one word")) & bits == bits)
     }
 }
 
@@ -159,9 +185,6 @@ impl Segment {
     /// False only if no row has this `_id`.
     #[inline]
     fn may_hold(&self, id: IdProbe) -> Result<bool> {
-        let Some(IdFilter(filter)) = &self.id_filter else { return Ok(true) };
-        let (offset, bits) = id.place(filter.len());
-        let word = self.lanes.pages.get(filter.start + offset..filter.start + offset + WORD_BYTES)?;
-        Ok(u64::from_le_bytes(word.try_into().expect("it is one word")) & bits == bits)
+        self.id_filter.as_ref().map_or(Ok(true), |filter| filter.may_hold(self, id))
     }
 }

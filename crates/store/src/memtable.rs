@@ -6,9 +6,11 @@ use stipple_document::{Doc, Value, key, location, order};
 use stipple_geo::Rect;
 
 use crate::deletions::set_bits;
+use crate::ids::KeyProbe;
 use crate::layout::Layout;
 
 const PAGE_SLOTS: usize = 64;
+const SLOT_BITS: u32 = PAGE_SLOTS as u32 - 1;
 /// Appending to a shared page copies it, so a page this large takes no more.
 const PAGE_BYTES_MAX: usize = 16 << 10;
 /// A memtable that has taken this much, deleted rows included, is due to become a segment.
@@ -23,6 +25,8 @@ struct Slots {
     bytes: Vec<u8>,
     ends: [u32; PAGE_SLOTS],
     id_hashes: [u32; PAGE_SLOTS],
+    /// For each key of a unique index, its hash with the slot in place of the lowest bits.
+    key_hashes: Vec<u32>,
     boxes: [Rect; PAGE_SLOTS],
     bounds: Rect,
 }
@@ -36,7 +40,15 @@ pub struct Page {
 impl Page {
     fn new() -> Page {
         let (zeros, boxes) = ([0; PAGE_SLOTS], [Rect::EMPTY; PAGE_SLOTS]);
-        let slots = Slots { count: 0, bytes: Vec::new(), ends: zeros, id_hashes: zeros, boxes, bounds: Rect::EMPTY };
+        let slots = Slots {
+            count: 0,
+            bytes: Vec::new(),
+            ends: zeros,
+            id_hashes: zeros,
+            key_hashes: Vec::new(),
+            boxes,
+            bounds: Rect::EMPTY,
+        };
         Page { slots: Arc::new(slots), live: 0 }
     }
 
@@ -48,6 +60,17 @@ impl Page {
     #[inline]
     pub fn live(&self) -> u64 {
         self.live
+    }
+
+    /// One bit for each live slot that may have this key in a unique index.
+    #[inline]
+    pub fn with_key(&self, key: KeyProbe) -> u64 {
+        let (hashes, is_same) = (&self.slots.key_hashes, |own: u32| (own ^ key.hash()) & !SLOT_BITS == 0);
+        // With no early exit, the test of a whole page is a few vector instructions.
+        if !hashes.iter().fold(false, |any, &own| any | is_same(own)) {
+            return 0;
+        }
+        self.live & hashes.iter().filter(|&&own| is_same(own)).fold(0, |slots, own| slots | 1 << (own & SLOT_BITS))
     }
 
     /// The live slots, rising.
@@ -129,6 +152,10 @@ impl Memtable {
         if let Some(index) = layout.geo() {
             slots.boxes[slot] = location::bounds(doc, &index.path);
             slots.bounds = slots.bounds.union(slots.boxes[slot]);
+        }
+        for index in layout.indexes().iter().filter(|index| index.needs_duplicate_check()) {
+            // The store takes any document, also one that has no keys.
+            _ = index.visit_keys(doc, |key| slots.key_hashes.push(KeyProbe::of(key).hash() & !SLOT_BITS | slot as u32));
         }
         slots.count += 1;
         page.live |= 1 << slot;

@@ -18,7 +18,7 @@ use crate::format::{
     DictionaryHeader, FOOTER_BYTES, FileRecord, IndexHeader, LaneHeader, SegmentHeader, Trailer, trailer_bytes,
 };
 use crate::ids::{IdFilter, IdRange, prefix};
-use crate::index::{Index, Permutation};
+use crate::index::{ElementList, Elements, Index, Permutation};
 use crate::lane::{BLOCK_ROWS, Lanes};
 use crate::layout::{Layout, single_value};
 use crate::pages::{Mapping, Pages, UNREADABLE};
@@ -43,6 +43,7 @@ pub struct Segment {
     /// By column.
     dictionaries: Vec<DictionaryHeader>,
     pub(crate) permutations: Vec<Permutation>,
+    element_lists: Vec<ElementList>,
     pub(crate) id_range: IdRange,
     pub(crate) id_filter: Option<IdFilter>,
     pub(crate) spatial: Option<SpatialIndex>,
@@ -131,6 +132,8 @@ impl Segment {
         let permutations = permutations.collect::<Result<Vec<_>>>()?;
         pages
             .require(permutations.first().is_some_and(|first| first.paths[0].as_str() == "_id"), "_id has no index")?;
+        let element_lists = header.elements.into_iter().map(|list| ElementList::open(list, &lanes));
+        let element_lists = element_lists.collect::<Result<_>>()?;
         let spatial = header.spatial.map(|spatial| SpatialIndex::open(spatial, rows, &pages)).transpose()?;
         if let Some(spatial) = &spatial {
             schema.locate(&spatial.path);
@@ -143,6 +146,7 @@ impl Segment {
             lanes,
             dictionaries,
             permutations,
+            element_lists,
             id_range: IdRange { least: prefix(&header.least_id), greatest: prefix(&header.greatest_id) },
             id_filter: IdFilter::open(header.id_filter_start, header.id_filter_bytes),
             spatial,
@@ -260,6 +264,12 @@ impl Segment {
     #[inline]
     pub fn indexes(&self) -> impl Iterator<Item = Index<'_>> {
         self.permutations.iter().map(|permutation| Index { segment: self, permutation })
+    }
+
+    /// One for each path of those indexes on which some row has an array.
+    #[inline]
+    pub fn elements(&self) -> impl Iterator<Item = Elements<'_>> {
+        self.element_lists.iter().map(|list| Elements { segment: self, list })
     }
 
     /// An index that starts with a path.

@@ -1,6 +1,6 @@
 //! Puts the rows of a new segment in the order of their values: for an index, or for storage without a `2d` index.
 
-use stipple_document::{Doc, Key, KeyForm, Kind, Path, Value};
+use stipple_document::{Doc, Key, KeyForm, Kind, Path, Value, visit_index_keys};
 
 use crate::block::flip_order;
 use crate::encoding::{ValueBytes, ordinal_of};
@@ -90,6 +90,21 @@ impl<'a> Values<'a> {
         }
         of.encoding.poke(&own, &mut self.value);
         Ok(Some(Value::new(of.kind, &self.value[..of.encoding.template_bytes()])))
+    }
+
+    pub fn may_have_arrays(&self) -> bool {
+        self.by_shape.iter().any(|resolved| matches!(resolved, Resolved::Array(_) | Resolved::Complex))
+    }
+
+    /// Visits a row's index keys at the path, and says whether an array is on it.
+    pub fn visit_keys(&mut self, row: u32, mut visit: impl FnMut(Value)) -> Result<bool> {
+        if let Some(value) = self.get(row)? {
+            visit(value);
+            return Ok(false);
+        }
+        // The store takes any document. One that has no keys is in no index that could be asked for it.
+        _ = visit_index_keys([self.path].into_iter(), Doc::trusted(&self.document), &mut |key, _| visit(key[0]));
+        Ok(true)
     }
 
     /// Sorts all the rows. Those with equal values stay as they are in `order`.

@@ -16,6 +16,7 @@ use crate::memtable::{Memtable, id_of};
 use crate::part::Part;
 use crate::parts::Parts;
 use crate::segment::Segment;
+use crate::steering::Steering;
 
 /// For more ids than this, it pays to ask an index whether it has any between the least and the greatest.
 const IDS_SOUGHT_ALONE_MAX: usize = 8;
@@ -47,11 +48,20 @@ pub struct Table {
     pub(crate) condemned_by: Option<Arc<str>>,
     /// The rows that have come in whole segments since the table was last published.
     pub(crate) loaded_rows: u64,
+    /// Only in the view of one query.
+    pub(crate) steering: Option<Arc<Steering>>,
 }
 
 impl Table {
     pub fn new(layout: Arc<Layout>) -> Table {
-        Table { layout, parts: Parts::default(), memtable: Memtable::default(), condemned_by: None, loaded_rows: 0 }
+        Table {
+            layout,
+            parts: Parts::default(),
+            memtable: Memtable::default(),
+            condemned_by: None,
+            loaded_rows: 0,
+            steering: None,
+        }
     }
 
     /// Gives the table up, for good, because damage kept a logged write from being applied. Its files are kept.

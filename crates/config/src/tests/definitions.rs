@@ -195,12 +195,12 @@ async fn indexes_conflict_as_in_mongodb_and_roll_back_when_refused() {
         (index(rawdoc! { "key": { "q": 1 }, "name": "a" }), Err(Code::IndexKeySpecsConflict)),
         (index(rawdoc! { "key": { "p": "2d" }, "name": "b" }), Err(Code::IndexOptionsConflict)),
         (index(rawdoc! { "key": { "p": "2d" }, "name": "a", "max": 999 }), Err(Code::IndexOptionsConflict)),
-        (index(rawdoc! { "key": { "q": "2d" } }), Err(Code::NotImplemented)),
+        (index(rawdoc! { "key": { "q": 1 }, "unique": true }), Err(Code::CannotCreateIndex)),
         (index(rawdoc! { "key": { "q": 1 } }), Err(Code(13027))),
         (drop(1, "_id_"), Err(Code::InvalidOptions)),
         (drop(2, "a"), counts(2, 1)),
         (drop(2, "a"), counts(2, 1)),
-        (drop(3, "a"), Err(Code::IndexNotFound)),
+        (drop(3, "a"), counts(1, 1)),
     ] {
         assert_eq!(cluster.ask(request.clone()).await, expected, "{request:?}");
         assert_eq!(cluster.indexes(1), [cluster.get().await.unwrap().collection.indexes.len(); 3]);

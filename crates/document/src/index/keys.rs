@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::{FieldForm, IndexSpec};
+use super::{FieldForm, IndexField, IndexSpec};
 use crate::{Doc, Kind, Lookup, Path, Result, Value, bail};
 
 /// How far one path has been followed.
@@ -92,6 +92,11 @@ fn is_position(part: &str) -> bool {
     part.starts_with(|first: char| first.is_ascii_digit())
 }
 
+/// Whether some arrays leave a document without keys.
+pub(super) fn are_restricted(fields: &[IndexField]) -> bool {
+    fields.len() > 1 || fields[0].form == FieldForm::Hashed || fields[0].path.parts().any(is_position)
+}
+
 impl IndexSpec {
     /// Visits the keys that the index has for a document which its filter takes. Geo fields have no part in them.
     pub fn visit_keys<'a>(&'a self, doc: Doc<'a>, mut visit: impl FnMut(&[Value<'a>])) -> Result<()> {
@@ -103,19 +108,8 @@ impl IndexSpec {
         })
     }
 
-    /// Whether some arrays leave a document without keys.
-    #[inline]
-    pub(crate) fn has_restricted_keys(&self) -> bool {
-        match &self.fields[..] {
-            [only] => only.form == FieldForm::Hashed || only.form.is_ordered() && only.path.parts().any(is_position),
-            _ => true,
-        }
-    }
-
-    pub(crate) fn check_keys(&self, doc: Doc) -> Result<()> {
-        // A geo index takes every combination of its fields' values, and has no rule for arrays.
-        let mut fields = self.fields.iter().filter(|_| self.geo().is_none());
-        let with_array = fields.find(|field| match field.path.lookup(doc) {
+    pub(super) fn check_keys(&self, doc: Doc) -> Result<()> {
+        let with_array = self.fields.iter().find(|field| match field.path.lookup(doc) {
             Lookup::Missing => false,
             Lookup::Found(value) => value.kind == Kind::Array,
             Lookup::ThroughArray => true,

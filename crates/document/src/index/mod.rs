@@ -28,6 +28,8 @@ pub struct IndexSpec {
     pub expiry_seconds: Option<i64>,
     pub geo_kind: Option<GeoKind>,
     geo_fields: Vec<GeoIndex>,
+    /// Whether some arrays leave a document without keys.
+    has_restricted_keys: bool,
     definition: DocBuf,
 }
 
@@ -83,6 +85,7 @@ impl IndexSpec {
                 .cloned()
                 .map_or_else(|| IndexKind::Ordered(fields[0].path.clone()), IndexKind::Geo),
             refuses_duplicates: is_set("unique") || is_set("prepareUnique"),
+            has_restricted_keys: geo_fields.is_empty() && keys::are_restricted(&fields),
             is_unique: is_set("unique"),
             is_sparse: is_set("sparse"),
             is_partial: is_set("partialFilterExpression"),
@@ -146,7 +149,7 @@ impl IndexSpec {
     /// Whether [`IndexSpec::check`] can refuse a document.
     #[inline]
     pub fn is_restrictive(&self) -> bool {
-        !self.geo_fields.is_empty() || self.has_restricted_keys()
+        !self.geo_fields.is_empty() || self.has_restricted_keys
     }
 
     /// Refuses a document that the index cannot hold.
@@ -160,7 +163,7 @@ impl IndexSpec {
             let only = geo.check_flat(doc)?;
             self.coordinates.as_ref().map_or(Ok(()), |coordinates| coordinates.check(doc, &geo.path, only))?;
         }
-        if self.has_restricted_keys() { self.check_keys(doc) } else { Ok(()) }
+        if self.has_restricted_keys { self.check_keys(doc) } else { Ok(()) }
     }
 }
 

@@ -8,7 +8,7 @@ use super::geo_near::Search;
 use super::stage::Stage;
 use super::{Plan, Query, aggregate};
 use crate::expr::nearest_long;
-use crate::{Filter, Projection, Scope, Sort, field_path};
+use crate::{Filter, Hint, Projection, Scope, Sort, field_path};
 
 /// How many documents the `geoNear` command returns unless it is told.
 const GEO_NEAR_COUNT: usize = 100;
@@ -37,7 +37,7 @@ impl Query {
             b"geoNear" | b"geonear" => geo_near(command, scope),
             name => bail!(CommandNotFound, "'{}' is not a query", name.escape_ascii()),
         };
-        Ok(Query(Arc::new(plan?)))
+        Ok(Query(Arc::new(Plan { hint: Hint::of_command(command)?, ..plan? })))
     }
 }
 

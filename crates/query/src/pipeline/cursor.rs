@@ -10,7 +10,7 @@ use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
 use super::{BRIEF_STEPS_MAX, Batch, Plan, Query};
 use crate::spill::Budget;
-use crate::{Pace, long, scan};
+use crate::{Hinted, Pace, Sort, long, scan};
 
 #[derive(Clone, Copy)]
 struct Room {
@@ -46,7 +46,8 @@ enum Source {
     Matches(scan::Matches, Option<usize>),
     /// The table says where its documents keep their locations.
     Nearest(scan::Nearest, Arc<Table>),
-    Sorted(scan::Sorted),
+    /// In the order of the first stage, unless a hint gives one.
+    Sorted(scan::Sorted, Option<Sort>),
     /// Each with the place of a projection, like the matches.
     Around(Box<scan::Around>, Option<usize>),
     Thinned(scan::Thinned, Option<usize>),
@@ -61,7 +62,14 @@ impl Query {
     /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
     pub fn open(&self, table: Arc<Table>, partial: bool, host: &Host) -> Result<ShardCursor> {
         let (plan, workers) = (&*self.0, &host.workers);
-        let boxed = [plan.filter.inside().map(|it| &it.fields), plan.nearby.as_ref().map(|it| &it.fields)];
+        let (table, filter, order) = match &plan.hint {
+            Some(hint) => {
+                let Hinted { table, filter, order } = hint.follow(&table, &plan.filter, plan.search.is_some())?;
+                (table, Arc::new(filter), order)
+            }
+            None => (table, plan.filter.clone(), None),
+        };
+        let boxed = [filter.inside().map(|it| &it.fields), plan.nearby.as_ref().map(|it| &it.fields)];
         scan::tighten_boxes(&table, boxed.into_iter().flatten().flatten(), workers)?;
         let budget = |stage| Budget::new(host, stage, plan.allows_disk);
         let mut run = Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole }, host);
@@ -69,40 +77,39 @@ impl Query {
         let mut remaining = sought.saturating_sub(skipped);
         let source = match (&plan.search, &plan.stages[..]) {
             _ if let Some(nearby) = &plan.nearby => {
-                let around = scan::Around::new(table, nearby.clone(), plan.filter.clone(), skipped, sought);
+                let around = scan::Around::new(table, nearby.clone(), filter.clone(), skipped, sought);
                 Source::Around(Box::new(around), selecting(&run))
             }
             (None, [Stage::Thin, ..]) => {
-                Source::Thinned(scan::Thinned::new(table, plan.filter.clone(), skipped, sought), selecting(&run))
+                Source::Thinned(scan::Thinned::new(table, filter.clone(), skipped, sought), selecting(&run))
             }
             (Some(search), _) => {
-                let (near, filter) =
-                    (search.near.resolved(table.layout().indexes(), &plan.filter)?, plan.filter.clone());
+                let (near, filter) = (search.near.resolved(table.chosen(), &filter)?, filter.clone());
                 Source::Nearest(scan::Nearest::new(table.clone(), near, filter, skipped, sought), table)
             }
             (None, [Stage::Distinct(path), ..]) => {
-                *run.first_groups() = scan::distinct(&table, &plan.filter, path, &budget("$group"))?;
+                *run.first_groups() = scan::distinct(&table, &filter, path, &budget("$group"))?;
                 Source::Finished
             }
             (None, [Stage::Group(spec), ..]) => {
                 match spec.counted_key() {
-                    Some(key) => match scan::count(&table, &plan.filter, workers)? {
+                    Some(key) => match scan::count(&table, &filter, workers)? {
                         0 => {}
                         count => run.first_groups().update(|groups| groups.add_count(key, count))?,
                     },
-                    None => *run.first_groups() = scan::group(&table, &plan.filter, spec, &budget("$group"))?,
+                    None => *run.first_groups() = scan::group(&table, &filter, spec, &budget("$group"))?,
                 }
                 Source::Finished
             }
             (None, [before @ .., Stage::Columns]) if before.is_empty() || dropping(before).is_some() => {
                 plan.stages.iter().for_each(|_| run.drop_first());
-                Source::Columns(Box::new(scan::ColumnBatches::new(table, plan.filter.clone())))
+                Source::Columns(Box::new(scan::ColumnBatches::new(table, filter.clone())))
             }
             (None, [Stage::Sort(_), rest @ ..]) => {
                 run.drop_first();
                 let (sought, skipped) = (wanted(rest).unwrap_or(usize::MAX), run.drop_window());
                 remaining = sought.saturating_sub(skipped);
-                Source::Sorted(scan::Sorted::new(table, plan.filter.clone(), skipped, sought, budget("$sort")))
+                Source::Sorted(scan::Sorted::new(table, filter.clone(), skipped, sought, budget("$sort")), None)
             }
             (None, [Stage::Shuffle, rest @ ..])
                 if let Some(sought @ ..=scan::Sampled::DOCUMENTS_MAX) = wanted(rest) =>
@@ -110,14 +117,17 @@ impl Query {
                 run.drop_first();
                 let skipped = run.drop_window();
                 remaining = sought.saturating_sub(skipped);
-                Source::Sampled(scan::Sampled::new(table, &plan.filter, (skipped, sought), host.random(), workers)?)
+                Source::Sampled(scan::Sampled::new(table, &filter, (skipped, sought), host.random(), workers)?)
+            }
+            _ if let Some(order) = order => {
+                Source::Sorted(scan::Sorted::new(table, filter, skipped, sought, budget("a hint")), Some(order))
             }
             _ => {
                 let projected = selecting(&run);
                 if projected.is_some_and(|stage| dropping(&plan.stages[stage..=stage]).is_some()) {
                     run.drop_first();
                 }
-                let matches = scan::Matches::new(table, plan.filter.clone(), skipped, sought);
+                let matches = scan::Matches::new(table, filter.clone(), skipped, sought);
                 Source::Matches(matches, projected)
             }
         };
@@ -140,7 +150,7 @@ impl ShardCursor {
     pub fn held_bytes(&self) -> usize {
         let source_bytes = match &self.source {
             Source::Matches(matches, _) => matches.held_bytes(),
-            Source::Sorted(sorted) => sorted.held_bytes(),
+            Source::Sorted(sorted, _) => sorted.held_bytes(),
             Source::Columns(batches) => batches.held_bytes(),
             Source::Nearest(nearest, _) => nearest.held_bytes(),
             Source::Around(around, _) => around.held_bytes(),
@@ -266,8 +276,10 @@ impl ShardCursor {
                 let keeps = kept_by(&self.run.plan, None);
                 sampled.next(keeps.as_ref().map(|keeps| keeps as Keeps))?.map(|found| push_ranked(target, found))
             }
-            (Source::Sorted(sorted), _) => {
-                let Stage::Sort(sort) = &self.run.plan.stages[0] else { unreachable!("the first stage is a sort") };
+            (Source::Sorted(sorted, hinted), _) => {
+                let ((Some(sort), _) | (_, [Stage::Sort(sort), ..])) = (&*hinted, &self.run.plan.stages[..]) else {
+                    unreachable!("the first stage is a sort")
+                };
                 sorted.next(sort, room.documents_max)?.map(|(key, doc)| {
                     push_key(target, &key);
                     target.bytes.extend_from_slice(doc.as_bytes());

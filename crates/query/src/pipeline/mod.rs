@@ -10,6 +10,7 @@ mod arrange;
 mod bucket;
 mod commands;
 mod cursor;
+mod explain;
 mod fields;
 mod flow;
 mod geo_near;
@@ -38,7 +39,7 @@ pub use origin::CollectionName;
 pub use output::{Merging, Output, WhenMatched, WhenNotMatched};
 pub use reach::Reach;
 
-use crate::Filter;
+use crate::{Filter, Hint};
 use fields::Fields;
 use flow::Leg;
 use geo_near::Search;
@@ -72,12 +73,18 @@ struct Plan {
     /// The other collections that are read, at any depth.
     joined: Vec<CollectionName>,
     output: Option<Output>,
+    hint: Option<Hint>,
 }
 
 impl Query {
     /// The condition on stored documents, which decides the shards to ask.
     pub fn filter(&self) -> &Arc<Filter> {
         &self.0.filter
+    }
+
+    /// Whether the answers of several shards are merged by their keys.
+    pub fn is_merged_in_order(&self) -> bool {
+        self.0.ordered
     }
 
     /// Whether a missing collection is an error, as it is for `geoNear`, instead of an empty one.
@@ -87,7 +94,12 @@ impl Query {
 
     /// Whether a [`Merger`] of the shards' answers gives all its results. Otherwise it needs a [`Flow`].
     pub fn is_plain(&self) -> bool {
-        matches!(self.0.origin, Origin::Collection) && self.0.later.is_empty()
+        self.reads_collection() && self.0.later.is_empty()
+    }
+
+    /// Whether its first documents come from the shards.
+    pub fn reads_collection(&self) -> bool {
+        matches!(self.0.origin, Origin::Collection)
     }
 
     /// The first stage and its options, if the router is to make the documents.
@@ -149,6 +161,7 @@ impl Plan {
             later: Vec::new(),
             joined: Vec::new(),
             output: None,
+            hint: None,
         }
     }
 

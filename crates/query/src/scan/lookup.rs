@@ -17,7 +17,7 @@ const SCANNED_ROWS_PER_SEARCH: usize = 256;
 const SEARCHES_MIN: usize = 16;
 const SEARCHES_TOGETHER_MAX: usize = 128;
 /// One search reads about this many values.
-const VALUES_PER_SEARCH: usize = 64;
+pub(super) const VALUES_PER_SEARCH: usize = 64;
 
 /// What one index says about some conditions that must all hold.
 pub(super) struct Lookup<'a> {
@@ -26,7 +26,8 @@ pub(super) struct Lookup<'a> {
     pub ranges: SmallVec<[Range<usize>; 1]>,
     /// How many of the index's first paths have one value throughout each range.
     pub pinned_paths: usize,
-    /// Whether every row in the ranges meets every condition.
+    /// How many of the conditions every row in the ranges meets, and whether that is all of them.
+    pub decided: usize,
     pub is_exact: bool,
 }
 
@@ -74,7 +75,7 @@ impl<'a> Lookup<'a> {
                 break;
             }
         }
-        Ok(Lookup { index, ranges, pinned_paths, is_exact: decided == conjuncts.len() })
+        Ok(Lookup { index, ranges, pinned_paths, decided, is_exact: decided == conjuncts.len() })
     }
 
     /// How many sorted rows are left.
@@ -83,69 +84,7 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// Positions in a segment's indexes whose rows include every match.
-#[derive(Default)]
-pub(super) struct Listing<'a> {
-    pub positions: SmallVec<[(Index<'a>, Range<usize>); 2]>,
-    pub rows: usize,
-    /// Whether every row is a match.
-    pub is_exact: bool,
-    /// Whether a row may be listed twice.
-    pub may_repeat: bool,
-}
-
-impl<'a> Listing<'a> {
-    /// The shortest listing that the indexes give for conditions that must all hold, if they give any.
-    pub fn best(segment: &'a Segment, conjuncts: &[Filter], effort: &mut Effort) -> Result<Option<Listing<'a>>> {
-        let mut best: Option<Listing> = None;
-        let cost = |listing: &Listing| (listing.rows, !listing.is_exact);
-        let tests = |index: &Index| {
-            conjuncts.iter().any(|conjunct| matches!(conjunct, Filter::Field(path, _) if *path == index.paths()[0]))
-        };
-        for index in segment.indexes().filter(tests) {
-            let listing = Listing::of(&Lookup::new(segment, index, conjuncts, effort)?);
-            if listing.is_exact {
-                return Ok(Some(listing));
-            }
-            best = best.into_iter().chain([listing]).min_by_key(cost);
-        }
-        for conjunct in conjuncts {
-            if let Filter::Or(alternatives) = conjunct
-                && let Some(mut listing) = Listing::union(segment, alternatives, effort)?
-            {
-                listing.is_exact &= conjuncts.len() == 1;
-                best = best.into_iter().chain([listing]).min_by_key(cost);
-            }
-        }
-        Ok(best)
-    }
-
-    fn of(lookup: &Lookup<'a>) -> Listing<'a> {
-        let (index, unsorted) = (lookup.index, lookup.index.unsorted());
-        let (rows, is_exact) = (lookup.rows() + unsorted.len(), lookup.is_exact && unsorted.is_empty());
-        let ranges = lookup.ranges.iter().cloned().chain([unsorted]).filter(|range| !range.is_empty());
-        Listing { positions: ranges.map(|range| (index, range)).collect(), rows, is_exact, may_repeat: false }
-    }
-
-    fn union(segment: &'a Segment, alternatives: &[Filter], effort: &mut Effort) -> Result<Option<Listing<'a>>> {
-        if alternatives.len() > searches_max(segment) {
-            return Ok(None);
-        }
-        let mut all = Listing { is_exact: true, may_repeat: true, ..Listing::default() };
-        for alternative in alternatives {
-            let listing = Listing::best(segment, alternative.conjuncts(), effort)?;
-            let Some(listing) = listing.filter(|listing| all.rows + listing.rows < segment.rows()) else {
-                return Ok(None);
-            };
-            all.positions.extend(listing.positions);
-            (all.rows, all.is_exact) = (all.rows + listing.rows, all.is_exact && listing.is_exact);
-        }
-        reached("union");
-        Ok(Some(all))
-    }
-}
-
-fn searches_max(segment: &Segment) -> usize {
+pub(super) fn searches_max(segment: &Segment) -> usize {
     SEARCHES_MIN.max(segment.rows() / SCANNED_ROWS_PER_SEARCH)
 }
 
@@ -155,7 +94,7 @@ fn is_ranked(operand: Value) -> bool {
 }
 
 /// The positions whose value passes, among some that are in the order of that value.
-fn passing(
+pub(super) fn passing(
     index: Index,
     level: usize,
     positions: Range<usize>,

@@ -6,9 +6,12 @@ mod boxes;
 mod by_shape;
 mod columns;
 mod compile;
+mod elements;
 mod fold;
 mod group;
+mod holders;
 mod keys;
+mod listing;
 mod lookup;
 mod mask;
 mod matches;
@@ -39,6 +42,7 @@ pub use ahead::Ahead;
 pub(crate) use boxes::tighten_boxes;
 pub use columns::ColumnBatches;
 pub use group::{distinct, group};
+pub use holders::KeyHolders;
 pub use matches::Matches;
 pub use morsels::Morsels;
 pub use nearest::{Around, Nearest, Neighbour};
@@ -67,6 +71,7 @@ pub fn count(table: &Table, filter: &Filter, workers: &Workers) -> Result<u64> {
             match access.listing.as_ref().filter(|listing| is_whole && listing.is_exact && !listing.may_repeat) {
                 Some(listing) => {
                     reached("counted listing");
+                    listing.tally(table, number);
                     listed += listing.rows as u64;
                 }
                 None => planner.add(number, access)?,

@@ -100,7 +100,21 @@ impl<'a> Scanner<'a> {
             return self.select(unit.place, unit.live(self.table));
         }
         self.effort.values(2);
-        self.pace().map(|()| unit.live(self.table))
+        self.pace().map(|()| unit.live(self.table)).inspect(|rows| self.tally(unit.place, rows, true))
+    }
+
+    /// Notes, for `explain`, that rows were tested or taken. Unless `is_read`, their block's bounds ruled them out.
+    #[inline]
+    pub fn tally(&self, place: Place, rows: &Mask, is_read: bool) {
+        self.table.tally(|tally| {
+            let count = if is_read { rows.count() as u64 } else { 0 };
+            tally.rows_examined += count;
+            match place {
+                Place::Block { part, block } if count > 0 => _ = tally.blocks_read.insert((part, block)),
+                Place::Block { .. } => {}
+                Place::Page(_) => tally.unsealed_rows_examined += count,
+            }
+        });
     }
 
     /// The candidates that match.
@@ -108,6 +122,7 @@ impl<'a> Scanner<'a> {
         self.effort.values(2);
         self.pace()?;
         if self.filter.is_all() || candidates.is_empty() {
+            self.tally(place, &candidates, true);
             return Ok(candidates);
         }
         let Scanner { table, filter, .. } = *self;
@@ -126,13 +141,15 @@ impl<'a> Scanner<'a> {
                     self.compiled.len() - 1
                 });
                 let Compiled { compiler, predicates, .. } = &mut self.compiled[known];
-                let compile = |shape: &_| compiler.compile(filter, shape);
+                let (compile, effort_before) = (|shape: &_| compiler.compile(filter, shape), self.effort.0);
                 predicates.split(segment, block, candidates, compile, |_, predicate, share| {
                     matched = matched | predicate.select(segment, block, share, &mut self.effort)?;
                     Ok(())
                 })?;
+                self.tally(place, &candidates, self.effort.0 > effort_before || !matched.is_empty());
             }
             Place::Page(page) => {
+                self.tally(place, &candidates, true);
                 let (page, region) = (&table.memtable().pages()[page], indexed_region(table, filter));
                 let may_match =
                     |&slot: &usize| region.is_none_or(|region| region.overlap(&page.boxes()[slot]) != Overlap::Outside);

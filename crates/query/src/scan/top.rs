@@ -107,7 +107,7 @@ impl<'a> Best<'a> {
         scanner: &mut Scanner<'a>,
     ) -> Result<()> {
         let segment = self.table.parts()[part].segment();
-        let order = Order::best(segment, filter, self.sort, &mut scanner.effort)?;
+        let order = Order::best(self.table, segment, filter, self.sort, &mut scanner.effort)?;
         let access = if order.as_ref().is_some_and(Order::is_direct) { None } else { Some(planner.access(part)?) };
         if let Some(order) = &order {
             let (ordered_rows, unsorted) = (order.lookup.rows(), order.lookup.index.unsorted());
@@ -135,6 +135,8 @@ impl<'a> Best<'a> {
         let mut rows = self.contenders(scanner, unit.place, unit.live(self.table))?;
         if !unit.is_exact {
             rows = scanner.select(unit.place, rows)?;
+        } else {
+            scanner.tally(unit.place, &rows, true);
         }
         // Values often rise with the order of rows, so the end is where a descending sort finds its first.
         let descending = self.sort.fields.first().is_some_and(|field| field.descending);

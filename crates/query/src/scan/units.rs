@@ -5,10 +5,10 @@ use std::ops::Range;
 use rstar::{AABB, ParentNode, RTreeNode, RTreeObject};
 use stipple_document::{Path, Result, Value};
 use stipple_geo::{Overlap, Point, Rect, Region, Zone};
-use stipple_store::{BLOCK_ROWS, BlockBox, Row, Table};
+use stipple_store::{BLOCK_ROWS, BlockBox, Choice, Row, Table};
 
 use super::boxes::Boxes;
-use super::lookup::Listing;
+use super::listing::Listing;
 use super::mask::Mask;
 use super::reached;
 use super::scanner::Effort;
@@ -19,6 +19,10 @@ use crate::{Filter, Pace};
 /// scattered. Those of an exact listing need no test, so it may be longer.
 const SCANNED_ROWS_PER_LISTED: usize = 48;
 const SCANNED_ROWS_PER_MATCH: usize = 16;
+/// A scan is slow to test arrays.
+const SCANNED_ROWS_PER_ELEMENT: usize = 2;
+/// So few are quick to take from a listing, however small their segment is.
+const FEW_LISTED_ROWS: usize = 64;
 
 const LISTED_ROWS_PER_WANTED_MAX: usize = 256;
 
@@ -103,14 +107,20 @@ pub(super) struct Access<'a> {
     blocks: Option<Vec<Range<usize>>>,
     scanned_rows: usize,
     pub listing: Option<Listing<'a>>,
+    /// Whether a hint asks for the listing.
+    is_forced: bool,
 }
 
 impl Access<'_> {
     /// Whether the listing is quicker than a scan.
     fn is_listed(&self) -> bool {
         self.listing.as_ref().is_some_and(|listing| {
-            let weight = if listing.is_exact { SCANNED_ROWS_PER_MATCH } else { SCANNED_ROWS_PER_LISTED };
-            listing.rows * weight <= self.scanned_rows
+            let weight = match listing {
+                Listing { has_elements: true, .. } => SCANNED_ROWS_PER_ELEMENT,
+                Listing { is_exact: true, .. } => SCANNED_ROWS_PER_MATCH,
+                _ => SCANNED_ROWS_PER_LISTED,
+            };
+            self.is_forced || listing.rows <= FEW_LISTED_ROWS || listing.rows * weight <= self.scanned_rows
         })
     }
 
@@ -159,7 +169,9 @@ impl<'a> Planner<'a> {
             };
             Ok(table.rows_with_id(id, keep)?)
         };
-        if let Some(id) = filter.equality("_id") {
+        if !table.offers_ids() {
+            return Ok(false);
+        } else if let Some(id) = filter.equality("_id") {
             find(id)?;
         } else if let Some(ids) =
             listed().filter(|ids| (ids.len() * SCANNED_ROWS_PER_LISTED) as u64 <= table.documents())
@@ -169,6 +181,10 @@ impl<'a> Planner<'a> {
         } else {
             return Ok(false);
         }
+        table.tally(|tally| {
+            let used = tally.index(table.offered_ids_name());
+            (used.keys, used.covered_rows) = (used.keys + rows.len() as u64, table.documents());
+        });
         rows.sort_unstable();
         rows.into_iter().for_each(|row| self.add_row(row, is_exact));
         Ok(true)
@@ -198,11 +214,12 @@ impl<'a> Planner<'a> {
         self.pace.step(0)?;
         let segment = self.table.parts()[part].segment();
         let scanned_rows = count.map_or(segment.rows(), |count| count * BLOCK_ROWS);
+        let is_forced = matches!(self.table.choice(), Choice::Index(_));
         let listing = match count {
-            Some(..=FEW_BLOCKS) => None,
-            _ => Listing::best(segment, self.filter.conjuncts(), &mut self.effort)?,
+            Some(..=FEW_BLOCKS) if !is_forced => None,
+            _ => Listing::best(self.table, segment, self.filter.conjuncts(), &mut self.effort)?,
         };
-        Ok(Access { blocks, scanned_rows, listing })
+        Ok(Access { blocks, scanned_rows, listing, is_forced })
     }
 
     /// Adds every match in a part, by the quicker way.
@@ -210,19 +227,29 @@ impl<'a> Planner<'a> {
         if let Some(listing) = access.listing.as_ref().filter(|_| access.is_listed()) {
             return self.add_listed(part, listing);
         }
-        let whole = |block| Unit::whole(Place::Block { part, block });
         match access.blocks {
-            Some(blocks) => self.units.extend(blocks.into_iter().flatten().map(whole)),
-            None => self.units.extend((0..self.table.parts()[part].segment().blocks()).map(whole)),
+            Some(blocks) => self.add_blocks(part, blocks.into_iter().flatten()),
+            None => self.add_whole(part),
         }
         Ok(())
+    }
+
+    pub fn add_whole(&mut self, part: usize) {
+        let whole = &self.table.parts()[part];
+        self.table.tally(|tally| tally.scanned_rows += whole.live_rows() as u64);
+        self.add_blocks(part, 0..whole.segment().blocks());
+    }
+
+    fn add_blocks(&mut self, part: usize, blocks: impl Iterator<Item = usize>) {
+        self.units.extend(blocks.map(|block| Unit::whole(Place::Block { part, block })));
     }
 
     /// Like [`Planner::add`], for a reader that stops after `count` matches. Either way gives rows in their order, so
     /// pages of one filter never overlap.
     pub fn add_first(&mut self, part: usize, mut access: Access, count: usize) -> Result<()> {
         // A scan is likely to have enough long before so long a listing could be made.
-        if access.listing.take_if(|listing| listing.rows / LISTED_ROWS_PER_WANTED_MAX > count.max(8)).is_some() {
+        let is_long = |listing: &mut Listing| listing.rows / LISTED_ROWS_PER_WANTED_MAX > count.max(8);
+        if !access.is_forced && access.listing.take_if(is_long).is_some() {
             reached("scan for the first");
         }
         self.add(part, access)
@@ -230,9 +257,8 @@ impl<'a> Planner<'a> {
 
     pub fn add_listed(&mut self, part: usize, listing: &Listing) -> Result<()> {
         reached(if listing.is_exact { "exact listing" } else { "inexact listing" });
-        let mut rows = Vec::with_capacity(listing.rows);
-        listing.positions.iter().try_for_each(|(index, positions)| index.append_rows(positions.clone(), &mut rows))?;
-        self.add_rows(part, rows, listing.is_exact);
+        listing.tally(self.table, part);
+        self.add_rows(part, listing.read_rows(self.table.parts()[part].segment())?, listing.is_exact);
         Ok(())
     }
 

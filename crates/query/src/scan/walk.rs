@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use stipple_document::{Key, Result, order};
 use stipple_host::Workers;
-use stipple_store::{Row, Segment};
+use stipple_store::{Row, Segment, Table};
 
 use super::keys::Keys;
 use super::lookup::{Lookup, gallop};
@@ -26,6 +26,7 @@ const READ_AHEAD_MAX: usize = 512;
 /// An index whose ranges each hold their rows in the order of the first fields of a sort.
 pub(super) struct Order<'a> {
     pub lookup: Lookup<'a>,
+    name: &'a str,
     /// The first of the index's paths that the sort names.
     level: usize,
     /// For that path and those that follow it in both, whether the sort descends.
@@ -40,7 +41,13 @@ pub(super) struct Order<'a> {
 
 impl<'a> Order<'a> {
     /// The index that gives the most of the order, and then leaves the fewest rows.
-    pub fn best(segment: &'a Segment, filter: &Filter, sort: &Sort, effort: &mut Effort) -> Result<Option<Order<'a>>> {
+    pub fn best(
+        table: &'a Table,
+        segment: &'a Segment,
+        filter: &Filter,
+        sort: &Sort,
+        effort: &mut Effort,
+    ) -> Result<Option<Order<'a>>> {
         let mut best: Option<Order> = None;
         for index in segment.indexes() {
             let first = sort.key_fields().next().expect("a key ends with `_id`").0;
@@ -48,9 +55,9 @@ impl<'a> Order<'a> {
             let is_tested = |path| {
                 filter.conjuncts().iter().any(|conjunct| matches!(conjunct, Filter::Field(tested, _) if tested == path))
             };
-            if !index.paths()[..level].iter().all(is_tested) {
+            let Some(name) = table.offer_of(index).filter(|_| index.paths()[..level].iter().all(is_tested)) else {
                 continue;
-            }
+            };
             let lookup = Lookup::new(segment, index, filter.conjuncts(), effort)?;
             let shared =
                 sort.key_fields().zip(&index.paths()[level..]).take_while(|(own, path)| own.0 == path.as_str());
@@ -64,7 +71,7 @@ impl<'a> Order<'a> {
             };
             let is_whole = descending.len() >= deciding || by_id.is_some();
             let is_key = descending.len() == sort.key_fields().count();
-            let order = Order { level, is_key, by_id, is_whole, descending, lookup };
+            let order = Order { level, is_key, by_id, is_whole, descending, lookup, name };
             let cost = |order: &Order| (!order.is_whole, order.lookup.rows(), order.by_id.is_some());
             if order.lookup.pinned_paths >= level {
                 best = best.into_iter().chain([order]).min_by_key(cost);
@@ -106,6 +113,7 @@ impl Walk<'_, '_> {
     /// Sorted rows that include the first `count` matches below the bound. Nothing if the steps ran out.
     pub fn run(mut self) -> Result<Option<Vec<(Key, Row)>>> {
         let Order { lookup, level, .. } = self.order;
+        let steps_max = self.steps_left;
         let mut found = Found { rows: Vec::with_capacity(self.count.min(lookup.rows())), ..Found::default() };
         for range in &lookup.ranges {
             found.start = found.rows.len();
@@ -116,6 +124,12 @@ impl Walk<'_, '_> {
                 return Ok(None);
             }
         }
+        let table = self.scanner.table;
+        table.tally(|tally| {
+            let used = tally.index(self.order.name);
+            used.covered_rows += table.parts()[self.part].live_rows() as u64;
+            (used.keys, used.is_walked) = (used.keys + (steps_max - self.steps_left) as u64, true);
+        });
         reached(match self.order {
             Order { level: 1.., .. } => "walk under a prefix",
             Order { is_whole: false, .. } => "walk in part order",
@@ -215,6 +229,9 @@ impl Walk<'_, '_> {
         let is_match = self.scanner.table.parts()[self.part].is_live(stored_row)
             && (lookup.is_exact || !self.scanner.select(place, Mask::only(offset))?.is_empty());
         if is_match {
+            if lookup.is_exact {
+                self.scanner.tally(place, &Mask::only(offset), true);
+            }
             let key = match keys.get_mut(position.wrapping_sub(*first_keyed)) {
                 Some(known) => std::mem::take(known),
                 None => self.keys.of(row)?,

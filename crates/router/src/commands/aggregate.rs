@@ -7,9 +7,9 @@ use super::{Command, command};
 use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::namespace::{Namespace, check_database};
+use crate::output;
 use crate::read::Read;
 use crate::request::Request;
-use crate::{hint, output};
 
 pub static AGGREGATE: Command = command!(
     "aggregate", Plain, aggregate,
@@ -30,7 +30,6 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let documents_max = first_batch_size(request)?.unwrap_or(FIRST_BATCH_DOCUMENTS);
     let read = Read::of(request)?;
     read.query.output().map(|output| output::namespace(request.database, output)).transpose()?;
-    hint::check(request).await?;
     if request.fields.flag("explain")? {
         return super::explain::describe(request, &namespace, &read, reply).await;
     } else if request.fields.get("cursor").is_none() {

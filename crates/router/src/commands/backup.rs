@@ -41,6 +41,9 @@ async fn begin(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         }
         reply.put("chunkBytes", info.chunk_bytes_max as i64);
         info.indexes.iter().map(|index| Doc::trusted(index)).fold(reply.open_array("indexes"), Writer::push).close();
+        if !info.options.is_empty() {
+            reply.put("options", Doc::trusted(&info.options));
+        }
         reply.open_array("owners");
         for (shard, _) in collection.routes.chunks.shards() {
             let documents = cut.pins[&shard].collections[&info.id].documents;

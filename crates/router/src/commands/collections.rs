@@ -1,6 +1,6 @@
-//! `create`, `drop` and `listCollections`.
+//! `drop` and `listCollections`.
 
-use stipple_document::{Doc, IndexSpec, Result, Value, Writer, bail};
+use stipple_document::{Doc, IndexSpec, Result, Value, Writer};
 use stipple_proto::{CollectionInfo, ListCollections};
 use stipple_query::{Filter, Scope};
 
@@ -13,24 +13,9 @@ use crate::namespace::{Namespace, check_database};
 use crate::reports::CONFIG_COLLECTIONS;
 use crate::request::Request;
 
-pub static CREATE: Command = command!(
-    "create", Plain, create, [],
-    lacks "capped", "size", "max", "validator", "validationLevel", "validationAction", "viewOn", "pipeline",
-    "collation", "timeseries", "expireAfterSeconds", "clusteredIndex", "changeStreamPreAndPostImages",
-    "storageEngine", "indexOptionDefaults", "encryptedFields", "idIndex",
-);
 pub static DROP: Command = command!("drop", Plain, drop_collection, []);
 pub static LIST: Command =
     command!("listCollections", Plain, list, ["filter", "nameOnly", "authorizedCollections", "cursor"]);
-
-async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
-    let namespace = request.namespace()?;
-    let (_, created) = request.router.cluster.create(&namespace, request.router.host.random(), false).await?;
-    if !created {
-        bail!(NamespaceExists, "collection {namespace} already exists");
-    }
-    Ok(())
-}
 
 async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (namespace, cluster) = (request.namespace()?, &request.router.cluster);

@@ -3,7 +3,6 @@
 use stipple_document::{Docs, Result, Writer};
 
 use super::{Command, command, number};
-use crate::hint;
 use crate::read::Read;
 use crate::request::Request;
 
@@ -12,7 +11,6 @@ pub static COUNT: Command =
     command!("count", Plain, count, ["query", "skip", "limit", "hint", "fields"], lacks "collation");
 
 async fn count(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    hint::check(request).await?;
     let results = Read::of(request)?.collect(request.router, &request.namespace()?, usize::MAX).await?;
     let count = Docs::trusted(&results).next().and_then(|result| result.get("n")?.to_i64());
     reply.put("n", number(count.unwrap_or(0) as u64));

@@ -5,7 +5,7 @@ use stipple_proto::WriteStatement;
 
 use super::{Command, command};
 use crate::fields::{Fields, Schema};
-use crate::hint::Hints;
+use crate::hint;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
@@ -16,7 +16,7 @@ static STATEMENT: Schema =
 
 async fn delete(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let batch = request.batch("deletes")?;
-    let (mut statements, mut hints) = (Vec::new(), Hints::new(request));
+    let mut statements = Vec::new();
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let fields = Fields::parse(&STATEMENT, statement)?;
         let filter = batch.slice_ref(fields.required("q", Fields::doc)?.as_bytes());
@@ -24,11 +24,8 @@ async fn delete(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             limit @ (0 | 1) => limit == 0,
             limit => bail!(FailedToParse, "the 'limit' of a delete must be 0 or 1, not {limit}"),
         };
-        if let Some(refusal) = hints.refusal(fields.get("hint")).await? {
-            statements.push(Err(refusal));
-            continue;
-        }
-        statements.push(Statement::new(WriteStatement { id, filter, multi, ..WriteStatement::default() }));
+        let hint = hint::of_statement(fields.get("hint"))?;
+        statements.push(Statement::new(WriteStatement { id, filter, multi, hint, ..WriteStatement::default() }));
     }
     let work = Work::Statements(statements);
     work.run_for(request, request.is_ordered()?).await?.write(reply);

@@ -3,7 +3,6 @@
 use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Docs, Result, Writer};
 
 use super::{Command, command, too_large};
-use crate::hint;
 use crate::read::Read;
 use crate::request::Request;
 
@@ -13,7 +12,6 @@ const RESULT_BYTES_MAX: usize = 2 * DOCUMENT_BYTES_MAX;
 pub static DISTINCT: Command = command!("distinct", Plain, distinct, ["key", "query", "hint"], lacks "collation");
 
 async fn distinct(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    hint::check(request).await?;
     let results = Read::of(request)?.collect(request.router, &request.namespace()?, RESULT_BYTES_MAX).await?;
     if results.len() > RESULT_BYTES_MAX {
         return Err(too_large("distinct"));

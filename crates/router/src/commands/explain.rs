@@ -1,13 +1,16 @@
-//! `explain` for reads. It names the shards that the query would visit. It runs nothing but the first round of a
-//! nearest search, which decides them.
+//! `explain`, in the shape that a mongos gives it. Each shard describes its own plan. A write is explained by the read
+//! that finds its documents, and changes nothing.
 
 use std::sync::Arc;
 
-use stipple_document::{Error, Result, Writer, bail};
+use bytes::Bytes;
+use futures_util::future::try_join_all;
+use stipple_document::{Doc, DocBuf, Docs, Error, Result, Value, Writer, bail};
+use stipple_proto::{Explanation, ReadRequest};
+use stipple_query::Scope;
 
-use super::{Command, command, lookup};
-use crate::cluster::Collection;
-use crate::hint;
+use super::{Command, command, lookup, number};
+use crate::cluster::{Collection, Setback};
 use crate::namespace::Namespace;
 use crate::read::{Read, Route};
 use crate::request::Request;
@@ -16,44 +19,204 @@ use crate::wire::Message;
 
 pub static EXPLAIN: Command = command!("explain", Plain, explain, ["verbosity"]);
 
+/// The counts of shards that are added up.
+const TOTALS: [&str; 5] =
+    ["totalKeysExamined", "totalDocsExamined", "unsealedDocsExamined", "blocksRead", "blocksSkipped"];
+
+/// What a write would do to the documents that its read finds.
+#[derive(Clone, Copy)]
+enum Change {
+    Update { upserts: bool },
+    Delete,
+}
+
+/// What the shards have said, each with its name.
+#[derive(Default)]
+struct Accounts {
+    shards: Vec<(Arc<str>, Bytes)>,
+    /// How many documents their merge gives.
+    returned: u64,
+    elapsed: std::time::Duration,
+}
+
+struct Explained<'a> {
+    namespace: &'a Namespace,
+    read: &'a Read,
+    change: Option<Change>,
+    is_run: bool,
+}
+
 async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let Some(body) = request.subject.as_doc() else {
         bail!(TypeMismatch, "explain takes a command, not {}", request.subject)
     };
-    if let Some(verbosity) = request.fields.text("verbosity")?
-        && !matches!(verbosity, "queryPlanner" | "executionStats" | "allPlansExecution")
-    {
-        bail!(BadValue, "unknown verbosity '{verbosity:.100}'");
-    }
+    let is_run = match request.fields.text("verbosity")? {
+        Some("queryPlanner") => false,
+        None | Some("executionStats" | "allPlansExecution") => true,
+        Some(verbosity) => bail!(BadValue, "unknown verbosity '{verbosity:.100}'"),
+    };
     let command = lookup(body)?;
-    if !matches!(command.schema.name, "find" | "aggregate" | "count" | "distinct" | "geoNear") {
-        return Err(Error::unsupported(format_args!("explain of {}", command.schema.name)));
-    }
-    let frame = request.share(body.as_bytes());
-    let message = Message::alone(body, Some(request.database));
-    let explained = Request::parse(request.router, request.connection, &frame, &message, &command.schema, true)?;
-    if command.schema.accepted.contains(&"hint") {
-        hint::check(&explained).await?;
-    }
-    describe(request, &explained.namespace()?, &Read::of(&explained)?, reply).await
+    let (frame, message) = (request.share(body.as_bytes()), Message::alone(body, Some(request.database)));
+    let inner = Request::parse(request.router, request.connection, &frame, &message, &command.schema, true)?;
+    let (read, change) = match command.schema.name {
+        "find" | "aggregate" | "count" | "distinct" | "geoNear" => (Read::of(&inner)?, None),
+        "update" | "delete" | "findAndModify" => read_of_write(&inner, command.schema.name)?,
+        name @ ("mapReduce" | "bulkWrite") => return Err(Error::unsupported(format_args!("explain of {name}"))),
+        name => bail!(IllegalOperation, "{name} has no plan to explain"),
+    };
+    let namespace =
+        if command.schema.name == "aggregate" { super::aggregate::source(&inner) } else { inner.namespace() }?;
+    Explained { namespace: &namespace, read: &read, change, is_run }.write(&inner, reply).await
 }
 
+/// The plan alone, for an `aggregate` that asks for it.
 pub async fn describe(request: &Request<'_>, namespace: &Namespace, read: &Read, reply: &mut Writer) -> Result<()> {
-    let router = request.router;
-    router.cluster.fresh(namespace).await?;
-    let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
-        let Route { asked, rest } = read.route(router, &collection, has_fresh_routes).await?;
-        let shards = asked.iter().map(|(shard, _)| *shard).chain(rest);
-        Ok(shards.map(|shard| collection.shard(shard).name.clone()).collect::<Vec<_>>())
+    Explained { namespace, read, change: None, is_run: false }.write(request, reply).await
+}
+
+fn read_of_write(request: &Request, name: &str) -> Result<(Read, Option<Change>)> {
+    let batch = match name {
+        "findAndModify" => request.share(request.body.as_bytes()),
+        _ => request.batch(if name == "update" { "updates" } else { "deletes" })?,
     };
-    let names = Aim::new(router, namespace, false).await?.persist(attempt).await?.unwrap_or_default();
-    let stage = match names.len() {
-        0 => "EOF",
-        1 => "SINGLE_SHARD",
-        _ => "SHARD_MERGE",
+    let [statement] = Vec::from_iter(Docs::trusted(&batch).take(2))[..] else {
+        bail!(InvalidLength, "explain takes a batch of one write")
     };
-    reply.open_doc("queryPlanner").put("namespace", namespace.as_str()).open_doc("winningPlan");
-    reply.put("stage", stage).open_array("shards");
-    names.iter().fold(reply, |reply, name| reply.push_doc().put("shardName", &**name).close()).close().close().close();
-    Ok(())
+    let is_set = |option: &str| statement.get(option).is_some_and(Value::is_truthy);
+    let deletes = name == "delete" || is_set("remove");
+    let is_multi = if name == "delete" { !is_set("limit") } else { is_set("multi") };
+    let mut find = Writer::new();
+    find.put("find", "").put("limit", i32::from(!is_multi));
+    for (option, given) in [("filter", "q"), ("filter", "query"), ("sort", "sort"), ("hint", "hint")] {
+        statement.get(given).into_iter().for_each(|value| _ = find.put(option, value));
+    }
+    let scope = Scope::of_request(request.fields.doc("let")?, &request.router.host)?;
+    let change = if deletes { Change::Delete } else { Change::Update { upserts: is_set("upsert") } };
+    Ok((Read::in_scope(find.finish(), &scope)?, Some(change)))
+}
+
+impl Explained<'_> {
+    async fn write(&self, request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+        let (router, namespace) = (request.router, self.namespace);
+        let mut accounts = None;
+        if self.read.query.reads_collection() && router.cluster.fresh(namespace).await?.is_some() {
+            let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+                self.ask(request, &collection, has_fresh_routes).await
+            };
+            accounts = Aim::new(router, namespace, false).await?.persist(attempt).await?;
+        }
+        let accounts = accounts.unwrap_or_default();
+        let stage = match (accounts.shards.len(), self.change) {
+            (0, _) => "EOF",
+            (_, Some(_)) => "SHARD_WRITE",
+            (1, None) => "SINGLE_SHARD",
+            _ if self.read.query.is_merged_in_order() => "SHARD_MERGE_SORT",
+            _ => "SHARD_MERGE",
+        };
+        reply.put("explainVersion", "1").open_doc("queryPlanner").put("namespace", namespace.as_str());
+        reply.open_doc("winningPlan").put("stage", stage).open_array("shards");
+        for (name, account) in &accounts.shards {
+            reply.push_doc().put("shardName", &**name).put("namespace", namespace.as_str());
+            self.write_stages(Doc::trusted(account), "winningPlan", reply);
+            reply.open_array("rejectedPlans").close().close();
+        }
+        reply.close().close().open_array("rejectedPlans").close().close();
+        if self.is_run {
+            self.write_statistics(&accounts, stage, reply);
+        }
+        reply.put("command", request.body);
+        Ok(())
+    }
+
+    async fn ask(
+        &self,
+        request: &Request<'_>,
+        collection: &Collection,
+        has_fresh_routes: bool,
+    ) -> Result<Accounts, Setback> {
+        let (router, clock) = (request.router, &request.router.host.clock);
+        let Route { asked, rest } = self.read.route(router, collection, has_fresh_routes).await?;
+        let shards: Vec<_> = asked.into_iter().map(|(shard, _)| shard).chain(rest).collect();
+        let explanation = if self.is_run { Explanation::Execution } else { Explanation::Plan }.into();
+        let question =
+            ReadRequest { partial: shards.len() > 1, has_fresh_routes, explanation, ..ReadRequest::default() };
+        let begun = clock.monotonic();
+        let calls: Vec<_> =
+            shards.iter().map(|&shard| self.read.ask(router, collection, shard, question.clone())).collect();
+        let answers = try_join_all(calls).await?.into_iter().map(|stream| stream.first);
+        let names = shards.iter().map(|&shard| collection.shard(shard).name.clone());
+        let mut accounts =
+            Accounts { shards: names.zip(answers).collect(), returned: 0, elapsed: clock.monotonic() - begun };
+        match &accounts.shards[..] {
+            [(_, only)] => accounts.returned = count(Doc::trusted(only), "nReturned"),
+            // A group, a skip or a limit makes this less than the sum, so the query runs once more, with its merge.
+            _ if self.is_run => {
+                let mut merge = self.read.open(router, collection, has_fresh_routes, usize::MAX).await?;
+                let note = |_: Doc| {
+                    accounts.returned += 1;
+                    true
+                };
+                merge.fill(usize::MAX, note).await?;
+            }
+            _ => {}
+        }
+        Ok(accounts)
+    }
+
+    fn write_statistics(&self, accounts: &Accounts, stage: &str, reply: &mut Writer) {
+        let mut totals = Writer::new();
+        totals.put("nReturned", number(if self.change.is_some() { 0 } else { accounts.returned }));
+        totals.put("executionTimeMillis", number(accounts.elapsed.as_millis() as u64));
+        totals.put("executionTimeMicros", number(accounts.elapsed.as_micros() as u64));
+        for name in TOTALS {
+            totals
+                .put(name, number(accounts.shards.iter().map(|(_, account)| count(Doc::trusted(account), name)).sum()));
+        }
+        let totals: DocBuf = totals.finish();
+        reply.open_doc("executionStats").put("executionSuccess", true).elements(totals.as_doc().body());
+        reply.open_doc("executionStages").put("stage", stage).elements(totals.as_doc().body());
+        self.write_effects(accounts.returned, true, reply);
+        reply.open_array("shards");
+        for (name, account) in &accounts.shards {
+            reply.push_doc().put("shardName", &**name).put("executionSuccess", true);
+            for (name, value) in Doc::trusted(account).fields().filter(|(_, value)| value.kind.is_number()) {
+                reply.put(name, number(value.to_i64().unwrap_or(0) as u64));
+            }
+            self.write_stages(Doc::trusted(account), "executionStages", reply);
+            reply.close();
+        }
+        reply.close().close().close();
+    }
+
+    /// Copies one of a shard's two trees of stages, under a stage for the write if there is one.
+    fn write_stages(&self, account: Doc, name: &str, reply: &mut Writer) {
+        let stages = account.get(name).unwrap_or(Value::NULL);
+        let Some(change) = self.change else {
+            reply.put(name, stages);
+            return;
+        };
+        reply.open_doc(name).put("stage", if matches!(change, Change::Delete) { "DELETE" } else { "UPDATE" });
+        if name == "executionStages" {
+            self.write_effects(count(account, "nReturned"), false, reply);
+        }
+        reply.put("inputStage", stages).close();
+    }
+
+    /// Only the router, which `is_whole`, knows whether no shard has a match.
+    fn write_effects(&self, matched: u64, is_whole: bool, reply: &mut Writer) {
+        match self.change {
+            Some(Change::Delete) => _ = reply.put("nWouldDelete", number(matched)),
+            Some(Change::Update { upserts }) => {
+                reply.put("nMatched", number(matched));
+                if is_whole {
+                    reply.put("nWouldUpsert", i32::from(upserts && matched == 0));
+                }
+            }
+            None => {}
+        }
+    }
+}
+
+fn count(account: Doc, name: &str) -> u64 {
+    account.get(name).and_then(Value::to_i64).unwrap_or(0) as u64
 }

@@ -4,7 +4,6 @@ use stipple_document::{Error, Kind, Result, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, batch_size};
 use super::{Command, command};
-use crate::hint;
 use crate::read::Read;
 use crate::request::Request;
 
@@ -33,11 +32,10 @@ fn check_rare_options(request: &Request) -> Result<()> {
         match name {
             "allowPartialResults" | "noCursorTimeout" | "oplogReplay" | "readOnce" => _ = fields.strict_flag(name)?,
             "let" => _ = fields.doc(name)?,
-            "min" | "max" if fields.doc_or_empty(name)?.is_empty() => {}
             "returnKey" | "showRecordId" | "tailable" | "awaitData" if !fields.strict_flag(name)? => {}
             "awaitData" if !fields.strict_flag("tailable")? => bail!(FailedToParse, "'awaitData' needs 'tailable'"),
             "tailable" => bail!(BadValue, "'tailable' needs a capped collection, and those are not supported"),
-            "min" | "max" | "returnKey" | "showRecordId" => {
+            "returnKey" | "showRecordId" => {
                 return Err(Error::unsupported(format_args!("the option 'find.{name}'")));
             }
             _ => {}
@@ -49,7 +47,6 @@ fn check_rare_options(request: &Request) -> Result<()> {
 async fn find(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_rare_options(request)?;
     let documents_max = batch_size(&request.fields)?.unwrap_or(FIRST_BATCH_DOCUMENTS);
-    hint::check(request).await?;
     Read::of(request)?
         .reply(request, &request.namespace()?, documents_max, request.fields.strict_flag("singleBatch")?, reply)
         .await

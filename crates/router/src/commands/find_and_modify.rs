@@ -33,9 +33,10 @@ async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()
         projection: share(fields.doc("fields")?).unwrap_or_default(),
         returns: if new { ReturnedImage::After } else { ReturnedImage::Before }.into(),
         upsert,
+        hint: hint::of_statement(fields.get("hint"))?,
+        bypasses_validation: fields.flag("bypassDocumentValidation")?,
         ..WriteStatement::default()
     })?;
-    hint::check(request).await?;
     let mut report = Work::Statements(vec![Ok(statement)]).run_for(request, true).await?;
     if let Some((_, error)) = report.errors.pop() {
         return Err(error);

@@ -11,12 +11,18 @@ use crate::routing::Aim;
 use crate::write::{Inserts, Report, Work};
 
 pub static INSERT: Command = command!("insert", Write, insert, ["documents", "ordered", "bypassDocumentValidation"]);
-pub static INSERT_COLUMNS: Command =
-    command!("insertColumns", Write, insert_columns, ["rows", "template", "columns", "ordered", "skipDuplicates"]);
+pub static INSERT_COLUMNS: Command = command!(
+    "insertColumns",
+    Write,
+    insert_columns,
+    ["rows", "template", "columns", "ordered", "skipDuplicates", "bypassDocumentValidation"]
+);
 
 async fn insert(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let documents = request.batch("documents")?;
-    insert_rows(request, documents.len(), |new_id| Ok(Inserts::new(documents, new_id)), reply).await.map(drop)
+    let (bytes, bypasses) = (documents.len(), request.fields.flag("bypassDocumentValidation")?);
+    let rows = |new_id: NewId| Ok(Inserts::new(documents, new_id).bypassing_validation(bypasses));
+    insert_rows(request, bytes, rows, reply).await.map(drop)
 }
 
 async fn insert_columns(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -24,7 +30,9 @@ async fn insert_columns(request: &Request<'_>, reply: &mut Writer) -> Result<()>
     let skips = request.fields.boolean("skipDuplicates")?.unwrap_or(false);
     let has_ids_and_stays_columns = batch.is_plain() && batch.template().id().is_some();
     let work_bytes = if has_ids_and_stays_columns { 0 } else { batch.expanded_bytes() };
-    let rows = |new_id: NewId| Ok(Inserts::of_batch(batch, new_id)?.skipping_duplicates(skips));
+    let bypasses = request.fields.flag("bypassDocumentValidation")?;
+    let rows =
+        |new_id: NewId| Ok(Inserts::of_batch(batch, new_id)?.skipping_duplicates(skips).bypassing_validation(bypasses));
     let report = insert_rows(request, work_bytes, rows, reply).await?;
     if skips {
         reply.put("nSkipped", number(report.skipped));

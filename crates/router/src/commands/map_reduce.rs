@@ -154,7 +154,15 @@ async fn upsert(target: Target<'_>, job: Option<&Job>, results: Spool) -> Result
             let mut filter = Writer::new();
             filter.open_doc("_id").put("$eq", result_id(result)).close();
             let (filter, update) = (filter.into_buffer().into(), batch.slice_ref(result.as_bytes()));
-            Statement::new(WriteStatement { id, filter, update, upsert: true, ..WriteStatement::default() })
+            let bypasses_validation = target.bypasses_validation;
+            Statement::new(WriteStatement {
+                id,
+                filter,
+                update,
+                upsert: true,
+                bypasses_validation,
+                ..WriteStatement::default()
+            })
         });
         target.apply(Work::Statements(statements.collect()), true).await?;
     }

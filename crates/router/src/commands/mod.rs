@@ -6,9 +6,11 @@ mod aggregate;
 mod backup;
 mod balancer;
 mod bulk_write;
+mod coll_mod;
 pub mod collection_stats;
 mod collections;
 mod count;
+mod create;
 mod cursors;
 mod data_size;
 mod databases;
@@ -122,11 +124,12 @@ commands! {
     b"buildInfo" | b"buildinfo" => &server::BUILD_INFO,
     b"bulkWrite" => &bulk_write::BULK_WRITE,
     b"clusterStatus" => &membership::STATUS,
+    b"collMod" => &coll_mod::COLL_MOD,
     b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
     b"configureCollectionBalancing" => &balancer::CONFIGURE,
     b"connectionStatus" => &server::CONNECTION_STATUS,
     b"count" => &count::COUNT,
-    b"create" => &collections::CREATE,
+    b"create" => &create::CREATE,
     b"createIndexes" => &indexes::CREATE,
     b"currentOp" => &operations::CURRENT,
     b"dataSize" | b"datasize" => &data_size::DATA_SIZE,

@@ -6,7 +6,7 @@ use stipple_proto::WriteStatement;
 
 use super::{Command, command, number};
 use crate::fields::{Fields, Schema};
-use crate::hint::Hints;
+use crate::hint;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
@@ -22,13 +22,9 @@ static STATEMENT: Schema = Schema {
 async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let batch = request.batch("updates")?;
     let share = |document: Doc| batch.slice_ref(document.as_bytes());
-    let (mut statements, mut hints) = (Vec::new(), Hints::new(request));
+    let (mut statements, bypasses_validation) = (Vec::new(), request.fields.flag("bypassDocumentValidation")?);
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let fields = Fields::parse(&STATEMENT, statement)?;
-        if let Some(refusal) = hints.refusal(fields.get("hint")).await? {
-            statements.push(Err(refusal));
-            continue;
-        }
         statements.push(Statement::new(WriteStatement {
             id,
             filter: share(fields.required("q", Fields::doc)?),
@@ -36,6 +32,8 @@ async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             upsert: fields.flag("upsert")?,
             multi: fields.flag("multi")?,
             sort: fields.doc("sort")?.map_or_else(Bytes::new, share),
+            hint: hint::of_statement(fields.get("hint"))?,
+            bypasses_validation,
             ..WriteStatement::default()
         }));
     }

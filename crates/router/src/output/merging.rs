@@ -111,6 +111,7 @@ impl<'a> Merger<'a> {
             }
         };
         drop(scope);
-        Statement::new(WriteStatement { update: update.into_buffer().into(), ..wire })
+        let (update, bypasses_validation) = (update.into_buffer().into(), self.target.bypasses_validation);
+        Statement::new(WriteStatement { update, bypasses_validation, ..wire })
     }
 }

@@ -86,7 +86,10 @@ impl Target<'_> {
     /// Inserts of the documents, with new ids for those that have none.
     fn inserts(self, documents: Bytes) -> Work {
         let Target { router, .. } = self;
-        let inserts = || Inserts::new(documents.clone(), |_| router.object_ids.next(&router.host));
+        let inserts = || {
+            Inserts::new(documents.clone(), |_| router.object_ids.next(&router.host))
+                .bypassing_validation(self.bypasses_validation)
+        };
         Work::Inserts(router.sized_work(documents.len(), inserts))
     }
 

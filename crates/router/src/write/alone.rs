@@ -97,7 +97,7 @@ async fn attempt_one(
         return Err(Setback::Stale);
     }
 
-    let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1)?;
+    let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1)?.hinted(present(&wire.hint))?;
     let shard = match search.collect_once(router, collection, false, usize::MAX).await {
         Ok(found) => {
             aim_at(router, collection, statement, &mut wire, found.into()).map(|owner| owner.unwrap_or(shards[0]))

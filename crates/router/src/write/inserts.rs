@@ -11,6 +11,7 @@ pub struct Inserts {
     rows: Rows,
     by_identity: bool,
     skips_duplicates: bool,
+    bypasses_validation: bool,
 }
 
 enum Rows {
@@ -57,7 +58,7 @@ impl Inserts {
     }
 
     fn of(rows: Rows) -> Inserts {
-        Inserts { rows, by_identity: false, skips_duplicates: false }
+        Inserts { rows, by_identity: false, skips_duplicates: false, bypasses_validation: false }
     }
 
     /// Makes a document a duplicate only if both its shard key and its `_id` are taken.
@@ -68,6 +69,10 @@ impl Inserts {
     /// Whether a duplicate is only counted, rather than an error.
     pub fn skipping_duplicates(self, skips_duplicates: bool) -> Inserts {
         Inserts { skips_duplicates, ..self }
+    }
+
+    pub fn bypassing_validation(self, bypasses_validation: bool) -> Inserts {
+        Inserts { bypasses_validation, ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -116,6 +121,7 @@ impl Inserts {
             document_ids: if is_one_run { Vec::new() } else { ids.to_vec() },
             by_identity: self.by_identity,
             skips_duplicates: self.skips_duplicates,
+            bypasses_validation: self.bypasses_validation,
             ..WriteRequest::default()
         };
         match &self.rows {

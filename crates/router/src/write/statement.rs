@@ -4,7 +4,7 @@ use bytes::Bytes;
 use stipple_config::Routes;
 use stipple_document::{Doc, Error, Kind, Result, Value, bail};
 use stipple_proto::WriteStatement;
-use stipple_query::{Filter, Projection, Scope, Sort, Update};
+use stipple_query::{Filter, Hint, Projection, Scope, Sort, Update};
 
 use super::round::Place;
 use crate::routing::targets;
@@ -21,6 +21,7 @@ impl Statement {
     pub fn new(wire: WriteStatement) -> Result<Statement> {
         let filter = Filter::parse(Doc::trusted(&wire.filter), &Scope::EMPTY)?;
         let update = present(&wire.update).map(|given| Update::parse(given, &Scope::EMPTY)).transpose()?;
+        Hint::of_statement(&wire.hint)?;
         present(&wire.sort).map(|given| Sort::parse_option(given, &Scope::EMPTY)).transpose()?;
         present(&wire.projection).map(|given| Projection::parse_find(given, &filter, &Scope::EMPTY)).transpose()?;
         if wire.multi && update.as_ref().is_some_and(Update::is_replacement) {

@@ -15,7 +15,7 @@ use super::cluster::*;
 const WRITERS: i64 = 4;
 const IDS: i64 = CHUNK_IDS * CHUNKS as i64;
 
-async fn pause(random: &mut Rng, millis_max: u64) {
+pub async fn pause(random: &mut Rng, millis_max: u64) {
     // Messages between shards take no time, so it takes yielding to land in the middle of their steps.
     sleep(Duration::from_millis(100 * random.u64(..=millis_max / 100))).await;
     for _ in 0..random.u32(..60) {
@@ -82,7 +82,7 @@ async fn write(cluster: &Cluster, writer: i64, mut random: Rng) -> BTreeMap<i64,
     model
 }
 
-async fn disturb(cluster: &Cluster, writing: &Cell<bool>, mut random: Rng) {
+pub async fn disturb(cluster: &Cluster, writing: &Cell<bool>, mut random: Rng) {
     while writing.get() {
         pause(&mut random, 2000).await;
         let (node, down) = (random.choice(NODES).unwrap(), Duration::from_millis(random.u64(..3000)));

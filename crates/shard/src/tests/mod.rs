@@ -6,6 +6,7 @@ mod cluster;
 mod damage;
 mod definitions;
 mod full_disk;
+mod indexes;
 mod lifecycle;
 mod migrations;
 mod overload;

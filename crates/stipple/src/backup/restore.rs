@@ -196,7 +196,8 @@ impl Restorer {
         }
         if !progress.is_verified {
             let (found, wanted) = (collection.driver().estimated_document_count().await?, saved.documents());
-            ensure!(found == wanted, "it has {found} documents, and the backup {wanted}; is something else writing?");
+            let is_whole = found == wanted || found < wanted && saved.definition.expires();
+            ensure!(is_whole, "it has {found} documents, and the backup {wanted}; is something else writing?");
             progress.is_verified = true;
             self.note(&progress).await?;
         }

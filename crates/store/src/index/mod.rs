@@ -1,21 +1,25 @@
 //! An ordered index of one segment: its rows, permuted into the BSON order of the values at its paths, and then of `_id`.
 //!
-//! A missing value sorts as null. Rows with an array on the first path follow the sorted ones, and are candidates for
-//! every search. An index knows nothing of deletions.
+//! A missing value sorts as null. Rows with an array on the first path follow the sorted ones, and [`Elements`] finds them
+//! by their keys. An index knows nothing of deletions.
 
+mod elements;
 mod search;
 mod ties;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use stipple_document::{Kind, Path, Value};
+use stipple_document::{IndexSpec, Kind, Path, Value};
 
+pub use elements::Elements;
+pub(crate) use elements::{ElementList, Inverted, invert};
 pub use search::Candidates;
 
 use crate::column::Column;
 use crate::fault::Result;
 use crate::format::IndexHeader;
+use crate::ids::{IdFilter, KeyProbe};
 use crate::lane::Lanes;
 use crate::schema::{Schema, covering_column};
 use crate::segment::Segment;
@@ -34,6 +38,8 @@ pub(crate) struct Permutation {
     ends: OnceLock<[u128; 2]>,
     fences: OnceLock<Vec<u128>>,
     leaders: ties::Leaders,
+    /// Of the keys of a unique index.
+    filter: Option<IdFilter>,
 }
 
 /// Where the values of one path are.
@@ -68,7 +74,8 @@ impl Permutation {
         // The writer has seen every value of the first path, so it knows of ordinals across columns too.
         levels[0].ordinal_kind = Kind::from_byte(header.ordinal_type as u8).filter(|_| sorted_rows > 0);
         let (ends, fences, leaders) = Default::default();
-        Ok(Permutation { paths, lane, sorted_rows, levels, ends, fences, leaders })
+        let filter = IdFilter::open(header.filter_start, header.filter_bytes);
+        Ok(Permutation { paths, lane, sorted_rows, levels, ends, fences, leaders, filter })
     }
 }
 
@@ -83,6 +90,25 @@ impl<'a> Index<'a> {
     #[inline]
     pub fn paths(self) -> &'a [Path] {
         &self.permutation.paths[..self.permutation.levels.len()]
+    }
+
+    /// Whether this is what the segment keeps for that index.
+    #[inline]
+    pub fn serves(self, spec: &IndexSpec) -> bool {
+        let (_id, own) = self.permutation.paths.split_last().expect("an index has a path");
+        spec.geo().is_none()
+            && own.iter().eq(spec.fields.iter().map(|it| &it.path).take_while(|it| it.as_str() != "_id"))
+    }
+
+    #[inline]
+    pub fn is_of_ids(self) -> bool {
+        self.permutation.paths.len() == 1
+    }
+
+    /// False only if no row has this key, which has a value for each path but `_id`.
+    #[inline]
+    pub fn may_hold(self, key: KeyProbe) -> Result<bool> {
+        self.permutation.filter.as_ref().map_or(Ok(true), |filter| filter.may_hold(self.segment, key.0))
     }
 
     /// The positions of the rows that are in order.
@@ -114,7 +140,7 @@ impl<'a> Index<'a> {
             let mut words = vec![0; positions.len()];
             self.segment.lanes.lane(lane).get_each(positions, &mut words)?;
             for (row, word) in rows.iter_mut().zip(words) {
-                *row = self.checked_row(word)? as u32;
+                *row = checked_row(self.segment, word)? as u32;
             }
         }
         let Level { columns, covering, .. } = &self.permutation.levels[level];
@@ -137,37 +163,25 @@ impl<'a> Index<'a> {
     }
 
     /// Appends the rows at these positions.
-    pub fn append_rows(self, mut positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
+    pub fn append_rows(self, positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
         let Some(lane) = self.permutation.lane else {
             rows.extend(positions.map(|row| row as u32));
             return Ok(());
         };
-        let mut decoded = [0; 64];
-        while !positions.is_empty() {
-            let end = positions.end.min((positions.start + 1).next_multiple_of(decoded.len()));
-            self.segment.lanes.lane(lane).decode(positions.start..end, &mut decoded)?;
-            for &row in &decoded[..end - positions.start] {
-                rows.push(self.checked_row(row)? as u32);
-            }
-            positions.start = end;
-        }
-        Ok(())
+        append_rows(self.segment, lane, positions, rows)
     }
 
     pub(crate) fn stored_bytes(self) -> usize {
+        let elements = self.segment.elements().filter(|elements| self.permutation.paths.contains(elements.path()));
         self.permutation.lane.map_or(0, |lane| self.segment.lanes.lane(lane).stored_bytes())
+            + self.permutation.filter.as_ref().map_or(0, IdFilter::stored_bytes)
+            + elements.map(Elements::stored_bytes).sum::<usize>()
     }
 
     #[inline]
     pub fn row_at(self, position: usize) -> Result<usize> {
         let Some(lane) = self.permutation.lane else { return Ok(position) };
-        self.checked_row(self.segment.lanes.lane(lane).get(position)?)
-    }
-
-    #[inline]
-    fn checked_row(self, row: i64) -> Result<usize> {
-        self.segment.lanes.pages.require((row as usize) < self.segment.rows(), "an index names no row")?;
-        Ok(row as usize)
+        checked_row(self.segment, self.segment.lanes.lane(lane).get(position)?)
     }
 
     #[inline]
@@ -176,4 +190,24 @@ impl<'a> Index<'a> {
         let column = if covering.is_some() { *covering } else { columns[self.segment.shape_of(row)?] };
         Ok(column.map(|column| self.segment.column(column)))
     }
+}
+
+/// Appends the rows that a lane has at these positions.
+fn append_rows(segment: &Segment, lane: usize, mut positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
+    let mut decoded = [0; 64];
+    while !positions.is_empty() {
+        let end = positions.end.min((positions.start + 1).next_multiple_of(decoded.len()));
+        segment.lanes.lane(lane).decode(positions.start..end, &mut decoded)?;
+        for &row in &decoded[..end - positions.start] {
+            rows.push(checked_row(segment, row)? as u32);
+        }
+        positions.start = end;
+    }
+    Ok(())
+}
+
+#[inline]
+fn checked_row(segment: &Segment, row: i64) -> Result<usize> {
+    segment.lanes.pages.require((row as usize) < segment.rows(), "an index names no row")?;
+    Ok(row as usize)
 }

@@ -18,7 +18,7 @@ use super::kernels;
 use super::queue::Queue;
 use super::rows::Measurer;
 use crate::Filter;
-use crate::scan::lookup::Listing;
+use crate::scan::listing::Listing;
 use crate::scan::mask::{Mask, ones};
 use crate::scan::reached;
 use crate::scan::scanner::{Scanner, short_then_long};
@@ -216,7 +216,7 @@ impl<'a> Search<'a> {
         let Spent { blocks, listing } = self.spent.entry(part).or_default();
         blocks.push(block);
         if blocks.len() == BLOCKS_BEFORE_LISTING {
-            *listing = Listing::best(segment, self.filter.conjuncts(), effort)?;
+            *listing = Listing::best(self.table, segment, self.filter.conjuncts(), effort)?;
         }
         // The tree would take so many blocks if the matches were evenly spread. They are not if it has taken more.
         let tree_blocks = |listing: &Listing| blocks.len().max(hits.count * segment.blocks() / listing.rows.max(1));
@@ -287,6 +287,7 @@ impl<'a> Search<'a> {
             self.steps += 1;
             measurer.scanner.effort.values(RUN_ROWS / 2);
             let rows = measurer.contenders(opened.distances[run], place, Mask::of_run(run, opened.rows.run(run)))?;
+            measurer.scanner.tally(place, &rows, !opened.is_filtered || self.filter.is_all());
             measurer.visit_run([opened.part, opened.block, run], rows.run(run), opened.is_filtered)?;
         }
         if number + 1 == self.opened.len() {

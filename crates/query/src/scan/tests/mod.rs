@@ -1,6 +1,7 @@
 //! Every kernel against the general evaluator, on tables of mixed shapes, types and ages.
 
 mod columns;
+mod elements;
 mod globe;
 mod groups;
 mod matches;

@@ -1,0 +1,63 @@
+//! `create`, and the options of a collection, which `collMod` takes too.
+
+use bytes::Bytes;
+use stipple_document::{Doc, DocBuf, IndexSpec, Result, Writer, bail, order};
+use stipple_proto::CreateCollection;
+use stipple_query::{Filter, Scope};
+
+use super::indexes::parse_spec;
+use super::{Command, command};
+use crate::request::Request;
+
+/// `flags` and `idIndex` change nothing. Dumps hold them.
+pub static CREATE: Command = command!(
+    "create", Plain, create, ["validator", "validationLevel", "validationAction", "idIndex", "flags"],
+    lacks "capped", "size", "max", "viewOn", "pipeline", "collation", "timeseries", "expireAfterSeconds",
+    "clusteredIndex", "changeStreamPreAndPostImages", "storageEngine", "indexOptionDefaults", "encryptedFields",
+);
+
+const CHOICES: [(&str, [&str; 3]); 2] =
+    [("validationLevel", ["strict", "moderate", "off"]), ("validationAction", ["error", "warn", "errorAndLog"])];
+
+async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
+    let namespace = request.namespace()?;
+    request.fields.typed("flags", "a number", |flags| flags.to_f64())?;
+    if let Some(given) = request.fields.doc("idIndex")?
+        && !parse_spec(given)?.is_id()
+    {
+        bail!(BadValue, "'idIndex' must have the key {}, unlike {given}", IndexSpec::id().key());
+    }
+    let mut options = Writer::new();
+    for (name, value) in validation_options(request)?.as_doc() {
+        if !value.as_doc().is_some_and(Doc::is_empty) {
+            options.put(name, value);
+        }
+    }
+    let (options, request_id) = (options.finish(), request.router.host.random());
+    let stored = if options.as_doc().is_empty() { Bytes::new() } else { request.copy(options.as_doc()) };
+    let create = CreateCollection { request_id, options: stored, ..CreateCollection::default() };
+    let (collection, _) = request.router.cluster.create_with(&namespace, create).await?;
+    let found = &collection.routes.collection.options;
+    let found = if found.is_empty() { Doc::EMPTY } else { Doc::trusted(found) };
+    if order::compare_docs(found, options.as_doc()).is_ne() {
+        bail!(NamespaceExists, "collection {namespace} already exists, with other options: {found}");
+    }
+    Ok(())
+}
+
+/// The validator, its level and its action, as far as the command gives them.
+pub fn validation_options(request: &Request) -> Result<DocBuf> {
+    let mut options = Writer::new();
+    if let Some(validator) = request.fields.doc("validator")? {
+        Filter::parse_validator(validator, &Scope::of_request(None, &request.router.host)?)?;
+        options.put("validator", validator);
+    }
+    for (name, choices) in CHOICES {
+        match request.fields.text(name)? {
+            Some(choice) if choices.contains(&choice) => _ = options.put(name, choice),
+            Some(other) => bail!(BadValue, "'{name}' is one of {}, not '{other:.100}'", choices.join(", ")),
+            None => {}
+        }
+    }
+    Ok(options.finish())
+}
