@@ -157,7 +157,7 @@ impl Near {
                 _ if first != path && !constrains(filter, first) => {
                     "the query has no condition on the index's first field"
                 }
-                Metric::Flat if !geo.grid.contains(self.center) => {
+                _ if !geo.grid.contains(self.center) => {
                     bail!(16433, "point [{x}, {y}] is outside the bounds of the 2d index on '{path}'")
                 }
                 _ => return Ok(Near { path: Some(path.clone()), ..*self }),

@@ -31,8 +31,14 @@ class Land:
         anywhere = (chance.randint(-170, 170), chance.randint(-70, 70))
         self.center = chance.choice([(0, 0), (0, 0), anywhere, anywhere, (180, 0), (-180, 50), (0, 90), (90, -88)])
         self.step = chance.choice([1, 1, 1, 5, 0.01] if is_lattice else [1, 1, 0.0001, 10, 25])
+        # This lattice spans the globe, with edges between antipodes and rings that halve it.
+        self.is_global = is_lattice and chance.random() < 0.1
+        if self.is_global:
+            self.center, self.step = (0, 0), 60
 
     def node(self, east, north):
+        if self.is_global:
+            return [east * 60, north * 30]
         x, y = self.center[0] + east * self.step, self.center[1] + north * self.step
         return [x - 360 if x > 180 else x + 360 if x < -180 else x, max(-90, min(90, y))]
 
@@ -71,6 +77,8 @@ class Land:
             return [self.star(center, size / 2, size), self.star(center, size / 8, size / 4)][
                 : chance.choice([1, 1, 2])
             ]
+        if self.is_global:
+            return [closed(self.positions(chance.choice([3, 3, 4])))]
         if chance.random() < 0.3 or abs(self.center[1]) + 3 * self.step >= 90:
             return [closed(self.positions(3))]
         if chance.random() < 0.25:

@@ -16,7 +16,7 @@ class World:
     def __init__(self, chance):
         self.chance, self.land = chance, Land(chance, chance.random() < 0.5)
         self.kind = chance.choice([None, "2d", "2dsphere", "2dsphere", "2dsphere"])
-        self.has_shapes = self.kind != "2d" and chance.random() < 0.7
+        self.has_shapes = self.kind != "2d" and chance.random() < 0.7 and not (self.kind and self.land.is_global)
         self.path = chance.choice(["loc", "loc", "loc", "stops.at"])
         self.has_ties = self.land.is_lattice or self.has_shapes
 

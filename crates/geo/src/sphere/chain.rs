@@ -167,3 +167,35 @@ impl Frame {
             || heights.iter().all(|&height| height < -FRAME_SLACK_RADIANS)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Point;
+
+    /// The box of each edge here meets those of thousands of others.
+    #[test]
+    fn a_star_of_long_spikes_costs_a_few_edges_for_each_test() {
+        const VERTICES: u32 = 100_000;
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut vertex = |at| {
+            let (sine, cosine) = (std::f64::consts::TAU * f64::from(at) / f64::from(VERTICES)).sin_cos();
+            let radius = 1.0 + random.f64();
+            Vector::at(Point { x: 10.0 + radius * cosine, y: 50.0 + radius * sine })
+        };
+        let chain = Chain::new((0..VERTICES).map(&mut vertex).collect());
+        for edge in chain.edges().step_by(101) {
+            let (normal, place) = (edge.from.normal(edge.to).unit(), (edge.from + edge.to).unit());
+            let stretches = |is_apart: &dyn Fn(&Frame) -> bool| {
+                let mut count = 0;
+                chain.any_stretch(is_apart, |_| {
+                    count += 1;
+                    false
+                });
+                count
+            };
+            assert!(stretches(&|frame| frame.misses(edge, normal)) < 150);
+            assert!(stretches(&|frame| frame.is_beyond(place, CELL_RADIANS_MAX)) < 150);
+        }
+    }
+}

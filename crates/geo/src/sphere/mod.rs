@@ -259,10 +259,12 @@ impl Geometry {
     }
 
     pub(crate) fn is_in_circle(&self, center: Vector, radians: f64) -> bool {
+        // The radius of the rest of the sphere, rounded as MongoDB rounds it.
+        let rest = 2.0 * (1.0 - (0.5 * radians).sin().powi(2)).sqrt().asin();
         self.parts.all.iter().all(|part| match part.form {
             _ if radians >= PI => true,
             Form::Point(place) => Cell::of(place).meets_circle(center, radians),
-            _ => part.distance(-center) >= PI - radians,
+            _ => part.distance(-center) >= rest,
         })
     }
 

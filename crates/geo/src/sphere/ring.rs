@@ -43,15 +43,8 @@ impl Wedge {
 impl Ring {
     /// The last vertex is the first again. The ring is turned round if that puts the smaller area on its left.
     pub fn around_smaller(mut vertices: Vec<Vector>) -> Ring {
-        let mut before = Arc { from: vertices[vertices.len() - 2], to: vertices[0] };
-        let mut turning = 0.0;
-        for &to in &vertices[1..] {
-            let angle = before.from.normal(before.to).angle(before.to.normal(to));
-            turning += if before.side(to) > 0 { angle } else { -angle };
-            before = Arc { from: before.to, to };
-        }
         // The area on the left is a full turn less the turning.
-        if turning < -HALF_SLACK_RADIANS {
+        if turning(&vertices[1..]) < -HALF_SLACK_RADIANS {
             vertices.reverse();
         }
         Ring(Chain::new(vertices))
@@ -78,6 +71,21 @@ impl Ring {
             found
         })
     }
+}
+
+/// The sum of a ring's turns to the left. Rounding decides the side of a ring that halves the sphere, so the sum runs from
+/// the least vertex toward its lesser neighbour, however the ring was written.
+fn turning(vertices: &[Vector]) -> f64 {
+    let count = vertices.len();
+    let first = (1..count).fold(0, |least, at| if vertices[at].0 < vertices[least].0 { at } else { least });
+    let is_forward = vertices[(first + 1) % count].0 < vertices[(first + count - 1) % count].0;
+    let vertex = |step: usize| vertices[(if is_forward { first + step } else { first + 2 * count - step }) % count];
+    let turn = |step: usize| {
+        let (before, to) = (Arc { from: vertex(step + count - 1), to: vertex(step) }, vertex(step + 1));
+        let angle = before.from.normal(before.to).angle(before.to.normal(to));
+        if before.side(to) > 0 { angle } else { -angle }
+    };
+    (0..count).map(turn).sum::<f64>() * if is_forward { 1.0 } else { -1.0 }
 }
 
 impl Side<'_> {

@@ -138,11 +138,18 @@ impl Arc {
         [other.from, other.to].iter().any(|&end| end == self.from || end == self.to) || self.crosses(other)
     }
 
-    /// Where it crosses the other arc.
+    /// Where it crosses the other arc. If rounding puts that beyond an end of either, it is the nearest end that both
+    /// arcs reach.
     pub fn crossing(self, other: Arc) -> Vector {
-        let [own, others] = [self, other].map(|arc| arc.from.normal(arc.to).unit());
-        let either = own.normal(others).unit();
-        if either.dot((self.from + self.to) + (other.from + other.to)) < 0.0 { -either } else { either }
+        let arcs = [self, other].map(|arc| (arc, arc.from.normal(arc.to).unit()));
+        let either = arcs[0].1.normal(arcs[1].1).unit();
+        let found = if either.dot((self.from + self.to) + (other.from + other.to)) < 0.0 { -either } else { either };
+        let is_reached = |place: &Vector| {
+            let side = |pole: Vector, end: Vector| Arc { from: pole, to: end }.side(*place);
+            arcs.iter().all(|&(arc, pole)| side(pole, arc.from) >= 0 && side(pole, arc.to) <= 0)
+        };
+        let places = [found, self.from, self.to, other.from, other.to].into_iter().filter(is_reached);
+        places.min_by(|one, other| (*one - found).square().total_cmp(&(*other - found).square())).unwrap_or(found)
     }
 
     /// The place on the arc that is nearest to this one.

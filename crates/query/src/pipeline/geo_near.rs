@@ -1,11 +1,15 @@
 //! A nearest search as the start of a pipeline, and how each form of it reports distances.
 
-use stipple_document::{Code, Doc, Error, Path, Put, Result, Value, ValueBuf, Writer, bail, location};
+use stipple_document::{
+    Code, DOCUMENT_DEPTH_MAX, Doc, Error, Path, Put, Result, Value, ValueBuf, Writer, bail, location,
+};
 use stipple_geo::Origin;
 use stipple_store::Table;
 
 use crate::scan::Neighbour;
 use crate::{Expr, Filter, Near, Scope, field_path};
+
+const KEY_PARTS_MAX: usize = 180;
 
 /// Options of the stage that MongoDB once had, with the code and the advice for each.
 const WITHDRAWN: [(&str, i32, &str); 4] = [
@@ -60,21 +64,23 @@ impl Search {
         {
             return Err(Error::new(Code(*code), format!("$geoNear has no '{name}': {advice}")));
         }
-        let near = options.near(scope)?;
-        let distance = options.distance_field.map(|given| path("distanceField", given, Code(16606))).transpose()?;
-        let (filter, search) = options.search(near, scope)?;
-        let location = options.include_locations.map(|given| path("includeLocs", given, Code(16607))).transpose()?;
-        if let Some(name) = options.unknown {
-            bail!(BadValue, "unknown argument to $geoNear: {}", name.escape_ascii());
-        }
-        Ok((filter, Search { report: Report::Fields { distance, location }, ..search }))
+        let field = |option, given: Option<Value>, code| match given.map(|it| path(option, it, code)).transpose()? {
+            Some(path) if path.parts().count() >= DOCUMENT_DEPTH_MAX => {
+                bail!(5984700, "the '{option}' of $geoNear must have fewer than {DOCUMENT_DEPTH_MAX} parts")
+            }
+            path => Ok::<_, Error>(path),
+        };
+        let center = options.center()?;
+        let distance = field("distanceField", options.distance_field, Code(16606))?;
+        let location = field("includeLocs", options.include_locations, Code(16607))?;
+        options.search(center, Report::Fields { distance, location }, scope)
     }
 
     pub fn parse_command(command: Doc, scope: &Scope) -> Result<(Filter, Search)> {
-        let options = Options::of(command);
-        let (filter, search) = options.search(options.near(scope)?, scope)?;
+        // The router checks the command's other fields.
+        let options = Options { unknown: None, ..Options::of(command) };
         let location = options.include_locations.is_some_and(Value::is_truthy);
-        Ok((filter, Search { report: Report::Wrapped { location }, ..search }))
+        options.search(options.center()?, Report::Wrapped { location }, scope)
     }
 
     pub fn is_geo_near(&self) -> bool {
@@ -131,33 +137,50 @@ impl<'a> Options<'a> {
         options
     }
 
-    /// The centre is an expression, but nearly always a plain point, which is read without one.
-    fn near(&self, scope: &Scope) -> Result<Near> {
-        let Some(given) = self.near else { bail!(5860400, "$geoNear needs a 'near' point") };
-        let is_spherical = self.spherical.is_some_and(Value::is_truthy);
-        Near::around(given, is_spherical).or_else(|_| match constant("near", given, scope, Code(5860402))?.as_value() {
-            point if point.as_container().is_some() => Near::around(point, is_spherical),
-            other => bail!(5860401, "the 'near' of $geoNear must be a GeoJSON point or a pair of numbers, not {other}"),
-        })
+    fn center(&self) -> Result<Value<'a>> {
+        self.near.ok_or_else(|| Error::new(Code(5860400), "$geoNear needs a 'near' point"))
     }
 
-    fn search(&self, near: Near, scope: &Scope) -> Result<(Filter, Search)> {
-        let bound = |option, given: Option<Value>, code| {
-            given.map(|given| non_negative(option, constant(option, given, scope, code)?.as_value())).transpose()
-        };
-        let max = bound("maxDistance", self.max_distance, Code(7555702))?;
-        let mut near = near.between(bound("minDistance", self.min_distance, Code(7555701))?, max);
-        let multiplier = self.multiplier.map_or(Ok(1.0), |given| non_negative("distanceMultiplier", given))?;
-        let filter = match self.query.map(Value::as_doc) {
-            None => Filter::ALL,
-            Some(Some(query)) => Filter::parse(query, scope)?,
-            Some(None) => bail!(TypeMismatch, "the 'query' of $geoNear must be a document"),
-        };
+    fn search(&self, center: Value, report: Report, scope: &Scope) -> Result<(Filter, Search)> {
         if self.key.and_then(Value::as_str) == Some("") {
             bail!(BadValue, "the 'key' of $geoNear cannot be empty");
         }
-        near.path = self.key.map(|given| path("key", given, Code::TypeMismatch)).transpose()?;
-        Ok((filter, Search { multiplier, ..Search::plain(near) }))
+        let path = self.key.map(|given| path("key", given, Code::TypeMismatch)).transpose()?;
+        if path.as_ref().is_some_and(|path| path.parts().count() > KEY_PARTS_MAX) {
+            bail!(5729100, "the 'key' of $geoNear can have at most {KEY_PARTS_MAX} parts");
+        }
+        let filter = match self.query.map(Value::as_doc) {
+            None => Filter::ALL,
+            Some(Some(query)) if query.iter().any(|(name, _)| matches!(name, b"$text" | b"$where")) => {
+                bail!(BadValue, "$text and $where are not allowed in the 'query' of $geoNear")
+            }
+            Some(Some(query)) => Filter::parse(query, scope)?,
+            Some(None) => bail!(TypeMismatch, "the 'query' of $geoNear must be a document"),
+        };
+        let multiplier = self.multiplier.map_or(Ok(1.0), |given| non_negative("distanceMultiplier", given))?;
+        if let Some(name) = self.unknown {
+            bail!(BadValue, "unknown argument to $geoNear: {}", name.escape_ascii());
+        }
+        let bound = |option, given: Option<Value>, code| {
+            given.map(|given| non_negative(option, constant(option, given, scope, code)?.as_value())).transpose()
+        };
+        let near = around(center, self.spherical.is_some_and(Value::is_truthy), scope)?.between(
+            bound("minDistance", self.min_distance, Code(7555701))?,
+            bound("maxDistance", self.max_distance, Code(7555702))?,
+        );
+        Ok((filter, Search { near: Near { path, ..near }, multiplier, report }))
+    }
+}
+
+/// The centre is an expression, but nearly always a plain point, which is read without one.
+fn around(given: Value, is_spherical: bool, scope: &Scope) -> Result<Near> {
+    let is_plain = given.as_container().is_some_and(|fields| fields.values().nth(2).is_none());
+    if is_plain && let Ok(near) = Near::around(given, is_spherical) {
+        return Ok(near);
+    }
+    match constant("near", given, scope, Code(5860402))?.as_value() {
+        point if point.as_container().is_some() => Near::around(point, is_spherical),
+        other => bail!(5860401, "the 'near' of $geoNear must be a GeoJSON point or a pair of numbers, not {other}"),
     }
 }
 

@@ -36,6 +36,11 @@ fn pipelines_agree_with_mongodb() {
     check(include_str!("cases/pipelines.txt"));
 }
 
+#[test]
+fn geography() {
+    check(include_str!("cases/geography.txt"));
+}
+
 fn check(cases: &str) {
     let (mut documents, mut index, mut failures) = (Vec::new(), None, Vec::new());
     for line in cases.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
