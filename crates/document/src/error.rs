@@ -123,6 +123,7 @@ codes! {
     FailedToSatisfyReadPreference = 133,
     JSInterpreterFailure = 139,
     ExceededMemoryLimit = 146,
+    DurationOverflow = 159,
     InvalidPipelineOperator = 168,
     CannotIndexParallelArrays = 171,
     QueryPlanKilled = 175,

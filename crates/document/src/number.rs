@@ -36,7 +36,10 @@ impl Number {
             Number::Int32(value) => f64::from(value),
             Number::Int64(value) => value as f64,
             Number::Double(value) => value,
-            Number::Decimal(bytes) => Digits::of_decimal(bytes).map_or_else(|special| special, Digits::to_f64),
+            Number::Decimal(bytes) => match short_decimal(bytes) {
+                Some((coefficient, scale)) => coefficient / scale,
+                None => Digits::of_decimal(bytes).map_or_else(|special| special, Digits::to_f64),
+            },
         }
     }
 
@@ -57,6 +60,9 @@ impl Number {
         match (self, other) {
             (Number::Int32(left), Number::Int32(right)) => left.cmp(&right),
             (Number::Int64(left), Number::Int64(right)) => left.cmp(&right),
+            (Number::Decimal(_), _) | (_, Number::Decimal(_)) if let Some(ordering) = self.compare_roughly(other) => {
+                ordering
+            }
             _ => {
                 let (left, right) = (self.place(), other.place());
                 let floors = left.floor.partial_cmp(&right.floor);
@@ -65,6 +71,16 @@ impl Number {
                     .then_with(|| left.inexact.map(Digits::sortable).cmp(&right.inexact.map(Digits::sortable)))
             }
         }
+    }
+
+    /// Settles most comparisons with a decimal, whose exact place can take long to find.
+    fn compare_roughly(self, other: Number) -> Option<Ordering> {
+        if let (Number::Decimal(left), Number::Decimal(right)) = (self, other)
+            && let (Ok(left), Ok(right)) = (Digits::of_decimal(left), Digits::of_decimal(right))
+        {
+            return Some((right.negative, left.sortable()).cmp(&(left.negative, right.sortable())));
+        }
+        self.to_f64().partial_cmp(&other.to_f64()).filter(|ordering| ordering.is_ne())
     }
 
     #[inline]
@@ -79,6 +95,11 @@ impl Number {
                 return digits.place(nearest, i128::from(value).cmp(&(nearest as i128)));
             }
             Number::Decimal(bytes) => match Digits::of_decimal(bytes) {
+                Ok(digits) if let Some((coefficient, scale)) = short_decimal(bytes) => {
+                    let nearest = coefficient / scale;
+                    let shortfall = (-nearest).mul_add(scale, coefficient);
+                    return digits.place(nearest, shortfall.partial_cmp(&0.0).expect("it is finite"));
+                }
                 Ok(digits) => {
                     let nearest = digits.to_f64();
                     return digits.place(nearest, digits.compare_nearest(nearest));
@@ -88,6 +109,19 @@ impl Number {
         };
         Place { floor, inexact: None }
     }
+}
+
+/// A decimal as the quotient of two doubles that are both exact, so that dividing them rounds just once.
+#[inline]
+fn short_decimal(bytes: [u8; 16]) -> Option<(f64, f64)> {
+    const SCALES: [f64; 23] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+        1e20, 1e21, 1e22,
+    ];
+    let bits = u128::from_le_bytes(bytes);
+    let scale = SCALES.get(usize::try_from(EXPONENT_BIAS - ((bits >> 113) & 0x3fff) as i32).ok()?)?;
+    let coefficient = u64::try_from(bits & ((1 << 113) - 1)).ok().filter(|&it| it <= EXACT_INTEGER_MAX)? as f64;
+    Some((if bits >> 127 == 1 { -coefficient } else { coefficient }, *scale))
 }
 
 impl Digits {

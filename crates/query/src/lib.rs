@@ -5,6 +5,7 @@
 //! here knows of the network.
 
 mod coordinates;
+mod decimal;
 pub mod expr;
 mod field_path;
 pub mod filter;

@@ -4,7 +4,7 @@
 
 use stipple_document::{Doc, DocBuf, Error, Kind, Result, ShardKey, Value, ValueBuf, Writer, bail, order};
 
-use crate::expr::arithmetic::{self, Operation};
+use crate::expr::arithmetic::Operation;
 use crate::path_tree::{Node, PathTree};
 use crate::{Filter, Scope, check_built_bytes, field_path};
 
@@ -73,7 +73,7 @@ impl Update {
                 bail!(FailedToParse, "{name} needs a document of fields, not {fields}")
             };
             for (path, operand) in fields.fields() {
-                if matches!(operator, Operator::Inc | Operator::Mul) && arithmetic::operand(operand)?.is_none() {
+                if matches!(operator, Operator::Inc | Operator::Mul) && !operand.kind.is_number() {
                     bail!(TypeMismatch, "{name} of '{path}' needs a number, not {operand}");
                 }
                 changes.push((path, operator, operand));
@@ -260,7 +260,7 @@ fn edit(node: &Node<(Operator, ValueBuf)>, name: &[u8], current: Option<Value>, 
 impl Operator {
     fn edit(self, name: &[u8], current: Option<Value>, operand: Value, inserting: bool) -> Result<Edit> {
         let combined = |operation: Operation, value: Value| {
-            let (Some(left), Some(right)) = (arithmetic::operand(value)?, operand.as_number()) else {
+            let (Some(left), Some(right)) = (value.as_number(), operand.as_number()) else {
                 bail!(TypeMismatch, "cannot apply $inc or $mul to '{}', which holds {value}", name.escape_ascii());
             };
             match operation.checked(left, right) {

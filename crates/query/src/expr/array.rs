@@ -216,6 +216,11 @@ pub(super) fn parse_sort(name: &str, given: Value, scope: &Scope) -> Result<Vec<
     let parameters = &[("input", 2942502), ("sortBy", 2942503)];
     let given = Named { not_document_code: 2942500, unknown_code: 2942501, parameters }.values(name, given)?;
     let [input, pattern] = [0, 1].map(|at| given[at].expect("both are required"));
+    check_sort(name, pattern)?;
+    Ok(vec![Expr::parse(input, scope)?, Expr::Literal(pattern.to_buf())])
+}
+
+pub(super) fn check_sort(name: &str, pattern: Value) -> Result<()> {
     let is_direction = |value: Value| matches!(value.to_i64(), Some(1 | -1));
     let is_field = |(path, direction): (&str, Value)| is_direction(direction) && !path.split('.').any(str::is_empty);
     match pattern.as_doc() {
@@ -226,19 +231,22 @@ pub(super) fn parse_sort(name: &str, given: Value, scope: &Scope) -> Result<Vec<
             bail!(2942507, "'sortBy' of {name} must be a number or a document, not {pattern}")
         }
         None if !is_direction(pattern) => bail!(2942506, "'sortBy' of {name} must be 1 or -1, not {pattern}"),
-        _ => Ok(vec![Expr::parse(input, scope)?, Expr::Literal(pattern.to_buf())]),
+        _ => Ok(()),
     }
 }
 
-/// Unlike a sort of documents, it compares an array as a whole. Equal elements keep their order.
 pub(super) fn sort(call: Call<'_>) -> Result<Computed<'_>> {
     let (input, pattern) = (call.argument(0)?, call.argument(1)?);
-    let Some(input) = call.array_or_null(&input, 2942504)? else { return Ok(Computed::NULL) };
+    call.array_or_null(&input, 2942504)?.map_or(Ok(Computed::NULL), |input| sorted(input, pattern.or_null()))
+}
+
+/// Unlike a sort of documents, it compares an array as a whole. Equal elements keep their order.
+pub(super) fn sorted(input: Doc, pattern: Value) -> Result<Computed<'static>> {
     let directed = |ordering: Ordering, direction: Value| match direction.to_i64() {
         Some(-1) => ordering.reverse(),
         _ => ordering,
     };
-    let (mut elements, pattern) = (Elements::from_iter(input.values()), pattern.or_null());
+    let mut elements = Elements::from_iter(input.values());
     let mut pace = Pace::default();
     let Some(fields) = pattern.as_doc() else {
         elements.sort_by(|left, right| directed(order::compare(*left, *right), pattern));

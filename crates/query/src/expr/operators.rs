@@ -1,8 +1,12 @@
 //! The table of expression operators: for each its name, how its arguments are written, and what evaluates it.
 
+use std::cmp::Ordering;
+
 use stipple_document::Result;
 
 use super::*;
+use crate::decimal::Rounding;
+use crate::group::{Accumulator, Pick};
 
 macro_rules! operators {
     ($($variant:ident $name:literal $syntax:expr => $evaluate:expr,)+) => {
@@ -130,14 +134,98 @@ operators! {
     Mod "$mod" Syntax::exactly(2) => arithmetic::remainder,
     Pow "$pow" Syntax::exactly(2) => arithmetic::power,
     Abs "$abs" Syntax::exactly(1) => |call| arithmetic::unary(call, arithmetic::absolute),
-    Floor "$floor" Syntax::exactly(1) => |call| arithmetic::whole(call, f64::floor),
-    Ceil "$ceil" Syntax::exactly(1) => |call| arithmetic::whole(call, f64::ceil),
-    Round "$round" Syntax::between(1, 2) => arithmetic::round,
-    Trunc "$trunc" Syntax::between(1, 2) => arithmetic::round,
-    Sqrt "$sqrt" Syntax::exactly(1) => |call| arithmetic::real(call, f64::sqrt, |x| (x < 0.0).then_some(28714)),
-    Exp "$exp" Syntax::exactly(1) => |call| arithmetic::real(call, f64::exp, |_| None),
-    Ln "$ln" Syntax::exactly(1) => |call| arithmetic::real(call, f64::ln, |x| (x <= 0.0).then_some(28766)),
-    Log10 "$log10" Syntax::exactly(1) => |call| arithmetic::real(call, f64::log10, |x| (x <= 0.0).then_some(28761)),
+    Floor "$floor" Syntax::exactly(1) => |call| rounding::whole(call, Rounding::Floor),
+    Ceil "$ceil" Syntax::exactly(1) => |call| rounding::whole(call, Rounding::Ceiling),
+    Round "$round" Syntax::between(1, 2) => |call| rounding::to_places(call, Rounding::Nearest),
+    Trunc "$trunc" Syntax::between(1, 2) => |call| rounding::to_places(call, Rounding::TowardZero),
+    BitAnd "$bitAnd" Syntax::ANY => |call| arithmetic::bitwise(call, -1, |a, b| a & b),
+    BitOr "$bitOr" Syntax::ANY => |call| arithmetic::bitwise(call, 0, |a, b| a | b),
+    BitXor "$bitXor" Syntax::ANY => |call| arithmetic::bitwise(call, 0, |a, b| a ^ b),
+    BitNot "$bitNot" Syntax::exactly(1) => arithmetic::complement,
+
+    // Roots, logarithms and trigonometry.
+    Sqrt "$sqrt" Syntax::exactly(1) => real::apply,
+    Exp "$exp" Syntax::exactly(1) => real::apply,
+    Ln "$ln" Syntax::exactly(1) => real::apply,
+    Log10 "$log10" Syntax::exactly(1) => real::apply,
+    Sin "$sin" Syntax::exactly(1) => real::apply,
+    Cos "$cos" Syntax::exactly(1) => real::apply,
+    Tan "$tan" Syntax::exactly(1) => real::apply,
+    Asin "$asin" Syntax::exactly(1) => real::apply,
+    Acos "$acos" Syntax::exactly(1) => real::apply,
+    Atan "$atan" Syntax::exactly(1) => real::apply,
+    Sinh "$sinh" Syntax::exactly(1) => real::apply,
+    Cosh "$cosh" Syntax::exactly(1) => real::apply,
+    Tanh "$tanh" Syntax::exactly(1) => real::apply,
+    Asinh "$asinh" Syntax::exactly(1) => real::apply,
+    Acosh "$acosh" Syntax::exactly(1) => real::apply,
+    Atanh "$atanh" Syntax::exactly(1) => real::apply,
+    DegreesToRadians "$degreesToRadians" Syntax::exactly(1) => real::apply,
+    RadiansToDegrees "$radiansToDegrees" Syntax::exactly(1) => real::apply,
+    Log "$log" Syntax::exactly(2) => real::logarithm,
+    Sigmoid "$sigmoid" Syntax::custom(|_, given, scope| Ok(vec![Expr::parse(given, scope)?])) => real::sigmoid,
+    Atan2 "$atan2" Syntax::exactly(2) => arithmetic::angle,
+
+    // Dates.
+    Year "$year" date::PART => date::part,
+    Month "$month" date::PART => date::part,
+    DayOfMonth "$dayOfMonth" date::PART => date::part,
+    Hour "$hour" date::PART => date::part,
+    Minute "$minute" date::PART => date::part,
+    Second "$second" date::PART => date::part,
+    Millisecond "$millisecond" date::PART => date::part,
+    DayOfYear "$dayOfYear" date::PART => date::part,
+    DayOfWeek "$dayOfWeek" date::PART => date::part,
+    Week "$week" date::PART => date::part,
+    IsoWeekYear "$isoWeekYear" date::PART => date::part,
+    IsoWeek "$isoWeek" date::PART => date::part,
+    IsoDayOfWeek "$isoDayOfWeek" date::PART => date::part,
+    DateToParts "$dateToParts" date::TO_PARTS => date::to_parts,
+    DateFromParts "$dateFromParts" date::FROM_PARTS => date::from_parts,
+    DateToString "$dateToString" date::TO_STRING => date::to_string,
+    DateFromString "$dateFromString" date::FROM_STRING => date::from_string,
+    DateAdd "$dateAdd" date::SHIFT => |call| date::shift(call, 1),
+    DateSubtract "$dateSubtract" date::SHIFT => |call| date::shift(call, -1),
+    DateDiff "$dateDiff" date::DIFFERENCE => date::difference,
+    DateTrunc "$dateTrunc" date::TRUNCATE => date::truncate,
+    TsSecond "$tsSecond" Syntax::exactly(1) => |call| date::timestamp_part(call, 0, 5687301),
+    TsIncrement "$tsIncrement" Syntax::exactly(1) => |call| date::timestamp_part(call, 1, 5687302),
+
+    // Types.
+    Type "$type" Syntax::exactly(1) => convert::type_name,
+    Subtype "$subtype" Syntax::exactly(1) => convert::subtype,
+    IsNumber "$isNumber" Syntax::exactly(1) => convert::is_number,
+    Convert "$convert" convert::CONVERT => convert::convert,
+    ToBool "$toBool" convert::SHORTHAND => |call| convert::to(call, Kind::Bool),
+    ToInt "$toInt" convert::SHORTHAND => |call| convert::to(call, Kind::Int32),
+    ToLong "$toLong" convert::SHORTHAND => |call| convert::to(call, Kind::Int64),
+    ToDouble "$toDouble" convert::SHORTHAND => |call| convert::to(call, Kind::Double),
+    ToDecimal "$toDecimal" convert::SHORTHAND => |call| convert::to(call, Kind::Decimal),
+    ToString "$toString" convert::SHORTHAND => |call| convert::to(call, Kind::String),
+    ToDate "$toDate" convert::SHORTHAND => |call| convert::to(call, Kind::Date),
+    ToObjectId "$toObjectId" convert::SHORTHAND => |call| convert::to(call, Kind::ObjectId),
+    ToUuid "$toUUID" convert::SHORTHAND => |call| convert::to(call, Kind::Binary),
+    ToArray "$toArray" convert::SHORTHAND => |call| convert::to(call, Kind::Array),
+    ToObject "$toObject" convert::SHORTHAND => |call| convert::to(call, Kind::Document),
+
+    // Accumulators.
+    Sum "$sum" Syntax::ANY => |call| summary::figure(call, Accumulator::Sum),
+    Avg "$avg" Syntax::ANY => |call| summary::figure(call, Accumulator::Avg),
+    StdDevPop "$stdDevPop" Syntax::ANY => |call| summary::figure(call, Accumulator::StdDevPop),
+    StdDevSamp "$stdDevSamp" Syntax::ANY => |call| summary::figure(call, Accumulator::StdDevSamp),
+    Min "$min" Syntax::ANY => |call| summary::extreme(call, Ordering::Less),
+    Max "$max" Syntax::ANY => |call| summary::extreme(call, Ordering::Greater),
+    FirstN "$firstN" Syntax::of_named(Pick::First.syntax()) => |call| summary::several(call, Pick::First),
+    LastN "$lastN" Syntax::of_named(Pick::Last.syntax()) => |call| summary::several(call, Pick::Last),
+    MinN "$minN" Syntax::of_named(Pick::Least.syntax()) => |call| summary::several(call, Pick::Least),
+    MaxN "$maxN" Syntax::of_named(Pick::Greatest.syntax()) => |call| summary::several(call, Pick::Greatest),
+    Top "$top" summary::TOP => |call| summary::end(call, Pick::Top),
+    TopN "$topN" summary::TOP_N => |call| summary::end(call, Pick::Top),
+    Bottom "$bottom" summary::BOTTOM => |call| summary::end(call, Pick::Bottom),
+    BottomN "$bottomN" summary::BOTTOM_N => |call| summary::end(call, Pick::Bottom),
+    Median "$median" summary::MEDIAN => summary::quantiles,
+    Percentile "$percentile" summary::PERCENTILE => summary::quantiles,
+
     // With no `$` in their names, these have no syntax. The survey stages are made of them.
     Finite "finite" Syntax::exactly(1) => arithmetic::finite,
     CellNumber "cellNumber" Syntax::exactly(1) => |call| arithmetic::unary(call, arithmetic::cell_number),

@@ -6,21 +6,13 @@ use memchr::memmem;
 use stipple_document::{Kind, Result, Value, bail};
 
 use super::build::Text;
+use super::convert::coerce_text;
 use super::{Call, Computed, OPTIONAL, Syntax};
 
 const TRIMMED_CHARACTERS_BYTES_MAX: usize = 4096;
 const SEARCH_BOUND_CODES: [i32; 2] = [40096, 40097];
 
 pub(super) const TRIM: Syntax = Syntax::named(50696, 50694, &[("input", 50695), ("chars", OPTIONAL)]);
-
-fn coerce_text(value: Value<'_>) -> Result<std::borrow::Cow<'_, [u8]>> {
-    match value.as_text() {
-        Some(text) => Ok(text.into()),
-        None if matches!(value.kind, Kind::Null | Kind::Undefined) => Ok(Vec::new().into()),
-        None if value.kind.is_number() => Ok(value.to_string().into_bytes().into()),
-        None => bail!(16007, "{value:?} cannot be used as a string"),
-    }
-}
 
 #[inline]
 fn continues(byte: u8) -> bool {

@@ -1,8 +1,11 @@
 //! A `$group` that does the work of the stage before it, so that the kernel can read the table and each shard can
 //! group its own documents.
 
+use std::sync::Arc;
+
 use stipple_document::Path;
 
+use super::selection::{Pick, Selection};
 use super::{Accumulator, GroupSpec};
 use crate::{Expr, Projection, Sort, field_path};
 
@@ -10,15 +13,19 @@ use crate::{Expr, Projection, Sort, field_path};
 const NODES_MAX: usize = 200;
 
 impl GroupSpec {
-    /// The spec that gives these groups without the sort. `$first` and `$last` then go by each document's sort key.
+    /// The spec that gives these groups without the sort. `$first`, `$lastN` and the like then go by each document's sort key.
     pub(crate) fn after_sort(&self, sort: &Sort) -> Option<GroupSpec> {
         let mut spec = self.clone();
         for field in &mut spec.fields {
-            field.accumulator = match field.accumulator {
+            field.accumulator = match &field.accumulator {
                 Accumulator::First => Accumulator::Earliest,
                 Accumulator::Last => Accumulator::Latest,
-                Accumulator::Push => return None,
-                _ => continue,
+                other if !other.depends_on_order() => continue,
+                Accumulator::Select(selection) => {
+                    let pick = if selection.pick == Pick::First { Pick::Top } else { Pick::Bottom };
+                    Accumulator::Select(Arc::new(Selection { pick, count: selection.count.clone() }))
+                }
+                _ => return None,
             };
             field.argument = Expr::Ranked(sort.clone(), Box::new(field.argument.clone()));
         }

@@ -1,14 +1,22 @@
 //! `$group`: what to compute, and the partial results that threads and shards merge.
 
+mod accumulator;
 mod fusion;
+mod merged;
+mod moments;
+mod quantiles;
+mod selection;
 mod state;
 mod sum;
 mod table;
 
 use std::collections::BTreeSet;
 
-use stipple_document::{Doc, Kind, Result, Value, bail};
+use stipple_document::{Doc, Kind, Result, Value, ValueBuf, Writer, bail};
 
+pub use accumulator::Accumulator;
+pub(crate) use quantiles::Fractions;
+pub(crate) use selection::{Pick, Selected};
 pub use state::State;
 pub use sum::Sum;
 pub use table::Groups;
@@ -28,37 +36,6 @@ pub struct GroupField {
     pub accumulator: Accumulator,
     pub argument: Expr,
 }
-
-/// `$count` is parsed as `$sum: 1`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Accumulator {
-    Sum,
-    Avg,
-    Min,
-    Max,
-    First,
-    Last,
-    /// `$first` and `$last` after a sort. Their argument is [`Expr::Ranked`].
-    Earliest,
-    Latest,
-    Push,
-    AddToSet,
-    StdDevPop,
-    StdDevSamp,
-}
-
-const ACCUMULATORS: &[(&str, Accumulator)] = &[
-    ("$sum", Accumulator::Sum),
-    ("$avg", Accumulator::Avg),
-    ("$min", Accumulator::Min),
-    ("$max", Accumulator::Max),
-    ("$first", Accumulator::First),
-    ("$last", Accumulator::Last),
-    ("$push", Accumulator::Push),
-    ("$addToSet", Accumulator::AddToSet),
-    ("$stdDevPop", Accumulator::StdDevPop),
-    ("$stdDevSamp", Accumulator::StdDevSamp),
-];
 
 impl GroupSpec {
     pub fn parse(given: Doc, scope: &Scope) -> Result<GroupSpec> {
@@ -100,18 +77,16 @@ impl GroupSpec {
 
     /// Whether the order of the documents shows in the result.
     pub(crate) fn depends_on_order(&self) -> bool {
-        self.fields
-            .iter()
-            .any(|field| matches!(field.accumulator, Accumulator::First | Accumulator::Last | Accumulator::Push))
+        self.fields.iter().any(|field| field.accumulator.depends_on_order())
     }
 }
 
 fn parse_key(given: Value, scope: &Scope) -> Result<Expr> {
-    let key = Expr::parse(given, scope)?;
     let object = given.as_doc().filter(|doc| doc.iter().next().is_some_and(|(name, _)| !name.starts_with(b"$")));
     if object.unwrap_or(Doc::EMPTY).values().any(|value| value.kind.is_number() || value.kind == Kind::Bool) {
         bail!(17390, "the _id of $group cannot include fields as $project does; use $literal for a constant");
     }
+    let key = Expr::parse(given, scope)?;
     let Expr::Object(fields) = key else { return Ok(key) };
     // MongoDB groups by a lone field's value itself, so there a missing value is null as well.
     Ok(Expr::Object(match <[_; 1]>::try_from(fields) {
@@ -138,19 +113,20 @@ impl GroupField {
         let Some((operator, argument)) = calls.next().filter(|(operator, _)| operator.starts_with('$')) else {
             bail!(40234, "field '{name}' of $group must be an accumulator, such as {{$sum: 1}}");
         };
-        match ACCUMULATORS.iter().find(|(known, _)| *known == operator) {
-            _ if name.contains('.') => bail!(40235, "field '{name}' of $group cannot contain '.'"),
-            _ if name.starts_with('$') => bail!(40236, "field '{name}' of $group cannot start with '$'"),
-            _ if calls.next().is_some() => bail!(40238, "field '{name}' of $group must have just one accumulator"),
-            _ if argument.kind == Kind::Array => {
-                bail!(40237, "accumulator {operator} takes one argument, not an array")
-            }
-            Some(&(_, accumulator)) => {
-                Ok(GroupField { name: name.into(), accumulator, argument: Expr::parse(argument, scope)? })
-            }
-            None if operator != "$count" => bail!(15952, "accumulator {operator} is unknown or not supported"),
-            None if argument.as_doc().is_some_and(Doc::is_empty) => Ok(GroupField::count(name)),
-            None => bail!(TypeMismatch, "accumulator $count takes {{}}, not {argument}"),
+        if name.contains('.') {
+            bail!(40235, "field '{name}' of $group cannot contain '.'");
+        } else if name.starts_with('$') {
+            bail!(40236, "field '{name}' of $group cannot start with '$'");
+        } else if calls.next().is_some() {
+            bail!(40238, "field '{name}' of $group must have just one accumulator");
         }
+        let (accumulator, argument) = Accumulator::parse(operator, argument, scope)?;
+        Ok(GroupField { name: name.into(), accumulator, argument })
     }
+}
+
+fn array<'a>(values: impl IntoIterator<Item = Value<'a>>) -> ValueBuf {
+    let mut array = Writer::new();
+    values.into_iter().for_each(|value| _ = array.push(value));
+    array.finish_array()
 }

@@ -1,9 +1,14 @@
 //! One accumulator's progress in one group. A state can take values, take another state, and cross the network.
 
-use stipple_document::{Doc, Kind, Result, Value, ValueBuf, Writer, bail, order};
+use stipple_document::{Doc, Kind, Number, Result, Value, ValueBuf, Writer, bail, order};
 
-use super::{Accumulator, Sum};
-use crate::expr::arithmetic::operand;
+use super::merged::Merged;
+use super::moments::Moments;
+use super::quantiles::Digest;
+use super::selection::{Selected, rank, unranked};
+use super::sum::DecimalSum;
+use super::{Accumulator, Sum, array};
+use crate::decimal::Decimal;
 use crate::{ValueList, ValueSet};
 
 /// One group cannot be split, so it must fit in memory. Its result could not be a document long before this.
@@ -17,73 +22,73 @@ pub(super) fn check_group_bytes(held_bytes: usize) -> Result<()> {
     Ok(())
 }
 
+/// What is rare or large is boxed, since every group has a state for each field.
 #[derive(Clone, Debug)]
 pub enum State {
     Sum(Sum),
     Avg(Sum),
-    /// `$min`, `$max`, `$first` and `$last` each keep one of their values.
-    Chosen(Accumulator, Option<ValueBuf>),
-    Push(ValueList),
-    AddToSet(Box<ValueSet>),
+    /// What either becomes once it has had a decimal.
+    Decimal(Box<DecimalSum>),
+    Chosen(Choice, Option<ValueBuf>),
+    /// `flattens` says that each value is an array of what to keep.
+    List {
+        values: ValueList,
+        flattens: bool,
+    },
+    Set {
+        values: Box<ValueSet>,
+        flattens: bool,
+    },
+    Merged(Box<Merged>),
+    Selected(Box<Selected>),
     Deviation {
         sample: bool,
         moments: Moments,
     },
+    Quantiles(Box<Digest>),
 }
 
-/// A count, a mean, and the sum of squared distances from the mean. Unlike a sum of squares, it does not cancel.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Moments {
-    count: f64,
-    mean: f64,
-    squares: f64,
-}
-
-impl Moments {
-    /// Takes at least one number.
-    pub fn add_all(&mut self, numbers: &[f64]) {
-        let (count, first) = (numbers.len() as f64, numbers[0]);
-        let mean = first + numbers.iter().map(|number| number - first).sum::<f64>() / count;
-        // A number that is not finite makes this NaN.
-        let squares = numbers.iter().map(|number| (number - mean) * (number - mean)).sum();
-        self.merge(Moments { count, mean, squares });
-    }
-
-    fn merge(&mut self, other: Moments) {
-        if self.count == 0.0 {
-            *self = other;
-        } else if other.count > 0.0 {
-            let (count, gap) = (self.count + other.count, other.mean - self.mean);
-            self.squares += other.squares + gap * gap * (self.count * other.count / count);
-            self.mean += gap * other.count / count;
-            self.count = count;
-        }
-    }
+/// Which one of its values an accumulator keeps.
+#[derive(Clone, Copy, Debug)]
+pub enum Choice {
+    Min,
+    Max,
+    First,
+    Last,
+    Earliest,
+    Latest,
 }
 
 impl State {
-    pub fn new(accumulator: Accumulator) -> State {
-        match accumulator {
+    /// The state of the group with this key.
+    #[inline]
+    pub fn new(accumulator: &Accumulator, key: Value) -> Result<State> {
+        let flattens = matches!(accumulator, Accumulator::ConcatArrays | Accumulator::SetUnion);
+        Ok(match accumulator {
             Accumulator::Sum => State::Sum(Sum::default()),
             Accumulator::Avg => State::Avg(Sum::default()),
-            Accumulator::Min
-            | Accumulator::Max
-            | Accumulator::First
-            | Accumulator::Last
-            | Accumulator::Earliest
-            | Accumulator::Latest => State::Chosen(accumulator, None),
-            Accumulator::Push => State::Push(ValueList::default()),
-            Accumulator::AddToSet => State::AddToSet(Box::default()),
+            Accumulator::Min => State::Chosen(Choice::Min, None),
+            Accumulator::Max => State::Chosen(Choice::Max, None),
+            Accumulator::First => State::Chosen(Choice::First, None),
+            Accumulator::Last => State::Chosen(Choice::Last, None),
+            Accumulator::Earliest => State::Chosen(Choice::Earliest, None),
+            Accumulator::Latest => State::Chosen(Choice::Latest, None),
+            Accumulator::Push | Accumulator::ConcatArrays => State::List { values: ValueList::default(), flattens },
+            Accumulator::AddToSet | Accumulator::SetUnion => State::Set { values: Box::default(), flattens },
+            Accumulator::MergeObjects => State::Merged(Box::default()),
             Accumulator::StdDevPop => State::Deviation { sample: false, moments: Moments::default() },
             Accumulator::StdDevSamp => State::Deviation { sample: true, moments: Moments::default() },
-        }
+            Accumulator::Select(selection) => State::Selected(Box::new(selection.start(key)?)),
+            Accumulator::Quantiles(fractions) => State::Quantiles(Box::new(Digest::new(fractions.clone()))),
+        })
     }
 
-    /// The total of a `$sum` or an `$avg`, to be fed in bulk.
+    /// The total of a `$sum` or an `$avg` but for its decimals, to be fed in bulk.
     #[inline]
     pub fn sum_mut(&mut self) -> Option<&mut Sum> {
         match self {
             State::Sum(sum) | State::Avg(sum) => Some(sum),
+            State::Decimal(mixed) => Some(&mut mixed.others),
             _ => None,
         }
     }
@@ -91,15 +96,16 @@ impl State {
     /// Takes one document's value, which may be missing. `$min` and `$max` can be given the best of many.
     #[inline]
     pub fn add(&mut self, found: Option<Value>) -> Result<()> {
-        let number = || found.map_or(Ok(None), operand);
+        let value = found.unwrap_or(Value::NULL);
         match self {
-            State::Sum(sum) | State::Avg(sum) => number()?.into_iter().for_each(|number| sum.add(number)),
-            State::Deviation { moments, .. } => {
-                found.and_then(Value::to_f64).into_iter().for_each(|number| moments.add_all(&[number]))
+            State::Sum(_) | State::Avg(_) | State::Decimal(_) => {
+                value.as_number().into_iter().for_each(|it| self.count(it))
             }
-            State::Chosen(..) => self.keep(found.unwrap_or(Value::NULL)),
-            State::Push(_) | State::AddToSet(_) => {
-                found.into_iter().for_each(|value| self.keep(value));
+            State::Deviation { moments, .. } => value.to_f64().into_iter().for_each(|number| moments.add(number)),
+            State::Quantiles(digest) => value.to_f64().into_iter().for_each(|number| digest.add(number, 1.0)),
+            State::Chosen(..) => self.keep(value),
+            _ => {
+                self.collect(found)?;
                 // A kernel adds many values before the whole group is checked.
                 check_group_bytes(self.heap_bytes())?;
             }
@@ -107,28 +113,68 @@ impl State {
         Ok(())
     }
 
+    #[inline]
+    fn count(&mut self, number: Number) {
+        if let Number::Decimal(bytes) = number {
+            self.add_decimals(Decimal::from_bytes(bytes));
+        }
+        self.sum_mut().expect("the state is a sum").add(number);
+    }
+
+    /// Adds the total of decimals that are counted elsewhere.
+    fn add_decimals(&mut self, total: Decimal) {
+        match self {
+            State::Decimal(mixed) => mixed.decimals = mixed.decimals + total,
+            &mut (State::Sum(others) | State::Avg(others)) => {
+                let is_mean = matches!(self, State::Avg(_));
+                *self = State::Decimal(Box::new(DecimalSum { decimals: Decimal::ZERO + total, others, is_mean }));
+            }
+            _ => unreachable!("the state is a sum"),
+        }
+    }
+
+    /// For the states that grow.
+    fn collect(&mut self, found: Option<Value>) -> Result<()> {
+        let flattens = matches!(self, State::List { flattens: true, .. } | State::Set { flattens: true, .. });
+        match (&mut *self, found.map(|value| (value, value.kind))) {
+            (State::Selected(selected), _) => selected.offer(found.unwrap_or(Value::NULL)),
+            (_, None) | (State::Merged(_), Some((_, Kind::Null | Kind::Undefined))) => {}
+            (State::Merged(merged), Some((value, Kind::Document))) => merged.add(Doc::trusted(value.bytes)),
+            (State::Merged(_), Some((value, _))) => bail!(5911200, "$mergeObjects takes only documents, not {value}"),
+            (_, Some((value, _))) if !flattens => self.keep(value),
+            (_, Some((value, Kind::Array))) => self.keep_each(value),
+            (_, Some((value, _))) => bail!(TypeMismatch, "$concatArrays and $setUnion take only arrays, not {value}"),
+        }
+        Ok(())
+    }
+
+    fn keep_each(&mut self, array: Value) {
+        Doc::trusted(array.bytes).values().for_each(|value| self.keep(value))
+    }
+
     /// Offers a value to a state that holds values, as opposed to figures about them.
     fn keep(&mut self, value: Value) {
         match self {
-            State::Chosen(accumulator, chosen) => {
-                let replaces = match (*accumulator, &*chosen) {
-                    (Accumulator::Min | Accumulator::Max, _) if matches!(value.kind, Kind::Null | Kind::Undefined) => {
-                        false
-                    }
-                    (_, None) | (Accumulator::Last, _) => true,
-                    (Accumulator::Min, Some(least)) => order::compare(value, least.as_value()).is_lt(),
-                    (Accumulator::Max, Some(greatest)) => order::compare(value, greatest.as_value()).is_gt(),
+            State::Chosen(choice, chosen) => {
+                let replaces = match (*choice, &*chosen) {
+                    (Choice::Min | Choice::Max, _) if matches!(value.kind, Kind::Null | Kind::Undefined) => false,
+                    (_, None) | (Choice::Last, _) => true,
+                    (Choice::First, _) => false,
+                    // Of equal numbers, MongoDB keeps the type of the last.
+                    (Choice::Min, Some(least)) => order::compare(value, least.as_value()).is_le(),
+                    (Choice::Max, Some(greatest)) => order::compare(value, greatest.as_value()).is_ge(),
                     // The values must not break a tie, or two accumulators could choose different documents.
-                    (Accumulator::Earliest, Some(held)) => rank(value) < rank(held.as_value()),
-                    (Accumulator::Latest, Some(held)) => rank(value) >= rank(held.as_value()),
-                    _ => false,
+                    (Choice::Earliest, Some(held)) => rank(value) < rank(held.as_value()),
+                    (Choice::Latest, Some(held)) => rank(value) >= rank(held.as_value()),
                 };
                 if replaces {
                     *chosen = Some(value.to_buf());
                 }
             }
-            State::Push(values) => values.push(value),
-            State::AddToSet(set) => _ = set.insert(value),
+            State::List { values, .. } => values.push(value),
+            State::Set { values, .. } => _ = values.insert(value),
+            State::Selected(selected) => selected.offer(value),
+            State::Merged(merged) => merged.add(Doc::trusted(value.bytes)),
             _ => unreachable!("the state holds values"),
         }
     }
@@ -137,12 +183,23 @@ impl State {
     #[inline]
     pub(super) fn absorb(&mut self, later: &mut State) {
         match (self, later) {
-            (State::Sum(sum), State::Sum(later)) | (State::Avg(sum), State::Avg(later)) => sum.merge(*later),
+            (state, State::Sum(later) | State::Avg(later)) => state.sum_mut().expect("both are sums").merge(*later),
+            (state, State::Decimal(later)) => {
+                state.add_decimals(later.decimals);
+                state.sum_mut().expect("both are sums").merge(later.others);
+            }
             (State::Deviation { moments, .. }, State::Deviation { moments: later, .. }) => moments.merge(*later),
-            (State::Push(values), State::Push(later)) => values.append(later),
-            (State::AddToSet(set), State::AddToSet(later)) if set.is_empty() => std::mem::swap(set, later),
+            (State::Quantiles(digest), State::Quantiles(later)) => {
+                later.points.iter().for_each(|&[number, weight]| digest.add(number, weight))
+            }
+            (State::List { values, .. }, State::List { values: later, .. }) => values.append(later),
+            (State::Set { values, .. }, State::Set { values: later, .. }) if values.is_empty() => {
+                std::mem::swap(values, later)
+            }
             (state, State::Chosen(_, chosen)) => chosen.iter().for_each(|value| state.keep(value.as_value())),
-            (state, State::AddToSet(set)) => set.iter().for_each(|value| state.keep(value)),
+            (state, State::Set { values, .. }) => values.iter().for_each(|value| state.keep(value)),
+            (state, State::Selected(later)) => later.best().into_iter().for_each(|value| state.keep(value)),
+            (state, State::Merged(later)) => state.keep(later.finish().as_value()),
             _ => unreachable!("the states are of one accumulator"),
         }
     }
@@ -152,12 +209,20 @@ impl State {
         match self {
             State::Sum(sum) | State::Avg(sum) => match sum.as_number(matches!(self, State::Avg(_))) {
                 Some(number) => _ = out.put("", ValueBuf::from(number)),
-                None => pack(sum.to_words(), out),
+                None => pack(&sum.to_words(), out),
             },
+            State::Decimal(mixed) => {
+                pack(&mixed.others.to_words(), out.open_doc("").put("", ValueBuf::from(mixed.decimals)));
+                out.close();
+            }
             State::Deviation { moments, .. } => {
-                pack([moments.count, moments.mean, moments.squares].map(f64::to_bits), out)
+                pack(&[moments.count, moments.mean, moments.squares].map(f64::to_bits), out)
+            }
+            State::Quantiles(digest) => {
+                pack(&Vec::from_iter(digest.points.as_flattened().iter().map(|it| it.to_bits())), out)
             }
             State::Chosen(_, Some(chosen)) => _ = out.put("", chosen.as_value()),
+            State::Selected(selected) => _ = out.put("", array(selected.best())),
             _ => _ = out.put("", self.finish()),
         }
     }
@@ -165,18 +230,22 @@ impl State {
     #[inline]
     pub(super) fn merge_partial(&mut self, partial: Value) {
         match self {
-            State::Sum(sum) | State::Avg(sum) => match partial.as_number() {
-                Some(number) => sum.add(number),
-                None => sum.merge(Sum::from_words(unpack(partial))),
+            State::Sum(_) | State::Avg(_) | State::Decimal(_) => match (partial.as_number(), partial.as_doc()) {
+                (Some(Number::Decimal(total)), _) => self.add_decimals(Decimal::from_bytes(total)),
+                (Some(number), _) => self.count(number),
+                (_, Some(parts)) => parts.values().for_each(|part| self.merge_partial(part)),
+                _ => self.sum_mut().expect("the state is a sum").merge(Sum::from_words(unpack(packed(partial)))),
             },
             State::Deviation { moments, .. } => {
-                let [count, mean, squares] = unpack(partial).map(f64::from_bits);
+                let [count, mean, squares] = unpack(packed(partial)).map(f64::from_bits);
                 moments.merge(Moments { count, mean, squares });
             }
-            State::Chosen(..) => self.keep(partial),
-            State::Push(_) | State::AddToSet(_) => {
-                Doc::trusted(partial.bytes).values().for_each(|value| self.keep(value))
+            State::Quantiles(digest) => {
+                let points = packed(partial).chunks(2).map(|point| unpack(point).map(f64::from_bits));
+                points.for_each(|[number, weight]| digest.add(number, weight));
             }
+            State::Chosen(..) | State::Merged(_) => self.keep(partial),
+            State::List { .. } | State::Set { .. } | State::Selected(_) => self.keep_each(partial),
         }
     }
 
@@ -184,48 +253,44 @@ impl State {
         match self {
             State::Sum(sum) => sum.total().into(),
             State::Avg(sum) => sum.mean(),
-            State::Chosen(Accumulator::Earliest | Accumulator::Latest, Some(ranked)) => {
-                Doc::trusted(ranked.as_value().bytes).values().nth(1).expect("a value follows its rank").to_buf()
-            }
+            State::Decimal(mixed) => mixed.finish().into(),
+            State::Chosen(Choice::Earliest | Choice::Latest, Some(ranked)) => unranked(ranked.as_value()).to_buf(),
             State::Chosen(_, chosen) => chosen.clone().unwrap_or(ValueBuf::NULL),
-            State::Push(values) => array(values.iter()),
-            State::AddToSet(set) => array(set.iter()),
-            State::Deviation { sample, moments } => match moments.count - f64::from(*sample) {
-                ..1.0 => ValueBuf::NULL,
-                freedom => (moments.squares / freedom).sqrt().into(),
-            },
+            State::List { values, .. } => array(values.iter()),
+            State::Set { values, .. } => array(values.iter()),
+            State::Merged(merged) => merged.finish(),
+            State::Selected(selected) => selected.finish(),
+            State::Deviation { sample, moments } => moments.deviation(*sample),
+            State::Quantiles(digest) => digest.finish(),
         }
     }
 
     #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
         match self {
+            State::Sum(_) | State::Avg(_) | State::Deviation { .. } | State::Chosen(_, None) => 0,
+            State::Decimal(_) => size_of::<DecimalSum>(),
             State::Chosen(_, Some(value)) => value.as_value().bytes.len(),
-            State::Push(values) => values.bytes(),
-            State::AddToSet(set) if !set.is_empty() => size_of::<ValueSet>() + set.held_bytes(),
-            _ => 0,
+            State::List { values, .. } => values.bytes(),
+            State::Set { values, .. } => size_of::<ValueSet>() + values.held_bytes(),
+            State::Merged(merged) => merged.held_bytes(),
+            State::Selected(selected) => selected.held_bytes(),
+            State::Quantiles(digest) => digest.held_bytes(),
         }
     }
 }
 
-/// The sort key in a value of [`crate::Expr::Ranked`].
-fn rank(ranked: Value<'_>) -> Option<&[u8]> {
-    Doc::trusted(ranked.bytes).values().next()?.as_text()
-}
-
-fn array<'a>(values: impl Iterator<Item = Value<'a>>) -> ValueBuf {
-    let mut array = Writer::new();
-    values.for_each(|value| _ = array.push(value));
-    array.finish_array()
-}
-
 /// Writes a binary value: its length, its subtype and the words.
-fn pack<const N: usize>(words: [u64; N], out: &mut Writer) {
-    let length = (size_of_val(&words) as u32).to_le_bytes();
-    out.put("", Value::new(Kind::Binary, &length)).elements(&[0]).elements(words.map(u64::to_le_bytes).as_flattened());
+fn pack(words: &[u64], out: &mut Writer) {
+    let length = (size_of_val(words) as u32).to_le_bytes();
+    out.put("", Value::new(Kind::Binary, &length)).elements(&[0]);
+    words.iter().for_each(|word| _ = out.elements(&word.to_le_bytes()));
 }
 
-fn unpack<const N: usize>(packed: Value) -> [u64; N] {
-    let (words, _) = packed.as_binary().expect("a partial state is binary").1.as_chunks();
+fn packed(partial: Value<'_>) -> &[[u8; 8]] {
+    partial.as_binary().expect("the partial state is binary").1.as_chunks().0
+}
+
+fn unpack<const N: usize>(words: &[[u8; 8]]) -> [u64; N] {
     std::array::from_fn(|at| u64::from_le_bytes(words[at]))
 }

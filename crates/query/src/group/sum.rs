@@ -2,6 +2,7 @@
 
 use stipple_document::{Number, ValueBuf};
 
+use crate::decimal::Decimal;
 use crate::expr::arithmetic::narrowed;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,6 +14,23 @@ pub struct Sum {
     count: u64,
     has_long: bool,
     has_double: bool,
+}
+
+/// A sum that has had decimals. `others` counts them too.
+#[derive(Clone, Debug)]
+pub struct DecimalSum {
+    pub(super) decimals: Decimal,
+    pub(super) others: Sum,
+    pub(super) is_mean: bool,
+}
+
+impl DecimalSum {
+    pub(super) fn finish(&self) -> Decimal {
+        let Sum { integers, doubles, correction, count, .. } = self.others;
+        let of_doubles = Decimal::from_all_digits(doubles) + Decimal::from_all_digits(correction);
+        let total = self.decimals + (of_doubles + Decimal::from_integer(integers));
+        if self.is_mean { total / Decimal::from_integer(count.into()) } else { total }
+    }
 }
 
 impl Sum {
@@ -37,12 +55,14 @@ impl Sum {
         self.has_double |= count > 0;
     }
 
+    /// A decimal is only counted.
     #[inline]
     pub(super) fn add(&mut self, number: Number) {
         match number {
             Number::Int32(value) => self.add_integers(value.into(), 1, false),
             Number::Int64(value) => self.add_integers(value.into(), 1, true),
-            _ => self.add_doubles(number.to_f64(), 1),
+            Number::Double(value) => self.add_doubles(value, 1),
+            Number::Decimal(_) => self.count += 1,
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use stipple_document::{Doc, Path, Result, Value, Writer};
 
 use super::{Accumulator, GroupSpec, State, state};
+use crate::expr::arithmetic::in_group;
 use crate::warm::warm;
 use crate::{ValueSet, check_built_bytes, field_path};
 
@@ -22,7 +23,7 @@ pub struct Groups {
 
 impl Groups {
     pub fn new(spec: &GroupSpec) -> Groups {
-        let accumulators = spec.fields.iter().map(|field| field.accumulator).collect();
+        let accumulators = spec.fields.iter().map(|field| field.accumulator.clone()).collect();
         Groups { accumulators, ..Groups::default() }
     }
 
@@ -36,16 +37,20 @@ impl Groups {
 
     /// The states of the key's group, which is made if it is new.
     #[inline]
-    fn entry(&mut self, key: Value) -> &mut [State] {
+    fn entry(&mut self, key: Value) -> Result<&mut [State]> {
         let (position, new) = self.keys.insert(key);
         if new {
             if position / PAGE_GROUPS == self.pages.len() {
                 self.pages.push(Vec::with_capacity(self.pages.last().map_or(0, Vec::len)));
             }
-            self.pages[position / PAGE_GROUPS].extend(self.accumulators.iter().map(|&kind| State::new(kind)));
+            for accumulator in &self.accumulators {
+                let state = State::new(accumulator, key)?;
+                self.state_heap_bytes += state.heap_bytes();
+                self.pages[position / PAGE_GROUPS].push(state);
+            }
         }
         let (page, states) = self.place(position);
-        &mut self.pages[page][states]
+        Ok(&mut self.pages[page][states])
     }
 
     #[inline]
@@ -75,8 +80,8 @@ impl Groups {
 
     /// Adds one document with the general evaluator.
     pub fn add(&mut self, spec: &GroupSpec, doc: Doc) -> Result<()> {
-        self.update(spec.key.evaluate(doc)?.or_null(), &spec.fields, |state, field| {
-            state.add(field.argument.evaluate(doc)?.value())
+        self.update(spec.key.evaluate(doc).map_err(in_group)?.or_null(), &spec.fields, |state, field| {
+            state.add(field.argument.evaluate(doc).map_err(in_group)?.value())
         })
     }
 
@@ -135,7 +140,7 @@ impl Groups {
         mut apply: impl FnMut(&mut State, T) -> Result<()>,
     ) -> Result<()> {
         let (mut before_bytes, mut after_bytes) = (0, 0);
-        for (state, input) in self.entry(key).iter_mut().zip(inputs) {
+        for (state, input) in self.entry(key)?.iter_mut().zip(inputs) {
             before_bytes += state.heap_bytes();
             apply(state, input)?;
             after_bytes += state.heap_bytes();

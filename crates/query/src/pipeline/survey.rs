@@ -70,7 +70,7 @@ pub(super) fn grid(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<(
         Expr::Call(Operator::CellNumber, vec![Expr::Call(Operator::Divide, vec![offset, Expr::Literal(cell.into())])])
     };
     let key = vec![("column".into(), number(&fields[0], origin.x)), ("row".into(), number(&fields[1], origin.y))];
-    let figures = FIGURES[..4].iter().map(|&(name, accumulator)| figure(name, accumulator, &field)).collect();
+    let figures = FIGURES[..4].iter().map(|(name, accumulator)| figure(name, accumulator.clone(), &field)).collect();
     let occupied = rawdoc! {"_id.column": {"$type": "long"}, "_id.row": {"$type": "long"}, "count": {"$gt": 0}};
     let center = |number: &str, origin: f64| rawdoc! {"$add": [origin, {"$multiply": [{"$add": [number, 0.5]}, cell]}]};
     let result = rawdoc! {

@@ -107,7 +107,7 @@ impl Reducer for Grouping<'_> {
 }
 
 /// The item's position, after adding it if it is new.
-fn position_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
+pub(super) fn position_in<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
     items.iter().position(|known| *known == item).unwrap_or_else(|| {
         items.push(item);
         items.len() - 1

@@ -3,6 +3,7 @@
 //! A block's header bounds what each step can give. That settles most checks, and often a key, without reading a row.
 
 mod bounds;
+mod function;
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use stipple_document::Result;
 use stipple_store::{BLOCK_ROWS, ColumnId, Segment};
 
 pub(super) use bounds::Bounds;
+pub(super) use function::Function;
 
 /// A value for each offset in a block.
 pub(super) type Block = [f64; BLOCK_ROWS];
@@ -37,6 +39,9 @@ pub enum Binary {
     Multiply,
     Divide,
     Remainder,
+    Power,
+    /// Of the point whose `y` is the first operand.
+    Angle,
     Less,
     LessOrEqual,
     Equal,
@@ -59,6 +64,8 @@ pub(super) enum Step {
     Constant(u64),
     Unary(Unary, Register),
     Binary(Binary, Register, Register),
+    /// The program's function at this position.
+    Apply(usize, Register),
     /// The second register where the first is true, and elsewhere the third.
     Select(Register, Register, Register),
 }
@@ -83,6 +90,7 @@ pub(super) enum Check {
 pub(super) struct Program {
     steps: Vec<Step>,
     checks: Vec<(Register, Check)>,
+    functions: Vec<Function>,
 }
 
 /// The values of one program's steps, and their bounds, in the latest block.
@@ -114,7 +122,7 @@ impl Step {
     fn operands(self) -> [Option<Register>; 3] {
         match self {
             Step::Load(_) | Step::Piece(..) | Step::Row | Step::Constant(_) => [None; 3],
-            Step::Unary(_, operand) => [Some(operand), None, None],
+            Step::Unary(_, operand) | Step::Apply(_, operand) => [Some(operand), None, None],
             Step::Binary(_, left, right) => [Some(left), Some(right), None],
             Step::Select(condition, chosen, otherwise) => [condition, chosen, otherwise].map(Some),
         }
@@ -128,6 +136,11 @@ impl Program {
             self.steps.push(step);
             self.steps.len() - 1
         }))
+    }
+
+    pub fn apply(&mut self, function: Function, operand: Register) -> Register {
+        let position = super::group::position_in(&mut self.functions, function);
+        self.step(Step::Apply(position, operand))
     }
 
     pub fn constant(&mut self, value: f64) -> Register {
@@ -202,6 +215,7 @@ impl Program {
                 }
                 Step::Row => out.iter_mut().zip(rows.start as i32..).for_each(|(out, row)| *out = row.into()),
                 Step::Unary(operator, operand) => unary(operator, input(operand), out),
+                Step::Apply(function, operand) => self.functions[function].apply(input(operand), out),
                 Step::Binary(Binary::Remainder, left, right) if is_small_integer(left) && is_small_integer(right) => {
                     whole_remainders(input(left), input(right), out)
                 }
@@ -281,6 +295,8 @@ fn binary(operator: Binary, left: &[f64], right: &[f64], out: &mut [f64]) {
         Binary::Multiply => each!(|a, b| a * b),
         Binary::Divide => each!(|a, b| a / b),
         Binary::Remainder => each!(|a, b| a % b),
+        Binary::Power => each!(|a, b| a.powf(b)),
+        Binary::Angle => each!(|a, b| a.atan2(b)),
         Binary::Less => each!(|a, b| f64::from(a < b)),
         Binary::LessOrEqual => each!(|a, b| f64::from(a <= b)),
         Binary::Equal => each!(|a, b| f64::from(a == b)),

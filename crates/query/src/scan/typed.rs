@@ -8,10 +8,13 @@ mod logic;
 use stipple_document::{Kind, Result, Value, ValueBuf};
 use stipple_store::{ColumnId, Encoding, Resolved, Segment, Shape};
 
-use super::program::{Binary, Check, Program, Register, Step, Unary};
+use super::program::{Binary, Check, Function, Program, Register, Step, Unary};
 use crate::Expr;
-use crate::expr::Operator;
+use crate::decimal::Rounding;
 use crate::expr::arithmetic::EXACT_MAX;
+use crate::expr::date::DateFunction;
+use crate::expr::real::Real;
+use crate::expr::{Operator, rounding};
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Typed {
@@ -130,6 +133,16 @@ impl<'a> Compiler<'a> {
             Expr::Call(Operator::And, arguments) => self.connect(arguments, Binary::And),
             Expr::Call(Operator::Or, arguments) => self.connect(arguments, Binary::Or),
             Expr::Call(Operator::Not, arguments) => self.negate(&arguments[0]),
+            Expr::Call(operator, arguments)
+                if let Some((function, kind, date)) = DateFunction::of(*operator, arguments) =>
+            {
+                self.of_date(function, kind, date)
+            }
+            Expr::Call(operator @ (Operator::Round | Operator::Trunc), arguments)
+                if let [number, Expr::Literal(places)] = &arguments[..] =>
+            {
+                self.to_places(*operator, number, places.as_value())
+            }
             Expr::Call(operator, arguments) => {
                 let arguments: Vec<Typed> = arguments.iter().map(|it| self.compile(it)).collect::<Option<_>>()?;
                 match logic::test_of(*operator) {
@@ -203,17 +216,45 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// A function of a date, which gives a value of this type.
+    pub fn of_date(&mut self, function: DateFunction, kind: Kind, date: &Expr) -> Option<Typed> {
+        match self.compile(date)? {
+            Typed::Varying(dates, Scalar::Date) => {
+                let result = self.program.apply(Function::Date(function), dates);
+                let (register, scalar) = self.keep_type(result, Scalar::of(kind)?);
+                Some(Typed::Varying(register, scalar))
+            }
+            other => other.is_absent().then_some(Typed::Fixed(Some(ValueBuf::NULL))),
+        }
+    }
+
+    fn to_places(&mut self, operator: Operator, number: &Expr, places: Value) -> Option<Typed> {
+        let places = rounding::places(operator.name(), places).ok()?;
+        let way = if operator == Operator::Round { Rounding::Nearest } else { Rounding::TowardZero };
+        match self.compile(number)? {
+            Typed::Varying(doubles, Scalar::Double) => {
+                Some(Typed::Varying(self.program.apply(Function::Round(places, way), doubles), Scalar::Double))
+            }
+            whole @ Typed::Varying(_, Scalar::Int32 | Scalar::Int64) if places >= 0 => Some(whole),
+            other => other.is_absent().then_some(Typed::Fixed(Some(ValueBuf::NULL))),
+        }
+    }
+
     fn calculate(&mut self, operator: Operator, arguments: &[Typed]) -> Option<Typed> {
-        use Operator::{Abs, Add, Ceil, CellNumber, Divide, Floor, Mod, Multiply, Round, Sqrt, Subtract, Trunc};
+        use Operator::{Abs, Add, Ceil, CellNumber, Divide, Floor, Mod, Multiply, Round, Subtract, Trunc};
         let present = arguments.iter().filter(|argument| !argument.is_absent());
         let operands: Vec<Operand> = present.map(|argument| self.operand(argument)).collect::<Option<_>>()?;
         let are_numbers = operands.iter().all(|(_, scalar)| scalar.is_number());
         let (register, scalar) = match (operator, &operands[..]) {
-            (Abs | Add | Ceil | CellNumber | Divide | Floor | Mod | Multiply | Round | Sqrt | Subtract | Trunc, _)
-                if are_numbers && operands.len() < arguments.len() =>
-            {
-                return Some(Typed::Fixed(Some(ValueBuf::NULL)));
+            _ if operands.len() < arguments.len() => {
+                let keeps_null = matches!(
+                    operator,
+                    Abs | Add | Ceil | CellNumber | Divide | Floor | Mod | Multiply | Round | Subtract | Trunc
+                );
+                let is_null = are_numbers && (keeps_null || Real::of(operator).is_some());
+                return is_null.then_some(Typed::Fixed(Some(ValueBuf::NULL)));
             }
+            (Operator::ToLong, &[(date, Scalar::Date)]) => (date, Scalar::Int64),
             (Subtract, &[(date, Scalar::Date), (less, kind @ (Scalar::Date | Scalar::Int32 | Scalar::Int64))]) => {
                 let result = self.program.step(Step::Binary(Binary::Subtract, date, less));
                 self.keep_type(result, if kind == Scalar::Date { Scalar::Int64 } else { Scalar::Date })
@@ -231,12 +272,15 @@ impl<'a> Compiler<'a> {
                 operands.iter().fold(zero, |total, &operand| self.widening(Binary::Add, total, operand))
             }
             (Operator::Multiply, &[first, ref rest @ ..]) => {
-                rest.iter().fold(first, |product, &operand| self.widening(Binary::Multiply, product, operand))
+                let product =
+                    rest.iter().fold(first, |product, &factor| self.widening(Binary::Multiply, product, factor));
+                self.unsigned_zero(product)
             }
             (Operator::Subtract, &[left, right]) => self.widening(Binary::Subtract, left, right),
             (Operator::Mod, &[left, right]) => {
                 self.check(right.0, Check::NonZero);
-                self.widening(Binary::Remainder, left, right)
+                let rest = self.widening(Binary::Remainder, left, right);
+                self.unsigned_zero(rest)
             }
             (Operator::Divide, &[(left, _), (right, _)]) => {
                 self.check(right, Check::NonZero);
@@ -252,6 +296,25 @@ impl<'a> Compiler<'a> {
                 self.check(operand, Check::Within(0.0, f64::INFINITY));
                 self.unary(Unary::Sqrt, (operand, Scalar::Double))
             }
+            (Operator::Pow, &[(base, left), (exponent, right)]) if left.wider(right) == Scalar::Double => {
+                let power = self.program.step(Step::Binary(Binary::Power, base, exponent));
+                self.finite(power)
+            }
+            (Operator::Atan2, &[(y, _), (x, _)]) => {
+                (self.program.step(Step::Binary(Binary::Angle, y, x)), Scalar::Double)
+            }
+            (Operator::ToDouble, &[(operand, _)]) => (operand, Scalar::Double),
+            (Operator::ToInt | Operator::ToLong, &[(operand, _)]) => {
+                // The range is checked before the fraction is cut.
+                let scalar = if operator == Operator::ToInt { Scalar::Int32 } else { Scalar::Int64 };
+                self.keep_type(operand, scalar);
+                let whole = self.unary(Unary::Trunc, (operand, scalar));
+                self.unsigned_zero(whole)
+            }
+            (_, &[(operand, _)]) if Real::of(operator).is_some() => {
+                let result = self.program.apply(Function::Real(operator), operand);
+                self.finite(result)
+            }
             _ => return None,
         })
     }
@@ -262,13 +325,23 @@ impl<'a> Compiler<'a> {
     }
 
     fn widening(&mut self, operator: Binary, left: Operand, right: Operand) -> Operand {
-        let (mut result, scalar) = (self.program.step(Step::Binary(operator, left.0, right.0)), left.1.wider(right.1));
-        if scalar != Scalar::Double && matches!(operator, Binary::Multiply | Binary::Remainder) {
-            // Integers have no -0.
-            let zero = self.program.constant(0.0);
-            result = self.program.step(Step::Binary(Binary::Add, result, zero));
+        let result = self.program.step(Step::Binary(operator, left.0, right.0));
+        self.keep_type(result, left.1.wider(right.1))
+    }
+
+    /// Integers have no -0.
+    fn unsigned_zero(&mut self, (register, scalar): Operand) -> Operand {
+        if scalar == Scalar::Double {
+            return (register, scalar);
         }
-        self.keep_type(result, scalar)
+        let zero = self.program.constant(0.0);
+        (self.program.step(Step::Binary(Binary::Add, register, zero)), scalar)
+    }
+
+    /// For a result that is infinite or NaN where its operator might fail.
+    fn finite(&mut self, result: Register) -> Operand {
+        self.check(result, Check::Within(f64::MIN, f64::MAX));
+        (result, Scalar::Double)
     }
 
     fn keep_type(&mut self, result: Register, scalar: Scalar) -> Operand {

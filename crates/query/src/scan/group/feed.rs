@@ -29,7 +29,7 @@ pub enum Feed {
     Stored(usize, ColumnId),
     /// Evaluates the argument for the documents at the rows in a list.
     Documents(usize),
-    /// The same, for only those rows whose first sort field, which is in the other list, is the least or the greatest.
+    /// The same, for only those rows whose first sort field, which is in the other list, is among the least or the greatest.
     Extremes {
         rows: usize,
         ranks: usize,
@@ -53,7 +53,7 @@ impl Feed {
             let rank = compiler.compile(&Expr::Field(first.path.clone())).filter(|_| only_copies(inner))?;
             let rank = compiler.operand(&rank)?;
             compiler.refuse_nan(rank);
-            let greatest = first.descending != (*accumulator == Accumulator::Latest);
+            let greatest = first.descending != accumulator.keeps_last_ranks();
             return Some(Feed::Extremes {
                 rows,
                 ranks: position_in(&mut inputs.lists, rank.0),
@@ -65,7 +65,7 @@ impl Feed {
             return Some(Feed::Stored(rows(compiler), column));
         }
         match compiler.compile(argument) {
-            Some(typed) => Feed::of(*accumulator, typed, compiler, inputs),
+            Some(typed) => Feed::of(accumulator, typed, compiler, inputs),
             None if matches!(accumulator, Accumulator::First | Accumulator::Last) && only_copies(argument) => {
                 Some(Feed::Documents(rows(compiler)))
             }
@@ -73,8 +73,8 @@ impl Feed {
         }
     }
 
-    fn of(accumulator: Accumulator, typed: Typed, compiler: &mut Compiler, inputs: &mut Inputs) -> Option<Feed> {
-        use Accumulator::{AddToSet, Avg, Earliest, First, Last, Latest, Max, Min, Push, StdDevPop, StdDevSamp, Sum};
+    fn of(accumulator: &Accumulator, typed: Typed, compiler: &mut Compiler, inputs: &mut Inputs) -> Option<Feed> {
+        use Accumulator::*;
         let is_number = match &typed {
             Typed::Fixed(value) => value.as_ref().is_some_and(|value| value.as_value().kind.is_number()),
             Typed::Varying(_, scalar) => scalar.is_number(),
@@ -84,7 +84,8 @@ impl Feed {
             }
         };
         let fold = match (accumulator, &typed) {
-            (Sum | Avg | StdDevPop | StdDevSamp, _) if !is_number => return Some(Feed::Nothing),
+            (ConcatArrays | SetUnion | MergeObjects, _) => return None,
+            (Sum | Avg | StdDevPop | StdDevSamp | Quantiles(_), _) if !is_number => return Some(Feed::Nothing),
             (Push, Typed::Fixed(None)) => return Some(Feed::Nothing),
             (Min | Max | First | Last | AddToSet, Typed::Fixed(value)) => return Some(Feed::Fixed(value.clone())),
             (Sum | Avg, Typed::Fixed(Some(value)))
@@ -95,7 +96,7 @@ impl Feed {
             (Sum | Avg, _) => Some(Fold::Sum),
             (Min, _) => Some(Fold::Min),
             (Max, _) => Some(Fold::Max),
-            (First | Last | Push | AddToSet | StdDevPop | StdDevSamp, _) => None,
+            (First | Last | Push | AddToSet | StdDevPop | StdDevSamp | Select(_) | Quantiles(_), _) => None,
             (Earliest | Latest, _) => unreachable!("a ranked argument has no type"),
         };
         let operand @ (register, scalar) = compiler.operand(&typed)?;
@@ -110,7 +111,7 @@ impl Feed {
 
     pub fn apply(&self, field: &GroupField, state: &mut State, segment: &Segment, group: &Folded) -> Result<()> {
         let rows = group.rows;
-        let offered = |list: usize| match (field.accumulator, group.lists[list]) {
+        let offered = |list: usize| match (&field.accumulator, group.lists[list]) {
             (Accumulator::First, all) => &all[..1],
             (Accumulator::Last, all) => &all[all.len() - 1..],
             (_, all) => all,
@@ -140,7 +141,8 @@ impl Feed {
             (&Feed::Cell(cell, scalar), None) => offer(state, scalar, group.cells[cell].value)?,
             (&Feed::Values(list, scalar), _) => match (state, offered(list)) {
                 (State::Deviation { moments, .. }, numbers) => moments.add_all(numbers),
-                (state @ State::AddToSet(_), numbers) if numbers.len() > SIFTED_VALUES_MIN => {
+                (State::Quantiles(digest), numbers) => numbers.iter().for_each(|&number| digest.add(number, 1.0)),
+                (state @ State::Set { .. }, numbers) if numbers.len() > SIFTED_VALUES_MIN => {
                     let mut seen = HashSet::new();
                     let mut new = numbers.iter().filter(|number| seen.insert(number.to_bits()));
                     new.try_for_each(|&number| offer(state, scalar, number))?
@@ -156,9 +158,15 @@ impl Feed {
             (&Feed::Documents(list), _) => evaluate(state, offered(list)[0])?,
             (&Feed::Extremes { rows, ranks, greatest, .. }, _) => {
                 let (rows, ranks, mut pace) = (group.lists[rows], group.lists[ranks], Pace::default());
-                let better = |best: f64, rank: f64| if greatest == (rank > best) { rank } else { best };
-                let best = ranks.iter().copied().reduce(better);
-                for (&row, _) in rows.iter().zip(ranks).filter(|(_, rank)| Some(**rank) == best) {
+                let directed = |rank: f64| if greatest { -rank } else { rank };
+                let worst_kept = match &*state {
+                    State::Selected(selected) if selected.limit() > 1 => {
+                        let mut all: Vec<f64> = ranks.iter().copied().map(directed).collect();
+                        *all.select_nth_unstable_by(selected.limit().min(ranks.len()) - 1, f64::total_cmp).1
+                    }
+                    _ => ranks.iter().copied().map(directed).fold(f64::INFINITY, f64::min),
+                };
+                for (&row, _) in rows.iter().zip(ranks).filter(|(_, rank)| directed(**rank) <= worst_kept) {
                     pace.step(0)?;
                     evaluate(state, row)?;
                 }

@@ -4,6 +4,8 @@ use stipple_document::{Kind, Result, Value, ValueBuf, Writer};
 use stipple_store::{ColumnId, Encoding, Segment, ValueBytes};
 
 use super::position_in;
+use crate::expr::Operator;
+use crate::expr::date::Stamp;
 use crate::scan::fold::Inputs;
 use crate::scan::program::{Piece, Step};
 use crate::scan::typed::{Compiler, Scalar, Typed};
@@ -24,6 +26,8 @@ pub enum KeyPart {
     Varying(usize, Scalar),
     /// An ObjectId, or a 64-bit value that a double may not hold.
     Wide(Kind, Encoding, Vec<(usize, Piece)>),
+    /// A date as text.
+    Stamp(usize, Stamp),
     Choice(usize, Box<[KeyPart; 2]>),
     Object(Vec<(Box<str>, KeyPart)>),
     Array(Vec<KeyPart>),
@@ -41,6 +45,11 @@ impl KeyPart {
                 parts.collect::<Option<_>>().map(KeyPart::Object)
             }
             Expr::Array(elements) => elements.iter().map(part).collect::<Option<_>>().map(KeyPart::Array),
+            Expr::Call(Operator::DateToString, arguments) => {
+                let (clock, stamp, date) = Stamp::of(arguments)?;
+                let Typed::Varying(clock, _) = compiler.of_date(clock, Kind::Date, date)? else { return None };
+                Some(KeyPart::Stamp(position_in(&mut inputs.keys, clock), stamp))
+            }
             _ => Some(KeyPart::of(compiler.compile(expr)?, inputs)),
         }
     }
@@ -72,6 +81,7 @@ impl KeyPart {
         Ok(Some(match self {
             KeyPart::Fixed(value) => return Ok(value.clone()),
             KeyPart::Varying(position, scalar) => scalar.value(segment, key[*position])?,
+            KeyPart::Stamp(position, stamp) => stamp.write(key[*position] as i64)?,
             KeyPart::Wide(kind, encoding, pieces) => {
                 let (mut words, mut bytes) = ([0; 3], ValueBytes::default());
                 pieces.iter().for_each(|(position, piece)| words[piece.word] |= (key[*position] as i64) << piece.shift);

@@ -229,7 +229,8 @@ fn compare_specs(seed: u64, accumulators: &[&str], before: Before) -> usize {
             let expected = results(&spec, expected);
             assert!(found.len() == expected.len() && !found.is_empty(), "{spec:?} {filter:?}");
             for (found, expected) in found.iter().map(DocBuf::as_doc).zip(expected.iter().map(DocBuf::as_doc)) {
-                let accumulators = [Accumulator::First].into_iter().chain(spec.fields.iter().map(|it| it.accumulator));
+                let accumulators =
+                    [Accumulator::First].into_iter().chain(spec.fields.iter().map(|it| it.accumulator.clone()));
                 let mut fields = accumulators.zip(found.values().zip(expected.values()));
                 let is_same = fields.all(|(accumulator, (found, expected))| agree(accumulator, found, expected));
                 assert!(is_same, "{found:?} {expected:?} {spec:?} {filter:?}");
@@ -385,4 +386,90 @@ fn many_keys_agree_with_a_plain_map() {
             "{key}"
         );
     }
+}
+
+#[test]
+fn functions_of_dates_and_reals_agree_with_the_general_evaluator() {
+    let (random, roomy) = (&mut Rng::with_seed(9), budget(Workers::inline(), 1 << 30));
+    // The dates span two changes of the clocks in each zone, and the end of a year.
+    let document = |id: i32| {
+        let date = DateTime::from_millis(1_601_510_400_000 + random.i64(0..200 * 86_400_000));
+        encode(
+            doc! { "_id": id, "date": date, "real": f64::from(random.i32(1..999)) / 1000.0, "whole": random.i32(1..9) },
+        )
+    };
+    let documents: Vec<DocBuf> = (0..1500).map(document).collect();
+    let mut table = Table::new(Arc::new(Layout::new(None, Vec::new())));
+    documents.iter().for_each(|doc| table.insert(doc.as_doc()));
+    table.seal().unwrap();
+    let mut keys = vec![bson!({ "$toLong": "$date" }), bson!({ "$toDouble": "$whole" }), bson!({ "$hour": "$absent" })];
+    for zone in ["UTC", "-03:30", "America/New_York", "Australia/Lord_Howe"] {
+        let parts = ["$year", "$dayOfMonth", "$hour", "$millisecond", "$dayOfWeek", "$isoWeek", "$isoWeekYear"];
+        keys.extend(parts.map(|part| bson!({ part: { "date": "$date", "timezone": zone } })));
+        for unit in ["hour", "day", "week", "quarter"] {
+            keys.push(bson!({ "$dateTrunc": { "date": "$date", "unit": unit, "binSize": 2, "timezone": zone } }));
+            keys.push(
+                bson!({ "$dateSubtract": { "startDate": "$date", "unit": unit, "amount": 3, "timezone": zone } }),
+            );
+        }
+        let formats = ["%Y-%m", "%j %H", "%M.%L"];
+        keys.extend(formats.map(|it| bson!({ "$dateToString": { "date": "$date", "format": it, "timezone": zone } })));
+    }
+    keys.extend(["$sin", "$acos", "$ln", "$atanh", "$degreesToRadians"].map(|name| bson!({ name: "$real" })));
+    keys.extend(["$pow", "$atan2"].map(|name| bson!({ name: ["$real", "$whole"] })));
+    keys.extend(["$round", "$trunc"].map(|name| bson!({ name: ["$real", 2] })));
+    keys.push(bson!({ "$toInt": { "$multiply": ["$real", -3] } }));
+    for key in keys {
+        let spec = doc! { "_id": &key, "count": { "$sum": 1 } };
+        let spec = GroupSpec::parse(encode(spec).as_doc(), &Scope::EMPTY).unwrap();
+        let (watched, mut expected) = (Watched(Grouping::new(&spec), 0.into()), Grouper::new(&spec, &roomy));
+        let found = reduce(&table, &Filter::ALL, &watched, &roomy).unwrap();
+        documents.iter().for_each(|doc| expected.update(|groups| groups.add(&spec, doc.as_doc())).unwrap());
+        assert_eq!((results(&spec, found), *watched.1.lock()), (results(&spec, expected), 0), "{key}");
+    }
+    for refused in [bson!({ "$asin": "$whole" }), bson!({ "$pow": [{ "$floor": "$real" }, -1] })] {
+        let spec = GroupSpec::parse(encode(doc! { "_id": refused }).as_doc(), &Scope::EMPTY).unwrap();
+        assert!(group(&table, &Filter::ALL, &spec, &roomy).is_err());
+    }
+}
+
+#[test]
+fn selections_percentiles_and_decimals_agree_on_columns_threads_and_disk() {
+    let random = &mut Rng::with_seed(10);
+    let (roomy, cramped) = (budget(Workers::pool(), 1 << 30), budget(Workers::pool(), 60_000));
+    let (table, documents) = table(random, 0);
+    let accumulators = [
+        bson!({ "$minN": { "input": "$many", "n": 3 } }),
+        bson!({ "$maxN": { "input": "$word", "n": 2 } }),
+        bson!({ "$top": { "output": "$_id", "sortBy": { "real": -1 } } }),
+        bson!({ "$topN": { "output": "$pair", "sortBy": { "few": 1, "real": 1 }, "n": 4 } }),
+        bson!({ "$bottomN": { "output": "$_id", "sortBy": { "real": -1 }, "n": 30 } }),
+        bson!({ "$percentile": { "input": "$real", "p": [0, 0.3, 1], "method": "approximate" } }),
+        bson!({ "$avg": { "$cond": ["$flag", { "$toDecimal": "$real" }, "$some"] } }),
+    ];
+    for (accumulator, key) in accumulators.iter().flat_map(|it| [(it, "$few"), (it, "$many")]) {
+        let spec = GroupSpec::parse(encode(doc! { "_id": key, "p": accumulator }).as_doc(), &Scope::EMPTY).unwrap();
+        let mut expected = Grouper::new(&spec, &roomy);
+        documents.iter().for_each(|doc| expected.update(|groups| groups.add(&spec, doc.as_doc())).unwrap());
+        let expected = results(&spec, expected);
+        for budget in [&roomy, &cramped] {
+            assert_eq!(results(&spec, group(&table, &Filter::ALL, &spec, budget).unwrap()), expected, "{accumulator}");
+        }
+    }
+}
+
+#[test]
+fn accumulators_that_keep_order_keep_it_through_a_spill() {
+    let spec = doc! {
+        "_id": "$many", "first": { "$firstN": { "input": "$_id", "n": 2 } }, "last": { "$lastN": { "input": "$_id", "n": 2 } },
+        "joined": { "$concatArrays": "$pair" }, "merged": { "$mergeObjects": "$in" }, "union": { "$setUnion": "$pair" },
+    };
+    let spec = GroupSpec::parse(encode(spec).as_doc(), &Scope::EMPTY).unwrap();
+    let (_, documents) = table(&mut Rng::with_seed(11), 0);
+    let [whole, spilled] = [1 << 30, 60_000].map(|bytes_max| {
+        let mut groups = Grouper::new(&spec, &budget(Workers::inline(), bytes_max));
+        documents.iter().for_each(|doc| groups.update(|groups| groups.add(&spec, doc.as_doc())).unwrap());
+        results(&spec, groups)
+    });
+    assert_eq!(whole, spilled);
 }

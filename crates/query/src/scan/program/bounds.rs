@@ -33,7 +33,7 @@ impl Bounds {
                 let value = f64::from_bits(bits);
                 Bounds::new(value, value, value as i64 as f64 == value)
             }
-            Step::Piece(..) | Step::Row => None,
+            Step::Piece(..) | Step::Row | Step::Apply(..) => None,
             Step::Unary(Unary::Not, _) => Some(Bounds::TRUTH),
             Step::Unary(operator, operand) => of(operand)?.unary(operator),
             Step::Binary(operator, left, right) => Bounds::binary(operator, of(left), of(right)),
@@ -88,6 +88,7 @@ impl Bounds {
                 let (left, most) = (left?, divisor?.magnitude() - f64::from(is_whole));
                 Bounds::new(left.min.clamp(-most, 0.0), left.max.clamp(0.0, most), is_whole)
             }
+            Binary::Power | Binary::Angle => None,
             Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::And | Binary::Or => Some(Bounds::TRUTH),
         }
     }
