@@ -188,12 +188,13 @@ fn write(statement: Doc) -> Result<()> {
     let field = |name| statement.get(name).and_then(Value::as_doc).unwrap_or(Doc::EMPTY);
     let filter = Filter::parse(field("q"), &Scope::EMPTY)?;
     target(&filter);
-    let update = Update::parse(field("u"), &Scope::EMPTY)?;
+    let update = Update::parse(field("u").as_value(), Doc::EMPTY, &Scope::EMPTY)?;
+    let now = || std::time::Duration::ZERO;
     for document in DOCUMENTS.iter().map(DocBuf::as_doc) {
         _ = black_box(filter.matches(document));
-        update.apply(document).ok().flatten().inspect(|changed| _ = is_well_formed(changed.as_doc()));
+        update.apply(document, &filter, &now).ok().flatten().inspect(|changed| _ = is_well_formed(changed.as_doc()));
     }
-    is_well_formed(update.upsert(&filter, LAYOUTS[2].shard_key(), || 1.into())?.as_doc());
+    is_well_formed(update.upsert(&filter, LAYOUTS[2].shard_key(), &now, || 1.into())?.as_doc());
     Ok(())
 }
 

@@ -31,7 +31,7 @@ pub use key_list::KeyList;
 pub use number::Number;
 pub use path::{Lookup, Path, Tails};
 pub use shard_key::{KeyField, KeyForm, ShardKey};
-pub use validate::check_id;
+pub use validate::{check_id, stray_dollar_name};
 pub use value::{Kind, Value, ValueBuf};
 pub use writer::{Put, Writer};
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::doc::split_element;
-use crate::{Code, Error, Kind, Result, Value, bail};
+use crate::{Code, Doc, Error, Kind, Result, Value, bail};
 
 pub(crate) fn document(bytes: &[u8], depth_max: usize) -> Result<()> {
     let mut outer: SmallVec<[&[u8]; 8]> = SmallVec::new();
@@ -55,17 +55,23 @@ pub fn check_id(id: Value) -> Result<()> {
 }
 
 fn check_id_names(value: Value) -> Result<()> {
-    for (name, inner) in value.as_container().into_iter().flatten() {
-        if name.starts_with(b"$") && !matches!(name, b"$ref" | b"$id" | b"$db") {
-            bail!(
-                DollarPrefixedFieldName,
-                "_id cannot hold the field '{}', which starts with '$'",
-                name.escape_ascii()
-            );
-        }
-        check_id_names(inner)?;
+    let Some(inner) = value.as_container() else { return Ok(()) };
+    if let Some(name) = stray_dollar_name(inner) {
+        bail!(DollarPrefixedFieldName, "_id cannot hold the field '{}', which starts with '$'", name.escape_ascii());
     }
-    Ok(())
+    inner.values().try_for_each(check_id_names)
+}
+
+/// The first name that starts with `$` and is not part of a DBRef: the string `$ref`, `$id`, and perhaps the string `$db`.
+pub fn stray_dollar_name(doc: Doc<'_>) -> Option<&[u8]> {
+    let mut fields = doc.iter().peekable();
+    loop {
+        let (name, value) = fields.find(|(name, _)| name.starts_with(b"$"))?;
+        if name != b"$ref" || value.kind != Kind::String || fields.next().is_none_or(|(next, _)| next != b"$id") {
+            return Some(name);
+        }
+        fields.next_if(|(next, value)| *next == b"$db" && value.kind == Kind::String);
+    }
 }
 
 fn body(bytes: &[u8]) -> Result<&[u8]> {

@@ -37,12 +37,12 @@ pub use pace::{Pace, long, poll, refused};
 pub use pattern::Pattern;
 pub use pipeline::{
     BATCH_BYTES_MAX, Batch, CollectionName, Context, Feed, Flow, Merger, Merging, Nearby, Output, Progress, Query,
-    Reach, Reader, ShardCursor, WhenMatched, WhenNotMatched, allows_disk,
+    Reach, Reader, Rewrite, ShardCursor, WhenMatched, WhenNotMatched, allows_disk,
 };
 pub use projection::Projection;
 pub use sort::Sort;
 pub use spill::Spool;
-pub use update::Update;
+pub use update::{Now, Update, is_empty_timestamp, put_with_id_first};
 pub use value_list::{ValueList, Values};
 pub use value_set::ValueSet;
 

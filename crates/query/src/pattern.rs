@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use memchr::memmem::Finder;
 use pcre2::bytes::{Regex, RegexBuilder};
-use stipple_document::{Code, Error, Kind, Result, Value, bail};
+use stipple_document::{Code, Error, Kind, Result, Value, ValueBuf, bail};
 
 const SOURCE_BYTES_MAX: usize = 32764;
 /// Making machine code costs about as much as this many short searches by the interpreter.
@@ -47,8 +47,8 @@ enum Plain {
 impl Pattern {
     /// Fails with 51108 for an unknown option, 51091 for a pattern that does not compile, and `BadValue` for a zero byte.
     pub fn new(source: &[u8], options: &[u8]) -> Result<Pattern> {
-        if source.contains(&0) || options.contains(&0) {
-            bail!(BadValue, "a regular expression and its options cannot hold a zero byte");
+        if source.contains(&0) {
+            bail!(BadValue, "a regular expression cannot hold a zero byte");
         }
         let mut builder = RegexBuilder::new();
         for option in options {
@@ -87,12 +87,17 @@ impl Pattern {
         &self.0.options
     }
 
-    /// The text with which every match starts, if it is known, and whether that alone makes a match.
-    pub fn prefix(&self) -> Option<(&[u8], bool)> {
-        match &self.0.plain {
-            Plain::Prefix { prefix, suffices } => Some((prefix, *suffices)),
-            _ => None,
-        }
+    /// The pattern as a BSON value.
+    pub(crate) fn to_value(&self) -> ValueBuf {
+        ValueBuf::from_vec(Kind::Regex, [self.source(), &[0], self.options(), &[0]].concat())
+    }
+
+    /// If a prefix is known, the strings from the first up to the second hold every match. Says whether all are matches.
+    pub(crate) fn span(&self) -> Option<([ValueBuf; 2], bool)> {
+        let Plain::Prefix { prefix, suffices } = &self.0.plain else { return None };
+        // No byte of UTF-8 is the greatest.
+        let (last, earlier) = prefix.split_last()?;
+        Some(([ValueBuf::text(prefix), ValueBuf::text(&[earlier, &[last + 1]].concat())], *suffices))
     }
 
     /// Fails with 51156 if the search backtracks past its limit.

@@ -50,8 +50,13 @@ impl<'a> Fields<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Value<'a>> {
+        self.given(name).filter(|value| !matches!(value.kind, Kind::Null | Kind::Undefined))
+    }
+
+    /// The field, even if it is null.
+    pub fn given(&self, name: &str) -> Option<Value<'a>> {
         let position = self.schema.accepted.iter().position(|known| *known == name).expect("the field is declared");
-        self.found[position].filter(|value| !matches!(value.kind, Kind::Null | Kind::Undefined))
+        self.found[position]
     }
 
     pub fn any(&self, name: &str) -> Result<Option<Value<'a>>> {

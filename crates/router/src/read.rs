@@ -141,10 +141,10 @@ impl Read {
     }
 
     /// The first `limit` matches of a filter, or all of them if it is zero.
-    pub fn find(filter: Doc, sort: Option<Doc>, limit: u64) -> Result<Read> {
+    pub fn find(filter: Doc, sort: Option<Doc>, limit: u64, scope: &Scope) -> Result<Read> {
         let mut spec = Writer::new();
         spec.put("find", "").put("filter", filter).put("sort", sort.unwrap_or(Doc::EMPTY)).put("limit", limit as i64);
-        Read::new(spec.into_buffer().into())
+        Read::in_scope(spec.finish(), scope)
     }
 
     /// Whether the merged answers of the collection's shards are the results.

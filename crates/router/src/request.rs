@@ -206,7 +206,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn is_ordered(&self) -> Result<bool> {
-        Ok(self.fields.boolean("ordered")?.unwrap_or(true))
+        Ok(self.fields.typed("ordered", "true or false", Value::as_bool)?.unwrap_or(true))
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use stipple_document::{Key, KeyRange};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement};
+use stipple_query::Scope;
 use stipple_query::scan::Ahead;
 use stipple_query::{Hint, Hinted};
 use stipple_store::Table;
@@ -43,7 +44,7 @@ impl Shard {
         retry: &RetryId,
         statement: &WriteStatement,
     ) -> Result<StatementOutcome> {
-        let statement = match refusal(Statement::parse(statement))? {
+        let statement = match refusal(Statement::parse(statement, &Scope::decode(&request.scope)))? {
             Ok(parsed) => parsed,
             // No attempt could get further, so there is nothing to record.
             Err(error) => return Ok(failed(statement.id, error)),
@@ -148,8 +149,8 @@ impl Shard {
         let (mut documents, mut rest) = (Ahead::default(), &found[..]);
         while !rest.is_empty() && draft.effect_bytes < ENTRY_BYTES_MAX {
             let before = documents.take(table, rest.iter().map(|&(_, row)| row))?;
-            if statement.filter.matches(before)? {
-                let action = statement.edit(table, before)?;
+            if statement.filter.still_matches(before)? {
+                let action = statement.edit(table, before, &self.host)?;
                 let modifies = matches!(action, Some(Action::Put(_)));
                 action.into_iter().try_for_each(|action| draft.push(statement, Some(before), action))?;
                 tally.matched += 1;

@@ -64,26 +64,23 @@ pub struct Statement<'a> {
     pub request: &'a WriteStatement,
     pub filter: Filter,
     /// `None` for a delete.
-    update: Option<Update>,
+    update: Option<Update<'a>>,
     projection: Option<Projection>,
+    scope: Scope,
 }
 
 impl<'a> Statement<'a> {
-    pub fn parse(request: &'a WriteStatement) -> Result<Statement<'a>> {
-        if request.update_is_pipeline {
-            return Err(Error::unsupported("an update with a pipeline").into());
-        } else if optional(&request.array_filters).is_some_and(|filters| !filters.is_empty()) {
-            return Err(Error::unsupported("arrayFilters").into());
-        }
-        let filter = Filter::parse(optional(&request.filter).unwrap_or(Doc::EMPTY), &Scope::EMPTY)?;
-        let update = optional(&request.update).map(|given| Update::parse(given, &Scope::EMPTY)).transpose()?;
-        if request.multi && update.as_ref().is_some_and(Update::is_replacement) {
-            bail!(FailedToParse, "a replacement cannot be applied to several documents");
-        }
-        let projection = optional(&request.projection)
-            .map(|given| Projection::parse_find(given, &filter, &Scope::EMPTY))
-            .transpose()?;
-        Ok(Statement { request, filter, update, projection })
+    /// The router has refused options that do not go together. `scope` is that of the request.
+    pub fn parse(request: &'a WriteStatement, scope: &Scope) -> Result<Statement<'a>> {
+        let scope = scope.with_encoded(&request.scope);
+        let filter = Filter::parse(optional(&request.filter).unwrap_or(Doc::EMPTY), &scope)?;
+        let update = optional(&request.update).map(|given| {
+            let given = if request.update_is_pipeline { given.as_array_value() } else { given.as_value() };
+            Update::parse(given, optional(&request.array_filters).unwrap_or(Doc::EMPTY), &scope)
+        });
+        let projection =
+            optional(&request.projection).map(|given| Projection::parse_find(given, &filter, &scope)).transpose()?;
+        Ok(Statement { request, filter, update: update.transpose()?, projection, scope })
     }
 
     /// Changes the first match, or upserts. It adds no effect if it fails.
@@ -95,14 +92,17 @@ impl<'a> Statement<'a> {
         let mut outcome = StatementOutcome { id: self.request.id, ..Default::default() };
         let (before, action) = match (self.first_match(&table, host)?, &self.update) {
             (Some(before), _) => {
-                let action = self.edit(&table, before.as_doc())?;
+                let action = self.edit(&table, before.as_doc(), host)?;
                 outcome.matched = 1;
                 outcome.modified = matches!(action, Some(Action::Put(_))).into();
                 (Some(before), action)
             }
             (None, _) if !self.request.target.is_empty() => return Ok(StatementOutcome { again: true, ..outcome }),
             (None, Some(update)) if self.request.upsert => {
-                let document = update.upsert(&self.filter, table.layout().shard_key(), || new_object_id(host))?;
+                let document =
+                    update.upsert(&self.filter, table.layout().shard_key(), &|| host.clock.wall(), || {
+                        new_object_id(host)
+                    })?;
                 check_new(&table, standing, document.as_doc())?;
                 outcome.upserted = id_document(document.as_doc()).into();
                 (None, Some(Action::Insert(document.into_bytes().into())))
@@ -124,19 +124,20 @@ impl<'a> Statement<'a> {
     }
 
     /// What to do to a document that matches, if anything.
-    pub fn edit(&self, table: &Table, before: Doc) -> Result<Option<Action>> {
+    pub fn edit(&self, table: &Table, before: Doc, host: &Host) -> Result<Option<Action>> {
         let Some(update) = &self.update else { return Ok(Some(Action::Delete(Identity::of(table, before)))) };
-        let Some(after) = update.apply(before)? else { return Ok(None) };
+        let Some(after) = update.apply(before, &self.filter, &|| host.clock.wall())? else { return Ok(None) };
         check_update(table.layout(), before, after.as_doc())?;
         Ok(Some(Action::Put(after.into_bytes().into())))
     }
 
-    /// The row's document, if there is a row and it matches.
+    /// The row's document, if there is a row and it matches. The router has already chosen a `target`.
     fn matching(&self, table: &Table, row: Option<Row>) -> Result<Option<DocBuf>> {
         let Some(row) = row else { return Ok(None) };
         let mut bytes = Vec::new();
         table.write_document(row, &mut bytes)?;
-        Ok(self.filter.matches(Doc::trusted(&bytes))?.then(|| DocBuf::trusted(bytes)))
+        let matches = if self.request.target.is_empty() { Filter::matches } else { Filter::still_matches };
+        Ok(matches(&self.filter, Doc::trusted(&bytes))?.then(|| DocBuf::trusted(bytes)))
     }
 
     fn first_match(&self, table: &Arc<Table>, host: &Host) -> Result<Option<DocBuf>> {
@@ -155,7 +156,7 @@ impl<'a> Statement<'a> {
         for (name, given) in [("filter", &self.request.filter), ("sort", &self.request.sort)] {
             optional(given).into_iter().for_each(|document| _ = find.put(name, document));
         }
-        let mut cursor = Query::parse(find.finish().as_doc())?.open(table.clone(), false, host)?;
+        let mut cursor = Query::parse_in(find.finish().as_doc(), &self.scope)?.open(table.clone(), false, host)?;
         loop {
             let batch = cursor.next_batch(1, usize::MAX)?;
             if batch.count > 0 {

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use stipple_proto::{RecallRequest, RecallResponse, RetryId, StatementOutcome, WriteRequest, WriteResponse};
+use stipple_query::Scope;
 
 use crate::Shard;
 use crate::change::Change;
@@ -97,6 +98,7 @@ impl Shard {
         }
         let mut draft = Draft::new(table, shortage, rules);
         let mut record = SessionRecord::new(retry);
+        let scope = Scope::decode(&request.scope);
         let singles = request.statements[outcomes.len()..].iter().take_while(|statement| !statement.multi);
         for (count, statement) in (1..).zip(singles) {
             if count % LIGHT_STATEMENTS_MAX == 0 {
@@ -106,7 +108,7 @@ impl Shard {
                 Some(earlier) if earlier.settled => earlier.outcome.clone(),
                 Some(earlier) if (1..earlier.claim).contains(&statement.claim) => again(statement.id),
                 _ => {
-                    let run = Statement::parse(statement)
+                    let run = Statement::parse(statement, &scope)
                         .and_then(|parsed| parsed.run_once(&mut draft, &standing, &self.host));
                     let outcome = refusal(run)?.unwrap_or_else(|error| failed(statement.id, error));
                     record.add(match outcome.again {

@@ -47,7 +47,7 @@ impl Encoding {
     }
 
     #[inline]
-    pub(crate) fn has_dictionary(self) -> bool {
+    pub fn has_dictionary(self) -> bool {
         matches!(self, Encoding::Text | Encoding::Opaque)
     }
 

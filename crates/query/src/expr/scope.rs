@@ -109,6 +109,12 @@ impl Scope {
         self.with(constants.into_iter().map(|(name, value)| (name, Binding::constant(value))), false)
     }
 
+    /// Adds the fields of a document as constants.
+    pub fn with_document(&self, constants: Option<Doc>) -> Scope {
+        let added = |constants: Doc| self.with_constants(constants.fields().map(|(name, value)| (name, Some(value))));
+        constants.map_or_else(|| self.clone(), added)
+    }
+
     /// Adds locals, in the order of their frame.
     pub(crate) fn with_locals<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Scope {
         self.with_bindings(names.into_iter().enumerate().map(|(slot, name)| (name, Binding::Local(slot))))
@@ -217,12 +223,17 @@ impl Scope {
 
     /// Reads what [`Scope::encode`] gave.
     pub fn decode(encoded: &[u8]) -> Scope {
+        Scope::EMPTY.with_encoded(encoded)
+    }
+
+    /// Adds the constants of an encoded scope. One that has its own time and seed takes the place of this one.
+    pub fn with_encoded(&self, encoded: &[u8]) -> Scope {
         if encoded.is_empty() {
-            return Scope::EMPTY;
+            return self.clone();
         }
         let encoded = Doc::trusted(encoded);
         let [now, seed] = ["now", "seed"].map(|name| encoded.get(name).and_then(Value::to_i64));
-        let scope = now.zip(seed).map_or(Scope::EMPTY, |(now, seed)| Scope::at(now, seed as u64));
+        let scope = now.zip(seed).map_or_else(|| self.clone(), |(now, seed)| Scope::at(now, seed as u64));
         let constants = encoded.get("constants").and_then(Value::as_doc).unwrap_or(Doc::EMPTY).fields();
         scope.with_constants(constants.map(|(name, list)| (name, list.as_array().and_then(|it| it.values().next()))))
     }

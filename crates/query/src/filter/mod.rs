@@ -1,24 +1,37 @@
 //! Filters: their syntax tree, and what it means for one document.
 
 pub(crate) mod areas;
+mod bits;
+mod explain;
 pub(crate) mod geo;
 mod inside;
+mod operators;
 mod parse;
 mod position;
 pub(crate) mod ranges;
+mod schema;
+mod walk;
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use stipple_document::{Doc, Kind, Number, Path, Result, Tails, Value, ValueBuf, location, order};
+use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, location, order};
 use stipple_geo::Region;
 
+pub use bits::Bits;
+pub use explain::explain;
 pub use inside::Inside;
+pub(crate) use operators::starts_with_test;
+pub(crate) use parse::visit_names;
+pub use schema::Schema;
+use walk::Walk;
 
-use crate::{Expr, ValueSet, field_path};
+use crate::decimal::{Decimal, Rounding};
+use crate::expr::Random;
+use crate::{Expr, Pattern, ValueSet, field_path};
 
-/// `$ne`, `$nin`, `$nor` and `$exists: false` are parsed as `Not`, and `$all` as `And`. No `And` holds another
-/// directly, and neither list has exactly one member.
+/// `$ne`, `$nin`, `$nor` and `$exists: false` are parsed as `Not`, `$all` as `And`, and an `$in` with regular
+/// expressions as `Or`. No list holds one of its own kind directly, or has exactly one member.
 #[derive(Clone, Debug)]
 pub enum Filter {
     And(Vec<Filter>),
@@ -28,6 +41,9 @@ pub enum Filter {
     Field(Path, Test),
     Expr(Expr),
     Inside(Arc<Inside>),
+    Schema(Arc<Schema>),
+    /// True for this fraction of documents.
+    Sample(f64, Arc<Random>),
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +57,8 @@ pub enum Test {
         divisor: i64,
         remainder: i64,
     },
+    Regex(Pattern),
+    Bits(Bits),
     /// `$geoWithin` or `$geoIntersects`.
     Within(Region),
     /// `$elemMatch` with operators: one element passes the filter's tests, whose paths are unused.
@@ -104,37 +122,70 @@ impl Filter {
     /// Matches every document.
     pub const ALL: Filter = Filter::And(Vec::new());
 
-    /// Only `$expr` can fail.
+    /// Matches no document.
+    pub const NONE: Filter = Filter::Or(Vec::new());
+
+    /// Only `$expr` and a regular expression that runs away can fail.
     pub fn matches(&self, doc: Doc) -> Result<bool> {
         self.decide(&|leaf| match leaf {
-            Filter::Field(path, test) => Ok(test.matches(path, doc)),
+            Filter::Field(path, test) => test.matches(path, doc),
             Filter::Expr(expr) => Ok(expr.evaluate(doc)?.is_truthy()),
             Filter::Inside(inside) => Ok(inside.matches(doc)),
+            Filter::Schema(schema) => schema.accepts(doc.as_value()),
+            Filter::Sample(rate, random) => Ok(random.fraction(doc.id().map_or(&[], |id| id.bytes)) < *rate),
+            _ => unreachable!("logical nodes are not leaves"),
+        })
+    }
+
+    /// Whether a document that has matched once still does. What chance decided is not decided again.
+    pub fn still_matches(&self, doc: Doc) -> Result<bool> {
+        all(self.conjuncts(), |conjunct| Ok(conjunct.is_random() || conjunct.matches(doc)?))
+    }
+
+    /// As if the value were the field that the first part of every path names.
+    pub(crate) fn matches_value(&self, value: Value) -> Result<bool> {
+        self.decide(&|leaf| match leaf {
+            Filter::Field(path, test) => test.matches_from(Some(value), field_path::split(path.as_str()).1),
+            _ => Ok(false),
+        })
+    }
+
+    fn any_leaf<'a>(&'a self, holds: &mut impl FnMut(&'a Filter) -> bool) -> bool {
+        match self {
+            Filter::And(members) | Filter::Or(members) => members.iter().any(|member| member.any_leaf(holds)),
+            Filter::Not(inner) => inner.any_leaf(holds),
+            _ => holds(self),
+        }
+    }
+
+    fn is_random(&self) -> bool {
+        self.any_leaf(&mut |leaf| {
+            let mut is_random = matches!(leaf, Filter::Sample(..));
+            if let Filter::Expr(expr) = leaf {
+                expr.visit(&mut |inner| is_random |= matches!(inner, Expr::Call(it, _) if it.name() == "$rand"));
+            }
+            is_random
+        })
+    }
+
+    /// Shows `note` the top-level fields that the filter reads. False if it needs the whole document, or `note` says so.
+    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
+        !self.any_leaf(&mut |leaf| !match leaf {
+            Filter::Field(path, _) => note(field_path::split(path.as_str()).0),
+            Filter::Expr(expr) => expr.note_reads(note),
+            Filter::Inside(inside) => inside.fields.iter().all(|path| note(field_path::split(path.as_str()).0)),
+            Filter::Schema(schema) => schema.note_reads(note),
+            Filter::Sample(..) => note("_id"),
             _ => unreachable!("logical nodes are not leaves"),
         })
     }
 
     fn decide(&self, leaf: &impl Fn(&Filter) -> Result<bool>) -> Result<bool> {
-        let any_is = |members: &[Filter], sought| {
-            let mut outcomes = members.iter().map(|member| member.decide(leaf).map(|outcome| outcome == sought));
-            outcomes.find(|found| !matches!(found, Ok(false))).unwrap_or(Ok(false))
-        };
         match self {
-            Filter::And(members) => Ok(!any_is(members, false)?),
-            Filter::Or(members) => any_is(members, true),
+            Filter::And(members) => all(members, |member| member.decide(leaf)),
+            Filter::Or(members) => any(members, |member| member.decide(leaf)),
             Filter::Not(inner) => Ok(!inner.decide(leaf)?),
             _ => leaf(self),
-        }
-    }
-
-    /// Names each top-level field that it reads, as [`Expr::note_reads`] does.
-    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
-        match self {
-            Filter::And(members) | Filter::Or(members) => members.iter().all(|member| member.note_reads(note)),
-            Filter::Not(inner) => inner.note_reads(note),
-            Filter::Field(path, _) => note(field_path::split(path.as_str()).0),
-            Filter::Expr(expr) => expr.note_reads(note),
-            Filter::Inside(inside) => inside.fields.iter().all(|path| note(field_path::split(path.as_str()).0)),
         }
     }
 
@@ -167,11 +218,52 @@ impl Filter {
     pub fn and(self, other: Filter) -> Filter {
         match (self, other) {
             (Filter::And(none), only) | (only, Filter::And(none)) if none.is_empty() => only,
+            (Filter::Or(none), _) | (_, Filter::Or(none)) if none.is_empty() => Filter::NONE,
             (first, second) => {
                 let mut members = first.into_conjuncts();
                 members.append(&mut second.into_conjuncts());
                 Filter::And(members)
             }
+        }
+    }
+
+    /// The filter that holds when any of these does. Equalities on one path become a list.
+    fn any(alternatives: Vec<Filter>) -> Filter {
+        let mut members = Vec::with_capacity(alternatives.len());
+        for alternative in alternatives {
+            match alternative {
+                Filter::Or(inner) => members.extend(inner),
+                all if all.is_all() => return all,
+                other => members.push(other),
+            }
+        }
+        if members.len() == 1 {
+            return members.remove(0);
+        }
+        let Some(Filter::Field(first, _)) = members.first() else { return Filter::Or(members) };
+        let lists = members.iter().map(|member| match member {
+            Filter::Field(path, test) if path == first => test.listed(),
+            _ => None,
+        });
+        let Some(lists) = lists.collect::<Option<Vec<_>>>() else { return Filter::Or(members) };
+        let mut set = ValueSet::default();
+        lists.into_iter().flatten().for_each(|value| _ = set.insert(value));
+        Filter::among(first.clone(), set)
+    }
+
+    fn among(path: Path, set: ValueSet) -> Filter {
+        match set.len() {
+            0 => Filter::NONE,
+            1 => Filter::Field(path, Test::Compare(Comparison::Eq, set.get(0).to_buf())),
+            _ => Filter::Field(path, Test::In(set)),
+        }
+    }
+
+    fn negated(self) -> Filter {
+        match self {
+            Filter::And(none) if none.is_empty() => Filter::NONE,
+            Filter::Or(none) if none.is_empty() => Filter::ALL,
+            inner => Filter::Not(Box::new(inner)),
         }
     }
 
@@ -186,83 +278,80 @@ impl Filter {
 impl Test {
     /// Whether one value passes, or a missing one. An array is taken whole, not element by element.
     #[inline]
-    pub fn accepts(&self, found: Option<Value>) -> bool {
+    pub fn accepts(&self, found: Option<Value>) -> Result<bool> {
         let value = found.unwrap_or(Value::NULL);
-        let any_element = |passes: &dyn Fn(Value) -> bool| value.as_array().is_some_and(|all| all.values().any(passes));
-        match self {
+        Ok(match self {
             Test::Compare(comparison, operand) => comparison.accepts(value, operand.as_value()),
             Test::In(set) => set.contains(value),
             Test::Exists => found.is_some(),
             Test::Type(kinds) => found.is_some() && kinds.contains(&value.kind),
-            Test::Size(size) => value.as_array().is_some_and(|all| all.values().count() == *size),
+            Test::Size(size) => value.as_array().is_some_and(|all| all.values().take(size + 1).count() == *size),
             Test::Mod { divisor, remainder } => {
                 truncated(value).is_some_and(|whole| whole.wrapping_rem(*divisor) == *remainder)
             }
+            Test::Regex(pattern) => match value.as_text() {
+                Some(text) => value.kind != Kind::Code && pattern.is_match(text)?,
+                None => Pattern::parts(value) == Some((pattern.source(), pattern.options())),
+            },
+            Test::Bits(bits) => bits.accepts(value),
             Test::Within(region) => location::is_selected(value, region),
-            // The parser keeps `$expr` out of `$elemMatch`, so neither form can fail.
-            Test::AnyValue(filter) => any_element(&|element| {
-                filter.decide(&|leaf| Ok(matches!(leaf, Filter::Field(_, test) if test.accepts(Some(element)))))
-                    == Ok(true)
-            }),
-            Test::AnyDocument(filter) => {
-                any_element(&|element| element.as_container().is_some_and(|doc| filter.matches(doc) == Ok(true)))
+            Test::AnyValue(_) | Test::AnyDocument(_) => {
+                any(value.as_array().unwrap_or(Doc::EMPTY).values(), |element| self.accepts_element(element))?
             }
+        })
+    }
+
+    /// Whether one element is what an `$elemMatch` looks for.
+    fn accepts_element(&self, element: Value) -> Result<bool> {
+        match (self, element.as_container()) {
+            (Test::AnyValue(filter), _) => filter.decide(&|leaf| match leaf {
+                Filter::Field(_, test) => test.accepts(Some(element)),
+                _ => unreachable!("operators on a value give only tests"),
+            }),
+            (Test::AnyDocument(filter), Some(doc)) => filter.matches(doc),
+            _ => Ok(false),
         }
     }
 
     /// Whether any value that the path reaches passes.
-    pub fn matches(&self, path: &Path, doc: Doc) -> bool {
-        self.matches_in(doc, path.as_str())
+    pub fn matches(&self, path: &Path, doc: Doc) -> Result<bool> {
+        self.matches_from(Some(doc.as_value()), Some(path.as_str()))
     }
 
-    fn matches_in(&self, doc: Doc, dotted: &str) -> bool {
-        let (name, rest) = field_path::split(dotted);
-        match (doc.get(name), rest) {
-            (found, None) => self.accepts_field(found),
-            (Some(value), Some(rest)) if value.kind == Kind::Document => {
-                self.matches_in(Doc::trusted(value.bytes), rest)
-            }
-            (Some(value), Some(rest)) if value.kind == Kind::Array => self.matches_through(value, rest),
-            _ => self.accepts(None),
+    /// The same for what is left of a path, from the value that its first part found.
+    fn matches_from(&self, found: Option<Value>, rest: Option<&str>) -> Result<bool> {
+        let mut failure = None;
+        let accepts = |value| self.accepts(value).unwrap_or_else(|error| failure.replace(error).is_none());
+        let passed = Walk { accepts, opens_arrays: self.opens_arrays() }.any(found, rest);
+        failure.map_or(Ok(passed), Err)
+    }
+
+    fn opens_arrays(&self) -> bool {
+        !matches!(self, Test::Size(_) | Test::AnyValue(_) | Test::AnyDocument(_))
+    }
+}
+
+/// [`Iterator::any`] for a test that can fail.
+#[inline]
+fn any<T>(items: impl IntoIterator<Item = T>, mut holds: impl FnMut(T) -> Result<bool>) -> Result<bool> {
+    for item in items {
+        if holds(item)? {
+            return Ok(true);
         }
     }
+    Ok(false)
+}
 
-    /// Tests the field at the end of a path: an array whole, and then element by element.
-    #[inline]
-    fn accepts_field(&self, found: Option<Value>) -> bool {
-        let elementwise = !matches!(self, Test::Size(_) | Test::AnyValue(_) | Test::AnyDocument(_));
-        let any_element = |array: Doc| elementwise && array.values().any(|element| self.accepts(Some(element)));
-        self.accepts(found) || found.and_then(Value::as_array).is_some_and(any_element)
-    }
-
-    /// In an array, the next part names a field of each document, and also a position if it is a number.
-    fn matches_through(&self, array: Value, dotted: &str) -> bool {
-        if dotted.starts_with(|first: char| first.is_ascii_digit()) {
-            return self.matches_any(array, &Tails::of(dotted));
-        }
-        Doc::trusted(array.bytes).values().filter_map(Value::as_doc).any(|doc| self.matches_in(doc, dotted))
-    }
-
-    /// A path that leads nowhere in a document finds a missing value, and in an array finds nothing.
-    fn matches_any(&self, container: Value, tails: &Tails) -> bool {
-        let (in_array, mut unmet) = (container.kind == Kind::Array, tails.clone());
-        let found = Doc::trusted(container.bytes).iter().any(|(name, value)| {
-            let (ends, mut inner) = unmet.take(name);
-            if in_array && value.kind == Kind::Document {
-                inner.join(tails);
-            }
-            ends && if in_array { self.accepts(Some(value)) } else { self.accepts_field(Some(value)) }
-                || !inner.is_empty()
-                    && match value.as_container() {
-                        Some(_) => self.matches_any(value, &inner),
-                        None => !in_array && self.accepts(None),
-                    }
-        });
-        found || !in_array && !unmet.is_empty() && self.accepts(None)
-    }
+#[inline]
+fn all<T>(items: impl IntoIterator<Item = T>, mut holds: impl FnMut(T) -> Result<bool>) -> Result<bool> {
+    Ok(!any(items, |item| Ok(!holds(item)?))?)
 }
 
 /// A number without its fraction, if that fits in 64 bits.
 fn truncated(value: Value) -> Option<i64> {
-    value.to_i64().or_else(|| Number::Double(value.to_f64()?.trunc()).to_i64())
+    match value.as_number()? {
+        Number::Double(number) => Number::Double(number.trunc()).to_i64(),
+        Number::Decimal(bytes) => Decimal::from_bytes(bytes).to_i64(Rounding::TowardZero),
+        whole => whole.to_i64(),
+    }
 }

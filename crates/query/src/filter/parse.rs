@@ -1,42 +1,31 @@
-//! From a query document to a [`Filter`]. Each operator on a field is one row of [`OPERATORS`].
+//! From a query document to a [`Filter`]: its conditions, and the operators that name no field.
 
-use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail};
+use std::sync::Arc;
 
-use super::{Comparison, Filter, Inside, Test, geo, truncated};
+use stipple_document::{Code, DOCUMENT_DEPTH_MAX, Doc, Error, Kind, Result, Value, bail};
+
+use super::operators::{as_operators, implicit, operators};
+use super::{Filter, Inside, Schema};
+use crate::expr::Operator;
 use crate::{Expr, Near, Scope, ValueSet};
 
-type ParseOperator = fn(&str, Value) -> Result<Filter>;
+type ParsePathless = fn(&str, Value, &mut Place, &Scope) -> Result<Filter>;
 
-const OPERATORS: &[(&str, ParseOperator)] = &[
-    ("$eq", |path, operand| compare(path, Comparison::Eq, operand)),
-    ("$gt", |path, operand| compare(path, Comparison::Gt, operand)),
-    ("$gte", |path, operand| compare(path, Comparison::Gte, operand)),
-    ("$lt", |path, operand| compare(path, Comparison::Lt, operand)),
-    ("$lte", |path, operand| compare(path, Comparison::Lte, operand)),
-    ("$in", one_of),
-    ("$nin", |path, operand| one_of(path, operand).map(negate)),
-    ("$ne", not_equal),
-    ("$not", not),
-    ("$exists", exists),
-    ("$type", of_type),
-    ("$size", size),
-    ("$all", all),
-    ("$elemMatch", element_match),
-    ("$mod", modulo),
-];
-
-/// MongoDB has these, so they are refused as unsupported instead of unknown.
-const UNSUPPORTED: &[&str] = &[
-    "$regex",
-    "$options",
-    "$bitsAllClear",
-    "$bitsAllSet",
-    "$bitsAnyClear",
-    "$bitsAnySet",
-    "$jsonSchema",
-    "$sampleRate",
-    "$text",
-    "$where",
+const PATHLESS: &[(&str, ParsePathless)] = &[
+    ("$and", |name, given, place, scope| {
+        Ok(clauses(name, given, place, scope)?.into_iter().fold(Filter::ALL, Filter::and))
+    }),
+    ("$or", alternatives),
+    ("$nor", |name, given, place, scope| alternatives(name, given, place, scope).map(Filter::negated)),
+    ("$expr", |name, given, place, scope| place.on_document(name).and_then(|()| expression(given, scope))),
+    ("$sampleRate", |name, given, place, scope| place.on_document(name).and_then(|()| sample(given, scope))),
+    ("$jsonSchema", |_, given, _, _| Ok(Filter::Schema(Schema::parse(given)?.into()))),
+    ("$inside", |_, given, _, _| Ok(Filter::Inside(Inside::parse(given)?.into()))),
+    ("$alwaysTrue", |name, given, _, _| constant(name, given, Filter::ALL)),
+    ("$alwaysFalse", |name, given, _, _| constant(name, given, Filter::NONE)),
+    ("$comment", |_, _, _, _| Ok(Filter::ALL)),
+    ("$text", unsupported),
+    ("$where", unsupported),
 ];
 
 /// Where a list of conditions stands, which decides what it may hold.
@@ -47,6 +36,15 @@ enum Place<'a> {
     Alternative,
     Plain,
     Element,
+}
+
+impl Place<'_> {
+    fn on_document(&self, operator: &str) -> Result<()> {
+        match self {
+            Place::Element => bail!(BadValue, "{operator} applies to whole documents, and cannot be in $elemMatch"),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Filter {
@@ -60,6 +58,29 @@ impl Filter {
         let mut near = None;
         Ok((conditions(query, &mut Place::Required(&mut near), scope)?, near))
     }
+
+    /// Operators or a regular expression that test a value itself, for [`Filter::matches_value`].
+    pub(crate) fn parse_tests(given: Value) -> Result<Filter> {
+        condition("", given, &mut Place::Plain, &Scope::EMPTY)
+    }
+}
+
+/// Visits the paths and pathless operators of a query, and of the clauses of its logical operators.
+pub(crate) fn visit_names<'a>(query: Doc<'a>, visit: &mut impl FnMut(&'a str) -> Result<()>) -> Result<()> {
+    query.fields().try_for_each(|(name, value)| match value.as_array() {
+        Some(list) if matches!(name, "$and" | "$or" | "$nor") => {
+            list.values().filter_map(Value::as_doc).try_for_each(|clause| visit_names(clause, visit))
+        }
+        _ => visit(name),
+    })
+}
+
+pub(super) fn is_pathless(name: &str) -> bool {
+    PATHLESS.iter().any(|(known, _)| *known == name)
+}
+
+pub(super) fn element_conditions(query: Doc) -> Result<Filter> {
+    conditions(query, &mut Place::Element, &Scope::EMPTY)
 }
 
 fn conditions(query: Doc, place: &mut Place, scope: &Scope) -> Result<Filter> {
@@ -67,10 +88,18 @@ fn conditions(query: Doc, place: &mut Place, scope: &Scope) -> Result<Filter> {
 }
 
 fn condition(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result<Filter> {
-    if name.starts_with('$') && !is_reference_field(name.as_bytes()) {
-        return logical(name, value, place, scope);
+    if name.starts_with('$') {
+        return match PATHLESS.iter().find(|(known, _)| *known == name) {
+            Some((_, parse)) => parse(name, value, place, scope),
+            // The fields of a DBRef are data, although they start with `$`.
+            None if matches!(name, "$ref" | "$id" | "$db") => implicit(name, value),
+            None => Err(unknown(name)),
+        };
     }
-    let Some(given) = as_operators(value) else { return implicit_equality(name, value) };
+    if name.len() >= DOCUMENT_DEPTH_MAX - 1 && name.split('.').count() >= DOCUMENT_DEPTH_MAX {
+        bail!(5729100, "a path in a filter must have fewer than {DOCUMENT_DEPTH_MAX} parts");
+    }
+    let Some(given) = as_operators(value) else { return implicit(name, value) };
     if !given.iter().next().is_some_and(|(operator, _)| Near::is_operator(operator)) {
         return operators(name, given);
     }
@@ -88,21 +117,12 @@ fn misplaced_near() -> Error {
     Error::new(Code(5626500), message)
 }
 
-fn logical(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result<Filter> {
-    match (name, place) {
-        ("$and", place) => Ok(clauses(name, value, place, scope)?.into_iter().fold(Filter::ALL, Filter::and)),
-        ("$or" | "$nor", Place::Required(_)) => logical(name, value, &mut Place::Alternative, scope),
-        ("$or" | "$nor", place) => {
-            let mut members = clauses(name, value, place, scope)?;
-            let any = if members.len() == 1 { members.remove(0) } else { Filter::Or(members) };
-            Ok(if name == "$or" { any } else { negate(any) })
-        }
-        ("$expr", Place::Element) => bail!(BadValue, "$expr cannot be used inside $elemMatch"),
-        ("$expr", _) => Ok(Filter::Expr(Expr::parse(value, scope)?)),
-        ("$inside", _) => Ok(Filter::Inside(Inside::parse(value)?.into())),
-        ("$comment", _) => Ok(Filter::ALL),
-        _ => Err(unknown(name)),
+fn alternatives(name: &str, given: Value, place: &mut Place, scope: &Scope) -> Result<Filter> {
+    match place {
+        Place::Required(_) => clauses(name, given, &mut Place::Alternative, scope),
+        _ => clauses(name, given, place, scope),
     }
+    .map(Filter::any)
 }
 
 fn clauses(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result<Vec<Filter>> {
@@ -116,163 +136,66 @@ fn clauses(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result
     list.values().map(clause).collect()
 }
 
-fn unknown(name: &str) -> Error {
-    if UNSUPPORTED.contains(&name) {
-        Error::unsupported(format_args!("query operator {name}"))
-    } else if Near::is_operator(name.as_bytes()) {
+pub(super) fn unknown(name: &str) -> Error {
+    if Near::is_operator(name.as_bytes()) {
         misplaced_near()
-    } else if name == "$inside" {
-        Error::new(Code::BadValue, "$inside is not an operator on one field: put it at the top of the filter")
+    } else if is_pathless(name) {
+        Error::new(Code::BadValue, format!("{name} is not an operator on one field: put it at the top of the filter"))
     } else {
         Error::new(Code::BadValue, format!("unknown operator: {name}"))
     }
 }
 
-/// The fields of a DBRef are data, although they start with `$`.
-fn is_reference_field(name: &[u8]) -> bool {
-    matches!(name, b"$ref" | b"$id" | b"$db")
+fn unsupported(name: &str, _: Value, place: &mut Place, _: &Scope) -> Result<Filter> {
+    place.on_document(name)?;
+    Err(Error::unsupported(format_args!("query operator {name}")))
 }
 
-fn as_operators(value: Value<'_>) -> Option<Doc<'_>> {
-    value
-        .as_doc()
-        .filter(|doc| doc.iter().next().is_some_and(|(name, _)| name.starts_with(b"$") && !is_reference_field(name)))
-}
-
-fn operators(path: &str, given: Doc) -> Result<Filter> {
-    if given.iter().next().is_some_and(|(name, _)| geo::is_operator(name)) {
-        return field(path, Test::Within(geo::parse(given)?));
+fn constant(name: &str, given: Value, filter: Filter) -> Result<Filter> {
+    if given.to_i64() != Some(1) {
+        bail!(FailedToParse, "{name} takes the number 1, not {given}");
     }
-    given.fields().try_fold(Filter::ALL, |filter, (name, operand)| {
-        let (_, parse) = OPERATORS.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown(name))?;
-        Ok(filter.and(parse(path, operand)?))
+    Ok(filter)
+}
+
+fn sample(given: Value, scope: &Scope) -> Result<Filter> {
+    match given.to_f64() {
+        Some(0.0) => Ok(Filter::NONE),
+        Some(1.0) => Ok(Filter::ALL),
+        Some(rate @ 0.0..1.0) => Ok(Filter::Sample(rate, Arc::new(scope.random()?))),
+        _ => bail!(BadValue, "$sampleRate needs a number from 0 to 1, not {given}"),
+    }
+}
+
+fn expression(given: Value, scope: &Scope) -> Result<Filter> {
+    let expr = Expr::parse(given, scope)?;
+    Ok(match expr.constant().map(|value| value.is_truthy()) {
+        Some(true) => Filter::ALL,
+        Some(false) => Filter::NONE,
+        None => implied(&expr).and(Filter::Expr(expr)),
     })
 }
 
-fn field(path: &str, test: Test) -> Result<Filter> {
-    Ok(Filter::Field(Path::new(path), test))
-}
-
-fn negate(filter: Filter) -> Filter {
-    Filter::Not(Box::new(filter))
-}
-
-/// Checks a value that stands for itself, where a regular expression would stand for a pattern.
-fn literal(value: Value<'_>) -> Result<Value<'_>> {
-    match value.kind {
-        Kind::Regex => Err(Error::unsupported("matching by regular expression ($regex)")),
-        Kind::Undefined => bail!(BadValue, "cannot compare to undefined"),
-        _ => Ok(value),
-    }
-}
-
-fn implicit_equality(path: &str, value: Value) -> Result<Filter> {
-    compare(path, Comparison::Eq, literal(value)?)
-}
-
-fn compare(path: &str, comparison: Comparison, operand: Value) -> Result<Filter> {
-    match operand.kind {
-        Kind::Undefined => bail!(BadValue, "cannot compare to undefined"),
-        Kind::Regex if comparison != Comparison::Eq => bail!(BadValue, "'{path}' cannot be ordered against a regex"),
-        _ => field(path, Test::Compare(comparison, operand.to_buf())),
-    }
-}
-
-fn not_equal(path: &str, operand: Value) -> Result<Filter> {
-    if operand.kind == Kind::Regex {
-        bail!(BadValue, "$ne cannot take a regular expression");
-    }
-    compare(path, Comparison::Eq, operand).map(negate)
-}
-
-fn one_of(path: &str, operand: Value) -> Result<Filter> {
-    let Some(list) = operand.as_array() else { bail!(BadValue, "$in and $nin need an array, not {operand}") };
-    let mut set = ValueSet::default();
-    for value in list.values() {
-        if as_operators(value).is_some() {
-            bail!(BadValue, "$in and $nin cannot hold an operator: {value}");
-        }
-        set.insert(literal(value)?);
-    }
-    if set.len() == 1 { compare(path, Comparison::Eq, set.get(0)) } else { field(path, Test::In(set)) }
-}
-
-fn not(path: &str, operand: Value) -> Result<Filter> {
-    match literal(operand)?.as_doc() {
-        Some(given) if !given.is_empty() => operators(path, given).map(negate),
-        _ => bail!(BadValue, "$not needs a document of operators, not {operand}"),
-    }
-}
-
-fn exists(path: &str, operand: Value) -> Result<Filter> {
-    field(path, Test::Exists).map(|present| if operand.is_truthy() { present } else { negate(present) })
-}
-
-fn of_type(path: &str, operand: Value) -> Result<Filter> {
-    let names = operand.as_array().map_or_else(|| vec![operand], |list| list.values().collect());
-    let mut kinds = Vec::new();
-    for name in names {
-        let number = |kind| if kind == Kind::MinKey { -1 } else { kind as i64 };
-        let named = |kind: &Kind| match name.as_str() {
-            Some("number") => kind.is_number(),
-            Some(alias) => alias == kind.name(),
-            None => name.to_i64() == Some(number(*kind)),
-        };
-        if name.kind != Kind::String && !name.kind.is_number() {
-            bail!(TypeMismatch, "$type takes a type's name or number, not {name}");
-        }
-        let before = kinds.len();
-        kinds.extend((0..=u8::MAX).filter_map(Kind::from_byte).filter(named));
-        if kinds.len() == before {
-            bail!(BadValue, "$type does not know the type {name}");
-        }
-        kinds.sort_unstable();
-        kinds.dedup();
-    }
-    if kinds.is_empty() {
-        bail!(FailedToParse, "$type on '{path}' needs at least one type");
-    }
-    field(path, Test::Type(kinds))
-}
-
-fn size(path: &str, operand: Value) -> Result<Filter> {
-    match operand.to_i64() {
-        Some(size @ 0..=0x7FFF_FFFF) => field(path, Test::Size(size as usize)),
-        _ => bail!(BadValue, "$size needs a 32-bit whole number that is not negative, not {operand}"),
-    }
-}
-
-fn all(path: &str, operand: Value) -> Result<Filter> {
-    let Some(list) = operand.as_array() else { bail!(BadValue, "$all needs an array, not {operand}") };
-    let Some(first) = list.values().next() else { return Ok(Filter::Or(Vec::new())) };
-    list.values().try_fold(Filter::ALL, |filter, value| {
-        let element = as_operators(value).map(|given| given.get("$elemMatch"));
-        Ok(filter.and(match (as_operators(first), element) {
-            (None, None) => implicit_equality(path, value)?,
-            (Some(_), Some(Some(conditions))) => element_match(path, conditions)?,
-            _ => bail!(BadValue, "$all takes either values alone or $elemMatch documents alone"),
-        }))
-    })
-}
-
-fn element_match(path: &str, operand: Value) -> Result<Filter> {
-    let Some(given) = operand.as_doc() else { bail!(BadValue, "$elemMatch needs a document, not {operand}") };
-    let on_values = given.fields().next().is_some_and(|(name, _)| {
-        geo::is_operator(name.as_bytes()) || OPERATORS.iter().any(|(known, _)| *known == name)
-    });
-    let test = if on_values {
-        Test::AnyValue(Box::new(operators("", given)?))
-    } else {
-        Test::AnyDocument(Box::new(conditions(given, &mut Place::Element, &Scope::EMPTY)?))
+/// Ordinary conditions that hold wherever the expression is true, which indexes and targeting can use.
+fn implied(expr: &Expr) -> Filter {
+    let (path, values) = match expr {
+        Expr::Call(Operator::And, members) => return members.iter().map(implied).fold(Filter::ALL, Filter::and),
+        Expr::Call(operator, arguments) => match (operator.name(), &arguments[..]) {
+            ("$eq", [Expr::Field(path), Expr::Literal(value)] | [Expr::Literal(value), Expr::Field(path)]) => {
+                (path, vec![value.as_value()])
+            }
+            ("$in", [Expr::Field(path), Expr::Literal(list), ..]) if let Some(list) = list.as_value().as_array() => {
+                (path, list.values().collect())
+            }
+            _ => return Filter::ALL,
+        },
+        _ => return Filter::ALL,
     };
-    field(path, test)
-}
-
-fn modulo(path: &str, operand: Value) -> Result<Filter> {
-    let numbers: Vec<_> = operand.as_array().into_iter().flat_map(Doc::values).take(3).map(truncated).collect();
-    match numbers[..] {
-        [Some(0), _] => bail!(BadValue, "the divisor of $mod cannot be 0"),
-        [Some(divisor), Some(remainder)] => field(path, Test::Mod { divisor, remainder }),
-        _ => bail!(BadValue, "$mod needs an array of a divisor and a remainder, not {operand}"),
+    // In an expression, a path through an array gives an array of what it finds, and a missing value is undefined.
+    if values.iter().any(|value| matches!(value.kind, Kind::Array | Kind::Undefined)) {
+        return Filter::ALL;
     }
+    let mut set = ValueSet::default();
+    values.into_iter().for_each(|value| _ = set.insert(value));
+    Filter::among(path.clone(), set)
 }

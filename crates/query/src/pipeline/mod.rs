@@ -21,6 +21,7 @@ mod origin;
 mod output;
 mod reach;
 mod reshape;
+mod rewrite;
 mod run;
 mod stage;
 mod survey;
@@ -38,6 +39,7 @@ pub use nearby::Nearby;
 pub use origin::CollectionName;
 pub use output::{Merging, Output, WhenMatched, WhenNotMatched};
 pub use reach::Reach;
+pub use rewrite::Rewrite;
 
 use crate::{Filter, Hint};
 use fields::Fields;

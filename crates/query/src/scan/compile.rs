@@ -10,11 +10,12 @@ use stipple_store::{Column, ColumnId, Encoding, Location, Resolved, Segment, Sha
 
 use super::boxes::{Axes, Stored};
 use super::by_shape::Same;
-use super::predicate::{IntegerSet, Predicate, Word};
+use super::predicate::{IntegerSet, Predicate, Verdicts, Word};
 use super::reached;
 use super::units::is_boxed;
-use crate::Filter;
+use crate::expr::Operator;
 use crate::filter::{Comparison, Test};
+use crate::{Expr, Filter, Pattern};
 
 /// Up to this many values, `$in` is quicker as a comparison for each than as a lookup for each row.
 const COMPARED_INTEGERS_MAX: usize = 4;
@@ -39,7 +40,8 @@ impl<'a> Compiler<'a> {
                 Predicate::join(compiled, matches!(filter, Filter::And(_)))
             }
             Filter::Not(inner) => Ok(self.compile(inner, shape)?.negated()),
-            Filter::Expr(_) => Ok(Predicate::Documents(Same(filter))),
+            Filter::Expr(expr) => Ok(self.expression(expr, shape)?.unwrap_or(Predicate::Documents(Same(filter)))),
+            Filter::Schema(_) | Filter::Sample(..) => Ok(Predicate::Documents(Same(filter))),
             Filter::Inside(inside) => Ok(match (Stored::of(self.segment, shape, &inside.fields), &inside.zone) {
                 (Stored::Nowhere, _) => Predicate::Always(false),
                 (Stored::Documents, _) => Predicate::Documents(Same(filter)),
@@ -54,6 +56,39 @@ impl<'a> Compiler<'a> {
                 Ok(self.on_path(path, test, shape)?.unwrap_or(Predicate::Documents(Same(filter))))
             }
         }
+    }
+
+    /// Comparisons of a column with a constant, and logic over them. In an expression, values of any types compare.
+    fn expression(&self, expr: &Expr, shape: &Shape) -> Result<Option<Predicate<'a>>> {
+        let Expr::Call(operator, arguments) = expr else { return Ok(None) };
+        let (path, operand, is_mirrored) = match (operator, &arguments[..]) {
+            (Operator::And | Operator::Or, members) => {
+                let members = members.iter().map(|member| self.expression(member, shape));
+                let Some(members) = members.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+                return Predicate::join(members.into_iter().map(Ok), *operator == Operator::And).map(Some);
+            }
+            (_, [Expr::Field(path), Expr::Literal(operand)]) => (path, operand.as_value(), false),
+            (_, [Expr::Literal(operand), Expr::Field(path)]) => (path, operand.as_value(), true),
+            _ => return Ok(None),
+        };
+        // NaN is below every number here and has no order in a filter, so "less" goes as the negation of its opposite.
+        let (comparison, is_negated) = match (operator, is_mirrored) {
+            (Operator::Eq, _) => (Comparison::Eq, false),
+            (Operator::Ne, _) => (Comparison::Eq, true),
+            (Operator::Gt, false) | (Operator::Lt, true) => (Comparison::Gt, false),
+            (Operator::Gte, false) | (Operator::Lte, true) => (Comparison::Gte, false),
+            (Operator::Lt, false) | (Operator::Gt, true) => (Comparison::Gte, true),
+            (Operator::Lte, false) | (Operator::Gte, true) => (Comparison::Gt, true),
+            _ => return Ok(None),
+        };
+        let Resolved::Column(id) = shape.resolve(path.as_str()) else { return Ok(None) };
+        let column = self.segment.column(id);
+        let holds = match order::rank(column.kind()).cmp(&order::rank(operand.kind)) {
+            std::cmp::Ordering::Equal => compare(id, column, comparison, operand)?,
+            by_type => Some(Predicate::Always(comparison.holds(by_type))),
+        };
+        reached("compared in an expression");
+        Ok(holds.map(|holds| if is_negated { holds.negated() } else { holds }))
     }
 
     fn in_region(&self, filter: &'a Filter, path: &Path, region: &'a Region, shape: &Shape) -> Result<Predicate<'a>> {
@@ -90,10 +125,14 @@ impl<'a> Compiler<'a> {
 
     fn on_path(&mut self, path: &Path, test: &'a Test, shape: &Shape) -> Result<Option<Predicate<'a>>> {
         Ok(Some(match (shape.resolve(path.as_str()), test) {
-            (Resolved::Missing, _) => Predicate::Always(test.accepts(None)),
+            (Resolved::Missing, _) => Predicate::Always(test.accepts(None)?),
             (Resolved::Column(column), _) => self.on_column(column, test)?,
             (Resolved::Array(_) | Resolved::Document(_), Test::Exists) => Predicate::Always(true),
             (Resolved::Array(members), Test::Size(size)) => Predicate::Always(members.len() == *size),
+            (Resolved::Array(members), Test::AnyValue(filter)) => {
+                reached("matched elements");
+                Predicate::join(members.iter().map(|&member| self.on_element(member, filter)), false)?
+            }
             (Resolved::Array(members), _) if is_about_scalars(test) => {
                 reached("array members");
                 Predicate::join(members.iter().map(|&member| self.on_column(member, test)), false)?
@@ -103,6 +142,19 @@ impl<'a> Compiler<'a> {
         }))
     }
 
+    /// The operators of an `$elemMatch`, on one element.
+    fn on_element(&mut self, id: ColumnId, filter: &'a Filter) -> Result<Predicate<'a>> {
+        match filter {
+            Filter::And(members) | Filter::Or(members) => {
+                let compiled = members.iter().map(|member| self.on_element(id, member));
+                Predicate::join(compiled, matches!(filter, Filter::And(_)))
+            }
+            Filter::Not(inner) => Ok(self.on_element(id, inner)?.negated()),
+            Filter::Field(_, test) => self.on_column(id, test),
+            _ => unreachable!("operators on a value give only tests"),
+        }
+    }
+
     fn on_column(&mut self, id: ColumnId, test: &'a Test) -> Result<Predicate<'a>> {
         let (column, key) = (self.segment.column(id), (id, std::ptr::from_ref(test).addr()));
         if let Some(known) = self.known.get(&key) {
@@ -110,7 +162,7 @@ impl<'a> Compiler<'a> {
         }
         let fast = match test {
             _ if column.encoding() == Encoding::Constant => {
-                Some(Predicate::Always(test.accepts(Some(Value::new(column.kind(), &[])))))
+                Some(Predicate::Always(test.accepts(Some(Value::new(column.kind(), &[])))?))
             }
             Test::Exists => Some(Predicate::Always(true)),
             Test::Type(kinds) => Some(Predicate::Always(kinds.contains(&column.kind()))),
@@ -119,7 +171,14 @@ impl<'a> Compiler<'a> {
             }
             Test::Compare(comparison, operand) => compare(id, column, *comparison, operand.as_value())?,
             Test::In(set) => one_of(id, column, test, set.iter())?,
-            Test::Mod { .. } => None,
+            Test::Regex(pattern) if column.encoding() == Encoding::Text && column.kind() != Kind::Code => {
+                Some(matching(id, column, self.segment.rows(), test, pattern)?)
+            }
+            Test::Regex(_) if !column.encoding().has_dictionary() => Some(Predicate::Always(false)),
+            Test::Mod { .. } | Test::Bits(_) if matches!(column.kind(), Kind::Int32 | Kind::Int64) => {
+                Some(Predicate::Words(id, Same(test)))
+            }
+            Test::Regex(_) | Test::Mod { .. } | Test::Bits(_) => None,
         };
         let predicate = fast.unwrap_or(Predicate::Values(id, Same(test)));
         if self.segment.shapes().len() > 1 && (column.encoding() == Encoding::Text || matches!(test, Test::In(_))) {
@@ -136,7 +195,7 @@ fn is_about_scalars(test: &Test) -> bool {
     match test {
         Test::Compare(_, operand) => is_scalar(operand.as_value()),
         Test::In(set) => set.iter().all(is_scalar),
-        Test::Mod { .. } => true,
+        Test::Mod { .. } | Test::Regex(_) | Test::Bits(_) => true,
         _ => false,
     }
 }
@@ -148,6 +207,22 @@ fn element_at(path: &Path, shape: &Shape) -> Option<ColumnId> {
         (Resolved::Array(members), [digit @ b'0'..=b'9']) => members.get(usize::from(digit - b'0')).copied(),
         _ => None,
     }
+}
+
+/// A prefix is a range of the dictionary, which is sorted. Where strings repeat, each is searched once.
+fn matching<'a>(id: ColumnId, column: Column, rows: usize, test: &'a Test, pattern: &Pattern) -> Result<Predicate<'a>> {
+    let (mut codes, mut suffices) = (0..column.dictionary_len() as i128, false);
+    if let Some(([start, end], is_exact)) = pattern.span() {
+        reached("prefix of strings");
+        codes = equal_codes(column, start.as_value())?.start..equal_codes(column, end.as_value())?.start;
+        suffices = is_exact;
+    }
+    let search = match column.dictionary_len() * 2 <= rows {
+        _ if suffices => Predicate::Always(true),
+        true => Predicate::Entries(id, Same(test), Verdicts::default()),
+        false => Predicate::Values(id, Same(test)),
+    };
+    Predicate::join([compare_integers(Word { column: id, part: 0 }, Comparison::Eq, codes), search].map(Ok), true)
 }
 
 fn one_of<'a, 'b>(

@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
-use stipple_document::{Kind, Result, Value, order};
+use stipple_document::{Kind, Result, Value, ValueBuf, order};
 use stipple_store::{Index, Segment};
 
 use super::reached;
 use super::scanner::Effort;
 use crate::filter::{Comparison, Test};
-use crate::{Filter, Pace};
+use crate::{Filter, Pace, Pattern};
 
 /// One search of an index costs about as much as scanning this many rows, which bounds the lists that are looked up.
 const SCANNED_ROWS_PER_SEARCH: usize = 256;
@@ -40,6 +40,7 @@ impl<'a> Lookup<'a> {
             let is_new = !index.paths()[..level].contains(path);
             for conjunct in conjuncts {
                 let mut narrowed: SmallVec<[Range<usize>; 1]> = SmallVec::new();
+                let mut decides = true;
                 let pins = match conjunct {
                     Filter::Field(tested, _) if tested != path || !is_new => continue,
                     Filter::Field(_, Test::Compare(comparison, operand)) if is_ranked(operand.as_value()) => {
@@ -49,6 +50,15 @@ impl<'a> Lookup<'a> {
                             narrowed.push(passing(index, level, range.clone(), *comparison, operand.as_value())?);
                         }
                         *comparison == Comparison::Eq
+                    }
+                    Filter::Field(_, Test::Regex(pattern)) if let Some((span, suffices)) = pattern.span() => {
+                        for range in &ranges {
+                            pace.step(0)?;
+                            effort.values(VALUES_PER_SEARCH * 3);
+                            narrowed.extend(matching(index, level, range.clone(), pattern, &span)?);
+                        }
+                        decides = suffices;
+                        false
                     }
                     Filter::Field(_, Test::In(set))
                         if set.len() * ranges.len() <= searches_max(segment) && set.iter().all(is_ranked) =>
@@ -68,7 +78,7 @@ impl<'a> Lookup<'a> {
                 };
                 narrowed.retain(|range| range.start < range.end);
                 reached(if level == 0 { "first path" } else { "later path" });
-                (ranges, decided) = (narrowed, decided + 1);
+                (ranges, decided) = (narrowed, decided + usize::from(decides));
                 pinned_paths = pinned_paths.max(level + usize::from(pins));
             }
             if pinned_paths == level {
@@ -123,6 +133,19 @@ pub(super) fn passing(
         },
     };
     Ok(start..start + gallop(last - start, |step| Ok(side(start + step)?.is_eq()))?)
+}
+
+/// The positions of the strings in a pattern's span, and those of the pattern itself, which matches too.
+pub(super) fn matching(
+    index: Index,
+    level: usize,
+    positions: Range<usize>,
+    pattern: &Pattern,
+    [start, end]: &[ValueBuf; 2],
+) -> Result<[Range<usize>; 2]> {
+    let from_start = passing(index, level, positions.clone(), Comparison::Gte, start.as_value())?;
+    let strings = passing(index, level, from_start, Comparison::Lt, end.as_value())?;
+    Ok([strings, passing(index, level, positions, Comparison::Eq, pattern.to_value().as_value())?])
 }
 
 /// [`passing`] for equality with each operand. The searches go in step, so that their cache misses overlap.

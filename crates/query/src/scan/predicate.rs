@@ -1,11 +1,13 @@
 //! A filter compiled for one shape of one segment, and how it selects the rows of a block.
 
 use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use stipple_document::{Doc, Docs, Result};
+use smallvec::SmallVec;
+use stipple_document::{Doc, Docs, Kind, Result, Value};
 use stipple_geo::{Region, Zone};
-use stipple_store::{BLOCK_ROWS, ColumnId, Segment};
+use stipple_store::{BLOCK_ROWS, Column, ColumnId, Narrowed, Segment};
 
 use super::boxes::Axes;
 use super::by_shape::Same;
@@ -17,6 +19,7 @@ use crate::filter::Test;
 
 /// Reading one row of a column costs about as much as decoding this many together.
 const DECODED_ROWS_PER_READ: usize = 24;
+const NARROWED_FIELDS_MAX: usize = 16;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Predicate<'a> {
@@ -37,6 +40,10 @@ pub(super) enum Predicate<'a> {
     /// The rows that the segment's boxes cannot rule out of a region.
     Meeting(&'a Region),
     Inside(Axes, Same<'a, Zone>),
+    /// A test that means the same for integers of either type.
+    Words(ColumnId, Same<'a, Test>),
+    /// A costly test of a dictionary's entries.
+    Entries(ColumnId, Same<'a, Test>, Verdicts),
     Values(ColumnId, Same<'a, Test>),
     Documents(Same<'a, Filter>),
 }
@@ -46,6 +53,17 @@ pub(super) enum Predicate<'a> {
 pub(super) struct Word {
     pub column: ColumnId,
     pub part: usize,
+}
+
+/// For each entry of a dictionary: zero until it is tested, and then one more than whether it passed.
+#[derive(Clone, Default)]
+pub(super) struct Verdicts(Arc<OnceLock<Box<[AtomicU8]>>>);
+
+/// They follow from the column and the test.
+impl PartialEq for Verdicts {
+    fn eq(&self, _: &Verdicts) -> bool {
+        true
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -101,13 +119,21 @@ impl<'a> Predicate<'a> {
             }
         }
         // Each member sees only the rows that those before it left undecided.
-        kept.sort_by_key(|member| matches!(member, Predicate::Values(..) | Predicate::Documents(_)) && all);
+        kept.sort_by_key(|member| all && member.is_costly());
         Ok(match kept.len() {
             0 => Predicate::Always(all),
             1 => kept.remove(0),
             _ if all => Predicate::And(kept),
             _ => Predicate::Or(kept),
         })
+    }
+
+    fn is_costly(&self) -> bool {
+        match self {
+            Predicate::And(members) | Predicate::Or(members) => members.iter().any(Predicate::is_costly),
+            Predicate::Not(inner) => inner.is_costly(),
+            _ => matches!(self, Predicate::Entries(..) | Predicate::Values(..) | Predicate::Documents(_)),
+        }
     }
 
     pub fn negated(self) -> Predicate<'a> {
@@ -178,14 +204,48 @@ impl<'a> Predicate<'a> {
             }
             Predicate::Meeting(region) => meeting(segment, block, region, candidates, effort)?,
             Predicate::Inside(axes, Same(zone)) => axes.inside(zone, segment, block, candidates, effort)?,
-            Predicate::Values(column, Same(test)) => {
+            Predicate::Words(column, Same(test)) => rows.each_word(segment.column(*column), effort, |word| {
+                test.accepts(Some(Value::new(Kind::Int64, &word.to_le_bytes())))
+            })?,
+            Predicate::Entries(column, Same(test), Verdicts(verdicts))
+                if verdicts.get().is_some() || !is_sparse(&candidates) =>
+            {
+                super::reached("verdicts on a dictionary");
                 let column = segment.column(*column);
-                rows.each_passing(effort, |row| Ok(test.accepts(Some(column.value(row, &mut [0; 12])?))))?
+                let verdicts = verdicts.get_or_init(|| (0..column.dictionary_len()).map(|_| 0.into()).collect());
+                rows.each_word(column, effort, |code| match verdicts.get(code as usize).map(|it| it.load(Relaxed)) {
+                    Some(known @ 1..) => Ok(known == 2),
+                    _ => {
+                        let passes = test_entry(column, code, test)?;
+                        verdicts[code as usize].store(1 + u8::from(passes), Relaxed);
+                        Ok(passes)
+                    }
+                })?
+            }
+            Predicate::Values(column, Same(test)) | Predicate::Entries(column, Same(test), _) => {
+                match segment.column(*column) {
+                    column if column.encoding().has_dictionary() => {
+                        rows.each_word(column, effort, |code| test_entry(column, code, test))?
+                    }
+                    column => rows.each_passing(effort, |row| test.accepts(Some(column.value(row, &mut [0; 12])?)))?,
+                }
             }
             Predicate::Documents(Same(filter)) => {
                 effort.documents(candidates.count());
+                let mut names = SmallVec::<[&str; 4]>::new();
+                // Narrowing the shapes pays only over many rows.
+                let is_narrow = !is_sparse(&candidates)
+                    && filter.note_reads(&mut |name| {
+                        names.extend(Some(name).filter(|name| !names.contains(name)));
+                        names.len() <= NARROWED_FIELDS_MAX
+                    });
+                let keeps = |name: &[u8]| names.iter().any(|kept| kept.as_bytes() == name);
+                let write = |selection: &[u16], out: &mut Vec<u8>| match is_narrow {
+                    true => Narrowed::new(segment, &keeps).write_selection(block, selection, out),
+                    false => segment.write_selection(block, selection, out),
+                };
                 let mut passed = Mask::NONE;
-                visit_documents(segment, block, &candidates, |offset, doc| {
+                visit_written(&candidates, write, |offset, doc| {
                     if filter.matches(doc)? {
                         passed.insert(offset);
                     }
@@ -195,6 +255,11 @@ impl<'a> Predicate<'a> {
             }
         })
     }
+}
+
+#[inline]
+fn test_entry(column: Column, code: i64, test: &Test) -> Result<bool> {
+    test.accepts(Some(column.entry(code)?))
 }
 
 /// Whether the rows are quicker to read one by one than by decoding their span.
@@ -233,6 +298,17 @@ impl Rows {
         };
         decode(self.start + span.start..self.start + span.end, values)?;
         Ok(self.candidates & test(span.start, values))
+    }
+
+    /// Tests the integer or the dictionary code of each row, and of no other, since the test may fail.
+    #[inline(always)]
+    fn each_word(&self, column: Column, effort: &mut Effort, passes: impl Fn(i64) -> Result<bool>) -> Result<Mask> {
+        if is_sparse(&self.candidates) {
+            return self.each_passing(effort, |row| passes(column.get_i64(row)?));
+        }
+        let (span, mut words) = (effort.columns(self.candidates.span()), [0; BLOCK_ROWS]);
+        column.decode_i64(self.start + span.start..self.start + span.end, &mut words[span.clone()])?;
+        self.each_passing(effort, |row| passes(words[row - self.start]))
     }
 
     #[inline(always)]

@@ -1,20 +1,29 @@
 //! What MongoDB cannot be asked: refusals, bounds on what a request can build, and upserts under a shard key.
 
-use stipple_document::{Code, Path, Result, ShardKey, Writer, location};
+use stipple_document::{Code, Doc, DocBuf, Path, Result, ShardKey, Writer, location};
 use stipple_query::{Filter, Projection, Query, Scope, Update};
 
 use crate::cluster::Cluster;
-use crate::notation::doc;
+use crate::notation::{doc, value};
+use crate::updated;
 
 fn assert_refused<T: std::fmt::Debug>(outcome: Result<T>, code: Code, named: &str) {
     let error = outcome.unwrap_err();
     assert!(error.code == code && error.message.contains(named), "{error:?}");
 }
 
+fn upserted(update: &str, filter: &Filter, shard_key: Option<&ShardKey>) -> Result<DocBuf> {
+    Update::parse(value(update).as_value(), Doc::EMPTY, &Scope::EMPTY)?.upsert(
+        filter,
+        shard_key,
+        &Default::default,
+        || 5.into(),
+    )
+}
+
 #[test]
 fn what_is_missing_is_refused_by_name() {
     for (options, named) in [
-        ("filter: {a: {$regex: \"x\"}}", "$regex"),
         ("filter: {$where: \"x\"}", "$where"),
         ("filter: {a: {$near: {$geometry: {}}}}", "GeoJSON"),
         ("filter: {a: {$geoWithin: {$geometry: {}}}}", "GeoJSON"),
@@ -23,8 +32,6 @@ fn what_is_missing_is_refused_by_name() {
     ] {
         assert_refused(Query::parse(doc(&format!("{{find: \"c\", {options}}}")).as_doc()), Code::NotImplemented, named);
     }
-    assert_refused(Update::parse(doc("{$push: {a: 1}}").as_doc(), &Scope::EMPTY), Code::NotImplemented, "$push");
-    assert_refused(Update::parse(doc("{$set: {a.$: 1}}").as_doc(), &Scope::EMPTY), Code::NotImplemented, "positional");
 }
 
 #[test]
@@ -35,13 +42,7 @@ fn contradictory_options_bad_ids_and_bad_locations_are_refused() {
         "limit",
     );
     assert_refused(Query::parse(doc("{find: \"c\", allowDiskUse: 1}").as_doc()), Code::TypeMismatch, "allowDiskUse");
-    let upsert = |id| {
-        Update::parse(doc(&format!("{{$set: {{_id: {id}}}}}")).as_doc(), &Scope::EMPTY)?.upsert(
-            &Filter::ALL,
-            None,
-            || 1.into(),
-        )
-    };
+    let upsert = |id| upserted(&format!("{{$set: {{_id: {id}}}}}"), &Filter::ALL, None);
     assert_refused(upsert("{b: [{$a: 1}]}"), Code::DollarPrefixedFieldName, "$a");
     assert!(upsert("{$ref: \"a\", $id: 1}").is_ok());
     for (given, code) in [("[1]", 13068), ("[[1, 2], [1]]", 13068), ("[1, \"a\"]", 13026), ("[[1, 2], 5]", 16804)] {
@@ -59,17 +60,16 @@ fn results_cannot_outgrow_a_document() {
         let projection = Projection::parse(doc(projection).as_doc(), &Scope::EMPTY).unwrap();
         assert_refused(projection.apply(large.as_doc()).map(drop), Code::BSONObjectTooLarge, "limit");
     }
-    let padding = Update::parse(doc("{$set: {a.1400000: 1, b.1400000: 1}}").as_doc(), &Scope::EMPTY).unwrap();
-    assert_refused(padding.apply(doc("{a: [], b: []}").as_doc()).map(drop), Code::BSONObjectTooLarge, "limit");
+    let padding = updated(value("{$set: {a.1400000: 1, b.1400000: 1}}").as_value(), doc("{a: [], b: []}").as_doc());
+    assert_refused(padding.map(drop), Code::BSONObjectTooLarge, "limit");
 }
 
 #[test]
 fn results_cannot_nest_without_end() {
-    let set = |parts| {
-        Update::parse(doc(&format!("{{$set: {{{}: [1]}}}}", vec!["a"; parts].join("."))).as_doc(), &Scope::EMPTY)
-    };
-    assert!(set(199).unwrap().apply(doc("{}").as_doc()).is_ok());
-    assert_refused(set(200).unwrap().apply(doc("{}").as_doc()), Code::Overflow, "200");
+    let set =
+        |parts| updated(value(&format!("{{$set: {{{}: [1]}}}}", vec!["a"; parts].join("."))).as_value(), Doc::EMPTY);
+    assert!(set(199).is_ok());
+    assert_refused(set(200), Code::Overflow, "200");
     assert_refused(set(100_000), Code::Overflow, "200");
     let cluster = Cluster::new(&[doc("{_id: 1}")], None, 1, |_| 0);
     for stage in ["{$project: {a: \"$$ROOT\"}}", "{$group: {_id: \"$$ROOT\"}}"] {
@@ -82,7 +82,5 @@ fn results_cannot_nest_without_end() {
 fn a_replacement_is_inserted_with_a_new_id_and_the_filters_shard_key() {
     let shard_key = ShardKey::parse(doc("{k.a: 1}").as_doc()).unwrap();
     let filter = Filter::parse(doc("{k.a: 7, other: 1}").as_doc(), &Scope::EMPTY).unwrap();
-    let inserted =
-        Update::parse(doc("{v: 2}").as_doc(), &Scope::EMPTY).unwrap().upsert(&filter, Some(&shard_key), || 5.into());
-    assert_eq!(inserted, Ok(doc("{_id: 5, v: 2, k: {a: 7}}")));
+    assert_eq!(upserted("{v: 2}", &filter, Some(&shard_key)), Ok(doc("{_id: 5, v: 2, k: {a: 7}}")));
 }

@@ -11,6 +11,8 @@ mod overload;
 mod properties;
 mod targeting;
 
+use std::time::Duration;
+
 use stipple_document::{Doc, DocBuf, Result, Value, ValueBuf, Writer};
 use stipple_query::{Expr, Filter, Scope, Sort, Update};
 
@@ -24,6 +26,11 @@ fn filters_agree_with_mongodb() {
 #[test]
 fn expressions_agree_with_mongodb() {
     check(include_str!("cases/expressions.txt"));
+}
+
+#[test]
+fn schemas_agree_with_mongodb() {
+    check(include_str!("cases/schemas.txt"));
 }
 
 #[test]
@@ -69,6 +76,10 @@ fn check(cases: &str) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
+fn updated(update: Value, doc: Doc) -> Result<Option<DocBuf>> {
+    Update::parse(update, Doc::EMPTY, &Scope::EMPTY)?.apply(doc, &Filter::ALL, &Duration::default)
+}
+
 fn answer(verb: &str, given: Value, documents: &[DocBuf], cluster: impl Fn() -> Cluster) -> Result<ValueBuf> {
     let (spec, first) = (given.as_container().unwrap_or(Doc::EMPTY), documents[0].as_doc());
     let mut out = Writer::new();
@@ -93,15 +104,17 @@ fn answer(verb: &str, given: Value, documents: &[DocBuf], cluster: impl Fn() -> 
             Expr::parse(given, &Scope::EMPTY)?.evaluate(first)?.value().map(|value| out.put("v", value));
             return Ok(out.finish().into());
         }
-        "update" => {
-            return Ok(Update::parse(spec, &Scope::EMPTY)?.apply(first)?.map_or(ValueBuf::NULL, ValueBuf::from));
+        "update" => return Ok(updated(given, first)?.map_or(ValueBuf::NULL, ValueBuf::from)),
+        "upsert" | "modify" => {
+            let part = |position| spec.get(position).unwrap_or(Doc::EMPTY.as_array_value());
+            let filter = Filter::parse(part("0").as_doc().unwrap(), &Scope::EMPTY)?;
+            let update = Update::parse(part("1"), part("2").as_array().unwrap(), &Scope::EMPTY)?;
+            return Ok(match verb {
+                "upsert" => update.upsert(&filter, None, &Duration::default, || "new".into())?.into(),
+                _ => update.apply(first, &filter, &Duration::default)?.map_or(ValueBuf::NULL, ValueBuf::from),
+            });
         }
-        "upsert" => {
-            let [filter, update] = ["0", "1"].map(|position| spec.get(position).unwrap().as_doc().unwrap());
-            return Ok(Update::parse(update, &Scope::EMPTY)?
-                .upsert(&Filter::parse(filter, &Scope::EMPTY)?, None, || "new".into())?
-                .into());
-        }
+        "explain" => return Ok(stipple_query::filter::explain(spec, first, &Scope::EMPTY)?.into()),
         _ => {
             let mut command = Writer::new();
             command.put(verb, "cases");

@@ -113,7 +113,7 @@ async fn restore(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     if !(1..=BATCH_STATEMENTS_MAX).contains(&count) {
         bail!(InvalidLength, "a batch holds from 1 to {BATCH_STATEMENTS_MAX} documents, not {count}");
     }
-    let inserts = Inserts::new(request.share(contents), |_| router.object_ids.next(&router.host));
+    let inserts = Inserts::unmoved(request.share(contents), |_| router.object_ids.next(&router.host));
     let work = Work::Inserts(inserts.by_identity());
     work.run_for(request, false).await?.write(reply);
     Ok(())

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use stipple_document::{Doc, Result, Value, Writer, bail};
 use stipple_proto::{ReturnedImage, WriteStatement};
+use stipple_query::Scope;
 
 use super::{Command, command, number};
 use crate::hint;
@@ -11,32 +12,32 @@ use crate::write::{Statement, Work};
 
 pub static FIND_AND_MODIFY: Command = command!(
     "findAndModify", Write, find_and_modify,
-    ["query", "sort", "fields", "update", "remove", "new", "upsert", "bypassDocumentValidation", "hint"],
-    lacks "arrayFilters", "collation", "let",
+    ["query", "sort", "fields", "update", "remove", "new", "upsert", "bypassDocumentValidation", "hint", "arrayFilters", "let"],
+    lacks "collation", "bypassEmptyTsReplacement",
 );
 
 async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let fields = &request.fields;
-    let update = fields.get("update").map(Statement::update_document).transpose()?;
+    let (share, array_filters) = (|document: Doc| request.share(document.as_bytes()), fields.array("arrayFilters")?);
+    let update = fields.given("update").map(|update| Statement::of_update(update, array_filters, share)).transpose()?;
     let (remove, new, upsert) = (fields.flag("remove")?, fields.flag("new")?, fields.flag("upsert")?);
     if remove == update.is_some() {
         bail!(FailedToParse, "findAndModify needs exactly one of 'update' and 'remove'");
     }
-    if remove && (new || upsert) {
-        bail!(FailedToParse, "'remove' cannot be used with 'new' or 'upsert'");
+    if remove && (new || upsert || array_filters.is_some()) {
+        bail!(FailedToParse, "'remove' cannot be used with 'new', 'upsert' or 'arrayFilters'");
     }
-    let share = |document: Option<Doc>| document.map(|document| request.share(document.as_bytes()));
-    let statement = Statement::new(WriteStatement {
-        filter: share(fields.doc("query")?).unwrap_or(Bytes::from_static(Doc::EMPTY.as_bytes())),
-        update: share(update).unwrap_or_default(),
-        sort: share(fields.doc("sort")?).unwrap_or_default(),
-        projection: share(fields.doc("fields")?).unwrap_or_default(),
+    let wire = WriteStatement {
+        filter: fields.doc("query")?.map_or(Bytes::from_static(Doc::EMPTY.as_bytes()), share),
+        sort: fields.doc("sort")?.map_or_else(Bytes::new, share),
+        projection: fields.doc("fields")?.map_or_else(Bytes::new, share),
         returns: if new { ReturnedImage::After } else { ReturnedImage::Before }.into(),
         upsert,
-        hint: hint::of_statement(fields.get("hint"))?,
+        hint: hint::of_statement(fields.given("hint"))?,
         bypasses_validation: fields.flag("bypassDocumentValidation")?,
-        ..WriteStatement::default()
-    })?;
+        ..update.unwrap_or_default()
+    };
+    let statement = Statement::new(wire, &Scope::of_request(fields.doc("let")?, &request.router.host)?)?;
     let mut report = Work::Statements(vec![Ok(statement)]).run_for(request, true).await?;
     if let Some((_, error)) = report.errors.pop() {
         return Err(error);

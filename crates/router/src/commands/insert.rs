@@ -10,7 +10,8 @@ use crate::request::Request;
 use crate::routing::Aim;
 use crate::write::{Inserts, Report, Work};
 
-pub static INSERT: Command = command!("insert", Write, insert, ["documents", "ordered", "bypassDocumentValidation"]);
+pub static INSERT: Command =
+    command!("insert", Write, insert, ["documents", "ordered", "bypassDocumentValidation", "bypassEmptyTsReplacement"]);
 pub static INSERT_COLUMNS: Command = command!(
     "insertColumns",
     Write,
@@ -21,7 +22,11 @@ pub static INSERT_COLUMNS: Command = command!(
 async fn insert(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let documents = request.batch("documents")?;
     let (bytes, bypasses) = (documents.len(), request.fields.flag("bypassDocumentValidation")?);
-    let rows = |new_id: NewId| Ok(Inserts::new(documents, new_id).bypassing_validation(bypasses));
+    let stamps = !request.fields.flag("bypassEmptyTsReplacement")?;
+    let rows = |new_id: NewId| {
+        let now = || request.router.host.clock.wall();
+        Ok(Inserts::stamped(documents, new_id, stamps.then_some(&now)).bypassing_validation(bypasses))
+    };
     insert_rows(request, bytes, rows, reply).await.map(drop)
 }
 

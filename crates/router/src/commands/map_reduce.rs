@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Docs, Key, Result, Value, Writer};
 use stipple_mapreduce::{Job, Mode, Output};
 use stipple_proto::{MapReduceRequest, WriteStatement, shard_request};
-use stipple_query::Spool;
+use stipple_query::{Scope, Spool};
 
 use super::{Command, command, too_large};
 use crate::Router;
@@ -121,8 +121,9 @@ async fn map_here(
     job: &Job,
     limit: u64,
 ) -> Result<Spool, Setback> {
-    let mut read =
-        Read::find(job.query(), job.sort(), limit)?.open(router, collection, has_fresh_routes, usize::MAX).await?;
+    let mut read = Read::find(job.query(), job.sort(), limit, &Scope::EMPTY)?
+        .open(router, collection, has_fresh_routes, usize::MAX)
+        .await?;
     let mut merger = job.merger(&router.host);
     loop {
         let batch = read.collect(DOCUMENT_BYTES_MAX).await?;
@@ -155,14 +156,8 @@ async fn upsert(target: Target<'_>, job: Option<&Job>, results: Spool) -> Result
             filter.open_doc("_id").put("$eq", result_id(result)).close();
             let (filter, update) = (filter.into_buffer().into(), batch.slice_ref(result.as_bytes()));
             let bypasses_validation = target.bypasses_validation;
-            Statement::new(WriteStatement {
-                id,
-                filter,
-                update,
-                upsert: true,
-                bypasses_validation,
-                ..WriteStatement::default()
-            })
+            let wire = WriteStatement { id, filter, update, upsert: true, bypasses_validation, ..Default::default() };
+            Statement::new(wire, &Scope::EMPTY)
         });
         target.apply(Work::Statements(statements.collect()), true).await?;
     }
@@ -172,7 +167,7 @@ async fn upsert(target: Target<'_>, job: Option<&Job>, results: Spool) -> Result
 async fn reduce_with_existing(router: &Router, target: &Namespace, job: &Job, results: &[u8]) -> Result<Bytes> {
     let mut filter = Writer::new();
     Docs::trusted(results).map(result_id).fold(filter.open_doc("_id").open_array("$in"), Writer::push).close().close();
-    let read = Read::find(filter.finish().as_doc(), None, 0)?;
+    let read = Read::find(filter.finish().as_doc(), None, 0, &Scope::EMPTY)?;
     let existing = read.collect(router, target, usize::MAX).await?;
     let existing: BTreeMap<Key, Doc> = Docs::trusted(&existing).map(|old| (Key::of(result_id(old)), old)).collect();
     let (mut documents, mut pairs) = (Vec::new(), Vec::new());

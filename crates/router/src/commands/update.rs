@@ -1,8 +1,9 @@
 //! `update`.
 
 use bytes::Bytes;
-use stipple_document::{Doc, Docs, Result, Writer};
+use stipple_document::{Doc, Docs, Result, Writer, bail};
 use stipple_proto::WriteStatement;
+use stipple_query::Scope;
 
 use super::{Command, command, number};
 use crate::fields::{Fields, Schema};
@@ -10,32 +11,38 @@ use crate::hint;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
-pub static UPDATE: Command =
-    command!("update", Write, update, ["updates", "ordered", "bypassDocumentValidation"], lacks "let");
+pub static UPDATE: Command = command!("update", Write, update, ["updates", "ordered", "bypassDocumentValidation", "let"], lacks "bypassEmptyTsReplacement");
 
 static STATEMENT: Schema = Schema {
     name: "update.updates",
-    accepted: &["q", "u", "upsert", "multi", "sort", "hint"],
-    lacking: &["arrayFilters", "collation", "c"],
+    accepted: &["q", "u", "upsert", "multi", "sort", "hint", "arrayFilters", "c"],
+    lacking: &["collation"],
 };
 
 async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let batch = request.batch("updates")?;
     let share = |document: Doc| batch.slice_ref(document.as_bytes());
-    let (mut statements, bypasses_validation) = (Vec::new(), request.fields.flag("bypassDocumentValidation")?);
+    let mut statements = Vec::new();
+    let scope = Scope::of_request(request.fields.doc("let")?, &request.router.host);
+    let bypasses_validation = request.fields.flag("bypassDocumentValidation")?;
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let fields = Fields::parse(&STATEMENT, statement)?;
-        statements.push(Statement::new(WriteStatement {
+        let update = fields.required("u", |fields, name| Ok(fields.given(name)))?;
+        let wire = WriteStatement {
             id,
             filter: share(fields.required("q", Fields::doc)?),
-            update: share(Statement::update_document(fields.required("u", Fields::any)?)?),
-            upsert: fields.flag("upsert")?,
-            multi: fields.flag("multi")?,
+            upsert: fields.strict_flag("upsert")?,
+            multi: fields.strict_flag("multi")?,
             sort: fields.doc("sort")?.map_or_else(Bytes::new, share),
-            hint: hint::of_statement(fields.get("hint"))?,
+            scope: Scope::EMPTY.with_document(fields.doc("c")?).encode().into(),
+            hint: hint::of_statement(fields.given("hint"))?,
             bypasses_validation,
-            ..WriteStatement::default()
-        }));
+            ..Statement::of_update(update, fields.array("arrayFilters")?, share)?
+        };
+        if wire.multi && !wire.sort.is_empty() {
+            bail!(FailedToParse, "'sort' cannot be used with 'multi'");
+        }
+        statements.push(scope.as_ref().map_err(Clone::clone).and_then(|scope| Statement::new(wire, scope)));
     }
     let work = Work::Statements(statements);
     let report = work.run_for(request, request.is_ordered()?).await?;

@@ -100,18 +100,18 @@ impl<'a> Merger<'a> {
         }
         let mut wire =
             WriteStatement { id, filter: filter.into_buffer().into(), upsert: inserts, ..Default::default() };
-        let (mut update, mut scope) = (Writer::new(), Scope::EMPTY);
+        let mut update = Writer::new();
         match &self.modes.when_matched {
             WhenMatched::Replace => update.elements(result.body()),
             WhenMatched::Merge => update.put("$set", result),
             WhenMatched::KeepExisting | WhenMatched::Fail => update.put("$setOnInsert", result),
             WhenMatched::Pipeline(stages) => {
-                (wire.update_is_pipeline, wire.upsert, scope) = (true, false, self.modes.scope_for(result)?);
+                (wire.update_is_pipeline, wire.upsert) = (true, false);
+                wire.scope = self.modes.scope_for(result)?.encode().into();
                 update.elements(stages.as_doc().body())
             }
         };
-        drop(scope);
         let (update, bypasses_validation) = (update.into_buffer().into(), self.target.bypasses_validation);
-        Statement::new(WriteStatement { update, bypasses_validation, ..wire })
+        Statement::new(WriteStatement { update, bypasses_validation, ..wire }, &Scope::EMPTY)
     }
 }

@@ -7,10 +7,11 @@ use bson::rawdoc;
 use bytes::Bytes;
 use futures_util::future::{join_all, try_join_all};
 use stipple_config::ShardId;
-use stipple_document::{Code, Doc, DocBuf, Error, Key, KeyRange, Result};
+use stipple_document::{Code, Doc, DocBuf, Error, Key, KeyRange, Result, Writer};
 use stipple_proto::{
     RecallRequest, RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement, shard_request,
 };
+use stipple_query::Scope;
 
 use super::statement::{Statement, present};
 use crate::Router;
@@ -97,7 +98,8 @@ async fn attempt_one(
         return Err(Setback::Stale);
     }
 
-    let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1)?.hinted(present(&wire.hint))?;
+    let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1, &statement.own_scope())?;
+    let search = search.hinted(present(&wire.hint))?;
     let shard = match search.collect_once(router, collection, false, usize::MAX).await {
         Ok(found) => {
             aim_at(router, collection, statement, &mut wire, found.into()).map(|owner| owner.unwrap_or(shards[0]))
@@ -112,7 +114,7 @@ async fn attempt_one(
             return Ok(StatementOutcome { id: wire.id, error, ..StatementOutcome::default() });
         }
     };
-    let outcome = send(collection, shard, retry, wire).await?;
+    let outcome = send(collection, shard, retry, &statement.scope, wire).await?;
     if outcome.again { Err(Setback::Stale) } else { Ok(outcome) }
 }
 
@@ -130,13 +132,15 @@ fn aim_at(
         (wire.target, wire.upsert) = (found, false);
         return Ok(Some(owner));
     }
-    let Some(update) = statement.update.as_ref().filter(|_| wire.upsert) else { return Ok(None) };
-    let document =
-        update.upsert(&statement.filter, routes.shard_key.as_ref(), || router.object_ids.next(&router.host))?;
+    let Some(update) = statement.update()?.filter(|_| wire.upsert) else { return Ok(None) };
+    let (now, new_id) = (|| router.host.clock.wall(), || router.object_ids.next(&router.host));
+    let document = update.upsert(&statement.filter, routes.shard_key.as_ref(), &now, new_id)?;
     let owner = super::inserts::owner(document.as_doc(), routes)?;
-    // A replacement that can match nothing inserts exactly this document.
+    // This can match nothing, and inserts exactly the document, whatever names it has.
+    let mut pipeline = Writer::new();
+    pipeline.push_doc().open_doc("$replaceWith").put("$literal", document).close().close();
     wire.filter = DocBuf::from(rawdoc! {"_id": {"$in": []}}).into_bytes().into();
-    wire.update = document.into_bytes().into();
+    (wire.update, wire.update_is_pipeline, wire.array_filters) = (pipeline.into_buffer().into(), true, Bytes::new());
     Ok(Some(owner))
 }
 
@@ -157,7 +161,8 @@ async fn write_many(aim: &mut Aim<'_>, statement: &Statement, retry: &RetryId) -
         }
         let send = |(&shard, ranges): (&ShardId, &Vec<KeyRange>)| {
             let ranges = ranges.iter().map(wire_range).collect();
-            send(&collection, shard, retry, WriteStatement { ranges, upsert: false, ..statement.wire.clone() })
+            let wire = WriteStatement { ranges, upsert: false, ..statement.wire.clone() };
+            send(&collection, shard, retry, &statement.scope, wire)
         };
         let calls: Vec<_> = parts.iter().map(send).collect();
         for (answer, ranges) in join_all(calls).await.into_iter().zip(parts.into_values()) {
@@ -194,10 +199,15 @@ fn send(
     collection: &Collection,
     shard: ShardId,
     retry: &RetryId,
+    scope: &Scope,
     statement: WriteStatement,
 ) -> impl Future<Output = Result<StatementOutcome, Setback>> + use<> {
-    let call =
-        super::send(collection, shard, retry, WriteRequest { statements: vec![statement], ..WriteRequest::default() });
+    let call = super::send(
+        collection,
+        shard,
+        retry,
+        WriteRequest { statements: vec![statement], scope: scope.encode().into(), ..WriteRequest::default() },
+    );
     async move {
         let outcome = call.await?.outcomes.pop();
         Ok(outcome.ok_or_else(|| Error::new(Code::InternalError, "a shard gave no outcome for a statement"))?)

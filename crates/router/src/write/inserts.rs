@@ -1,11 +1,12 @@
-//! Rows to insert, as documents or as columns. They go to their shards byte for byte; one that lacks an `_id` gets it
-//! as its first field.
+//! Rows to insert, as documents or as columns. A document goes to its shard byte for byte, unless it needs an `_id` as
+//! its first field or the time in an empty timestamp.
 
 use bytes::Bytes;
 use stipple_config::{Routes, ShardId};
 use stipple_document::columns::ColumnBatch;
-use stipple_document::{Doc, Docs, KeyRange, Result, ValueBuf, Writer, bail, check_id};
+use stipple_document::{Doc, Docs, KeyRange, Kind, Result, ValueBuf, Writer, bail, check_id};
 use stipple_proto::WriteRequest;
+use stipple_query::{Now, is_empty_timestamp, put_with_id_first};
 
 pub struct Inserts {
     rows: Rows,
@@ -23,14 +24,41 @@ enum Rows {
 
 impl Inserts {
     /// `documents` are laid end to end. `new_id` is given the position of each one that needs an id.
-    pub fn new(mut documents: Bytes, mut new_id: impl FnMut(u32) -> ValueBuf) -> Inserts {
+    pub fn new(documents: Bytes, new_id: impl FnMut(u32) -> ValueBuf) -> Inserts {
+        Inserts::stamped(documents, new_id, None)
+    }
+
+    /// Given the time, it also fills in the empty timestamps at the top level.
+    pub fn stamped(documents: Bytes, new_id: impl FnMut(u32) -> ValueBuf, now: Option<Now>) -> Inserts {
+        let now = now.filter(|_| may_hold_empty_timestamp(&documents));
+        let is_ready = |document: Doc| {
+            document.body().get(1..5) == Some(b"_id\0") && !(now.is_some() && document.values().any(is_empty_timestamp))
+        };
+        Inserts::rewriting(documents, new_id, now, is_ready)
+    }
+
+    /// Keeps the order of the fields, as a backup or the template of a batch has it.
+    pub fn unmoved(documents: Bytes, new_id: impl FnMut(u32) -> ValueBuf) -> Inserts {
+        Inserts::rewriting(documents, new_id, None, |document| document.id().is_some())
+    }
+
+    fn rewriting(
+        mut documents: Bytes,
+        mut new_id: impl FnMut(u32) -> ValueBuf,
+        now: Option<Now>,
+        is_ready: impl Fn(Doc) -> bool,
+    ) -> Inserts {
         let mut offsets = vec![0];
         let mut rewritten: Option<Vec<u8>> = None;
         let mut read_bytes = 0;
         for (position, document) in Docs::trusted(&documents).enumerate() {
-            if document.id().is_none() {
+            if !is_ready(document) {
                 let mut writer = Writer::after(rewritten.take().unwrap_or_else(|| documents[..read_bytes].to_vec()));
-                writer.put("_id", new_id(position as u32)).elements(document.body());
+                match document.id() {
+                    None if now.is_none() => _ = writer.put("_id", new_id(position as u32)).elements(document.body()),
+                    None => put_with_id_first(&mut writer, Some(new_id(position as u32).as_value()), document, now),
+                    id => put_with_id_first(&mut writer, id, document, now),
+                }
                 rewritten = Some(writer.into_buffer());
             } else if let Some(rewritten) = &mut rewritten {
                 rewritten.extend_from_slice(document.as_bytes());
@@ -49,7 +77,7 @@ impl Inserts {
         if !batch.is_plain() {
             let documents = batch.documents();
             Docs::trusted(&documents).try_for_each(|document| Doc::storable(document.as_bytes()).map(drop))?;
-            return Ok(Inserts::new(documents.into(), new_id));
+            return Ok(Inserts::unmoved(documents.into(), new_id));
         } else if batch.template().id().is_some() {
             return Ok(Inserts::of(Rows::Columns(batch)));
         }
@@ -139,6 +167,18 @@ impl Inserts {
     }
 }
 
+/// Looks for the type, a name and eight zeros anywhere, which is much quicker than walking the documents.
+fn may_hold_empty_timestamp(mut bytes: &[u8]) -> bool {
+    while let Some(tag) = memchr::memchr(Kind::Timestamp as u8, bytes) {
+        let Some(name_end) = memchr::memchr(0, &bytes[tag..]) else { break };
+        bytes = &bytes[tag + name_end + 1..];
+        if bytes.starts_with(&[0; 8]) {
+            return true;
+        }
+    }
+    false
+}
+
 /// The shard for a new document, or the reason why none would take it.
 pub(super) fn owner(document: Doc, routes: &Routes) -> Result<ShardId> {
     if document.as_bytes().len() > stipple_document::DOCUMENT_BYTES_MAX {
@@ -166,10 +206,11 @@ mod tests {
     }
 
     #[test]
-    fn adds_an_id_only_where_one_is_missing() {
+    fn every_document_starts_with_its_id() {
         let given = [rawdoc! {"a": 1, "_id": "last"}, rawdoc! {"b": 2}, rawdoc! {"_id": null}, rawdoc! {}];
         let inserts = Inserts::new(joined(&given), |position| (position as i32).into());
-        let stored = [given[0].clone(), rawdoc! {"_id": 1, "b": 2}, given[2].clone(), rawdoc! {"_id": 3}];
+        let stored =
+            [rawdoc! {"_id": "last", "a": 1}, rawdoc! {"_id": 1, "b": 2}, given[2].clone(), rawdoc! {"_id": 3}];
 
         let run = inserts.request(&[1, 2, 3]);
         assert_eq!((run.documents, run.first_document_id, run.document_ids), (joined(&stored[1..]), 1, vec![]));

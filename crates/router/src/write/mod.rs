@@ -73,6 +73,7 @@ impl Work {
             Work::Statements(statements) => {
                 let parsed = ids.iter().flat_map(|&id| &statements[id as usize]);
                 WriteRequest {
+                    scope: parsed.clone().next().map(|first| first.scope.encode()).unwrap_or_default().into(),
                     statements: parsed.map(|statement| statement.wire.clone()).collect(),
                     ..Default::default()
                 }

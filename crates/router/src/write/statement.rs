@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use stipple_config::Routes;
-use stipple_document::{Doc, Error, Kind, Result, Value, bail};
-use stipple_proto::WriteStatement;
-use stipple_query::{Filter, Hint, Projection, Scope, Sort, Update};
+use stipple_document::{Doc, Kind, Result, Value, bail};
+use stipple_proto::{ReturnedImage, WriteStatement};
+use stipple_query::{Filter, Hint, Projection, Rewrite, Scope, Sort, Update};
 
 use super::round::Place;
 use crate::routing::targets;
@@ -12,34 +12,65 @@ use crate::routing::targets;
 pub struct Statement {
     pub(super) wire: WriteStatement,
     pub(super) filter: Filter,
-    /// `None` for a delete.
-    pub(super) update: Option<Update>,
+    /// That of the command, and so the same for all the statements of a batch.
+    pub(super) scope: Scope,
 }
 
 impl Statement {
     /// Refuses here what a shard would, so that the error does not depend on the collection's existing.
-    pub fn new(wire: WriteStatement) -> Result<Statement> {
-        let filter = Filter::parse(Doc::trusted(&wire.filter), &Scope::EMPTY)?;
-        let update = present(&wire.update).map(|given| Update::parse(given, &Scope::EMPTY)).transpose()?;
-        Hint::of_statement(&wire.hint)?;
-        present(&wire.sort).map(|given| Sort::parse_option(given, &Scope::EMPTY)).transpose()?;
-        present(&wire.projection).map(|given| Projection::parse_find(given, &filter, &Scope::EMPTY)).transpose()?;
-        if wire.multi && update.as_ref().is_some_and(Update::is_replacement) {
+    pub fn new(wire: WriteStatement, scope: &Scope) -> Result<Statement> {
+        if !wire.scope.is_empty() && !wire.update_is_pipeline {
+            bail!(51198, "'c' can be used only with an update that is a pipeline");
+        }
+        let mut statement = Statement { wire, filter: Filter::ALL, scope: scope.clone() };
+        let (wire, scope) = (&statement.wire, statement.own_scope());
+        if statement.update()?.is_some_and(|update| wire.multi && update.is_replacement()) {
             bail!(FailedToParse, "'multi' cannot be used with a replacement document");
         }
-        if wire.multi && !wire.sort.is_empty() {
-            bail!(FailedToParse, "'sort' cannot be used with 'multi'");
+        if wire.upsert {
+            Update::check_upsert_filter(Doc::trusted(&wire.filter))?;
         }
-        Ok(Statement { wire, filter, update })
+        statement.filter = Filter::parse(Doc::trusted(&wire.filter), &scope)?;
+        Hint::of_statement(&wire.hint)?;
+        present(&wire.sort).map(|given| Sort::parse_option(given, &scope)).transpose()?;
+        let projection =
+            present(&wire.projection).map(|given| Projection::parse_find(given, &statement.filter, &scope));
+        if projection.transpose()?.is_some_and(|it| it.is_positional()) && wire.returns() == ReturnedImage::After {
+            bail!(BadValue, "a positional projection cannot be used with 'new'");
+        }
+        Ok(statement)
     }
 
-    /// Reads the field that holds operators or a replacement.
-    pub fn update_document(value: Value<'_>) -> Result<Doc<'_>> {
-        match value.as_doc() {
-            Some(update) => Ok(update),
-            None if value.kind == Kind::Array => Err(Error::unsupported("an update given as a pipeline")),
-            None => bail!(FailedToParse, "an update must be an object, not {value}"),
+    /// Reads the fields that say how to update, into an otherwise empty statement. A fault here fails the command.
+    pub fn of_update(
+        update: Value,
+        array_filters: Option<Doc>,
+        share: impl Fn(Doc) -> Bytes,
+    ) -> Result<WriteStatement> {
+        let Some(given) = update.as_container() else {
+            bail!(FailedToParse, "an update must be an object or an array of stages, not {update}")
+        };
+        update.as_array().map(Rewrite::check_outline).transpose()?;
+        if let Some(other) = array_filters.and_then(|list| list.values().find(|value| value.kind != Kind::Document)) {
+            bail!(TypeMismatch, "'arrayFilters' can list only objects, not {other}");
         }
+        Ok(WriteStatement {
+            update: share(given),
+            update_is_pipeline: update.kind == Kind::Array,
+            array_filters: array_filters.map_or_else(Bytes::new, share),
+            ..WriteStatement::default()
+        })
+    }
+
+    pub(super) fn own_scope(&self) -> Scope {
+        self.scope.with_encoded(&self.wire.scope)
+    }
+
+    /// `None` for a delete.
+    pub(super) fn update(&self) -> Result<Option<Update<'_>>> {
+        let Some(given) = present(&self.wire.update) else { return Ok(None) };
+        let given = if self.wire.update_is_pipeline { given.as_array_value() } else { given.as_value() };
+        Update::parse(given, present(&self.wire.array_filters).unwrap_or(Doc::EMPTY), &self.own_scope()).map(Some)
     }
 
     pub(super) fn place(&self, routes: &Routes) -> Place {

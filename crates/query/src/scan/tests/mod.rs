@@ -209,7 +209,7 @@ impl Fixture {
             if random.bool() { odd_value(random) } else { pick(random, usual.as_array().unwrap()) }
         };
         let ([x, y], [u, v]) = (pair(random, scale), pair(random, scale));
-        match random.u8(..if depth == 0 { 9 } else { 12 }) {
+        match random.u8(..if depth == 0 { 13 } else { 17 }) {
             0..4 => doc! { name: { pick(random, &["$eq", "$ne", "$lt", "$lte", "$gt", "$gte"]): operand(random) } },
             4 => doc! { name: { "$in": (0..pick(random, &[2, 30, 70])).map(|_| operand(random)).collect::<Vec<_>>() } },
             5 => {
@@ -224,6 +224,18 @@ impl Fixture {
                     doc! { "$polygon": [[x, y], [u, v], [0, 0], [x, -v]] },
                 ];
                 doc! { "at": { "$geoWithin": pick(random, &shapes) } }
+            }
+            9 => {
+                let (source, options) =
+                    (pick(random, &["^a", "^ab", "^a.+", "b", "a$", "^[^a]"]), pick(random, &["", "", "i"]));
+                doc! { pick(random, &["s", "s", "w", name]): { "$regex": source, "$options": options } }
+            }
+            10 => doc! { name: { pick(random, &["$bitsAllSet", "$bitsAnyClear"]): random.i32(1..8) } },
+            11 => doc! { pick(random, &["at", "g"]): { "$elemMatch": { "$gt": x, "$ne": operand(random) } } },
+            12 => {
+                let mut sides = vec![bson!(format!("${name}")), bson!({ "$literal": operand(random) })];
+                random.shuffle(&mut sides);
+                doc! { "$expr": { pick(random, &["$eq", "$ne", "$lt", "$lte", "$gt", "$gte"]): sides } }
             }
             _ => {
                 doc! { pick(random, &["$and", "$or", "$nor"]): [self.condition(depth - 1), self.condition(depth - 1)] }
