@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use stipple_document::{Code, Doc, DocBuf, Error, IndexSpec, Result, Value, Writer};
+use stipple_query::filter::explain;
 use stipple_query::{Filter, Scope};
 use stipple_store::Layout;
 
@@ -12,6 +13,9 @@ use crate::Shard;
 use crate::change::id_of;
 use crate::standing::{Standing, optional};
 use crate::unique::UniqueIndex;
+
+/// An account repeats parts of the document, and a batch may have many.
+const ACCOUNT_BYTES_MAX: usize = 64 << 10;
 
 /// By collection, with the version of its definition. It is emptied every second, which keeps `$$NOW` fresh.
 pub type ParsedRules = BTreeMap<u64, (u64, Arc<Rules>)>;
@@ -26,6 +30,7 @@ pub struct Rules {
 struct Validator {
     source: DocBuf,
     filter: Filter,
+    scope: Scope,
     namespace: String,
     /// A document that was not valid may stay so.
     is_moderate: bool,
@@ -62,6 +67,7 @@ impl Rules {
             Some(source) => Some(Validator {
                 source: source.to_buf(),
                 filter: Filter::parse_validator(source, scope)?,
+                scope: scope.clone(),
                 namespace: namespace.clone(),
                 is_moderate: level == Some("moderate"),
                 refuses: action != Some("warn"),
@@ -124,7 +130,10 @@ impl Validator {
     fn account(&self, doc: Doc) -> DocBuf {
         let mut details = Writer::new();
         details.open_doc("errInfo").put("failingDocumentId", id_of(doc));
-        details.open_doc("details").put("specifiedAs", &self.source).close();
+        match explain(self.source.as_doc(), doc, &self.scope) {
+            Ok(account) if account.as_bytes().len() <= ACCOUNT_BYTES_MAX => details.put("details", account),
+            _ => details.put("details", Doc::EMPTY).put("truncated", true),
+        };
         details.close();
         details.finish()
     }

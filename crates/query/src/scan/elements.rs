@@ -45,6 +45,14 @@ fn passing(test: &Test, values_max: usize) -> Option<Sought> {
             Some(Sought { keys: smallvec![compared(*comparison, operand.as_value())?], is_exact: true })
         }
         Test::In(set) if set.len() <= values_max => Some(equal_to_any(set.iter())),
+        Test::Regex(pattern) => {
+            let ([start, end], is_exact) = pattern.span()?;
+            let strings = KeyRange { start: Key::of(start.as_value()), end: Key::of(end.as_value()) };
+            Some(Sought {
+                keys: smallvec![strings, KeyRange::prefix(Key::of(pattern.to_value().as_value()))],
+                is_exact,
+            })
+        }
         Test::AnyValue(inner) => {
             let each = inner.conjuncts().iter().filter_map(|condition| match condition {
                 Filter::Field(_, test @ (Test::Compare(..) | Test::In(_))) => passing(test, values_max),

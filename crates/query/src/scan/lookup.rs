@@ -136,7 +136,7 @@ pub(super) fn passing(
 }
 
 /// The positions of the strings in a pattern's span, and those of the pattern itself, which matches too.
-pub(super) fn matching(
+fn matching(
     index: Index,
     level: usize,
     positions: Range<usize>,
