@@ -17,8 +17,10 @@ use crate::wire::{message, number};
 const NEIGHBOURS: usize = 10;
 const CORNERS: usize = 12;
 const EARTH_METRES: f64 = 6_378_100.0;
-/// Servers round in their own ways, so what lies this close to a bound may fall on either side.
-const DOUBT_METRES: f64 = 1e-4;
+/// Servers round distances in their own ways.
+const ROUNDING_METRES: f64 = 1e-4;
+/// To MongoDB a point is a square of about a centimetre, so one this close to an edge may count as on either side.
+const EDGE_METRES: f64 = 0.02;
 
 type Vector = [f64; 3];
 
@@ -100,6 +102,7 @@ impl Question {
         };
         // No vehicle is nearer than its latitude allows, which spares most of them the trigonometry.
         let reach = self.corners.iter().map(|&corner| ruler.distance(corner)).fold(bound, f64::max) + 1.0;
+        let doubt = if self.corners.is_empty() { ROUNDING_METRES } else { EDGE_METRES };
         let moving: HashSet<usize> = versions.doubtful.iter().map(|&(row, _)| row).collect();
         let (mut owed, mut doubtful) = (Vec::new(), moving.len());
         for (row, &fix) in versions.settled.iter().enumerate() {
@@ -107,8 +110,8 @@ impl Question {
             let is_in_reach = (place[1] - self.centre[1]).abs().to_radians() * EARTH_METRES <= reach;
             if is_in_reach && self.takes(fleet, row) && !moving.contains(&row) {
                 let beyond = ruler.rank(place) - bound;
-                owed.extend((beyond < -DOUBT_METRES).then_some(row));
-                doubtful += usize::from(beyond.abs() <= DOUBT_METRES);
+                owed.extend((beyond < -doubt).then_some(row));
+                doubtful += usize::from(beyond.abs() <= doubt);
             }
         }
         match found {
@@ -151,12 +154,12 @@ impl Question {
             ensure!(added == Some(added_bytes), "{document} is not as it was written");
             ensure!(seen.insert(row), "{document} came twice");
             let rank = ruler.rank(fleet.place(row, fix));
-            ensure!(self.takes(fleet, row) && (is_nearest || rank <= DOUBT_METRES), "{document} does not match");
+            ensure!(self.takes(fleet, row) && (is_nearest || rank <= EDGE_METRES), "{document} does not match");
             if has_distances {
                 let error = number(document, DISTANCE_FIELD)? - rank;
-                ensure!(error.abs() <= DOUBT_METRES, "{document} is at the distance {rank}");
+                ensure!(error.abs() <= ROUNDING_METRES, "{document} is at the distance {rank}");
             }
-            let follows = found.last().is_none_or(|&(_, last)| rank >= last - DOUBT_METRES);
+            let follows = found.last().is_none_or(|&(_, last)| rank >= last - ROUNDING_METRES);
             ensure!(follows || !is_nearest, "{document} is out of order");
             found.push((row, rank));
         }

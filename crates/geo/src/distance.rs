@@ -99,13 +99,17 @@ impl Origin {
     pub fn distances<const N: usize>(&self, xs: &[f64; N], ys: &[f64; N]) -> [f64; N] {
         let (point, mut distances) = (|at: usize| Point { x: xs[at], y: ys[at] }, [0.0; N]);
         let is_short = |at: usize| self.is_close(point(at)) & point(at).is_on_globe();
-        let each = distances.iter_mut().enumerate();
-        match self.metric {
-            Metric::Flat => each.for_each(|(at, out)| *out = length(self.point.x - xs[at], self.point.y - ys[at])),
-            Metric::Spherical if (0..N).fold(true, |all, at| all & is_short(at)) => {
-                each.for_each(|(at, out)| *out = self.short_arc_to(point(at)));
+        // The iterators' own loops are not always inlined, and would then lack the caller's vector instructions.
+        if self.metric == Metric::Flat {
+            for (at, out) in distances.iter_mut().enumerate() {
+                *out = length(self.point.x - xs[at], self.point.y - ys[at]);
             }
-            Metric::Spherical => each.for_each(|(at, out)| *out = self.estimate(point(at))),
+        } else if (0..N).fold(true, |all, at| all & is_short(at)) {
+            for (at, out) in distances.iter_mut().enumerate() {
+                *out = self.short_arc_to(point(at));
+            }
+        } else {
+            distances.iter_mut().enumerate().for_each(|(at, out)| *out = self.estimate(point(at)));
         }
         distances
     }
@@ -146,9 +150,12 @@ impl Origin {
     /// A cheaper bound than [`Origin::nearest`], without a branch. It is infinite for an empty box.
     #[inline(always)]
     pub fn nearest_roughly(&self, rect: &Rect) -> f64 {
-        if self.metric == Metric::Flat {
-            return self.nearest_flat(rect);
-        }
+        if self.metric == Metric::Flat { self.nearest_flat(rect) } else { self.nearest_arc_roughly(rect) }
+    }
+
+    /// [`Origin::nearest_roughly`] on the sphere.
+    #[inline(always)]
+    pub fn nearest_arc_roughly(&self, rect: &Rect) -> f64 {
         // Plain comparisons vectorise better than `f64::max`.
         let greater = |one: f64, other: f64| if one > other { one } else { other };
         let lesser = |one: f64, other: f64| if one < other { one } else { other };

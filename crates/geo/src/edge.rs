@@ -47,9 +47,11 @@ impl Edge {
         (self.side(point) > 0.0) == (self.to.y > self.from.y)
     }
 
+    #[inline]
     pub fn touches(self, rect: &Rect) -> bool {
         self.bounds().intersects(rect) && {
-            let sides = rect.corners().map(|corner| self.side(corner));
+            let [a, b, c, d] = rect.corners();
+            let sides = [self.side(a), self.side(b), self.side(c), self.side(d)];
             !sides.iter().all(|&side| side > 0.0) && !sides.iter().all(|&side| side < 0.0)
         }
     }

@@ -88,6 +88,7 @@ impl Rect {
             & (other.min.y <= self.max.y)
     }
 
+    #[inline]
     pub(crate) fn corners(&self) -> [Point; 4] {
         [self.min, Point { x: self.max.x, y: self.min.y }, self.max, Point { x: self.min.x, y: self.max.y }]
     }

@@ -164,6 +164,17 @@ impl<'a> Column<'a> {
         self.checked_entry(self.lanes.pages.get(self.entry_range([offsets.get(code)?, offsets.get(code + 1)?]))?)
     }
 
+    /// Asks the processor for the bounds of an entry, and once those have come, for the entry.
+    #[inline]
+    pub(crate) fn prefetch_entry(self, code: i64, has_bounds: bool) -> Result<()> {
+        let (code, offsets) = (self.checked_code(code)? as usize, self.offsets());
+        match has_bounds {
+            true => self.lanes.pages.prefetch(self.entry_range([offsets.get(code)?; 2]).start),
+            false => offsets.prefetch(code),
+        }
+        Ok(())
+    }
+
     /// Appends the bytes of each code's entry. All are located before any is read, so that cache misses overlap.
     pub(crate) fn append_entries(self, codes: &[i64], out: &mut Vec<&'a [u8]>) -> Result<()> {
         out.reserve(codes.len());

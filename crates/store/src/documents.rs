@@ -10,6 +10,7 @@ use crate::lane::BLOCK_ROWS;
 use crate::schema::SHAPE_LANE;
 use crate::segment::Segment;
 use crate::shape::Shape;
+use crate::table::{Row, Table};
 
 /// Fewer rows than this are read one by one.
 const COLUMNWISE_ROWS_MIN: usize = 8;
@@ -18,6 +19,8 @@ const FILLED_BYTES: usize = 32 << 10;
 const ASSEMBLED_ROWS_MAX: usize = 256;
 /// This many rows of one block are quicker to decode together than to read among scattered ones.
 const NEIGHBOURING_ROWS_MIN: usize = 64;
+/// A dictionary of up to this many entries is likely to be in the cache.
+const CACHED_ENTRIES_MAX: usize = 256;
 
 pub(crate) type Shapes<'a, 'b> = &'b dyn Fn(usize) -> &'a Shape;
 
@@ -26,6 +29,33 @@ pub(crate) type Shapes<'a, 'b> = &'b dyn Fn(usize) -> &'a Shape;
 pub(crate) struct RowWords {
     pub shape: u32,
     pub start: u32,
+}
+
+impl Table {
+    /// Brings some rows into the processor's cache, so that building them one by one waits for memory about as often as
+    /// building one does.
+    pub fn prefetch(&self, rows: impl Iterator<Item = Row>) -> Result<()> {
+        let (mut shaped, mut entries) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 32]>::new());
+        for row in rows {
+            if let Row::Segment { part, row } = row {
+                let segment = &*self.parts[part].segment;
+                let shape = &segment.shapes()[segment.shape_of(row)?];
+                shape.lanes.iter().for_each(|&lane| segment.lanes.lane(lane).prefetch(row));
+                shaped.extend((!shape.is_fixed).then_some((segment, shape, row)));
+            }
+        }
+        for (segment, shape, row) in shaped {
+            for leaf in shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary()) {
+                let column = segment.column(leaf.column);
+                if column.dictionary_len() > CACHED_ENTRIES_MAX {
+                    let code = column.get_i64(row)?;
+                    column.prefetch_entry(code, false)?;
+                    entries.push((column, code));
+                }
+            }
+        }
+        entries.into_iter().try_for_each(|(column, code)| column.prefetch_entry(code, true))
+    }
 }
 
 impl Segment {

@@ -102,6 +102,7 @@ fn total_bytes(pieces: &[Vec<u8>]) -> usize {
 
 /// Puts the ends of the ids in the header, and returns their filter, which may be empty. `rows` are in their order.
 fn describe_ids(ids: &mut Values, rows: &[u32], filtered: Filtered, header: &mut SegmentHeader) -> Result<Vec<u8>> {
+    let count = ids.rows() as u32;
     let mut key = |row: u32| ids.get(row).map(|id| Key::of(id.unwrap_or(Value::NULL)));
     let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return Ok(Vec::new()) };
     (header.least_id, header.greatest_id) = (IdProbe::stored(&key(first)?), IdProbe::stored(&key(last)?));
@@ -117,7 +118,8 @@ fn describe_ids(ids: &mut Values, rows: &[u32], filtered: Filtered, header: &mut
     if !is_wanted {
         return Ok(Vec::new());
     }
-    IdFilter::write(rows.len(), rows.iter().map(|&row| key(row).map(|key| IdProbe::of(&key))))
+    // The filter takes ids in any order, and that of the source reads memory in sequence.
+    IdFilter::write(rows.len(), (0..count).map(|row| key(row).map(|key| IdProbe::of(&key))))
 }
 
 /// The filter of the rows' keys at paths on which none has an array.

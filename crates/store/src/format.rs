@@ -167,9 +167,12 @@ pub(crate) struct SpatialHeader {
     pub block_geohashes: Vec<u64>,
     #[prost(uint32, tag = 6)]
     pub runs_start: u32,
-    /// Whether a box for each row follows those of the runs.
+    /// Whether a box for each row follows those of the runs, and their fractions.
     #[prost(bool, tag = 7)]
     pub has_row_boxes: bool,
+    /// The rising blocks whose runs have fractions of steps.
+    #[prost(uint32, repeated, tag = 8)]
+    pub refined_blocks: Vec<u32>,
 }
 
 #[derive(Message)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::builder::{SHAPES_MAX, is_rare, shapes_with_rare_columns};
 use crate::column::UNKNOWN_CODE;
+use crate::encoding::Encoding;
 use crate::fault::Result;
 use crate::interner::Interner;
 use crate::lane::BLOCK_ROWS;
@@ -91,6 +92,8 @@ impl<'a> Gathered<'a> {
     /// Only the entries that the rows use are read, in their stored order, which leaves strings in sorted runs.
     fn join_dictionaries(&self, column: ColumnId) -> Result<(Interner, Vec<u32>)> {
         let (mut interner, mut codes, mut own_codes) = (Interner::default(), vec![0; self.shapes.len()], Vec::new());
+        // Sorting those runs finds the repeats among strings, with none of the cache misses of a hash table.
+        let (is_text, is_alone) = (self.schema.columns[column].encoding == Encoding::Text, self.inputs.len() == 1);
         let mut by_input: Vec<&Piece> = self.pieces.iter().collect();
         by_input.sort_by_key(|piece| piece.of.input);
         for pieces in by_input.chunk_by(|left, right| left.of.input == right.of.input) {
@@ -103,14 +106,18 @@ impl<'a> Gathered<'a> {
                 *joint.get_mut(code as usize).ok_or_else(|| segment.lanes.pages.damaged(UNKNOWN_CODE))? = Some(0);
             }
             for (joint, code) in joint.iter_mut().zip(0..).filter(|(joint, _)| joint.is_some()) {
-                let (value, is_alone) = (own.entry(code)?.bytes, self.inputs.len() == 1);
-                *joint = Some(if is_alone { interner.push_distinct(value) } else { interner.intern(value) });
+                let value = own.entry(code)?.bytes;
+                *joint = Some(if is_text || is_alone { interner.append_new(value) } else { interner.intern(value) });
             }
             let mut joined = own_codes.iter().map(|&code| joint[code as usize].expect("it was marked as used"));
             for piece in pieces {
                 let own_rows = codes[piece.start..][..piece.rows(segment)].iter_mut();
                 own_rows.zip(&mut joined).for_each(|(code, joint)| *code = joint);
             }
+        }
+        if is_text && !is_alone && interner.len() > 0 {
+            let firsts = interner.first_equal_strings();
+            codes.iter_mut().for_each(|code| *code = firsts[*code as usize]);
         }
         Ok((interner, codes))
     }

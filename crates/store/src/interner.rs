@@ -37,8 +37,8 @@ impl Interner {
         entry.or_insert_with(|| (hash, Self::append(bytes, ends, value))).get().1
     }
 
-    /// For a value that is known to differ from every other, earlier or later.
-    pub fn push_distinct(&mut self, value: &[u8]) -> u32 {
+    /// Gives a value a new code without looking for it. The caller must never use two codes for one value.
+    pub fn append_new(&mut self, value: &[u8]) -> u32 {
         Self::append(&mut self.bytes, &mut self.ends, value)
     }
 
@@ -46,6 +46,15 @@ impl Interner {
         bytes.extend_from_slice(value);
         ends.push(bytes.len() as u32);
         ends.len() as u32 - 1
+    }
+
+    /// For each code, the one that stands for all those of an equal string.
+    pub fn first_equal_strings(&self) -> Vec<u32> {
+        let mut firsts = vec![0; self.len()];
+        for equal in self.string_order().chunk_by(|&left, &right| self.get(left as usize) == self.get(right as usize)) {
+            equal.iter().for_each(|&code| firsts[code as usize] = equal[0]);
+        }
+        firsts
     }
 
     /// The codes in the order of their values, which are strings and have all come.

@@ -7,7 +7,7 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::block::{Block, Blocks, Packed, References};
+use crate::block::{Block, Blocks, Model, Packed, References};
 use crate::block_headers;
 use crate::decode::{decode, decode_pair};
 use crate::fault::Result;
@@ -136,13 +136,20 @@ impl<'a> Lane<'a> {
     }
 
     #[inline(always)]
-    fn prefetch(self, row: usize) {
+    pub fn prefetch(self, row: usize) {
         let block = &self.headers().blocks[row / BLOCK_ROWS];
         if block.bytes != 0 {
             self.all.pages.prefetch(self.start_of(block) + block.offsets.byte_of(row % BLOCK_ROWS));
         }
         if block.offsets.base_width != 0 {
             self.all.pages.prefetch(self.start_of(block));
+        }
+        if let Model { table, .. } = self.headers().model(block)
+            && table.entries > 0
+        {
+            let codes_start = self.start_of(block) + usize::from(table.codes_start);
+            self.all.pages.prefetch(codes_start + table.codes.byte_of(row % BLOCK_ROWS));
+            self.all.pages.prefetch(self.start_of(block) + usize::from(table.entries_start));
         }
     }
 

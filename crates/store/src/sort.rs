@@ -72,6 +72,10 @@ impl<'a> Values<'a> {
         Ok(Values { source, path, by_shape, lanes, value: ValueBytes::default(), document: Vec::new() })
     }
 
+    pub fn rows(&self) -> usize {
+        self.source.shapes().len()
+    }
+
     /// None if an array is on the path.
     pub fn get(&mut self, row: u32) -> Result<Option<Value<'_>>> {
         let column = match self.by_shape[usize::from(self.source.shapes()[row as usize])] {

@@ -23,10 +23,14 @@ pub const BLOCK_RUNS: usize = BLOCK_ROWS / RUN_ROWS;
 /// A block's box, with its number as the data.
 pub type BlockBox = GeomWithData<Rectangle<[f64; 2]>, usize>;
 
-/// How many steps each side of a box lies inside the same side of the box around it.
+/// How many steps each side of a box lies inside the same side of the box around it, or how many 256ths of a step more.
 type Insets = [u8; 4];
 const STEPS: u8 = 255;
 const NO_BOX: Insets = [STEPS; 4];
+/// A block that leaps between distant places has steps larger than its runs. It gets fractions of steps if that is so
+/// for this share of them.
+const DWARFED_ONE_IN: usize = 4;
+const FRACTIONS_BYTES: usize = BLOCK_RUNS * size_of::<Insets>();
 
 pub struct SpatialIndex {
     pub(crate) path: Path,
@@ -37,6 +41,8 @@ pub struct SpatialIndex {
     /// That of the first row of each block.
     pub(crate) block_geohashes: Vec<u64>,
     runs: Range<usize>,
+    /// The rising blocks whose fractions follow the runs' insets.
+    refined_blocks: Vec<u32>,
     /// Empty if the rows have no boxes of their own.
     rows: Range<usize>,
 }
@@ -54,6 +60,7 @@ impl SpatialIndex {
         });
         let runs_start = header.runs_start as usize;
         let runs_end = runs_start + rows.div_ceil(RUN_ROWS) * size_of::<Insets>();
+        let rows_start = runs_end + header.refined_blocks.len() * FRACTIONS_BYTES;
         Ok(SpatialIndex {
             path: Path::new(header.path),
             grid,
@@ -62,7 +69,8 @@ impl SpatialIndex {
             boxes,
             block_geohashes: header.block_geohashes,
             runs: runs_start..runs_end,
-            rows: runs_end..runs_end + usize::from(header.has_row_boxes) * rows * size_of::<Insets>(),
+            refined_blocks: header.refined_blocks,
+            rows: rows_start..rows_start + usize::from(header.has_row_boxes) * rows * size_of::<Insets>(),
         })
     }
 
@@ -84,14 +92,21 @@ impl SpatialIndex {
     }
 
     pub(crate) fn stored_bytes(&self) -> usize {
-        self.runs.len() + self.rows.len() + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
+        self.rows.end - self.runs.start + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
     }
 
     #[inline]
     pub(crate) fn run_boxes<'a>(&self, pages: &'a Arc<Pages>, block_rows: Range<usize>) -> Result<FineBoxes<'a>> {
         let at = |row: usize| self.runs.start + row.div_ceil(RUN_ROWS) * size_of::<Insets>();
         let insets = pages.get(at(block_rows.start)..at(block_rows.end))?.as_chunks().0;
-        Ok(FineBoxes { insets, ruler: Ruler::new(self.boxes[block_rows.start / BLOCK_ROWS]) })
+        let block = block_rows.start / BLOCK_ROWS;
+        let fractions = match self.refined_blocks.binary_search(&(block as u32)) {
+            Ok(rank) => {
+                pages.get(self.runs.end + rank * FRACTIONS_BYTES..self.runs.end + (rank + 1) * FRACTIONS_BYTES)?
+            }
+            Err(_) => &[0; FRACTIONS_BYTES],
+        };
+        Ok(FineBoxes { insets, fractions: fractions.as_chunks().0, ruler: Ruler::new(self.boxes[block]) })
     }
 
     pub(crate) fn row_boxes<'a>(
@@ -104,14 +119,17 @@ impl SpatialIndex {
             return Ok(None);
         }
         let at = |row: usize| self.rows.start + row * size_of::<Insets>();
-        Ok(Some(FineBoxes { insets: pages.get(at(rows.start)..at(rows.end))?.as_chunks().0, ruler: Ruler::new(run) }))
+        let insets = pages.get(at(rows.start)..at(rows.end))?.as_chunks().0;
+        Ok(Some(FineBoxes { insets, fractions: &[[0; 4]; RUN_ROWS], ruler: Ruler::new(run) }))
     }
 }
 
+#[inline(always)]
 fn sides_of(Rect { min, max }: Rect) -> [f64; 4] {
     [min.x, min.y, max.x, max.y]
 }
 
+#[inline(always)]
 fn rect_of([left, bottom, right, top]: [f64; 4]) -> Rect {
     Rect { min: Point { x: left, y: bottom }, max: Point { x: right, y: top } }
 }
@@ -131,27 +149,37 @@ impl Ruler {
         Ruler { sides: sides_of(outer), steps: [across, up, -across, -up] }
     }
 
-    #[inline]
-    fn place(&self, side: usize, inset: u8) -> f64 {
-        self.sides[side] + f64::from(inset) * self.steps[side]
+    /// `inset` is in 256ths of a step.
+    #[inline(always)]
+    fn place(&self, side: usize, inset: u32) -> f64 {
+        self.sides[side] + f64::from(inset as i32) * (1.0 / 256.0) * self.steps[side]
     }
 
     #[inline(always)]
-    fn rect(&self, insets: Insets) -> Rect {
-        rect_of([0, 1, 2, 3].map(|side| self.place(side, insets[side])))
+    fn rect(&self, insets: Insets, fractions: Insets) -> Rect {
+        let (insets, fractions) = (u32::from_le_bytes(insets), u32::from_le_bytes(fractions));
+        let inset = |side: usize| (insets >> (8 * side) & 255) << 8 | fractions >> (8 * side) & 255;
+        rect_of([self.place(0, inset(0)), self.place(1, inset(1)), self.place(2, inset(2)), self.place(3, inset(3))])
     }
 
-    /// Rounds outward, checking with the reader's own arithmetic.
-    fn insets(&self, inner: Rect) -> Insets {
+    fn dwarfs(&self, Rect { min, max }: Rect) -> bool {
+        min.x <= max.x && (max.x - min.x) + (max.y - min.y) < self.steps[0] + self.steps[1]
+    }
+
+    /// The insets and their fractions. It rounds outward, checking with the reader's own arithmetic.
+    fn insets(&self, inner: Rect, is_refined: bool) -> [Insets; 2] {
         if inner.is_empty() {
-            return NO_BOX;
+            return [NO_BOX, [0; 4]];
         }
-        std::array::from_fn(|side| {
+        let unit = if is_refined { 1 } else { 256 };
+        let insets: [u32; 4] = std::array::from_fn(|side| {
             let exact = sides_of(inner)[side];
             let cuts = |inset| if side < 2 { self.place(side, inset) > exact } else { self.place(side, inset) < exact };
-            let guess = (((exact - self.sides[side]) / self.steps[side]) as u8).min(STEPS - 1);
-            (1..=guess).rfind(|&inset| !cuts(inset)).unwrap_or(0)
-        })
+            let guess =
+                (((exact - self.sides[side]) / self.steps[side] * 256.0) as u32).min(u32::from(STEPS) * 256 - 1);
+            (1..=guess / unit).rev().map(|units| units * unit).find(|&inset| !cuts(inset)).unwrap_or(0)
+        });
+        [insets.map(|inset| (inset >> 8) as u8), insets.map(|inset| inset as u8)]
     }
 }
 
@@ -159,6 +187,8 @@ impl Ruler {
 #[derive(Clone, Copy)]
 pub struct FineBoxes<'a> {
     insets: &'a [Insets],
+    /// As many as a whole block has runs.
+    fractions: &'a [Insets],
     ruler: Ruler,
 }
 
@@ -177,18 +207,18 @@ impl FineBoxes<'_> {
     /// None where there is no location.
     #[inline]
     pub fn get(&self, place: usize) -> Option<Rect> {
-        Some(self.insets[place]).filter(|&insets| insets != NO_BOX).map(|insets| self.ruler.rect(insets))
+        (self.insets[place] != NO_BOX).then(|| self.ruler.rect(self.insets[place], self.fractions[place]))
     }
 
     /// Measures every box, in a form that vectorises. Where there is no location, and past the end, the box means
     /// nothing.
     #[inline(always)]
     pub fn map(&self, measure: impl Fn(Rect) -> f64) -> [f64; BLOCK_RUNS] {
-        let (mut packed, mut measures) = ([0; BLOCK_RUNS], [0.0; BLOCK_RUNS]);
-        packed.iter_mut().zip(self.insets).for_each(|(word, insets)| *word = u32::from_le_bytes(*insets));
-        for (out, insets) in measures.iter_mut().zip(packed) {
-            let side = |side: usize| self.ruler.place(side, (insets >> (8 * side)) as u8);
-            *out = measure(rect_of([side(0), side(1), side(2), side(3)]));
+        let (mut insets, mut measures) = ([[0; 4]; BLOCK_RUNS], [0.0; BLOCK_RUNS]);
+        insets[..self.insets.len()].copy_from_slice(self.insets);
+        let fractions = &self.fractions[..BLOCK_RUNS];
+        for place in 0..BLOCK_RUNS {
+            measures[place] = measure(self.ruler.rect(insets[place], fractions[place]));
         }
         measures
     }
@@ -208,22 +238,33 @@ pub(crate) fn write(
     rows: &[Rect],
     block_geohashes: Vec<u64>,
 ) -> (SpatialHeader, Vec<u8>) {
-    let (mut block_sides, mut insets, mut row_insets) = (Vec::new(), Vec::new(), Vec::new());
-    let mut rows_by_run = rows.chunks(RUN_ROWS);
-    for runs in runs.chunks(BLOCK_RUNS) {
+    let (mut block_sides, mut refined_blocks, mut rows_by_run) = (Vec::new(), Vec::new(), rows.chunks(RUN_ROWS));
+    let (mut insets, mut fractions, mut row_insets) = (Vec::new(), Vec::new(), Vec::new());
+    for (runs, number) in runs.chunks(BLOCK_RUNS).zip(0..) {
         let block = runs.iter().copied().fold(Rect::EMPTY, Rect::union);
         block_sides.extend(sides_of(block));
         let ruler = Ruler::new(block);
-        for own in runs.iter().map(|&run| ruler.insets(run)) {
-            insets.extend(own);
+        let is_refined = runs.iter().filter(|&&run| ruler.dwarfs(run)).count() * DWARFED_ONE_IN >= runs.len();
+        refined_blocks.extend(is_refined.then_some(number));
+        for [whole, fraction] in runs.iter().map(|&run| ruler.insets(run, is_refined)) {
+            insets.extend(whole);
+            fractions.extend(fraction.into_iter().filter(|_| is_refined));
             if let Some(rows) = rows_by_run.next() {
-                let ruler = Ruler::new(ruler.rect(own));
-                row_insets.extend(rows.iter().flat_map(|&row| ruler.insets(row)));
+                let ruler = Ruler::new(ruler.rect(whole, fraction));
+                row_insets.extend(rows.iter().flat_map(|&row| ruler.insets(row, false)[0]));
             }
         }
     }
-    insets.append(&mut row_insets);
-    let (path, grid_min, grid_max) = (index.path.to_string(), index.grid.min(), index.grid.max());
-    let has_row_boxes = !rows.is_empty();
-    (SpatialHeader { path, grid_min, grid_max, block_sides, block_geohashes, runs_start: 0, has_row_boxes }, insets)
+    fractions.resize(refined_blocks.len() * FRACTIONS_BYTES, 0);
+    let header = SpatialHeader {
+        path: index.path.to_string(),
+        grid_min: index.grid.min(),
+        grid_max: index.grid.max(),
+        block_sides,
+        block_geohashes,
+        runs_start: 0,
+        has_row_boxes: !rows.is_empty(),
+        refined_blocks,
+    };
+    (header, [insets, fractions, row_insets].concat())
 }

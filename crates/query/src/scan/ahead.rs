@@ -21,6 +21,8 @@ pub struct Ahead {
     /// Where the documents that have not been taken lie, the next one last.
     spans: Vec<Range<usize>>,
     has_met_large: bool,
+    /// How many of the next rows have been prefetched.
+    prefetched: usize,
 }
 
 impl Ahead {
@@ -49,6 +51,11 @@ impl Ahead {
         if let Some(span) = self.spans.pop() {
             return Ok(Doc::trusted(&self.bytes[span]));
         }
+        if self.prefetched == 0 && (2..ROWS_MIN).contains(&rows.len()) {
+            table.prefetch(rows.clone())?;
+            self.prefetched = rows.len();
+        }
+        self.prefetched = self.prefetched.saturating_sub(1);
         self.bytes.clear();
         self.bytes.reserve(256);
         table.write_document(rows.next().expect("a row is wanted"), &mut self.bytes)?;

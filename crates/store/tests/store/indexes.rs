@@ -133,3 +133,19 @@ fn boxes_cover_every_location_and_stay_tight() {
         }
     }
 }
+
+#[test]
+fn boxes_stay_tight_in_a_block_that_leaps_between_distant_towns() {
+    let (layout, random) = (layout(None, &[rawdoc! {"at": "2dsphere"}]), &mut Rng::with_seed(1));
+    let document = |id: i32| {
+        let [x, y] = [[-120.0, 35.0], [140.0, -30.0]][id as usize % 2].map(|centre: f64| centre + random.f64() / 4.0);
+        DocBuf::from(rawdoc! {"_id": id, "at": {"type": "Point", "coordinates": [x, y]}})
+    };
+    let segment = segment(&Vec::from_iter((0..960).map(document)), &layout);
+    assert!(matches!(segment.shapes()[0].location(), Location::Columns { geojson_type: Some(_), .. }));
+    for (run, documents) in documents_of(&segment).chunks(RUN_ROWS).enumerate() {
+        let boxes = documents.iter().map(|document| location::bounds(document.as_doc(), &Path::new("at")));
+        let (tight, stored) = (boxes.fold(Rect::EMPTY, Rect::union), segment.run_boxes(0).unwrap().get(run).unwrap());
+        assert!(stored.covers(&tight) && tight.grown(0.005).covers(&stored), "{stored:?} {tight:?}");
+    }
+}

@@ -17,7 +17,7 @@ pub(super) fn to_points(
     bound: f64,
 ) -> ([f64; RUN_ROWS], u32) {
     if origin.metric() == Metric::Spherical {
-        let roughly = |at: usize| origin.nearest_roughly(&Rect::at(Point { x: xs[at], y: ys[at] }));
+        let roughly = |at: usize| origin.nearest_arc_roughly(&Rect::at(Point { x: xs[at], y: ys[at] }));
         rows &= (0..RUN_ROWS).fold(0, |bits, at| bits | u32::from(roughly(at) <= bound) << at);
         if rows == 0 {
             return ([0.0; RUN_ROWS], 0);
@@ -47,9 +47,11 @@ pub(super) fn to_fine_boxes(
         Metric::Flat => boxes.map(|rect| origin.nearest_flat(&rect)),
         Metric::Spherical if origin.is_all_close(outer) => boxes.map(|rect| origin.nearest_close(&rect)),
         Metric::Spherical => {
-            let mut distances = boxes.map(|rect| origin.nearest_roughly(&rect));
+            let mut distances = boxes.map(|rect| origin.nearest_arc_roughly(&rect));
+            // A box that seems to hold the origin nearly always does.
             for at in ones((wanted & within(&distances, bound)).into()) {
-                distances[at] = boxes.get(at).map_or(f64::NAN, |rect| origin.nearest(&rect));
+                let measure = |rect| if distances[at] > 0.0 { origin.nearest(&rect) } else { 0.0 };
+                distances[at] = boxes.get(at).map_or(f64::NAN, measure);
             }
             distances
         }

@@ -188,7 +188,7 @@ impl<'a> Search<'a> {
             let (Hits { origin, bound, .. }, rect) = (&self.measurer.hits, rect_of(member.envelope()));
             match origin.nearest_roughly(&rect) {
                 roughly if roughly > *bound => {}
-                roughly if origin.metric() == Metric::Spherical && roughly > 0.0 => {
+                roughly if origin.metric() == Metric::Spherical && roughly > 0.0 && !origin.is_all_close(&rect) => {
                     self.queue.push(roughly, Node::Rough(part, member))
                 }
                 _ => self.offer_member(part, member),
