@@ -18,6 +18,11 @@ pub enum Region {
         center: Origin,
         radius: f64,
     },
+    /// Selects what a nearest search finds up to this distance.
+    Reaching {
+        center: Origin,
+        radius: f64,
+    },
     /// Flat, closed from the last vertex to the first, and filled by the even-odd rule.
     Polygon(Vec<Point>),
     /// Selects what lies within these polygons.
@@ -40,7 +45,7 @@ impl Region {
     pub fn is_spherical(&self) -> bool {
         match self {
             Region::Box(_) | Region::Polygon(_) => false,
-            Region::Circle { center, .. } => center.metric() == Metric::Spherical,
+            Region::Circle { center, .. } | Region::Reaching { center, .. } => center.metric() == Metric::Spherical,
             Region::Covering(_) | Region::Meeting(_) => true,
         }
     }
@@ -53,6 +58,7 @@ impl Region {
                 distance if (distance - radius).abs() <= rim(center, *radius) => rim_contains(center, *radius, point),
                 distance => distance <= *radius,
             },
+            Region::Reaching { center, radius } => center.distance(point) <= *radius,
             Region::Polygon(vertices) => polygon_contains(vertices, point),
             Region::Covering(geometry) => geometry.meets_point(point, true),
             Region::Meeting(geometry) => geometry.meets_point(point, false),
@@ -65,7 +71,7 @@ impl Region {
         let point = |at: usize| Point { x: xs[at], y: ys[at] };
         let (mut inside, mut doubtful) = match self {
             Region::Box(rect) => (bits_of(|at| rect.contains(point(at))), 0),
-            Region::Circle { center, radius } => {
+            Region::Circle { center, radius } | Region::Reaching { center, radius } => {
                 let (distances, rim) = (center.distances(xs, ys), rim(center, *radius));
                 (bits_of(|at| distances[at] <= *radius), bits_of(|at| (distances[at] - radius).abs() <= rim))
             }
@@ -85,6 +91,7 @@ impl Region {
     pub fn selects(&self, stored: &Geometry) -> bool {
         match self {
             Region::Circle { center, radius } if self.is_spherical() => stored.is_in_circle(center.place(), *radius),
+            Region::Reaching { center, radius } if self.is_spherical() => stored.distance(center) <= *radius,
             Region::Covering(geometry) => geometry.covers(stored),
             Region::Meeting(geometry) => geometry.meets(stored),
             _ => false,
@@ -99,7 +106,7 @@ impl Region {
             Region::Box(own) if !own.intersects(rect) => Overlap::Outside,
             Region::Box(own) if own.covers(rect) => Overlap::Inside,
             Region::Box(_) => Overlap::Partial,
-            Region::Circle { center, radius } => match rim(center, *radius) {
+            Region::Circle { center, radius } | Region::Reaching { center, radius } => match rim(center, *radius) {
                 rim if center.nearest(rect) > radius + rim => Overlap::Outside,
                 _ if self.is_spherical() && !Rect::GLOBE.covers(rect) => Overlap::Partial,
                 rim if center.farthest(rect) <= radius - rim => Overlap::Inside,

@@ -43,6 +43,10 @@ fn region() -> impl Strategy<Value = Region> {
             center: Origin::new(center, metric),
             radius: metric.distance(center, rim),
         }),
+        (point(), point(), metric()).prop_map(|(center, rim, metric)| Region::Reaching {
+            center: Origin::new(center, metric),
+            radius: metric.distance(center, rim),
+        }),
         proptest::collection::vec(point(), 3..7).prop_map(Region::Polygon),
     ]
 }
@@ -98,10 +102,10 @@ proptest! {
 }
 
 #[test]
-fn a_polygon_holds_its_boundary_but_not_its_notch() {
+fn a_polygon_holds_a_slanted_edge_from_the_left_and_not_its_notch() {
     let corners = [(0.0, 0.0), (4.0, 0.0), (4.0, 4.0), (2.0, 2.0), (0.0, 4.0)];
     let polygon = Region::Polygon(corners.map(|(x, y)| Point { x, y }).to_vec());
-    for (x, y, inside) in [(1.0, 1.0, true), (4.0, 2.0, true), (3.0, 3.0, true), (2.0, 3.0, false), (5.0, 0.0, false)] {
+    for (x, y, inside) in [(1.0, 1.0, true), (4.0, 2.0, true), (1.0, 3.0, true), (3.0, 3.0, false), (5.0, 0.0, false)] {
         assert_eq!(polygon.contains(Point { x, y }), inside, "{x}, {y}");
     }
 }

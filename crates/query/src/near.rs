@@ -3,10 +3,12 @@
 
 use stipple_document::geojson::{self, GeoJson};
 use stipple_document::{Doc, GeoKind, IndexSpec, Path, Result, Value, bail, location};
-use stipple_geo::{Metric, Point};
+use stipple_geo::{Metric, Origin, Point, Region};
+use stipple_store::{Choice, Table};
 
-use crate::Filter;
+use crate::filter::Test;
 use crate::filter::geo::{exact_pair, is_legacy};
+use crate::{Filter, Scope};
 
 /// The radius that MongoDB gives the Earth.
 const EARTH_RADIUS_METRES: f64 = 6_378_100.0;
@@ -125,6 +127,15 @@ impl Near {
         Ok(near.expect("the caller found $geometry").between(min, max))
     }
 
+    /// The documents that a `$near` finds, in no order.
+    pub(crate) fn selection(&self) -> Filter {
+        let (path, center) =
+            (self.path.as_ref().expect("an operator has a field"), Origin::new(self.center, self.metric));
+        let reaching = |radius| Filter::Field(path.clone(), Test::Within(Region::Reaching { center, radius }));
+        let too_near = (self.distance_min > 0.0).then(|| reaching(self.distance_min.next_down()));
+        reaching(self.distance_max).and(too_near.map_or(Filter::ALL, |too_near| Filter::Not(too_near.into())))
+    }
+
     /// The field to search. A `$geoNear` without `key` takes the only `2d` index, or else the only `2dsphere` one.
     pub(crate) fn field<'a>(&'a self, indexes: &'a [IndexSpec]) -> Result<&'a Path> {
         if let Some(path) = &self.path {
@@ -144,11 +155,14 @@ impl Near {
         bail!(IndexNotFound, "$geoNear needs a 2d or 2dsphere index, and the collection has none")
     }
 
-    /// The same search with its field named, if one of the indexes can serve it under this filter.
-    pub fn resolved(&self, indexes: &[IndexSpec], filter: &Filter) -> Result<Near> {
-        let (path, Point { x, y }) = (self.field(indexes)?, self.center);
-        let mut fault = "it has no 2d or 2dsphere index";
-        for index in indexes.iter().filter(|index| !index.is_hidden) {
+    /// The same search with its field named, and the index that serves it under this filter.
+    pub fn resolved<'a>(&self, table: &'a Table, filter: &Filter) -> Result<(Near, &'a IndexSpec)> {
+        let (path, Point { x, y }) = (self.field(table.layout().indexes())?, self.center);
+        if matches!(table.choice(), Choice::NoIndex) {
+            bail!(BadValue, "a nearest search needs an index, so it takes no $natural hint");
+        }
+        let mut fault = "it has no 2d or 2dsphere index that the query may use";
+        for index in table.offered() {
             let Some(geo) = index.geo_fields().iter().find(|geo| geo.path == *path) else { continue };
             let (is_flat, first) = (index.geo_kind == Some(GeoKind::Flat), &index.fields[0].path);
             fault = match self.metric {
@@ -157,10 +171,15 @@ impl Near {
                 _ if first != path && !constrains(filter, first) => {
                     "the query has no condition on the index's first field"
                 }
+                _ if let Some(partial) = index.partial_filter()
+                    && !filter.implies(&Filter::parse(partial, &Scope::EMPTY)?) =>
+                {
+                    "the index is partial, and the query does not keep to its filter"
+                }
                 _ if !geo.grid.contains(self.center) => {
                     bail!(16433, "point [{x}, {y}] is outside the bounds of the 2d index on '{path}'")
                 }
-                _ => return Ok(Near { path: Some(path.clone()), ..*self }),
+                _ => return Ok((Near { path: Some(path.clone()), ..*self }, index)),
             };
         }
         bail!(NoQueryExecutionPlans, "unable to find index for $geoNear query on '{path}': {fault}")

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use stipple_document::{Key, KeyRange};
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement};
+use stipple_query::Hint;
 use stipple_query::Scope;
 use stipple_query::scan::Ahead;
-use stipple_query::{Hint, Hinted};
 use stipple_store::Table;
 
 use crate::Shard;
@@ -74,11 +74,11 @@ impl Shard {
     }
 
     fn find_matches(&self, start: &Progress, statement: &Statement) -> stipple_document::Result<Matches> {
-        let Some(hint) = Hint::of_statement(&statement.request.hint)? else {
-            return Matches::scan(&start.table, &statement.filter, &start.remaining, &self.host);
-        };
-        let Hinted { table, filter, .. } = hint.follow(&start.table, &statement.filter, false)?;
-        Matches::scan(&table, &filter, &start.remaining, &self.host)
+        let follow = |hint: Hint| hint.follow(&start.table, &statement.filter, statement.near.is_some());
+        let hinted = Hint::of_statement(&statement.request.hint)?.map(follow).transpose()?;
+        let (table, filter) = hinted.as_ref().map_or((&start.table, &statement.filter), |it| (&it.table, &it.filter));
+        statement.near.as_ref().map(|near| near.resolved(table, filter)).transpose()?;
+        Matches::scan(table, filter, &start.remaining, &self.host)
     }
 
     /// Returns the outcome, unless there are matches beyond the window.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use stipple_document::{Doc, DocBuf, Error, Kind, ValueBuf, Writer, bail};
 use stipple_host::Host;
 use stipple_proto::{ReturnedImage, StatementOutcome, WriteStatement};
-use stipple_query::{Filter, Projection, Query, Scope, Update};
+use stipple_query::{Filter, Near, Projection, Query, Scope, Update};
 use stipple_store::{Row, Table};
 
 use crate::change::{self, Action, Effect, Identity, id_document, id_of};
@@ -63,6 +63,8 @@ impl Draft {
 pub struct Statement<'a> {
     pub request: &'a WriteStatement,
     pub filter: Filter,
+    /// The filter already selects what this finds, but it needs an index and gives an order.
+    pub near: Option<Near>,
     /// `None` for a delete.
     update: Option<Update<'a>>,
     projection: Option<Projection>,
@@ -73,14 +75,14 @@ impl<'a> Statement<'a> {
     /// The router has refused options that do not go together. `scope` is that of the request.
     pub fn parse(request: &'a WriteStatement, scope: &Scope) -> Result<Statement<'a>> {
         let scope = scope.with_encoded(&request.scope);
-        let filter = Filter::parse(optional(&request.filter).unwrap_or(Doc::EMPTY), &scope)?;
+        let (filter, near) = Filter::parse_for_write(optional(&request.filter).unwrap_or(Doc::EMPTY), &scope)?;
         let update = optional(&request.update).map(|given| {
             let given = if request.update_is_pipeline { given.as_array_value() } else { given.as_value() };
             Update::parse(given, optional(&request.array_filters).unwrap_or(Doc::EMPTY), &scope)
         });
         let projection =
             optional(&request.projection).map(|given| Projection::parse_find(given, &filter, &scope)).transpose()?;
-        Ok(Statement { request, filter, update: update.transpose()?, projection, scope })
+        Ok(Statement { request, filter, near, update: update.transpose()?, projection, scope })
     }
 
     /// Changes the first match, or upserts. It adds no effect if it fails.
@@ -147,6 +149,7 @@ impl<'a> Statement<'a> {
         // Only a shard key with other fields lets two rows have one `_id`.
         if let Some(id) = self.filter.equality("_id")
             && self.request.hint.is_empty()
+            && self.near.is_none()
             && table.layout().shard_key().is_none_or(|shard_key| shard_key.is_id())
         {
             return self.matching(table, table.find_id(id)?);

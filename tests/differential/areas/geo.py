@@ -18,11 +18,12 @@ class World:
         self.kind = chance.choice([None, "2d", "2dsphere", "2dsphere", "2dsphere"])
         self.has_shapes = self.kind != "2d" and chance.random() < 0.7 and not (self.kind and self.land.is_global)
         self.path = chance.choice(["loc", "loc", "loc", "stops.at"])
+        self.has_spatial_key = self.kind == "2d" and self.path == "loc" and chance.random() < 0.5
         self.has_ties = self.land.is_lattice or self.has_shapes
 
     def location(self):
         land = self.land
-        if self.kind != "2dsphere" and land.rarely():
+        if self.kind != "2dsphere" and not self.has_spatial_key and land.rarely():
             return land.several(land.point if self.kind is None else land.pair)
         if self.kind == "2d" or self.chance.random() < 0.15:
             return land.pair()
@@ -39,6 +40,8 @@ class World:
 
     def indexes(self):
         key, other = {self.path: self.kind}, {"key": {"home": self.chance.choice(["2d", "2dsphere"])}}
+        if self.has_spatial_key:
+            return [{"key": key}, other]
         choices = [[{"key": key}]] * 6 + [[{"key": key | {"k": 1}}], [{"key": key}, other], [other, {"key": key}]]
         choices.append([{"key": key, "partialFilterExpression": {"k": {"$gte": 1}}}])
         if self.kind == "2dsphere":
@@ -124,6 +127,13 @@ def with_variables(world):
     names = [name for name in ("near", "minDistance", "maxDistance") if name in stage]
     pipeline = [{"$geoNear": stage | {name: f"$${name}" for name in names}}, {"$project": {"d": 1}}]
     return aggregate("$geoNear, let", pipeline, {"let": {name: stage[name] for name in names}})
+
+
+def joining(world):
+    stage = world.stage() | {"near": geometry("Point", "$$home") if world.kind == "2dsphere" else "$$home"}
+    inner = [{"$geoNear": stage}, {"$limit": 3}, {"$project": {"_id": 0, "d": 1}}]
+    lookup = {"from": "c", "let": {"home": "$home"}, "pipeline": inner, "as": "near"}
+    return aggregate("$geoNear, $lookup", [{"$match": {"k": 0}}, {"$lookup": lookup}, {"$project": {"near": 1}}])
 
 
 def with_metadata(world):
@@ -218,10 +228,11 @@ def scenario(chance):
         return defining(chance)
     world = World(chance)
     documents = [world.document(number) for number in range(30)]
-    makers = {selecting: 16, asking_badly: 6, storing: 2, misplacing: 2}
+    makers = {selecting: 16, asking_badly: 6, misplacing: 2, storing: 0 if world.has_spatial_key else 2}
     if world.kind:
-        makers |= {searching: 5, staging: 6, with_variables: 1, with_metadata: 1, writing: 1}
+        makers |= {searching: 5, staging: 6, with_variables: 1, joining: 1, with_metadata: 1, writing: 1}
     else:
         documents += [world.document(number, lambda: spoiled(chance, world.location())) for number in range(30, 40)]
     cases = [make(world) for make in chance.choices(list(makers), weights=makers.values(), k=50)]
-    return Scenario(documents, cases, indexes=world.indexes(), resets=True)
+    shard_key = {"loc": "2d"} if world.has_spatial_key else {"_id": "hashed"}
+    return Scenario(documents, cases, indexes=world.indexes(), shard_key=shard_key, resets=True)

@@ -4,6 +4,7 @@ pub(crate) mod areas;
 mod bits;
 mod explain;
 pub(crate) mod geo;
+mod implication;
 mod inside;
 mod operators;
 mod parse;

@@ -28,6 +28,8 @@ const PATHLESS: &[(&str, ParsePathless)] = &[
     ("$where", unsupported),
 ];
 
+const NEAR_NOT_ALLOWED: Code = Code(5626500);
+
 /// Where a list of conditions stands, which decides what it may hold.
 enum Place<'a> {
     /// Every result must satisfy it, so it can ask for a nearest search.
@@ -56,7 +58,21 @@ impl Filter {
     /// The nearest search that the query asks for, if any, and the rest of its conditions.
     pub(crate) fn parse_with_near(query: Doc, scope: &Scope) -> Result<(Filter, Option<Near>)> {
         let mut near = None;
-        Ok((conditions(query, &mut Place::Required(&mut near), scope)?, near))
+        match conditions(query, &mut Place::Required(&mut near), scope) {
+            Err(error) if error.code == NEAR_NOT_ALLOWED => {
+                bail!(
+                    BadValue,
+                    "$near and $nearSphere must come first on their field, and not under $not or $elemMatch"
+                )
+            }
+            filter => Ok((filter?, near)),
+        }
+    }
+
+    /// The same for a write, whose filter also selects what the search would find.
+    pub fn parse_for_write(query: Doc, scope: &Scope) -> Result<(Filter, Option<Near>)> {
+        let (filter, near) = Filter::parse_with_near(query, scope)?;
+        Ok((filter.and(near.as_ref().map_or(Filter::ALL, Near::selection)), near))
     }
 
     /// Operators or a regular expression that test a value itself, for [`Filter::matches_value`].
@@ -114,12 +130,14 @@ fn condition(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Resu
 
 fn misplaced_near() -> Error {
     let message = "$near and $nearSphere sort documents and are not allowed here; $geoWithin selects by distance";
-    Error::new(Code(5626500), message)
+    Error::new(NEAR_NOT_ALLOWED, message)
 }
 
 fn alternatives(name: &str, given: Value, place: &mut Place, scope: &Scope) -> Result<Filter> {
     match place {
-        Place::Required(_) => clauses(name, given, &mut Place::Alternative, scope),
+        Place::Required(_) if name == "$nor" || given.as_array().is_some_and(|list| list.values().nth(1).is_some()) => {
+            clauses(name, given, &mut Place::Alternative, scope)
+        }
         _ => clauses(name, given, place, scope),
     }
     .map(Filter::any)

@@ -89,6 +89,9 @@ fn find(command: Doc, scope: &Scope) -> Result<Plan> {
         options(command, ["filter", "sort", "skip", "limit", "projection", "allowDiskUse"]);
     let (filter, search) = selection("filter", filter, scope)?;
     let (sort, projection) = (document("sort", sort)?, document("projection", projection)?);
+    if search.is_some() && sort.is_some_and(|sort| sort.get("$natural").is_some()) {
+        bail!(BadValue, "a nearest search cannot be sorted by $natural");
+    }
     let stages = [
         sort.map(|given| Sort::parse_option(given, scope)).transpose()?.map(Stage::Sort),
         positive("skip", skip)?.map(Stage::Skip),

@@ -84,7 +84,7 @@ impl Query {
                 Source::Thinned(scan::Thinned::new(table, filter.clone(), skipped, sought), selecting(&run))
             }
             (Some(search), _) => {
-                let (near, filter) = (search.near.resolved(table.chosen(), &filter)?, filter.clone());
+                let (near, filter) = (search.near.resolved(&table, &filter)?.0, filter.clone());
                 Source::Nearest(scan::Nearest::new(table.clone(), near, filter, skipped, sought), table)
             }
             (None, [Stage::Distinct(path), ..]) => {

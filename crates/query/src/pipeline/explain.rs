@@ -82,7 +82,7 @@ impl<'a> Account<'a> {
         let on = |path: &Path| table.offered().find(|index| index.geo_fields().iter().any(|geo| geo.path == *path));
         let alone = |index: Option<&'a IndexSpec>| Vec::from_iter(index.map(|index| (index, IndexUse::default())));
         if let Some(search) = &self.plan.search {
-            return Ok(alone(search.near.resolved(table.chosen(), self.filter)?.path.as_ref().and_then(on)));
+            return Ok(alone(Some(search.near.resolved(table, self.filter)?.1)));
         }
         let counted = self.tally.indexes.iter().filter(|used| used.covered_rows >= self.tally.scanned_rows);
         let named = |used: &IndexUse| Some((table.offered().find(|index| index.name == used.name)?, used.clone()));

@@ -97,7 +97,7 @@ impl Reach<'_> {
             _ if self.distances.iter().any(|&distance| distance >= f64::MAX) => vec![KeyRange::all()],
             Centers::Location(near) => {
                 let circle =
-                    Region::Circle { center: Origin::new(near.center, near.metric), radius: self.distances[0] };
+                    Region::Reaching { center: Origin::new(near.center, near.metric), radius: self.distances[0] };
                 region_ranges(self.grid, &circle, is_undivided)
             }
             Centers::Positions(coordinates, points) => {

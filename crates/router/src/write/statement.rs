@@ -30,7 +30,7 @@ impl Statement {
         if wire.upsert {
             Update::check_upsert_filter(Doc::trusted(&wire.filter))?;
         }
-        statement.filter = Filter::parse(Doc::trusted(&wire.filter), &scope)?;
+        statement.filter = Filter::parse_for_write(Doc::trusted(&wire.filter), &scope)?.0;
         Hint::of_statement(&wire.hint)?;
         present(&wire.sort).map(|given| Sort::parse_option(given, &scope)).transpose()?;
         let projection =
