@@ -28,4 +28,5 @@ mod repair;
 mod retries;
 mod sharding;
 mod spatial_key;
+mod stages;
 mod survey;

@@ -51,6 +51,10 @@ pub struct Definition {
 }
 
 impl Definition {
+    pub fn is_view(&self) -> bool {
+        self.options.contains_key("viewOn")
+    }
+
     /// Whether a TTL index deletes its documents.
     pub fn expires(&self) -> bool {
         self.indexes.iter().any(|index| index.contains_key("expireAfterSeconds"))
@@ -129,6 +133,9 @@ impl Collection {
         let mut create = doc! {"create": name};
         create.extend(definition.options.clone());
         resend(|| self.ask::<IgnoredAny>(create.clone())).await?;
+        if definition.is_view() {
+            return Ok(());
+        }
         // The indexes come first, since a spatial key takes its grid from one.
         resend(|| self.ask::<IgnoredAny>(doc! {"createIndexes": name, "indexes": &definition.indexes})).await?;
         let Some(key) = &definition.shard_key else { return Ok(()) };

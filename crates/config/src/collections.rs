@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
 use crate::indexes::indexes_for;
 use crate::leader::Leader;
-use crate::{ShardId, namespace};
+use crate::{ShardId, View, namespace};
 
 const TEMPORARY_LIFETIME: Duration = Duration::from_secs(3600);
 /// A shard that stays silent for longer than an election gets no share of a new collection.
@@ -130,6 +130,7 @@ impl Leader {
             None => self.begin_create(&name, None, Bytes::new(), None).await?,
         };
         let (id, info) = (collection.id(), &collection.record.info);
+        View::refuse(info)?;
         if !collection.is_sharded() {
             let indexes = indexes_for(&key, request.unique, info)?;
             let chunks = self.first_chunks(&key, collection.chunks.owner(&[])).await?;
@@ -235,6 +236,7 @@ fn check_replaceable(collection: Option<&Arc<Collection>>) -> Result<()> {
         Some(found) if found.is_sharded() => {
             bail!(IllegalOperation, "{} is sharded, so it cannot be replaced", found.namespace())
         }
-        _ => Ok(()),
+        Some(found) => Ok(View::refuse(&found.record.info)?),
+        None => Ok(()),
     }
 }

@@ -14,7 +14,7 @@ use crate::routes;
 
 const INDEXES_MAX: usize = 64;
 /// In the order in which they are listed.
-const COLLECTION_OPTIONS: [&str; 3] = ["validator", "validationLevel", "validationAction"];
+const COLLECTION_OPTIONS: [&str; 5] = ["validator", "validationLevel", "validationAction", "viewOn", "pipeline"];
 /// They change nothing about an index, so a request that differs only in them asks for one that exists.
 const IDLE_OPTIONS: [&str; 4] = ["v", "name", "background", "2dsphereIndexVersion"];
 

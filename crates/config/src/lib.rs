@@ -34,8 +34,10 @@ mod shards;
 mod status;
 #[cfg(test)]
 mod tests;
+mod view;
 mod work;
 
 pub use owners::{Owners, ShardId, Span};
 pub use routes::Routes;
 pub use server::ConfigServer;
+pub use view::View;

@@ -11,7 +11,7 @@ use crate::collections::check_spelling;
 use crate::error::Result;
 use crate::format::{Change, Define, Receipt, Rename};
 use crate::leader::Leader;
-use crate::namespace;
+use crate::{View, namespace};
 
 impl Leader {
     pub async fn rename(self, request: RenameCollection) -> Result<()> {
@@ -31,7 +31,10 @@ impl Leader {
             return Ok(());
         }
         let Some(collection) = catalog.named(&from) else { bail!(NamespaceNotFound, "{from} does not exist") };
-        if catalog.named(&to).is_some() && !request.drops_target {
+        View::refuse(&collection.record.info)?;
+        if catalog.named(&to).is_some_and(|target| View::of(&target.record.info).is_some()) {
+            bail!(NamespaceExists, "{to} is a view, which no collection can replace");
+        } else if catalog.named(&to).is_some() && !request.drops_target {
             bail!(NamespaceExists, "{to} exists already; 'dropTarget' replaces it");
         }
         check_spelling(&catalog, namespace::database_of(&to))?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::RwLock;
-use stipple_config::{Routes, ShardId};
+use stipple_config::{Routes, ShardId, View};
 use stipple_document::{Code, Error, Result};
 use stipple_proto::{
     CollectionInfo, ConfigRequest, CreateCollection, DropCollection, GetMembers, ListCollections, Members,
@@ -243,7 +243,8 @@ impl Cluster {
 
     /// [`Cluster::fresh`], for a command that has no meaning without the collection.
     pub async fn existing(&self, namespace: &Namespace) -> Result<Arc<Collection>> {
-        self.fresh(namespace).await?.ok_or_else(|| missing(namespace))
+        let collection = self.fresh(namespace).await?.ok_or_else(|| missing(namespace))?;
+        View::refuse(&collection.routes.collection).map(|()| collection)
     }
 
     /// Something newer than `stale`. Another request may have fetched it already, but not in the first `fetches`.
@@ -268,7 +269,9 @@ impl Cluster {
         request_id: u64,
         temporary: bool,
     ) -> Result<(Arc<Collection>, bool)> {
-        self.create_with(namespace, CreateCollection { request_id, temporary, ..CreateCollection::default() }).await
+        let request = CreateCollection { request_id, temporary, ..CreateCollection::default() };
+        let (collection, created) = self.create_with(namespace, request).await?;
+        View::refuse(&collection.routes.collection).map(|()| (collection, created))
     }
 
     /// [`Cluster::create`], for a request that has all but its namespace.

@@ -27,6 +27,7 @@ mod request;
 mod routing;
 #[cfg(test)]
 mod tests;
+mod views;
 mod wire;
 mod write;
 

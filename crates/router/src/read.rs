@@ -5,7 +5,6 @@
 //! go by one version of the routes, and a shard that has another has the whole read start again.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
@@ -17,13 +16,13 @@ use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest,
 use stipple_query::{Batch, Merger, Progress, Query, Scope};
 use stipple_rpc::NodeId;
 
-use crate::Router;
 use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
 use crate::reader::{Pipeline, is_reported};
 use crate::request::Request;
-use crate::routing::{Aim, Backoff, Targets, keep_within, targets};
+use crate::routing::{Aim, Attempt, Backoff, Targets, keep_within, targets};
+use crate::{Router, views};
 
 /// Only one node holds a cursor, so this covers a dropped connection and no more.
 const FETCH_ATTEMPTS_MAX: usize = 3;
@@ -169,23 +168,35 @@ impl Read {
         single_batch: bool,
         reply: &mut Writer,
     ) -> Result<()> {
-        if !self.is_plain(namespace) {
-            let cursor = Cursor::Flowing(Box::pin(Pipeline::open(request.router, namespace, self)).await?);
-            let first = cursor.first_reply(request, namespace, documents_max, single_batch, reply);
-            return Box::pin(first).await.map_err(Setback::into_error);
+        if self.is_plain(namespace) {
+            match self.reply_plainly(request, namespace, documents_max, single_batch, reply).await {
+                Err(error) if views::is_refusal(&error) => {}
+                outcome => return outcome,
+            }
         }
+        let cursor = Cursor::Flowing(Box::pin(Pipeline::open(request.router, namespace, self)).await?);
+        let first = cursor.first_reply(request, namespace, documents_max, single_batch, reply);
+        Box::pin(first).await.map_err(Setback::into_error)
+    }
+
+    async fn reply_plainly(
+        &self,
+        request: &Request<'_>,
+        namespace: &Namespace,
+        documents_max: usize,
+        single_batch: bool,
+        reply: &mut Writer,
+    ) -> Result<()> {
         let mut aim = Aim::new(request.router, namespace, false).await?;
         loop {
-            let attempt = async {
-                let merge = match &aim.collection {
-                    Some(collection) => {
-                        self.open(request.router, collection, aim.is_refreshed(), documents_max).await?
-                    }
+            let work = async {
+                let merge = match aim.attempt() {
+                    Some(attempt) => self.open(&attempt, documents_max).await?,
                     None => self.open_missing(request.router, namespace)?,
                 };
                 Cursor::Merged(merge).first_reply(request, namespace, documents_max, single_batch, reply).await
             };
-            match attempt.await {
+            match work.await {
                 Err(Setback::Stale) => aim.again().await?,
                 outcome => return outcome.map_err(Setback::into_error),
             }
@@ -194,57 +205,39 @@ impl Read {
 
     /// Every result, laid end to end. It stops early once they pass `bytes_max`, which the caller must notice.
     pub async fn collect(&self, router: &Router, namespace: &Namespace, bytes_max: usize) -> Result<Vec<u8>> {
-        if !self.is_plain(namespace) {
-            let mut pipeline = Box::pin(Pipeline::open(router, namespace, self)).await?;
-            return Ok(pipeline.collect(router, usize::MAX, bytes_max).await?.bytes);
-        }
-        let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
-            self.collect_once(router, &collection, has_fresh_routes, bytes_max).await
-        };
-        match Aim::new(router, namespace, false).await?.persist(attempt).await? {
-            Some(documents) => Ok(documents),
-            None => {
-                Ok(self.open_missing(router, namespace)?.collect(bytes_max).await.map_err(Setback::into_error)?.bytes)
+        if self.is_plain(namespace) {
+            let work = |attempt| async move { self.collect_once(&attempt, bytes_max).await };
+            match async { Aim::new(router, namespace, false).await?.persist(work).await }.await {
+                Ok(Some(documents)) => return Ok(documents),
+                Err(error) if !views::is_refusal(&error) => return Err(error),
+                _ => {}
             }
         }
+        let mut pipeline = Box::pin(Pipeline::open(router, namespace, self)).await?;
+        Ok(pipeline.collect(router, usize::MAX, bytes_max).await?.bytes)
     }
 
     /// Has every shard pin its view and give a first batch.
     pub async fn start(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {
-        let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
-            self.open(router, &collection, has_fresh_routes, usize::MAX).await
-        };
-        let merge = Aim::new(router, namespace, false).await?.persist(attempt).await?;
+        let work = |attempt| async move { self.open(&attempt, usize::MAX).await };
+        let merge = Aim::new(router, namespace, false).await?.persist(work).await?;
         merge.map_or_else(|| self.open_missing(router, namespace), Ok)
     }
 
-    pub async fn collect_once(
-        &self,
-        router: &Router,
-        collection: &Collection,
-        has_fresh_routes: bool,
-        bytes_max: usize,
-    ) -> Result<Vec<u8>, Setback> {
-        Ok(self.open(router, collection, has_fresh_routes, usize::MAX).await?.collect(bytes_max).await?.bytes)
+    pub async fn collect_once(&self, attempt: &Attempt<'_>, bytes_max: usize) -> Result<Vec<u8>, Setback> {
+        Ok(self.open(attempt, usize::MAX).await?.collect(bytes_max).await?.bytes)
     }
 
-    /// `has_fresh_routes` is [`Aim::is_refreshed`]. `documents_max` only sizes the shards' first batches.
-    pub async fn open(
-        &self,
-        router: &Router,
-        collection: &Collection,
-        has_fresh_routes: bool,
-        documents_max: usize,
-    ) -> Result<Box<Merge>, Setback> {
-        let Route { asked, rest } = self.route(router, collection, has_fresh_routes).await?;
+    /// `documents_max` only sizes the shards' first batches.
+    pub async fn open(&self, attempt: &Attempt<'_>, documents_max: usize) -> Result<Box<Merge>, Setback> {
+        let (router, Route { asked, rest }) = (attempt.router, self.route(attempt).await?);
         let request = ReadRequest {
             documents_max: u32::try_from(documents_max.max(1)).unwrap_or(0),
             bytes_max: FETCH_BYTES_MAX,
             partial: !asked.is_empty() || rest.len() > 1,
-            has_fresh_routes,
             ..ReadRequest::default()
         };
-        let open = |&shard: &ShardId| self.ask(router, collection, shard, request.clone());
+        let open = |&shard: &ShardId| self.ask(attempt, shard, request.clone());
         if let ([], [only]) = (&asked[..], &rest[..]) {
             return Ok(self.merge(router, [open(only).await?].into_iter(), false));
         }
@@ -254,13 +247,8 @@ impl Read {
     }
 
     /// Runs the first round of a nearest search under a spatial key, and nothing of any other query.
-    pub async fn route(
-        &self,
-        router: &Router,
-        collection: &Collection,
-        has_fresh_routes: bool,
-    ) -> Result<Route, Setback> {
-        let routes = &collection.routes;
+    pub async fn route(&self, attempt: &Attempt<'_>) -> Result<Route, Setback> {
+        let routes = &attempt.collection.routes;
         let mut route = Route { asked: Vec::new(), rest: targets(routes, self.query.filter()) };
         let key = routes.shard_key.as_ref().filter(|_| route.rest.len() > 1);
         let Some(mut reach) = key.and_then(|key| self.query.reach(key)) else { return Ok(route) };
@@ -270,8 +258,8 @@ impl Read {
         if nearest.is_empty() || nearest.len() == route.rest.len() {
             return Ok(route);
         }
-        let request = ReadRequest { partial: true, has_fresh_routes, ..ReadRequest::default() };
-        let calls: Vec<_> = nearest.iter().map(|&shard| self.ask(router, collection, shard, request.clone())).collect();
+        let request = ReadRequest { partial: true, ..ReadRequest::default() };
+        let calls: Vec<_> = nearest.iter().map(|&shard| self.ask(attempt, shard, request.clone())).collect();
         let streams = try_join_all(calls).await?;
         streams.iter().for_each(|stream| reach.narrow(&stream.first));
         keep_within(routes, &reach, &mut route.rest);
@@ -282,13 +270,13 @@ impl Read {
 
     pub fn ask<'a>(
         &self,
-        router: &'a Router,
-        collection: &'a Collection,
+        attempt: &'a Attempt<'_>,
         shard: ShardId,
         request: ReadRequest,
     ) -> impl Future<Output = Result<Stream, Setback>> + use<'a> {
-        let ownership_version = collection.routes.shard_version(shard);
-        let read = ReadRequest { collection: collection.id(), ownership_version, spec: self.spec.clone(), ..request };
+        let Attempt { router, ref collection, has_fresh_routes } = *attempt;
+        let (ownership_version, spec) = (collection.routes.shard_version(shard), self.spec.clone());
+        let read = ReadRequest { collection: collection.id(), ownership_version, spec, has_fresh_routes, ..request };
         Stream::open(router, collection, shard, shard_request::Kind::Read(read))
     }
 

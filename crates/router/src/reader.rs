@@ -2,13 +2,14 @@
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use stipple_config::View;
 use stipple_document::{Doc, Result};
-use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Query, Reader};
+use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Opened, Query, Reader};
 
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::{Merge, Read};
-use crate::{Router, reports};
+use crate::{Router, reports, views};
 
 /// A batch from shards is passed on once it has this size.
 const FED_BYTES_MAX: usize = 1 << 20;
@@ -58,21 +59,26 @@ pub fn is_reported(namespace: &Namespace, query: &Query) -> bool {
 }
 
 impl Reader for Collections<'_> {
-    fn open<'a>(
-        &'a self,
-        name: &'a CollectionName,
-        query: &'a Query,
-        spec: Bytes,
-    ) -> BoxFuture<'a, Result<Box<dyn Feed>>> {
+    fn open<'a>(&'a self, name: &'a CollectionName, query: &'a Query, spec: Bytes) -> BoxFuture<'a, Result<Opened>> {
         Box::pin(async move {
             // A shard of this process answers without a wait, so a long join would otherwise keep the thread.
             tokio::task::yield_now().await;
             let router = self.router;
             let namespace = Namespace::unchecked(name.database.as_deref().unwrap_or(self.database), &name.collection);
             if is_reported(&namespace, query) {
-                return query.over(reports::documents(router, &namespace, query.report()).await?, &router.host);
+                return reports::documents(router, &namespace, query.report()).await.map(Opened::Documents);
             }
-            Ok(Read { query: query.clone(), spec }.start(router, &namespace).await? as Box<dyn Feed>)
+            let refusal = match (Read { query: query.clone(), spec }).start(router, &namespace).await {
+                Err(error) if views::is_refusal(&error) => error,
+                outcome => return Ok(Opened::Merged(outcome?)),
+            };
+            // The refusal has just fetched the definition.
+            let collection = router.cluster.cached(&namespace);
+            let view = collection.as_ref().and_then(|found| View::of(&found.routes.collection)).ok_or(refusal)?;
+            Ok(Opened::View(
+                CollectionName { database: name.database.clone(), collection: view.on.into() },
+                view.pipeline.to_buf(),
+            ))
         })
     }
 }

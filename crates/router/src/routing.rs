@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use smallvec::SmallVec;
-use stipple_config::{Routes, ShardId};
+use stipple_config::{Routes, ShardId, View};
 use stipple_document::{KeyRange, Result, bail};
 use stipple_query::{Filter, Reach};
 use tokio::time::Instant;
@@ -88,6 +88,15 @@ impl Backoff {
     }
 }
 
+/// What one attempt at a read goes by.
+#[derive(Clone)]
+pub struct Attempt<'a> {
+    pub router: &'a Router,
+    pub collection: Arc<Collection>,
+    /// Whether the routes were fetched during this command, which lets a shard read keys that it has frozen.
+    pub has_fresh_routes: bool,
+}
+
 /// The routes that one command is using.
 pub struct Aim<'a> {
     pub router: &'a Router,
@@ -102,7 +111,7 @@ pub struct Aim<'a> {
 }
 
 impl<'a> Aim<'a> {
-    /// With `creates`, a missing collection is made.
+    /// With `creates`, a missing collection is made. A view is refused.
     pub async fn new(router: &'a Router, namespace: &'a Namespace, creates: bool) -> Result<Aim<'a>> {
         let (collection, earlier_fetches) = (router.cluster.cached(namespace), router.cluster.fetches());
         let mut aim = Aim {
@@ -114,7 +123,7 @@ impl<'a> Aim<'a> {
             is_refreshed: false,
             backoff: Backoff::default(),
         };
-        if aim.collection.is_none() {
+        if aim.collection.as_ref().is_none_or(|cached| View::of(&cached.routes.collection).is_some()) {
             aim.refresh().await?;
         }
         Ok(aim)
@@ -138,14 +147,18 @@ impl<'a> Aim<'a> {
         self.backoff = Backoff::default();
     }
 
-    /// Repeats `attempt` until no shard finds it stale, and passes it [`Self::is_refreshed`].
     /// `None` means that there is no such collection.
-    pub async fn persist<T, Attempt>(&mut self, attempt: impl Fn(Arc<Collection>, bool) -> Attempt) -> Result<Option<T>>
+    pub fn attempt(&self) -> Option<Attempt<'a>> {
+        Some(Attempt { router: self.router, collection: self.collection.clone()?, has_fresh_routes: self.is_refreshed })
+    }
+
+    /// Repeats `work` until no shard finds it stale. `None` means that there is no such collection.
+    pub async fn persist<T, Work>(&mut self, work: impl Fn(Attempt<'a>) -> Work) -> Result<Option<T>>
     where
-        Attempt: Future<Output = Result<T, Setback>>,
+        Work: Future<Output = Result<T, Setback>>,
     {
-        while let Some(collection) = self.collection.clone() {
-            match attempt(collection, self.is_refreshed).await {
+        while let Some(attempt) = self.attempt() {
+            match work(attempt).await {
                 Ok(answer) => return Ok(Some(answer)),
                 Err(Setback::Stale) => self.again().await?,
                 Err(Setback::Failed(error)) => return Err(error),
@@ -166,7 +179,7 @@ impl<'a> Aim<'a> {
                 self.collection = Some(cluster.create(self.namespace, self.router.host.random(), false).await?.0);
             }
             self.is_refreshed = true;
-            Ok(())
+            self.collection.as_ref().map_or(Ok(()), |found| View::refuse(&found.routes.collection))
         })
     }
 }

@@ -85,7 +85,7 @@ def lookup(chance, depth=1):
         field = "$" + chance.choice(["k", "_id", "a", "a.b", "list.k"])
         equal = {"$eq": chance.sample([field, chance.choice(["$$v", "$$all.k"])], 2)}
         test = chance.choice([equal, equal, {"$and": [{"$gt": ["$x", "$$all.x"]}, equal]}, {"$in": [field, "$$l"]}])
-        options["let"]["l"] = chance.choice(["$list.k", ["$a", "$k"]])
+        options["let"]["l"] = chance.choice([["$k", 2, 3], ["$a", "$k"]])
         pipeline.append({"$match": {"$expr": test} | chance.choice([{}, condition(chance)])})
     elif form == "range":
         pipeline.append({"$match": {"$expr": {"$lt": ["$k", "$$v"]}}})
@@ -184,10 +184,10 @@ def misplaced(chance):
     pipeline = [*chance.choice([[], [{"$limit": 5}]]), stage, {"$count": "n"}]
     owners = [{"$facet": {"r": pipeline}}, {"$lookup": {"from": "f", "pipeline": pipeline, "as": "r"}}]
     owners += [{"$unionWith": {"coll": "f", "pipeline": pipeline}}, {"$unionWith": {"pipeline": pipeline}}]
-    if "$collStats" not in stage and chance.random() < 0.6:
-        pipeline = [chance.choice(owners), {"$count": "n"}]
-    elif "$collStats" in stage:
+    if "$collStats" in stage:
         pipeline = [{"$limit": 1}, stage]
+    elif chance.random() < 0.6:
+        return aggregate("placing", [chance.choice(owners), {"$count": "n"}])
     return Case("placing", {"aggregate": chance.choice(["c", "c", 1]), "pipeline": pipeline, "cursor": {}})
 
 
@@ -232,9 +232,49 @@ def case(chance):
     return chance.choice(makers)()
 
 
+def view(chance):
+    """Makes the view `v` anew, and reads it in every way."""
+    stages = chance.choice([[], [unwind(chance, "list")], [{"$set": {"k": "$_id"}}], window(chance), [lookup(chance)]])
+    inner = {"create": "u", "viewOn": chance.choice(["c", "c", "absent", "v"]), "pipeline": stages}
+    outer = {"create": "v", "viewOn": "u", "pipeline": chance.choice([[], [{"$match": condition(chance)}]])}
+    join = {"$lookup": {"from": "v", "localField": "k", "foreignField": "_id", "as": "found"}}
+    commands = [
+        inner,
+        outer,
+        {"find": "v", "filter": condition(chance), "projection": {"_id": 1, "x": 1}},
+        {"count": "v", "query": condition(chance)},
+        {"distinct": "v", "key": "_id"},
+        {"aggregate": "v", "pipeline": ending(chance), "cursor": {}},
+        {"aggregate": "f", "pipeline": [join, {"$unionWith": "v"}], "cursor": {}},
+        {"listCollections": 1, "filter": {"name": "v"}},
+        {"findAndModify": "v", "remove": True},
+        {"collMod": "v", "viewOn": chance.choice(["f", "v"]), "pipeline": []},
+        {"count": "v"},
+        {"drop": "v"},
+        {"drop": "u"},
+    ]
+    return [Case(f"{next(iter(command))} of a view", command, sets=True, changes=()) for command in commands]
+
+
+def unordered(value):
+    if isinstance(value, dict):
+        return sorted((name, unordered(inner)) for name, inner in value.items())
+    return sorted(repr(unordered(inner)) for inner in value) if isinstance(value, list) else repr(value)
+
+
+def excuse(case, ours, theirs, is_sharded):
+    text = repr(case.command)
+    if (ours.get("error"), theirs.get("error")) == (7158303, 40066):
+        return "Outside every bucket"
+    is_overwritten = "'as': 'k'" in text or "'includeArrayIndex': 'k'" in text
+    if is_overwritten and "documents" in ours and unordered(ours) == unordered(theirs):
+        return "Place of a joined field"
+    return None
+
+
 def scenario(chance):
     indexes = [{"key": {"loc": "2d"}}, *chance.choice([[], [{"key": {"k": 1}}]])]
-    cases, others = [case(chance) for _ in range(50)], {"f": stored(chance, 20)}
+    cases, others = [case(chance) for _ in range(50)] + view(chance), {"f": stored(chance, 20)}
     if chance.random() < 0.05:
         return Scenario([], cases, exists=False, others=others)
     return Scenario(stored(chance, 25), cases, indexes, others=others)

@@ -9,7 +9,7 @@ use super::flow::{Leg, Link};
 use super::geo_near::Search;
 use super::origin::Origin;
 use super::stage::{Place, Row, Stage};
-use super::{CollectionName, Nearby, Output, Plan, Query, allows_disk, arrange};
+use super::{CollectionName, Nearby, Output, Plan, Query, allows_disk, arrange, view};
 use crate::{Filter, Scope};
 
 const STAGES_MAX: usize = 1000;
@@ -59,16 +59,10 @@ pub(super) fn parse(command: Doc, scope: &Scope) -> Result<Plan> {
         _ => true,
     };
     let Some(pipeline) = command.get("pipeline") else { bail!(40414, "aggregate needs a 'pipeline'") };
-    let allows_disk = allows_disk(command.get("allowDiskUse"))?;
-    let nesting = Nesting {
-        owner: Owner::Command,
-        depth: 0,
-        has_collection,
-        is_within_facet: false,
-        is_trial: false,
-        allows_disk,
-    };
-    nesting.parse(&stage_list(pipeline)?, scope)
+    let nesting = Nesting::of_command(has_collection, allows_disk(command.get("allowDiskUse"))?);
+    let mut stages = stage_list(pipeline)?;
+    stages.splice(..0, view::carried(command)?);
+    nesting.parse(Vec::new(), &stages, scope)
 }
 
 /// The stages of a pipeline, each a document of one field.
@@ -94,6 +88,17 @@ pub(super) fn named(stage: Doc<'_>) -> (&str, Value<'_>) {
 }
 
 impl Nesting {
+    pub fn of_command(has_collection: bool, allows_disk: bool) -> Nesting {
+        Nesting {
+            owner: Owner::Command,
+            depth: 0,
+            has_collection,
+            is_within_facet: false,
+            is_trial: false,
+            allows_disk,
+        }
+    }
+
     pub fn inner(self, owner: Owner, has_collection: bool) -> Result<Nesting> {
         let depth = self.depth + usize::from(owner != Owner::Facet);
         if depth > NESTED_PIPELINES_MAX {
@@ -103,7 +108,12 @@ impl Nesting {
         Ok(Nesting { owner, depth, has_collection, is_within_facet, ..self })
     }
 
-    pub fn parse(self, pipeline: &[Doc], scope: &Scope) -> Result<Plan> {
+    /// `start` is the stages that come before the pipeline's own.
+    pub fn parse(self, start: Vec<Stage>, pipeline: &[Doc], scope: &Scope) -> Result<Plan> {
+        self.draft(start, pipeline, scope).map(Draft::finish)
+    }
+
+    pub fn draft<'a>(self, start: Vec<Stage>, pipeline: &[Doc], scope: &'a Scope) -> Result<Draft<'a>> {
         let rows = pipeline.iter().map(|&stage| Row::named(named(stage).0)).collect::<Result<Vec<_>>>()?;
         if !self.has_collection && rows.first().is_none_or(|row| row.place != Place::Instead) {
             if self.owner == Owner::Command {
@@ -121,7 +131,7 @@ impl Nesting {
             latest: Vec::new(),
             output: None,
             joined: Vec::new(),
-            stages: Vec::new(),
+            stages: start,
         };
         let (mut is_first, mut only_matched) = (true, true);
         for (position, (row, &stage)) in rows.iter().zip(pipeline).enumerate() {
@@ -135,7 +145,7 @@ impl Nesting {
                 draft.add(parsed, stage);
             }
         }
-        Ok(draft.finish())
+        Ok(draft)
     }
 
     fn check_owner(self, &Row { name, place, .. }: &Row) -> Result<()> {
@@ -169,6 +179,26 @@ impl Nesting {
 }
 
 impl Draft<'_> {
+    /// Copies of the stages so far, if they only filter and sort stored documents, and would do the same every time.
+    pub fn repeatable_stages(&self) -> Option<Vec<Stage>> {
+        let is_scan = matches!(self.origin, Origin::Collection) && self.search.is_none() && self.nearby.is_none();
+        let copy = |stage: &Stage| match stage {
+            Stage::Match(filter) if arrange::only_tests_fields(filter) => Some(Stage::Match(filter.clone())),
+            Stage::Sort(sort) => Some(Stage::Sort(sort.clone())),
+            _ => None,
+        };
+        self.stages.iter().map(copy).collect::<Option<_>>().filter(|_| is_scan)
+    }
+
+    /// Leaves the sorts to the facets that have repeated them. The filters stay, to say which shards are asked.
+    pub fn remove_sorts(&mut self) {
+        self.stages.retain(|stage| matches!(stage, Stage::Match(_)));
+    }
+
+    pub fn extend(&mut self, stages: impl Iterator<Item = Stage>) {
+        stages.for_each(|stage| arrange::add(&mut self.stages, stage));
+    }
+
     /// `given` is the stage as it was written.
     fn add(&mut self, stage: Stage, given: Doc) {
         // A filter after a union runs on both of its sides instead.
@@ -185,7 +215,7 @@ impl Draft<'_> {
     }
 
     /// Cuts the stages at each link. Those before the first are the plan's own, and the rest run on the router.
-    fn finish(self) -> Plan {
+    pub fn finish(self) -> Plan {
         let Draft { nesting: Nesting { allows_disk, .. }, mut stages, .. } = self;
         let mut reads = Fields::default();
         let first_read = stages.iter().take_while(|stage| matches!(stage, Stage::Match(_))).count();
@@ -201,15 +231,22 @@ impl Draft<'_> {
             later.push(Leg::Link(Arc::new(link)));
         }
         later.reverse();
+        let branches = match later.first() {
+            Some(Leg::Link(link)) if let Link::Facets(facets) = &**link => facets.branches(),
+            _ => Vec::new(),
+        };
         let is_scanned = self.search.is_none() && self.nearby.is_none();
+        let plan = Plan::with_nearby(self.filter, self.search, self.nearby, stages);
         Plan {
+            ordered: plan.ordered || !branches.is_empty(),
+            branches,
             allows_disk,
             origin: self.origin,
             reads: if is_scanned { reads } else { Fields::default() },
             later,
             joined: self.joined,
             output: self.output,
-            ..Plan::with_nearby(self.filter, self.search, self.nearby, stages)
+            ..plan
         }
     }
 }

@@ -62,7 +62,7 @@ fn add_filter(stages: &mut Vec<Stage>, filter: Filter) {
     }
 }
 
-fn only_tests_fields(filter: &Filter) -> bool {
+pub(super) fn only_tests_fields(filter: &Filter) -> bool {
     match filter {
         Filter::And(members) | Filter::Or(members) => members.iter().all(only_tests_fields),
         Filter::Not(inner) => only_tests_fields(inner),

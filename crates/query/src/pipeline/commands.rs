@@ -6,7 +6,7 @@ use stipple_document::{Doc, Kind, Path, Result, Value, bail};
 
 use super::geo_near::Search;
 use super::stage::Stage;
-use super::{Plan, Query, aggregate};
+use super::{Plan, Query, aggregate, view};
 use crate::expr::nearest_long;
 use crate::{Filter, Hint, Projection, Scope, Sort, field_path};
 
@@ -29,7 +29,8 @@ impl Query {
     }
 
     pub fn parse_in(command: Doc, scope: &Scope) -> Result<Query> {
-        let plan = match command.iter().next().map_or(&[][..], |(name, _)| name) {
+        let name = command.iter().next().map_or(&[][..], |(name, _)| name);
+        let plan = match name {
             b"find" => find(command, scope),
             b"aggregate" => aggregate::parse(command, scope),
             b"count" => count(command, scope),
@@ -37,7 +38,8 @@ impl Query {
             b"geoNear" | b"geonear" => geo_near(command, scope),
             name => bail!(CommandNotFound, "'{}' is not a query", name.escape_ascii()),
         };
-        Ok(Query(Arc::new(Plan { hint: Hint::of_command(command)?, ..plan? })))
+        let plan = if name == b"aggregate" { plan? } else { view::under(plan?, command, scope)? };
+        Ok(Query(Arc::new(Plan { hint: Hint::of_command(command)?, ..plan })))
     }
 }
 

@@ -6,11 +6,12 @@ use stipple_document::{Doc, Docs, Key, Kind, Result, Value};
 use stipple_host::{Host, Workers};
 use stipple_store::{Keeps, Table};
 
+use super::branches::Branches;
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
-use super::{BRIEF_STEPS_MAX, Batch, Plan, Query};
+use super::{BRIEF_STEPS_MAX, Batch, Plan, Query, parallel};
 use crate::spill::Budget;
-use crate::{Hinted, Pace, Sort, long, scan};
+use crate::{Hint, Hinted, Pace, Sort, long, scan};
 
 #[derive(Clone, Copy)]
 struct Room {
@@ -54,6 +55,7 @@ enum Source {
     Sampled(scan::Sampled),
     /// It does the work of every stage: `$columns`, and any projection before it.
     Columns(Box<scan::ColumnBatches>),
+    Branches(Box<Branches>),
     /// A kernel has done the reading.
     Finished,
 }
@@ -61,8 +63,18 @@ enum Source {
 impl Query {
     /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
     pub fn open(&self, table: Arc<Table>, partial: bool, host: &Host) -> Result<ShardCursor> {
+        self.open_hinted(table, self.0.hint.as_ref(), partial, host)
+    }
+
+    pub(super) fn open_hinted(
+        &self,
+        table: Arc<Table>,
+        hint: Option<&Hint>,
+        partial: bool,
+        host: &Host,
+    ) -> Result<ShardCursor> {
         let (plan, workers) = (&*self.0, &host.workers);
-        let (table, filter, order) = match &plan.hint {
+        let (table, filter, order) = match hint {
             Some(hint) => {
                 let Hinted { table, filter, order } = hint.follow(&table, &plan.filter, plan.search.is_some())?;
                 (table, Arc::new(filter), order)
@@ -80,6 +92,7 @@ impl Query {
                 let around = scan::Around::new(table, nearby.clone(), filter.clone(), skipped, sought);
                 Source::Around(Box::new(around), selecting(&run))
             }
+            _ if !plan.branches.is_empty() => Source::Branches(Box::new(Branches::new(table, host))),
             (None, [Stage::Thin, ..]) => {
                 Source::Thinned(scan::Thinned::new(table, filter.clone(), skipped, sought), selecting(&run))
             }
@@ -88,16 +101,16 @@ impl Query {
                 Source::Nearest(scan::Nearest::new(table.clone(), near, filter, skipped, sought), table)
             }
             (None, [Stage::Distinct(path), ..]) => {
-                *run.first_groups() = scan::distinct(&table, &filter, path, &budget("$group"))?;
+                *run.groups_at(0) = scan::distinct(&table, &filter, path, &budget("$group"))?;
                 Source::Finished
             }
             (None, [Stage::Group(spec), ..]) => {
                 match spec.counted_key() {
                     Some(key) => match scan::count(&table, &filter, workers)? {
                         0 => {}
-                        count => run.first_groups().update(|groups| groups.add_count(key, count))?,
+                        count => run.groups_at(0).update(|groups| groups.add_count(key, count))?,
                     },
-                    None => *run.first_groups() = scan::group(&table, &filter, spec, &budget("$group"))?,
+                    None => *run.groups_at(0) = scan::group(&table, &filter, spec, &budget("$group"))?,
                 }
                 Source::Finished
             }
@@ -121,6 +134,10 @@ impl Query {
             }
             _ if let Some(order) = order => {
                 Source::Sorted(scan::Sorted::new(table, filter, skipped, sought, budget("a hint")), Some(order))
+            }
+            _ if let Some((step, groups)) = parallel::group(&self.0, &table, &filter, host)? => {
+                *run.groups_at(step) = groups;
+                Source::Finished
             }
             _ => {
                 let projected = selecting(&run);
@@ -156,6 +173,7 @@ impl ShardCursor {
             Source::Around(around, _) => around.held_bytes(),
             Source::Thinned(thinned, _) => thinned.held_bytes(),
             Source::Sampled(sampled) => sampled.held_bytes(),
+            Source::Branches(branches) => branches.held_bytes(),
             Source::Finished => 0,
         };
         source_bytes + self.read.bytes.capacity() + self.run.held_bytes()
@@ -222,6 +240,10 @@ impl ShardCursor {
                 if batch.count == 0 && self.read.count <= room.documents_max {
                     (batch.bytes, batch.count) = (std::mem::take(&mut self.read.bytes), self.read.count);
                 }
+            }
+            (None, Source::Branches(branches)) => {
+                let room = (room.documents_max - batch.count, room.bytes_max - batch.bytes.len());
+                self.read.done = branches.fill(&self.run.plan, batch, room, sends_keys)?;
             }
             (None, Source::Finished) => {}
             (None, _) => self.advance_by_one(batch, room)?,

@@ -67,6 +67,11 @@ impl Query {
         Merger { ordered: self.0.ordered && partial, ..Merger::new(self, side, shard_count, host) }
     }
 
+    /// A merger that is fed the shards' partial batches as one, already in order and without keys.
+    pub(super) fn finishing_merger(&self, host: &Host) -> Merger {
+        Merger::new(self, Side::Merge, 1, host)
+    }
+
     /// A merger that does the shard's work as well, on documents that it is fed as if by one shard.
     pub(super) fn local_merger(&self, host: &Host) -> Result<Merger> {
         if self.0.search.is_some() || self.0.nearby.is_some() {

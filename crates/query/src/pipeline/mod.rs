@@ -7,6 +7,7 @@
 
 mod aggregate;
 mod arrange;
+mod branches;
 mod bucket;
 mod commands;
 mod cursor;
@@ -19,6 +20,7 @@ mod nearby;
 mod options;
 mod origin;
 mod output;
+mod parallel;
 mod reach;
 mod reshape;
 mod rewrite;
@@ -26,6 +28,7 @@ mod run;
 mod stage;
 mod survey;
 mod unwind;
+mod view;
 
 use std::sync::Arc;
 
@@ -33,13 +36,14 @@ use stipple_document::{Doc, DocBuf, Kind, Value, Writer};
 
 pub use commands::allows_disk;
 pub use cursor::ShardCursor;
-pub use flow::{BATCH_BYTES_MAX, Context, Feed, Flow, Reader};
+pub use flow::{Context, Feed, Flow, Opened, Reader};
 pub use merger::{Merger, Progress};
 pub use nearby::Nearby;
 pub use origin::CollectionName;
 pub use output::{Merging, Output, WhenMatched, WhenNotMatched};
 pub use reach::Reach;
 pub use rewrite::Rewrite;
+pub use view::VIEWS_MAX;
 
 use crate::{Filter, Hint};
 use fields::Fields;
@@ -70,6 +74,8 @@ struct Plan {
     origin: Origin,
     /// What the stages read of the documents that pass the filter.
     reads: Fields,
+    /// The facets of a `$facet` that comes first, which the shards run. There are then no stages.
+    branches: Vec<Query>,
     /// What follows the stages, on the router.
     later: Vec<Leg>,
     /// The other collections that are read, at any depth.
@@ -160,6 +166,7 @@ impl Plan {
             allows_disk: true,
             origin: Origin::Collection,
             reads: Fields::default(),
+            branches: Vec::new(),
             later: Vec::new(),
             joined: Vec::new(),
             output: None,

@@ -172,11 +172,11 @@ impl Run {
         self.steps.iter().map(held_bytes).sum()
     }
 
-    /// The groups of the first step, for a kernel to fill in place of input.
-    pub fn first_groups(&mut self) -> &mut Grouper {
-        match &mut self.steps[0].state {
+    /// The groups of a step, for a kernel to fill in place of input.
+    pub fn groups_at(&mut self, step: usize) -> &mut Grouper {
+        match &mut self.steps[step].state {
             State::Grouping(grouping) => &mut grouping.groups,
-            _ => unreachable!("the first stage is a group"),
+            _ => unreachable!("the step is a group"),
         }
     }
 

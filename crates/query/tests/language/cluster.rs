@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use stipple_document::{Doc, DocBuf, IndexSpec, Result, Value};
 use stipple_host::{Host, MemoryDisk};
-use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Merger, Progress, Query, Reader, ShardCursor};
+use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Merger, Opened, Progress, Query, Reader, ShardCursor};
 use stipple_store::{Layout, Table};
 
 use crate::notation;
@@ -76,12 +76,7 @@ struct Merge {
 }
 
 impl Reader for Shards<'_> {
-    fn open<'a>(
-        &'a self,
-        name: &'a CollectionName,
-        query: &'a Query,
-        spec: Bytes,
-    ) -> BoxFuture<'a, Result<Box<dyn Feed>>> {
+    fn open<'a>(&'a self, name: &'a CollectionName, query: &'a Query, spec: Bytes) -> BoxFuture<'a, Result<Opened>> {
         Box::pin(async move {
             self.cluster.1.fetch_add(1, Ordering::Relaxed);
             let tables = if name == self.name { &self.cluster.0[..] } else { &[] };
@@ -90,7 +85,7 @@ impl Reader for Shards<'_> {
                 |table: &Arc<Table>| Query::parse(Doc::trusted(&spec))?.open(table.clone(), partial, self.shards);
             let cursors = tables.iter().map(open).collect::<Result<Vec<_>>>()?;
             let merger = query.merger(cursors.len(), partial, self.router);
-            Ok(Box::new(Merge { cursors, merger, batch_size: self.batch_size }) as Box<dyn Feed>)
+            Ok(Opened::Merged(Box::new(Merge { cursors, merger, batch_size: self.batch_size })))
         })
     }
 }

@@ -9,6 +9,7 @@ mod limits;
 mod notation;
 mod overload;
 mod properties;
+mod stages;
 mod targeting;
 
 use std::time::Duration;
@@ -46,6 +47,11 @@ fn pipelines_agree_with_mongodb() {
 #[test]
 fn geography() {
     check(include_str!("cases/geography.txt"));
+}
+
+#[test]
+fn stages_agree_with_mongodb() {
+    check(include_str!("cases/stages.txt"));
 }
 
 fn check(cases: &str) {

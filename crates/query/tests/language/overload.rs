@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::notation::{doc, same};
 use crate::properties::{STAGES, pick};
 
-fn cramped(disk: &MemoryDisk, stage_bytes_max: usize) -> Host {
+pub fn cramped(disk: &MemoryDisk, stage_bytes_max: usize) -> Host {
     let host = Host::simulated(disk.clone(), 1);
     host.workers.memory().set_stage_bytes_max(stage_bytes_max);
     host
@@ -28,7 +28,7 @@ fn documents(random: &mut Rng, count: i32) -> Vec<DocBuf> {
     (0..count).map(document).collect()
 }
 
-fn aggregate(stages: &str, options: &str) -> DocBuf {
+pub fn aggregate(stages: &str, options: &str) -> DocBuf {
     doc(&format!("{{aggregate: \"c\", pipeline: [{stages}], {options}}}"))
 }
 

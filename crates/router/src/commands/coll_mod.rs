@@ -1,5 +1,6 @@
 //! `collMod`: a collection's validator, and the options of one index.
 
+use stipple_config::View;
 use stipple_document::{Code, Doc, Error, IndexSpec, Result, Value, Writer, bail};
 use stipple_proto::ModifyCollection;
 use stipple_proto::config_request::Kind;
@@ -7,12 +8,14 @@ use stipple_proto::config_request::Kind;
 use super::create::validation_options;
 use super::indexes::redefine;
 use super::{Command, command};
+use crate::cluster::missing;
 use crate::fields::{Fields, Schema};
 use crate::request::Request;
+use crate::views;
 
 pub static COLL_MOD: Command = command!(
-    "collMod", Plain, modify, ["validator", "validationLevel", "validationAction", "index"],
-    lacks "dryRun", "expireAfterSeconds", "cappedSize", "cappedMax", "viewOn", "pipeline", "timeseries",
+    "collMod", Plain, modify, ["validator", "validationLevel", "validationAction", "index", "viewOn", "pipeline"],
+    lacks "dryRun", "expireAfterSeconds", "cappedSize", "cappedMax", "timeseries",
     "changeStreamPreAndPostImages",
 );
 
@@ -34,8 +37,18 @@ struct Wanted<'a> {
 
 async fn modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let wanted = request.fields.doc("index")?.map(Wanted::parse).transpose()?;
-    let options = validation_options(request)?.into_bytes().into();
-    let collection = request.router.cluster.existing(&request.namespace()?).await?;
+    let (mut options, namespace) = (validation_options(request)?, request.namespace()?);
+    let collection = request.router.cluster.fresh(&namespace).await?.ok_or_else(|| missing(&namespace))?;
+    let view = View::of(&collection.routes.collection);
+    if view.is_some() && (wanted.is_some() || !options.as_doc().is_empty()) {
+        bail!(InvalidOptions, "{namespace} is a view, which has neither indexes nor a validator");
+    } else if let Some(changed) = views::options(request, &namespace, view).await? {
+        if view.is_none() {
+            bail!(InvalidOptions, "{namespace} is not a view, so it takes no 'viewOn'");
+        }
+        options = changed;
+    }
+    let options = options.into_bytes().into();
     let mut modify = ModifyCollection { collection_id: collection.id(), options, ..ModifyCollection::default() };
     if let Some(wanted) = wanted {
         let indexes = collection.routes.collection.indexes.iter().map(|index| IndexSpec::parse(Doc::trusted(index)));

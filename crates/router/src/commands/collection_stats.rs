@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use stipple_config::View;
 use stipple_document::{Result, Value, Writer, bail};
 use stipple_proto::{CollectionInfo, StatsRequest, StatsResponse, shard_request};
 
@@ -13,7 +14,7 @@ use crate::cluster::{Collection, Setback, answer_of};
 use crate::fields::Fields;
 use crate::namespace::Namespace;
 use crate::request::Request;
-use crate::routing::Aim;
+use crate::routing::{Aim, Attempt};
 
 /// How many collections are measured at once.
 const MEASURES_MAX: usize = 64;
@@ -59,9 +60,10 @@ pub async fn measure(router: &Router, namespace: &Namespace) -> Result<Option<Me
     measure_with(router, namespace, false).await
 }
 
-/// Leaves out those that have been dropped meanwhile.
+/// Leaves out views, and those that have been dropped meanwhile.
 pub async fn measure_all(router: &Router, collections: &[CollectionInfo]) -> Result<Vec<Measured>> {
-    let namespaces = collections.iter().map(|collection| Namespace::parse(&collection.namespace));
+    let stored = collections.iter().filter(|collection| View::of(collection).is_none());
+    let namespaces = stored.map(|collection| Namespace::parse(&collection.namespace));
     let mut all = Vec::new();
     for some in namespaces.collect::<Result<Vec<_>>>()?.chunks(MEASURES_MAX) {
         all.extend(
@@ -75,7 +77,7 @@ pub async fn measure_all(router: &Router, collections: &[CollectionInfo]) -> Res
 }
 
 pub async fn measure_with(router: &Router, namespace: &Namespace, verifies: bool) -> Result<Option<Measured>> {
-    let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+    let attempt = |Attempt { collection, has_fresh_routes, .. }| async move {
         let mut calls = Vec::new();
         for (shard, _) in collection.routes.chunks.shards() {
             let ownership_version = collection.routes.shard_version(shard);

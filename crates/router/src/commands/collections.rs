@@ -1,5 +1,6 @@
 //! `drop` and `listCollections`.
 
+use stipple_config::View;
 use stipple_document::{Doc, IndexSpec, Result, Value, Writer};
 use stipple_proto::{CollectionInfo, ListCollections};
 use stipple_query::{Filter, Scope};
@@ -22,7 +23,10 @@ async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()
     if let Some(collection) = cluster.fresh(&namespace).await? {
         cluster.drop_collection(collection.id()).await?;
         cluster.forget(&namespace);
-        reply.put("nIndexesWas", collection.routes.collection.indexes.len() as i32).put("ns", namespace.as_str());
+        if View::of(&collection.routes.collection).is_none() {
+            reply.put("nIndexesWas", collection.routes.collection.indexes.len() as i32);
+        }
+        reply.put("ns", namespace.as_str());
     }
     Ok(())
 }
@@ -46,14 +50,16 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     for collection in collections {
         let start = documents.len();
         let mut entry = Writer::after(documents);
-        entry.put("name", &collection.namespace[request.database.len() + 1..]).put("type", "collection");
+        let is_view = View::of(&collection).is_some();
+        entry.put("name", &collection.namespace[request.database.len() + 1..]);
+        entry.put("type", if is_view { "view" } else { "collection" });
         if !name_only {
             entry.put(
                 "options",
                 if collection.options.is_empty() { Doc::EMPTY } else { Doc::trusted(&collection.options) },
             );
-            entry.open_doc("info").put("readOnly", is_catalog);
-            if is_catalog {
+            entry.open_doc("info").put("readOnly", is_catalog || is_view);
+            if is_catalog || is_view {
                 entry.close();
             } else {
                 entry.put("uuid", uuid_value(&collection.uuid)).close().put("idIndex", id_index.definition());

@@ -8,11 +8,12 @@ use stipple_query::{Filter, Scope};
 use super::indexes::parse_spec;
 use super::{Command, command};
 use crate::request::Request;
+use crate::views;
 
 /// `flags` and `idIndex` change nothing. Dumps hold them.
 pub static CREATE: Command = command!(
-    "create", Plain, create, ["validator", "validationLevel", "validationAction", "idIndex", "flags"],
-    lacks "capped", "size", "max", "viewOn", "pipeline", "collation", "timeseries", "expireAfterSeconds",
+    "create", Plain, create, ["validator", "validationLevel", "validationAction", "idIndex", "flags", "viewOn", "pipeline"],
+    lacks "capped", "size", "max", "collation", "timeseries", "expireAfterSeconds",
     "clusteredIndex", "changeStreamPreAndPostImages", "storageEngine", "indexOptionDefaults", "encryptedFields",
 );
 
@@ -33,7 +34,11 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
             options.put(name, value);
         }
     }
-    let (options, request_id) = (options.finish(), request.router.host.random());
+    let view = views::options(request, &namespace, None).await?;
+    if view.is_some() && request.fields.get("idIndex").is_some() {
+        bail!(InvalidOptions, "a view has no indexes, so it takes no 'idIndex'");
+    }
+    let (options, request_id) = (view.unwrap_or_else(|| options.finish()), request.router.host.random());
     let stored = if options.as_doc().is_empty() { Bytes::new() } else { request.copy(options.as_doc()) };
     let create = CreateCollection { request_id, options: stored, ..CreateCollection::default() };
     let (collection, _) = request.router.cluster.create_with(&namespace, create).await?;

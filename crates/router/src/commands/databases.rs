@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use stipple_config::View;
 use stipple_document::{Kind, Result, Writer, bail};
 use stipple_proto::{CollectionInfo, DropDatabase, StatsResponse, config_request};
 use stipple_query::{Filter, Scope};
@@ -62,10 +63,11 @@ async fn stats(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let scaled = |bytes: u64| bytes as f64 / scale as f64;
     let (documents, bson_bytes) = (sum(|sizes| sizes.documents), sum(|sizes| sizes.bson_bytes));
     let (stored_bytes, index_bytes) = (sum(|sizes| sizes.stored_bytes), sum(index_bytes));
-    let indexes: usize = collections.iter().map(|collection| collection.indexes.len()).sum();
+    let (views, stored): (Vec<_>, Vec<_>) = collections.iter().partition(|collection| View::of(collection).is_some());
+    let indexes: usize = stored.iter().map(|collection| collection.indexes.len()).sum();
     let put_free = |reply: &mut Writer, name: &str| _ = tells_free.then(|| reply.put(name, 0.0));
 
-    reply.put("db", request.database).put("collections", measured.len() as i64).put("views", 0i64);
+    reply.put("db", request.database).put("collections", measured.len() as i64).put("views", views.len() as i64);
     reply.put("objects", documents as i64).put("avgObjSize", bson_bytes as f64 / documents.max(1) as f64);
     reply.put("dataSize", scaled(bson_bytes)).put("storageSize", scaled(stored_bytes));
     put_free(reply, "freeStorageSize");

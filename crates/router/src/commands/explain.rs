@@ -10,11 +10,11 @@ use stipple_proto::{Explanation, ReadRequest};
 use stipple_query::Scope;
 
 use super::{Command, command, lookup, number};
-use crate::cluster::{Collection, Setback};
+use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::{Read, Route};
 use crate::request::Request;
-use crate::routing::Aim;
+use crate::routing::{Aim, Attempt};
 use crate::wire::Message;
 
 pub static EXPLAIN: Command = command!("explain", Plain, explain, ["verbosity"]);
@@ -100,9 +100,7 @@ impl Explained<'_> {
         let (router, namespace) = (request.router, self.namespace);
         let mut accounts = None;
         if self.read.query.reads_collection() && router.cluster.fresh(namespace).await?.is_some() {
-            let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
-                self.ask(request, &collection, has_fresh_routes).await
-            };
+            let attempt = |attempt| async move { self.ask(&attempt).await };
             accounts = Aim::new(router, namespace, false).await?.persist(attempt).await?;
         }
         let accounts = accounts.unwrap_or_default();
@@ -128,21 +126,14 @@ impl Explained<'_> {
         Ok(())
     }
 
-    async fn ask(
-        &self,
-        request: &Request<'_>,
-        collection: &Collection,
-        has_fresh_routes: bool,
-    ) -> Result<Accounts, Setback> {
-        let (router, clock) = (request.router, &request.router.host.clock);
-        let Route { asked, rest } = self.read.route(router, collection, has_fresh_routes).await?;
+    async fn ask(&self, attempt: &Attempt<'_>) -> Result<Accounts, Setback> {
+        let (collection, clock) = (&attempt.collection, &attempt.router.host.clock);
+        let Route { asked, rest } = self.read.route(attempt).await?;
         let shards: Vec<_> = asked.into_iter().map(|(shard, _)| shard).chain(rest).collect();
         let explanation = if self.is_run { Explanation::Execution } else { Explanation::Plan }.into();
-        let question =
-            ReadRequest { partial: shards.len() > 1, has_fresh_routes, explanation, ..ReadRequest::default() };
+        let question = ReadRequest { partial: shards.len() > 1, explanation, ..ReadRequest::default() };
         let begun = clock.monotonic();
-        let calls: Vec<_> =
-            shards.iter().map(|&shard| self.read.ask(router, collection, shard, question.clone())).collect();
+        let calls: Vec<_> = shards.iter().map(|&shard| self.read.ask(attempt, shard, question.clone())).collect();
         let answers = try_join_all(calls).await?.into_iter().map(|stream| stream.first);
         let names = shards.iter().map(|&shard| collection.shard(shard).name.clone());
         let mut accounts =
@@ -151,7 +142,7 @@ impl Explained<'_> {
             [(_, only)] => accounts.returned = count(Doc::trusted(only), "nReturned"),
             // A group, a skip or a limit makes this less than the sum, so the query runs once more, with its merge.
             _ if self.is_run => {
-                let mut merge = self.read.open(router, collection, has_fresh_routes, usize::MAX).await?;
+                let mut merge = self.read.open(attempt, usize::MAX).await?;
                 let note = |_: Doc| {
                     accounts.returned += 1;
                     true

@@ -2,7 +2,6 @@
 //! delivers them. They pass through in batches, and wait on disk when they are many.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
@@ -13,12 +12,12 @@ use stipple_query::{Scope, Spool};
 
 use super::{Command, command, too_large};
 use crate::Router;
-use crate::cluster::{Collection, Setback};
+use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::output::{BATCH_BYTES_MAX, BATCH_DOCUMENTS_MAX, Replacement, Target};
 use crate::read::{Read, Stream};
 use crate::request::Request;
-use crate::routing::{Aim, targets};
+use crate::routing::{Aim, Attempt, targets};
 use crate::write::{Statement, Work};
 
 pub static MAP_REDUCE: Command = command!(
@@ -69,10 +68,10 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 
 /// The finished `{_id, value}` documents.
 async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -> Result<Spool> {
-    let attempt = |collection: Arc<Collection>, has_fresh_routes| async move {
+    let attempt = |attempt| async move {
         match job.limit() {
-            Some(limit) => map_here(router, &collection, has_fresh_routes, job, limit).await,
-            None => map_on_shards(router, &collection, has_fresh_routes, job, spec).await,
+            Some(limit) => map_here(&attempt, job, limit).await,
+            None => map_on_shards(&attempt, job, spec).await,
         }
     };
     match Aim::new(router, source, false).await?.persist(attempt).await? {
@@ -81,13 +80,8 @@ async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -
     }
 }
 
-async fn map_on_shards(
-    router: &Router,
-    collection: &Collection,
-    has_fresh_routes: bool,
-    job: &Job,
-    spec: &Bytes,
-) -> Result<Spool, Setback> {
+async fn map_on_shards(attempt: &Attempt<'_>, job: &Job, spec: &Bytes) -> Result<Spool, Setback> {
+    let Attempt { router, ref collection, has_fresh_routes } = *attempt;
     let mut calls = Vec::new();
     for shard in targets(&collection.routes, job.filter()) {
         let ownership_version = collection.routes.shard_version(shard);
@@ -114,17 +108,9 @@ async fn map_on_shards(
 }
 
 /// A limit holds across shards, so the documents come to the router.
-async fn map_here(
-    router: &Router,
-    collection: &Collection,
-    has_fresh_routes: bool,
-    job: &Job,
-    limit: u64,
-) -> Result<Spool, Setback> {
-    let mut read = Read::find(job.query(), job.sort(), limit, &Scope::EMPTY)?
-        .open(router, collection, has_fresh_routes, usize::MAX)
-        .await?;
-    let mut merger = job.merger(&router.host);
+async fn map_here(attempt: &Attempt<'_>, job: &Job, limit: u64) -> Result<Spool, Setback> {
+    let mut read = Read::find(job.query(), job.sort(), limit, &Scope::EMPTY)?.open(attempt, usize::MAX).await?;
+    let mut merger = job.merger(&attempt.router.host);
     loop {
         let batch = read.collect(DOCUMENT_BYTES_MAX).await?;
         merger.add_documents(&batch.bytes)?;

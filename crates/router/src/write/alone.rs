@@ -2,6 +2,7 @@
 //! `WriteStatement` in `shard.proto` sets out the steps.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bson::rawdoc;
 use bytes::Bytes;
@@ -17,7 +18,7 @@ use super::statement::{Statement, present};
 use crate::Router;
 use crate::cluster::{Collection, Setback, answer_of};
 use crate::read::Read;
-use crate::routing::{Aim, Targets, key_ranges, targets};
+use crate::routing::{Aim, Attempt, Targets, key_ranges, targets};
 use crate::wire::BATCH_STATEMENTS_MAX;
 
 /// A claim is the time in milliseconds, and then this many random bits.
@@ -64,7 +65,7 @@ async fn write_one(
 /// Being outbid, or losing the document to another writer, counts as `Stale`.
 async fn attempt_one(
     router: &Router,
-    collection: &Collection,
+    collection: &Arc<Collection>,
     statement: &Statement,
     mut wire: WriteStatement,
     retry: &RetryId,
@@ -100,7 +101,8 @@ async fn attempt_one(
 
     let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1, &statement.own_scope())?;
     let search = search.hinted(present(&wire.hint))?;
-    let shard = match search.collect_once(router, collection, false, usize::MAX).await {
+    let attempt = Attempt { router, collection: collection.clone(), has_fresh_routes: false };
+    let shard = match search.collect_once(&attempt, usize::MAX).await {
         Ok(found) => {
             aim_at(router, collection, statement, &mut wire, found.into()).map(|owner| owner.unwrap_or(shards[0]))
         }

@@ -184,6 +184,9 @@ impl Restorer {
                 collection.driver().drop().await?;
             }
             collection.define(&saved.definition).await?;
+            if saved.definition.is_view() {
+                return Ok(());
+            }
             collection.presplit(&block_in_place(|| self.areas(saved))?).await?;
             progress.uuid = Some(uuid(&collection).await?.context("it was dropped meanwhile")?);
             self.note(&progress).await?;

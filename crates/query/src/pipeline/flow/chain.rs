@@ -24,7 +24,7 @@ pub(super) struct Inlet {
 }
 
 enum Worker {
-    Stages(Merger),
+    Stages(Box<Merger>),
     Link(Arc<Link>, Box<LinkWork>),
 }
 
@@ -36,21 +36,24 @@ enum LinkWork {
 }
 
 impl Chain {
-    pub fn new(legs: impl Iterator<Item = Leg>, host: &Host) -> Result<Chain> {
-        let worker = |leg| {
+    /// `first` comes before the legs. With `is_marked`, the first leg is a `$facet` that the shards have begun.
+    pub fn new(first: Option<Merger>, legs: &[Leg], is_marked: bool, host: &Host) -> Result<Chain> {
+        let worker = |(at, leg): (usize, &Leg)| {
             let link = match leg {
-                Leg::Stages(query) => return query.local_merger(host).map(Worker::Stages),
-                Leg::Link(link) => link,
+                Leg::Stages(query) => return query.local_merger(host).map(|merger| Worker::Stages(Box::new(merger))),
+                Leg::Link(link) => link.clone(),
             };
             let work = match &*link {
                 Link::Lookup(_) => LinkWork::Lookup(Joiner::new(host)),
                 Link::Graph(_) => LinkWork::Graph(Walker::new(host)),
                 Link::Union(_) => LinkWork::Union(Appender::default()),
-                Link::Facets(facets) => LinkWork::Facets(Brancher::new(facets, host)?),
+                Link::Facets(facets) => LinkWork::Facets(Brancher::new(facets, is_marked && at == 0, host)?),
             };
             Ok(Worker::Link(link, Box::new(work)))
         };
-        legs.map(|leg| Ok((Inlet::default(), worker(leg)?))).collect::<Result<_>>().map(Chain)
+        let first = first.map(|merger| Ok(Worker::Stages(Box::new(merger))));
+        let workers = first.into_iter().chain(legs.iter().enumerate().map(worker));
+        workers.map(|worker| Ok((Inlet::default(), worker?))).collect::<Result<_>>().map(Chain)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -7,17 +7,29 @@ use stipple_host::Host;
 
 use super::attachment::GATHERED_BYTES_MAX;
 use super::chain::{Chain, Inlet};
-use super::{Context, Leg, Link};
+use super::{Context, Link};
 use crate::expr::check_depth;
 use crate::pipeline::Query;
 use crate::pipeline::aggregate::{Draft, Owner, stage_list};
+use crate::pipeline::branches::unmarked;
 use crate::pipeline::fields::Fields;
 use crate::{Batch, field_path};
 
-#[derive(Debug)]
-pub(in crate::pipeline) struct Facets(Vec<(Box<str>, Query)>);
+/// Each facet that runs on the table reads it anew, so more than this share one reading.
+const WHOLE_FACETS_MAX: usize = 32;
 
-pub(super) struct Brancher(Vec<Branch>);
+#[derive(Debug)]
+pub(in crate::pipeline) struct Facets {
+    named: Vec<(Box<str>, Query)>,
+    /// Whether each facet has the stages before them as its own, so that it can run straight on a table.
+    are_whole: bool,
+}
+
+pub(super) struct Brancher {
+    branches: Vec<Branch>,
+    /// Whether the input is what the shards have made of each facet. Otherwise every facet takes all of it.
+    is_marked: bool,
+}
 
 struct Branch {
     /// Nothing once it has given all its results.
@@ -30,6 +42,7 @@ impl Facets {
         let Some(named) = given.as_doc().filter(|named| !named.is_empty()) else {
             bail!(40169, "$facet needs a document with at least one pipeline, not {given}");
         };
+        let are_whole = named.iter().count() <= WHOLE_FACETS_MAX && draft.repeatable_stages().is_some();
         let mut facets = Vec::new();
         for (name, pipeline) in named.fields() {
             field_path::check_name(name)?;
@@ -37,34 +50,53 @@ impl Facets {
             if stages.values().any(|stage| stage.kind != Kind::Document) {
                 bail!(40171, "each stage of facet '{name}' must be a document");
             }
-            let mut plan = draft.nesting.inner(Owner::Facet, true)?.parse(&stage_list(pipeline)?, draft.scope)?;
+            let start = are_whole.then(|| draft.repeatable_stages()).flatten().unwrap_or_default();
+            let mut plan =
+                draft.nesting.inner(Owner::Facet, true)?.parse(start, &stage_list(pipeline)?, draft.scope)?;
             draft.joined.append(&mut plan.joined);
             facets.push((name.into(), Query(Arc::new(plan))));
         }
-        Ok(Link::Facets(Facets(facets)))
+        if are_whole {
+            draft.remove_sorts();
+        }
+        Ok(Link::Facets(Facets { named: facets, are_whole }))
+    }
+
+    /// The queries for the shards to run, if they can.
+    pub fn branches(&self) -> Vec<Query> {
+        self.named.iter().filter(|_| self.are_whole).map(|(_, query)| query.clone()).collect()
     }
 
     pub fn reads(&self) -> Fields {
         let mut reads = Fields::NONE;
-        self.0.iter().for_each(|(_, query)| reads.add_all(&query.0.input_fields()));
+        self.named.iter().for_each(|(_, query)| reads.add_all(&query.0.input_fields()));
         reads
     }
 }
 
 impl Brancher {
-    pub fn new(facets: &Facets, host: &Host) -> Result<Brancher> {
+    pub fn new(facets: &Facets, is_marked: bool, host: &Host) -> Result<Brancher> {
         let branch = |(_, query): &(_, Query)| {
-            let legs = [Leg::Stages(query.clone())].into_iter().chain(query.0.later.iter().cloned());
-            Ok(Branch { chain: Some(Chain::new(legs, host)?), results: Vec::new() })
+            let first = if is_marked { query.finishing_merger(host) } else { query.local_merger(host)? };
+            Ok(Branch { chain: Some(Chain::new(Some(first), &query.0.later, false, host)?), results: Vec::new() })
         };
-        facets.0.iter().map(branch).collect::<Result<_>>().map(Brancher)
+        Ok(Brancher { branches: facets.named.iter().map(branch).collect::<Result<_>>()?, is_marked })
     }
 
     pub async fn pull(&mut self, facets: &Facets, inlet: &mut Inlet, context: Context<'_>) -> Result<Option<Batch>> {
         let Some(input) = inlet.take() else { return Ok(None) };
-        let mut gathered_bytes: usize = self.0.iter().map(|branch| branch.results.len()).sum();
-        for Branch { chain, results } in &mut self.0 {
-            chain.iter_mut().for_each(|chain| chain.feed(input.clone()));
+        let mut shares = Vec::new();
+        if self.is_marked {
+            shares.resize(self.branches.len(), Batch { done: input.done, ..Batch::default() });
+            Docs::trusted(&input.bytes).map(unmarked).for_each(|(number, doc)| shares[number].push(doc));
+        }
+        let mut shares = shares.into_iter();
+        let mut gathered_bytes: usize = self.branches.iter().map(|branch| branch.results.len()).sum();
+        for Branch { chain, results } in &mut self.branches {
+            let share = shares.next();
+            if let Some(chain) = chain {
+                chain.feed(share.unwrap_or_else(|| input.clone()));
+            }
             while let Some(running) = chain
                 && let Some(batch) = running.pull(context).await?
             {
@@ -76,11 +108,11 @@ impl Brancher {
                 chain.take_if(|_| batch.done);
             }
         }
-        if self.0.iter().any(|branch| branch.chain.is_some()) {
+        if self.branches.iter().any(|branch| branch.chain.is_some()) {
             return Ok(None);
         }
         let mut out = Writer::new();
-        for ((name, _), branch) in facets.0.iter().zip(self.0.drain(..)) {
+        for ((name, _), branch) in facets.named.iter().zip(self.branches.drain(..)) {
             Docs::trusted(&branch.results).fold(out.open_array(&**name), Writer::push).close();
         }
         let bytes = out.into_buffer();
@@ -89,6 +121,9 @@ impl Brancher {
     }
 
     pub fn held_bytes(&self) -> usize {
-        self.0.iter().map(|branch| branch.results.len() + branch.chain.as_ref().map_or(0, Chain::held_bytes)).sum()
+        self.branches
+            .iter()
+            .map(|branch| branch.results.len() + branch.chain.as_ref().map_or(0, Chain::held_bytes))
+            .sum()
     }
 }

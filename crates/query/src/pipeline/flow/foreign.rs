@@ -33,7 +33,7 @@ impl Foreign {
         nesting.is_trial |= !unknown.is_empty();
         let scope =
             if unknown.is_empty() { self.scope.clone() } else { self.scope.with_locals(unknown.iter().copied()) };
-        let mut plan = nesting.parse(pipeline, &scope)?;
+        let mut plan = nesting.parse(Vec::new(), pipeline, &scope)?;
         draft.joined.append(&mut plan.joined);
         Ok(plan)
     }

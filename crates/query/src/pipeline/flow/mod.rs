@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use stipple_document::{Doc, Docs, Result};
+use stipple_document::{Doc, DocBuf, Docs, Result, bail};
 use stipple_host::Host;
 
 pub(super) use facet::Facets;
@@ -30,12 +30,12 @@ pub(super) use variables::Variables;
 
 use super::fields::Fields;
 use super::origin::{Origin, listed_documents};
-use super::{Batch, CollectionName, Merger, Query};
+use super::{Batch, CollectionName, Merger, Query, VIEWS_MAX, view};
 use attachment::Attachment;
 use chain::Chain;
 
 /// A batch ends with the document that reaches this size.
-pub const BATCH_BYTES_MAX: usize = 1 << 20;
+const BATCH_BYTES_MAX: usize = 1 << 20;
 
 /// The way to the collections.
 pub trait Reader: Sync {
@@ -45,7 +45,16 @@ pub trait Reader: Sync {
         collection: &'a CollectionName,
         query: &'a Query,
         spec: Bytes,
-    ) -> BoxFuture<'a, Result<Box<dyn Feed>>>;
+    ) -> BoxFuture<'a, Result<Opened>>;
+}
+
+pub enum Opened {
+    /// The shards' answers, as the query's merger gives them.
+    Merged(Box<dyn Feed>),
+    /// Documents that no shard holds, laid end to end. No stage has run on them.
+    Documents(Vec<u8>),
+    /// The collection is a view: these stages, in an array, on this other one.
+    View(CollectionName, DocBuf),
 }
 
 /// Results, a batch at a time.
@@ -82,7 +91,7 @@ pub(super) enum Link {
 }
 
 /// One part of a pipeline after its first link, or that link itself.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) enum Leg {
     Stages(Query),
     Link(Arc<Link>),
@@ -101,11 +110,29 @@ impl<'a> Context<'a> {
 impl Flow {
     /// `spec` is the command that the query was parsed from. With `$documents`, `collection` is not looked at.
     pub async fn open(collection: &CollectionName, query: &Query, spec: Bytes, context: Context<'_>) -> Result<Flow> {
-        let feed = match &query.0.origin {
-            Origin::Documents(list) => query.over(listed_documents(list)?, context.host)?,
-            _ => context.reader.open(collection, query, spec).await?,
+        let (mut collection, mut query, mut spec, mut views) = (collection.clone(), query.clone(), spec, 0);
+        let (feed, is_marked): (Box<dyn Feed>, _) = loop {
+            let opened = match &query.0.origin {
+                Origin::Documents(list) => Opened::Documents(listed_documents(list)?),
+                _ => context.reader.open(&collection, &query, spec.clone()).await?,
+            };
+            match opened {
+                Opened::Merged(feed) => break (feed, !query.0.branches.is_empty()),
+                Opened::Documents(documents) => {
+                    let mut merger = query.local_merger(context.host)?;
+                    merger.feed(0, documents.into(), true);
+                    break (Box::new(merger), false);
+                }
+                Opened::View(..) if views == VIEWS_MAX => {
+                    bail!(ViewDepthLimitExceeded, "at most {VIEWS_MAX} views can rest on each other")
+                }
+                Opened::View(on, pipeline) => {
+                    (query, spec) = view::beneath(Doc::trusted(&spec), pipeline.as_doc(), context.host)?;
+                    (collection, views) = (on, views + 1);
+                }
+            }
         };
-        let chain = Chain::new(query.0.later.iter().cloned(), context.host)?;
+        let chain = Chain::new(None, &query.0.later, is_marked, context.host)?;
         Ok(Flow { feed, chain, ready: Batch::default(), taken_bytes: 0 })
     }
 
@@ -147,15 +174,6 @@ impl Flow {
     /// Roughly the memory that is kept between batches.
     pub fn held_bytes(&self) -> usize {
         self.feed.held_bytes() + self.chain.held_bytes() + self.ready.bytes.capacity()
-    }
-}
-
-impl Query {
-    /// Runs the stages that come before the first link over documents that are at hand, laid end to end.
-    pub fn over(&self, documents: Vec<u8>, host: &Host) -> Result<Box<dyn Feed>> {
-        let mut merger = self.local_merger(host)?;
-        merger.feed(0, documents.into(), true);
-        Ok(Box::new(merger))
     }
 }
 

@@ -1,0 +1,61 @@
+//! Read-only views. A view is an empty collection whose options name another and a pipeline.
+//!
+//! [`crate::routing::Aim`] refuses a view, so only a command that expects one gets past it. No shard is asked about a
+//! view, and none would correct a cached definition, so each read fetches it anew.
+
+use std::collections::BTreeSet;
+
+use stipple_config::View;
+use stipple_document::{Code, Doc, DocBuf, Error, Result, Writer, bail};
+use stipple_query::{Query, Scope, VIEWS_MAX};
+
+use crate::namespace::Namespace;
+use crate::request::Request;
+
+pub fn is_refusal(error: &Error) -> bool {
+    error.code == Code::CommandNotSupportedOnView
+}
+
+/// The options of the view that a `create` or a `collMod` asks for. `former` fills in what the command leaves out.
+pub async fn options(request: &Request<'_>, namespace: &Namespace, former: Option<View<'_>>) -> Result<Option<DocBuf>> {
+    let (on, pipeline) = (request.fields.text("viewOn")?, request.fields.array("pipeline")?);
+    let view = match (on.or(former.map(|view| view.on)), pipeline.or(former.map(|view| view.pipeline))) {
+        (None, None) => return Ok(None),
+        (None, Some(_)) => bail!(InvalidOptions, "'pipeline' needs 'viewOn'"),
+        (Some(""), _) => bail!(BadValue, "'viewOn' cannot be empty"),
+        (Some(on), pipeline) => View { on, pipeline: pipeline.unwrap_or(Doc::EMPTY) },
+    };
+    Namespace::new(request.database, view.on)?;
+    check_foundations(request, namespace, view).await?;
+    let mut options = Writer::new();
+    options.put("viewOn", view.on).put("pipeline", view.pipeline.as_array_value());
+    Ok(Some(options.finish()))
+}
+
+/// Refuses a view that would rest on itself, or on too many others. Reads have a limit of their own, which holds
+/// against views that are made at the same moment.
+async fn check_foundations(request: &Request<'_>, namespace: &Namespace, view: View<'_>) -> Result<()> {
+    let scope = Scope::of_request(None, &request.router.host)?;
+    let foundations = |view: View| -> Result<Vec<String>> {
+        let query = Query::of_view(view.pipeline.as_array_value(), &scope)?;
+        let joined = query.joined_collections().iter().filter(|name| name.database.is_none());
+        Ok(joined
+            .map(|name| &*name.collection)
+            .chain([view.on])
+            .map(|name| format!("{}.{name}", request.database))
+            .collect())
+    };
+    let mut level = BTreeSet::from_iter(foundations(view)?);
+    let collections = request.router.cluster.collections_in(request.database).await?;
+    for _ in 0..VIEWS_MAX {
+        if level.contains(namespace.as_str()) {
+            bail!(GraphContainsCycle, "view {namespace} would rest on itself");
+        }
+        let views = collections.iter().filter(|info| level.contains(&info.namespace)).filter_map(View::of);
+        level = views.map(foundations).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        if level.is_empty() {
+            return Ok(());
+        }
+    }
+    bail!(ViewDepthLimitExceeded, "at most {VIEWS_MAX} views can rest on each other")
+}
