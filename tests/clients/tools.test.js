@@ -31,9 +31,11 @@ async function fill(database) {
     price: BSON.Decimal128.fromString(price),
     visits: BSON.Long.fromNumber(number),
     seen: new Date(),
+    // A server would fill this in, unless the tools told it not to.
+    stamp: new BSON.Timestamp({ t: 0, i: 0 }),
     location: { type: "Point", coordinates: at },
   });
-  await collection.insertMany(places.map(document));
+  await database.command({ insert: "places", documents: places.map(document), bypassEmptyTsReplacement: true });
 }
 
 /** All that a dump should carry, with every number's type. */

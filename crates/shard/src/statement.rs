@@ -79,6 +79,7 @@ impl<'a> Statement<'a> {
         let update = optional(&request.update).map(|given| {
             let given = if request.update_is_pipeline { given.as_array_value() } else { given.as_value() };
             Update::parse(given, optional(&request.array_filters).unwrap_or(Doc::EMPTY), &scope)
+                .map(|update| update.keeping_empty_timestamps(request.keeps_empty_timestamps))
         });
         let projection =
             optional(&request.projection).map(|given| Projection::parse_find(given, &filter, &scope)).transpose()?;

@@ -25,7 +25,7 @@ pub struct Update<'a>(Form<'a>);
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "the large one is the common one")]
 enum Form<'a> {
-    Replacement(Doc<'a>),
+    Replacement { replacement: Doc<'a>, stamps: bool },
     Operators(Changes<'a>),
     Pipeline(Rewrite),
 }
@@ -44,8 +44,16 @@ impl<'a> Update<'a> {
         Ok(Update(match inner.body() {
             _ if given.kind == Kind::Array => Form::Pipeline(Rewrite::parse(inner, scope)?),
             [_, b'$', ..] => Form::Operators(Changes::parse(inner, array_filters)?),
-            _ => Form::Replacement(inner),
+            _ => Form::Replacement { replacement: inner, stamps: true },
         }))
+    }
+
+    /// Unless it `keeps` them, a replacement gives the time to its empty timestamps.
+    pub fn keeping_empty_timestamps(mut self, keeps: bool) -> Update<'a> {
+        if let Form::Replacement { stamps, .. } = &mut self.0 {
+            *stamps = !keeps;
+        }
+        self
     }
 
     /// Refuses a filter from which an upsert cannot make a document.
@@ -57,7 +65,7 @@ impl<'a> Update<'a> {
     }
 
     pub fn is_replacement(&self) -> bool {
-        matches!(self.0, Form::Replacement(_))
+        matches!(self.0, Form::Replacement { .. })
     }
 
     /// What becomes of a document that matches the filter, or nothing if it does not count as modified.
@@ -100,9 +108,9 @@ impl<'a> Update<'a> {
         match &self.0 {
             Form::Operators(changes) => changes.apply(doc, matched, now),
             Form::Pipeline(stages) => replace(doc, stages.apply(doc)?.as_doc(), None),
-            Form::Replacement(replacement) => match stray_dollar_name(*replacement) {
+            Form::Replacement { replacement, stamps } => match stray_dollar_name(*replacement) {
                 Some(name) if *replacement != doc => Err(edit::dollar_prefixed(name)),
-                _ => replace(doc, *replacement, Some(now)),
+                _ => replace(doc, *replacement, stamps.then_some(now)),
             },
         }
     }

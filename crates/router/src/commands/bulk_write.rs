@@ -17,11 +17,13 @@ pub static BULK_WRITE: Command = command!(
     "bulkWrite",
     Write,
     bulk_write,
-    ["ops", "nsInfo", "ordered", "errorsOnly", "cursor", "let", "bypassDocumentValidation"]
+    ["ops", "nsInfo", "ordered", "errorsOnly", "cursor", "let", "bypassDocumentValidation", "bypassEmptyTsReplacement"]
 );
 
 /// Odd, and spread over every byte, so that sessions which are numbered in order do not meet.
 const SESSION_STRIDE: u128 = 0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835;
+
+const PASSED_OPTIONS: [&str; 3] = ["let", "bypassDocumentValidation", "bypassEmptyTsReplacement"];
 
 static NAMESPACE: Schema = Schema { name: "bulkWrite.nsInfo", accepted: &["ns"], lacking: &["collectionUUID"] };
 
@@ -112,9 +114,10 @@ async fn bulk_write(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// A command counts its updates or deletes together, so unless `errors_only` each is a run of its own.
+/// A command counts its updates or deletes together, so unless `errors_only` each is a run of its own. So is one
+/// with `multi`, which an unordered command would put last.
 fn runs(ops: &[u8], namespaces: usize, errors_only: bool) -> Result<Vec<Run>> {
-    let mut runs: Vec<Run> = Vec::new();
+    let (mut runs, mut follows_one_alone) = (Vec::<Run>::new(), false);
     for (place, op) in Docs::trusted(ops).enumerate() {
         let kind = op.fields().next().map_or("", |(name, _)| name);
         let Some(form) = FORMS.iter().find(|form| form.command.schema.name == kind) else {
@@ -129,7 +132,8 @@ fn runs(ops: &[u8], namespaces: usize, errors_only: bool) -> Result<Vec<Run>> {
             bail!(BadValue, "write {place} names entry {namespace} of 'nsInfo', which has {namespaces}");
         }
         let joins = |run: &Run| std::ptr::eq(run.form, form) && run.namespace == namespace;
-        if !runs.last().is_some_and(joins) || !errors_only && kind != "insert" {
+        let stands_alone = kind != "insert" && (!errors_only || fields.flag("multi")?);
+        if std::mem::replace(&mut follows_one_alone, stands_alone) || stands_alone || !runs.last().is_some_and(joins) {
             runs.push(Run { form, namespace, first: place, count: 0, statements: Vec::new() });
         }
         let run = runs.last_mut().expect("there is one now");
@@ -163,9 +167,7 @@ impl Run {
         let (Form { command, batch, .. }, (database, collection)) = (self.form, namespace.parts());
         let mut body = Writer::after(self.statements.clone());
         body.put(command.schema.name, collection).put("ordered", ordered);
-        for name in
-            ["let", "bypassDocumentValidation"].into_iter().filter(|name| command.schema.accepted.contains(name))
-        {
+        for name in PASSED_OPTIONS.into_iter().filter(|name| command.schema.accepted.contains(name)) {
             request.fields.get(name).into_iter().fold(&mut body, |body, value| body.put(name, value));
         }
         let frame = Bytes::from(body.into_buffer());

@@ -11,7 +11,12 @@ use crate::hint;
 use crate::request::Request;
 use crate::write::{Statement, Work};
 
-pub static UPDATE: Command = command!("update", Write, update, ["updates", "ordered", "bypassDocumentValidation", "let"], lacks "bypassEmptyTsReplacement");
+pub static UPDATE: Command = command!(
+    "update",
+    Write,
+    update,
+    ["updates", "ordered", "bypassDocumentValidation", "let", "bypassEmptyTsReplacement"]
+);
 
 static STATEMENT: Schema = Schema {
     name: "update.updates",
@@ -25,6 +30,7 @@ async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let mut statements = Vec::new();
     let scope = Scope::of_request(request.fields.doc("let")?, &request.router.host);
     let bypasses_validation = request.fields.flag("bypassDocumentValidation")?;
+    let keeps_empty_timestamps = request.fields.flag("bypassEmptyTsReplacement")?;
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let fields = Fields::parse(&STATEMENT, statement)?;
         let update = fields.required("u", |fields, name| Ok(fields.given(name)))?;
@@ -37,6 +43,7 @@ async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             scope: Scope::EMPTY.with_document(fields.doc("c")?).encode().into(),
             hint: hint::of_statement(fields.given("hint"))?,
             bypasses_validation,
+            keeps_empty_timestamps,
             ..Statement::of_update(update, fields.array("arrayFilters")?, share)?
         };
         if wire.multi && !wire.sort.is_empty() {

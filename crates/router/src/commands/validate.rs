@@ -30,8 +30,9 @@ async fn validate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         Err(error) if error.code == Code::ChecksumMismatch => damage = Some(error.message),
         Err(error) => return Err(error),
         Ok(Some(measured)) if reads_rows => {
-            let (total, noncompliant) =
+            let (mut total, noncompliant) =
                 (measured.total(), count_noncompliant(router, &namespace, &info.options).await?);
+            total.indexes.sort_by(|left, right| left.name.cmp(&right.name));
             warning = (noncompliant > 0).then_some("some documents do not pass the collection's validator");
             reply.put("nInvalidDocuments", 0).put("nNonCompliantDocuments", number(noncompliant));
             reply

@@ -109,6 +109,7 @@ async fn append_chunks(
                 number += 1;
                 append(documents, |entry| {
                     entry.put("_id", object_id(collection.id() as u32, number)).put("uuid", &uuid);
+                    entry.put("ns", &listed.namespace);
                     entry.put("min", key.describe(&chunk.start)).put("max", key.describe(end));
                     entry.put("shard", shard_name(members, chunk.shard));
                     entry.put("lastmod", Value::new(Type::Timestamp, &version));

@@ -16,8 +16,7 @@ static COLLECTION_OPTIONS: Schema = Schema {
     accepted: &["storageStats", "count", "targetAllNodes", "latencyStats", "queryExecStats"],
     lacking: &[],
 };
-static STORAGE_OPTIONS: Schema =
-    Schema { name: "storageStats", accepted: &["scale", "verbose", "waitForLock", "numericOnly"], lacking: &[] };
+static STORAGE_OPTIONS: Schema = Schema { name: "storageStats", accepted: &["scale"], lacking: &[] };
 
 pub async fn of_collection(router: &Router, namespace: &Namespace, options: Doc<'_>) -> Result<Vec<u8>> {
     let options = Fields::parse(&COLLECTION_OPTIONS, options)?;
@@ -26,8 +25,11 @@ pub async fn of_collection(router: &Router, namespace: &Namespace, options: Doc<
             return Err(stipple_document::Error::unsupported(format_args!("the option '$collStats.{name}'")));
         }
     }
-    let scale =
-        options.doc("storageStats")?.map(|given| scale(&Fields::parse(&STORAGE_OPTIONS, given)?)).transpose()?;
+    let storage = options.doc("storageStats")?;
+    let mut storage_options = Fields::new(&STORAGE_OPTIONS);
+    // As in MongoDB, any other field is passed over.
+    storage.and_then(|given| given.get("scale")).map(|given| storage_options.add(b"scale", given)).transpose()?;
+    let scale = storage.and(Some(scale(&storage_options)?));
     let count = options.doc("count")?;
     if count.is_some_and(|count| !count.is_empty()) {
         bail!(31170, "'$collStats.count' must be an empty object");
