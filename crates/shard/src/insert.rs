@@ -120,8 +120,8 @@ impl<'a> Batch<'a> {
         if batch.unique().is_empty() && !ids_rise(&batch.ids) {
             let mut seen = HashSet::with_capacity(batch.ids.len());
             for position in 0..batch.ids.len() {
-                if !batch.failures.contains_key(&position) && !seen.insert(batch.identity(position)) {
-                    batch.failures.insert(position, unexplained(Code::DuplicateKey));
+                if batch.failures.contains_key(&position) || !seen.insert(batch.identity(position)) {
+                    batch.refuse_repeated_id(position, &seen);
                 }
             }
         }
@@ -141,6 +141,13 @@ impl<'a> Batch<'a> {
         identity
     }
 
+    /// `seen` has the identities of the earlier documents that go in.
+    fn refuse_repeated_id(&mut self, position: usize, seen: &HashSet<Key>) {
+        if seen.contains(&self.identity(position)) && !self.failures.get(&position).is_some_and(precedes_id) {
+            self.failures.insert(position, unexplained(Code::DuplicateKey));
+        }
+    }
+
     fn footprint(&self) -> Footprint {
         let mut keys: Vec<Key> = self.ids.iter().copied().map(Key::of).collect();
         for index in self.unique() {
@@ -157,27 +164,21 @@ impl<'a> Batch<'a> {
         let (mut keys, mut seen) = (TakenKeys::new(Rules::unique_of(&rules), table), HashSet::new());
         let (may_repeat, mut explained) = (!ids_rise(&self.ids), 0);
         for position in (0..self.ids.len()).filter(|position| taken.binary_search(position).is_err()) {
+            if may_repeat {
+                self.refuse_repeated_id(position, &seen);
+            }
             if self.failures.contains_key(&position) || !is_new(self.statement_id(position)) {
                 continue;
             }
-            let identity = may_repeat.then(|| self.identity(position));
-            if identity.as_ref().is_some_and(|identity| seen.contains(identity)) {
-                self.failures.insert(position, unexplained(Code::DuplicateKey));
-            } else if let Err(mut error) =
-                refusal(self.rows.with_document(position, |row| keys.take(row)).map_err(Into::into))?
-            {
-                explained += 1;
-                if explained > DUPLICATE_KEYS_EXPLAINED_MAX {
-                    error = ShardError {
-                        message: "E11000 duplicate key error".to_owned(),
-                        ..unexplained(Code(error.code))
-                    };
-                }
-                self.failures.insert(position, error);
-            } else {
-                seen.extend(identity);
-            }
-            if self.request.ordered && self.failures.contains_key(&position) {
+            let Err(error) = refusal(self.rows.with_document(position, |row| keys.take(row)).map_err(Into::into))?
+            else {
+                seen.extend(may_repeat.then(|| self.identity(position)));
+                continue;
+            };
+            explained += 1;
+            let brief = || to_wire(Error::new(Code::DuplicateKey, "E11000 duplicate key error"));
+            self.failures.insert(position, if explained <= DUPLICATE_KEYS_EXPLAINED_MAX { error } else { brief() });
+            if self.request.ordered {
                 break;
             }
         }
@@ -220,7 +221,8 @@ impl<'a> Batch<'a> {
         for position in 0..self.ids.len() {
             let (id, is_taken) = (self.statement_id(position), taken.next_if_eq(&position).is_some());
             let failure = known.as_ref().and_then(|known| recorded_failure(known, id)).unwrap_or_else(|| {
-                let failure = self.failures.remove(&position).or(is_taken.then(|| unexplained(Code::DuplicateKey)));
+                let failure = self.failures.remove(&position).filter(|error| !is_taken || precedes_id(error));
+                let failure = failure.or(is_taken.then(|| unexplained(Code::DuplicateKey)));
                 let failure = failure.or_else(|| shortage.as_ref().map(|shortage| unexplained(shortage.code)));
                 match &failure {
                     None => {
@@ -284,6 +286,11 @@ pub fn failed(id: u32, error: ShardError) -> StatementOutcome {
 
 pub fn duplicate_id(standing: &Standing, id: Value) -> Error {
     duplicate(&standing.definition.namespace, &IndexSpec::id(), &[id])
+}
+
+/// Of a document's faults, MongoDB reports its validator's first, then a taken `_id`, and then those of other indexes.
+fn precedes_id(error: &ShardError) -> bool {
+    error.code == Code::DocumentValidationFailure.0
 }
 
 /// Only a duplicate `_id` is left without a message, so that a record need not say which index was meant.

@@ -1,6 +1,6 @@
 //! What decides how a collection's rows are ordered, indexed and told apart.
 
-use stipple_document::{Doc, GeoIndex, IndexKind, IndexSpec, Key, KeyField, Lookup, Path, ShardKey, Value};
+use stipple_document::{Doc, GeoIndex, IndexSpec, Key, KeyField, Lookup, Path, ShardKey, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
@@ -16,9 +16,9 @@ impl Layout {
     pub fn new(shard_key: Option<ShardKey>, indexes: Vec<IndexSpec>) -> Layout {
         let (mut geo, mut orders) = (None, vec![vec![Path::new("_id")]]);
         for index in &indexes {
-            match &index.kind {
-                IndexKind::Geo(index) => geo = geo.or_else(|| Some(index.clone())),
-                IndexKind::Ordered(_) => orders.extend(Some(order_of(index)).filter(|order| !orders.contains(order))),
+            geo = geo.or_else(|| index.geo().cloned());
+            if index.orders_values() {
+                orders.extend(Some(order_of(index)).filter(|order| !orders.contains(order)));
             }
         }
         Layout { shard_key: shard_key.map(|key| key.under(&indexes)), indexes, geo, orders }

@@ -107,7 +107,7 @@ impl<'a> Values<'a> {
             return Ok(false);
         }
         // The store takes any document. One that has no keys is in no index that could be asked for it.
-        _ = visit_index_keys([self.path].into_iter(), Doc::trusted(&self.document), &mut |key, _| visit(key[0]));
+        _ = visit_index_keys(self.path, Doc::trusted(&self.document), visit);
         Ok(true)
     }
 

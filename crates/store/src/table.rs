@@ -5,7 +5,7 @@
 use std::ops::Bound;
 use std::sync::Arc;
 
-use stipple_document::{Doc, IndexKind, IndexSpec, Key, Value, order};
+use stipple_document::{Doc, IndexSpec, Key, Value, order};
 use stipple_geo::Rect;
 
 use crate::builder::SegmentBuilder;
@@ -130,14 +130,14 @@ impl Table {
             [&id].into_iter().chain(self.layout.indexes().iter().filter(|index| index.name != id.name)).collect();
         let index_bytes = indexes.iter().enumerate().map(|(place, index)| {
             let order = order_of(index);
-            let bytes = match &index.kind {
-                kind if indexes[..place].iter().any(|earlier| earlier.kind == *kind && order_of(earlier) == order) => 0,
-                IndexKind::Ordered(_) => total(&|segment| {
+            let bytes = match index.geo() {
+                geo if indexes[..place].iter().any(|earlier| earlier.geo() == geo && order_of(earlier) == order) => 0,
+                None => total(&|segment| {
                     let filter = segment.id_filter.as_ref().filter(|_| place == 0);
                     Some(segment.index_in_order(&order)?.stored_bytes() + filter.map_or(0, IdFilter::stored_bytes))
                 }),
-                IndexKind::Geo(geo) if self.layout.geo() != Some(geo) => 0,
-                IndexKind::Geo(_) => total(&|segment| Some(segment.spatial(&self.layout)?.stored_bytes())),
+                geo if self.layout.geo() != geo => 0,
+                Some(_) => total(&|segment| Some(segment.spatial(&self.layout)?.stored_bytes())),
             };
             (index.name.clone(), bytes)
         });

@@ -86,6 +86,8 @@ def reads(chance):
     """Only `a` has arrays, so every index can be built."""
     specs = [without_hashes(index(chance, f"i{n}")) for n in range(4)]
     specs = [spec for spec in specs if sum(path[0] == "a" for path in spec["key"]) < 2]
+    # Under an index on a position, MongoDB finds other documents for null than its own scan does.
+    specs = [spec for spec in specs if "a.0" not in spec["key"]]
     specs = list({str(spec["key"]): spec for spec in specs}.values())
     documents = [{"_id": n, **document(chance, "a")} for n in range(chance.choice([30, 300]))]
     cases = [find("filter", filter_(chance), hint={"$natural": 1}) for _ in range(2)]
@@ -130,7 +132,8 @@ def write(chance, fixed):
     if kind == "update":
         first = {"q": own, "u": update, "upsert": upsert, "multi": update in changes and chance.random() < 0.4}
         second = {"q": own | {"_id": chance.randint(0, 25)}, "u": update, "upsert": True}
-        return Case(kind, {"update": "c", "updates": [first, second], "ordered": chance.random() < 0.5})
+        ordered = first["multi"] or chance.random() < 0.5
+        return Case(kind, {"update": "c", "updates": [first, second], "ordered": ordered})
     if kind == "delete":
         return Case(kind, {"delete": "c", "deletes": [{"q": own, "limit": 0}]})
     return Case(kind, {"findAndModify": "c", "query": own, "update": update, "upsert": upsert})
@@ -156,6 +159,24 @@ def builds(chance):
     return Scenario(documents, cases, shard_key=None)
 
 
+def locations(chance):
+    """Unique geo indexes, over points that are the same or far apart."""
+    kind = chance.choice(["2d", "2dsphere"])
+
+    def place():
+        pair = [chance.randint(0, 2), chance.randint(0, 2)]
+        stored = pair if kind == "2d" else {"type": "Point", "coordinates": pair}
+        return {"at": stored} if chance.random() < 0.8 else {}
+
+    def counted(answer):
+        return {"n": answer["n"], "codes": [error["code"] for error in answer.get("writeErrors", [])]}
+
+    batches = [[{"_id": 3 * n + at, "k": chance.randint(0, 1), **place()} for at in range(3)] for n in range(12)]
+    cases = [Case("locations", {"insert": "c", "documents": batch}, view=counted) for batch in batches]
+    spec = {"key": {"at": kind} | chance.choice([{}, {"k": 1}]), "unique": True}
+    return Scenario([{"_id": -1, "k": 0, **place()}], cases, indexes=[spec], shard_key=None)
+
+
 def definition(chance):
     spec = {
         "key": chance.choice([{"a": 1}, {"a": 1}, {"a": -1}, {"a": 1, "b": 1}, {"b": "hashed"}]),
@@ -169,7 +190,11 @@ def definition(chance):
         {"key": {"a": chance.choice(ODD)}},
     ]
     faults += [{"partialFilterExpression": chance.choice(BAD_FILTERS)}]
-    return spec | chance.choice(faults if chance.random() < 0.3 else extras)
+    if chance.random() < 0.3:
+        # Which of two faults is reported is left open, so the name is free.
+        return spec | {"name": f"free{chance.randrange(10**6)}"} | chance.choice(faults)
+    spec |= chance.choice(extras)
+    return without_hashes(spec) if "unique" in spec else spec
 
 
 def definitions(chance):
@@ -188,4 +213,4 @@ def definitions(chance):
 
 
 def scenario(chance):
-    return chance.choice([reads, reads, orders, writes, writes, builds, definitions, definitions])(chance)
+    return chance.choice([reads, reads, orders, writes, writes, builds, locations, definitions, definitions])(chance)

@@ -3,7 +3,7 @@
 //! A missing field gives null, and an empty array undefined. Paths that pass through one array take their values from
 //! the same element, and paths through different arrays are refused, so keys never multiply.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{FieldForm, IndexField, IndexSpec};
 use crate::{Doc, Kind, Lookup, Path, Result, Value, bail};
@@ -12,27 +12,32 @@ use crate::{Doc, Kind, Lookup, Path, Result, Value, bail};
 #[derive(Clone, Copy)]
 enum Step<'a> {
     /// The rest of the path is inside the value. With nothing left, it ends at the value or at its elements.
-    At(Value<'a>, Option<&'a str>),
+    At(Value<'a>, Option<&'a str>, End),
     Found(Value<'a>),
     Missing,
 }
 
-type Steps<'a> = SmallVec<[Step<'a>; 4]>;
-
-/// Shows `visit` each key, as a value for each path, and whether any of them is really in the document. Keys may repeat.
-pub fn visit_index_keys<'a>(
-    paths: impl Iterator<Item = &'a Path>,
-    doc: Doc<'a>,
-    visit: &mut impl FnMut(&[Value<'a>], bool),
-) -> Result<()> {
-    expand(paths.map(|path| Step::At(doc.as_value(), Some(path.as_str()))).collect(), visit)
+/// What a path makes of an array at its end.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Elements,
+    /// A pair of coordinates is one location.
+    Whole,
 }
 
+type Steps<'a> = SmallVec<[Step<'a>; 4]>;
+
+/// Shows `visit` each key of an index on this path alone. Keys may repeat.
+pub fn visit_index_keys<'a>(path: &'a Path, doc: Doc<'a>, mut visit: impl FnMut(Value<'a>)) -> Result<()> {
+    expand(smallvec![Step::At(doc.as_value(), Some(path.as_str()), End::Elements)], &mut |key, _| visit(key[0]))
+}
+
+/// `visit` gets each key, and whether any of its values is really in the document.
 fn expand<'a>(mut steps: Steps<'a>, visit: &mut impl FnMut(&[Value<'a>], bool)) -> Result<()> {
     let mut array: Option<Value> = None;
     for step in &mut steps {
         *step = step.advance()?;
-        if let Step::At(reached, _) = *step
+        if let Step::At(reached, ..) = *step
             && array.replace(reached).is_some_and(|other| !std::ptr::eq(other.bytes, reached.bytes))
         {
             bail!(
@@ -57,9 +62,11 @@ impl<'a> Step<'a> {
     /// Follows the path until it ends, or meets an array whose elements each give keys.
     #[inline]
     fn advance(mut self) -> Result<Step<'a>> {
-        while let Step::At(value, rest) = self {
+        while let Step::At(value, rest, end) = self {
             let is_array = value.kind == Kind::Array;
-            let Some(rest) = rest else { return Ok(if is_array { self } else { Step::Found(value) }) };
+            let Some(rest) = rest else {
+                return Ok(if is_array && end == End::Elements { self } else { Step::Found(value) });
+            };
             let (part, rest) = rest.split_once('.').map_or((rest, None), |(part, rest)| (part, Some(rest)));
             let container = value.as_container().filter(|_| !is_array || is_position(part));
             let has_field = |element: Value| element.as_doc().is_some_and(|doc| doc.get(part).is_some());
@@ -68,7 +75,7 @@ impl<'a> Step<'a> {
                     bail!(16746, "'{part}' in an indexed path is both a position in an array and a field in it")
                 }
                 Some(element) if is_array && rest.is_none() => Step::Found(element),
-                Some(inner) => Step::At(inner, rest),
+                Some(inner) => Step::At(inner, rest, end),
                 None if is_array => break,
                 None => Step::Missing,
             }
@@ -81,8 +88,8 @@ impl<'a> Step<'a> {
     fn enter(self, element: Option<Value<'a>>) -> Step<'a> {
         match (self, element) {
             (Step::Found(_) | Step::Missing, _) => self,
-            (Step::At(_, None), _) => Step::Found(element.unwrap_or(Value::new(Kind::Undefined, &[]))),
-            (Step::At(_, rest), Some(element)) if element.kind == Kind::Document => Step::At(element, rest),
+            (Step::At(_, None, _), _) => Step::Found(element.unwrap_or(Value::new(Kind::Undefined, &[]))),
+            (Step::At(_, rest, end), Some(element)) if element.kind == Kind::Document => Step::At(element, rest, end),
             _ => Step::Missing,
         }
     }
@@ -98,11 +105,24 @@ pub(super) fn are_restricted(fields: &[IndexField]) -> bool {
 }
 
 impl IndexSpec {
-    /// Visits the keys that the index has for a document which its filter takes. Geo fields have no part in them.
+    /// Visits the keys that the index has for a document which its filter takes. A geo field gives its stored value.
     pub fn visit_keys<'a>(&'a self, doc: Doc<'a>, mut visit: impl FnMut(&[Value<'a>])) -> Result<()> {
-        let paths = self.fields.iter().filter(|field| !field.form.is_geo()).map(|field| &field.path);
-        visit_index_keys(paths, doc, &mut |key, is_present| {
-            if is_present || !self.is_sparse {
+        let start = |field: &'a IndexField| {
+            Step::At(
+                doc.as_value(),
+                Some(field.path.as_str()),
+                if field.form.is_geo() { End::Whole } else { End::Elements },
+            )
+        };
+        let is_location = |(field, value): (&IndexField, &Value)| {
+            field.form.is_geo() && value.as_container().is_some_and(|location| !location.is_empty())
+        };
+        expand(self.fields.iter().map(start).collect(), &mut |key, is_present| {
+            let is_held = match self.geo() {
+                Some(_) => self.fields.iter().zip(key).any(is_location),
+                None => is_present || !self.is_sparse,
+            };
+            if is_held {
                 visit(key);
             }
         })

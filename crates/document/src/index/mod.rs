@@ -15,7 +15,6 @@ use crate::{Coordinates, Doc, DocBuf, GeoIndex, GeoKind, Path, Result, Value, Wr
 pub struct IndexSpec {
     pub name: String,
     pub fields: Vec<IndexField>,
-    pub kind: IndexKind,
     /// Only on a `2d` index.
     pub coordinates: Option<Coordinates>,
     /// No write may add a second document with one of its keys. Under `prepareUnique`, older ones may share keys.
@@ -31,14 +30,6 @@ pub struct IndexSpec {
     /// Whether some arrays leave a document without keys.
     has_restricted_keys: bool,
     definition: DocBuf,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum IndexKind {
-    /// Ascending, descending or hashed fields. All of them find rows by the value at the first path.
-    Ordered(Path),
-    /// With its first geo field.
-    Geo(GeoIndex),
 }
 
 impl IndexSpec {
@@ -80,10 +71,6 @@ impl IndexSpec {
         let option = |name: &str| definition.as_doc().get(name);
         let is_set = |name: &str| option(name).is_some_and(Value::is_truthy);
         let spec = IndexSpec {
-            kind: geo_fields
-                .first()
-                .cloned()
-                .map_or_else(|| IndexKind::Ordered(fields[0].path.clone()), IndexKind::Geo),
             refuses_duplicates: is_set("unique") || is_set("prepareUnique"),
             has_restricted_keys: geo_fields.is_empty() && keys::are_restricted(&fields),
             is_unique: is_set("unique"),
@@ -131,6 +118,12 @@ impl IndexSpec {
     /// Whether writes must look for other holders of their keys. Keys that include `_id` differ without that.
     pub fn needs_duplicate_check(&self) -> bool {
         self.refuses_duplicates && self.fields.iter().all(|field| field.path.as_str() != "_id")
+    }
+
+    /// Whether rows are kept in the order of its values. A geo index needs that only to find duplicates.
+    #[inline]
+    pub fn orders_values(&self) -> bool {
+        self.geo_fields.is_empty() || self.refuses_duplicates
     }
 
     pub fn partial_filter(&self) -> Option<Doc<'_>> {

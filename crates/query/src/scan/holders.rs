@@ -69,7 +69,10 @@ impl<'a> KeyHolders<'a> {
         let (mut fewest, mut listed) = (sorted.len() + index.unsorted().len(), None);
         for elements in self.table.parts()[part].segment().elements() {
             let Some(at) = self.spec.fields.iter().position(|field| field.path == *elements.path()) else { continue };
-            let (positions, _) = elements.positions(&KeyRange::prefix(Key::of(key[at])))?;
+            // A pair of coordinates is one key, but is listed under each of its members.
+            let pair = key[at].as_array().filter(|_| self.spec.fields[at].form.is_geo());
+            let Some(listed_as) = pair.map_or(Some(key[at]), |pair| pair.values().next()) else { continue };
+            let (positions, _) = elements.positions(&KeyRange::prefix(Key::of(listed_as)))?;
             if positions.len() < fewest {
                 (fewest, listed) = (positions.len(), Some((elements, positions)));
             }

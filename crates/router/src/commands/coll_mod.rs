@@ -33,6 +33,7 @@ struct Wanted<'a> {
     is_hidden: Option<bool>,
     is_prepared: Option<bool>,
     is_unique: Option<bool>,
+    is_freed: Option<bool>,
 }
 
 async fn modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -69,11 +70,6 @@ async fn modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 impl<'a> Wanted<'a> {
     fn parse(given: Doc<'a>) -> Result<Wanted<'a>> {
         let fields = Fields::parse(&INDEX, given)?;
-        let is_unique = match (fields.boolean("unique")?, fields.boolean("forceNonUnique")?) {
-            (Some(_), Some(_)) => bail!(InvalidOptions, "'unique' and 'forceNonUnique' cannot be given together"),
-            (Some(false), _) | (_, Some(false)) => bail!(BadValue, "'unique' and 'forceNonUnique' can only be true"),
-            (unique, forced) => unique.or(forced.map(|_| false)),
-        };
         let wanted = Wanted {
             name: fields.text("name")?,
             key: fields.doc("keyPattern")?,
@@ -82,9 +78,12 @@ impl<'a> Wanted<'a> {
                 .map(|it| i64::from(it as i32)),
             is_hidden: fields.boolean("hidden")?,
             is_prepared: fields.boolean("prepareUnique")?,
-            is_unique,
+            is_unique: fields.boolean("unique")?,
+            is_freed: fields.boolean("forceNonUnique")?,
         };
-        let has_others = wanted.expiry_seconds.is_some() || wanted.is_hidden.is_some() || is_unique.is_some();
+        let has_others = wanted.expiry_seconds.is_some()
+            || wanted.is_hidden.is_some()
+            || wanted.is_unique.or(wanted.is_freed).is_some();
         if wanted.name.is_some() == wanted.key.is_some() {
             bail!(InvalidOptions, "collMod needs exactly one of the index's 'name' and 'keyPattern'");
         } else if has_others == wanted.is_prepared.is_some() {
@@ -127,7 +126,12 @@ impl<'a> Wanted<'a> {
             options.put("hidden", is_hidden);
             reply.put("hidden_old", !is_hidden).put("hidden_new", is_hidden);
         }
-        match (self.is_unique, self.is_prepared) {
+        let is_unique = match (self.is_unique, self.is_freed) {
+            (Some(_), Some(_)) => bail!(InvalidOptions, "'unique' and 'forceNonUnique' cannot be given together"),
+            (Some(false), _) | (_, Some(false)) => bail!(BadValue, "'unique' and 'forceNonUnique' can only be true"),
+            (is_unique, is_freed) => is_unique.or(is_freed.map(|_| false)),
+        };
+        match (is_unique, self.is_prepared) {
             _ if index.is_id() => {}
             (Some(true), _) if !index.refuses_duplicates => {
                 bail!(InvalidOptions, "index {name} needs 'prepareUnique' before it can become unique")

@@ -54,8 +54,6 @@ pub fn parse_spec(given: Doc) -> Result<IndexSpec> {
     let spec = IndexSpec::parse(given)?;
     if given.get("name").is_none() {
         bail!(FailedToParse, "the index on {} needs a 'name'", spec.key());
-    } else if spec.refuses_duplicates && spec.geo().is_some() {
-        return Err(Error::unsupported("a geo index that is unique"));
     }
     Filter::of_members(&spec).map(|_| spec)
 }

@@ -96,7 +96,7 @@ impl<'a> Index<'a> {
     #[inline]
     pub fn serves(self, spec: &IndexSpec) -> bool {
         let (_id, own) = self.permutation.paths.split_last().expect("an index has a path");
-        spec.geo().is_none()
+        spec.orders_values()
             && own.iter().eq(spec.fields.iter().map(|it| &it.path).take_while(|it| it.as_str() != "_id"))
     }
 

@@ -24,7 +24,8 @@ fn table_of(random: &mut Rng, specs: &[IndexSpec]) -> (Table, Vec<DocBuf>) {
             (0..random.u8(..3)).map(|_| doc! { pick(random, &["x", "x", "y"]): list(random) }).collect();
         let mut document =
             doc! { "_id": id, "k": random.i32(0..9), "u": random.i32(0..2000), "tags": list(random), "parts": parts };
-        document.remove(pick(random, &["k", "u", "tags", "", "", "", "", "", "", ""]));
+        document.insert("at", [random.i32(0..50), random.i32(0..50)].to_vec());
+        document.remove(pick(random, &["k", "u", "tags", "at", "", "", "", "", "", "", ""]));
         encode(document)
     };
     let (mut documents, layout) =
@@ -98,6 +99,7 @@ fn a_key_is_taken_just_when_a_member_has_it() {
         doc! { "key": { "k": 1, "u": -1 }, "partialFilterExpression": { "k": { "$gt": 2 } } },
         doc! { "key": { "u": 1, "tags": 1 } },
         doc! { "key": { "parts.x": 1, "u": 1 } },
+        doc! { "key": { "at": "2d" } },
     ]
     .map(|definition| spec(Document::from_iter(definition.into_iter().chain(doc! { "unique": true }))));
     let mut random = Rng::with_seed(1);
