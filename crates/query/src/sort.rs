@@ -8,6 +8,9 @@ use crate::{Expr, Scope, field_path};
 
 const SORT_FIELDS_MAX: usize = 32;
 
+/// What an empty array sorts as.
+const NO_ELEMENT: Value = Value { kind: Kind::Undefined, bytes: &[] };
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sort {
     pub fields: Vec<SortField>,
@@ -144,7 +147,9 @@ impl<'a> Walk<'a> {
                 (Kind::Array, None) => break,
                 (_, None) => Walk::Settled(value),
                 (kind, Some((part, rest))) => match value.as_container().and_then(|inner| inner.get(part)) {
-                    Some(element) if kind == Kind::Array && rest.is_none() => Walk::Settled(element),
+                    Some(element) if kind == Kind::Array && rest.is_none() => {
+                        Walk::Settled(if element.as_array().is_some_and(Doc::is_empty) { NO_ELEMENT } else { element })
+                    }
                     Some(inner) => Walk::At(inner, rest),
                     None if kind == Kind::Array => break,
                     None => Walk::Settled(Value::NULL),
@@ -158,7 +163,7 @@ impl<'a> Walk<'a> {
     fn enter(self, element: Option<Value<'a>>) -> Walk<'a> {
         match (self, element) {
             (Walk::Settled(_), _) => self,
-            (Walk::At(_, None), _) => Walk::Settled(element.unwrap_or(Value::new(Kind::Undefined, &[]))),
+            (Walk::At(_, None), _) => Walk::Settled(element.unwrap_or(NO_ELEMENT)),
             (Walk::At(_, rest), Some(element)) if element.kind == Kind::Document => Walk::At(element, rest),
             _ => Walk::Settled(Value::NULL),
         }

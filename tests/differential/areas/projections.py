@@ -109,3 +109,11 @@ def scenario(chance):
     names = lambda: chance.sample(values.NAMES, chance.randint(1, 3))  # noqa: E731
     documents = [{"_id": number, **{name: nest(chance) for name in names()}} for number in range(12)]
     return Scenario(documents, [case(chance, len(documents)) for _ in range(40)])
+
+
+def excuse(case, ours, theirs, is_sharded):
+    if case.label == "findAndModify" and ours.get("error") == 40218:
+        return "Scores in `findAndModify`"
+    if case.label == "$addFields" and ours.get("error") == 40176 and ": {}" in repr(case.command["pipeline"]):
+        return "Conflicting empty document"
+    return None

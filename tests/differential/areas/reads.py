@@ -20,7 +20,7 @@ OPTIONS = {
         "other": [1],
     },
     "count": {
-        "query": [{}, {"a": {"$gt": 1}}, {"$expr": {"$lt": ["$$NOW", "$a"]}}],
+        "query": [{}, {"a": {"$gt": 1}}, {"$expr": {"$lt": [1, "$a"]}}],
         **{name: [0, 1, 3, 2.5, Int64(100), -2] for name in ["skip", "limit"]},
         "collation": [{}, SIMPLE],
         "fields": [{"a": 1}],
@@ -49,7 +49,7 @@ def with_options(chance):
     for option in chosen[:1] if chance.random() < 0.6 else ():
         value = odd(chance) if chance.random() < 0.5 else chance.choice(options[option])
         is_lacking = value is True and option in ("returnKey", "showRecordId", "tailable")
-        command[option] = False if is_lacking else value
+        command[option] = False if is_lacking else "a" if value == values.symbol("a") else value
     if name == "find" and len(command) == 2:
         command |= {"let": chance.choice(options["let"]), "filter": options["filter"][2]}
     return Case(f"{name} options", command, ordered=True, any_number=name == "distinct")

@@ -12,7 +12,9 @@ GOOD = {"$filter": {"input": "$reviews", "cond": {"$gte": ["$$this.stars", 4]}}}
 GRADES = [{"case": {"$gt": ["$rating", least]}, "then": least} for least in (4, 3, 2)]
 LINES = [
     line("$concat, $toUpper, $substrCP", {"$concat": [{"$toUpper": "$kind"}, {"$substrCP": ["$name", 0, 5]}]}),
-    line("$split, $replaceAll", {"$split": [{"$replaceAll": {"input": "$name", "find": "a", "replacement": "o"}}, " "]}),
+    line(
+        "$split, $replaceAll", {"$split": [{"$replaceAll": {"input": "$name", "find": "a", "replacement": "o"}}, " "]}
+    ),
     line("$regexFind", {"$regexFind": {"input": "$name", "regex": "(\\w+) (\\d+)"}}),
     line("$filter, $map", {"$map": {"input": GOOD, "in": "$$this.by"}}),
     line("$reduce", {"$reduce": {"input": "$reviews", "initialValue": 0, "in": {"$add": ["$$value", "$$this.by"]}}}),

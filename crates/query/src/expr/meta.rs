@@ -1,16 +1,21 @@
 //! Values that come from neither the document nor the request: `$meta` and `$rand`.
 
-use stipple_document::{Error, Path, Result, Value, bail};
+use stipple_document::{Doc, Error, Path, Result, Value, bail};
 
 use super::{Call, Computed, Expr, Prepared, Random, Scope};
 
 /// The start of a document holds its `_id`, which is enough to tell it from those of other shards.
 const SALT_BYTES_MAX: usize = 64;
 
-/// The field in which a nearest search notes its distance and its location, if a later stage asks for them. The
-/// pipeline's last stage drops it. It also names the variable that says that there is such a field.
+/// The field in which a nearest search notes its distance and its location, if a later stage asks for them. It is
+/// dropped after the last that does. It also names the variable that says that there is such a field.
 pub(crate) const NOTES: &str = "$geoNear";
 pub(crate) const NOTED: [&str; 2] = ["geoNearDistance", "geoNearPoint"];
+
+/// A search of the bytes is enough: to take notes that nobody reads changes no result.
+pub(crate) fn may_read_notes(given: Doc) -> bool {
+    NOTED.iter().any(|name| memchr::memmem::find(given.as_bytes(), name.as_bytes()).is_some())
+}
 
 pub(crate) fn has_notes(scope: &Scope) -> bool {
     scope.find(NOTES).is_some()
@@ -22,6 +27,7 @@ pub(crate) fn parse(given: Value, scope: &Scope) -> Result<Expr> {
         Some(name) if NOTED.contains(&name) && has_notes(scope) => {
             Ok(Expr::Field(Path::new(format!("{NOTES}.{name}"))))
         }
+        Some(_) if !scope.is_reachable() => Ok(Expr::Missing),
         Some(name) if NOTED.contains(&name) => {
             bail!(40218, "$meta '{name}' needs a $geoNear, $near or $nearSphere before it")
         }

@@ -24,7 +24,7 @@ impl Expr {
             }
             _ => return Ok(Expr::Literal(given.to_buf())),
         };
-        if scope.is_reachable() { fold::constant(composite) } else { Ok(composite) }
+        fold::constant(composite)
     }
 
     pub(crate) fn is_operator(name: &str) -> bool {
@@ -51,6 +51,11 @@ fn call(name: &str, given: Value, scope: &Scope) -> Result<Expr> {
         ("$meta", _) => return meta::parse(given, scope),
         _ => bail!(InvalidPipelineOperator, "expression operator {name} is unknown or not supported"),
     };
+    match operator {
+        Operator::Range | Operator::Reduce => scope.expect_long_work(),
+        Operator::Map | Operator::Filter if scope.is_within_operator() => scope.expect_long_work(),
+        _ => {}
+    }
     let arguments = operator.syntax().parse(name, given, scope)?;
-    if scope.is_reachable() { fold::call(operator, arguments) } else { Ok(Expr::Missing) }
+    fold::call(operator, arguments).or_else(|error| if scope.is_reachable() { Err(error) } else { Ok(Expr::Missing) })
 }

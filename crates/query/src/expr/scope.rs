@@ -37,6 +37,7 @@ struct Moment {
     /// How many sources of random numbers have been made from the seed.
     sources: AtomicU64,
     is_used: AtomicBool,
+    is_long: AtomicBool,
 }
 
 #[derive(Debug)]
@@ -94,7 +95,7 @@ impl Scope {
 
     /// A scope with no variables, at a time since 1970.
     pub fn at(now_milliseconds: i64, seed: u64) -> Scope {
-        let moment = Moment { now_milliseconds, seed, sources: 0.into(), is_used: false.into() };
+        let moment = Moment { now_milliseconds, seed, sources: 0.into(), is_used: false.into(), is_long: false.into() };
         Scope { moment: Some(Arc::new(moment)), ..Scope::EMPTY }
     }
 
@@ -131,9 +132,14 @@ impl Scope {
         Scope { innermost: Some(Arc::new(bindings)), ..self.clone() }
     }
 
-    /// For an expression that will never be evaluated, and whose constant parts therefore must not be.
+    /// For an expression that will never be evaluated, so that the failure of a constant part is no error.
     pub(super) fn unreachable(&self) -> Scope {
         Scope { is_unreachable: true, ..self.clone() }
+    }
+
+    /// Runs a parser, but puts a fault of syntax anywhere before the failure of a constant part, as MongoDB does.
+    pub(crate) fn syntax_first<T>(&self, parse: impl Fn(&Scope) -> Result<T>) -> Result<T> {
+        parse(self).or_else(|error| parse(&self.unreachable()).and(Err(error)))
     }
 
     pub(super) fn is_reachable(&self) -> bool {
@@ -192,6 +198,23 @@ impl Scope {
         let moment = self.moment("a random number")?;
         let seed = xxh3_64_with_seed(&moment.sources.fetch_add(1, Relaxed).to_le_bytes(), moment.seed);
         Ok(Random { seed, drawn: 0.into() })
+    }
+
+    /// Notes that one document may take long. Shards then get the moment, and so note the same.
+    pub(super) fn expect_long_work(&self) {
+        if let Some(moment) = &self.moment {
+            moment.is_used.store(true, Relaxed);
+            moment.is_long.store(true, Relaxed);
+        }
+    }
+
+    /// Whether what has been parsed in this scope must take turns with long queries from its first document.
+    pub(crate) fn expects_long_work(&self) -> bool {
+        self.moment.as_ref().is_some_and(|moment| moment.is_long.load(Relaxed))
+    }
+
+    pub(super) fn is_within_operator(&self) -> bool {
+        self.levels().any(|bindings| bindings.has_frame)
     }
 
     fn moment(&self, wanted: &str) -> Result<&Moment> {

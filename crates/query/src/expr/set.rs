@@ -87,7 +87,7 @@ pub(super) fn prepare_subset(arguments: &[Expr]) -> Result<Option<Prepared>> {
 pub(super) fn is_subset(call: Call<'_>) -> Result<Computed<'_>> {
     let (part, whole) = (call.argument(0)?, call.argument(1)?);
     if let Some(whole) = call.prepared::<ValueSet>() {
-        return Ok(Computed::boolean(call.array(&part, 17310)?.values().all(|element| whole.contains(element))));
+        return Ok(Computed::boolean(call.array(&part, 17046)?.values().all(|element| whole.contains(element))));
     }
     let (part, whole) = (call.array(&part, 17046)?, sorted(call.array(&whole, 17042)?.values()));
     Ok(Computed::boolean(part.values().all(|element| position(&whole, element).is_some())))

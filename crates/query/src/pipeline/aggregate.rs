@@ -1,5 +1,6 @@
 //! From the stages of an `aggregate`, or of a pipeline inside one, to a plan.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use stipple_document::{Doc, Kind, Result, Value, bail};
@@ -10,7 +11,8 @@ use super::geo_near::Search;
 use super::origin::Origin;
 use super::stage::{Place, Row, Stage};
 use super::{CollectionName, Nearby, Output, Plan, Query, allows_disk, arrange, view};
-use crate::{Filter, Scope};
+use crate::expr::meta;
+use crate::{Filter, Projection, Scope};
 
 const STAGES_MAX: usize = 1000;
 pub(super) const NESTED_PIPELINES_MAX: usize = 20;
@@ -121,6 +123,7 @@ impl Nesting {
             }
             bail!(FailedToParse, "a pipeline that names no collection must start with $documents");
         }
+        let (noted, mut last_reader) = (OnceCell::new(), None);
         let mut draft = Draft {
             scope,
             nesting: self,
@@ -144,8 +147,19 @@ impl Nesting {
             for parsed in std::mem::take(&mut draft.latest) {
                 draft.add(parsed, stage);
             }
+            if let Some(search) = draft.search.as_mut().filter(|_| row.place == Place::Search) {
+                last_reader = (position + 1..pipeline.len()).rfind(|&at| meta::may_read_notes(pipeline[at]));
+                draft.scope = last_reader.map_or(scope, |_| noted.get_or_init(|| search.take_notes(scope)));
+            }
+            let ends_facet = self.owner == Owner::Facet && position + 1 == rows.len() && meta::has_notes(scope);
+            if last_reader == Some(position) || ends_facet {
+                draft.scope = scope;
+                draft.stages.push(Stage::Project(Projection::dropping_notes()));
+            }
         }
-        Ok(draft)
+        // The draft outlives the scope of the notes.
+        let Draft { nesting, origin, filter, search, nearby, latest, output, joined, stages, .. } = draft;
+        Ok(Draft { scope, nesting, origin, filter, search, nearby, latest, output, joined, stages })
     }
 
     fn check_owner(self, &Row { name, place, .. }: &Row) -> Result<()> {
@@ -221,11 +235,15 @@ impl Draft<'_> {
         let first_read = stages.iter().take_while(|stage| matches!(stage, Stage::Match(_))).count();
         // The scan applies the leading filters before it builds anything.
         stages[first_read..].iter_mut().rev().for_each(|stage| reads.step_back(stage));
-        let mut later = Vec::new();
+        let (mut later, is_long) = (Vec::new(), self.scope.expects_long_work());
         while let Some(at) = stages.iter().rposition(|stage| matches!(stage, Stage::Link(_))) {
             let after = stages.split_off(at + 1);
             if !after.is_empty() {
-                later.push(Leg::Stages(Query(Arc::new(Plan { allows_disk, ..Plan::new(Filter::ALL, None, after) }))));
+                later.push(Leg::Stages(Query(Arc::new(Plan {
+                    allows_disk,
+                    is_long,
+                    ..Plan::new(Filter::ALL, None, after)
+                }))));
             }
             let Some(Stage::Link(link)) = stages.pop() else { unreachable!("the link is last") };
             later.push(Leg::Link(Arc::new(link)));
@@ -241,6 +259,7 @@ impl Draft<'_> {
             ordered: plan.ordered || !branches.is_empty(),
             branches,
             allows_disk,
+            is_long,
             origin: self.origin,
             reads: if is_scanned { reads } else { Fields::default() },
             later,

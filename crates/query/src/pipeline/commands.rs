@@ -7,7 +7,7 @@ use stipple_document::{Doc, Kind, Path, Result, Value, bail};
 use super::geo_near::Search;
 use super::stage::Stage;
 use super::{Plan, Query, aggregate, view};
-use crate::expr::nearest_long;
+use crate::expr::{meta, nearest_long};
 use crate::{Filter, Hint, Projection, Scope, Sort, field_path};
 
 /// How many documents the `geoNear` command returns unless it is told.
@@ -39,7 +39,7 @@ impl Query {
             name => bail!(CommandNotFound, "'{}' is not a query", name.escape_ascii()),
         };
         let plan = if name == b"aggregate" { plan? } else { view::under(plan?, command, scope)? };
-        Ok(Query(Arc::new(Plan { hint: Hint::of_command(command)?, ..plan })))
+        Ok(Query(Arc::new(Plan { hint: Hint::of_command(command)?, is_long: scope.expects_long_work(), ..plan })))
     }
 }
 
@@ -89,18 +89,27 @@ fn selection(name: &str, given: Option<Value>, scope: &Scope) -> Result<(Filter,
 fn find(command: Doc, scope: &Scope) -> Result<Plan> {
     let [filter, sort, skip, limit, projection, disk] =
         options(command, ["filter", "sort", "skip", "limit", "projection", "allowDiskUse"]);
-    let (filter, search) = selection("filter", filter, scope)?;
+    let (filter, mut search) = selection("filter", filter, scope)?;
     let (sort, projection) = (document("sort", sort)?, document("projection", projection)?);
     if search.is_some() && sort.is_some_and(|sort| sort.get("$natural").is_some()) {
         bail!(BadValue, "a nearest search cannot be sorted by $natural");
     }
+    let asking = search.as_mut().filter(|_| sort.into_iter().chain(projection).any(meta::may_read_notes));
+    let noted = asking.map(|search| search.take_notes(scope));
+    let scope = noted.as_ref().unwrap_or(scope);
     let stages = [
         sort.map(|given| Sort::parse_option(given, scope)).transpose()?.map(Stage::Sort),
         positive("skip", skip)?.map(Stage::Skip),
         positive("limit", limit)?.map(Stage::Limit),
         projection.map(|given| Projection::parse_find(given, &filter, scope)).transpose()?.map(Stage::Project),
+        noted.is_some().then(|| Stage::Project(Projection::dropping_notes())),
     ];
-    Ok(Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages.into_iter().flatten()) })
+    let mut plan = Plan { allows_disk: allows_disk(disk)?, ..Plan::new(filter, search, stages.into_iter().flatten()) };
+    // A projection that only selects tells the scan its fields by itself.
+    if plan.search.is_none() && matches!(plan.stages.last(), Some(Stage::Project(last)) if !last.only_selects()) {
+        plan.stages.iter_mut().rev().for_each(|stage| plan.reads.step_back(stage));
+    }
+    Ok(plan)
 }
 
 fn count(command: Doc, scope: &Scope) -> Result<Plan> {

@@ -9,7 +9,8 @@ use stipple_store::{Keeps, Table};
 use super::branches::Branches;
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
-use super::{BRIEF_STEPS_MAX, Batch, Plan, Query, parallel};
+use super::{Batch, Plan, Query, parallel};
+use crate::pace::long_if;
 use crate::spill::Budget;
 use crate::{Hint, Hinted, Pace, Sort, long, scan};
 
@@ -63,7 +64,7 @@ enum Source {
 impl Query {
     /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
     pub fn open(&self, table: Arc<Table>, partial: bool, host: &Host) -> Result<ShardCursor> {
-        self.open_hinted(table, self.0.hint.as_ref(), partial, host)
+        long_if(self.0.is_long, &host.workers, || self.open_hinted(table, self.0.hint.as_ref(), partial, host))
     }
 
     pub(super) fn open_hinted(
@@ -188,7 +189,7 @@ impl ShardCursor {
         // Without a limit there may be few.
         let is_long = is_scattered && count > SCATTERED_DOCUMENTS_MAX && self.remaining < usize::MAX / 2;
         // Handing this thread's other tasks to another costs more than a small query, so it waits for a long one.
-        if is_long || !self.fill(&mut batch, room, BRIEF_STEPS_MAX)? {
+        if is_long || !self.fill(&mut batch, room, self.run.plan.brief_steps_max())? {
             long(&self.workers.clone(), || self.fill(&mut batch, room, usize::MAX))?;
         }
         batch.done = self.run.is_done();

@@ -6,6 +6,7 @@ use stipple_document::{
 use stipple_geo::Origin;
 use stipple_store::Table;
 
+use crate::expr::meta;
 use crate::scan::Neighbour;
 use crate::{Expr, Filter, Near, Scope, field_path};
 
@@ -39,6 +40,8 @@ pub(super) struct Search {
     pub near: Near,
     multiplier: f64,
     report: Report,
+    /// Whether each result ends with [`meta::NOTES`].
+    takes_notes: bool,
 }
 
 #[derive(Debug)]
@@ -53,7 +56,7 @@ enum Report {
 
 impl Search {
     pub fn plain(near: Near) -> Search {
-        Search { near, multiplier: 1.0, report: Report::Nothing }
+        Search { near, multiplier: 1.0, report: Report::Nothing, takes_notes: false }
     }
 
     pub fn parse_stage(given: Value, scope: &Scope) -> Result<(Filter, Search)> {
@@ -83,6 +86,12 @@ impl Search {
         options.search(options.center()?, Report::Wrapped { location }, scope)
     }
 
+    /// Has the search note what `$meta` may ask for, and gives the scope in which it can.
+    pub fn take_notes(&mut self, scope: &Scope) -> Scope {
+        self.takes_notes = true;
+        scope.with_constants([(meta::NOTES, None)])
+    }
+
     pub fn is_geo_near(&self) -> bool {
         !matches!(self.report, Report::Nothing)
     }
@@ -108,6 +117,9 @@ impl Search {
             Report::Wrapped { location: true } => {
                 _ = result.put("dis", distance).put("loc", location()).put("obj", doc)
             }
+        }
+        if self.takes_notes {
+            result.open_doc(meta::NOTES).put(meta::NOTED[0], distance).put(meta::NOTED[1], location()).close();
         }
         *out = result.into_buffer();
     }

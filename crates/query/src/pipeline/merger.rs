@@ -9,7 +9,7 @@ use stipple_document::{Doc, DocBuf, Docs, Result, bail};
 use stipple_host::{Host, Workers};
 
 use super::run::{Run, Side};
-use super::{BRIEF_STEPS_MAX, Batch, Query, held_key};
+use super::{Batch, Query, held_key};
 use crate::{Filter, Pace, long};
 
 const RELAYED_PER_STEP: usize = 8;
@@ -112,7 +112,7 @@ impl Merger {
     /// Offers results in order until `take` refuses one by returning false. That one is offered again next time.
     pub fn fill(&mut self, take: &mut impl FnMut(Doc) -> bool) -> Result<Progress> {
         self.refused.take_if(|doc| take(doc.as_doc()));
-        match self.advance(take, BRIEF_STEPS_MAX)? {
+        match self.advance(take, self.run.plan.brief_steps_max())? {
             Some(progress) => Ok(progress),
             None => long(&self.workers.clone(), || Ok(self.advance(take, usize::MAX)?.expect("the steps suffice"))),
         }

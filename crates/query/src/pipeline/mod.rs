@@ -71,6 +71,8 @@ struct Plan {
     /// Whether the shards' partial batches are in an order that the merge must keep.
     ordered: bool,
     allows_disk: bool,
+    /// Whether even one document may be long work.
+    is_long: bool,
     origin: Origin,
     /// What the stages read of the documents that pass the filter.
     reads: Fields,
@@ -128,6 +130,11 @@ impl Query {
 }
 
 impl Plan {
+    /// How many steps may run before the work counts as long.
+    fn brief_steps_max(&self) -> usize {
+        if self.is_long { 0 } else { BRIEF_STEPS_MAX }
+    }
+
     fn new(filter: Filter, search: Option<Search>, given: impl IntoIterator<Item = Stage>) -> Plan {
         Plan::with_nearby(filter, search, None, given)
     }
@@ -164,6 +171,7 @@ impl Plan {
             split,
             ordered,
             allows_disk: true,
+            is_long: false,
             origin: Origin::Collection,
             reads: Fields::default(),
             branches: Vec::new(),

@@ -23,19 +23,20 @@ struct Parser<'a> {
 impl Projection {
     /// Reads `$project`. An empty one keeps everything.
     pub fn parse(given: Doc, scope: &Scope) -> Result<Projection> {
-        Parser::parse(given, None, scope)
+        scope.syntax_first(|scope| Parser::parse(given, None, scope))
     }
 
     /// Reads the projection of `find` or `findAndModify`. `$` stands for the element that `filter` matches.
     pub fn parse_find(given: Doc, filter: &Filter, scope: &Scope) -> Result<Projection> {
-        Parser::parse(given, Some(filter), scope)
+        scope.syntax_first(|scope| Parser::parse(given, Some(filter), scope))
     }
 
     /// Reads `$addFields`.
     pub fn adding(given: Doc, scope: &Scope) -> Result<Projection> {
-        let mut projection = Projection::new();
-        projection.add_each("", given, scope)?;
-        Ok(projection)
+        scope.syntax_first(|scope| {
+            let mut projection = Projection::new();
+            projection.add_each("", given, scope).map(|()| projection)
+        })
     }
 
     fn add_each(&mut self, outer: &str, given: Doc, scope: &Scope) -> Result<()> {
@@ -58,6 +59,10 @@ impl Projection {
     pub(crate) fn dropping<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<Projection> {
         let mut projection = Projection::new();
         for path in paths {
+            check_no_inner_position(path)?;
+            if path.ends_with(".$") {
+                bail!(31324, "only find and findAndModify can project '{path}'");
+            }
             field_path::check(path)?;
             projection.list(path, Listing::Flagged)?;
         }
@@ -87,6 +92,13 @@ impl Projection {
         }
         Ok(())
     }
+}
+
+fn check_no_inner_position(dotted: &str) -> Result<()> {
+    if dotted.contains(".$.") {
+        bail!(31394, "the positional '$' can only end a path, unlike in '{dotted}'");
+    }
+    Ok(())
 }
 
 fn joined(outer: &str, name: &str) -> String {
@@ -122,14 +134,13 @@ impl<'a> Parser<'a> {
     }
 
     fn field(&mut self, outer: &str, name: &str, value: Value) -> Result<()> {
-        if name.contains(".$.") {
-            bail!(31394, "the positional '$' can only end a path, unlike in '{name}'");
-        }
+        check_no_inner_position(name)?;
         let (name, is_positional) = name.strip_suffix(".$").map_or((name, false), |name| (name, true));
         let is_flag = value.kind.is_number() || value.kind == Kind::Bool;
         match is_positional {
             true if value.kind == Kind::Document => bail!(31271, "'{name}.$' takes 1 or true, not a document"),
             true if !is_flag => bail!(31308, "'{name}.$' takes 1 or true, not {value}"),
+            true if self.filter.is_none() => bail!(31324, "only find and findAndModify can project '{name}.$'"),
             true if !value.is_truthy() => bail!(31395, "'{name}.$' cannot be excluded"),
             true if name.is_empty() => bail!(5392900, "the positional '$' needs a path before it"),
             _ => field_path::check(name)?,
@@ -150,7 +161,7 @@ impl<'a> Parser<'a> {
                 Ok(())
             }
             None => {
-                self.computed(path, Listing::Computed, Computation::Expr(Expr::parse(value, self.scope)?))?;
+                self.computed(path, Computation::Expr(Expr::parse(value, self.scope)?))?;
                 if self.can_be(true) { Ok(()) } else { bail!(31310, "cannot compute '{path}' while excluding fields") }
             }
         }
@@ -160,8 +171,8 @@ impl<'a> Parser<'a> {
         *self.inclusive.get_or_insert(inclusive) == inclusive
     }
 
-    fn computed(&mut self, path: &str, listing: Listing, computation: Computation) -> Result<()> {
-        self.projection.list(path, listing)?;
+    fn computed(&mut self, path: &str, computation: Computation) -> Result<()> {
+        self.projection.list(path, Listing::Computed)?;
         self.projection.compute(path, computation)
     }
 
@@ -193,12 +204,11 @@ impl<'a> Parser<'a> {
             }
             _ => {}
         }
-        self.computed(path, Listing::Computed, Computation::Expr(Expr::parse(given.as_value(), self.scope)?))?;
         self.has_meta |= name == "$meta";
-        if name != "$meta" && !self.can_be(true) {
+        if !matches!(name, "$meta" | "$elemMatch") && !self.can_be(true) {
             bail!(31252, "cannot compute '{path}' while excluding fields");
         }
-        Ok(())
+        self.computed(path, Computation::Expr(Expr::parse(given.as_value(), self.scope)?))
     }
 
     fn element_match(&mut self, path: &str, given: Doc, operand: Value) -> Result<()> {
@@ -213,15 +223,14 @@ impl<'a> Parser<'a> {
         let mut query = Writer::new();
         query.put(path, given);
         let filter = Filter::parse(query.finish().as_doc(), self.scope)?;
-        self.computed(path, Listing::Computed, Computation::FirstMatch(filter))
+        self.computed(path, Computation::FirstMatch(filter))
     }
 
     fn position(&mut self, path: &str) -> Result<()> {
         match self.filter {
-            None => bail!(31324, "'{path}.$' can be projected only by find and findAndModify"),
             _ if self.projection.position.is_some() => bail!(31276, "a projection can have only one positional '$'"),
             _ if self.has_element_match => bail!(31256, "a projection cannot have both $elemMatch and '$'"),
-            Some(filter) => self.projection.position = Some(Box::new((Path::new(path), filter.clone()))),
+            filter => self.projection.position = filter.map(|filter| Box::new((Path::new(path), filter.clone()))),
         }
         Ok(())
     }

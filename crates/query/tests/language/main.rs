@@ -5,6 +5,7 @@
 //! adds a document whose `_id` is its position. `cases/record.py` fills in the answers from a real MongoDB.
 
 mod cluster;
+mod growth;
 mod limits;
 mod notation;
 mod overload;
@@ -32,6 +33,11 @@ fn expressions_agree_with_mongodb() {
 #[test]
 fn schemas_agree_with_mongodb() {
     check(include_str!("cases/schemas.txt"));
+}
+
+#[test]
+fn operators_and_projections_agree_with_mongodb() {
+    check(include_str!("cases/operators.txt"));
 }
 
 #[test]
