@@ -113,6 +113,15 @@ def zipped(builder):
     return {"inputs": listed(array), "useLongestLength": flag, "defaults": Optional(listed(element))}
 
 
+def vectors(builder):
+    def vector(chance):
+        count = 3 if chance.random() < 0.9 else chance.randint(0, 2)
+        return [chance.choice([values.small(chance), chance.uniform(-2, 2)] * 15 + ["a"]) for _ in range(count)]
+
+    both = Written(lambda _: [builder.argument(vector), builder.argument(vector)])
+    return builder.chance.choice([[vector, vector], {"vectors": both, "score": Optional(Written(one_of(True, False)))}])
+
+
 def sort_order(chance):
     fields = {values.path(chance): chance.choice([1, -1, 1.0]) for _ in range(chance.randint(1, 2))}
     return chance.choice([1, -1, fields, fields])
@@ -173,6 +182,7 @@ TABLE = {
     "$range": [Written(index), Written(index), Optional(index)],
     "$zip": zipped,
     "$sortArray": {"input": sortable, "sortBy": Written(sort_order)},
+    **{f"$similarity{which}": vectors for which in ["Cosine", "DotProduct", "Euclidean"]},
     "$setUnion": several(array),
     "$setIntersection": several(array),
     "$setDifference": [array, array],
@@ -192,7 +202,7 @@ TABLE = {
 
 
 def scenario(chance):
-    return _calls.scenario(chance, TABLE)
+    return _calls.scenario(chance, TABLE, lambda name: {"margin": 1e-12} if name.startswith("$similarity") else {})
 
 
 def excuse(case, ours, theirs, is_sharded):

@@ -6,12 +6,13 @@ import values
 from areas._calls import odd
 from scenario import Case, Scenario, aggregate, find
 
+ABOVE_HALF = values.Decimal128("0.5" + "0" * 30 + "1")
 SIMPLE = {"locale": "simple"}
 OPTIONS = {
     "find": {
         "filter": [{}, {"a": {"$gt": 1}}, {"$expr": {"$lt": ["$_id", "$$n"]}}],
         "projection": [{}, {"a": 1}],
-        **{name: [0, 1, 3, 2.5, Int64(100), -1] for name in ["skip", "limit", "batchSize"]},
+        **{name: [0, 1, 3, 2.5, Int64(100), -1, ABOVE_HALF] for name in ["skip", "limit", "batchSize"]},
         **{name: [True, False] for name in ["singleBatch", "allowDiskUse", "allowPartialResults", "noCursorTimeout"]},
         **{name: [False] for name in ["returnKey", "showRecordId", "tailable", "awaitData", "oplogReplay"]},
         "let": [{"n": 4}, {"m": 2, "n": {"$add": ["$$m", 1]}}, {"n": "$$REMOVE"}, {"n": "$a"}, {"N": 1}, {"n": "$$m"}],

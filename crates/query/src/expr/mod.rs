@@ -21,6 +21,7 @@ mod string;
 mod summary;
 mod syntax;
 mod variable;
+mod vector;
 
 use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, Writer};
 

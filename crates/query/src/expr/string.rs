@@ -3,11 +3,12 @@
 //! A stored string need not be UTF-8, so a code point here is any byte with the continuation bytes that follow it.
 
 use memchr::memmem;
-use stipple_document::{Kind, Result, Value, bail};
+use stipple_document::{Kind, Number, Result, Value, bail};
 
 use super::build::Text;
 use super::convert::coerce_text;
 use super::{Call, Computed, OPTIONAL, Syntax};
+use crate::decimal::{Decimal, Rounding};
 
 const TRIMMED_CHARACTERS_BYTES_MAX: usize = 4096;
 const SEARCH_BOUND_CODES: [i32; 2] = [40096, 40097];
@@ -92,8 +93,11 @@ const LONG_END: f64 = -(i64::MIN as f64);
 
 /// A number where MongoDB takes any as a long: a double is cut, a decimal is rounded, NaN is 0, and the ends hold.
 pub fn nearest_long(value: Value) -> Option<i64> {
-    let number = value.to_f64()?;
-    Some(value.to_i64().unwrap_or(if value.kind == Kind::Decimal { number.round_ties_even() } else { number } as i64))
+    let rounded = match value.as_number()? {
+        Number::Decimal(bytes) => Decimal::from_bytes(bytes).to_i64(Rounding::Nearest),
+        other => other.to_i64(),
+    };
+    rounded.or(value.to_f64().map(|number| number as i64))
 }
 
 pub(super) fn substring_by_code_points(call: Call<'_>) -> Result<Computed<'_>> {

@@ -180,7 +180,7 @@ impl<'a> Options<'a> {
             bound("minDistance", self.min_distance, Code(7555701))?,
             bound("maxDistance", self.max_distance, Code(7555702))?,
         );
-        Ok((filter, Search { near: Near { path, ..near }, multiplier, report }))
+        Ok((filter, Search { near: Near { path, ..near }, multiplier, report, takes_notes: false }))
     }
 }
 
