@@ -196,7 +196,8 @@ fn split(stages: &[Stage], mut ordered: bool) -> (usize, bool) {
     for (at, stage) in stages.iter().enumerate() {
         match (stage, stage.group_spec()) {
             (Stage::Skip(_) | Stage::Limit(_) | Stage::LimitEach(_), _) => counted = true,
-            _ if stage.reshapes() => {}
+            // It makes no difference to a skip or a limit. One that computes could fail on a document that they drop.
+            (Stage::Project(projection), _) if projection.only_selects() => {}
             _ if counted => return (at, ordered),
             (Stage::AutoBuckets(_), _) => return (at, ordered),
             // A batch has no one place in the order of a merge.

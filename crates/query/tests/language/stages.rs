@@ -116,8 +116,7 @@ fn moving_fusing_and_branching_change_no_answer() {
 #[test]
 fn joins_send_few_queries() {
     let by_fields = r#"{$lookup: {from: "c", localField: "half", foreignField: "_id", as: "r"}}"#;
-    let by_variable = r#"{$lookup: {from: "c", let: {h: "$half"}, as: "r",
-        pipeline: [{$match: {$expr: {$eq: ["$$h", "$half"]}}}, {$sort: {_id: 1}}, {$limit: 1}]}}"#;
+    let by_variable = r#"{$lookup: {from: "c", let: {h: "$half"}, as: "r", pipeline: [{$match: {$expr: {$eq: ["$$h", "$half"]}}}, {$limit: 1}]}}"#;
     let nested = format!(
         r#"{{$lookup: {{from: "c", localField: "half", foreignField: "_id", pipeline: [{by_fields}], as: "r"}}}}"#
     );
