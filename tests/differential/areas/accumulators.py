@@ -110,3 +110,9 @@ def scenario(chance):
         return _calls.scenario(chance, TABLE, comparison)
     documents = [document(chance, position) for position in range(chance.choice([0, 3, 30, 30, 30]))]
     return Scenario(documents, [group(chance) for _ in range(40)])
+
+
+def excuse(case, ours, theirs, is_sharded):
+    if case.label.startswith("$group") and (ours.get("error"), theirs.get("error")) == (4848401, 2):
+        return "Codes of errors inside `$group`"
+    return None

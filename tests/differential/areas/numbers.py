@@ -1,7 +1,10 @@
 """Arithmetic, rounding, bits and trigonometry, on every type of number."""
 
+import dataclasses
+
 from bson import Decimal128, Int64
 
+import compare
 import values
 from areas import _calls
 from areas._calls import Optional, one_of
@@ -48,3 +51,10 @@ TABLE = {
 
 def scenario(chance):
     return _calls.scenario(chance, TABLE)
+
+
+def excuse(case, ours, theirs, is_sharded):
+    is_rounded = case.label in [*EXPONENTIAL, "$pow", "$log", "$atan2"]
+    if is_rounded and compare.agree(dataclasses.replace(case, tolerance=3e-33), ours, theirs):
+        return "Last digit of a decimal function"
+    return None

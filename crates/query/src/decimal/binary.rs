@@ -55,9 +55,11 @@ impl Binary {
         Binary::new(kept + u128::from(is_raised), self.exponent + SPARE_BITS as i32).signed(self.negative)
     }
 
-    /// Cut to quadruple precision.
+    /// Cut to quadruple precision. A value that falls short of the next one only by its own error counts as that one.
     pub fn quad_toward_zero(self) -> Binary {
-        Binary { mantissa: self.mantissa & !SPARE_MASK, ..self }
+        const ERROR_MAX: u128 = 4;
+        let kept = (self.mantissa >> SPARE_BITS) + u128::from(self.mantissa & SPARE_MASK > SPARE_MASK - ERROR_MAX);
+        Binary::new(kept, self.exponent + SPARE_BITS as i32).signed(self.negative)
     }
 
     pub fn to_f64(self) -> f64 {

@@ -46,8 +46,9 @@ impl Decimal {
             return if self.negative { Decimal::LEAST_ZERO } else { Decimal::INFINITY };
         }
         let exact = Binary::from(self);
-        let power = (exact.quad() * logarithm).exp().quad();
-        (power + power * logarithm * (exact - exact.quad())).quad().to_decimal()
+        let head = exact.quad_toward_zero();
+        let power = (head * logarithm).exp().quad();
+        (power + power * logarithm * (exact - head)).quad().to_decimal()
     }
 
     pub fn ln(self) -> Decimal {
@@ -100,10 +101,13 @@ impl Decimal {
         power.signed(self.negative && parity == Decimal::ONE).padded()
     }
 
+    /// The logarithm's first 28 places give a power, and its others a correction.
     fn positive_power(self, exponent: Decimal) -> Decimal {
         let excess = self - Decimal::ONE;
         let logarithm = if excess.abs() < HALF { Binary::from(excess).ln_1p() } else { Binary::from(self).ln() };
-        let product = logarithm.to_decimal() * exponent;
+        let head = logarithm.to_decimal();
+        let cut = head.rescaled(-28, Rounding::TowardZero).filter(|cut| cut.coefficient >> 64 > 1);
+        let product = cut.unwrap_or(head) * exponent;
         match product.exp() {
             power if power.is_zero() || !power.is_finite() => power,
             power => power.mul_add((logarithm * exponent.into() - product.into()).to_decimal(), power),

@@ -166,7 +166,7 @@ operators! {
     DegreesToRadians "$degreesToRadians" Syntax::exactly(1) => real::apply,
     RadiansToDegrees "$radiansToDegrees" Syntax::exactly(1) => real::apply,
     Log "$log" Syntax::exactly(2) => real::logarithm,
-    Sigmoid "$sigmoid" Syntax::custom(|_, given, scope| Ok(vec![Expr::parse(given, scope)?])) => real::sigmoid,
+    Sigmoid "$sigmoid" Syntax::custom(real::parse_sigmoid) => real::sigmoid,
     Atan2 "$atan2" Syntax::exactly(2) => arithmetic::angle,
 
     // Dates.
@@ -218,10 +218,10 @@ operators! {
     StdDevSamp "$stdDevSamp" Syntax::ANY => |call| summary::figure(call, Accumulator::StdDevSamp),
     Min "$min" Syntax::ANY => |call| summary::extreme(call, Ordering::Less),
     Max "$max" Syntax::ANY => |call| summary::extreme(call, Ordering::Greater),
-    FirstN "$firstN" Syntax::of_named(Pick::First.syntax()) => |call| summary::several(call, Pick::First),
-    LastN "$lastN" Syntax::of_named(Pick::Last.syntax()) => |call| summary::several(call, Pick::Last),
-    MinN "$minN" Syntax::of_named(Pick::Least.syntax()) => |call| summary::several(call, Pick::Least),
-    MaxN "$maxN" Syntax::of_named(Pick::Greatest.syntax()) => |call| summary::several(call, Pick::Greatest),
+    FirstN "$firstN" summary::several_syntax(Pick::First) => |call| summary::several(call, Pick::First),
+    LastN "$lastN" summary::several_syntax(Pick::Last) => |call| summary::several(call, Pick::Last),
+    MinN "$minN" summary::several_syntax(Pick::Least) => |call| summary::several(call, Pick::Least),
+    MaxN "$maxN" summary::several_syntax(Pick::Greatest) => |call| summary::several(call, Pick::Greatest),
     Top "$top" summary::TOP => |call| summary::end(call, Pick::Top),
     TopN "$topN" summary::TOP_N => |call| summary::end(call, Pick::Top),
     Bottom "$bottom" summary::BOTTOM => |call| summary::end(call, Pick::Bottom),

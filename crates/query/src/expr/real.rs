@@ -3,10 +3,10 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
-use stipple_document::{Code, Error, Number, Result, bail};
+use stipple_document::{Code, Error, Number, Result, Value, bail};
 
 use super::arithmetic::{binary, is_decimal, number, unary};
-use super::{Call, Computed, Operator};
+use super::{Call, Computed, Expr, Operator, Scope};
 use crate::decimal::Decimal;
 
 // The standard library has formulas of its own for these, which differ from C's in the last digits.
@@ -93,6 +93,14 @@ pub(super) fn logarithm(call: Call<'_>) -> Result<Computed<'_>> {
             (value, base) => Ok(Number::Double(value.ln() / base.ln())),
         }
     })
+}
+
+/// Its one argument is never in an array.
+pub(super) fn parse_sigmoid(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
+    if given.as_array().is_some() {
+        bail!(TypeMismatch, "{name} takes a number, not an array");
+    }
+    Ok(vec![Expr::parse(given, scope)?])
 }
 
 pub(super) fn sigmoid(call: Call<'_>) -> Result<Computed<'_>> {

@@ -42,6 +42,12 @@ pub(super) fn extreme(call: Call<'_>, better: Ordering) -> Result<Computed<'_>> 
     Ok(best)
 }
 
+/// MongoDB does not fold these or `$top`, so their errors wait for a document.
+pub(super) const fn several_syntax(pick: Pick) -> Syntax {
+    let Named { not_document_code, unknown_code, parameters } = pick.syntax();
+    Syntax::named(not_document_code, unknown_code, parameters).unfolded()
+}
+
 /// `$firstN`, `$lastN`, `$minN` and `$maxN`.
 pub(super) fn several(call: Call<'_>, pick: Pick) -> Result<Computed<'_>> {
     let given = call.argument(0)?;
@@ -58,9 +64,10 @@ pub(super) fn several(call: Call<'_>, pick: Pick) -> Result<Computed<'_>> {
 
 /// The order, the input and perhaps the count.
 fn parse_end(name: &str, given: Value, scope: &Scope, named: Named) -> Result<Vec<Expr>> {
+    let written = given.as_doc().and_then(|arguments| arguments.get("sortBy"));
+    let pattern = written.map_or(Ok(1.into()), |it| array::check_sort(name, it).map(|()| it.to_buf()))?;
     let mut values = named.values(name, given)?;
-    let pattern =
-        values.pop().flatten().map_or(Ok(1.into()), |it| array::check_sort(name, it).map(|()| it.to_buf()))?;
+    values.pop();
     let parsed = values.into_iter().flatten().rev().map(|value| Expr::parse(value, scope));
     [Ok(Expr::Literal(pattern))].into_iter().chain(parsed).collect()
 }
@@ -73,6 +80,7 @@ macro_rules! end {
             let named = Named { not_document_code: $not_document_code, unknown_code: $unknown_code, parameters };
             parse_end(name, given, scope, named)
         })
+        .unfolded()
     };
 }
 

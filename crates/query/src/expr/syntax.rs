@@ -64,10 +64,6 @@ impl Syntax {
         Syntax::of(Form::Named(Named { not_document_code, unknown_code, parameters }))
     }
 
-    pub const fn of_named(named: Named) -> Syntax {
-        Syntax::of(Form::Named(named))
-    }
-
     pub const fn custom(parse: ParseArguments) -> Syntax {
         Syntax::of(Form::Custom(parse))
     }

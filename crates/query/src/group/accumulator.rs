@@ -116,12 +116,17 @@ impl Accumulator {
 }
 
 fn selecting(pick: Pick, mut count: Option<Expr>) -> Result<Accumulator> {
-    // MongoDB checks a count when a group starts, but before that takes a constant that rounds to one for one.
     if let Some(Expr::Literal(constant)) = &mut count {
         check_fits_long(constant.as_value())?;
+        // MongoDB turns these into `$first` and `$last` before it checks that the count is whole.
         if nearest_long(constant.as_value()) == Some(1) && matches!(pick, Pick::First | Pick::Last) {
             *constant = 1.into();
         }
+    }
+    if let Some(constant) = count.as_ref().and_then(Expr::constant)
+        && !matches!(constant.or_null().to_i64(), Some(1..))
+    {
+        bail!(7548606, "'n' must be a positive integer, not {}", constant.or_null());
     }
     Ok(Accumulator::Select(Arc::new(Selection { pick, count })))
 }

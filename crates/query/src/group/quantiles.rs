@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use stipple_document::{Code, Result, Value, ValueBuf, Writer, bail};
+use stipple_document::{Code, Kind, Result, Value, ValueBuf, Writer, bail};
 
 use crate::expr::Named;
 use crate::{Expr, Scope};
@@ -28,14 +28,16 @@ impl Fractions {
         let named = Named { not_document_code, unknown_code: Code::IDLUnknownField.0, parameters };
         let values: Vec<Value> = named.values(name, given)?.into_iter().flatten().collect();
         let method = values[1];
-        match method.as_str() {
-            _ if method == Value::NULL => bail!(IDLFailedToParse, "{name} needs the argument 'method'"),
-            None => bail!(TypeMismatch, "'method' of {name} must be a string, not {method}"),
-            Some("approximate") => {}
-            Some(_) => bail!(BadValue, "'method' of {name} must be \"approximate\", not {method}"),
+        match method.kind {
+            Kind::Null | Kind::Undefined => bail!(IDLFailedToParse, "{name} needs the argument 'method'"),
+            Kind::String => {}
+            _ => bail!(TypeMismatch, "'method' of {name} must be a string, not {method}"),
         }
         let input = Expr::parse(values[0], scope)?;
         let listed = values.get(2).map(|&listed| Fractions::list(&Expr::parse(listed, scope)?)).transpose()?;
+        if method.as_str() != Some("approximate") {
+            bail!(BadValue, "'method' of {name} must be \"approximate\", not {method}");
+        }
         Ok((Fractions(listed), input))
     }
 

@@ -71,9 +71,6 @@ impl Selection {
         let given = count.evaluate(key.as_doc().unwrap_or(Doc::EMPTY))?;
         match given.or_null().to_i64() {
             Some(limit @ 1..) => Ok(Selected::new(self.pick, limit as usize)),
-            _ if count.constant().is_some() => {
-                bail!(7548606, "'n' must be a positive integer, not {}", given.or_null())
-            }
             _ => {
                 bail!(7548607, "'n' must be a positive integer, not {}; it sees only the group's key", given.or_null())
             }

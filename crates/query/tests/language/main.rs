@@ -31,6 +31,11 @@ fn expressions_agree_with_mongodb() {
 }
 
 #[test]
+fn numbers_dates_and_accumulators_agree_with_mongodb() {
+    check(include_str!("cases/numbers.txt"));
+}
+
+#[test]
 fn schemas_agree_with_mongodb() {
     check(include_str!("cases/schemas.txt"));
 }

@@ -3,9 +3,10 @@
 use stipple_document::{Kind, Result, Value, ValueBuf};
 
 use super::calendar::{DAY_MS, Local};
+use super::syntax::constant;
 use super::units::{self, Bins, Unit};
 use super::zone::Zone;
-use super::{constant, format, reader};
+use super::{format, reader};
 use crate::Expr;
 use crate::expr::Operator;
 

@@ -7,6 +7,7 @@ mod format;
 mod freeform;
 mod function;
 mod read;
+mod syntax;
 mod units;
 mod zone;
 
@@ -16,40 +17,12 @@ use stipple_document::{Code, Error, Kind, Result, Value, ValueBuf, Writer, bail}
 
 use calendar::{DAY_SECONDS, Local, SECOND_MS};
 pub(crate) use function::{DateFunction, Stamp};
+pub(super) use syntax::{DIFFERENCE, FROM_PARTS, FROM_STRING, PART, SHIFT, TO_PARTS, TO_STRING, TRUNCATE};
+use syntax::{ISO_YEAR_AT, PARTS, YEAR_AT};
 use units::{Bins, Unit};
 use zone::Zone;
 
-use super::{Call, Computed, Expr, Named, OPTIONAL, Operator, Prepared, Scope, Syntax, positional};
-
-const ZONE: (&str, i32) = ("timezone", OPTIONAL);
-
-pub(super) const PART: Syntax = Syntax::custom(parse_part).prepared(prepare);
-pub(super) const TO_PARTS: Syntax =
-    Syntax::named(40524, 40520, &[ZONE, ("date", 40522), ("iso8601", OPTIONAL)]).prepared(prepare);
-pub(super) const FROM_PARTS: Syntax = Syntax::custom(parse_from_parts).prepared(prepare);
-pub(super) const TO_STRING: Syntax =
-    Syntax::named(18629, 18534, &[ZONE, ("date", 18628), ("format", OPTIONAL), ("onNull", OPTIONAL)]).prepared(prepare);
-pub(super) const FROM_STRING: Syntax = Syntax::named(
-    40540,
-    40541,
-    &[ZONE, ("dateString", 40542), ("format", OPTIONAL), ("onNull", OPTIONAL), ("onError", OPTIONAL)],
-)
-.prepared(prepare);
-pub(super) const SHIFT: Syntax =
-    Syntax::named(5166400, 5166401, &[ZONE, ("startDate", 5166402), ("unit", 5166402), ("amount", 5166402)])
-        .prepared(|arguments| prepare_with_unit(arguments, 2, None, None));
-pub(super) const DIFFERENCE: Syntax = Syntax::named(
-    5166301,
-    5166302,
-    &[ZONE, ("startDate", 5166303), ("endDate", 5166304), ("unit", 5166305), ("startOfWeek", OPTIONAL)],
-)
-.prepared(|arguments| prepare_with_unit(arguments, 3, Some(4), None));
-pub(super) const TRUNCATE: Syntax = Syntax::named(
-    5439007,
-    5439008,
-    &[ZONE, ("date", 5439009), ("unit", 5439010), ("binSize", OPTIONAL), ("startOfWeek", OPTIONAL)],
-)
-.prepared(|arguments| prepare_with_unit(arguments, 2, Some(4), Some(3)));
+use super::{Call, Computed, Expr, Operator};
 
 /// Returns null from the operator if there is nothing.
 macro_rules! or_null {
@@ -59,67 +32,6 @@ macro_rules! or_null {
             None => return Ok(Computed::NULL),
         }
     };
-}
-
-fn parse_part(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
-    const NAMED: Named = Named { not_document_code: 0, unknown_code: 40535, parameters: &[ZONE, ("date", 40539)] };
-    if given.as_doc().is_some_and(|doc| doc.iter().next().is_none_or(|(field, _)| !field.starts_with(b"$"))) {
-        return NAMED.parse(name, given, scope);
-    }
-    match <[Expr; 1]>::try_from(positional(given, scope)?) {
-        Ok([date]) => Ok(vec![Expr::Absent, date]),
-        Err(all) => bail!(40536, "{name} takes exactly one argument, not {}", all.len()),
-    }
-}
-
-#[rustfmt::skip]
-const PARTS: &[(&str, i32)] = &[
-    ZONE, ("hour", OPTIONAL), ("minute", OPTIONAL), ("second", OPTIONAL), ("millisecond", OPTIONAL),
-    ("year", OPTIONAL), ("month", OPTIONAL), ("day", OPTIONAL),
-    ("isoWeekYear", OPTIONAL), ("isoWeek", OPTIONAL), ("isoDayOfWeek", OPTIONAL),
-];
-const YEAR_AT: usize = 5;
-const ISO_YEAR_AT: usize = 8;
-
-fn parse_from_parts(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
-    let arguments =
-        Named { not_document_code: 40519, unknown_code: 40518, parameters: PARTS }.parse(name, given, scope)?;
-    let has_any = |from: usize, count: usize| arguments[from..][..count].iter().any(|it| *it != Expr::Absent);
-    match (has_any(YEAR_AT, 1), has_any(ISO_YEAR_AT, 1)) {
-        (false, false) => bail!(40516, "{name} needs 'year' or 'isoWeekYear'"),
-        (true, _) if has_any(ISO_YEAR_AT, 3) => bail!(40489, "{name} cannot have ISO parts with 'year'"),
-        (_, true) if has_any(YEAR_AT, 3) => bail!(40525, "{name} cannot have a month or a day with 'isoWeekYear'"),
-        _ => Ok(arguments),
-    }
-}
-
-/// Nothing unless the argument is a constant other than null.
-fn constant<T>(argument: &Expr, parse: impl Fn(Value) -> Result<T>) -> Result<Option<T>> {
-    argument.constant().and_then(|value| value.present().map(parse)).transpose()
-}
-
-/// A call that is all constants is evaluated once, and needs nothing prepared.
-fn varies(arguments: &[Expr]) -> bool {
-    arguments.iter().any(|argument| argument.constant().is_none())
-}
-
-fn prepare(arguments: &[Expr]) -> Result<Option<Prepared>> {
-    Ok(if varies(arguments) { constant(&arguments[0], Zone::parse)?.map(Prepared::new) } else { None })
-}
-
-/// The other constants are quick to read each time, but their errors must not wait for a document.
-fn prepare_with_unit(
-    arguments: &[Expr],
-    unit_at: usize,
-    week_start_at: Option<usize>,
-    size_at: Option<usize>,
-) -> Result<Option<Prepared>> {
-    if varies(arguments) {
-        constant(&arguments[unit_at], Unit::parse)?;
-        week_start_at.map(|at| constant(&arguments[at], units::parse_week_start)).transpose()?;
-        size_at.map(|at| constant(&arguments[at], units::parse_bin_size)).transpose()?;
-    }
-    prepare(arguments)
 }
 
 /// Nothing if the argument is null.
@@ -150,12 +62,12 @@ pub(super) fn timestamp_parts(value: Value) -> Option<[u32; 2]> {
     (value.kind == Kind::Timestamp).then(|| [words[1], words[0]].map(u32::from_le_bytes))
 }
 
-/// The milliseconds of a date, a timestamp or an ObjectId.
+/// The milliseconds of a date, a timestamp or an ObjectId. MongoDB reads the seconds of an id as signed.
 #[inline]
 pub(super) fn instant(value: Value) -> Option<i64> {
-    let of_id = || Some(u32::from_be_bytes(*value.as_object_id()?.first_chunk()?));
-    let seconds = || timestamp_parts(value).map(|[seconds, _]| seconds).or_else(of_id);
-    value.as_date().or_else(|| Some(i64::from(seconds()?) * SECOND_MS))
+    let of_id = || Some(i32::from_be_bytes(*value.as_object_id()?.first_chunk()?).into());
+    let seconds = || timestamp_parts(value).map(|[seconds, _]| i64::from(seconds)).or_else(of_id);
+    value.as_date().or_else(|| Some(seconds()? * SECOND_MS))
 }
 
 #[inline]
