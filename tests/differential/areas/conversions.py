@@ -7,7 +7,8 @@ from areas import _calls, numbers
 from areas._calls import Optional, one_of
 
 UUID = "12345678-9abc-DEF0-1234-56789abcdef0"
-TEXTS = "0 -0 +7 010 12 -2147483649 9223372036854775808 1.5 .5 5. 1e3 1E+400 1e-400 1e-310 1e7000 0e7000 1e . - 0x1A".split()
+TEXTS = "0 -0 +7 010 12 -2147483649 9223372036854775808 0x1A".split()
+TEXTS += "1.5 .5 5. 1e3 1E+400 1e-400 1e-310 1e7000 0e7000 1e . -".split()
 TEXTS += "-0x1A ff 101 inf -Infinity NaN snan 1_0 true YQ== YQ -_8 +/8= aB 2020-02-29 2021-02-29T00:00:00Z".split()
 TEXTS += ["", " 1", "é", "0." + "6" * 40, "9" * 40, UUID, UUID[1:], "5f0000000000000000000001", "5f00"]
 TEXTS += [

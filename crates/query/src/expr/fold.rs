@@ -43,6 +43,12 @@ pub(super) fn call(operator: Operator, mut arguments: Vec<Expr>) -> Result<Expr>
             return Ok(Expr::Field(Path::new(name)));
         }
         Operator::Concat | Operator::ConcatArrays => arguments = join_constants(operator, arguments)?,
+        Operator::Add | Operator::Multiply
+            if let Some(leading @ 2..) = arguments.iter().position(|argument| argument.constant().is_none()) =>
+        {
+            let folded = constant(Expr::Call(operator, arguments.drain(..leading).collect()))?;
+            arguments.insert(0, folded);
+        }
         Operator::SetUnion | Operator::SetIntersection => {
             arguments.sort_by_key(|argument| argument.constant().is_some());
             arguments = join_constants(operator, arguments)?;
