@@ -141,7 +141,9 @@ impl Run<'_> {
             Some(&shard) => Ok(Place::Shard(shard)),
             None => self.work.place(id, &collection.routes),
         };
-        let Round { parts, alone, refused } = Round::take(&mut self.pending, self.ordered, place);
+        // Updates and deletes may touch the same documents, so they keep their order even if failures stop nothing.
+        let keeps_order = self.ordered || matches!(self.work, Work::Statements(_));
+        let Round { parts, alone, refused } = Round::take(&mut self.pending, keeps_order, place);
         // No shard sees a document that does not fit the shard key, so none would say that the key is out of date.
         if refused.iter().any(|(_, error)| error.code == Code::ShardKeyNotFound) && !self.aim.is_refreshed() {
             let taken = parts.into_iter().flat_map(|part| part.ids).chain(alone);
