@@ -112,8 +112,11 @@ pub fn partial_filter(index: &IndexSpec) -> Result<Filter> {
 impl Validator {
     fn check(&self, before: Option<Doc>, after: Doc, explains: bool) -> Result<()> {
         // As in MongoDB, a document on which an expression fails is not valid.
-        let is_valid = |doc| self.filter.matches(doc) == Ok(true);
-        if is_valid(after) || self.is_moderate && before.is_some_and(|before| !is_valid(before)) {
+        let is_valid = |doc| match self.filter.matches(doc) {
+            Err(error) if error.code != Code::Interrupted => Ok(false),
+            outcome => outcome,
+        };
+        if is_valid(after)? || self.is_moderate && !before.map_or(Ok(true), is_valid)? {
             return Ok(());
         }
         if self.logs {

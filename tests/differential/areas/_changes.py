@@ -10,7 +10,9 @@ ODD_PATHS = ["", "a.", ".a", "_id", "_id.a", "$a", "a.$b", "$", "$[]", "a.$", "a
 
 
 def path(chance):
-    return chance.choice(["r", "r", "n", "d", "d.x", "d.r", "z", "z.y", "r.0", "r.4", "o.0.a", values.path(chance), values.path(chance)])
+    return chance.choice(
+        ["r", "r", "n", "d", "d.x", "d.r", "z", "z.y", "r.0", "r.4", "o.0.a", values.path(chance), values.path(chance)]
+    )
 
 
 def array_path(chance):
@@ -22,7 +24,9 @@ def number_path(chance):
 
 
 def element(chance):
-    return chance.choice([values.small(chance), values.small(chance), {"a": values.small(chance)}, values.value(chance, 1)])
+    return chance.choice(
+        [values.small(chance), values.small(chance), {"a": values.small(chance)}, values.value(chance, 1)]
+    )
 
 
 def elements(chance):
@@ -49,7 +53,9 @@ def push(chance):
 
 def pull(chance):
     tests = conditions.operators(chance)
-    return chance.choice([element(chance), {"$gte": values.small(chance)}, tests, {"a": tests}, conditions.query(chance)])
+    return chance.choice(
+        [element(chance), {"$gte": values.small(chance)}, tests, {"a": tests}, conditions.query(chance)]
+    )
 
 
 def bit(chance):
@@ -90,7 +96,14 @@ def stage(chance):
     usual = [{"$set": {field: expression}}, {"$addFields": {field: expression}}, {"$unset": field}]
     usual += [{"$project": {field: chance.randint(0, 1)}}, {"$replaceRoot": {"newRoot": "$d"}}]
     usual += [{"$replaceWith": {"$mergeObjects": [{"z": expression}, "$$ROOT"]}}]
-    odd = [{"$unset": "_id"}, {"$set": {"_id": value}}, {"$replaceWith": value}, {"$match": {}}, {"$sort": {"a": 1}}, {}]
+    odd = [
+        {"$unset": "_id"},
+        {"$set": {"_id": value}},
+        {"$replaceWith": value},
+        {"$match": {}},
+        {"$sort": {"a": 1}},
+        {},
+    ]
     return chance.choice(odd if chance.random() < 0.12 else usual)
 
 

@@ -6,7 +6,25 @@ import values
 
 COMPARISONS = ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte"]
 BITS = ["$bitsAllSet", "$bitsAllClear", "$bitsAnySet", "$bitsAnyClear"]
-SOURCES = ["", "a", "^a", "^ab", "^a.*", "^a?", "b$", "^A", "\\Aa", "^a b", "^.$", "a.b", "^b", "^na", "é", "^日", "\\d"]
+SOURCES = [
+    "",
+    "a",
+    "^a",
+    "^ab",
+    "^a.*",
+    "^a?",
+    "b$",
+    "^A",
+    "\\Aa",
+    "^a b",
+    "^.$",
+    "a.b",
+    "^b",
+    "^na",
+    "é",
+    "^日",
+    "\\d",
+]
 SOURCES += ["^a|b", "^[ab]+$", "\\w\\s\\w", "(?i)^a", "^(a)\\1?", "\\p{Han}", "^-2\\.", "a(?=b)", "^$"]
 TYPE_NAMES = "double string object array binData undefined objectId bool date null regex dbPointer javascript".split()
 TYPE_NAMES += "symbol javascriptWithScope int timestamp long decimal minKey maxKey number number array".split()
@@ -28,7 +46,9 @@ def listed(chance):
 
 def mask(chance):
     positions = chance.sample([0, 1, 2, 3, 7, 8, 20, 31, 32, 62, 63, 64, 200], chance.randint(0, 3))
-    return chance.choice([positions, chance.randint(0, 7), values.number(chance), Binary(chance.randbytes(1)), values.BINARIES[4]])
+    return chance.choice(
+        [positions, chance.randint(0, 7), values.number(chance), Binary(chance.randbytes(1)), values.BINARIES[4]]
+    )
 
 
 def type_name(chance):

@@ -5,6 +5,8 @@ from areas import _conditions as conditions
 from scenario import Case, Scenario, find
 
 JSON_TYPES = ["object", "array", "number", "boolean", "string", "null"]
+BSON_TYPES = sorted(set(conditions.TYPE_NAMES))
+LISTED = [None, True, 0, 1.0, values.DECIMALS[5], 3, "a", "", [], {}, [1], {"b": 1, "a": 2}, values.DATES[0]]
 FLAWED = ["$ref", "default", "format", "id", "const", "exclusiveMinimum", "exclusiveMaximum"]
 
 
@@ -12,11 +14,11 @@ def some(chance, choices):
     return chance.sample(choices, chance.randint(1, 2))
 
 
-def keywords(chance, depth, flaws):
+def keywords(chance, depth, every):
     """For each keyword, a function that makes its value."""
 
     def inner():
-        return schema(chance, depth - 1, flaws)
+        return schema(chance, depth - 1, every)
 
     def several():
         return [inner() for _ in range(chance.randint(1, 3))]
@@ -27,10 +29,10 @@ def keywords(chance, depth, flaws):
     lengths = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"]
     flat = {
         "type": lambda: chance.choice([chance.choice(JSON_TYPES), some(chance, JSON_TYPES)]),
-        "bsonType": lambda: chance.choice([chance.choice(conditions.TYPE_NAMES), some(chance, conditions.TYPE_NAMES)]),
-        "enum": lambda: [conditions.literal(chance) for _ in range(chance.randint(1, 3))],
+        "bsonType": lambda: chance.choice([chance.choice(conditions.TYPE_NAMES), some(chance, BSON_TYPES)]),
+        "enum": lambda: chance.sample(LISTED, chance.randint(1, 5)),
         **dict.fromkeys(["minimum", "maximum"], lambda: values.number(chance)),
-        "multipleOf": lambda: chance.choice([2, 0.5, 0.1, values.number(chance)]),
+        "multipleOf": lambda: chance.choice([2, 0.5, 0.1, 3, 1e10, 5e-324, *values.DECIMALS[6:8]]),
         **dict.fromkeys(lengths, lambda: chance.choice([0, 1, 2, 2.0, 3])),
         "pattern": lambda: chance.choice(conditions.SOURCES),
         "uniqueItems": lambda: chance.random() < 0.8,
@@ -49,41 +51,47 @@ def keywords(chance, depth, flaws):
     return flat | nested if depth > 0 else flat
 
 
-def schema(chance, depth, flaws):
-    makers = keywords(chance, depth, flaws)
+def schema(chance, depth, every):
+    """Adds it, and those inside it, to the list `every`."""
+    makers = keywords(chance, depth, every)
     made = {name: makers[name]() for name in chance.sample(list(makers), chance.choice([1, 2, 2, 3, 4]))}
-    if "type" in made and chance.random() >= flaws:
+    if "type" in made:
         made.pop("bsonType", None)
     for bound in ("minimum", "maximum"):
         if bound in made and chance.random() < 0.4:
             made["exclusive" + bound.title()] = chance.random() < 0.7
     if "additionalItems" in made:
         made["items"] = makers["anyOf"]()
-    if chance.random() < flaws:
-        made[chance.choice([*makers, *FLAWED])] = chance.choice(conditions.ODD)
+    every.append(made)
     return made
 
 
 def whole(chance, flaws):
-    inner = schema(chance, 2, flaws)
+    every = []
+    inner = schema(chance, 2, every)
+    if chance.random() < flaws:
+        chance.choice(every)[chance.choice([*keywords(chance, 1, []), *FLAWED])] = chance.choice(conditions.ODD)
     # Some alternatives that are always true or false at the root stop a MongoDB 8.3 server.
     is_root = chance.random() < 0.4 and not any(word in repr(inner) for word in ("anyOf", "oneOf", "allOf", "'not'"))
     return {"$jsonSchema": inner if is_root else {"properties": {chance.choice(values.NAMES): inner}}}
 
 
 def sound(chance, make):
-    """Leaves out what could make the validator itself be refused."""
+    """Leaves out what could make the validator itself be refused, and a list of values for whole documents."""
     made = make()
-    text = repr(made)
-    is_doubtful = any(word in text for word in ("multipleOf", "'enum'", "$size", "$mod", "$bits", "$options", "Regex"))
-    is_doubtful |= any(f"['{name}', '{name}']" in text for name in ("number", "array"))
+    words = ("$size", "$mod", "$bits", "$options", "Regex")
+    is_doubtful = (
+        any(word in repr(made) for word in words)
+        or "properties" not in made.get("$jsonSchema", {})
+        and "enum" in repr(made)
+    )
     return sound(chance, make) if is_doubtful else made
 
 
 def scenario(chance):
     documents = values.documents(chance, 30)
     if chance.random() < 0.6:
-        return Scenario(documents, [find("$jsonSchema", whole(chance, 0.04)) for _ in range(50)])
+        return Scenario(documents, [find("$jsonSchema", whole(chance, 0.2)) for _ in range(50)])
     label, make = chance.choice([("schema", lambda: whole(chance, 0)), ("query", lambda: conditions.query(chance))])
     cases = [Case(f"errInfo of a {label}", {"insert": "c", "documents": [one]}, changes=()) for one in documents[:15]]
     return Scenario([], cases, options={"validator": sound(chance, make)})

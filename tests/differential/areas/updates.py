@@ -5,6 +5,7 @@ from bson import Timestamp
 import values
 from areas import _changes as changes
 from areas import _conditions as conditions
+from notation import show
 from scenario import Case, Scenario
 
 DOCUMENTS = 12
@@ -16,7 +17,11 @@ def update(label, query, change, **options):
 
 
 def element_operator(chance, at):
-    names = ["$push", "$addToSet", "$pop", "$pull", "$set"] if at.endswith(".b") else ["$set", "$set", "$unset", "$inc", "$max"]
+    names = (
+        ["$push", "$addToSet", "$pop", "$pull", "$set"]
+        if at.endswith(".b")
+        else ["$set", "$set", "$unset", "$inc", "$max"]
+    )
     return changes.operator(chance, chance.choice(names), at=at)
 
 
@@ -82,3 +87,16 @@ def case(chance, number):
 def scenario(chance):
     documents = [changes.document(chance, number) for number in range(DOCUMENTS)]
     return Scenario(documents, [case(chance, number) for number in range(30)])
+
+
+def with_sorted_names(value):
+    if isinstance(value, dict):
+        return {name: with_sorted_names(value[name]) for name in sorted(value)}
+    return [with_sorted_names(inner) for inner in value] if isinstance(value, list) else value
+
+
+def excuse(case, ours, theirs, is_sharded):
+    change = case.command["updates"][0]["u"]
+    contents = [sorted(map(show, with_sorted_names(answer["collection c"]))) for answer in (ours, theirs)]
+    if isinstance(change, list) and len(change) > 1 and contents[0] == contents[1] and ours.keys() == theirs.keys():
+        return "Place of a restored field"

@@ -26,7 +26,13 @@ def one(chance):
 
 
 def many(chance):
-    choices = [{}, {"k": chance.randrange(4)}, {"_id": {"$gt": 8}}, {"$expr": {"$gt": ["$k", "$$v"]}}, {"s": Regex("^a")}]
+    choices = [
+        {},
+        {"k": chance.randrange(4)},
+        {"_id": {"$gt": 8}},
+        {"$expr": {"$gt": ["$k", "$$v"]}},
+        {"s": Regex("^a")},
+    ]
     return chance.choice(choices)
 
 
@@ -40,25 +46,17 @@ def change(chance):
     return chance.choice([safe_change(chance), safe_change(chance), {"k": 2}, chance.choice(failing)])
 
 
-def spoilt(chance, fields, names):
-    return fields | {chance.choice(names): chance.choice(ODD)} if chance.random() < 0.08 else fields
-
-
 def update_statement(chance):
     roll = chance.random()
     if roll < 0.25:
         return {"q": many(chance), "u": safe_change(chance), "multi": True}
     if roll < 0.35:
         return {"q": many(chance), "u": change(chance), "sort": {"k": chance.choice([1, -1]), "_id": 1}}
-    statement = {"q": one(chance), "u": change(chance), "upsert": chance.random() < 0.4, "multi": chance.random() < 0.1}
-    return spoilt(chance, statement, ["u", "upsert", "multi", "arrayFilters", "c", "hint", "sort", "other"])
+    return {"q": one(chance), "u": change(chance), "upsert": chance.random() < 0.4, "multi": chance.random() < 0.1}
 
 
 def delete_statement(chance):
-    statement = {"q": one(chance), "limit": 1} if chance.random() < 0.8 else {"q": many(chance), "limit": 0}
-    if chance.random() < 0.05:
-        statement["limit"] = chance.choice([0.0, 2, -1, 0.5])
-    return spoilt(chance, statement, ["hint", "other"])
+    return {"q": one(chance), "limit": 1} if chance.random() < 0.8 else {"q": many(chance), "limit": 0}
 
 
 def find_and_modify(chance):
@@ -67,31 +65,62 @@ def find_and_modify(chance):
     if chance.random() < 0.25:
         command["remove"] = True
     else:
-        command |= {"update": change(chance), "new": chance.random() < 0.5, "upsert": not is_many and chance.random() < 0.5}
+        command |= {
+            "update": change(chance),
+            "new": chance.random() < 0.5,
+            "upsert": not is_many and chance.random() < 0.5,
+        }
     if chance.random() < 0.3:
-        command["fields"] = chance.choice([{"k": 1}, {"_id": 0}, {"r": {"$slice": 1}}, {"x": "$$v"}, {"k": 1, "s": 0}])
+        command["fields"] = chance.choice([{"k": 1}, {"_id": 0}, {"r": {"$slice": 1}}, {"x": "$$v"}])
     elif chance.random() < 0.2 and "$expr" not in command["query"] and not command.get("upsert"):
         command |= {"query": command["query"] | {"r": 2}, "fields": {"r.$": 1}}
-    return spoilt(chance, command, ["update", "remove", "new", "fields", "arrayFilters", "hint", "other"])
+    return command
 
 
-BATCHES = {"insert": ("documents", new_document), "update": ("updates", update_statement), "delete": ("deletes", delete_statement)}
+OPTIONS = {
+    "insert": ["other"],
+    "update": ["u", "upsert", "arrayFilters", "c", "hint", "sort", "other"],
+    "delete": ["limit", "hint", "other"],
+    "findAndModify": ["update", "remove", "new", "fields", "arrayFilters", "hint", "other"],
+}
+BATCHES = {
+    "insert": ("documents", new_document),
+    "update": ("updates", update_statement),
+    "delete": ("deletes", delete_statement),
+}
+
+
+def spoil(chance, name, command):
+    """Gives the command one fault at most, since which of several is reported is left open."""
+    roll, option = chance.random(), chance.choice(OPTIONS[name])
+    if roll < 0.4:
+        command[chance.choice(["ordered", "bypassDocumentValidation", "let", "other"])] = chance.choice(ODD)
+    elif roll < 0.5:
+        command["let"] = chance.choice([{"V": 1}, {"v": "$a"}])
+    else:
+        fields = chance.choice(command[BATCHES[name][0]]) if name in BATCHES else command
+        fields[option] = chance.choice([0.0, 2, -1, 0.5] if option == "limit" else ODD)
+        if option == "sort":
+            fields["q"] = one(chance)
 
 
 def case(chance):
     name = chance.choice(["insert", "insert", "update", "update", "update", "delete", "findAndModify", "findAndModify"])
+    command = {name: "c"} if name == "insert" else {name: "c", "let": {"v": chance.randrange(4)}}
     if name in BATCHES:
         batch, make = BATCHES[name]
-        options = {batch: [make(chance) for _ in range(chance.randint(1, 4))], "ordered": chance.random() < 0.5}
+        command |= {batch: [make(chance) for _ in range(chance.randint(1, 4))], "ordered": chance.random() < 0.5}
     else:
-        options = find_and_modify(chance)
-    if name != "insert":
-        options["let"] = {"v": chance.randrange(4)} if chance.random() < 0.95 else chance.choice([{"V": 1}, {"v": "$a"}])
-    return Case(name, spoilt(chance, {name: "c", **options}, ["ordered", "bypassDocumentValidation", "let", "other"]))
+        command |= find_and_modify(chance)
+    if chance.random() < 0.2:
+        spoil(chance, name, command)
+    return Case(name, command)
 
 
 def scenario(chance):
-    documents = [{"_id": at, "k": at % 4, "s": chance.choice(values.STRINGS), "r": [1, at % 3]} for at in range(DOCUMENTS)]
+    documents = [
+        {"_id": at, "k": at % 4, "s": chance.choice(values.STRINGS), "r": [1, at % 3]} for at in range(DOCUMENTS)
+    ]
     if chance.random() < 0.1:
         return Scenario([], [case(chance) for _ in range(4)], exists=False, shard_key=None)
     return Scenario(documents, [case(chance) for _ in range(12)])

@@ -163,7 +163,12 @@ fn write_pathless(name: &str, value: Value, subject: &Subject, holds: bool, out:
     out.put("operatorName", name);
     match name {
         "$jsonSchema" if holds => _ = out.put("reason", "schema matched"),
-        "$jsonSchema" => Schema::parse(value)?.explain(subject.doc, out)?,
+        "$jsonSchema" => match Schema::parse(value)? {
+            schema if schema.is_never_met() => {
+                out.put("specifiedAs", single(name, value)).put("reason", "expression always evaluates to false");
+            }
+            schema => schema.explain(subject.doc, out)?,
+        },
         "$expr" => {
             out.put("specifiedAs", single(name, value));
             match Expr::parse(value, subject.scope)?.evaluate(subject.doc) {

@@ -141,7 +141,7 @@ impl<'a> Push<'a> {
             Some(kept) => _ = elements.drain(..elements.len() - clamped(kept, elements.len())),
             None => {}
         }
-        Ok(!self.values.is_empty() || self.sort.is_some())
+        Ok(!self.values.is_empty() || self.sort.is_some() && length > 0)
     }
 }
 

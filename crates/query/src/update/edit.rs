@@ -128,15 +128,13 @@ impl<'a> Editor<'a> {
     /// Writes what becomes of one field or element, on which all the steps are. A missing one may stay missing.
     fn field(&mut self, steps: &[Step<'a>], name: &[u8], current: Option<Value>, site: Site) -> Result<bool> {
         let Change { path, operator } = steps[0].change;
-        let is_forbidden = !site.is_nested && name.starts_with(b"$") && !steps[0].is_literal();
+        let is_forbidden = !site.is_nested && name.starts_with(b"$") && !self.is_inserting;
         let start = self.out.len();
         if let [Step { rest: None, .. }] = steps {
             let edit = operator.edit(path, current, site, self)?;
             match (&edit, current) {
                 (Edit::Put(_), _) if site.is_blocked => return Err(not_viable(path)),
-                (Edit::Put(_), _) if is_forbidden && !matches!(operator, Operator::SetOnInsert(_)) => {
-                    return Err(dollar_prefixed(name));
-                }
+                (Edit::Put(_), _) if is_forbidden => return Err(dollar_prefixed(name)),
                 (Edit::Put(value), _) => self.put(name, value.or_null()),
                 (Edit::Keep, Some(value)) => self.put(name, value),
                 _ => {}
@@ -218,7 +216,7 @@ impl<'a> Editor<'a> {
         let position = |step: &Step| field_path::position(step.name);
         steps.sort_by_key(|step| (position(step).is_none(), position(step)));
         let (start, mut is_changed) = (self.open(), false);
-        let (mut elements, mut written) = (array.values(), 0);
+        let (mut elements, mut written) = (array.iter(), 0);
         let is_same = |left: &Step, right: &Step| {
             left.name == right.name || position(left).is_some_and(|at| position(right) == Some(at))
         };
@@ -227,11 +225,11 @@ impl<'a> Editor<'a> {
                 self.field(group, b"", None, Site { is_blocked: true, ..site })?;
                 continue;
             };
-            for element in elements.by_ref().take(position - written) {
-                self.put(written.to_string().as_bytes(), element);
+            for (name, element) in elements.by_ref().take(position - written) {
+                self.put(name, element);
                 written += 1;
             }
-            let (current, end) = (elements.next(), self.out.len());
+            let (current, end) = (elements.next().map(|(_, element)| element), self.out.len());
             let changed = self.element(group, position.to_string().as_bytes(), current, site)?;
             if changed && position > written {
                 if position - written > PADDING_MAX {
@@ -249,7 +247,7 @@ impl<'a> Editor<'a> {
                 (written, is_changed) = (position + 1, is_changed || changed);
             }
         }
-        (written..).zip(elements).for_each(|(position, element)| self.put(position.to_string().as_bytes(), element));
+        self.out.extend_from_slice(elements.rest());
         self.close(start);
         Ok(is_changed)
     }

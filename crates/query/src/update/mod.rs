@@ -109,7 +109,7 @@ impl<'a> Update<'a> {
             Form::Operators(changes) => changes.apply(doc, matched, now),
             Form::Pipeline(stages) => replace(doc, stages.apply(doc)?.as_doc(), None),
             Form::Replacement { replacement, stamps } => match stray_dollar_name(*replacement) {
-                Some(name) if *replacement != doc => Err(edit::dollar_prefixed(name)),
+                Some(name) if matched.is_some() && *replacement != doc => Err(edit::dollar_prefixed(name)),
                 _ => replace(doc, *replacement, stamps.then_some(now)),
             },
         }

@@ -142,3 +142,25 @@ fn the_geo_near_command_wraps_the_nearest_and_breaks_ties_by_id() {
         expected.map(doc)
     );
 }
+
+#[test]
+fn chance_picks_its_share_of_documents_and_only_once() {
+    for text in ["{$sampleRate: 0.25, k: 1}", "{$expr: {$lt: [{$rand: {}}, 0.25]}, k: 1}"] {
+        let filter = Filter::parse(doc(text).as_doc(), &Scope::at(0, 1)).unwrap();
+        let documents = Vec::from_iter((0..2000).map(|id| doc(&format!("{{_id: {id}, k: 1}}"))));
+        let picked = documents.iter().filter(|it| filter.matches(it.as_doc()).unwrap()).count();
+        assert!((400..600).contains(&picked), "{picked}");
+        assert!(documents.iter().all(|it| filter.still_matches(it.as_doc()).unwrap()));
+        assert_eq!(filter.still_matches(doc("{_id: 1, k: 2}").as_doc()), Ok(false));
+    }
+}
+
+#[test]
+fn the_current_date_is_read_once_for_a_document() {
+    let (given, seconds) = (doc("{$currentDate: {a: true, b: {$type: \"timestamp\"}}}"), std::cell::Cell::new(7));
+    let update =
+        stipple_query::Update::parse(given.as_doc().as_value(), stipple_document::Doc::EMPTY, &Scope::EMPTY).unwrap();
+    let now = || std::time::Duration::from_secs(seconds.replace(8));
+    let expected = doc(r#"{a: @7000, b: `{"$timestamp": {"t": 7, "i": 1}}`}"#);
+    assert_eq!(update.apply(stipple_document::Doc::EMPTY, &Filter::ALL, &now), Ok(Some(expected)));
+}

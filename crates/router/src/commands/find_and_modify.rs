@@ -18,7 +18,8 @@ pub static FIND_AND_MODIFY: Command = command!(
 
 async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let fields = &request.fields;
-    let (share, array_filters) = (|document: Doc| request.share(document.as_bytes()), fields.array("arrayFilters")?);
+    let (share, array_filters) =
+        (|document: Doc| request.share(document.as_bytes()), Statement::array_filters(fields)?);
     let update = fields.given("update").map(|update| Statement::of_update(update, array_filters, share)).transpose()?;
     let (remove, new, upsert) = (fields.flag("remove")?, fields.flag("new")?, fields.flag("upsert")?);
     if remove == update.is_some() {

@@ -44,7 +44,7 @@ async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             hint: hint::of_statement(fields.given("hint"))?,
             bypasses_validation,
             keeps_empty_timestamps,
-            ..Statement::of_update(update, fields.array("arrayFilters")?, share)?
+            ..Statement::of_update(update, Statement::array_filters(&fields)?, share)?
         };
         if wire.multi && !wire.sort.is_empty() {
             bail!(FailedToParse, "'sort' cannot be used with 'multi'");

@@ -206,6 +206,14 @@ mod tests {
     }
 
     #[test]
+    fn only_empty_timestamps_at_the_top_get_the_time() {
+        let [empty, now] = [(0, 0), (7, 1)].map(|(time, increment)| bson::Timestamp { time, increment });
+        let with = |top| [rawdoc! {"_id": empty, "inner": {"t": empty}}, rawdoc! {"_id": 17, "\x11": 0.0, "t": top}];
+        let inserts = Inserts::stamped(joined(&with(empty)), |_| 0.into(), Some(&|| std::time::Duration::from_secs(7)));
+        assert_eq!(inserts.request(&[0, 1]).documents, joined(&with(now)));
+    }
+
+    #[test]
     fn every_document_starts_with_its_id() {
         let given = [rawdoc! {"a": 1, "_id": "last"}, rawdoc! {"b": 2}, rawdoc! {"_id": null}, rawdoc! {}];
         let inserts = Inserts::new(joined(&given), |position| (position as i32).into());

@@ -7,6 +7,7 @@ use stipple_proto::{ReturnedImage, WriteStatement};
 use stipple_query::{Filter, Hint, Projection, Rewrite, Scope, Sort, Update};
 
 use super::round::Place;
+use crate::fields::Fields;
 use crate::routing::targets;
 
 pub struct Statement {
@@ -51,15 +52,17 @@ impl Statement {
             bail!(FailedToParse, "an update must be an object or an array of stages, not {update}")
         };
         update.as_array().map(Rewrite::check_outline).transpose()?;
-        if let Some(other) = array_filters.and_then(|list| list.values().find(|value| value.kind != Kind::Document)) {
-            bail!(TypeMismatch, "'arrayFilters' can list only objects, not {other}");
-        }
         Ok(WriteStatement {
             update: share(given),
             update_is_pipeline: update.kind == Kind::Array,
             array_filters: array_filters.map_or_else(Bytes::new, share),
             ..WriteStatement::default()
         })
+    }
+
+    pub fn array_filters<'a>(fields: &Fields<'a>) -> Result<Option<Doc<'a>>> {
+        let has_only_documents = |list: &Doc| list.values().all(|value| value.kind == Kind::Document);
+        fields.typed("arrayFilters", "an array of objects", |value| value.as_array().filter(has_only_documents))
     }
 
     pub(super) fn own_scope(&self) -> Scope {

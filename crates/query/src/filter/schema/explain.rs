@@ -7,6 +7,11 @@ use crate::check_built_bytes;
 use crate::filter::walk;
 
 impl Schema {
+    /// Whether its type rules out every document.
+    pub(in crate::filter) fn is_never_met(&self) -> bool {
+        matches!(self.rules.last(), Some((_, Rule::Type(kinds))) if !kinds.contains(&Kind::Document))
+    }
+
     /// Writes the fields that explain why a whole document fails.
     pub(in crate::filter) fn explain(&self, doc: Doc, out: &mut Writer) -> Result<()> {
         self.write_notes(out).write_failures("schemaRulesNotSatisfied", doc.as_value(), out)

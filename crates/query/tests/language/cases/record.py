@@ -76,12 +76,18 @@ def show(value):
 
 
 def answer(cases, documents, verb, given):
-    if verb in ("update", "upsert"):
-        query, update = given if verb == "upsert" else ({}, given)
+    if verb == "explain":
+        cases.drop()
+        cases.database.create_collection(cases.name, validator=given)
+        reply = cases.database.command("insert", cases.name, documents=documents[:1])
+        return show(reply["writeErrors"][0]["errInfo"]["details"])
+    if verb in ("update", "modify", "upsert"):
+        query, update, *array_filters = ({}, given) if verb == "update" else given
         cases.delete_many({})
-        if verb == "update":
+        if verb != "upsert":
             cases.insert_one(documents[0])
-        reply = cases.database.command("update", cases.name, updates=[{"q": query, "u": update, "upsert": verb == "upsert"}])
+        statement = {"q": query, "u": update, "upsert": verb == "upsert", "arrayFilters": (array_filters or [[]])[0]}
+        reply = cases.database.command("update", cases.name, updates=[statement])
         if "writeErrors" in reply:
             return f"error {reply['writeErrors'][0]['code']}"
         return show(cases.find_one() if verb == "upsert" or reply["nModified"] else None)
