@@ -112,7 +112,7 @@ impl GeoIndex {
         });
         if let Some(Point { x, y }) = outside {
             let (min, max) = (grid.min(), grid.max());
-            bail!(13027, "point [{x}, {y}] in '{path}' is not in the 2d index's interval [{min}, {max}]")
+            bail!(13027, "point [{x:?}, {y:?}] in '{path}' is not in the 2d index's interval [{min}, {max}]")
         }
         form.map(|()| only)
     }

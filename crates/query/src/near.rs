@@ -53,19 +53,24 @@ impl Near {
         Ok(near.between(None, distance_max))
     }
 
-    /// Takes bounds in the request's unit. MongoDB compares metres on the sphere, so each bound becomes the last number
-    /// of radians that passes that comparison.
+    /// Takes bounds in the request's unit, and keeps the last distances that pass MongoDB's comparisons with them.
+    ///
+    /// On the sphere it compares metres. On the plane it adds the bound to a coordinate if the point is level with the
+    /// centre, so that 1.1 is within 0.1 of 1.
     pub(crate) fn between(mut self, min: Option<f64>, max: Option<f64>) -> Near {
-        let Near { metric, is_in_metres, .. } = self;
+        let Near { center, metric, is_in_metres, .. } = self;
         let convert = |given: f64, outwards: fn(f64) -> f64, passes: fn(&f64, &f64) -> bool| {
+            if metric == Metric::Flat {
+                let reaches = [center.x, center.y, -center.x, -center.y].map(|from| from + given - from);
+                return reaches.into_iter().fold(given, |last, reach| if passes(&last, &reach) { reach } else { last });
+            }
             let metres = if is_in_metres { given } else { given * EARTH_RADIUS_METRES };
             let radians = metres / EARTH_RADIUS_METRES;
             let around = [outwards(outwards(radians)), outwards(radians), radians, -outwards(-radians)];
-            let last = around.into_iter().find(|radians| passes(&(radians * EARTH_RADIUS_METRES), &metres));
-            if metric == Metric::Flat { given.abs() } else { last.unwrap_or(radians).abs() }
+            around.into_iter().find(|radians| passes(&(radians * EARTH_RADIUS_METRES), &metres)).unwrap_or(radians)
         };
-        self.distance_min = min.map_or(self.distance_min, |min| convert(min, f64::next_down, f64::ge));
-        self.distance_max = max.map_or(self.distance_max, |max| convert(max, f64::next_up, f64::le));
+        self.distance_min = min.map_or(self.distance_min, |min| convert(min, f64::next_down, f64::ge).abs());
+        self.distance_max = max.map_or(self.distance_max, |max| convert(max, f64::next_up, f64::le).abs());
         self
     }
 
@@ -177,7 +182,7 @@ impl Near {
                     "the index is partial, and the query does not keep to its filter"
                 }
                 _ if !geo.grid.contains(self.center) => {
-                    bail!(16433, "point [{x}, {y}] is outside the bounds of the 2d index on '{path}'")
+                    bail!(16433, "point [{x:?}, {y:?}] is outside the bounds of the 2d index on '{path}'")
                 }
                 _ => return Ok((Near { path: Some(path.clone()), ..*self }, index)),
             };

@@ -36,7 +36,8 @@ class World:
             return document | self.chance.choice([{}, {"loc": None}, {"loc": []}, {"stops": []}, {"stops": [{}]}])
         if self.path == "loc":
             return document | {"loc": location()}
-        return document | {"stops": [{"at": location()} for _ in range(self.chance.choice([1, 1, 2, 3]))]}
+        others = [{"at": self.location()} for _ in range(self.chance.choice([0, 0, 1, 2]))]
+        return document | {"stops": [{"at": location()}, *others]}
 
     def indexes(self):
         key, other = {self.path: self.kind}, {"key": {"home": self.chance.choice(["2d", "2dsphere"])}}
@@ -216,7 +217,7 @@ def defining(chance):
         options = {
             name: chance.choice([*ODD, *[1, 2, 3, 4, 5, 20, 31, 2.5] * 6]) for name in chance.sample(INDEX_OPTIONS, 1)
         }
-        index = {"key": key, "name": f"i{number}"} | chance.choice([{}, options])
+        index = {"key": key, "name": f"i{number}"} | (chance.choice([{}, options]) if len(key) == 1 else {})
         cases.append(Case("createIndexes", {"createIndexes": "c", "indexes": [index]}, view=lambda _: {}))
         cases += [Case("listIndexes", {"listIndexes": "c"}), staging(world), selecting(world)]
         cases.append(Case("dropIndexes", {"dropIndexes": "c", "index": "*"}, view=lambda _: {}))

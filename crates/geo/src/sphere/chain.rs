@@ -112,10 +112,12 @@ impl Chain {
             self.any_stretch(is_apart, |edges| edges.len() == 1 && meets(self.edge(edges.start)))
         }
     }
+}
 
-    pub fn distance(&self, place: Vector) -> f64 {
-        self.edges().map(|edge| place.angle(edge.nearest(place))).fold(f64::INFINITY, f64::min)
-    }
+/// To the nearest of some edges.
+pub(super) fn distance(edges: impl Iterator<Item = Arc>, place: Vector) -> f64 {
+    let nearest = edges.map(|edge| (edge.rough_distance(place), edge)).min_by(|one, other| one.0.total_cmp(&other.0));
+    place.angle(nearest.expect("a chain has an edge").1.nearest(place))
 }
 
 #[inline]

@@ -170,7 +170,7 @@ impl Part {
     fn distance(&self, place: Vector) -> f64 {
         match &self.form {
             Form::Point(own) => place.angle(*own),
-            Form::Line(line) => line.distance(place),
+            Form::Line(line) => chain::distance(line.edges(), place),
             Form::Polygon(polygon) => polygon.distance(place),
         }
     }

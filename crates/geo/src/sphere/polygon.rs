@@ -3,7 +3,7 @@
 use super::Flaw;
 use super::boxed::{Boxed, Extent, around, extent};
 use super::cell::{CELL_RADIANS_MAX, Cell};
-use super::chain::Chain;
+use super::chain::{self, Chain};
 use super::ring::{Ring, Side};
 use super::vector::{Arc, Vector};
 
@@ -139,10 +139,6 @@ impl Polygon {
     }
 
     pub fn distance(&self, place: Vector) -> f64 {
-        if self.holds(place) {
-            0.0
-        } else {
-            self.rings().map(|ring| ring.0.distance(place)).fold(f64::INFINITY, f64::min)
-        }
+        if self.holds(place) { 0.0 } else { chain::distance(self.rings().flat_map(|ring| ring.0.edges()), place) }
     }
 }

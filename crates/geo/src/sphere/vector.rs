@@ -156,13 +156,26 @@ impl Arc {
     pub fn nearest(self, place: Vector) -> Vector {
         let normal = self.from.normal(self.to);
         let foot = place - normal * (place.dot(normal) / normal.square());
-        let is_between = foot.cross(normal).dot(self.from) > 0.0 && normal.cross(foot).dot(self.to) > 0.0;
         // From the pole of the great circle, all of it is equally far, and the foot is only rounding error.
-        match is_between && foot.square() > 1e-24 {
+        match self.is_abreast(foot, normal) && foot.square() > 1e-24 {
             true => foot.unit(),
             false if (place - self.from).square() <= (place - self.to).square() => self.from,
             false => self.to,
         }
+    }
+
+    /// The angle to [`Arc::nearest`], by which MongoDB chooses among edges. It loses digits near a quarter and a half turn.
+    pub fn rough_distance(self, place: Vector) -> f64 {
+        let normal = self.from.normal(self.to);
+        if self.is_abreast(place, normal) {
+            return (place.dot(normal).abs() / normal.square().sqrt()).min(1.0).asin();
+        }
+        2.0 * (0.5 * (place - self.from).square().min((place - self.to).square()).sqrt()).min(1.0).asin()
+    }
+
+    /// Whether the place lies between the planes that cross the arc squarely at its ends.
+    fn is_abreast(self, place: Vector, normal: Vector) -> bool {
+        place.cross(normal).dot(self.from) > 0.0 && normal.cross(place).dot(self.to) > 0.0
     }
 
     /// True if any of the arc is within so many radians of the place, and perhaps if it is a little farther.
@@ -173,15 +186,18 @@ impl Arc {
     }
 }
 
-/// Three places on one great circle are judged as if the sphere's centre had moved by `-(e, e², e³)`, for an `e` smaller
-/// than any number. All answers therefore describe one arrangement, in which no vertex lies on another's edge.
+/// Three places on one great circle are judged by their order along it, as seen from the first axis that is not in its
+/// plane. That is the limit of moving the sphere's centre off the plane, so all answers describe one arrangement, in
+/// which no vertex lies on another's edge.
 #[cold]
 fn exact_side(places: [Vector; 3]) -> i8 {
+    let sign = |size: f64| i8::from(size > 0.0) - i8::from(size < 0.0);
     let [a, b, c] = places.map(|Vector([x, y, z])| Coord3D { x, y, z });
     let volume = orient3d(b, a, Coord3D { x: 0.0, y: 0.0, z: 0.0 }, c);
-    let shadows = (0..3).map(|axis| {
+    let orders = (0..3).map(|axis| {
         let [a, b, c] = places.map(|place| Coord { x: place.0[(axis + 1) % 3], y: place.0[(axis + 2) % 3] });
-        orient2d(a, b, c)
+        let turns = [(a, b), (b, c), (c, a)].map(|(from, to)| sign(orient2d(from, to, Coord { x: 0.0, y: 0.0 })));
+        turns.iter().sum::<i8>().signum()
     });
-    std::iter::once(volume).chain(shadows).find(|&size| size != 0.0).map_or(0, |size| size.signum() as i8)
+    std::iter::once(sign(volume)).chain(orders).find(|&side| side != 0).unwrap_or(0)
 }

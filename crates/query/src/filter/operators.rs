@@ -2,7 +2,7 @@
 
 use stipple_document::{Doc, Kind, Path, Result, Value, bail};
 
-use super::parse::{element_conditions, is_pathless, unknown};
+use super::parse::{element_conditions, is_pathless, misplaced_near, unknown};
 use super::{Bits, Comparison, Filter, Test, geo, truncated};
 use crate::{Near, Pattern, ValueSet};
 
@@ -41,8 +41,10 @@ const OPERATORS: &[(&str, ParseOperator)] = &[
 ];
 
 pub(super) fn operators(path: &str, given: Doc) -> Result<Filter> {
-    if given.iter().next().is_some_and(|(name, _)| geo::is_operator(name)) {
-        return field(path, Test::Within(geo::parse(given)?));
+    match given.iter().next() {
+        Some((name, _)) if geo::is_operator(name) => return field(path, Test::Within(geo::parse(given)?)),
+        Some((name, _)) if Near::is_operator(name) => return Err(misplaced_near()),
+        _ => {}
     }
     given.fields().try_fold(Filter::ALL, |filter, (name, operand)| {
         let (_, parse) = OPERATORS.iter().find(|(known, _)| *known == name).ok_or_else(|| unknown(name))?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stipple_document::{Code, DOCUMENT_DEPTH_MAX, Doc, Error, Kind, Result, Value, bail};
 
+use super::geo;
 use super::operators::{as_operators, implicit, operators};
 use super::{Filter, Inside, Schema};
 use crate::expr::Operator;
@@ -60,10 +61,7 @@ impl Filter {
         let mut near = None;
         match conditions(query, &mut Place::Required(&mut near), scope) {
             Err(error) if error.code == NEAR_NOT_ALLOWED => {
-                bail!(
-                    BadValue,
-                    "$near and $nearSphere must come first on their field, and not under $not or $elemMatch"
-                )
+                bail!(BadValue, "$near and $nearSphere cannot be used under $not or $elemMatch")
             }
             filter => Ok((filter?, near)),
         }
@@ -128,7 +126,7 @@ fn condition(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Resu
     Ok(Filter::ALL)
 }
 
-fn misplaced_near() -> Error {
+pub(super) fn misplaced_near() -> Error {
     let message = "$near and $nearSphere sort documents and are not allowed here; $geoWithin selects by distance";
     Error::new(NEAR_NOT_ALLOWED, message)
 }
@@ -155,8 +153,8 @@ fn clauses(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Result
 }
 
 pub(super) fn unknown(name: &str) -> Error {
-    if Near::is_operator(name.as_bytes()) {
-        misplaced_near()
+    if Near::is_operator(name.as_bytes()) || geo::is_operator(name.as_bytes()) {
+        Error::new(Code::BadValue, format!("{name} must be the first operator on a field"))
     } else if is_pathless(name) {
         Error::new(Code::BadValue, format!("{name} is not an operator on one field: put it at the top of the filter"))
     } else {

@@ -73,7 +73,12 @@ impl Space {
         let share = random.choice([0.0, 0.02, 0.25, 1.0]).unwrap();
         let (apart, radius) = ((one[0] - two[0]).hypot(one[1] - two[1]) * share, self.reach[1] * share);
         let within = |shape: Document| doc! {"Loc": {"$geoWithin": shape}};
-        match random.u8(..12) {
+        let [a, b, c] = [&one, &two, &three].map(|it| vec![it[0].clamp(-180.0, 180.0), it[1].clamp(-90.0, 90.0)]);
+        let line = doc! {"$geoIntersects": {"$geometry": {"type": "LineString", "coordinates": [&a, &b]}}};
+        let triangle = doc! {"$geoWithin": {"$geometry": {"type": "Polygon", "coordinates": [[&a, &b, &c, &a]]}}};
+        match random.u8(..14) {
+            12 if a != b => doc! {"Loc": line},
+            13 if a != b && b != c && c != a => doc! {"Loc": triangle},
             0 => within(doc! {"$box": [one, two]}),
             1 => within(doc! {"$center": [one, apart]}),
             2 | 3 => within(
