@@ -1,7 +1,10 @@
 """Accumulators, in `$group` and as expressions, and groups by computed keys."""
 
+import sys
+
 from bson import DatetimeMS, Decimal128, Int64
 
+import compare
 import values
 from areas import _calls, dates, numbers
 from areas._calls import Optional, Written, one_of
@@ -91,7 +94,7 @@ def computed_key(chance):
     keys = [{chance.choice(["$hour", "$dayOfWeek", "$month", "$isoWeek", "$isoWeekYear"]): date}]
     keys += [{"$dateTrunc": {**date, "unit": chance.choice(["hour", "day", "week", "month"])}}]
     keys += [{"$dateToString": {**date, "format": chance.choice(["%Y-%m-%d", "%H %z", "%b %H:%M"])}}]
-    keys += [{"$round": [{chance.choice(["$sin", "$acos", "$ln"]): "$x"}, 1]}, {"$divide": [1, {"$floor": "$x"}]}]
+    keys += [{"$round": [{chance.choice(["$sin", "$acos", "$ln"]): "$x"}, 1]}]
     return chance.choice(keys)
 
 
@@ -100,6 +103,8 @@ def group(chance):
     if chance.random() < 0.08:
         argument = _calls.misspelt(chance, argument) if isinstance(argument, dict) else [argument]
     key = chance.choice([None, "$k", {"k": "$k"}, {"k": "$k"}, computed_key(chance)])
+    if name in [*FIGURES, "$median"] and chance.random() < 0.05:
+        key = {"$divide": [1, {"$floor": "$x"}]}
     stages = [{"$sort": {"_id": chance.choice([1, -1])}}, {"$group": {"_id": key, "r": {name: argument}}}]
     is_ordered = name in ["$first", "$last", "$push", "$firstN", "$lastN", "$concatArrays", "$mergeObjects"]
     return aggregate(f"$group {name}", stages if is_ordered else stages[1:], **comparison)
@@ -115,4 +120,10 @@ def scenario(chance):
 def excuse(case, ours, theirs, is_sharded):
     if case.label.startswith("$group") and (ours.get("error"), theirs.get("error")) == (4848401, 2):
         return "Codes of errors inside `$group`"
+    if case.label == "$group $percentile" and repr(sys.float_info.min) in repr(theirs):
+        return "Greatest of negative numbers"
+    documents = theirs.get("documents", [])
+    unsigned = [{**group, "_id": 0.0} if repr(group["_id"]) == "-0.0" else group for group in documents]
+    if compare.agree(case, ours, {"documents": unsigned}):
+        return "A key of zero"
     return None

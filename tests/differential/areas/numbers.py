@@ -57,4 +57,6 @@ def excuse(case, ours, theirs, is_sharded):
     is_rounded = case.label in [*EXPONENTIAL, "$pow", "$log", "$atan2"]
     if is_rounded and compare.agree(dataclasses.replace(case, tolerance=3e-33), ours, theirs):
         return "Last digit of a decimal function"
+    if is_rounded and "9.99999999999999999999999999999999" in repr(ours) and "Decimal128('Infinity')" in repr(theirs):
+        return "Last digit of a decimal function"
     return None

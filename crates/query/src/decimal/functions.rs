@@ -47,8 +47,11 @@ impl Decimal {
         }
         let exact = Binary::from(self);
         let head = exact.quad_toward_zero();
-        let power = (head * logarithm).exp().quad();
-        (power + power * logarithm * (exact - head)).quad().to_decimal()
+        // Part of a power past the range of a quadruple is applied as a decimal.
+        let far = Some(11_000f64.copysign(head.to_f64())).filter(|far| head.to_f64() / far > 1.0).map(Binary::from);
+        let power = (far.map_or(head, |far| head - far) * logarithm).exp().quad();
+        let near = (power + power * logarithm * (exact - head)).quad().to_decimal();
+        far.map_or(near, |far| near * (far * logarithm).exp().to_decimal())
     }
 
     pub fn ln(self) -> Decimal {
@@ -96,7 +99,11 @@ impl Decimal {
                 let fraction = exponent - Decimal::from_integer(tens.into());
                 fraction.through_quad(|it| (it * Binary::LN_10).exp()) * Decimal::new(1, tens as i32)
             }
-            _ => magnitude.positive_power(exponent),
+            _ => match magnitude.positive_power(exponent) {
+                // As in MongoDB, an overflow has no sign.
+                power if !power.is_finite() => return power,
+                power => power,
+            },
         };
         power.signed(self.negative && parity == Decimal::ONE).padded()
     }
@@ -272,6 +279,8 @@ impl Decimal {
         match self {
             _ if !self.is_finite() => self,
             _ if self.is_zero() => self.odd(Decimal::LEAST_ZERO),
+            // No quadruple is this small.
+            _ if self.abs() < Decimal::new(3, -4966) => self.odd(Decimal::ZERO),
             _ => self.odd(self.far_inverse().unwrap_or_else(|| self.abs().through_quad(near))),
         }
     }

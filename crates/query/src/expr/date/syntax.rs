@@ -60,7 +60,7 @@ pub const TRUNCATE: Syntax = with_settings!(
     5439007,
     5439008,
     [ZONE, ("date", 5439009), ("unit", 5439010), ("binSize", OPTIONAL), ("startOfWeek", OPTIONAL)],
-    [ZONE_SETTING, unit_setting(2), WEEK_START_SETTING, BIN_SIZE_SETTING]
+    [unit_setting(2), WEEK_START_SETTING, ZONE_SETTING, BIN_SIZE_SETTING]
 );
 
 fn parse_part(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
