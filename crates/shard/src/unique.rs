@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use smallvec::SmallVec;
-use stipple_document::{Code, Doc, DocBuf, Error, IndexSpec, Key, Result, Value, Writer};
+use stipple_document::{Code, Doc, DocBuf, Error, FieldForm, IndexSpec, Key, Result, Value, Writer};
 use stipple_host::Host;
 use stipple_query::scan::{KeyHolders, Morsels};
 use stipple_query::spill::{Budget, Sorter};
@@ -17,7 +17,7 @@ pub struct UniqueIndex {
     namespace: String,
 }
 
-/// A document's keys in one index, in order and without repeats, each with its values.
+/// A document's keys in one index, in its order and without repeats, each with its values.
 type Keys<'a> = SmallVec<[(Key, SmallVec<[Value<'a>; 2]>); 1]>;
 
 impl UniqueIndex {
@@ -30,7 +30,9 @@ impl UniqueIndex {
         if !self.spec.is_partial || self.members.matches(doc)? {
             self.spec.visit_keys(doc, |values| {
                 let mut key = Key::MIN;
-                values.iter().for_each(|&value| key.push(value));
+                for (field, &value) in self.spec.fields.iter().zip(values) {
+                    key.push_directed(value, field.form == FieldForm::Descending);
+                }
                 keys.push((key, SmallVec::from_slice(values)));
             })?;
         }

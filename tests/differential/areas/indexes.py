@@ -194,6 +194,8 @@ def definition(chance):
         # Which of two faults is reported is left open, so the name is free.
         return spec | {"name": f"free{chance.randrange(10**6)}"} | chance.choice(faults)
     spec |= chance.choice(extras)
+    if "expireAfterSeconds" in spec and len(spec["key"]) > 1:
+        spec["name"], spec["key"] = "compound", {"b": 1, "c": 1}
     return without_hashes(spec) if "unique" in spec else spec
 
 

@@ -46,7 +46,9 @@ def write(chance):
 
 def listed(name):
     command = {"listCollections": 1, "filter": {"name": name}}
-    return Case("listCollections", command, view=lambda answer: [one["options"] for one in answer["documents"]])
+    return Case(
+        "listCollections", command, view=lambda answer: {"options": [one["options"] for one in answer["documents"]]}
+    )
 
 
 def scenario(chance):

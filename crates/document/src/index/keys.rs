@@ -34,17 +34,14 @@ pub fn visit_index_keys<'a>(path: &'a Path, doc: Doc<'a>, mut visit: impl FnMut(
 
 /// `visit` gets each key, and whether any of its values is really in the document.
 fn expand<'a>(mut steps: Steps<'a>, visit: &mut impl FnMut(&[Value<'a>], bool)) -> Result<()> {
-    let mut array: Option<Value> = None;
+    // A path that names a position goes on through its array, which counts all the same.
+    let (mut outermost, mut array) = (None, None);
     for step in &mut steps {
-        *step = step.advance()?;
-        if let Step::At(reached, ..) = *step
-            && array.replace(reached).is_some_and(|other| !std::ptr::eq(other.bytes, reached.bytes))
-        {
-            bail!(
-                CannotIndexParallelArrays,
-                "cannot index parallel arrays: two fields of an index are in different arrays"
-            );
-        }
+        let passed;
+        (*step, passed) = step.advance()?;
+        let reached = if let Step::At(reached, ..) = *step { Some(reached) } else { None };
+        share(&mut outermost, passed.or(reached))?;
+        share(&mut array, reached)?;
     }
     let Some(array) = array else {
         let value = |step: &Step<'a>| if let Step::Found(value) = *step { value } else { Value::NULL };
@@ -58,14 +55,24 @@ fn expand<'a>(mut steps: Steps<'a>, visit: &mut impl FnMut(&[Value<'a>], bool)) 
     each.try_for_each(|element| expand(steps.iter().map(|step| step.enter(element)).collect(), visit))
 }
 
+/// Notes the array that a path has met, unless another path has met a different one.
+fn share<'a>(shared: &mut Option<Value<'a>>, met: Option<Value<'a>>) -> Result<()> {
+    if met.is_some_and(|met| !std::ptr::eq(shared.get_or_insert(met).bytes, met.bytes)) {
+        bail!(CannotIndexParallelArrays, "cannot index parallel arrays: two fields are in different arrays");
+    }
+    Ok(())
+}
+
 impl<'a> Step<'a> {
-    /// Follows the path until it ends, or meets an array whose elements each give keys.
+    /// Follows the path until it ends, or meets an array whose elements each give keys. Also returns the first array
+    /// in which it took a position.
     #[inline]
-    fn advance(mut self) -> Result<Step<'a>> {
+    fn advance(mut self) -> Result<(Step<'a>, Option<Value<'a>>)> {
+        let mut passed = None;
         while let Step::At(value, rest, end) = self {
             let is_array = value.kind == Kind::Array;
             let Some(rest) = rest else {
-                return Ok(if is_array && end == End::Elements { self } else { Step::Found(value) });
+                return Ok((if is_array && end == End::Elements { self } else { Step::Found(value) }, passed));
             };
             let (part, rest) = rest.split_once('.').map_or((rest, None), |(part, rest)| (part, Some(rest)));
             let container = value.as_container().filter(|_| !is_array || is_position(part));
@@ -78,9 +85,10 @@ impl<'a> Step<'a> {
                 Some(inner) => Step::At(inner, rest, end),
                 None if is_array => break,
                 None => Step::Missing,
-            }
+            };
+            passed = passed.or(is_array.then_some(value));
         }
-        Ok(self)
+        Ok((self, passed))
     }
 
     /// Steps into one element of the array that was met. An empty array has none.

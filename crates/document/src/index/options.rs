@@ -141,7 +141,7 @@ pub(super) fn check_together(spec: &IndexSpec, given: Doc) -> Result<()> {
         bail!(CannotCreateIndex, "index '{name}' cannot be both sparse and partial");
     } else if spec.expiry_seconds.is_some() && spec.fields.len() > 1 {
         bail!(CannotCreateIndex, "index '{name}' has several fields, so it takes no 'expireAfterSeconds'");
-    } else if spec.refuses_duplicates && spec.fields.iter().any(|field| field.form == FieldForm::Hashed) {
+    } else if spec.is_unique && spec.fields.iter().any(|field| field.form == FieldForm::Hashed) {
         bail!(16764, "index '{name}' is hashed, so it cannot be unique");
     }
     Ok(())
