@@ -53,7 +53,8 @@ def try_scenario(pair, area, scenario, number, flush, is_sharded, tally):
             (ours, theirs), messages = pair.answers(case)
             agrees = compare.agree(case, ours, theirs)
             tally.cases += 1
-            tally.telling += "error" not in theirs and "writeErrors" not in theirs and theirs.get("documents") != []
+            shows_something = theirs.get("documents") != [] or bool(case.changed())
+            tally.telling += "error" not in theirs and "writeErrors" not in theirs and shows_something
             if not agrees:
                 excuse = getattr(area, "excuse", lambda *_: None)(case, ours, theirs, is_sharded)
                 if excuse:

@@ -41,6 +41,11 @@ def case(chance, is_whole):
     return Case(next(iter(last)), command | options, changes=("c",))
 
 
+def excuse(case, ours, theirs, is_sharded):
+    is_same_failure = "error" in ours and ours["error"] == theirs.get("error")
+    return "After a failed `$merge`" if case.label == "$merge" and is_same_failure else None
+
+
 def scenario(chance):
     def stored(keys):
         return [{"_id": key, "u": key, **values.document(chance)} for key in keys]

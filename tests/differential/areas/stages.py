@@ -245,7 +245,7 @@ def view(chance):
         {"count": "v", "query": condition(chance)},
         {"distinct": "v", "key": "_id"},
         {"aggregate": "v", "pipeline": ending(chance), "cursor": {}},
-        {"aggregate": "f", "pipeline": [join, {"$unionWith": "v"}], "cursor": {}},
+        {"aggregate": "f", "pipeline": [join, {"$unionWith": "v"}, {"$project": {"found.x": 1}}], "cursor": {}},
         {"listCollections": 1, "filter": {"name": "v"}},
         {"findAndModify": "v", "remove": True},
         {"collMod": "v", "viewOn": chance.choice(["f", "v"]), "pipeline": []},

@@ -77,7 +77,11 @@ impl Unwind {
     pub fn write_empty(&self, doc: Doc, out: &mut Batch) -> Result<()> {
         if self.keeps_empty {
             let mut emptied = Writer::new();
-            write_without(doc, self.path.as_str(), &mut emptied);
+            // An index that goes where the array was takes its place.
+            match self.index_path.as_ref().and_then(|index| index.as_str().strip_prefix(self.path.as_str())) {
+                Some(rest) if rest.is_empty() || rest.starts_with('.') => _ = emptied.elements(doc.body()),
+                _ => write_without(doc, self.path.as_str(), &mut emptied),
+            }
             let emptied = emptied.finish();
             out.push_owned(self.unnumbered(emptied.as_doc())?.unwrap_or(emptied));
         }

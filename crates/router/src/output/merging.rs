@@ -2,7 +2,7 @@
 //! Each batch is therefore inserted first, which is quick, and only the results that were refused become updates.
 
 use bytes::Bytes;
-use stipple_document::{Doc, Docs, IndexSpec, Kind, Lookup, Path, Result, Value, Writer, bail};
+use stipple_document::{Code, Doc, Docs, IndexSpec, Kind, Lookup, Path, Result, Value, Writer, bail};
 use stipple_proto::WriteStatement;
 use stipple_query::{Merging, Scope, WhenMatched, WhenNotMatched};
 
@@ -54,11 +54,13 @@ impl<'a> Merger<'a> {
         if inserts {
             let errors = target.attempt(target.inserts(results.clone()), true).await?.errors;
             left = errors.iter().map(|(position, _)| left[*position as usize]).collect();
-            let Some((_, first)) = errors.into_iter().next() else { return Ok(()) };
+            let mut errors = errors.into_iter().map(|(_, error)| error);
+            let Some(first) = errors.next() else { return Ok(()) };
             if matches!(self.modes.when_matched, WhenMatched::Fail) {
                 return Err(first);
             }
-            refusal = Some(first);
+            // If one proves to match nothing, a duplicate is the least likely to be it.
+            refusal = [first].into_iter().chain(errors).min_by_key(|error| error.code == Code::DuplicateKey);
         }
         let statements = || (0..).zip(&left).map(|(id, &result)| self.statement(id, result, inserts)).collect();
         let matched = target.apply(Work::Statements(target.router.sized_work(bytes * 8, statements)), false).await?;

@@ -35,6 +35,9 @@ pub(in crate::pipeline) struct Lookup {
 impl Lookup {
     pub fn parse(given: Value, draft: &mut Draft) -> Result<Link> {
         let Some(options) = given.as_doc() else { bail!(FailedToParse, "$lookup needs a document, not {given}") };
+        if options.get("from").or(options.get("pipeline")).is_none() {
+            bail!(FailedToParse, "$lookup needs 'from', or a 'pipeline' that starts with $documents");
+        }
         let names = ["from", "as", "localField", "foreignField", "let", "pipeline"];
         let [from, into, local, foreign, variables, pipeline] =
             settings("$lookup", options, names, Code::IDLUnknownField)?;
@@ -46,9 +49,6 @@ impl Lookup {
             name.filter(|name| !name.is_empty()).map(field_path::parse).transpose()
         };
         let (local, foreign) = (field(local)?, field(foreign)?);
-        if collection.is_none() && pipeline.is_none() {
-            bail!(FailedToParse, "$lookup needs 'from', or a 'pipeline' that starts with $documents");
-        }
         let attachment = Attachment::new(into.required(into.nullable().path(Code::TypeMismatch)?, ABSENT)?);
         let equality = match (local, foreign, &pipeline) {
             (Some(_), Some(_), None) if variables.is_some() => {
