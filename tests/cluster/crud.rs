@@ -112,6 +112,9 @@ async fn a_cursor_keeps_its_view_until_it_is_killed() {
     let id = opened.get_document("cursor").unwrap().get_i64("id").unwrap();
     let more = rawdoc! {"getMore": id, "collection": "points", "batchSize": 4, "$db": "cursors"};
     assert_eq!(wire.succeed(more.clone()).get_document("cursor").unwrap().get_array("nextBatch").unwrap().len(), 4);
+    let session = bson::Binary { subtype: bson::spec::BinarySubtype::Uuid, bytes: vec![7; 16] };
+    let foreign = rawdoc! {"getMore": id, "collection": "points", "lsid": {"id": session}, "$db": "cursors"};
+    assert_refused(wire.outcome(&message(foreign.as_bytes(), &[])), 50736, "session");
     let killed = wire.succeed(rawdoc! {"killCursors": "points", "cursors": [id], "$db": "cursors"});
     assert_eq!(killed.get_array("cursorsKilled").unwrap(), &[id.into()]);
     assert_refused(wire.outcome(&message(more.as_bytes(), &[])), 43, "cursor");
@@ -119,6 +122,18 @@ async fn a_cursor_keeps_its_view_until_it_is_killed() {
     let cursor = points.driver().find(doc! {}).sort(doc! {"_id": 1}).batch_size(50).await.unwrap();
     points.driver().delete_many(doc! {}).await.unwrap();
     assert_eq!(cursor.try_collect::<Vec<_>>().await.unwrap(), documents);
+}
+
+#[tokio::test]
+async fn every_shard_and_batch_sees_one_time_and_one_value_of_a_variable() {
+    let points = hashed(&Cluster::shared().client().await, "variables", &numbered(300)).await;
+    let projection = doc! {"now": "$$NOW", "drawn": "$$drawn", "own": {"$rand": {}}};
+    let find = points.driver().find(doc! {}).projection(projection).let_vars(doc! {"drawn": {"$rand": {}}});
+    let found: Vec<_> = find.batch_size(7).no_cursor_timeout(true).await.unwrap().try_collect().await.unwrap();
+    let distinct = |name: &str| {
+        std::collections::BTreeSet::from_iter(found.iter().map(|it| it.get(name).unwrap().to_string())).len()
+    };
+    assert_eq!(["now", "drawn", "own"].map(distinct), [1, 1, 300]);
 }
 
 #[tokio::test]

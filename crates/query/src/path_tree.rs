@@ -81,11 +81,25 @@ impl<T> PathTree<T> {
         self.children[at].1 = Node::Leaf(leaf);
     }
 
-    pub fn has_leaf(&self, dotted: &str) -> bool {
+    /// Whether the path, or a start of it, is one of those gathered.
+    pub fn meets_leaf(&self, dotted: &str) -> bool {
         let (name, rest) = field_path::split(dotted);
-        match (self.get(name.as_bytes()), rest) {
-            (Some(Node::Branch(branch)), Some(rest)) => branch.has_leaf(rest),
-            (node, rest) => matches!(node, Some(Node::Leaf(_))) && rest.is_none(),
+        match self.get(name.as_bytes()) {
+            Some(Node::Branch(branch)) => rest.is_some_and(|rest| branch.meets_leaf(rest)),
+            node => node.is_some(),
+        }
+    }
+
+    /// Gives the children at every level the order that they have in a tree which has all these paths.
+    pub fn order_like<U>(&mut self, model: &PathTree<U>) {
+        self.children.sort_by_key(|(name, _)| model.position(name.as_bytes()));
+        for (at, (name, node)) in self.children.iter_mut().enumerate() {
+            if let Some(position) = self.positions.get_mut(name.as_bytes()) {
+                *position = at;
+            }
+            if let (Node::Branch(branch), Some(Node::Branch(model))) = (node, model.get(name.as_bytes())) {
+                branch.order_like(model);
+            }
         }
     }
 

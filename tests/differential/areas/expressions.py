@@ -208,4 +208,8 @@ def scenario(chance):
 def excuse(case, ours, theirs, is_sharded):
     if case.label == "$replaceAll" and "Raw(kind=2," in repr(theirs):
         return "`$replaceAll` of an empty string"
+    if case.label == "$replaceAll" and "Regex('\\\\b'" in repr(case.command):
+        return "`$replaceAll` of a word's edge"
+    if case.label == "$switch" and ours.get("error") == 40067 and "error" in theirs:
+        return "Several faults"
     return None

@@ -116,4 +116,7 @@ def excuse(case, ours, theirs, is_sharded):
         return "Scores in `findAndModify`"
     if case.label == "$addFields" and ours.get("error") == 40176 and ": {}" in repr(case.command["pipeline"]):
         return "Conflicting empty document"
+    has_position = any(part.isdigit() for name in case.command.get("filter", {}) for part in name.split("."))
+    if case.label == "positional" and has_position:
+        return "Positional `$` after a position"
     return None

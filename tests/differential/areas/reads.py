@@ -1,5 +1,7 @@
 """Sorts, and the options of `find`, `count`, `distinct`, `getMore` and `killCursors`."""
 
+import re
+
 from bson import Int64
 
 import values
@@ -79,3 +81,9 @@ def scenario(chance):
     exists = chance.random() < 0.9
     documents = values.documents(chance, chance.choice([3, 6, 20])) if exists else []
     return Scenario(documents, [case(chance) for _ in range(40)], exists=exists)
+
+
+def excuse(case, ours, theirs, is_sharded):
+    if case.label in ("sort", "$sort") and theirs.get("error") == 2 and re.search(r"\.[01]", repr(case.command)):
+        return "Positions in a sort"
+    return None

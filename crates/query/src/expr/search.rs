@@ -153,8 +153,8 @@ fn pattern(call: Call) -> Result<Option<Pattern>> {
 /// Gives `search` the input and the pattern, unless either is null or missing.
 fn with_regex<T>(call: Call, search: impl FnOnce(&[u8], &Pattern) -> Result<T>) -> Result<Option<T>> {
     let input = call.argument(0)?;
-    let text = call.text_or_null(&input, 51104)?;
     let compiled = if call.prepared::<Pattern>().is_some() { None } else { pattern(call)? };
+    let text = call.text_or_null(&input, 51104)?;
     text.zip(call.prepared().or(compiled.as_ref())).map(|(text, pattern)| search(text, pattern)).transpose()
 }
 

@@ -64,9 +64,11 @@ pub(super) fn prepare_equals(arguments: &[Expr]) -> Result<Option<Prepared>> {
 }
 
 pub(super) fn equals(call: Call<'_>) -> Result<Computed<'_>> {
-    let first = call.argument(0)?;
+    // MongoDB compares the others with a constant if there is one, which shows in when it stops.
+    let pivot = call.arguments.iter().position(|argument| argument.constant().is_some()).unwrap_or(0);
+    let first = call.argument(pivot)?;
     let first = sorted(call.array(&first, 17044)?.values());
-    for position in 1..call.arguments.len() {
+    for position in (0..call.arguments.len()).filter(|&position| position != pivot) {
         let next = call.argument(position)?;
         let next = sorted(call.array(&next, 17044)?.values());
         if next.len() != first.len() || !next.iter().zip(&first).all(|(left, right)| order::equal(*left, *right)) {

@@ -74,11 +74,13 @@ pub(super) fn substring_by_bytes(call: Call<'_>) -> Result<Computed<'_>> {
             return Err(call.refusal(code, "numbers as its start and length", given));
         }
     }
-    let whole = |given: &Computed| match given.or_null().to_f64() {
-        Some(number) if given.or_null().kind == Kind::Int64 || (-LONG_END..LONG_END).contains(&number) => {
-            Ok(usize::try_from(nearest_long(given.or_null()).expect("it is a number")).ok())
+    let whole = |given: &Computed| match given.or_null().as_number() {
+        Some(Number::Double(number)) if !(-LONG_END..LONG_END).contains(&number) => {
+            Err(call.refusal(31109, "a number that fits in 64 bits", given))
         }
-        _ => Err(call.refusal(31109, "a number that fits in 64 bits", given)),
+        // A decimal that fits no long counts as negative.
+        Some(Number::Decimal(bytes)) if Decimal::from_bytes(bytes).to_i64(Rounding::Nearest).is_none() => Ok(None),
+        _ => Ok(nearest_long(given.or_null()).and_then(|whole| usize::try_from(whole).ok())),
     };
     let start = whole(&start)?.ok_or_else(|| call.refusal(50752, "a start that is not negative", &start))?;
     let end = whole(&length)?.map_or(usize::MAX, |length| start.saturating_add(length));

@@ -28,7 +28,7 @@ pub(super) fn similarity(call: Call<'_>) -> Result<Computed<'_>> {
     if left.present().is_none() || right.present().is_none() {
         return Ok(Computed::NULL);
     }
-    let (left, right) = (call.array(&left, 10413200)?.values(), call.array(&right, 10413201)?.values());
+    let (left, right) = (call.array(&left, 10413200)?.values(), call.array(&right, 10413200)?.values());
     if left.clone().count() != right.clone().count() {
         bail!(10413202, "{} needs two vectors of one length", call.name());
     }

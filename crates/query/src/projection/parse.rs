@@ -33,24 +33,27 @@ impl Projection {
 
     /// Reads `$addFields`.
     pub fn adding(given: Doc, scope: &Scope) -> Result<Projection> {
-        scope.syntax_first(|scope| {
+        let read = |parse: &dyn Fn(Value) -> Result<Expr>| {
             let mut projection = Projection::new();
-            projection.add_each("", given, scope).map(|()| projection)
-        })
+            projection.add_each("", given, parse).map(|()| projection)
+        };
+        // A fault of the paths comes before any of an expression.
+        let parsed = scope.syntax_first(|scope| read(&|value| Expr::parse(value, scope)));
+        parsed.or_else(|error| read(&|_| Ok(Expr::Missing)).and(Err(error)))
     }
 
-    fn add_each(&mut self, outer: &str, given: Doc, scope: &Scope) -> Result<()> {
+    fn add_each(&mut self, outer: &str, given: Doc, parse: &dyn Fn(Value) -> Result<Expr>) -> Result<()> {
         for (name, value) in given.fields() {
             let path = joined(outer, name);
-            field_path::check(&path)?;
             if !outer.is_empty() && name.contains('.') {
                 bail!(40183, "'{name}' cannot be dotted inside the document of '{outer}'");
             }
+            field_path::check(&path)?;
             let names = value.as_doc().unwrap_or(Doc::EMPTY).iter().map(|(name, _)| name);
             match (names.clone().any(|name| name.starts_with(b"$")), names.count()) {
                 (true, 2..) => bail!(40181, "an operator must be the only field of its document, unlike at '{path}'"),
-                (false, 1..) => self.add_each(&path, Doc::trusted(value.bytes), scope)?,
-                _ => self.compute(&path, Computation::Expr(Expr::parse(value, scope)?))?,
+                (false, 1..) => self.add_each(&path, Doc::trusted(value.bytes), parse)?,
+                _ => self.compute(&path, Computation::Expr(parse(value)?))?,
             }
         }
         Ok(())
@@ -130,6 +133,7 @@ impl<'a> Parser<'a> {
         if projection.inclusive && meta::has_notes(scope) {
             projection.list(meta::NOTES, Listing::Flagged)?;
         }
+        projection.computed.order_like(&projection.listed);
         Ok(projection)
     }
 
@@ -138,11 +142,14 @@ impl<'a> Parser<'a> {
         let (name, is_positional) = name.strip_suffix(".$").map_or((name, false), |name| (name, true));
         let is_flag = value.kind.is_number() || value.kind == Kind::Bool;
         match is_positional {
+            true if self.filter.is_none() && (is_flag || value.kind == Kind::Document) => {
+                bail!(31324, "only find and findAndModify can project '{name}.$'")
+            }
             true if value.kind == Kind::Document => bail!(31271, "'{name}.$' takes 1 or true, not a document"),
             true if !is_flag => bail!(31308, "'{name}.$' takes 1 or true, not {value}"),
-            true if self.filter.is_none() => bail!(31324, "only find and findAndModify can project '{name}.$'"),
             true if !value.is_truthy() => bail!(31395, "'{name}.$' cannot be excluded"),
             true if name.is_empty() => bail!(5392900, "the positional '$' needs a path before it"),
+            _ if value.as_doc().is_some_and(Doc::is_empty) => bail!(51270, "the projection of '{name}' is empty"),
             _ => field_path::check(name)?,
         }
         let path = &joined(outer, name);
@@ -179,11 +186,10 @@ impl<'a> Parser<'a> {
     fn document(&mut self, path: &str, given: Doc) -> Result<()> {
         let mut fields = given.fields();
         let (name, operand) = match (fields.next(), fields.next()) {
-            (None, _) => bail!(51270, "the projection of '{path}' is empty"),
             (Some((name, operand)), None) if field_path::check_name(name).is_err() && name.starts_with('$') => {
                 (name, operand)
             }
-            _ if self.projection.listed.has_leaf(path) => return self.projection.list(path, Listing::Flagged),
+            _ if self.projection.listed.meets_leaf(path) => return self.projection.list(path, Listing::Flagged),
             _ => return given.fields().try_for_each(|(name, value)| self.field(path, name, value)),
         };
         match name {
