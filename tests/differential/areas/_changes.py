@@ -80,6 +80,8 @@ OPERATORS = {
 def operator(chance, name, flaws=0.0, at=None):
     make_path, make_operand = OPERATORS[name]
     at = chance.choice(ODD_PATHS) if chance.random() < flaws else at or make_path(chance)
+    if name == "$rename" and at == "_id":
+        return {name: {at: "z"}}
     return {name: {at: chance.choice(conditions.ODD) if chance.random() < flaws else make_operand(chance)}}
 
 

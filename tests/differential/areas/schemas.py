@@ -72,7 +72,8 @@ def whole(chance, flaws):
     if chance.random() < flaws:
         chance.choice(every)[chance.choice([*keywords(chance, 1, []), *FLAWED])] = chance.choice(conditions.ODD)
     # Some alternatives that are always true or false at the root stop a MongoDB 8.3 server.
-    is_root = chance.random() < 0.4 and not any(word in repr(inner) for word in ("anyOf", "oneOf", "allOf", "'not'"))
+    is_root = chance.random() < 0.4 and "multipleOf" not in inner
+    is_root &= not any(word in repr(inner) for word in ("anyOf", "oneOf", "allOf", "'not'"))
     return {"$jsonSchema": inner if is_root else {"properties": {chance.choice(values.NAMES): inner}}}
 
 

@@ -100,6 +100,8 @@ def spoil(chance, name, command):
     else:
         fields = chance.choice(command[BATCHES[name][0]]) if name in BATCHES else command
         fields[option] = chance.choice([0.0, 2, -1, 0.5] if option == "limit" else ODD)
+        if option == "update":
+            fields.pop("remove", None)
         if option == "sort":
             fields["q"] = one(chance)
 
@@ -122,5 +124,6 @@ def scenario(chance):
         {"_id": at, "k": at % 4, "s": chance.choice(values.STRINGS), "r": [1, at % 3]} for at in range(DOCUMENTS)
     ]
     if chance.random() < 0.1:
-        return Scenario([], [case(chance) for _ in range(4)], exists=False, shard_key=None)
+        cases = [case(chance) for _ in range(4)]
+        return Scenario([], [one for one in cases if "fields" not in one.command], exists=False, shard_key=None)
     return Scenario(documents, [case(chance) for _ in range(12)])

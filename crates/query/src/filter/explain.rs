@@ -108,8 +108,8 @@ impl<'a> Clause<'a> {
                     alone.put(name, operand);
                     siblings.get("$options").filter(|_| name == "$regex").map(|options| alone.put("$options", options));
                     let alone = alone.finish();
-                    let (specified, filter) =
-                        (single(path, alone.as_doc().as_value()), operators(path, alone.as_doc())?);
+                    let specified = single(path, if name == "$regex" { siblings } else { alone.as_doc() }.as_value());
+                    let filter = operators(path, alone.as_doc())?;
                     Clause::Field { operator: name, path, specified, filter }
                 }
             })

@@ -84,7 +84,7 @@ pub(super) fn implicit(path: &str, value: Value) -> Result<Filter> {
     }
 }
 
-fn compare(path: &str, comparison: Comparison, operand: Value) -> Result<Filter> {
+pub(super) fn compare(path: &str, comparison: Comparison, operand: Value) -> Result<Filter> {
     match operand.kind {
         Kind::Undefined => bail!(BadValue, "cannot compare to undefined"),
         Kind::Regex if comparison != Comparison::Eq => bail!(BadValue, "'{path}' cannot be ordered against a regex"),

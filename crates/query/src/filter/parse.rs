@@ -5,8 +5,8 @@ use std::sync::Arc;
 use stipple_document::{Code, DOCUMENT_DEPTH_MAX, Doc, Error, Kind, Result, Value, bail};
 
 use super::geo;
-use super::operators::{as_operators, implicit, operators};
-use super::{Filter, Inside, Schema};
+use super::operators::{as_operators, compare, implicit, operators};
+use super::{Comparison, Filter, Inside, Schema};
 use crate::expr::Operator;
 use crate::{Expr, Near, Scope, ValueSet};
 
@@ -106,7 +106,7 @@ fn condition(name: &str, value: Value, place: &mut Place, scope: &Scope) -> Resu
         return match PATHLESS.iter().find(|(known, _)| *known == name) {
             Some((_, parse)) => parse(name, value, place, scope),
             // The fields of a DBRef are data, although they start with `$`.
-            None if matches!(name, "$ref" | "$id" | "$db") => implicit(name, value),
+            None if matches!(name, "$ref" | "$id" | "$db") => compare(name, Comparison::Eq, value),
             None => Err(unknown(name)),
         };
     }

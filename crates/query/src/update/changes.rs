@@ -30,6 +30,19 @@ impl<'a> Changes<'a> {
     pub fn parse(given: Doc<'a>, array_filters: ArrayFilters<'a>) -> Result<Changes<'a>> {
         let mut changes = Changes { list: SmallVec::new(), array_filters, needs_position: false };
         let mut used = BTreeSet::new();
+        let gathered = changes.gather(given, &mut used);
+        // What was gathered came before any other fault.
+        if let Some(path) = changes.sort() {
+            bail!(ConflictingUpdateOperators, "updating '{path}' conflicts with another path");
+        }
+        gathered?;
+        if let Some(unused) = changes.array_filters.keys().find(|identifier| !used.contains(*identifier)) {
+            bail!(FailedToParse, "no path of the update uses the array filter '{unused}'");
+        }
+        Ok(changes)
+    }
+
+    fn gather(&mut self, given: Doc<'a>, used: &mut BTreeSet<&'a str>) -> Result<()> {
         for (name, fields) in given.fields() {
             let Some((_, parse)) = OPERATORS.iter().find(|(known, _)| *known == name) else {
                 bail!(FailedToParse, "unknown update operator: {name}")
@@ -38,23 +51,17 @@ impl<'a> Changes<'a> {
                 bail!(FailedToParse, "{name} needs a document of fields, not {fields}")
             };
             for (mut path, operand) in fields.fields() {
-                changes.check_path(path, &mut used)?;
+                self.check_path(path, used)?;
                 let operator = parse(path, operand)?;
                 if let Operator::MoveFrom(source) = operator {
+                    self.list.push(Change { path: source, operator: Operator::Unset });
                     path = destination(source, operand)?;
-                    changes.check_path(path, &mut used)?;
-                    changes.list.push(Change { path: source, operator: Operator::Unset });
+                    self.check_path(path, used)?;
                 }
-                changes.list.push(Change { path, operator });
+                self.list.push(Change { path, operator });
             }
         }
-        if let Some(path) = changes.sort() {
-            bail!(ConflictingUpdateOperators, "updating '{path}' conflicts with another path");
-        }
-        if let Some(unused) = changes.array_filters.keys().find(|identifier| !used.contains(*identifier)) {
-            bail!(FailedToParse, "no path of the update uses the array filter '{unused}'");
-        }
-        Ok(changes)
+        Ok(())
     }
 
     /// Changes that give a value to each path that has none.

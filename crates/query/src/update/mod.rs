@@ -107,25 +107,27 @@ impl<'a> Update<'a> {
     fn rewrite(&self, doc: Doc, matched: Option<&Filter>, now: Now) -> Result<Option<DocBuf>> {
         match &self.0 {
             Form::Operators(changes) => changes.apply(doc, matched, now),
-            Form::Pipeline(stages) => replace(doc, stages.apply(doc)?.as_doc(), None),
+            Form::Pipeline(stages) => replace(doc, stages.apply(doc)?.as_doc(), matched.is_none(), None),
             Form::Replacement { replacement, stamps } => match stray_dollar_name(*replacement) {
                 Some(name) if matched.is_some() && *replacement != doc => Err(edit::dollar_prefixed(name)),
-                _ => replace(doc, *replacement, stamps.then_some(now)),
+                _ => replace(doc, *replacement, matched.is_none(), stamps.then_some(now)),
             },
         }
     }
 }
 
-fn replace(doc: Doc, replacement: Doc, now: Option<Now>) -> Result<Option<DocBuf>> {
+fn replace(doc: Doc, replacement: Doc, is_inserting: bool, now: Option<Now>) -> Result<Option<DocBuf>> {
     if replacement == doc {
         return Ok(None);
     }
     match (doc.id(), replacement.id()) {
+        (_, Some(new)) if is_inserting && new.kind == Kind::Array => {
+            bail!(NotSingleValueField, "_id cannot be an array")
+        }
         (Some(old), Some(new)) if !order::equal(old, new) => {
             check_id(new)?;
             bail!(ImmutableField, "the update would change the immutable field '_id'")
         }
-        (None, Some(new)) if new.kind == Kind::Array => bail!(NotSingleValueField, "_id cannot be an array"),
         (old, new) => {
             let mut out = Writer::after(Vec::with_capacity(replacement.as_bytes().len() + 32));
             put_with_id_first(&mut out, new.or(old), replacement, now);

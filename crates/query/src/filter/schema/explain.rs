@@ -111,7 +111,7 @@ impl Schema {
             }
             Rule::Items(schemas) => {
                 out.open_array("details");
-                for ((index, schema), item) in (0i32..).zip(schemas).zip(inner.values()) {
+                for ((index, schema), item) in (0i64..).zip(schemas).zip(inner.values()) {
                     if !schema.accepts(item)? {
                         schema.close_with_details(item, out.push_doc().put("itemIndex", index))?;
                     }
