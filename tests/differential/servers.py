@@ -39,7 +39,10 @@ def address(given, arguments, port):
         return
     assert not is_listening(port), f"port {port} is taken"
     with tempfile.TemporaryDirectory() as folder:
-        words, quiet = [given, *arguments(folder, str(port))], {"RUST_LOG": "warn", **os.environ}
+        words, quiet = (
+            [given, *arguments(folder, str(port))],
+            {"RUST_LOG": "warn,stipple_shard::rules=error", **os.environ},
+        )
         process = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=quiet)
         try:
             while not is_listening(port):
