@@ -19,7 +19,7 @@ LINES = [
     line("$filter, $map", {"$map": {"input": GOOD, "in": "$$this.by"}}),
     line("$reduce", {"$reduce": {"input": "$reviews", "initialValue": 0, "in": {"$add": ["$$value", "$$this.by"]}}}),
     line("$sortArray, $slice", {"$slice": [{"$sortArray": {"input": "$reviews", "sortBy": {"by": -1}}}, 2]}),
-    line("$setUnion, $in", [{"$size": {"$setUnion": ["$tags", ["tag1", "tag2"]]}}, {"$in": ["tag7", "$tags"]}]),
+    line("$setUnion, $in", {"$in": ["tag7", {"$setUnion": ["$tags", ["tag1", "tag2"]]}]}),
     line("$mergeObjects, $objectToArray", {"$objectToArray": {"$mergeObjects": ["$address", {"kind": "$kind"}]}}),
     line("$switch", {"$switch": {"branches": GRADES, "default": 0}}),
 ]

@@ -2,12 +2,16 @@
 
 from scenario import Case, find
 
-SOME = {"visits": {"$lt": 5000}}
+
+def line(label, projection, **condition):
+    return find(label, {"visits": {"$lt": 5000}, **condition}, projection=projection, batchSize=1_000_000)
+
+
 LINES = [
-    find("nested fields", SOME, projection={"name": 1, "address.zip": 1, "reviews.stars": 1}),
-    find("computed fields", SOME, projection={"name": 1, "reviews": {"$size": "$reviews"}, "zip": "$address.zip"}),
-    find("$slice", SOME, projection={"name": 1, "tags": {"$slice": 2}}),
-    find("$elemMatch", SOME, projection={"reviews": {"$elemMatch": {"stars": 5}}}),
-    find("positional $", {**SOME, "reviews.stars": 5}, projection={"reviews.$": 1}),
+    line("nested fields", {"name": 1, "address.zip": 1, "reviews.stars": 1}),
+    line("computed fields", {"name": 1, "reviews": {"$size": "$reviews"}, "zip": "$address.zip"}),
+    line("$slice", {"name": 1, "tags": {"$slice": 2}}),
+    line("$elemMatch", {"reviews": {"$elemMatch": {"stars": 5}}}),
+    line("positional $", {"reviews.$": 1}, **{"reviews.stars": 5}),
     Case("distinct", {"distinct": "c", "key": "reviews.stars"}),
 ]

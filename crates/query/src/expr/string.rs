@@ -3,7 +3,7 @@
 //! A stored string need not be UTF-8, so a code point here is any byte with the continuation bytes that follow it.
 
 use memchr::memmem;
-use stipple_document::{Kind, Number, Result, Value, bail};
+use stipple_document::{Number, Result, Value, bail};
 
 use super::build::Text;
 use super::convert::coerce_text;
