@@ -23,7 +23,7 @@ def joined(variables, pipeline):
 
 LINES = [
     aggregate("$unwind, $group", [{"$unwind": "$reviews"}, {"$sortByCount": "$reviews.stars"}]),
-    aggregate("$lookup by fields", [OWNER, {"$unwind": "$by"}, {"$sortByCount": "$by.city"}]),
+    aggregate("$lookup by fields", [OWNER, {"$unwind": "$by"}, {"$sortByCount": "$by.city"}, COUNT]),
     aggregate("$lookup of a page", [{"$match": {"_id": {"$lt": 20}}}, OWNER]),
     aggregate("$lookup by let", [FIRST, joined({"id": "$owner"}, BY_KEY), total({"$max": "$found.visits"})]),
     aggregate("$lookup of $geoNear", [FIRST, joined({"here": "$loc"}, NEAREST), total({"$size": "$found"})]),
@@ -34,7 +34,7 @@ LINES = [
     aggregate("$bucketAuto", [{"$bucketAuto": {"groupBy": "$visits", "buckets": 10}}]),
     aggregate("$sample", [{"$sample": {"size": 100}}, COUNT]),
     aggregate("$redact", [{"$redact": {"$cond": [{"$eq": ["$stars", 1]}, "$$PRUNE", "$$DESCEND"]}}, COUNT]),
-    aggregate("$replaceWith", [{"$replaceWith": "$address"}, {"$sortByCount": "$city"}]),
+    aggregate("$replaceWith", [{"$replaceWith": "$address"}, {"$sortByCount": "$city"}, COUNT]),
     aggregate("$out", [{"$project": {"name": 1, "rating": 1}}, {"$out": "copied"}]),
     aggregate("$merge", [SUMMED, {"$merge": "merged"}]),
 ]
