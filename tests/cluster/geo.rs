@@ -128,3 +128,26 @@ async fn every_shape_of_region_agrees_with_brute_force() {
     let corners = doc! {"$polygon": [[-1.5, -1.5], [1.5, -1.5], [1.5, 0.25], [0.25, 0.25], [0.25, 1.5], [-1.5, 1.5]]};
     check(corners, &|[x, y]| x.abs() <= 1.5 && y.abs() <= 1.5 && (x <= 0.25 || y <= 0.25)).await;
 }
+
+#[tokio::test]
+async fn a_write_takes_the_nearest_match_on_any_shard() {
+    let cluster = Cluster::shared();
+    let taxis = ranged(&cluster.client().await, "taxis", "_id", &[3, 6]).await;
+    let (driver, point) = (taxis.driver(), |x: f64, y: f64| doc! {"type": "Point", "coordinates": [x, y]});
+    let around = |metres: [i32; 2]| {
+        doc! {"at": {"$near": {"$geometry": point(180.0, 0.0), "$minDistance": metres[0], "$maxDistance": metres[1]}}}
+    };
+    let longitudes = [179.3, -179.8, 179.1, -179.4, 170.0, 179.7, -179.9, 179.5, -170.0];
+    driver.insert_many((0..).zip(longitudes).map(|(id, x)| doc! {"_id": id, "at": point(x, 0.0)})).await.unwrap();
+    assert_refused(driver.delete_many(around([0, 1])).await, 291, "index");
+    driver.create_index(mongodb::IndexModel::builder().keys(doc! {"at": "2dsphere"}).build()).await.unwrap();
+    assert_refused(driver.insert_one(doc! {"_id": 9, "at": point(35.7, 139.7)}).await, 16755, "swapped");
+
+    for nearest in [6, 1, 5, 7] {
+        let free = doc! {"$and": [around([0, 200_000]), {"busy": null}]};
+        let taken = driver.find_one_and_update(free, doc! {"$set": {"busy": true}}).await.unwrap();
+        assert_eq!(ids(&taken), [nearest]);
+    }
+    assert_eq!(driver.delete_many(around([30_000, 200_000])).await.unwrap().deleted_count, 5);
+    assert_eq!(ids(&find(&taxis, doc! {}).await), [1, 4, 6, 8]);
+}

@@ -35,6 +35,10 @@ class Land:
         self.is_global = is_lattice and chance.random() < 0.1
         if self.is_global:
             self.center, self.step = (0, 0), 60
+        reach = 9 * self.step
+        self.wraps = abs(self.center[1]) + reach >= 90 or (
+            abs(self.center[0]) + reach / cos(radians(abs(self.center[1]) + reach)) >= 180
+        )
 
     def node(self, east, north):
         if self.is_global:

@@ -209,6 +209,13 @@ def storing(world):
     return Case("insert", {"insert": "c", "documents": [world.document(100, make)]})
 
 
+def placed(cases, world, has_flat_index):
+    """Notes on each case what `excuse` needs."""
+    for case in cases:
+        case.world, case.has_flat_index = world, has_flat_index
+    return cases
+
+
 def defining(chance):
     world, cases = World(chance), []
     for number in range(6):
@@ -221,7 +228,14 @@ def defining(chance):
         cases.append(Case("createIndexes", {"createIndexes": "c", "indexes": [index]}, view=lambda _: {}))
         cases += [Case("listIndexes", {"listIndexes": "c"}), staging(world), selecting(world)]
         cases.append(Case("dropIndexes", {"dropIndexes": "c", "index": "*"}, view=lambda _: {}))
-    return Scenario([world.document(number) for number in range(8)], cases)
+    return Scenario([world.document(number) for number in range(8)], placed(cases, world, True))
+
+
+def excuse(case, ours, theirs, is_sharded):
+    command, world = repr(case.command), case.world
+    is_spherical = any(word in command for word in ("$nearSphere", "$centerSphere", "'spherical': True"))
+    if is_spherical and case.has_flat_index and world.land.wraps and "error" not in ours | theirs:
+        return "Wrapping under `2d`"
 
 
 def scenario(chance):
@@ -236,4 +250,6 @@ def scenario(chance):
         documents += [world.document(number, lambda: spoiled(chance, world.location())) for number in range(30, 40)]
     cases = [make(world) for make in chance.choices(list(makers), weights=makers.values(), k=50)]
     shard_key = {"loc": "2d"} if world.has_spatial_key else {"_id": "hashed"}
-    return Scenario(documents, cases, indexes=world.indexes(), shard_key=shard_key, resets=True)
+    indexes = world.indexes()
+    cases = placed(cases, world, any("2d" in index["key"].values() for index in indexes))
+    return Scenario(documents, cases, indexes=indexes, shard_key=shard_key, resets=True)
