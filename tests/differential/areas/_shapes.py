@@ -1,7 +1,8 @@
 """Locations and query shapes in one part of the globe, and ways to spoil them."""
 
 import copy
-from math import asin, atan2, cos, degrees, inf, nan, pi, radians, sin
+from itertools import pairwise
+from math import asin, atan2, cos, degrees, dist, inf, nan, pi, radians, sin
 
 from bson import Decimal128, Int64
 
@@ -153,6 +154,50 @@ class Land:
 
     def rarely(self):
         return self.chance.random() < 0.08
+
+
+def chains(value):
+    """Each list of positions in a value, as unit vectors. A position that is in no list makes one."""
+    members = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    if is_position(value):
+        return [[vector(value)]]
+    if members and all(map(is_position, members)):
+        return [[vector(member) for member in members]]
+    return [chain for member in members for chain in chains(member)]
+
+
+def numbers(value):
+    members = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    return [float(str(one)) if type(one) in (int, float, Int64, Decimal128) else nan for one in members]
+
+
+def is_position(value):
+    return len(numbers(value)) == 2 and all(abs(number) <= 180 for number in numbers(value))
+
+
+def vector(position):
+    x, y = map(radians, numbers(position))
+    return (cos(x) * cos(y), sin(x) * cos(y), sin(y))
+
+
+def lies_on(place, start, end):
+    """Whether the way from `start` to `end` is no longer through the place."""
+
+    def angle(one, other):
+        return 2 * atan2(dist(one, other), dist(one, [-coordinate for coordinate in other]))
+
+    return angle(start, place) + angle(place, end) - angle(start, end) < 1e-14
+
+
+def touch(ones, others):
+    """Whether a vertex of one of these chains lies on one of the others. In a chain, its own edges do not count."""
+    return any(
+        lies_on(place, *edge) and not (one is other and place in edge)
+        for one in ones
+        for other in others
+        for edge in pairwise(other)
+        for place in one
+    )
 
 
 def spoiled(chance, given):

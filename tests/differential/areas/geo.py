@@ -1,9 +1,9 @@
 """Geo operators, `$geoNear` and geo indexes, over pairs and every GeoJSON type, also at the poles and longitude 180."""
 
 import itertools
-from math import radians
+from math import dist, radians
 
-from areas._shapes import ODD, Land, geometry, spoiled
+from areas._shapes import ODD, Land, chains, geometry, spoiled, touch
 from scenario import Case, Scenario, aggregate, find
 
 EARTH_RADIUS_METRES = 6_378_100
@@ -86,7 +86,7 @@ class World:
     def stage(self):
         center, is_spherical, bounds = self.search()
         optional = {"query": self.condition(), "key": self.path, "distanceMultiplier": 0.001}
-        optional |= {} if self.land.is_lattice and self.path != "loc" else {"includeLocs": "from.here"}
+        optional |= {} if self.has_ties and self.path != "loc" else {"includeLocs": "from.here"}
         chosen = {name: value for name, value in optional.items() if self.chance.random() < 0.4}
         return {"near": center, "spherical": is_spherical, "distanceField": "d"} | bounds | chosen
 
@@ -134,7 +134,9 @@ def joining(world):
     stage = world.stage() | {"near": geometry("Point", "$$home") if world.kind == "2dsphere" else "$$home"}
     inner = [{"$geoNear": stage}, {"$limit": 3}, {"$project": {"_id": 0, "d": 1}}]
     lookup = {"from": "c", "let": {"home": "$home"}, "pipeline": inner, "as": "near"}
-    return aggregate("$geoNear, $lookup", [{"$match": {"k": 0}}, {"$lookup": lookup}, {"$project": {"near": 1}}])
+    return aggregate(
+        "$geoNear, $lookup", [{"$match": {"k": 0}}, {"$lookup": lookup}, {"$project": {"near": 1}}], margin=1e-8
+    )
 
 
 def with_metadata(world):
@@ -228,7 +230,8 @@ def defining(chance):
         cases.append(Case("createIndexes", {"createIndexes": "c", "indexes": [index]}, view=lambda _: {}))
         cases += [Case("listIndexes", {"listIndexes": "c"}), staging(world), selecting(world)]
         cases.append(Case("dropIndexes", {"dropIndexes": "c", "index": "*"}, view=lambda _: {}))
-    return Scenario([world.document(number) for number in range(8)], placed(cases, world, True))
+    world.documents = [world.document(number) for number in range(8)]
+    return Scenario(world.documents, placed(cases, world, True))
 
 
 def excuse(case, ours, theirs, is_sharded):
@@ -236,6 +239,30 @@ def excuse(case, ours, theirs, is_sharded):
     is_spherical = any(word in command for word in ("$nearSphere", "$centerSphere", "'spherical': True"))
     if is_spherical and case.has_flat_index and world.land.wraps and "error" not in ours | theirs:
         return "Wrapping under `2d`"
+    if not world.land.is_lattice:
+        return None
+    asked, found = chains(case.command), [{one["_id"]: one for one in it.get("documents", [])} for it in (ours, theirs)]
+    differing = [number for number in found[0] | found[1] if found[0].get(number) != found[1].get(number)]
+    if case.label in ("validity", "insert", "update") or ("error" in ours) != ("error" in theirs):
+        codes = {
+            error.get("code", error.get("error")) for it in (ours, theirs) for error in it.get("writeErrors", [it])
+        }
+        if codes <= {None, 2, 16755} and touch(asked, asked):
+            return "Contact within rounding"
+    stored = [chains(world.documents[number]) for number in differing if number in range(len(world.documents))]
+    if "error" not in ours | theirs and stored and all(in_contact(asked, one) for one in stored):
+        return "Contact within rounding"
+    return None
+
+
+def in_contact(asked, stored):
+    return touch(asked, stored) or touch(stored, asked) or has_opposites(asked + stored)
+
+
+def has_opposites(all_chains):
+    """Rounding decides the way of an edge between antipodes, and the order of two vertices at one pole."""
+    edges = [edge for chain in all_chains for edge in itertools.pairwise(chain)]
+    return any(min(dist(start, end), dist(start, [-it for it in end])) < 1e-14 for start, end in edges)
 
 
 def scenario(chance):
@@ -250,6 +277,6 @@ def scenario(chance):
         documents += [world.document(number, lambda: spoiled(chance, world.location())) for number in range(30, 40)]
     cases = [make(world) for make in chance.choices(list(makers), weights=makers.values(), k=50)]
     shard_key = {"loc": "2d"} if world.has_spatial_key else {"_id": "hashed"}
-    indexes = world.indexes()
+    indexes, world.documents = world.indexes(), documents
     cases = placed(cases, world, any("2d" in index["key"].values() for index in indexes))
     return Scenario(documents, cases, indexes=indexes, shard_key=shard_key, resets=True)

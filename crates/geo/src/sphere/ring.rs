@@ -45,7 +45,9 @@ impl Ring {
     pub fn around_smaller(mut vertices: Vec<Vector>) -> Ring {
         // The area on the left is a full turn less the turning.
         if turning(&vertices[1..]) < -HALF_SLACK_RADIANS {
+            vertices.pop();
             vertices.reverse();
+            vertices.push(vertices[0]);
         }
         Ring(Chain::new(vertices))
     }

@@ -99,7 +99,8 @@ impl Search {
     /// Appends one result to `out`.
     #[inline]
     pub fn report(&self, neighbour: &Neighbour, table: &Table, out: &mut Vec<u8>) {
-        let (doc, distance) = (neighbour.doc, self.near.reported(neighbour.distance) * self.multiplier);
+        let unscaled = self.near.reported(neighbour.distance);
+        let (doc, distance) = (neighbour.doc, unscaled * self.multiplier);
         let location = || stored_location(&self.near, doc, table);
         let mut result = Writer::after(std::mem::take(out));
         match &self.report {
@@ -119,7 +120,7 @@ impl Search {
             }
         }
         if self.takes_notes {
-            result.open_doc(meta::NOTES).put(meta::NOTED[0], distance).put(meta::NOTED[1], location()).close();
+            result.open_doc(meta::NOTES).put(meta::NOTED[0], unscaled).put(meta::NOTED[1], location()).close();
         }
         *out = result.into_buffer();
     }
