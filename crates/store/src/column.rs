@@ -164,6 +164,12 @@ impl<'a> Column<'a> {
         self.checked_entry(self.lanes.pages.get(self.entry_range([offsets.get(code)?, offsets.get(code + 1)?]))?)
     }
 
+    /// The size of an entry, which is not read.
+    pub(crate) fn entry_bytes(self, code: i64) -> Result<usize> {
+        let (code, offsets) = (self.checked_code(code)? as usize, self.offsets());
+        Ok(self.entry_range([offsets.get(code)?, offsets.get(code + 1)?]).len())
+    }
+
     /// Asks the processor for the bounds of an entry, and once those have come, for the entry.
     #[inline]
     pub(crate) fn prefetch_entry(self, code: i64, has_bounds: bool) -> Result<()> {

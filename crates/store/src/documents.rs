@@ -19,6 +19,9 @@ const FILLED_BYTES: usize = 32 << 10;
 const ASSEMBLED_ROWS_MAX: usize = 256;
 /// This many rows of one block are quicker to decode together than to read among scattered ones.
 const NEIGHBOURING_ROWS_MIN: usize = 64;
+/// About this many rows share a cache line in a lane.
+const SHARING_ROWS: u32 = 16;
+const PREFETCHED_GROUPS_MAX: usize = 16;
 /// A dictionary of up to this many entries is likely to be in the cache.
 const CACHED_ENTRIES_MAX: usize = 256;
 
@@ -105,6 +108,13 @@ impl Segment {
     }
 
     fn write_scattered<'a>(&'a self, shapes: Shapes<'a, '_>, rows: &[u32], out: &mut Vec<u8>) -> Result<()> {
+        // A few small groups of neighbours, as a region gives, would wait for memory once in each lane.
+        let groups = rows.chunk_by(|left, right| left / SHARING_ROWS == right / SHARING_ROWS);
+        if rows.len() > 1 && groups.clone().nth(PREFETCHED_GROUPS_MAX).is_none() {
+            for row in groups.map(|group| group[0] as usize) {
+                shapes(self.shape_of(row)?).lanes.iter().for_each(|&lane| self.lanes.lane(lane).prefetch(row));
+            }
+        }
         if rows.len() < COLUMNWISE_ROWS_MIN {
             let mut rows = rows.iter().map(|&row| row as usize);
             return rows.try_for_each(|row| self.write_row(shapes(self.shape_of(row)?), row, out));
@@ -173,7 +183,7 @@ impl Segment {
         let mut variable = shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary());
         variable.try_fold(shape.template.len(), |bytes, leaf| {
             let column = self.column(leaf.column);
-            Ok(bytes + column.entry(column.get_i64(row)?)?.bytes.len())
+            Ok(bytes + column.entry_bytes(column.get_i64(row)?)?)
         })
     }
 

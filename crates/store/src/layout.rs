@@ -12,7 +12,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `_id` is indexed whether or not `indexes` lists it. Rows are ordered by the first `2d` index.
+    /// `_id` is indexed whether or not `indexes` lists it. Rows are ordered by the first geo index.
     pub fn new(shard_key: Option<ShardKey>, indexes: Vec<IndexSpec>) -> Layout {
         let (mut geo, mut orders) = (None, vec![vec![Path::new("_id")]]);
         for index in &indexes {
@@ -32,7 +32,7 @@ impl Layout {
         &self.indexes
     }
 
-    /// The `2d` index that orders the rows.
+    /// The geo index that orders the rows.
     pub fn geo(&self) -> Option<&GeoIndex> {
         self.geo.as_ref()
     }

@@ -1,4 +1,4 @@
-//! Puts the rows of a new segment in the order of their values: for an index, or for storage without a `2d` index.
+//! Puts the rows of a new segment in the order of their values: for an index, or for storage without a geo index.
 
 use stipple_document::{Doc, Key, KeyForm, Kind, Path, Value, visit_index_keys};
 
@@ -11,7 +11,7 @@ use crate::schema::covering_column;
 use crate::shape::{ColumnId, Resolved};
 use crate::source::Source;
 
-/// The order in which to store rows that have no `2d` index.
+/// The order in which to store rows that have no geo index.
 ///
 /// A hashed key gives way to `_id`: its order would scatter neighbours that compress well, and help no search.
 pub(crate) fn key_order(source: &dyn Source, layout: &Layout) -> Result<Vec<u32>> {

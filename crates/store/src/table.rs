@@ -94,7 +94,7 @@ impl Table {
     }
 
     /// By part, a box that covers its locations. It is empty if there are none, and boundless if the segment is older
-    /// than the `2d` index.
+    /// than the geo index.
     #[inline]
     pub fn part_boxes(&self) -> &[Rect] {
         self.parts.boxes()

@@ -62,7 +62,7 @@ impl<'a> Stretch<'a> {
     }
 }
 
-/// The inputs of a tile of about the size `full`, and its blocks along the curve. The parts share one `2d` index.
+/// The inputs of a tile of about the size `full`, and its blocks along the curve. The parts share one geo index.
 pub(crate) fn next_tile<'a>(parts: &[&'a Part], full: u64) -> Option<(Vec<&'a Part>, Vec<InputBlock>)> {
     let mut stretches: Vec<Stretch> = parts.iter().filter_map(|part| Stretch::of(part)).collect();
     let is_deep = |probe: &[u64; 3]| stretches.iter().filter(|other| other.is_peer(*probe)).count() >= DEPTH_MIN;

@@ -301,7 +301,7 @@ pub(super) fn is_boxed(table: &Table, path: &Path) -> bool {
     table.layout().geo().is_some_and(|geo| geo.path == *path)
 }
 
-/// A region that every match has a location in, at the path of the 2d index.
+/// A region that every match has a location in, at the path of the geo index.
 pub(super) fn indexed_region<'a>(table: &Table, filter: &'a Filter) -> Option<&'a Region> {
     filter.conjuncts().iter().find_map(|conjunct| match conjunct {
         Filter::Field(path, Test::Within(region)) if is_boxed(table, path) => Some(region),

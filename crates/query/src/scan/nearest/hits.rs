@@ -63,7 +63,7 @@ impl<'a> Hits<'a> {
     /// The least distance to the box, if anything in it can still count.
     #[inline]
     pub fn reach(&self, rect: &Rect) -> Option<f64> {
-        let distance = self.origin.nearest(rect);
+        let distance = if rect.contains(self.origin.point()) { 0.0 } else { self.origin.nearest(rect) };
         (distance <= self.bound && !rect.is_empty() && !self.is_too_near(distance, rect)).then_some(distance)
     }
 

@@ -36,7 +36,7 @@ const LISTED_ROWS_PER_BLOCK: usize = 16;
 #[derive(Clone, Copy)]
 enum Node<'a> {
     Part(usize),
-    /// A distant member of a part's tree, which has been measured only roughly.
+    /// A member of a part's tree that has been measured only roughly, since arcs are costly and most are never reached.
     Rough(u32, &'a RTreeNode<BlockBox>),
     Tree(u32, &'a ParentNode<BlockBox>),
     Block(u32, usize),
@@ -186,11 +186,9 @@ impl<'a> Search<'a> {
         self.measurer.scanner.effort.values(node.children().len());
         for member in node.children() {
             let (Hits { origin, bound, .. }, rect) = (&self.measurer.hits, rect_of(member.envelope()));
-            match origin.nearest_roughly(&rect) {
-                roughly if roughly > *bound => {}
-                roughly if origin.metric() == Metric::Spherical && roughly > 0.0 && !origin.is_all_close(&rect) => {
-                    self.queue.push(roughly, Node::Rough(part, member))
-                }
+            match (origin.metric() == Metric::Spherical).then(|| origin.nearest_arc_roughly(&rect)) {
+                Some(roughly) if roughly > *bound => {}
+                Some(roughly) if roughly > 0.0 => self.queue.push(roughly, Node::Rough(part, member)),
                 _ => self.offer_member(part, member),
             }
         }
