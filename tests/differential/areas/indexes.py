@@ -216,3 +216,8 @@ def definitions(chance):
 
 def scenario(chance):
     return chance.choice([reads, reads, orders, writes, writes, builds, locations, definitions, definitions])(chance)
+
+
+def excuse(case, ours, theirs, is_sharded):
+    if case.command.get("index") == {"name": "_id_", "forceNonUnique": True} and ours == {}:
+        return "`_id` stays unique"
