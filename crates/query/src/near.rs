@@ -90,7 +90,7 @@ impl Near {
         for (name, value) in given.fields() {
             match (name, value.to_f64()) {
                 _ if Near::is_operator(name.as_bytes()) => {
-                    match value.as_doc().filter(|it| it.get("$geometry").is_some() && exact_pair(value).is_none()) {
+                    match value.as_doc().filter(|it| it.get("$geometry").is_some_and(|it| !it.kind.is_number())) {
                         Some(inner) => wrapped = Some(inner),
                         None => near = Some(Near::around(value, name == "$nearSphere")?),
                     }

@@ -156,19 +156,21 @@ class Land:
         return self.chance.random() < 0.08
 
 
+def members(value):
+    return list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+
+
 def chains(value):
     """Each list of positions in a value, as unit vectors. A position that is in no list makes one."""
-    members = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
     if is_position(value):
         return [[vector(value)]]
-    if members and all(map(is_position, members)):
-        return [[vector(member) for member in members]]
-    return [chain for member in members for chain in chains(member)]
+    if members(value) and all(map(is_position, members(value))):
+        return [[vector(member) for member in members(value)]]
+    return [chain for member in members(value) for chain in chains(member)]
 
 
 def numbers(value):
-    members = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
-    return [float(str(one)) if type(one) in (int, float, Int64, Decimal128) else nan for one in members]
+    return [float(str(one)) if type(one) in (int, float, Int64, Decimal128) else nan for one in members(value)]
 
 
 def is_position(value):

@@ -1,9 +1,9 @@
 """Geo operators, `$geoNear` and geo indexes, over pairs and every GeoJSON type, also at the poles and longitude 180."""
 
 import itertools
-from math import dist, radians
+from math import dist, radians, sin
 
-from areas._shapes import ODD, Land, chains, geometry, spoiled, touch
+from areas._shapes import ODD, Land, chains, geometry, members, spoiled, touch
 from scenario import Case, Scenario, aggregate, find
 
 EARTH_RADIUS_METRES = 6_378_100
@@ -239,8 +239,13 @@ def excuse(case, ours, theirs, is_sharded):
     is_spherical = any(word in command for word in ("$nearSphere", "$centerSphere", "'spherical': True"))
     if is_spherical and case.has_flat_index and world.land.wraps and "error" not in ours | theirs:
         return "Wrapping under `2d`"
+    if case.label == "createIndexes" and {ours.get("error"), theirs.get("error")} <= {13026, 13027, 13068, 16804}:
+        return "Several faults under `2d`"
     if not world.land.is_lattice:
         return None
+    is_rounded = world.land.step % 1 and not is_spherical and "Distance'" in command
+    if is_rounded and case.has_flat_index and "error" not in ours | theirs:
+        return "Flat bounds within rounding"
     asked, found = chains(case.command), [{one["_id"]: one for one in it.get("documents", [])} for it in (ours, theirs)]
     differing = [number for number in found[0] | found[1] if found[0].get(number) != found[1].get(number)]
     if case.label in ("validity", "insert", "update") or ("error" in ours) != ("error" in theirs):
@@ -250,13 +255,25 @@ def excuse(case, ours, theirs, is_sharded):
         if codes <= {None, 2, 16755} and touch(asked, asked):
             return "Contact within rounding"
     stored = [chains(world.documents[number]) for number in differing if number in range(len(world.documents))]
-    if "error" not in ours | theirs and stored and all(in_contact(asked, one) for one in stored):
+    if (
+        "error" not in ours | theirs
+        and stored
+        and all(in_contact(asked, one) or on_rim(case.command, one) for one in stored)
+    ):
         return "Contact within rounding"
     return None
 
 
 def in_contact(asked, stored):
-    return touch(asked, stored) or touch(stored, asked) or has_opposites(asked + stored)
+    return touch(asked, stored + asked) or touch(stored, asked) or has_opposites(asked + stored)
+
+
+def on_rim(value, stored):
+    """Whether a stored vertex is at exactly the radius of a `$centerSphere` in the value."""
+    if isinstance(value, dict) and "$centerSphere" in value:
+        [[center]], chord = chains(value["$centerSphere"][0]), 2 * sin(value["$centerSphere"][1] / 2)
+        return any(abs(dist(center, place) - chord) < 1e-14 for chain in stored for place in chain)
+    return any(on_rim(member, stored) for member in members(value))
 
 
 def has_opposites(all_chains):

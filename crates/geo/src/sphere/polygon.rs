@@ -100,7 +100,7 @@ impl Polygon {
 
     pub fn covers(&self, other: &Polygon) -> bool {
         let is_met = |hole: &Ring| other.overlaps_side(hole.inside(), || extent(&hole.0.vertices));
-        !other.shell.inside().overlaps(self.shell.outside()) && !self.holes.any(|| other.extent(), is_met)
+        !other.overlaps_side(self.shell.outside(), || other.extent()) && !self.holes.any(|| other.extent(), is_met)
     }
 
     pub fn meets_line(&self, line: &Chain) -> bool {
