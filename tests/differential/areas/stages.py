@@ -266,9 +266,11 @@ def excuse(case, ours, theirs, is_sharded):
     text = repr(case.command)
     if (ours.get("error"), theirs.get("error")) == (7158303, 40066):
         return "Outside every bucket"
-    is_overwritten = "'as': 'k'" in text or "'includeArrayIndex': 'k'" in text
+    # A view's own pipeline may set `k`, and `b` may be set after `$unwind` has removed it.
+    is_overwritten = case.label.endswith("of a view") or "'as': 'k'" in text or "'includeArrayIndex': 'k'" in text
+    is_overwritten |= "'path': '$b'" in text and ("'b.r'" in text or "'b.i'" in text)
     if is_overwritten and "documents" in ours and unordered(ours) == unordered(theirs):
-        return "Place of a joined field"
+        return "Place of a field that is set again"
     return None
 
 

@@ -77,12 +77,13 @@ impl Output {
         };
         let on = on.given.map(merge_fields).transpose()?;
         let (when_matched, when_not_matched) = (when_matched(matched)?, when_not_matched(not_matched)?);
+        let variables = variables.nullable().document(Code::TypeMismatch)?;
         if when_not_matched != WhenNotMatched::Insert
             && matches!(when_matched, WhenMatched::KeepExisting | WhenMatched::Fail)
         {
             bail!(51181, "with this 'whenMatched', $merge would write nothing unless 'whenNotMatched' is 'insert'");
         }
-        let variables = variables.nullable().document(Code::TypeMismatch)?;
+        let on = on.map(merge_paths).transpose()?;
         if variables.is_some() && !matches!(when_matched, WhenMatched::Pipeline(_)) {
             bail!(51199, "$merge takes 'let' only where 'whenMatched' is a pipeline");
         }
@@ -122,7 +123,7 @@ fn merge_target(into: Value) -> Result<CollectionName> {
     }
 }
 
-fn merge_fields(on: Value) -> Result<Vec<Path>> {
+fn merge_fields(on: Value<'_>) -> Result<Vec<&str>> {
     let names = match (on.as_str(), on.as_array()) {
         (Some(name), _) => Some(vec![name]),
         (_, Some(list)) if list.is_empty() => bail!(51187, "'on' of $merge needs at least one field"),
@@ -130,6 +131,10 @@ fn merge_fields(on: Value) -> Result<Vec<Path>> {
         _ => bail!(51186, "'on' of $merge must be a string or an array of strings, not {on}"),
     };
     let Some(names) = names else { bail!(51134, "'on' of $merge can list only strings, not {on}") };
+    Ok(names)
+}
+
+fn merge_paths(names: Vec<&str>) -> Result<Vec<Path>> {
     let mut seen = BTreeSet::new();
     if let Some(name) = names.iter().find(|name| !seen.insert(**name)) {
         bail!(31465, "'on' of $merge lists '{name}' twice");
