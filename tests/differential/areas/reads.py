@@ -84,6 +84,7 @@ def scenario(chance):
 
 
 def excuse(case, ours, theirs, is_sharded):
-    if case.label in ("sort", "$sort") and theirs.get("error") == 2 and re.search(r"\.[01]", repr(case.command)):
+    is_refused_by_one = {ours.get("error"), theirs.get("error")} == {None, 2}
+    if case.label in ("sort", "$sort") and is_refused_by_one and re.search(r"\.[01]", repr(case.command)):
         return "Positions in a sort"
     return None

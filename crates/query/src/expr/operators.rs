@@ -106,9 +106,9 @@ operators! {
     Range "$range" Syntax::between(2, 3).prepared(array::prepare_range).unfolded() => array::range,
     Zip "$zip" Syntax::custom(array::parse_zip).unfolded() => array::zip,
     SortArray "$sortArray" Syntax::custom(array::parse_sort).unfolded() => array::sort,
-    SimilarityCosine "$similarityCosine" Syntax::custom(vector::parse) => vector::similarity,
-    SimilarityDotProduct "$similarityDotProduct" Syntax::custom(vector::parse) => vector::similarity,
-    SimilarityEuclidean "$similarityEuclidean" Syntax::custom(vector::parse) => vector::similarity,
+    SimilarityCosine "$similarityCosine" Syntax::custom(vector::parse).unfolded() => vector::similarity,
+    SimilarityDotProduct "$similarityDotProduct" Syntax::custom(vector::parse).unfolded() => vector::similarity,
+    SimilarityEuclidean "$similarityEuclidean" Syntax::custom(vector::parse).unfolded() => vector::similarity,
 
     // Sets.
     SetUnion "$setUnion" Syntax::ANY => set::union,

@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
         let (name, is_positional) = name.strip_suffix(".$").map_or((name, false), |name| (name, true));
         let is_flag = value.kind.is_number() || value.kind == Kind::Bool;
         match is_positional {
-            true if self.filter.is_none() && (is_flag || value.kind == Kind::Document) => {
+            true if self.filter.is_none() => {
                 bail!(31324, "only find and findAndModify can project '{name}.$'")
             }
             true if value.kind == Kind::Document => bail!(31271, "'{name}.$' takes 1 or true, not a document"),
