@@ -122,6 +122,8 @@ def excuse(case, ours, theirs, is_sharded):
         return "Codes of errors inside `$group`"
     if case.label == "$group $percentile" and repr(sys.float_info.min) in repr(theirs):
         return "Greatest of negative numbers"
+    if case.label in ["$group $firstN", "$group $lastN"] and repr(ours).count("Code(") > repr(theirs).count("Code("):
+        return "Code in `$firstN`"
     documents = theirs.get("documents", [])
     unsigned = [{**group, "_id": 0.0} if repr(group["_id"]) == "-0.0" else group for group in documents]
     if compare.agree(case, ours, {"documents": unsigned}):

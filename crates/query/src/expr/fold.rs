@@ -49,7 +49,7 @@ pub(super) fn call(operator: Operator, mut arguments: Vec<Expr>) -> Result<Expr>
             let folded = constant(Expr::Call(operator, arguments.drain(..leading).collect()))?;
             arguments.insert(0, folded);
         }
-        Operator::SetUnion | Operator::SetIntersection => {
+        Operator::SetUnion | Operator::SetIntersection | Operator::BitAnd | Operator::BitOr | Operator::BitXor => {
             arguments.sort_by_key(|argument| argument.constant().is_some());
             arguments = join_constants(operator, arguments)?;
         }

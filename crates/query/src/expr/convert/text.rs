@@ -63,10 +63,12 @@ pub fn coerce_text(value: Value<'_>) -> Result<Cow<'_, [u8]>> {
 fn laid_out(number: f64, scientific: &str, digits_max: i32) -> String {
     let (significand, exponent) = scientific.split_once('e').expect("the format has an exponent");
     let exponent: i32 = exponent.parse().expect("the exponent is a number");
-    if (-4..digits_max).contains(&exponent) {
-        return scientific.parse().unwrap_or(number).to_string();
-    }
     let significand = if significand.contains('.') { significand.trim_end_matches('0') } else { significand };
+    if (-4..digits_max).contains(&exponent) {
+        // Unlike the shortest form, this gives a tie to the even digit.
+        let places = (significand.bytes().filter(u8::is_ascii_digit).count() as i32 - 1 - exponent).max(0) as usize;
+        return format!("{number:.places$}");
+    }
     format!("{}e{exponent:+03}", significand.trim_end_matches('.'))
 }
 
