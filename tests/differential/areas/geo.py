@@ -1,7 +1,7 @@
 """Geo operators, `$geoNear` and geo indexes, over pairs and every GeoJSON type, also at the poles and longitude 180."""
 
 import itertools
-from math import dist, radians, sin
+from math import dist, isclose, radians, sin
 
 from areas._shapes import ODD, Land, chains, geometry, members, spoiled, touch
 from scenario import Case, Scenario, aggregate, find
@@ -253,6 +253,11 @@ def excuse(case, ours, theirs, is_sharded):
             error.get("code", error.get("error")) for it in (ours, theirs) for error in it.get("writeErrors", [it])
         }
         if codes <= {None, 2, 16755} and touch(asked, asked):
+            return "Contact within rounding"
+    stage = case.command.get("pipeline", [{}])[0].get("$geoNear", {})
+    if case.label == "$geoNear" and abs(world.land.center[1]) == 90 and differing and "maxDistance" in stage:
+        bound = stage["maxDistance"] * stage.get("distanceMultiplier", 1)
+        if all(isclose((found[0] | found[1])[number]["d"], bound) for number in differing):
             return "Contact within rounding"
     stored = [chains(world.documents[number]) for number in differing if number in range(len(world.documents))]
     if (
