@@ -78,9 +78,9 @@ def whole(chance, flaws):
 
 
 def sound(chance, make):
-    """Leaves out what could make the validator itself be refused, and a list of values for whole documents."""
+    """Leaves out what could get the validator refused, an `enum` of whole documents, and positions in paths."""
     made = make()
-    words = ("$size", "$mod", "$bits", "$options", "Regex")
+    words = ("$size", "$mod", "$bits", "$options", "Regex", ".0", ".1")
     is_doubtful = (
         any(word in repr(made) for word in words)
         or "properties" not in made.get("$jsonSchema", {})

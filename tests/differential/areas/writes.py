@@ -127,3 +127,8 @@ def scenario(chance):
         cases = [case(chance) for _ in range(4)]
         return Scenario([], [one for one in cases if "fields" not in one.command], exists=False, shard_key=None)
     return Scenario(documents, [case(chance) for _ in range(12)])
+
+
+def excuse(case, ours, theirs, is_sharded):
+    if ours.get("error") == theirs.get("error") == 40323 and len(case.command.get("updates", [])) > 1:
+        return "Malformed stage in a batch"

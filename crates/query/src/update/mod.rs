@@ -125,7 +125,9 @@ fn replace(doc: Doc, replacement: Doc, is_inserting: bool, now: Option<Now>) -> 
             bail!(NotSingleValueField, "_id cannot be an array")
         }
         (Some(old), Some(new)) if !order::equal(old, new) => {
-            check_id(new)?;
+            if !is_inserting {
+                check_id(new)?;
+            }
             bail!(ImmutableField, "the update would change the immutable field '_id'")
         }
         (old, new) => {

@@ -25,10 +25,8 @@ fn upserted(update: &str, filter: &Filter, shard_key: Option<&ShardKey>) -> Resu
 fn what_is_missing_is_refused_by_name() {
     for (options, named) in [
         ("filter: {$where: \"x\"}", "$where"),
-        ("filter: {a: {$near: {$geometry: {}}}}", "GeoJSON"),
-        ("filter: {a: {$geoWithin: {$geometry: {}}}}", "GeoJSON"),
-        ("projection: {a.$: 1}", "positional"),
-        ("sort: {$natural: -1}", "$natural"),
+        ("filter: {$text: {$search: \"x\"}}", "$text"),
+        ("filter: {$jsonSchema: {encrypt: {}}}", "encrypt"),
     ] {
         assert_refused(Query::parse(doc(&format!("{{find: \"c\", {options}}}")).as_doc()), Code::NotImplemented, named);
     }

@@ -74,10 +74,11 @@ impl Schema {
             let rule = value.map(|value| parse(Keyword { name, value, schema })).transpose()?;
             rules.extend(rule.flatten().map(|rule| (name, rule)));
         }
-        // What is about other types than the one that a value must have can never decide.
+        // What is about other types than the one that a value must have can never decide. MongoDB still reports
+        // dependencies.
         if let Some((_, Rule::Type(kinds))) = rules.first() {
             let (kinds, is_single) = (kinds.clone(), kinds.len() == 1 || kinds.iter().all(|kind| kind.is_number()));
-            rules.retain(|(_, rule)| !is_single || rule.is_about(kinds[0]));
+            rules.retain(|(_, rule)| !is_single || rule.is_about(kinds[0]) || matches!(rule, Rule::Dependencies(_)));
             rules.rotate_left(1);
         }
         Ok(Schema { given: kept.finish(), rules })
