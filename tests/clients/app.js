@@ -20,7 +20,7 @@ const placeSchema = new Schema(
   },
   { timestamps: true },
 );
-placeSchema.index({ kind: 1, location: "2dsphere" });
+placeSchema.index({ location: "2dsphere", kind: 1 });
 
 const districtSchema = new Schema({ _id: String, area: { type: shape("Polygon", [[[Number]]]), index: "2dsphere" } });
 

@@ -31,7 +31,7 @@ async function day(uri) {
       courier: await app.nearestCourier(spot(333)),
       duplicate: await Place.create({ slug: "bar-2" }).catch(refusal),
       swapped: await Place.create({ slug: "x", location: { type: "Point", coordinates: [40, 120] } }).catch(refusal),
-      tags: (await Place.distinct("tags")).sort(),
+      tags: (await Place.distinct("tags", { kind: "cafe" })).sort(),
       count: await Place.estimatedDocumentCount(),
       indexChanges: await Promise.all(Object.values(app.models).map((model) => model.diffIndexes())),
     };

@@ -114,10 +114,9 @@ async fn bulk_write(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// A command counts its updates or deletes together, so unless `errors_only` each is a run of its own. So is one
-/// with `multi`, which an unordered command would put last.
+/// A command counts its updates or deletes together, so unless `errors_only` each is a run of its own.
 fn runs(ops: &[u8], namespaces: usize, errors_only: bool) -> Result<Vec<Run>> {
-    let (mut runs, mut follows_one_alone) = (Vec::<Run>::new(), false);
+    let mut runs: Vec<Run> = Vec::new();
     for (place, op) in Docs::trusted(ops).enumerate() {
         let kind = op.fields().next().map_or("", |(name, _)| name);
         let Some(form) = FORMS.iter().find(|form| form.command.schema.name == kind) else {
@@ -132,8 +131,7 @@ fn runs(ops: &[u8], namespaces: usize, errors_only: bool) -> Result<Vec<Run>> {
             bail!(BadValue, "write {place} names entry {namespace} of 'nsInfo', which has {namespaces}");
         }
         let joins = |run: &Run| std::ptr::eq(run.form, form) && run.namespace == namespace;
-        let stands_alone = kind != "insert" && (!errors_only || fields.flag("multi")?);
-        if std::mem::replace(&mut follows_one_alone, stands_alone) || stands_alone || !runs.last().is_some_and(joins) {
+        if !runs.last().is_some_and(joins) || !errors_only && kind != "insert" {
             runs.push(Run { form, namespace, first: place, count: 0, statements: Vec::new() });
         }
         let run = runs.last_mut().expect("there is one now");
