@@ -161,8 +161,8 @@ impl<'a> Batch<'a> {
     /// those that an earlier attempt has settled, and `taken` has the positions whose `_id`s the table holds.
     fn refuse_duplicate_keys(&mut self, table: &Table, taken: &[usize], is_new: impl Fn(u32) -> bool) -> Result<()> {
         let rules = self.rules.clone();
-        let (mut keys, mut seen) = (TakenKeys::new(Rules::unique_of(&rules), table), HashSet::new());
-        let (may_repeat, mut explained) = (!ids_rise(&self.ids), 0);
+        let mut keys = TakenKeys::new(Rules::unique_of(&rules), table, self.request.by_identity);
+        let (may_repeat, mut seen, mut explained) = (!ids_rise(&self.ids), HashSet::new(), 0);
         for position in (0..self.ids.len()).filter(|position| taken.binary_search(position).is_err()) {
             if may_repeat {
                 self.refuse_repeated_id(position, &seen);

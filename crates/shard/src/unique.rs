@@ -100,10 +100,11 @@ pub struct TakenKeys<'a> {
 }
 
 impl<'a> TakenKeys<'a> {
-    pub fn new(indexes: &'a [UniqueIndex], table: &'a Table) -> TakenKeys<'a> {
+    /// An index that is only prepared to be unique may hold duplicates, which a batch that `restores` brings back.
+    pub fn new(indexes: &'a [UniqueIndex], table: &'a Table, restores: bool) -> TakenKeys<'a> {
         let open =
             |index: &'a UniqueIndex| (index, KeyHolders::new(table, &index.spec, &index.members), HashSet::new());
-        TakenKeys { indexes: indexes.iter().map(open).collect() }
+        TakenKeys { indexes: indexes.iter().filter(|index| index.spec.is_unique || !restores).map(open).collect() }
     }
 
     /// Takes all the keys of a new document, or none.

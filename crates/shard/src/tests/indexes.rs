@@ -112,6 +112,17 @@ async fn a_check_reserves_the_keys_that_it_lets_through() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_restore_brings_back_the_duplicates_of_an_index_that_is_only_prepared() {
+    for (index, restored) in [(rawdoc! { "key": { "n": 1 }, "prepareUnique": true }, 2), (unique(), 1)] {
+        let cluster = Cluster::start(5).await;
+        assert_eq!(define(&cluster, 2, index).await, None);
+        let batch = inserting(COLLECTION, &retry(1, 1), &counters([1, 2]));
+        assert_eq!(cluster.send(1, WriteRequest { by_identity: true, ..batch }).await.unwrap().inserted, restored);
+        assert_eq!(cluster.insert(&retry(1, 2), &counters([3])).await.inserted, 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn documents_expire_on_time_through_a_failover_and_a_migration() {
     let cluster = Cluster::start(4).await;
     let index = rawdoc! { "key": { "seen": 1 }, "expireAfterSeconds": 100, "partialFilterExpression": { "n": 0 } };
