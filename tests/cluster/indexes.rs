@@ -112,6 +112,8 @@ async fn explain_tells_what_a_hint_and_a_hidden_index_change() {
     let seen = find(&points, doc! {"seen": {"$exists": true}}).await;
     assert_eq!((ids(&seen), seen[0].get_i32("seen").unwrap()), (vec![101], 2));
 
+    let no_lifetime = doc! {"collMod": "points", "index": {"name": "chosen", "expireAfterSeconds": f64::NAN}};
+    assert_refused(run(&client, "explained", no_lifetime).await, 14, "expireAfterSeconds");
     run(&client, "explained", doc! {"collMod": "points", "index": {"name": "chosen", "hidden": true}}).await.unwrap();
     assert_eq!(explain(&client, by_tag).await.0, ["COLLSCAN"]);
     assert_refused(run(&client, "explained", doc! {"count": "points", "hint": "chosen"}).await, 2, "chosen");

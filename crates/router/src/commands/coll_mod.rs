@@ -1,7 +1,7 @@
 //! `collMod`: a collection's validator, and the options of one index.
 
 use stipple_config::View;
-use stipple_document::{Code, Doc, Error, IndexSpec, Result, Value, Writer, bail};
+use stipple_document::{Code, Doc, Error, IndexSpec, Result, Writer, bail};
 use stipple_proto::ModifyCollection;
 use stipple_proto::config_request::Kind;
 
@@ -73,8 +73,9 @@ impl<'a> Wanted<'a> {
         let wanted = Wanted {
             name: fields.text("name")?,
             key: fields.doc("keyPattern")?,
+            // NaN would be cast to 0, which expires every document of the past.
             expiry_seconds: fields
-                .typed("expireAfterSeconds", "a number", Value::to_f64)?
+                .typed("expireAfterSeconds", "a number", |given| given.to_f64().filter(|it| !it.is_nan()))?
                 .map(|it| i64::from(it as i32)),
             is_hidden: fields.boolean("hidden")?,
             is_prepared: fields.boolean("prepareUnique")?,
