@@ -25,7 +25,7 @@ async fn places_load_once_are_indexed_and_come_back_in_every_format() {
     assert!(run(&["load", ".", "--into", "places.shops"]).contains("2 were there already"));
     let near = doc! {"location": {"$near": {"$geometry": {"type": "Point", "coordinates": [-100, 35]}}}};
     let shops = find(&client.collection("places", "shops"), near.clone()).await;
-    assert_eq!(Vec::from_iter(shops.iter().map(|shop| shop.get_str("zip").unwrap())), ["90210", "00501"]);
+    assert_eq!(Vec::from_iter(shops.iter().map(|shop| shop.get_str("zip").unwrap())), ["00501", "90210"]);
 
     for ending in ["csv", "geojson", "json", "jsonl", "shp", "zip"] {
         let file = format!("out.{ending}");

@@ -184,6 +184,8 @@ async fn indexes_conflict_as_in_mongodb_and_roll_back_when_refused() {
     let cluster = Cluster::start().await;
     cluster.routes(hashed()).await;
     let counts = |before, after| Ok(Some(Answer::Indexes(IndexCounts { before, after, refusal: None })));
+    let refusal = ShardError { code: 13027, message: "it does not fit".into(), ..ShardError::default() };
+    let refused = IndexCounts { before: 2, after: 3, refusal: Some(refusal) };
     let drop = |request_id, index: &str| {
         Kind::DropIndexes(DropIndexes { collection_id: 1, request_id, selector: bytes(rawdoc! { "index": index }) })
     };
@@ -196,7 +198,7 @@ async fn indexes_conflict_as_in_mongodb_and_roll_back_when_refused() {
         (index(rawdoc! { "key": { "p": "2d" }, "name": "b" }), Err(Code::IndexOptionsConflict)),
         (index(rawdoc! { "key": { "p": "2d" }, "name": "a", "max": 999 }), Err(Code::IndexOptionsConflict)),
         (index(rawdoc! { "key": { "q": 1 }, "unique": true }), Err(Code::CannotCreateIndex)),
-        (index(rawdoc! { "key": { "q": 1 } }), Err(Code(13027))),
+        (index(rawdoc! { "key": { "q": 1 } }), Ok(Some(Answer::Indexes(refused)))),
         (drop(1, "_id_"), Err(Code::InvalidOptions)),
         (drop(2, "a"), counts(2, 1)),
         (drop(2, "a"), counts(2, 1)),

@@ -213,6 +213,8 @@ proptest! {
         }
         let (batch, index) = (columns.encode().unwrap(), IndexSpec::parse((&definition).into()).unwrap());
         let all_fit = (0..batch.rows()).all(|row| index.check(batch.document(row).as_doc()).is_ok());
-        prop_assert_eq!(batch.fits(&index), all_fit);
+        // A lone number is no location, and is left to the check of each document.
+        let is_lone_number = batch.template().get("at").is_some_and(|at| at.kind.is_number());
+        prop_assert_eq!(batch.fits(&index), all_fit && !is_lone_number);
     }
 }

@@ -452,7 +452,7 @@ fn errors_name_the_option_and_the_cause() {
     let cloud = Cloud::new(0, &[&[50, 0]], SIDE, 0);
     let nearest = doc! { "$nearest": { "to": [0, 0], "count": 1 } };
     let misplaced = [
-        (bson!([{ "$match": {} }, &nearest]), "must be the first stage"),
+        (bson!([{ "$match": { "Z": 0 } }, &nearest]), "must be the first stage"),
         (bson!([nearest, { "$thin": { "budget": 1 } }]), "only $match"),
     ];
     for (pipeline, cause) in cases.into_iter().map(|(stage, cause)| (bson!([stage]), cause)).chain(misplaced) {
