@@ -81,7 +81,7 @@ impl Binary {
         self.exactly().unwrap_or_else(|| {
             let coefficient = |exponent: i32| {
                 let scaled = self.scaled(-exponent);
-                ((scaled.mantissa >> (-scaled.exponent - 1)) + 1) / 2
+                (scaled.mantissa >> (-scaled.exponent - 1)).div_ceil(2)
             };
             // The estimate is right or one too low.
             let leading = (f64::from(self.exponent + 127) * std::f64::consts::LOG10_2).floor() as i32;

@@ -201,15 +201,20 @@ fn write_values(operator: &str, mut values: Vec<Value>, passed: bool, out: &mut 
         values = values.into_iter().flat_map(opened).collect();
     }
     let kinds = BTreeSet::from_iter(values.iter().map(|value| value.kind.name()));
+    let write_kinds = |out: &mut Writer| {
+        if !kinds.is_empty() {
+            write_list("consideredType", &Vec::from_iter(&kinds), out);
+        }
+    };
     if expected.is_empty() || expected.iter().any(|kind| kinds.contains(kind)) {
         out.put("reason", if passed { success } else { failure });
     } else {
-        write_list("consideredType", &Vec::from_iter(&kinds), out.put("reason", "type did not match"));
+        write_kinds(out.put("reason", "type did not match"));
         write_list("expectedType", expected, out);
     }
     write_list("consideredValue", &values, out);
     if operator == "$type" {
-        write_list("consideredType", &Vec::from_iter(kinds), out);
+        write_kinds(out);
     }
 }
 
