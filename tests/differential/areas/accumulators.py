@@ -124,6 +124,8 @@ def excuse(case, ours, theirs, is_sharded):
         return "Greatest of negative numbers"
     if case.label in ["$group $firstN", "$group $lastN"] and repr(ours).count("Code(") > repr(theirs).count("Code("):
         return "Code in `$firstN`"
+    if (ours.get("error"), theirs.get("error")) == (5787903, 5787908):
+        return "Invalid `n`"
     documents = theirs.get("documents", [])
     unsigned = [{**group, "_id": 0.0} if repr(group["_id"]) == "-0.0" else group for group in documents]
     if compare.agree(case, ours, {"documents": unsigned}):

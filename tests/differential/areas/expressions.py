@@ -215,7 +215,9 @@ def excuse(case, ours, theirs, is_sharded):
         return "`$replaceAll` of an empty string"
     if case.label == "$replaceAll" and "Regex('\\\\b'" in repr(case.command):
         return "`$replaceAll` of a word's edge"
-    if ours.get("error") in (40067, 2942501, 34464, 10413207) and "error" in theirs:
+    if case.label == "$split" and "error" not in ours and theirs.get("error") == 51156:
+        return "`$split` at an empty match"
+    if ours.get("error") in (40067, 2942501, 34464, 10413204, 10413207) and "error" in theirs:
         return "Several faults"
     if case.label == "$zip" and "error" not in ours and "error" not in theirs and has_missing_default(case.command):
         return "Missing default of `$zip`"

@@ -221,3 +221,5 @@ def scenario(chance):
 def excuse(case, ours, theirs, is_sharded):
     if case.command.get("index") == {"name": "_id_", "forceNonUnique": True} and ours == {}:
         return "`_id` stays unique"
+    if (ours.get("error"), theirs.get("error")) == (67, 85) and "expireAfterSeconds" in repr(case.command):
+        return "Several faults"

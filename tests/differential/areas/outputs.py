@@ -42,6 +42,8 @@ def case(chance, is_whole):
 
 
 def excuse(case, ours, theirs, is_sharded):
+    if ours.get("error") == 73 and "'into': '$a'" in repr(case.command):
+        return "Names that cannot exist"
     is_same_failure = "error" in ours and ours["error"] == theirs.get("error")
     return "After a failed `$merge`" if case.label == "$merge" and is_same_failure else None
 

@@ -262,10 +262,24 @@ def unordered(value):
     return sorted(repr(unordered(inner)) for inner in value) if isinstance(value, list) else repr(value)
 
 
+def loosely(answer):
+    """The buckets, with bounds that are decimals turned into numbers that Python compares across types."""
+
+    def plain(bound):
+        return bound.to_decimal() if isinstance(bound, Decimal128) else bound
+
+    buckets = answer.get("documents", [])
+    return [([plain(bound) for bound in bucket["_id"].values()], repr({**bucket, "_id": 0})) for bucket in buckets]
+
+
 def excuse(case, ours, theirs, is_sharded):
     text = repr(case.command)
     if (ours.get("error"), theirs.get("error")) == (7158303, 40066):
         return "Outside every bucket"
+    if case.label == "$bucketAuto" and "documents" in ours and loosely(ours) == loosely(theirs):
+        return "Bounds of `$bucketAuto`"
+    if "'from': 'absent'" in text and "{'': M" in repr(theirs):
+        return "Join with a missing collection"
     # A view's own pipeline may set `k`, and `b` may be set after `$unwind` has removed it.
     is_overwritten = case.label.endswith("of a view") or "'as': 'k'" in text or "'includeArrayIndex': 'k'" in text
     is_overwritten |= "'path': '$b'" in text and ("'b.r'" in text or "'b.i'" in text)

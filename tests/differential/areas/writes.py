@@ -132,3 +132,6 @@ def scenario(chance):
 def excuse(case, ours, theirs, is_sharded):
     if ours.get("error") == theirs.get("error") == 40323 and len(case.command.get("updates", [])) > 1:
         return "Malformed stage in a batch"
+    is_sorted_multi = any(update.get("multi") and "sort" in update for update in case.command.get("updates", [])[1:])
+    if is_sorted_multi and ours.get("error") == 9 and "writeErrors" in theirs:
+        return "Several faults"

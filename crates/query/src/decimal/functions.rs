@@ -151,7 +151,7 @@ impl Decimal {
     fn sine_after(self, quarter_turns: u32) -> Decimal {
         let (quarters, angle) = self.reduced();
         let quarters = (quarters + quarter_turns) % 4;
-        let value = if quarters % 2 == 0 { angle.sin() } else { angle.cos() };
+        let value = if quarters.is_multiple_of(2) { angle.sin() } else { angle.cos() };
         if quarters < 2 { value } else { -value }.quad().to_decimal()
     }
 

@@ -141,7 +141,7 @@ impl<'a> Compiler<'a> {
             Expr::Call(operator @ (Operator::Round | Operator::Trunc), arguments)
                 if let [number, Expr::Literal(places)] = &arguments[..] =>
             {
-                self.to_places(*operator, number, places.as_value())
+                self.rounded_to_places(*operator, number, places.as_value())
             }
             Expr::Call(operator, arguments) => {
                 let arguments: Vec<Typed> = arguments.iter().map(|it| self.compile(it)).collect::<Option<_>>()?;
@@ -228,7 +228,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn to_places(&mut self, operator: Operator, number: &Expr, places: Value) -> Option<Typed> {
+    fn rounded_to_places(&mut self, operator: Operator, number: &Expr, places: Value) -> Option<Typed> {
         let places = rounding::places(operator.name(), places).ok()?;
         let way = if operator == Operator::Round { Rounding::Nearest } else { Rounding::TowardZero };
         match self.compile(number)? {

@@ -164,7 +164,7 @@ fn sort_elements(elements: &mut [Value], sort: Value) -> Result<()> {
     // The sort is stable, so sorting by each key from the last gives the order of all.
     let mut pace = Pace::default();
     for (path, direction) in Vec::from_iter(keys.fields()).into_iter().rev() {
-        pace.step(elements.len() * size_of::<Value>())?;
+        pace.step(size_of_val(elements))?;
         let keyed = elements.iter().map(|&element| {
             let start = Some(element).filter(|element| element.kind == Kind::Document);
             let key = path.split('.').fold(start, |found, part| found?.as_container()?.get(part));

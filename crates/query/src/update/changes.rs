@@ -165,7 +165,8 @@ pub(super) fn array_filters(given: Doc<'_>) -> Result<ArrayFilters<'_>> {
     for query in given.values().filter_map(Value::as_doc) {
         let (filter, mut names) = (element_filter(query)?, BTreeSet::new());
         filter::visit_names(query, &mut |path| {
-            Ok(names.extend(path.split('.').next().filter(|it| !it.starts_with('$'))))
+            names.extend(path.split('.').next().filter(|it| !it.starts_with('$')));
+            Ok(())
         })?;
         let (Some(name), None) = (names.pop_first(), names.first()) else {
             bail!(FailedToParse, "every path of an array filter must start with the same identifier: {query}")

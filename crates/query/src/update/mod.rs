@@ -23,7 +23,6 @@ use crate::{Filter, Scope, filter};
 pub struct Update<'a>(Form<'a>);
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "the large one is the common one")]
 enum Form<'a> {
     Replacement { replacement: Doc<'a>, stamps: bool },
     Operators(Changes<'a>),

@@ -80,9 +80,11 @@ fn dated(milliseconds: i64) -> Computed<'static> {
     Computed::Owned(ValueBuf::date(milliseconds))
 }
 
+type ReadPart = fn(Local) -> i64;
+
 /// What an operator such as `$hour` reads, and the type that it gives.
 #[inline]
-fn reader(operator: Operator) -> Option<(fn(Local) -> i64, Kind)> {
+fn reader(operator: Operator) -> Option<(ReadPart, Kind)> {
     let read = match operator {
         Operator::Year => Local::year,
         Operator::Month => Local::month,
