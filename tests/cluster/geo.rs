@@ -151,3 +151,49 @@ async fn a_write_takes_the_nearest_match_on_any_shard() {
     assert_eq!(driver.delete_many(around([30_000, 200_000])).await.unwrap().deleted_count, 5);
     assert_eq!(ids(&find(&taxis, doc! {}).await), [1, 4, 6, 8]);
 }
+
+#[tokio::test]
+async fn a_geo_index_keeps_to_its_options() {
+    let cluster = Cluster::shared();
+    let client = cluster.client().await;
+    let database = client.driver().database("geo_options");
+    let create = async |name: &str, mut index: Document| {
+        index.insert("name", "chosen");
+        database.run_command(doc! {"createIndexes": name, "indexes": [index]}).await
+    };
+    assert_refused(create("mixed", doc! {"key": {"note": "text", "at": "2dsphere"}}).await, 67, "mixes");
+    assert_refused(create("mixed", doc! {"key": {"$**": "2dsphere"}}).await, 67, "$**");
+
+    // A stop without a location does not hide the others.
+    let (tours, unique) =
+        (database.collection::<Document>("tours"), doc! {"key": {"stops.at": "2dsphere"}, "unique": true});
+    let rival = doc! {"_id": 1, "stops": [{"at": [1, 1]}]};
+    tours.insert_many([&doc! {"_id": 0, "stops": [{"at": [1, 1]}, {}]}, &rival]).await.unwrap();
+    assert_refused(create("tours", unique.clone()).await, 11000, "chosen");
+    tours.delete_one(doc! {"_id": 1}).await.unwrap();
+    create("tours", unique).await.unwrap();
+    assert_refused(tours.insert_one(rival).await, 11000, "chosen");
+
+    create("old", doc! {"key": {"at": "2dsphere"}, "2dsphereIndexVersion": 1}).await.unwrap();
+    let old = database.collection::<Document>("old");
+    old.insert_one(doc! {}).await.unwrap();
+    assert!(old.find_one(doc! {}).hint(mongodb::options::Hint::Name("chosen".into())).await.unwrap().is_some());
+
+    let square = |side: i32| {
+        let ring = [[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]].map(|[x, y]| vec![x * side, y * side]).to_vec();
+        doc! {"at": {"$geoWithin": {"$geometry": {"type": "Polygon", "coordinates": [ring]}}}}
+    };
+    let (town, near) =
+        (doc! {"at": {"$geoWithin": {"$centerSphere": [[0, 0], 0.1]}}}, doc! {"at": {"$nearSphere": [0, 0]}});
+    for (name, region) in [("square", square(4)), ("circle", town)] {
+        create(name, doc! {"key": {"at": "2dsphere"}, "partialFilterExpression": region}).await.unwrap();
+        let shops = database.collection::<Document>(name);
+        shops.insert_many([doc! {"_id": 0, "at": [3, 3]}, doc! {"_id": 1, "at": [1, 1]}]).await.unwrap();
+        let nearest = async |side| shops.find_one(doc! {"$and": [&near, square(side)]}).await;
+        assert_eq!(ids(&nearest(2).await.unwrap()), [1]);
+        assert_refused(nearest(5).await, 291, "partial");
+    }
+
+    database.run_command(doc! {"create": "view", "viewOn": "old", "pipeline": []}).await.unwrap();
+    assert_refused(database.collection::<Document>("view").find_one(near).await, 5626500, "view");
+}

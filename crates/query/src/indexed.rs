@@ -1,7 +1,7 @@
 //! Which documents an index holds, as a filter. The store lists every row in every index, so this is what makes one
 //! sparse or partial.
 
-use stipple_document::{Code, Doc, Error, IndexSpec, Kind, Path, Result, Value, bail};
+use stipple_document::{Code, Doc, Error, GeoKind, IndexSpec, Kind, Path, Result, Value, bail};
 
 use crate::filter::{Comparison, Test};
 use crate::{Filter, Scope};
@@ -14,10 +14,10 @@ impl Filter {
     pub fn of_members(index: &IndexSpec) -> Result<Filter> {
         let partial = index.partial_filter().map_or(Ok(Filter::ALL), parse_partial)?;
         let exists = |path: &Path| Filter::Field(path.clone(), Test::Exists);
-        let present: Vec<Filter> = if index.geo().is_some() {
-            index.geo_fields().iter().map(|geo| exists(&geo.path).and(has_content(&geo.path))).collect()
-        } else {
-            index.fields.iter().filter(|_| index.is_sparse).map(|field| exists(&field.path)).collect()
+        let present: Vec<Filter> = match index.geo_kind {
+            None => index.fields.iter().filter(|_| index.is_sparse).map(|field| exists(&field.path)).collect(),
+            Some(GeoKind::Sphere { version: 1 }) => Vec::new(),
+            Some(_) => index.geo_fields().iter().flat_map(|geo| ways_to_be_located(&geo.path)).collect(),
         };
         Ok(match <[Filter; 1]>::try_from(present) {
             Ok([only]) => partial.and(only),
@@ -43,12 +43,10 @@ impl Filter {
     }
 }
 
-/// Neither null nor an empty array.
-fn has_content(path: &Path) -> Filter {
-    let differs = |value: Value| {
-        Filter::Not(Box::new(Filter::Field(path.clone(), Test::Compare(Comparison::Eq, value.to_buf()))))
-    };
-    differs(Value::NULL).and(differs(Doc::EMPTY.as_array_value()))
+/// Some value at the path is a document or an array, and not empty. The others there may be anything, or missing.
+fn ways_to_be_located(path: &Path) -> [Filter; 2] {
+    let exceeds = |empty: Value| Filter::Field(path.clone(), Test::Compare(Comparison::Gt, empty.to_buf()));
+    [Doc::EMPTY.as_value(), Doc::EMPTY.as_array_value()].map(exceeds)
 }
 
 /// The first of these names that some field has, at any depth.

@@ -34,6 +34,7 @@ impl FieldForm {
 /// There is at least one field.
 pub(super) fn parse(key: Doc) -> Result<Vec<IndexField>> {
     let mut fields: Vec<IndexField> = Vec::new();
+    let is_special = key.values().any(|value| matches!(value.as_str(), Some("2d" | "2dsphere" | "hashed")));
     for (name, value) in key.fields() {
         if fields.len() == INDEX_FIELDS_MAX {
             bail!(13103, "an index has at most {INDEX_FIELDS_MAX} fields");
@@ -42,6 +43,9 @@ pub(super) fn parse(key: Doc) -> Result<Vec<IndexField>> {
             (Some("2d"), _) => FieldForm::Flat,
             (Some("2dsphere"), _) => FieldForm::Sphere,
             (Some("hashed"), _) => FieldForm::Hashed,
+            (Some(kind @ ("text" | "columnstore")), _) if is_special => {
+                bail!(CannotCreateIndex, "index {key} mixes {kind} with another special kind")
+            }
             (Some(kind @ ("text" | "columnstore")), _) => {
                 return Err(Error::unsupported(format_args!("a {kind} index")));
             }
@@ -49,7 +53,7 @@ pub(super) fn parse(key: Doc) -> Result<Vec<IndexField>> {
             (_, Some(direction)) if direction < 0.0 => FieldForm::Descending,
             _ => bail!(CannotCreateIndex, "{value} is not a valid index type for '{name}'"),
         };
-        if name == "$**" || name.ends_with(".$**") {
+        if !is_special && (name == "$**" || name.ends_with(".$**")) {
             return Err(Error::unsupported("a wildcard index"));
         }
         let is_valid = |(at, part): (usize, &str)| {

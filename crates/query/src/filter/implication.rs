@@ -2,6 +2,7 @@
 //! only then.
 
 use stipple_document::{Value, order};
+use stipple_geo::Region;
 
 use super::{Comparison, Filter, Test};
 
@@ -42,7 +43,11 @@ impl Test {
                     && (wider.accepts(Some(start)) == Ok(true) || matches!(own, Gt | Lt) && order::equal(start, limit))
             }
             (Test::Type(own), Test::Type(wider)) => own.iter().all(|kind| wider.contains(kind)),
-            (Test::Within(own), Test::Within(wider)) => own == wider,
+            (Test::Within(own), Test::Within(wider)) if own == wider => true,
+            (
+                Test::Within(Region::Covering(own)),
+                Test::Within(wider @ (Region::Covering(_) | Region::Circle { .. })),
+            ) => wider.selects(own),
             _ => false,
         }
     }

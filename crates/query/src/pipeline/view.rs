@@ -41,10 +41,10 @@ pub(super) fn beneath(command: Doc, pipeline: Doc, host: &Host) -> Result<(Query
 /// Puts the stages that a `find`, a `count` or a `distinct` carries before its plan.
 pub(super) fn under(plan: Plan, command: Doc, scope: &Scope) -> Result<Plan> {
     let view = carried(command)?;
-    if view.is_empty() {
-        return Ok(plan);
-    } else if plan.search.is_some() {
+    if plan.search.is_some() && command.get(CARRIER).is_some() {
         bail!(5626500, "a nearest search needs an index, which a view lacks; put $geoNear in the view's pipeline");
+    } else if view.is_empty() {
+        return Ok(plan);
     }
     let mut draft = Nesting::of_command(true, plan.allows_disk).draft(Vec::new(), &view, scope)?;
     draft.extend([Stage::Match(Filter::clone(&plan.filter))].into_iter().chain(plan.stages));
