@@ -11,7 +11,7 @@ use super::{Accumulator, Sum, array};
 use crate::decimal::Decimal;
 use crate::{ValueList, ValueSet};
 
-/// One group cannot be split, so it must fit in memory. Its result could not be a document long before this.
+/// One group cannot be split, so it must fit in memory. It may outgrow a document, since a later stage may cut it.
 const GROUP_BYTES_MAX: usize = 128 << 20;
 
 #[inline]

@@ -7,7 +7,7 @@ use stipple_document::{Doc, Path, Result, Value, Writer};
 use super::{Accumulator, GroupSpec, State, state};
 use crate::expr::arithmetic::in_group;
 use crate::warm::warm;
-use crate::{ValueSet, check_built_bytes, field_path};
+use crate::{ValueSet, field_path};
 
 /// States are kept in pages, since growing one long array would touch twice the memory and copy it.
 const PAGE_GROUPS: usize = 4096;
@@ -178,7 +178,7 @@ impl Groups {
         out.put("", key);
         states.iter().try_for_each(|state| {
             state.write_partial(out);
-            check_built_bytes(out.written_bytes())
+            state::check_group_bytes(out.written_bytes())
         })
     }
 
@@ -186,7 +186,8 @@ impl Groups {
     pub fn write(&self, spec: &GroupSpec, position: usize, out: &mut Writer) -> Result<()> {
         let (key, states) = self.get(position);
         out.put("_id", key);
-        let mut fields = spec.fields.iter().zip(states);
-        fields.try_for_each(|(field, state)| check_built_bytes(out.put(&*field.name, state.finish()).written_bytes()))
+        spec.fields.iter().zip(states).try_for_each(|(field, state)| {
+            state::check_group_bytes(out.put(&*field.name, state.finish()).written_bytes())
+        })
     }
 }
