@@ -1,6 +1,6 @@
-//! Values that come from neither the document nor the request: `$meta` and `$rand`.
+//! Values that come from neither the document nor the request: `$meta`, `$rand` and `$currentDate`.
 
-use stipple_document::{Doc, Error, Path, Result, Value, bail};
+use stipple_document::{Code, Doc, Error, Path, Result, Value, ValueBuf, bail};
 
 use super::{Call, Computed, Expr, Prepared, Random, Scope};
 
@@ -45,9 +45,20 @@ pub(crate) fn parse(given: Value, scope: &Scope) -> Result<Expr> {
 }
 
 pub(super) fn parse_random(name: &str, given: Value, scope: &Scope) -> Result<Vec<Expr>> {
+    check_no_arguments(name, given, Code(3040501))?;
+    Ok(vec![Expr::Prepared(Prepared::new(scope.random()?))])
+}
+
+/// It is `$$NOW`, so that every shard and every retry of a write sees one time.
+pub(super) fn parse_current_date(given: Value, scope: &Scope) -> Result<Expr> {
+    check_no_arguments("$currentDate", given, Code(9428201))?;
+    Ok(Expr::Literal(ValueBuf::date(scope.now()?)))
+}
+
+fn check_no_arguments(name: &str, given: Value, code: Code) -> Result<()> {
     match given.as_container() {
-        Some(arguments) if arguments.is_empty() => Ok(vec![Expr::Prepared(Prepared::new(scope.random()?))]),
-        Some(_) => bail!(3040501, "{name} takes no arguments, unlike {given}"),
+        Some(arguments) if arguments.is_empty() => Ok(()),
+        Some(_) => Err(Error::new(code, format!("{name} takes no arguments, unlike {given}"))),
         None => bail!(10065, "{name} takes an empty document, not {given}"),
     }
 }

@@ -28,7 +28,7 @@ impl Expr {
     }
 
     pub(crate) fn is_operator(name: &str) -> bool {
-        matches!(name, "$literal" | "$const" | "$expr" | "$meta") || Operator::named(name).is_some()
+        matches!(name, "$literal" | "$const" | "$expr" | "$meta" | "$currentDate") || Operator::named(name).is_some()
     }
 }
 
@@ -49,6 +49,7 @@ fn call(name: &str, given: Value, scope: &Scope) -> Result<Expr> {
         ("$literal" | "$const", _) => return Ok(Expr::Literal(given.to_buf())),
         ("$expr", _) => return Expr::parse(given, scope),
         ("$meta", _) => return meta::parse(given, scope),
+        ("$currentDate", _) => return meta::parse_current_date(given, scope),
         _ => bail!(InvalidPipelineOperator, "expression operator {name} is unknown or not supported"),
     };
     match operator {
