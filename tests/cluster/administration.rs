@@ -85,3 +85,34 @@ async fn a_bulk_write_that_is_sent_again_applies_once() {
     assert_eq!(["nErrors", "nInserted", "nModified"].map(|name| number(&replies[0][name])), [0.0, 2.0, 2.0]);
     assert_eq!(find(&points, doc! {}).await, [doc! {"_id": 1, "n": 2}]);
 }
+
+#[tokio::test]
+async fn a_bulk_write_reports_all_that_it_writes() {
+    let cluster = Cluster::shared();
+    let points = hashed(&cluster.client().await, "reported", &[]).await;
+    let mut wire = cluster.wire("n1");
+    wire.succeed(rawdoc! {"create": "view", "viewOn": "points", "$db": "reported"});
+    let bulk = |second: Document, other: &str| {
+        let insert = |id: i32| doc! {"insert": 0, "document": {"_id": id}};
+        let names = [doc! {"ns": "reported.points"}, doc! {"ns": format!("reported.{other}")}];
+        let ops = vec![insert(1), second, insert(2)];
+        let command = doc! {"bulkWrite": 1, "ops": ops, "nsInfo": names.to_vec(), "ordered": false, "$db": "admin"};
+        bson::RawDocumentBuf::try_from(&command).unwrap()
+    };
+    for (second, other, code, cause) in [
+        (doc! {"delete": 1, "filter": {}, "collation": {"locale": "fr"}}, "other", 238, "collation"),
+        (doc! {"update": 1, "filter": {}, "updateMods": {}, "upsert": "yes"}, "other", 14, "upsert"),
+        (doc! {"update": 1, "filter": {}, "updateMods": [{"$absent": 1}]}, "other", 40324, "$absent"),
+        (doc! {"insert": 1, "document": {}}, "system.other", 73, "reserved"),
+    ] {
+        assert_refused(wire.outcome(&message(bulk(second, other).as_bytes(), &[])), code, cause);
+        assert_eq!(count(&points, doc! {}).await, 0);
+    }
+    for second in [doc! {"insert": 1, "document": {}}, doc! {"delete": 1, "filter": {}}] {
+        points.driver().delete_many(doc! {}).await.unwrap();
+        let reply = wire.succeed(bulk(second, "view"));
+        assert_eq!(["nErrors", "nInserted"].map(|name| number(&reply[name])), [1.0, 2.0]);
+        let results = reply.get_document("cursor").unwrap().get_array("firstBatch").unwrap();
+        assert_eq!(results[1].as_document().unwrap().get_i32("code").unwrap(), 166);
+    }
+}

@@ -33,14 +33,21 @@ async fn only_a_result_is_held_to_the_size_of_a_document() {
     assert_refused(points.driver().aggregate(all.clone()).await, 10334, "larger");
     let counted = aggregate(&points, all.into_iter().chain([doc! {"$unwind": "$all"}, doc! {"$count": "n"}])).await;
     assert_eq!(counted, [doc! {"n": 20}]);
+
+    // Each shard's part of the group outgrows a document too.
+    let group = doc! {"$group": {"_id": 0, "all": {"$push": {"a": "$text", "b": "$text", "c": "$text"}}}};
+    assert_refused(points.driver().aggregate([group.clone()]).await, 10334, "larger");
+    assert_refused(points.driver().aggregate([group.clone(), doc! {"$out": "copy"}]).await, 10334, "16777216");
+    let counted = aggregate(&points, [group, doc! {"$project": {"_id": 0, "n": {"$size": "$all"}}}]).await;
+    assert_eq!(counted, [doc! {"n": 20}]);
 }
 
 #[tokio::test]
 async fn out_replaces_its_target_whole_or_not_at_all_and_keeps_its_rules() {
     let cluster = Cluster::shared();
     let client = cluster.client().await;
-    let (points, target) = (hashed(&client, "replaced", &numbered(500)).await, client.collection("replaced", "target"));
-    let database = client.driver().database("replaced");
+    let (points, target) = (hashed(&client, "outcomes", &numbered(500)).await, client.collection("outcomes", "target"));
+    let database = client.driver().database("outcomes");
     database.run_command(doc! {"create": "target", "validator": {"owner": {"$gte": 0}}}).await.unwrap();
     let index = doc! {"key": {"owner": 1}, "name": "owner", "unique": true};
     database.run_command(doc! {"createIndexes": "target", "indexes": [index]}).await.unwrap();
@@ -71,4 +78,26 @@ async fn merge_matches_on_the_shard_key_and_never_reads_its_own_writes() {
     assert_eq!(find(&points, doc! {}).await, Vec::from_iter(expected));
     let by_id = doc! {"$merge": {"into": "points", "on": "_id"}};
     assert_refused(points.driver().aggregate([by_id]).await, 51183, "unique index");
+}
+
+#[tokio::test]
+async fn a_view_has_no_indexes_to_report() {
+    let cluster = Cluster::shared();
+    let client = cluster.client().await;
+    client.driver().database("viewed").run_command(doc! {"create": "view", "viewOn": "points"}).await.unwrap();
+    let view = client.collection("viewed", "view");
+    assert_refused(view.driver().aggregate([doc! {"$indexStats": {}}]).await, 166, "view");
+}
+
+#[tokio::test]
+async fn every_shard_has_one_current_date() {
+    let cluster = Cluster::shared();
+    let points = hashed(&cluster.client().await, "dated", &numbered(100)).await;
+    let age = doc! {"$project": {"age": {"$subtract": ["$$NOW", {"$currentDate": {}}]}}};
+    assert_eq!(aggregate(&points, [age, doc! {"$sortByCount": "$age"}]).await, [doc! {"_id": 0i64, "count": 100}]);
+    assert_refused(
+        points.driver().aggregate([doc! {"$set": {"at": {"$currentDate": [1]}}}]).await,
+        9428201,
+        "arguments",
+    );
 }

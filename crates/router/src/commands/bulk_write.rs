@@ -9,7 +9,7 @@ use super::{Command, command, delete, insert, number, update};
 use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::fields::{Fields, Schema};
-use crate::namespace::{Namespace, check_writable};
+use crate::namespace::Namespace;
 use crate::request::Request;
 use crate::wire::{Message, Sequence};
 
@@ -97,7 +97,10 @@ async fn bulk_write(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let namespace = |entry| Namespace::parse(Fields::parse(&NAMESPACE, entry)?.required("ns", Fields::text)?);
     let named = request.batch("nsInfo")?;
     let namespaces = Docs::trusted(&named).map(namespace).collect::<Result<Vec<_>>>()?;
-    namespaces.iter().try_for_each(|namespace| check_writable(namespace.parts().0))?;
+    // A run that failed as a whole would hide what the earlier ones wrote, so all that can fail one is checked first.
+    namespaces.iter().try_for_each(Namespace::check_creatable)?;
+    request.fields.doc("let")?;
+    request.fields.flag("bypassEmptyTsReplacement")?;
     let mut tally = Tally::default();
     for run in request.router.sized_work(ops.len(), || runs(&ops, namespaces.len(), errors_only))? {
         let answer = run.send(request, &namespaces[run.namespace], ordered).await?;
@@ -139,14 +142,14 @@ fn runs(ops: &[u8], namespaces: usize, errors_only: bool) -> Result<Vec<Run>> {
         if kind == "insert" {
             run.statements.extend(Doc::storable(fields.required("document", Fields::doc)?.as_bytes())?.as_bytes());
         } else {
-            run.statements.extend(statement(kind, op, &fields)?.as_bytes());
+            run.statements.extend(&statement(kind, op, &fields)?);
         }
     }
     Ok(runs)
 }
 
 /// An update or a delete, under the names that its own command uses.
-fn statement(kind: &str, op: Doc, fields: &Fields) -> Result<DocBuf> {
+fn statement(kind: &str, op: Doc, fields: &Fields) -> Result<Bytes> {
     let mut statement = Writer::new();
     statement.put("q", fields.required("filter", Fields::doc)?);
     match (kind, fields.flag("multi")?) {
@@ -157,7 +160,10 @@ fn statement(kind: &str, op: Doc, fields: &Fields) -> Result<DocBuf> {
         let renamed = [("updateMods", "u"), ("constants", "c")].into_iter().find(|(long, _)| *long == name);
         statement.put(renamed.map_or(name, |(_, short)| short), value);
     }
-    Ok(statement.finish())
+    let statement = Bytes::from(statement.into_buffer());
+    let read = if kind == "delete" { delete::read } else { update::read };
+    read(Doc::trusted(&statement), &statement)?;
+    Ok(statement)
 }
 
 impl Run {

@@ -56,15 +56,15 @@ async fn insert_rows(
     reply: &mut Writer,
 ) -> Result<Report> {
     let (router, namespace, ordered) = (request.router, request.namespace()?, request.is_ordered()?);
-    let aim = Aim::new(router, &namespace, true).await?;
+    let aim = Aim::new(router, &namespace, true).await;
     let retry = Retry::of(request);
     // The id may decide the shard, and a retry through another router must reach the shard that has its record.
-    let must_repeat =
-        request.txn_number.is_some() && aim.collection.as_ref().is_some_and(|found| found.routes.shard_key.is_some());
+    let collection = aim.as_ref().ok().and_then(|aim| aim.collection.as_ref());
+    let must_repeat = request.txn_number.is_some() && collection.is_some_and(|found| found.routes.shard_key.is_some());
     let new_id =
         |position| if must_repeat { repeatable_id(&retry.id, position) } else { router.object_ids.next(&router.host) };
     let work = Work::Inserts(router.sized_work(work_bytes, || rows(&new_id))?);
-    let report = work.run(aim, ordered, &retry.id).await?;
+    let report = work.run_unless_view(aim, ordered, &retry.id).await?;
     report.write(reply);
     Ok(report)
 }

@@ -1,5 +1,6 @@
 //! `$collStats`, `$indexStats` and `$shardedDataDistribution`. The first two give a document for each shard.
 
+use stipple_config::View;
 use stipple_document::{Doc, Result, ValueBuf, Writer, bail};
 use stipple_proto::StatsResponse;
 
@@ -65,6 +66,7 @@ pub async fn of_indexes(router: &Router, namespace: &Namespace, options: Doc<'_>
     }
     let mut documents = Vec::new();
     let Some(collection) = router.cluster.fresh(namespace).await? else { return Ok(documents) };
+    View::refuse(&collection.routes.collection)?;
     for (shard, _) in collection.routes.chunks.shards() {
         for index in collection.routes.collection.indexes.iter().map(|index| Doc::trusted(index)) {
             append(&mut documents, |entry| {

@@ -27,6 +27,7 @@ use crate::cluster::{Collection, Setback, answer_of};
 use crate::identifiers::Retry;
 use crate::request::Request;
 use crate::routing::Aim;
+use crate::views;
 
 /// One for each part of a round.
 type Answers = Vec<Result<WriteResponse, Setback>>;
@@ -84,8 +85,19 @@ impl Work {
     /// Runs on the collection that a command names, under that command's retry id.
     pub async fn run_for(&self, request: &Request<'_>, ordered: bool) -> Result<Report> {
         let namespace = request.namespace()?;
-        let aim = Aim::new(request.router, &namespace, self.may_insert()).await?;
-        self.run(aim, ordered, &Retry::of(request).id).await
+        let aim = Aim::new(request.router, &namespace, self.may_insert()).await;
+        self.run_unless_view(aim, ordered, &Retry::of(request).id).await
+    }
+
+    /// A view fails each statement and not the command, so that a bulk write can still report its other writes.
+    pub async fn run_unless_view(&self, aim: Result<Aim<'_>>, ordered: bool, retry: &RetryId) -> Result<Report> {
+        let refusal = match aim {
+            Err(error) if views::is_refusal(&error) => error,
+            aim => return self.run(aim?, ordered, retry).await,
+        };
+        let mut report = Report::default();
+        (0..if ordered { 1 } else { self.len() as u32 }).for_each(|id| report.fail(id, refusal.clone()));
+        Ok(report)
     }
 
     /// A failure of one statement is in the report. An error means that any part of the batch may have been applied.
