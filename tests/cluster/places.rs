@@ -33,6 +33,8 @@ async fn places_load_once_are_indexed_and_come_back_in_every_format() {
         run(&["load", &file, "--into", &format!("places.{ending}")]);
         assert_eq!(find(&client.collection("places", ending), near.clone()).await, shops, "{ending}");
     }
+    let again = command(&cluster, &folder, &["load", "out.csv", "--into", "places.shops"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&again.stderr).contains("2 of its rows are left out"), "{again:?}");
     assert!(fs::read_to_string(folder.path().join("out.csv")).unwrap().contains(",00501,'=Corner\n"));
 }
 

@@ -27,6 +27,8 @@ pub struct Places {
     /// The field that holds the geometries, if any row has one.
     pub geometry_field: Option<String>,
     pub rows: u64,
+    /// Whether any row has an `_id` of its own.
+    pub has_ids: bool,
     pub bad_row_count: u64,
     /// The first few.
     pub bad_rows: Vec<BadRow>,

@@ -9,7 +9,7 @@ use zip::ZipArchive;
 use super::Format;
 use crate::Problem;
 
-const COMPANIONS: [&str; 4] = ["shx", "dbf", "prj", "cpg"];
+const COMPANIONS: [&str; 5] = ["shp", "shx", "dbf", "prj", "cpg"];
 /// A shapefile's own offsets end here.
 const MEMBER_BYTES_MAX: u64 = 4 << 30;
 
@@ -19,7 +19,6 @@ pub(super) fn unpack(path: &Path, layer: Option<&str>, folder: &Path) -> Result<
     let names = archive.file_names().map(|name| name.map(|name| PathBuf::from(name.replace('\\', "/"))));
     let names: Vec<PathBuf> = names.collect::<Result<_, _>>().map_err(Problem::damaged)?;
     let main = choose(&names, layer)?;
-    let ending = |name: &Path| name.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let stem = |name: &Path| name.with_extension("").to_string_lossy().to_lowercase();
     let unpacked = |name: &Path| folder.join("layer").with_extension(ending(name));
     for (position, name) in names.iter().enumerate() {
@@ -37,16 +36,20 @@ pub(super) fn unpack(path: &Path, layer: Option<&str>, folder: &Path) -> Result<
     Ok(unpacked(main))
 }
 
-/// Shapefiles outrank other files, which then tend to be notes on them.
+fn ending(name: &Path) -> String {
+    name.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// Shapefiles outrank other files, and those outrank `.txt`. What is outranked tends to be notes on the rest.
 fn choose<'a>(names: &'a [PathBuf], layer: Option<&str>) -> Result<&'a Path, Problem> {
     let is_hidden = |name: &Path| name.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_wanted = |name: &Path, layer: &str| name.ends_with(layer) || name.with_extension("").ends_with(layer);
     let mut layers: Vec<&Path> = names.iter().map(PathBuf::as_path).collect();
     layers.retain(|name| Format::of(name).is_some_and(|format| format != Format::Zip) && !is_hidden(name));
     layers.retain(|name| layer.is_none_or(|layer| is_wanted(name, layer)));
-    if layers.iter().any(|name| Format::of(name) == Some(Format::Shapefile)) {
-        layers.retain(|name| Format::of(name) == Some(Format::Shapefile));
-    }
+    let rank = |name: &Path| (ending(name) == "shp", ending(name) != "txt");
+    let best = layers.iter().map(|name| rank(name)).max();
+    layers.retain(|name| Some(rank(name)) == best);
     Err(Problem::Unsupported(match (&layers[..], layer) {
         ([only], _) => return Ok(only),
         ([], Some(layer)) => format!("it holds no layer named {layer:?}"),

@@ -27,6 +27,7 @@ pub(super) struct Collector {
     /// Settled by the first row that has a geometry, unless it was given.
     field: Option<Field>,
     has_geometry: bool,
+    has_ids: bool,
     spool: Spool,
     content: Xxh3,
     buffer: Vec<u8>,
@@ -59,6 +60,7 @@ impl Collector {
             system: None,
             field: field.map(Field::new).transpose().map_err(Problem::Unsupported)?,
             has_geometry: false,
+            has_ids: false,
             spool: Spool::new(),
             content: Xxh3::new(),
             buffer: Vec::new(),
@@ -122,6 +124,15 @@ impl Collector {
         outcome
     }
 
+    /// Adds a row that has no field for a position. It stays as it is, unless the index would refuse it.
+    pub fn push_unplaced(&mut self, number: u64, document: Doc) -> io::Result<()> {
+        if self.field.as_ref().is_some_and(|field| field.index.check(document).is_err()) {
+            return self.push(number, document, None);
+        }
+        self.remark(number, NO_GEOMETRY);
+        self.keep(number, Ok(document))
+    }
+
     /// Whether a document holds its geometry already, where an earlier one or the user has put it.
     pub fn finds_geometry(&mut self, document: Doc) -> bool {
         if self.field.is_none() {
@@ -136,6 +147,12 @@ impl Collector {
     /// Adds such a document as it is, or rejects it.
     pub fn push_whole(&mut self, number: u64, document: Doc) -> io::Result<()> {
         self.has_geometry = true;
+        if let Some(Lookup::Found(value)) = self.field.as_ref().map(|field| field.path.lookup(document))
+            && let Some((first, _)) = value.as_doc().and_then(|pair| pair.fields().next())
+            && ["lat", "latitude"].iter().any(|name| first.eq_ignore_ascii_case(name))
+        {
+            self.remark(number, "the latitude comes first, but the index takes the first of a pair for the longitude");
+        }
         let checked = self.field.iter().try_for_each(|field| field.index.check(document));
         self.keep(number, checked.map(|()| document).map_err(|error| error.message))
     }
@@ -145,6 +162,7 @@ impl Collector {
             Err(reason) => self.reject(number, reason),
             Ok(document) => {
                 self.rows += 1;
+                self.has_ids |= document.id().is_some();
                 self.content.update(document.as_bytes());
                 self.spool.push(number, document)?;
             }
@@ -221,13 +239,14 @@ impl Collector {
 
     pub fn finish(mut self) -> Result<Places, Problem> {
         if !self.has_geometry && self.remarks.remove(NO_GEOMETRY).is_some() {
-            self.notice("no row has a geometry or coordinates, so there is no spatial index".to_owned());
+            let remedy = "--coordinates or --geometry-field names them";
+            self.notice(format!("no row has a geometry or coordinates, so there is no spatial index; {remedy}"));
         }
         for (remark, (count, first)) in &self.remarks {
             let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
             self.notices.push(format!("{} {first}{more}: {remark}", self.unit));
         }
-        let Collector { format, unit, rows, bad_row_count, bad_rows, notices, .. } = self;
+        let Collector { format, unit, rows, has_ids, bad_row_count, bad_rows, notices, .. } = self;
         let content_hash = self.content.digest128();
         let geometry_field = self.field.filter(|_| self.has_geometry).map(|field| field.path.to_string());
         let (system, replay) = (self.system.map(|(name, _)| name), self.spool.replay()?);
@@ -237,6 +256,7 @@ impl Collector {
             system,
             geometry_field,
             rows,
+            has_ids,
             bad_row_count,
             bad_rows,
             notices,

@@ -43,6 +43,10 @@ impl Coordinates {
 
     /// `is_projected` puts X and Y before longitude and latitude. Several pairs of equal standing are an error.
     pub fn find(names: &[impl AsRef<str>], is_projected: bool) -> Result<Option<Self>, String> {
+        // GDAL and the export write shapes so. Any coordinates beside them are attributes, such as of a label.
+        if names.first().is_some_and(|name| name.as_ref() == "WKT") {
+            return Ok(Some(Coordinates::Geometry(0)));
+        }
         let keys: Vec<String> = names.iter().map(|name| key(name.as_ref())).collect();
         let geometry = keys.iter().position(|key| GEOMETRIES.contains(&&key[..])).map(Coordinates::Geometry);
         let fields = field_names(names);

@@ -85,6 +85,7 @@ impl Nested for Geometry {
         let object = value.as_doc()?;
         let contents = object.get("coordinates");
         Some(match object.get("type")?.as_str()? {
+            "Point" if contents?.as_array()?.is_empty() => Geometry::MultiPoint(Vec::new()),
             "Point" => Geometry::Point(Nested::read(contents?)?),
             "MultiPoint" => Geometry::MultiPoint(Nested::read(contents?)?),
             "LineString" => Geometry::LineString(Nested::read(contents?)?),

@@ -98,10 +98,18 @@ fn read_any(path: &Path, options: &Options) -> Result<Places, Problem> {
         return read_any(&archive::unpack(path, options.layer.as_deref(), folder.path())?, options);
     }
     let mut collector = Collector::new(options.geometry_field.as_deref())?;
-    // GeoJSON is in WGS 84 unless it says otherwise, so a `.prj` of its name belongs to some other file.
-    let beside = if matches!(format, Format::Csv | Format::Shapefile) { Crs::beside(path) } else { Ok(None) };
-    if let Some(crs) = beside.map_err(Problem::System)?.as_ref().or(options.crs.as_ref()) {
-        collector.set_system(crs)?;
+    // A `.prj` belongs to the shapefile of its name, or else to the table. GeoJSON names its own system.
+    let has_prj = format == Format::Shapefile || format == Format::Csv && shapefile::beside(path, "shp").is_none();
+    let beside = if has_prj { Crs::beside(path) } else { Ok(None) };
+    let own = beside.map_err(Problem::System).and_then(|crs| crs.map(|crs| collector.set_system(&crs)).transpose());
+    match (own, &options.crs) {
+        (Ok(Some(())), _) | (Ok(None), None) => {}
+        (Ok(None), Some(given)) => collector.set_system(given)?,
+        (Err(problem), Some(given)) => {
+            collector.notice(format!("--crs is used in place of its .prj: {problem}"));
+            collector.set_system(given)?;
+        }
+        (Err(problem), None) => return Err(Problem::System(format!("{problem}; --crs can name another system"))),
     }
     match format {
         Format::Csv => csv::read(path, options, &mut collector)?,

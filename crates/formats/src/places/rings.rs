@@ -121,10 +121,21 @@ fn loops(ring: Path) -> Vec<Path> {
         }
         let mut closed = vec![open[start]];
         closed.extend(open.drain(start + 1..).inspect(|&left| _ = places.remove(&identity(left))));
-        closed.push(open[start]);
-        loops.extend(Some(closed).filter(|closed| closed.len() > 3));
+        let closed = without_spikes_at_ends(&closed);
+        loops.extend((closed.len() > 2).then(|| [closed, &closed[..1]].concat()));
     }
     loops
+}
+
+/// The last vertex is followed by the first, so either may be the tip of a spike.
+fn without_spikes_at_ends(mut ring: &[Position]) -> &[Position] {
+    loop {
+        ring = match *ring {
+            [first, second, .., last] if is_spike(last, first, second) => &ring[1..],
+            [first, .., before, last] if is_spike(before, last, first) => &ring[..ring.len() - 1],
+            _ => return ring,
+        }
+    }
 }
 
 /// Whether the way on from `tip` runs back along the way there.

@@ -109,6 +109,38 @@ fn a_column_has_the_type_that_all_of_its_rows_allow() {
 }
 
 #[test]
+fn a_table_may_come_from_a_spreadsheet_or_a_data_frame() {
+    let at = point(1.0, 2.0);
+    let wrapped = read_as("a.csv", "n,\"Shop\nname\",lat,lon\n1,a,2,1\nb,b,x,1\n", &Options::default()).unwrap();
+    assert_eq!(wrapped.documents, [doc! {"n": "1", "Shop name": "a", "location": &at}]);
+    assert_eq!((wrapped.bad_rows.len(), wrapped.bad_rows[0].0), (1, 4));
+    assert_eq!(
+        documents("a.csv", "n,town,lat,lon\n1.5,Nan,2,1\nNaN,Lyon,nan,nan\n"),
+        [doc! {"n": 1.5, "town": "Nan", "location": &at}, doc! {"town": "Lyon"}]
+    );
+    assert_eq!(documents("a.csv", "part,lat,lon\n12E345,2,1"), [doc! {"part": "12E345", "location": &at}]);
+    let options = Options { coordinates: Some(Vec::new()), ..Options::default() };
+    let frame = read_as("a.csv", format!(",a,location\n{}", "0,x,Paris\n".repeat(9)), &options).unwrap();
+    assert_eq!(frame.documents, vec![doc! {"Column1": 0, "a": "x", "location": "Paris"}; 9]);
+}
+
+#[test]
+fn a_document_without_a_position_keeps_its_fields() {
+    assert_eq!(
+        documents("a.jsonl", "{\"location\":[1,2]}\n{\"location\":\"Paris\"}"),
+        [doc! {"location": [1, 2]}, doc! {"location": "Paris"}]
+    );
+    let options = Options { geometry_field: Some("location".to_owned()), ..Options::default() };
+    let text = r#"{"location":null} {"location":"Paris"} {"location":{"lat":1,"lng":2}}"#;
+    let indexed = read_as("a.json", text, &options).unwrap();
+    assert_eq!(
+        indexed.documents,
+        [doc! {"location": null}, doc! {"Extralocation": "Paris"}, doc! {"location": {"lat": 1, "lng": 2}}]
+    );
+    assert!(indexed.notices.contains("the latitude comes first"), "{}", indexed.notices);
+}
+
+#[test]
 fn a_bad_row_is_named_by_its_first_line() {
     let text = "name,lat,lon\r\n\"two\r\n\r\nlines\",1,2\r\n\r\nswapped,120,30\r\nword,x,2\r\nshort,1\r\nhalf,,2\r\nnowhere,,\r\n";
     let outcome = read_as("a.csv", text, &Options::default()).unwrap();
@@ -163,6 +195,10 @@ fn json_comes_in_every_arrangement() {
         [doc! {"lat": 2, "lng": "1", "location": point(1.0, 2.0)}]
     );
 
+    assert!(read_as("a.json", b"{\"a\":\"\xe9t\"}", &Options::default()).err().unwrap().contains("--encoding"));
+    let empty = r#"{"type":"Feature","id":1,"properties":[],"geometry":{"type":"Point","coordinates":[]}}"#;
+    assert_eq!(documents("a.json", empty), [doc! {"id": 1}]);
+
     let lines = |name, text: String| {
         Vec::from_iter(read_as(name, text, &Options::default()).unwrap().bad_rows.iter().map(|row| row.0))
     };
@@ -187,6 +223,15 @@ fn another_system_is_converted() {
     let collection = |first, second| format!(r#"{{"type":"FeatureCollection",{first},{second}}}"#);
     assert_eq!(documents("a.geojson", collection(crs, features)), [doc! {"location": point(90.0, 0.0)}]);
     assert!(read_as("a.geojson", collection(features, crs), &Options::default()).err().unwrap().contains("EPSG:3857"));
+    let geometry = r#""type":"Point","coordinates":[10018754.171395,0]"#;
+    for members in [format!(r#"{crs},"geometry":{{{geometry}}}"#), format!(r#""geometry":{{{crs},{geometry}}}"#)] {
+        let lines = format!("{{\"type\":\"Feature\",{members}}}\n").repeat(2);
+        assert_eq!(documents("a.jsonl", &lines), vec![doc! {"location": point(90.0, 0.0)}; 2]);
+        let mixed = format!(r#"{lines}{{"type":"Feature","geometry":{{{geometry}}}}}"#);
+        assert!(
+            read_as("a.jsonl", mixed, &Options::default()).err().unwrap().starts_with("line 3: the feature names no")
+        );
+    }
 }
 
 #[test]
@@ -196,6 +241,10 @@ fn rings_of_a_flat_map_become_valid_or_are_kept_aside() {
     assert_eq!(spike.documents, [doc! {"location": polygon(&[SHELL])}]);
     assert!(spike.notices.contains("line 2: repeated vertices"));
     assert_eq!(read("(0 0, 9 0, 9 12, 9 9, 0 9, 0 0)").documents, spike.documents);
+    assert_eq!(read("(-3 0, 0 0, 9 0, 9 9, 0 9, 0 0)").documents, spike.documents);
+    // The tip is the first vertex, and the way back from it ends part of the way along.
+    let first = read("(30 50, 10 50, 10 60, 0 60, 0 50, 30 50)").documents;
+    assert_eq!(first, [doc! {"location": polygon(&[&[[10, 50], [10, 60], [0, 60], [0, 50], [10, 50]]])}]);
     // The great circle between the ends of the southern edge passes north of the notch.
     let thin = read("(0 50, 40 50, 40 60, 20 50.5, 0 60, 0 50)");
     assert!(thin.documents[0].contains_key("location") && thin.notices.contains("vertices are added"));
@@ -270,6 +319,54 @@ fn what_is_exported_loads_again() {
 }
 
 #[test]
+fn an_export_keeps_what_stands_beside_the_coordinates() {
+    let folder = TempDir::new().unwrap();
+    let places = [
+        doc! {"location": {"type": "Point", "coordinates": [1, 2], "address": "Quay"}},
+        doc! {"location": {"lng": 3, "lat": 4, "address": "Hill"}},
+    ];
+    export(folder.path(), "a.csv", &places).unwrap();
+    let text = fs::read_to_string(folder.path().join("a.csv")).unwrap();
+    assert_eq!(text, "longitude,latitude,location.address\n1,2,Quay\n3,4,Hill\n");
+
+    let labelled = [doc! {"lat": 4, "lon": 5, "height": 6, "location": polygon(&[SHELL])}];
+    export(folder.path(), "b.csv", &labelled).unwrap();
+    assert!(is_places(&folder.path().join("b.csv"), &Options::default()));
+    assert_eq!(read_path(&folder.path().join("b.csv"), &Options::default()).unwrap().documents, labelled);
+}
+
+#[test]
+fn dates_before_1970_and_in_the_far_future_stay_what_they_are() {
+    let folder = TempDir::new().unwrap();
+    let date = bson::DateTime::from_millis;
+    let again = |name, place: &Document| {
+        export(folder.path(), name, std::slice::from_ref(place)).unwrap();
+        read_path(&folder.path().join(name), &Options::default()).unwrap().documents.remove(0)
+    };
+    let place = doc! {"from": date(-2_208_988_800_000), "to": date(253_402_214_400_000), "location": point(1.0, 2.0)};
+    for name in ["a.csv", "a.jsonl", "a.shp"] {
+        assert_eq!(again(name, &place), place, "{name}");
+    }
+    assert_eq!(again("a.geojson", &place).get_str("from").unwrap(), "1900-01-01T00:00:00Z");
+    let never = doc! {"until": [date(i64::MAX)], "location": point(1.0, 2.0)};
+    for name in ["a.geojson", "a.jsonl"] {
+        assert_eq!(again(name, &never), never, "{name}");
+    }
+}
+
+#[test]
+fn the_given_system_stands_in_for_a_prj_that_is_of_no_use() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("a.shp");
+    export(folder.path(), "a.shp", &[doc! {"location": point(500_000.0, 0.0)}]).unwrap();
+    fs::write(path.with_extension("prj"), Crs::parse("EPSG:26717").unwrap().wkt()).unwrap();
+    assert!(read_path(&path, &Options::default()).err().unwrap().contains("--crs"));
+    let outcome = read_path(&path, &Options { crs: Crs::parse("EPSG:32617").ok(), ..Options::default() }).unwrap();
+    assert_eq!(outcome.documents, [doc! {"location": point(-81.0, 0.0)}]);
+    assert!(outcome.notices.contains("in place of its .prj"), "{}", outcome.notices);
+}
+
+#[test]
 fn exported_text_is_no_formula() {
     let folder = TempDir::new().unwrap();
     let place = doc! {"=name": "=cmd()", "n": -5, "inner": {"a": "@x"}, "location": point(-1.5, 2.0)};
@@ -310,6 +407,10 @@ fn a_shapefile_follows_its_companions() {
         assert_eq!(read_path(&path("shp"), &Options::default()).unwrap().documents, expected, "{name}");
     }
 
+    fs::write(path("csv"), "lon,lat\n1,2\n").unwrap();
+    let table = read_path(&path("csv"), &Options::default()).unwrap();
+    assert_eq!(table.documents, [doc! {"location": point(1.0, 2.0)}], "the .prj is the shapefile's");
+
     let mut archive = zip::ZipWriter::new(File::create(path("zip")).unwrap());
     for (stem, ending) in ["__MACOSX/._ROADS", "data/ROADS", "data/rivers"]
         .iter()
@@ -324,6 +425,42 @@ fn a_shapefile_follows_its_companions() {
     assert!(read_path(&path("zip"), &Options::default()).err().unwrap().contains("2 layers"));
     let options = Options { layer: Some("ROADS".to_owned()), ..Options::default() };
     assert_eq!(read_path(&path("zip"), &options).unwrap().documents, expected);
+}
+
+#[test]
+fn an_archive_may_hold_notes_beside_its_table() {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, text) in [("README.txt", "Shops"), ("shops.csv", "lon,lat\n1,2\n")] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(text.as_bytes()).unwrap();
+    }
+    assert_eq!(documents("a.zip", archive.finish().unwrap().into_inner()), [doc! {"location": point(1.0, 2.0)}]);
+}
+
+#[test]
+fn an_edited_shapefile_has_its_shapes_in_any_order() {
+    let folder = TempDir::new().unwrap();
+    let path = |ending| folder.path().join("a").with_extension(ending);
+    let place = |n: i32, x: f64| doc! {"n": n, "location": point(x, 0.0)};
+    export(folder.path(), "a.shp", &[place(1, 1.0), place(2, 2.0), place(3, 3.0)]).unwrap();
+    let mut offsets = fs::read(path("shx")).unwrap();
+    offsets[100..].rotate_right(8);
+    fs::write(path("shx"), offsets).unwrap();
+    let outcome = read_path(&path("shp"), &Options::default()).unwrap();
+    assert_eq!(outcome.documents, [place(1, 3.0), place(2, 1.0), place(3, 2.0)]);
+}
+
+#[test]
+fn a_character_that_its_field_cuts_is_left_out() {
+    let folder = TempDir::new().unwrap();
+    let path = |ending| folder.path().join("a").with_extension(ending);
+    export(folder.path(), "a.shp", &[doc! {"abcdefghi~": "é~"}]).unwrap();
+    let cut = fs::read(path("dbf")).unwrap().into_iter().map(|byte| if byte == b'~' { 0xc3 } else { byte });
+    fs::write(path("dbf"), Vec::from_iter(cut)).unwrap();
+    fs::write(path("cpg"), Vec::from_iter("\u{feff}UTF-8\r\n".encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+    assert_eq!(read_path(&path("shp"), &Options::default()).unwrap().documents, [doc! {"abcdefghi": "é"}]);
+    fs::remove_file(path("cpg")).unwrap();
+    assert!(read_path(&path("shp"), &Options::default()).err().unwrap().contains("--encoding"));
 }
 
 #[test]

@@ -14,8 +14,8 @@ use std::io;
 
 use stipple_document::columns::Columns;
 
-pub(crate) use self::cell::write_value;
-pub use self::cell::{Cell, held_bytes, write_cell};
+pub use self::cell::{Cell, held_bytes, relaxed, write_cell};
+pub(crate) use self::cell::{date_text, write_value};
 pub use self::csv::csv_writer;
 pub(crate) use self::csv::{disarm, rearmed};
 pub use self::parquet::parquet_writer;

@@ -39,7 +39,7 @@ pub(crate) fn open(path: &Path, columns: Option<&[String]>) -> Result<impl Reade
     let mut start = Vec::new();
     input.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut start)?;
     if start[..start.len().min(256)].contains(&0) {
-        return Err(Problem::Unsupported("it is not a LAS, LAZ, PLY or text file".to_owned()));
+        return Err(Problem::Unsupported("it is not a LAS, LAZ, PLY or text file, nor a .shp or a .zip".to_owned()));
     }
     let bytes_per_byte = if (&file).stream_position()? > start.len() as u64 * 3 / 2 { 2 } else { 1 };
     let ending = if start.contains(&b'\n') { b'\n' } else { b'\r' };

@@ -84,7 +84,8 @@ impl Loader<'_> {
 
     async fn send(&self, path: &Path, mut file: Places) -> Result<()> {
         self.report.expect(0, file.rows);
-        let (unit, mut refused, mut refused_count) = (file.unit, Vec::new(), 0);
+        let (unit, has_ids) = (file.unit, file.has_ids);
+        let (mut refused, mut refused_count, mut present) = (Vec::new(), 0, 0);
         let batches = stream::iter(std::iter::from_fn(|| block_in_place(|| file.next_batch().transpose())));
         let send = |batch: Batch| async move {
             let documents: Vec<_> = batch.documents().map(Doc::as_raw).collect();
@@ -93,10 +94,15 @@ impl Loader<'_> {
         let mut outcomes = std::pin::pin!(batches.err_into().map_ok(send).try_buffered(BATCHES_IN_FLIGHT_MAX));
         while let Some(((loaded, refusals), numbers)) = outcomes.try_next().await? {
             self.report.advance(numbers.len() as u64);
+            present += loaded.present;
             self.report.add(loaded);
             refused_count += refusals.len() as u64;
             let bad_row = |Refusal { position, message }| BadRow { number: numbers[position], reason: message };
             refused.extend(refusals.into_iter().map(bad_row).take(REFUSALS_SHOWN_MAX - refused.len()));
+        }
+        if has_ids && present > 0 {
+            let cause = "an earlier row or the collection has the same _id; the other fields are not compared";
+            self.report.note(path, &format!("{} of its rows are left out, as {cause}", HumanCount(present)));
         }
         self.name_rows(path, unit, &refused);
         let outcome =

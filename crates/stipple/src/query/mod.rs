@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow};
 use bson::{Bson, Document};
 use futures_util::stream::{FusedStream, StreamExt, TryStreamExt};
 use stipple_client::{Collection, Columns};
-use stipple_formats::table::{TableSchema, csv_writer, held_bytes};
+use stipple_formats::table::{TableSchema, csv_writer, held_bytes, relaxed};
 
 use self::request::Request;
 use self::table::{Table, is_unprintable};
@@ -83,7 +83,7 @@ async fn print_count(collection: &Collection, pipeline: Vec<Document>) -> Result
 async fn print_json(collection: &Collection, pipeline: Vec<Document>) -> Result<()> {
     let (mut documents, mut out) = (collection.aggregate(pipeline), output());
     while let Some(document) = documents.try_next().await? {
-        let line = serde_json::to_string(&Bson::Document(document).into_relaxed_extjson())?;
+        let line = serde_json::to_string(&relaxed(Bson::Document(document)))?;
         // JSON need not escape all that a terminal acts on. Such characters lie only in strings, where it may.
         let mut written = 0;
         for (at, character) in line.char_indices().filter(|&(_, character)| is_unprintable(character)) {

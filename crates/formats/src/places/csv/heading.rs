@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::rows::has_odd_quotes;
 use crate::Problem;
 use crate::cells::{Notation, Separator, is_number, is_units};
 use crate::lines::{Lines, quoted};
@@ -23,7 +24,7 @@ pub(super) struct Heading {
     pub separator: Separator,
     pub notation: Notation,
     pub ending: u8,
-    /// The number of the header's last line and the text of its first, or 0 and nothing.
+    /// The number of the header's last line and its text, or 0 and nothing.
     pub line: u64,
     pub text: Vec<u8>,
     /// The first line above it that is not empty.
@@ -39,10 +40,10 @@ impl Heading {
         let (mut lines, mut sample) =
             (Lines::new(&start[..], ending).with_line_bytes_max(SAMPLE_BYTES + 1), Vec::new());
         while sample.len() < SAMPLE_LINES_MAX && lines.advance()? {
-            if !lines.text().iter().all(|byte| b" \t,;|\"".contains(byte)) {
-                sample.push((lines.number, lines.text().to_vec()));
-            }
+            sample.push((lines.number, lines.text().to_vec()));
         }
+        let mut sample = joined(&sample);
+        sample.retain(|(_, text)| !text.iter().all(|byte| b" \t,;|\"".contains(byte)));
         let mut best: Option<(usize, Heading)> = None;
         for (at, (line, text)) in sample.iter().enumerate() {
             for separator in SEPARATORS {
@@ -56,7 +57,8 @@ impl Heading {
                 let is_header = options.columns.is_none();
                 let below = sample[at + usize::from(is_header)..].iter().map(|(_, text)| separator.cells(text));
                 let rows: Vec<_> = below.filter(|cells| cells.len() >= names.len()).collect();
-                let filled = names.iter().filter(|name| !name.is_empty()).count();
+                // pandas and R leave the first column, of the rows' labels, without a name.
+                let filled = 1 + names.iter().skip(1).filter(|name| !name.is_empty()).count();
                 let fitting =
                     rows.iter().filter(|cells| cells[names.len()..].iter().all(|cell| cell.is_empty())).count();
                 // A title can mention coordinates too, but it has fewer cells than the rows below it.
@@ -84,6 +86,19 @@ impl Heading {
             best => Ok(best.map(|(_, heading)| heading)),
         }
     }
+}
+
+/// Makes one of the lines that a quoted cell spans, with the number of the last.
+fn joined(mut lines: &[(u64, Vec<u8>)]) -> Vec<(u64, Vec<u8>)> {
+    let mut rows = Vec::new();
+    while let [(_, first), later @ ..] = lines {
+        let is_open = has_odd_quotes(first) && SEPARATORS.iter().any(|way| way.cells(first).is_empty());
+        let end = is_open.then(|| later.iter().position(|(_, text)| has_odd_quotes(text))).flatten();
+        let row;
+        (row, lines) = lines.split_at(end.map_or(1, |end| end + 2));
+        rows.push((row[row.len() - 1].0, Vec::from_iter(row.iter().map(|(_, text)| &text[..])).join(&b' ')));
+    }
+    rows
 }
 
 /// A row of a place that has a dash for its position also has a name, which is longer than a unit.

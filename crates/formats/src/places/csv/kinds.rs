@@ -2,7 +2,7 @@
 
 use stipple_document::{ValueBuf, Writer};
 
-use crate::cells::{EXACT_DIGITS_MAX, Notation, is_missing};
+use crate::cells::{self, EXACT_DIGITS_MAX, Notation};
 use crate::lines::quoted;
 use crate::names::key;
 use crate::places::plain;
@@ -69,7 +69,10 @@ impl Column {
         // A leading zero or plus belongs to a code, such as a postal or a dialling one.
         let is_code =
             matches!(digits, [b'0', b'0'..=b'9', ..]) || cell[0] == b'+' && !cell.contains(&self.notation.decimal_mark);
-        if !cell.last().is_some_and(u8::is_ascii_digit) || is_code || self.notation.number(cell).is_none() {
+        if !cell.last().is_some_and(u8::is_ascii_digit)
+            || is_code
+            || !self.notation.number(cell).is_some_and(f64::is_finite)
+        {
             return match boolean(cell) {
                 Some(_) => Kind::Boolean,
                 None if plain::moment(cell).is_some() => Kind::Moment,
@@ -117,23 +120,25 @@ impl Column {
                 };
                 return Ok(());
             }
+            _ if is_missing(cell) => return Ok(()),
             Kind::Boolean => boolean(cell).map(ValueBuf::from),
             Kind::Integer | Kind::LongInteger => self.integer(cell).map(plain::integer),
             Kind::Double => self.notation.number(cell).map(ValueBuf::from),
             Kind::Moment => plain::moment(cell),
             Kind::ObjectId => plain::object_id(cell),
         };
-        match value {
-            Some(value) => _ = out.put(&self.name, value),
-            None if is_missing(cell) => {}
-            None => return Err("the file changed while it was read".to_owned()),
-        }
+        out.put(&self.name, value.ok_or("the file changed while it was read")?);
         Ok(())
     }
 }
 
 /// More cells that are no numbers than this are no slip.
 const STRAYS_MAX: u64 = 10;
+
+/// NumPy, R and MATLAB write `NaN` for a number that is not known.
+pub(super) fn is_missing(cell: &[u8]) -> bool {
+    cells::is_missing(cell) || cell.eq_ignore_ascii_case(b"nan")
+}
 
 fn boolean(cell: &[u8]) -> Option<bool> {
     [true, false].into_iter().find(|&truth| cell.eq_ignore_ascii_case(if truth { b"true" } else { b"false" }))

@@ -9,20 +9,20 @@ use std::path::Path;
 use stipple_document::{Doc, Writer};
 
 use self::heading::Heading;
-use self::kinds::Column;
+use self::kinds::{Column, is_missing};
 use self::rows::{Row, Rows};
 use super::collector::Collector;
 use super::coordinates::{Coordinates, coordinate};
 use super::geometry::{Geometry, Position};
 use super::{Options, json, plain, wkt};
 use crate::Problem;
-use crate::cells::is_missing;
 use crate::lines::quoted;
 use crate::names::{field_names, is_dimension};
 
 /// A cloud has heights, and a cloud in degrees has nothing that a LAS file could not.
 pub(super) fn is_places(path: &Path, options: &Options) -> bool {
     match Heading::find(path, options, false) {
+        Ok(Some(Heading { coordinates: Coordinates::Geometry(_), .. })) => true,
         Ok(Some(Heading { names, coordinates, .. })) => {
             let fields = field_names(&names);
             let is_foreign = |(field, name): (&String, &String)| !is_dimension(field) && !name.is_empty();
@@ -80,6 +80,9 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
         });
         buffer = fields.into_buffer();
         match geometry {
+            Ok(_) if heading.coordinates == Coordinates::Absent => {
+                collector.push_unplaced(line, Doc::trusted(&buffer))?
+            }
             Ok(geometry) => collector.push(line, Doc::trusted(&buffer), geometry)?,
             Err(reason) => collector.reject(line, reason),
         }

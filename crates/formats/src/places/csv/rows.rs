@@ -22,6 +22,9 @@ pub(super) struct Row<'a> {
     cells: &'a [Range<usize>],
 }
 
+/// The number of a row's first line, and the row or what is wrong with it.
+type Numbered<'a> = (u64, Result<Row<'a>, String>);
+
 impl Row<'_> {
     pub fn cell(&self, column: usize) -> &[u8] {
         &self.text[self.cells[column].clone()]
@@ -35,8 +38,8 @@ impl<'a> Rows<'a> {
         Ok(Rows { heading, lines, text: Vec::new(), cells: Vec::new() })
     }
 
-    /// The next row that is not empty, or what is wrong with it.
-    pub fn next(&mut self) -> Result<Option<(u64, Result<Row<'_>, String>)>, Problem> {
+    /// The next row that is not empty.
+    pub fn next(&mut self) -> Result<Option<Numbered<'_>>, Problem> {
         let Heading { separator, ref names, .. } = *self.heading;
         while self.lines.advance()? {
             let line = self.lines.number;
@@ -75,13 +78,16 @@ impl<'a> Rows<'a> {
 
     /// Adds lines for as long as a quoted cell is open.
     fn close_quote(&mut self) -> Result<(), Problem> {
-        let is_odd = |text: &[u8]| text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
-        let (mut is_open, mut last) = (is_odd(&self.text), self.lines.number);
+        let (mut is_open, mut last) = (has_odd_quotes(&self.text), self.lines.number);
         while is_open && (self.text.len() as u64) < ROW_BYTES_MAX && self.lines.advance()? {
             self.text.extend((last..self.lines.number).map(|_| b'\n'));
             self.text.extend_from_slice(self.lines.text());
-            (is_open, last) = (is_open != is_odd(self.lines.text()), self.lines.number);
+            (is_open, last) = (is_open != has_odd_quotes(self.lines.text()), self.lines.number);
         }
         Ok(())
     }
+}
+
+pub(super) fn has_odd_quotes(text: &[u8]) -> bool {
+    text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1
 }

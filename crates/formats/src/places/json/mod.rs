@@ -41,7 +41,9 @@ pub(super) fn geometry(text: &str) -> Option<Geometry> {
 
 fn syntax(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    format!("it is not JSON: {}, in column {}", message.split(" at line ").next().unwrap_or_default(), error.column())
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    let remedy = if cause == "invalid unicode code point" { "; name the encoding, as in --encoding 1252" } else { "" };
+    format!("it is not JSON: {cause}, in column {}{remedy}", error.column())
 }
 
 fn document(object: Map<String, Json>) -> Result<RawDocumentBuf, String> {
@@ -61,11 +63,15 @@ struct Items<'a> {
     collector: &'a mut Collector,
     /// The field names of the last plain document, and which of them are its coordinates.
     last: (Vec<String>, Result<Option<Coordinates>, String>),
+    /// The last that was followed. Each feature may repeat it.
+    crs: Json,
+    /// Whether a feature, and not their collection, has named the system.
+    is_named_by_feature: bool,
 }
 
 impl<'a> Items<'a> {
     fn new(options: &'a Options, collector: &'a mut Collector) -> Self {
-        Items { options, collector, last: (Vec::new(), Ok(None)) }
+        Items { options, collector, last: (Vec::new(), Ok(None)), crs: Json::Null, is_named_by_feature: false }
     }
 
     fn take(&mut self, line: u64, item: Json) -> Result<(), Problem> {
@@ -81,18 +87,27 @@ impl<'a> Items<'a> {
             return features.into_iter().try_for_each(|feature| self.take(line, feature));
         }
         let is_feature = is_typed(&object, "Feature") && !object.contains_key("_id");
+        if is_feature {
+            self.follow_own_system(line, &mut object)?;
+        }
         let outcome = match document(object) {
             Ok(document) if is_feature => self.take_feature(line, (&document).into()),
             Ok(document) => self.take_document(line, (&document).into()),
             Err(reason) => Err(reason),
         };
-        Ok(outcome.unwrap_or_else(|reason| Ok(self.collector.reject(line, reason)))?)
+        match outcome {
+            Ok(kept) => kept?,
+            Err(reason) => self.collector.reject(line, reason),
+        }
+        Ok(())
     }
 
     /// Its properties become fields, and so does any other member for which they leave the name free.
     fn take_feature(&mut self, line: u64, feature: Doc) -> Result<io::Result<()>, String> {
         let present = |name| feature.get(name).filter(|&value| value != Value::NULL);
-        let properties = present("properties").map_or(Some(Doc::EMPTY), Value::as_doc);
+        // PHP writes an empty object as an empty array.
+        let properties = present("properties").filter(|given| !given.as_array().is_some_and(Doc::is_empty));
+        let properties = properties.map_or(Some(Doc::EMPTY), Value::as_doc);
         let properties = properties.ok_or("the feature's properties are not an object")?;
         let read = |given| Geometry::read(given).ok_or("the feature's geometry is not GeoJSON");
         let geometry = present("geometry").map(read).transpose()?;
@@ -132,9 +147,13 @@ impl<'a> Items<'a> {
             self.last = (names, found);
         }
         let value = |at: usize| document.values().nth(at).filter(|&value| value != Value::NULL);
-        let geometry = match self.last.1.clone()? {
-            Some(Coordinates::Planar(_)) if !self.collector.converts() => None,
-            Some(Coordinates::Degrees(pair) | Coordinates::Planar(pair)) if pair.map(value) != [None, None] => {
+        let coordinates = match self.last.1.clone()? {
+            Some(Coordinates::Planar(_)) if !self.collector.converts() => Coordinates::Absent,
+            found => found.unwrap_or(Coordinates::Absent),
+        };
+        let geometry = match coordinates {
+            Coordinates::Absent => return Ok(self.collector.push_unplaced(line, document)),
+            Coordinates::Degrees(pair) | Coordinates::Planar(pair) if pair.map(value) != [None, None] => {
                 let read = |axis: usize| {
                     let given = value(pair[axis]).unwrap_or(Value::NULL);
                     let number = given.to_f64().or_else(|| coordinate(given.as_text()?, axis, Notation::POINT));
@@ -142,7 +161,7 @@ impl<'a> Items<'a> {
                 };
                 Some(Geometry::Point(Position { x: read(0)?, y: read(1)?, z: None }))
             }
-            Some(Coordinates::Geometry(at)) => {
+            Coordinates::Geometry(at) => {
                 value(at).and_then(|given| Geometry::read(given).or_else(|| super::wkt::parse(given.as_str()?)))
             }
             _ => None,
@@ -150,8 +169,32 @@ impl<'a> Items<'a> {
         Ok(self.collector.push(line, document, geometry))
     }
 
+    /// PostGIS names the system in each geometry, unless it is WGS 84.
+    fn follow_own_system(&mut self, line: u64, feature: &mut Map<String, Json>) -> Result<(), Problem> {
+        let geometry = feature.get("geometry").filter(|geometry| !geometry.is_null());
+        let (is_placed, in_geometry) = (geometry.is_some(), geometry.and_then(|geometry| geometry.get("crs")).cloned());
+        match feature.shift_remove("crs").or(in_geometry).filter(|crs| !crs.is_null()) {
+            Some(crs) => {
+                self.is_named_by_feature |= crs != self.crs;
+                self.set_system(&crs)
+            }
+            None if is_placed
+                && self.is_named_by_feature
+                && self.collector.converts()
+                && self.options.crs.is_none() =>
+            {
+                let reason = "the feature names no system, but earlier ones do; if it is theirs, give it with --crs";
+                Err(Problem::Line { line, reason: reason.to_owned() })
+            }
+            None => Ok(()),
+        }
+    }
+
     /// GeoJSON before RFC 7946 could name its system, as in `urn:ogc:def:crs:EPSG::3857`.
     fn set_system(&mut self, member: &Json) -> Result<(), Problem> {
+        if std::mem::replace(&mut self.crs, member.clone()) == *member {
+            return Ok(());
+        }
         let Some(name) = member["properties"]["name"].as_str() else {
             let unread = || Problem::System(format!("its crs, {member}, is not one that is given by name"));
             return if member.is_null() || self.options.crs.is_some() { Ok(()) } else { Err(unread()) };
@@ -161,7 +204,8 @@ impl<'a> Items<'a> {
         let before = self.collector.system().map(str::to_owned);
         self.collector.set_system(&crs)?;
         if !self.collector.is_empty() && self.collector.system() != before.as_deref() {
-            return Err(Problem::System(format!("it names its system after its features; give --crs EPSG:{code}")));
+            let remedy = format!("if they are in it too, give --crs EPSG:{code}");
+            return Err(Problem::System(format!("it names its system after some of its features; {remedy}")));
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
         collector.notice("it has no .prj, so it is taken to be in longitude and latitude".to_owned());
     }
     let encoding = match (options.encoding, beside(path, "cpg")) {
-        (None, Some(named)) => Some(std::fs::read_to_string(named)?)
+        (None, Some(named)) => Some(encoding_rs::UTF_8.decode(&std::fs::read(named)?).0.into_owned())
             .filter(|name| !name.trim().is_empty())
             .map(|name| encoding_named(&name)),
         (given, _) => given.map(Ok),
@@ -37,7 +37,7 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
         collector.notice("it has no .dbf, so its documents hold only a geometry".to_owned());
     }
     let mut count = 0;
-    for shape in shapes.iter_shapes() {
+    let mut take = |shape: Result<Shape, shapefile::Error>| -> Result<(), Problem> {
         count += 1;
         let shape = shape.map_err(|error| Problem::damaged(format_args!("record {count}: {error}")))?;
         let fields = match &mut table {
@@ -49,7 +49,12 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
             Some(Ok((fields, geometry))) => collector.push(count, fields, geometry)?,
             Some(Err(reason)) => collector.reject(count, reason),
         }
-    }
+        Ok(())
+    };
+    let in_order = shapes.iter_shapes().try_fold(0, |taken: usize, shape| take(shape).map(|()| taken + 1))?;
+    // An editor moves a shape that has grown to the end of the file. The iterator stops there, but the `.shx` goes on.
+    let listed = shapes.shape_count().unwrap_or(0);
+    (in_order..listed).map_while(|position| shapes.read_nth_shape(position)).try_for_each(take)?;
     match table.map(|table| table.records).filter(|&records| records != count) {
         Some(records) => {
             Err(Problem::damaged(format_args!("it has {count} shapes, but its .dbf has {records} records")))
@@ -58,7 +63,7 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
     }
 }
 
-fn beside(path: &Path, ending: &str) -> Option<PathBuf> {
+pub(super) fn beside(path: &Path, ending: &str) -> Option<PathBuf> {
     [ending.to_owned(), ending.to_uppercase()]
         .into_iter()
         .map(|ending| path.with_extension(ending))

@@ -3,9 +3,8 @@
 
 use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use stipple_document::{Doc, ValueBuf, Writer};
 
 use crate::Problem;
@@ -14,6 +13,7 @@ use crate::places::{encoding_named, plain};
 use crate::table::rearmed;
 
 const ENTRY_BYTES: usize = 32;
+const NAME_BYTES: usize = 10;
 const END_OF_FIELDS: u8 = 0x0d;
 const DELETED: u8 = b'*';
 /// The byte of the header that may stand for a code page, and the pages of its usual values.
@@ -31,10 +31,12 @@ const LANGUAGES: [(&[u8], &str); 10] = [
     (&[0x4f, 0x78], "950"),
 ];
 
+/// The encoding, if any is named. One that is not supported still reads ASCII.
+type Named = Option<Result<&'static Encoding, String>>;
+
 pub(super) struct Table<R> {
     input: R,
-    /// An encoding that is not supported still reads ASCII.
-    encoding: Result<&'static Encoding, String>,
+    encoding: Named,
     fields: Vec<Field>,
     pub records: u64,
     read: u64,
@@ -50,7 +52,7 @@ struct Field {
 }
 
 impl<R: Read> Table<R> {
-    pub fn open(mut input: R, encoding: Option<Result<&'static Encoding, String>>) -> Result<Self, Problem> {
+    pub fn open(mut input: R, encoding: Named) -> Result<Self, Problem> {
         let damaged = || Problem::damaged("its .dbf has no sound header");
         let mut start = [0; ENTRY_BYTES];
         input.read_exact(&mut start).map_err(|_| damaged())?;
@@ -60,10 +62,10 @@ impl<R: Read> Table<R> {
         let mut entries = vec![0; header_bytes.checked_sub(ENTRY_BYTES).ok_or_else(damaged)?];
         input.read_exact(&mut entries).map_err(|_| damaged())?;
         let language = LANGUAGES.iter().find(|(bytes, _)| bytes.contains(&start[LANGUAGE_AT]));
-        let encoding = encoding.or(language.map(|(_, page)| encoding_named(page))).unwrap_or(Ok(UTF_8));
+        let encoding = encoding.or(language.map(|(_, page)| encoding_named(page)));
 
         let entries = entries.chunks_exact(ENTRY_BYTES).take_while(|entry| entry[0] != END_OF_FIELDS);
-        let name = |entry: &[u8]| decode(entry[..11].split(|&byte| byte == 0).next().unwrap_or_default(), &encoding);
+        let name = |entry: &[u8]| decode(before_nul(&entry[..=NAME_BYTES]), NAME_BYTES, &encoding);
         let names: Vec<String> = entries.clone().map(name).collect::<Result<_, _>>().map_err(Problem::Unsupported)?;
         let field =
             |(entry, name): (&[u8], _)| Field { name, kind: entry[11], bytes: entry[16].into(), decimals: entry[17] };
@@ -96,7 +98,7 @@ impl<R: Read> Table<R> {
         for field in &self.fields {
             let cell;
             (cell, rest) = rest.split_at(field.bytes);
-            match field.value(cell.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii(), &self.encoding) {
+            match field.value(before_nul(cell).trim_ascii(), &self.encoding) {
                 Ok(value) => value.into_iter().for_each(|value| _ = out.put(&field.name, value)),
                 Err(reason) => return Ok(Some(Err(reason))),
             }
@@ -107,8 +109,8 @@ impl<R: Read> Table<R> {
 }
 
 impl Field {
-    fn value(&self, cell: &[u8], encoding: &Result<&'static Encoding, String>) -> Result<Option<ValueBuf>, String> {
-        let text = decode(cell, encoding)?;
+    fn value(&self, cell: &[u8], encoding: &Named) -> Result<Option<ValueBuf>, String> {
+        let text = decode(cell, self.bytes, encoding)?;
         let refusal = |expected| format!("{} is {}, which is not {expected}", self.name, quoted(cell));
         let is_only = |filler: &[u8]| cell.iter().all(|byte| filler.contains(byte));
         Ok(Some(match self.kind {
@@ -119,8 +121,8 @@ impl Field {
             b'L' => return Err(refusal("true or false")),
             b'D' if is_only(b"0") => return Ok(None),
             b'D' => {
-                let midnight = Date::strptime("%Y%m%d", &text).and_then(|date| TimeZone::UTC.to_timestamp(date.into()));
-                ValueBuf::date(midnight.map_err(|_| refusal("a date"))?.as_millisecond())
+                let date = Date::strptime("%Y%m%d", &text).map_err(|_| refusal("a date"))?;
+                ValueBuf::date(date.duration_since(Date::constant(1970, 1, 1)).as_millis() as i64)
             }
             _ if is_only(b"*") => return Ok(None),
             _ => match text.parse().ok().filter(|_| self.decimals == 0) {
@@ -131,10 +133,19 @@ impl Field {
     }
 }
 
-fn decode(bytes: &[u8], encoding: &Result<&'static Encoding, String>) -> Result<String, String> {
-    let encoding = if bytes.is_ascii() { UTF_8 } else { encoding.clone()? };
-    let text = encoding.decode_without_bom_handling_and_without_replacement(bytes).map(Into::into);
-    text.ok_or_else(|| {
-        format!("{} is not {}; name the encoding, as in --encoding 1252", quoted(bytes), encoding.name())
-    })
+fn before_nul(bytes: &[u8]) -> &[u8] {
+    bytes.split(|&byte| byte == 0).next().unwrap_or_default()
+}
+
+/// Text that fills its room may have been cut within a character, which is then left out. With no encoding named, that is
+/// more likely the sign of another one.
+fn decode(bytes: &[u8], room_bytes: usize, named: &Named) -> Result<String, String> {
+    let encoding = named.clone().filter(|_| !bytes.is_ascii()).unwrap_or(Ok(UTF_8))?;
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
+    let is_whole = named.is_none() || bytes.len() < room_bytes;
+    match decoder.decode_to_string_without_replacement(bytes, &mut text, is_whole).0 {
+        DecoderResult::InputEmpty => Ok(text),
+        _ => Err(format!("{} is not {}; name the encoding, as in --encoding 1252", quoted(bytes), encoding.name())),
+    }
 }

@@ -8,7 +8,7 @@ use stipple_document::{Doc, Kind, Value, Writer};
 
 use super::{bson_of, refusal};
 use crate::places::spool::{Replay, Spool};
-use crate::table::{COLUMNS_MAX, Cell, disarm, write_value};
+use crate::table::{COLUMNS_MAX, Cell, date_text, disarm, write_value};
 
 const DAY_MILLISECONDS: i64 = 86_400_000;
 
@@ -113,11 +113,7 @@ fn holds(value: Value, given: &Bson) -> Holds {
         (Kind::Bool, _) => Holds::Booleans,
         (Kind::Int32 | Kind::Int64, _) => Holds::Integers,
         (_, Bson::Double(number)) if number.is_finite() => Holds::Numbers,
-        (_, Bson::DateTime(date))
-            if date.timestamp_millis() % DAY_MILLISECONDS == 0
-                && date.try_to_rfc3339_string().is_ok()
-                && date.timestamp_millis() >= 0 =>
-        {
+        (_, Bson::DateTime(date)) if date.timestamp_millis() % DAY_MILLISECONDS == 0 && date_text(*date).is_some() => {
             Holds::Days
         }
         _ => Holds::Text,

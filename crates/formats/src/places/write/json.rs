@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
+use bson::Bson;
 use serde_json::{Value as Json, json};
 use stipple_document::{Doc, Value, Writer};
 
 use super::{PlaceWriter, Splitter, bson_of, buffered};
+use crate::table::{date_text, relaxed};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum JsonForm {
@@ -47,8 +49,7 @@ impl PlaceWriter for JsonWriter {
                 let mut holder = Writer::new();
                 geometry.into_iter().for_each(|geometry| _ = holder.put("geometry", geometry));
                 let geometry = json_of(holder.finish().as_doc().get("geometry").unwrap_or(Value::NULL))?;
-                let mut properties = json_of(Doc::trusted(&fields).as_value())?;
-                simplify(&mut properties);
+                let properties = relaxed(simplified(bson_of(Doc::trusted(&fields).as_value())?));
                 json!({"type": "Feature", "properties": properties, "geometry": geometry})
             }
             _ => json_of(document.as_value())?,
@@ -66,17 +67,18 @@ impl PlaceWriter for JsonWriter {
 }
 
 fn json_of(value: Value) -> io::Result<Json> {
-    Ok(bson_of(value)?.into_relaxed_extjson())
+    bson_of(value).map(relaxed)
 }
 
 /// Map programs know nothing of extended JSON, and take ids and dates as strings.
-fn simplify(value: &mut Json) {
+fn simplified(value: Bson) -> Bson {
     match value {
-        Json::Object(members) => match members.get("$oid").or(members.get("$date")) {
-            Some(text @ Json::String(_)) if members.len() == 1 => *value = text.clone(),
-            _ => members.values_mut().for_each(simplify),
-        },
-        Json::Array(items) => items.iter_mut().for_each(simplify),
-        _ => {}
+        Bson::Array(items) => items.into_iter().map(simplified).collect(),
+        Bson::Document(fields) => {
+            Bson::Document(fields.into_iter().map(|(name, value)| (name, simplified(value))).collect())
+        }
+        Bson::ObjectId(id) => id.to_hex().into(),
+        Bson::DateTime(date) => date_text(date).map_or(value, Bson::String),
+        other => other,
     }
 }

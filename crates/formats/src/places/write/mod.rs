@@ -61,6 +61,7 @@ fn geometry_of(value: Value) -> Option<Geometry> {
     Geometry::read(value).or_else(|| Position::read(value).map(Geometry::Point)).or_else(legacy)
 }
 
+/// A geometry's other members, such as an address beside its coordinates, stay where they are.
 fn without(document: Doc, path: &str) -> Vec<u8> {
     let (first, rest) = path.split_once('.').map_or((path, None), |(first, rest)| (first, Some(rest)));
     let mut out = stipple_document::Writer::new();
@@ -68,9 +69,24 @@ fn without(document: Doc, path: &str) -> Vec<u8> {
         match (rest, value.as_doc()) {
             _ if name != first => _ = out.put(name, value),
             (Some(rest), Some(inner)) => _ = out.put(name, Doc::trusted(&without(inner, rest))),
+            (None, Some(geometry)) => {
+                let others = other_members(geometry);
+                if !Doc::trusted(&others).is_empty() {
+                    out.put(name, Doc::trusted(&others));
+                }
+            }
             _ => {}
         }
     }
+    out.into_buffer()
+}
+
+/// Those of GeoJSON, or those after a legacy pair.
+fn other_members(geometry: Doc) -> Vec<u8> {
+    let mut out = stipple_document::Writer::new();
+    let pair = if Geometry::read(geometry.as_value()).is_some() { 0 } else { 2 };
+    let is_other = |name: &str| pair > 0 || !["type", "coordinates", "geometries", "bbox"].contains(&name);
+    geometry.fields().skip(pair).filter(|(name, _)| is_other(name)).for_each(|(name, value)| _ = out.put(name, value));
     out.into_buffer()
 }
 
