@@ -18,6 +18,7 @@ const FULL_PAGES: usize = 16;
 const FULL_BYTES: usize = 1 << 20;
 /// A search by `_id` looks at every page, so one long edit must not pile up more than this.
 const PAGES_MAX: usize = 4 * FULL_PAGES;
+const FEW_PAGES: usize = 2;
 
 #[derive(Clone)]
 struct Slots {
@@ -121,6 +122,21 @@ impl Memtable {
     /// The live documents, oldest first.
     pub fn documents(&self) -> impl Iterator<Item = Doc<'_>> {
         self.pages.iter().flat_map(|page| page.slots().map(|slot| page.document(slot)))
+    }
+
+    /// The page and slot of each live document, with a rewritten one in the place of its first version. It is `None`
+    /// if the order of the slots is the same, or if there are more than a few.
+    pub fn rows_by_arrival(&self) -> Option<Vec<(usize, usize)>> {
+        if self.taken_rows == self.live_rows || self.pages.len() > FEW_PAGES {
+            return None;
+        }
+        let hashes = Vec::from_iter(self.pages.iter().flat_map(|page| &page.slots.id_hashes[..page.slots.count]));
+        let pages = self.pages.iter().enumerate();
+        let mut rows = Vec::from_iter(pages.flat_map(|(number, page)| page.slots().map(move |slot| (number, slot))));
+        rows.sort_by_cached_key(|&(page, slot)| {
+            hashes.iter().position(|&&it| it == self.pages[page].slots.id_hashes[slot])
+        });
+        Some(rows)
     }
 
     pub fn live_rows(&self) -> usize {

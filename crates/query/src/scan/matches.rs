@@ -112,7 +112,7 @@ impl Matches {
             self.plan_more(scanner)?;
         } else if self.units.is_empty() {
             return Ok(false);
-        } else if long && !self.filter.is_all() && !self.units[0].is_exact {
+        } else if long && !self.filter.is_all() && !self.units[0].is_exact && !self.table.parts().is_empty() {
             let wave: Vec<Unit> = self.units.drain(..self.units.len().min(UNITS_PER_WAVE)).collect();
             let mut found = drive(&self.table, &self.filter, &wave, workers, Vec::new, |found, _, place, mask| {
                 found.push((place, mask));
@@ -173,7 +173,14 @@ impl Matches {
             self.parts_planned += 1;
         }
         if self.parts_planned == parts {
-            planner.add_memtable();
+            // People read a small collection by eye, and expect an update to leave a document in its place.
+            match (parts == 0).then(|| self.table.memtable().rows_by_arrival()).flatten() {
+                Some(rows) => {
+                    let alone = |(page, slot)| Unit::some(Place::Page(page), Mask::only(slot));
+                    planner.units.extend(rows.into_iter().map(alone));
+                }
+                None => planner.add_memtable(),
+            }
             self.parts_planned += 1;
         }
         scanner.effort += planner.effort;

@@ -19,6 +19,18 @@ fn an_empty_table_fills_a_batch_that_has_no_bounds() {
 }
 
 #[test]
+fn an_update_leaves_a_document_of_a_small_new_table_in_its_place() {
+    let (mut table, mut batch) = (Table::new(Arc::new(Layout::default())), Batch::default());
+    let version = |id: i32, version: i32| encode(doc! { "_id": id, "version": version });
+    for (id, number) in [(3, 1), (1, 1), (2, 1), (1, 2), (3, 2)] {
+        table.put(version(id, number).as_doc()).unwrap();
+    }
+    let mut matches = Matches::new(Arc::new(table), Arc::new(Filter::ALL), 0, usize::MAX);
+    assert!(matches.fill(&mut batch, usize::MAX, usize::MAX, None, &Workers::inline()).unwrap());
+    assert!(Docs::trusted(&batch.bytes).map(Doc::to_buf).eq([version(3, 2), version(1, 2), version(2, 1)]));
+}
+
+#[test]
 fn matches_and_counts_agree_with_a_full_scan() {
     for_filters(80, |fixture, filter, expected| {
         assert_eq!(count(&fixture.table, filter, &fixture.workers).unwrap(), expected.len() as u64, "{filter:?}");
