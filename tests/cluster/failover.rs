@@ -65,11 +65,13 @@ async fn a_replica_that_fell_behind_the_log_catches_up_by_snapshot() {
     for batch in 0..30 {
         points.driver().insert_many((batch * 50..batch * 50 + 50).map(document)).await.unwrap();
     }
-    let log_bytes = |node: &str| {
-        let files = std::fs::read_dir(cluster.directory().join(node).join("log")).unwrap().flatten();
-        files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>()
+    // n3 stopped within the first few entries, and each batch is at least one more.
+    let has_cut = |node: &str| {
+        let log = cluster.log(node);
+        let cuts = log.lines().filter(|line| line.contains("cut the log") && !line.contains("group=0"));
+        cuts.filter_map(|line| line.rsplit_once("base=")?.1.parse().ok()).any(|base: u64| base >= 20)
     };
-    eventually("the others cut their logs", async || log_bytes("n1").max(log_bytes("n2")) < 100_000_000).await;
+    eventually("the others cut their logs", async || has_cut("n1") && has_cut("n2")).await;
     cluster.start_node("n3");
     eventually("n3 installs a snapshot", async || cluster.log("n3").contains("installed a snapshot")).await;
 

@@ -107,6 +107,7 @@ impl Cluster {
         let log = File::options().create(true).append(true).open(self.directory().join(format!("{name}.log"))).unwrap();
         let mut command = stipple();
         command.args(["node", "--supervised"]).arg(self.directory()).arg(name);
+        command.env("RUST_LOG", "warn,stipple=info,stipple_replica::replica::compaction=debug");
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let child = self.running.entry(name.to_owned()).or_insert(child);
         let ready = BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();

@@ -114,6 +114,7 @@ impl Replica {
         });
         let base = needs.fold(store.base_within(own_bytes, durable), u64::min);
         if base > store.base() {
+            tracing::debug!(group = self.id(), base, "cut the log");
             self.raw.mut_store().cut(base);
             self.stage_state();
         }
