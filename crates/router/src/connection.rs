@@ -8,10 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use rustix::process::{Resource, getrlimit};
 use stipple_document::{Code, Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
@@ -21,7 +19,6 @@ use crate::link::{Fate, Link, Stream};
 use crate::wire::{self, Header};
 use crate::{Router, commands};
 
-const CONNECTIONS_MAX: usize = 10_000;
 /// Larger requests and replies count against the budgets below.
 pub const SMALL_MESSAGE_BYTES_MAX: usize = 64 << 10;
 pub const REQUEST_BYTES_IN_FLIGHT_MAX: usize = 256 << 20;
@@ -36,7 +33,6 @@ const READ_GROWTH_MAX: usize = 8;
 const KEPT_BUFFER_BYTES_MAX: usize = 256 << 10;
 /// Next to a longer pause between a reply and the next request, the time to wake a thread does not matter.
 const SHORT_PAUSE_MAX: Duration = Duration::from_micros(100);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// What all the connections of a router share.
 pub struct Connections {
@@ -44,58 +40,17 @@ pub struct Connections {
     reply_bytes: Semaphore,
 }
 
-/// Clients must leave file descriptors for the store and the log.
-pub fn connections_max() -> usize {
-    (getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2).min(CONNECTIONS_MAX as u64) as usize
-}
-
 impl Router {
-    /// Serves every connection that arrives, until the router drains.
-    pub async fn serve(self: Arc<Self>, listener: TcpListener) {
-        let connections_max = connections_max();
-        let seats = Arc::new(Semaphore::new(connections_max));
-        let mut was_full = false;
-        loop {
-            let accepted = tokio::select! {
-                biased;
-                () = self.traffic.until_leaving() => return,
-                accepted = listener.accept() => accepted,
-            };
-            let (stream, peer) = match accepted {
-                Ok(accepted) => accepted,
-                Err(error) => {
-                    // The usual cause is a lack of file descriptors, which passes as clients leave.
-                    tracing::warn!(%error, "cannot accept a client");
-                    tokio::time::sleep(ACCEPT_PAUSE).await;
-                    continue;
-                }
-            };
-            let Ok(seat) = seats.clone().try_acquire_owned() else {
-                if !std::mem::replace(&mut was_full, true) {
-                    tracing::warn!("closing new connections, because {connections_max} are open");
-                }
-                continue;
-            };
-            was_full = false;
-            let router = self.clone();
-            self.host.spawn(async move {
-                let served = async {
-                    stream.set_nodelay(true)?;
-                    router.serve_connection(stream, Some(peer)).await
-                };
-                if let Err(error) = served.await {
-                    tracing::debug!(%peer, %error, "client connection ended");
-                }
-                drop(seat);
-            });
-        }
-    }
-
-    /// Serves one client until it leaves, or sends something that cannot be framed.
-    pub async fn serve_connection(self: &Arc<Self>, stream: impl Stream, peer: Option<SocketAddr>) -> io::Result<()> {
+    /// Serves one client until it leaves, or sends something that cannot be framed. `start` has been read already.
+    pub async fn serve_connection(
+        self: &Arc<Self>,
+        start: &[u8],
+        stream: impl Stream,
+        peer: Option<SocketAddr>,
+    ) -> io::Result<()> {
         let seat = self.clients.enter(peer);
         let (client, mut link) = (&seat.client, Link::new(stream).await);
-        let (mut input, mut output) = (BytesMut::new(), Vec::new());
+        let (mut input, mut output) = (BytesMut::from(start), Vec::new());
         let (mut reply_id, mut pause) = (0i32, self.host.workers.wait(SHORT_PAUSE_MAX));
         while let Some((mut frame, room)) = self.connections.receive(&mut link, &mut input).await? {
             pause.end();

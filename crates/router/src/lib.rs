@@ -12,6 +12,7 @@ mod concern;
 mod connection;
 mod cursor;
 mod cut;
+mod door;
 mod drain;
 mod fields;
 mod hint;
@@ -44,8 +45,10 @@ use crate::clients::{Client, Clients};
 use crate::cluster::Cluster;
 use crate::connection::Connections;
 use crate::cursor::Cursors;
+pub use crate::door::{Door, Http};
 use crate::drain::Traffic;
 use crate::identifiers::{ObjectIds, Sessions};
+pub use crate::link::Stream;
 pub use crate::process::Process;
 use crate::wire::Message;
 

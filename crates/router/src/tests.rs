@@ -64,7 +64,7 @@ fn connect() -> DuplexStream {
 
 fn connect_to(router: &Arc<Router>) -> (DuplexStream, JoinHandle<std::io::Result<()>>) {
     let ((client, server), router) = (tokio::io::duplex(64), router.clone());
-    (client, tokio::spawn(async move { router.serve_connection(server, None).await }))
+    (client, tokio::spawn(async move { router.serve_connection(&[], server, None).await }))
 }
 
 fn retryable_insert() -> RawDocumentBuf {

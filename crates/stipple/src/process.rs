@@ -9,7 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stipple_host::Host;
 use stipple_replica::EngineLog;
+use stipple_router::Door;
 use stipple_rpc::GrpcNetwork;
+use stipple_web::Web;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -123,7 +125,7 @@ pub(crate) async fn start(
     }
     if let (Some(router), Some(clients)) = (node.router(), clients) {
         router.run_in(Box::new(ThisProcess::new(clients.local_addr()?, folder)));
-        host.spawn(router.clone().serve(clients));
+        host.spawn(router.clone().serve(clients, Door { tls: None, http: Web::new(router.clone()) }));
     }
     Ok(node)
 }

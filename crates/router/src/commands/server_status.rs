@@ -6,7 +6,7 @@ use super::server::VERSION;
 use super::{Command, command, number};
 use crate::Router;
 use crate::clients::Counter;
-use crate::connection::connections_max;
+use crate::door::connections_max;
 use crate::request::Request;
 
 pub static STATUS: Command = command!("serverStatus", Open, status, []);
