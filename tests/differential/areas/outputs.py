@@ -23,6 +23,7 @@ def merge(chance, on):
     options["whenNotMatched"] = chance.choice(["insert", "insert", "insert", "discard", "fail"])
     if chance.random() < 0.15:
         options |= {"let": {"v": "$b"}, "whenMatched": [{"$set": {"sum": ["$$v", "$u", "$$given"]}}]}
+        options["whenMatched"] += chance.choice([[], [], PIPELINES[0]])
     if chance.random() < 0.15:
         options[chance.choice([*options, "let", "other"])] = chance.choice(WRONG)
         # A name that happens to be valid would make another collection.
@@ -44,6 +45,14 @@ def case(chance, is_whole):
 def excuse(case, ours, theirs, is_sharded):
     if ours.get("error") == 73 and "'into': '$a'" in repr(case.command):
         return "Names that cannot exist"
+    if (ours.get("error"), theirs.get("error")) in [(31319, 51183), (11000, 121)]:
+        return "Several faults"
+    if (
+        theirs.get("error") == 17276 != ours.get("error")
+        and case.command["aggregate"] == 1
+        and "$$new" in repr(case.command)
+    ):
+        return "`$$new` beside `let`"
     is_same_failure = "error" in ours and ours["error"] == theirs.get("error")
     return "After a failed `$merge`" if case.label == "$merge" and is_same_failure else None
 
