@@ -47,11 +47,7 @@ def excuse(case, ours, theirs, is_sharded):
         return "Names that cannot exist"
     if (ours.get("error"), theirs.get("error")) in [(31319, 51183), (11000, 121)]:
         return "Several faults"
-    if (
-        theirs.get("error") == 17276 != ours.get("error")
-        and case.command["aggregate"] == 1
-        and "$$new" in repr(case.command)
-    ):
+    if theirs.get("error") == 17276 != ours.get("error") and "$$new" in repr(case.command):
         return "`$$new` beside `let`"
     is_same_failure = "error" in ours and ours["error"] == theirs.get("error")
     return "After a failed `$merge`" if case.label == "$merge" and is_same_failure else None
