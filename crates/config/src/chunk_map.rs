@@ -145,7 +145,7 @@ impl ChunkMap {
     }
 
     /// How many chunks start within the span.
-    fn count_in(&self, span: Span) -> u64 {
+    pub fn count_in(&self, span: Span) -> u64 {
         let pages = self.pages_from(span.start).take_while(|page| page.get(0) < span.end);
         pages.map(|page| (page.count_below(span.end) - page.count_below(span.start)) as u64).sum()
     }

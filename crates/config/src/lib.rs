@@ -17,6 +17,7 @@ mod error;
 mod files;
 mod format;
 mod indexes;
+mod journal;
 mod leader;
 mod machine;
 mod membership;

@@ -9,12 +9,13 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
-use stipple_proto::{DecideMigration, DonateRequest, MigrationPlan, SettleRequest};
+use stipple_proto::{DecideMigration, DonateRequest, MigrationPhase, MigrationPlan, SettleRequest};
 
 use crate::ShardId;
 use crate::catalog::Collection;
 use crate::error::Result;
 use crate::format::{Begin, Change, Migrate, Work};
+use crate::journal::Shown;
 use crate::leader::Leader;
 use crate::shards::PATIENCE;
 
@@ -41,11 +42,12 @@ impl Leader {
             ranges: migration.ranges.clone(),
             ownership_version: collection.record.work_version,
         };
+        let shown = self.show(&collection, migration)?;
         let started = self.server.host.clock.monotonic();
         if let Ok(Err(error)) = tokio::time::timeout(MIGRATION_TIME_MAX, self.donate(plan)).await {
             tracing::warn!(namespace = collection.namespace(), migration = migration.id, "the donor failed: {error}");
         }
-        let committed = self.conclude(id, migration).await?;
+        let committed = self.conclude(id, migration, shown).await?;
         tracing::info!(
             namespace = collection.namespace(),
             migration = migration.id,
@@ -70,11 +72,13 @@ impl Leader {
     }
 
     /// Aborts the migration unless it has been decided, tells both sides, and returns whether it committed.
-    pub async fn conclude(&self, id: u64, migration: &Migrate) -> Result<bool> {
+    pub async fn conclude(&self, id: u64, migration: &Migrate, shown: Shown<'_>) -> Result<bool> {
         let committed = self.decide(DecideMigration { migration: migration.id, commit: false }).await?;
+        shown.enter(MigrationPhase::Finishing);
         let collection = self.collection(id)?;
         join_all([migration.donor, migration.recipient].map(|side| self.settle(&collection, side, SETTLE_PATIENCE)))
             .await;
+        shown.enter(if committed { MigrationPhase::Committed } else { MigrationPhase::Aborted });
         Ok(committed)
     }
 

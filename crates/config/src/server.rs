@@ -22,6 +22,7 @@ use tokio::time::sleep;
 use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
 use crate::files::FOLDER;
+use crate::journal::Journal;
 use crate::leader::{Leader, Turns};
 use crate::machine::Machine;
 use crate::reconciler::Reports;
@@ -41,6 +42,7 @@ pub struct ConfigServer {
     /// Held from reading the members until an edit of them has been applied.
     pub(crate) editing: tokio::sync::Mutex<()>,
     pub(crate) reports: Mutex<Reports>,
+    pub(crate) journal: Journal,
     pub(crate) drains: Semaphore,
     pub(crate) rounds: AtomicU64,
     /// For each collection that needed nothing from the balancer, how it looked then.
@@ -70,6 +72,7 @@ impl ConfigServer {
             turns: Turns::default(),
             editing: Default::default(),
             reports: Mutex::default(),
+            journal: Journal::default(),
             drains: Semaphore::new(DRAINS_MAX),
             rounds: AtomicU64::default(),
             settled: Mutex::default(),

@@ -83,12 +83,16 @@ impl Leader {
         if catalog.shards().any(|shard| shard.draining) && !shards.iter().zip(&usages).any(takes_data) {
             work.push("no data can move, since every shard that could take it is down or short of disk".to_owned());
         }
+        let (migrations_committed, migrations_aborted) = catalog.migration_counts();
         Ok(ClusterStatus {
             nodes: nodes.collect(),
             groups: groups.collect(),
             work,
             balancer_enabled: !catalog.balancer_stopped,
             dead_node_seconds: dead_node_seconds(members),
+            migrations: self.shown_migrations(),
+            migrations_committed,
+            migrations_aborted,
         })
     }
 }
@@ -107,7 +111,8 @@ fn standings(group: &GroupMember, sight: &Sight) -> Vec<ReplicaStanding> {
             let follower = leader.followers.iter().find(|follower| follower.replica == id_of(replica));
             leader.committed_index.saturating_sub(follower.map_or(0, |follower| follower.matched_index))
         });
-        ReplicaStanding { node: replica.node, state: state.into(), lag_entries, fault }
+        let stored_bytes = sight.status(group.id, replica).map_or(0, |status| status.stored_bytes);
+        ReplicaStanding { node: replica.node, state: state.into(), lag_entries, fault, stored_bytes }
     });
     standings.collect()
 }
@@ -175,14 +180,13 @@ fn group_work(members: &Members, group: &GroupMember, sight: &Sight) -> Vec<Stri
 
 fn data_work(catalog: &Catalog) -> Vec<String> {
     let groups = &catalog.members.groups;
-    let name = |id| groups.iter().find(|group| group.id == id).map_or("", |group| &group.name);
     let removals = groups.iter().filter(|group| group.id != CONFIG_GROUP && group.draining).map(|shard| {
         let Removal { chunks, collections, .. } = catalog.remains(shard.id);
         format!("{} is being removed; chunks left: {chunks}, unsharded collections left: {collections}", shard.name)
     });
     let migrations = catalog.migrating().filter_map(|collection| {
         let migration = collection.migration()?;
-        let (from, to) = (name(migration.donor), name(migration.recipient));
+        let (from, to) = (catalog.shard_name(migration.donor), catalog.shard_name(migration.recipient));
         Some(format!("data of {} is moving from {from} to {to}", collection.namespace()))
     });
     removals.chain(migrations).collect()

@@ -43,7 +43,7 @@ impl Leader {
             None => return Ok(None),
             Some(Work::Migrate(migration)) => {
                 // Whoever drove this migration would still hold the turn, so it was an earlier leader.
-                self.conclude(id, migration).await?;
+                self.conclude(id, migration, self.show(&collection, migration)?).await?;
                 return Ok(None);
             }
             Some(_) if self.server.dropped.lock().contains(&id) => None,

@@ -55,6 +55,11 @@ impl Traffic {
         if self.is_hurrying.load(SeqCst) { usize::MAX } else { wanted }
     }
 
+    /// True from the first step of a drain.
+    pub fn is_draining(&self) -> bool {
+        self.is_hurrying.load(SeqCst)
+    }
+
     pub fn is_leaving(&self) -> bool {
         *self.is_leaving.borrow()
     }

@@ -23,11 +23,14 @@ mod output;
 mod process;
 mod read;
 mod reader;
+mod readiness;
 mod reports;
 mod request;
 mod routing;
+mod slow_queries;
 #[cfg(test)]
 mod tests;
+mod timings;
 mod views;
 mod wire;
 mod write;
@@ -50,6 +53,10 @@ use crate::drain::Traffic;
 use crate::identifiers::{ObjectIds, Sessions};
 pub use crate::link::Stream;
 pub use crate::process::Process;
+use crate::readiness::Readiness;
+pub use crate::slow_queries::SLOW_QUERY_MILLISECONDS_DEFAULT;
+use crate::slow_queries::SlowQueries;
+use crate::timings::Timings;
 use crate::wire::Message;
 
 /// Work on more bytes than this takes milliseconds, for which other connections should not wait.
@@ -67,6 +74,9 @@ pub struct Router {
     /// On the monotonic clock.
     started: Duration,
     clients: Clients,
+    timings: Timings,
+    slow_queries: SlowQueries,
+    readiness: Readiness,
     connections: Connections,
     traffic: Traffic,
 }
@@ -84,6 +94,9 @@ impl Router {
             process: OnceLock::new(),
             started: host.clock.monotonic(),
             clients: Clients::default(),
+            timings: Timings::default(),
+            slow_queries: SlowQueries::new(),
+            readiness: Readiness::default(),
             connections: Connections::new(),
             traffic: Traffic::default(),
             host,

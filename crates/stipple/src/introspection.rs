@@ -93,7 +93,17 @@ impl Process for ThisProcess {
         if let Some((resident, mapped)) = resident.zip(mapped) {
             reply.put("resident", resident).put("virtual", mapped);
         }
-        reply.put("supported", resident.is_some()).close();
+        reply.put("supported", resident.is_some()).close().open_doc("extra_info");
+        if let Some([user, system]) = processor_micros() {
+            reply.put("user_time_us", user).put("system_time_us", system);
+        }
+        if let Some(threads) = fact("/proc/self/status", "Threads:").and_then(|text| text.parse::<i64>().ok()) {
+            reply.put("threads", threads);
+        }
+        if let Ok(files) = std::fs::read_dir("/proc/self/fd") {
+            reply.put("open_files", files.count() as i64);
+        }
+        reply.close();
     }
 
     fn describe_log(&self, reply: &mut Writer) {
@@ -109,4 +119,14 @@ fn fact(path: &str, label: &str) -> Option<String> {
 
 fn megabytes(path: &str, label: &str) -> Option<i32> {
     (fact(path, label)?.strip_suffix(" kB")?.parse::<u64>().ok()? >> 10).try_into().ok()
+}
+
+/// The time spent in the process's own code, and in the kernel for it.
+fn processor_micros() -> Option<[i64; 2]> {
+    /// Linux reports in hundredths of a second, whatever its own timer's rate.
+    const TICK_MICROS: i64 = 10_000;
+    let text = std::fs::read_to_string("/proc/self/stat").ok()?;
+    // They are fields 14 and 15. The second is a name in brackets, which may hold spaces.
+    let mut ticks = text.rsplit_once(')')?.1.split_whitespace().skip(11).map(|field| field.parse::<i64>().ok());
+    Some([ticks.next()?? * TICK_MICROS, ticks.next()?? * TICK_MICROS])
 }

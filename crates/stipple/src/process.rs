@@ -37,6 +37,9 @@ pub struct ServeArgs {
     /// Refuse writes that add data when less disk than this is free [default: 512, or an eighth of a small disk]
     #[arg(long)]
     disk_headroom_megabytes: Option<u32>,
+    /// Log each command that takes this long
+    #[arg(long, default_value_t = stipple_router::SLOW_QUERY_MILLISECONDS_DEFAULT)]
+    slow_query_milliseconds: u32,
 }
 
 #[derive(clap::Args)]
@@ -53,6 +56,7 @@ pub struct NodeArgs {
 pub async fn serve(args: ServeArgs) -> Result<()> {
     let mut topology = Topology::single(args.port, args.cache_megabytes)?;
     topology.disk_headroom_megabytes = args.disk_headroom_megabytes;
+    topology.slow_query_milliseconds = Some(args.slow_query_milliseconds);
     run(&topology, &topology.nodes()[0], &args.dir, "`stipple serve`").await
 }
 

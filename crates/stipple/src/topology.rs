@@ -35,6 +35,8 @@ pub struct Topology {
     pub disk_headroom_megabytes: Option<u32>,
     /// The pause between two readings of all stored data, which look for damage.
     pub scrub_seconds: Option<u32>,
+    /// A command that takes this long is logged.
+    pub slow_query_milliseconds: Option<u32>,
     /// Where the cluster's range of ports starts, if not at the lowest in use.
     first_port: Option<u16>,
     #[serde(rename = "node")]

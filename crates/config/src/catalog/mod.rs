@@ -119,6 +119,17 @@ impl Catalog {
         self.receipts.iter().rev().find(|receipt| receipt.request_id == request_id).copied()
     }
 
+    /// How many migrations have ever committed, and how many were aborted.
+    pub fn migration_counts(&self) -> (u64, u64) {
+        let committed: u64 = self.committed.values().map(|word| u64::from(word.count_ones())).sum();
+        (committed, self.last_migration - self.migrating.len() as u64 - committed)
+    }
+
+    /// Empty if there is no such shard.
+    pub fn shard_name(&self, id: ShardId) -> &str {
+        self.members.groups.iter().find(|group| group.id == id).map_or("", |group| &group.name)
+    }
+
     /// Whether the migration committed. Once this has an answer it never changes.
     pub fn decision(&self, migration: u64) -> Option<bool> {
         let decided = migration <= self.last_migration && !self.migrating.contains_key(&migration);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bson::{RawDocumentBuf, rawdoc};
 use stipple_document::Code;
 use stipple_proto::config_request::Kind;
-use stipple_proto::{ChunkSelector, MoveChunk, SetChunkSize, chunk_selector};
+use stipple_proto::{ChunkSelector, MigrationPhase, MoveChunk, SetChunkSize, chunk_selector};
 use tokio::time::sleep;
 
 use super::cluster::{CHUNK_BYTES, Cluster, POINTS, Tally};
@@ -114,4 +114,40 @@ async fn a_round_hears_only_of_the_collections_that_were_written_to() {
     cluster.tally_after(5).await;
     cluster.insert(POINTS, 0..10).await;
     assert_eq!(cluster.tally_after(5).await, Tally { usages: 1, ..Tally::default() });
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_status_shows_a_migration_while_it_runs_and_the_latest_that_ended() {
+    let cluster = sharded(rawdoc! { "_id": 1 }).await;
+    cluster.is_compliant(Some(false)).await;
+    let move_to = |shard: usize| {
+        let find = chunk_selector::Kind::Find(rawdoc! { "_id": 0 }.into_bytes().into());
+        let chunk = Some(ChunkSelector { kind: Some(find) });
+        cluster.try_ask(Kind::MoveChunk(MoveChunk { namespace: POINTS.into(), chunk, to: format!("shard{shard}") }))
+    };
+    move_to(1).await.unwrap();
+    let before = cluster.status().await.migrations_committed;
+    for turn in 1..=70 {
+        move_to(turn % 2 + 1).await.unwrap();
+    }
+    let status = cluster.status().await;
+    assert_eq!((status.migrations.len(), status.migrations_committed, status.migrations_aborted), (64, before + 70, 0));
+    let last = &status.migrations[0];
+    assert_eq!((&*last.namespace, &*last.donor, &*last.recipient), (POINTS, "shard2", "shard1"));
+    assert_eq!((last.id, last.chunks, last.phase()), (before + 70, 1, MigrationPhase::Committed));
+
+    // With its recipient down, a migration lasts until the donor gives up.
+    cluster.crash(4);
+    let watch = async {
+        let mut phases = Vec::new();
+        while phases.last() != Some(&MigrationPhase::Aborted) {
+            sleep(Duration::from_millis(100)).await;
+            let status = cluster.status().await;
+            phases.extend(status.migrations.iter().find(|it| it.id == last.id + 1).map(|it| it.phase()));
+        }
+        phases
+    };
+    let (_, phases) = tokio::join!(move_to(3), tokio::time::timeout(Duration::from_secs(600), watch));
+    assert_eq!(phases.unwrap()[0], MigrationPhase::Moving);
+    assert!(cluster.status().await.migrations_aborted > 0);
 }

@@ -1,7 +1,7 @@
 //! Commands about things that Stipple does not have. Tools and test harnesses send them to clean up or to look
 //! around, and are told that there is nothing there.
 
-use stipple_document::{Error, Result, Writer};
+use stipple_document::{Result, Writer};
 
 use super::{Command, command};
 use crate::request::Request;
@@ -12,7 +12,6 @@ pub static ROLES: Command = command!("rolesInfo", Open, roles, []);
 pub static DROP_USERS: Command = command!("dropAllUsersFromDatabase", Plain, drop_none, []);
 pub static DROP_ROLES: Command = command!("dropAllRolesFromDatabase", Plain, drop_none, []);
 pub static CLEAR_PLANS: Command = command!("planCacheClear", Open, clear_plans, []);
-pub static PROFILE: Command = command!("profile", Plain, profile, [], lacks "slowms", "sampleRate", "filter");
 
 async fn succeed(_: &Request<'_>, _: &mut Writer) -> Result<()> {
     Ok(())
@@ -36,13 +35,4 @@ async fn drop_none(_: &Request<'_>, reply: &mut Writer) -> Result<()> {
 /// Every query is planned afresh.
 async fn clear_plans(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     request.namespace().map(drop)
-}
-
-/// Level 0 turns the profiler off, and a negative one only asks.
-async fn profile(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    if request.subject.to_i64().is_none_or(|level| level > 0) {
-        return Err(Error::unsupported(format_args!("profiling at level {}", request.subject)));
-    }
-    reply.put("was", 0);
-    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Adding and removing shards and nodes, and `clusterStatus`. The config server decides, and does the work.
 
-use stipple_document::{Result, Writer, bail};
+use stipple_document::{Result, ValueBuf, Writer, bail};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
-    AddNode, AddShard, GetStatus, GroupStatus, NodeMember, NodeStatus, Removal, RemovalState, RemoveNode, RemoveShard,
-    ReplicaState,
+    AddNode, AddShard, GetStatus, GroupStatus, MigrationPhase, MigrationStatus, NodeMember, NodeStatus, Removal,
+    RemovalState, RemoveNode, RemoveShard, ReplicaState,
 };
 
 use super::{Command, command, number};
@@ -97,6 +97,10 @@ async fn status(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     reply.close().open_array("groups");
     status.groups.iter().for_each(|group| write_group(group, name, reply));
     status.work.iter().fold(reply.close().open_array("work"), Writer::push).close();
+    reply.open_array("migrations");
+    status.migrations.iter().for_each(|migration| write_migration(migration, reply));
+    reply.close().put("migrationsCommitted", number(status.migrations_committed));
+    reply.put("migrationsAborted", number(status.migrations_aborted));
     reply.put("balancerEnabled", status.balancer_enabled);
     reply.put("deadNodeSeconds", number(status.dead_node_seconds.into()));
     Ok(())
@@ -127,11 +131,24 @@ fn write_group(group: &GroupStatus, name: impl Fn(u64) -> String, reply: &mut Wr
             ReplicaState::Faulted => "faulted",
         };
         reply.push_doc().put("node", name(replica.node)).put("state", state);
-        reply.put("lagEntries", number(replica.lag_entries));
+        reply.put("lagEntries", number(replica.lag_entries)).put("storedBytes", number(replica.stored_bytes));
         if let Some(fault) = &replica.fault {
             reply.put("fault", fault);
         }
         reply.close();
     }
     reply.close().close();
+}
+
+fn write_migration(migration: &MigrationStatus, reply: &mut Writer) {
+    let phase = match migration.phase() {
+        MigrationPhase::Moving => "moving",
+        MigrationPhase::Finishing => "finishing",
+        MigrationPhase::Committed => "committed",
+        MigrationPhase::Aborted => "aborted",
+    };
+    reply.push_doc().put("id", number(migration.id)).put("namespace", &migration.namespace);
+    reply.put("from", &migration.donor).put("to", &migration.recipient).put("chunks", number(migration.chunks));
+    reply.put("phase", phase).put("started", ValueBuf::date(migration.started_millis as i64));
+    reply.put("milliseconds", number(migration.elapsed_millis)).close();
 }

@@ -33,6 +33,7 @@ pub mod server;
 mod server_status;
 mod sessions;
 pub mod sharding;
+mod slow_queries;
 mod update;
 mod validate;
 
@@ -52,6 +53,7 @@ use crate::drain::shutting_down;
 use crate::fields::Schema;
 use crate::namespace::check_writable;
 use crate::request::Request;
+use crate::timings::Stopwatch;
 use crate::wire::Message;
 
 /// A reply has room for a document of the greatest size, and for the fields around it.
@@ -174,7 +176,7 @@ commands! {
     b"ping" => &server::PING,
     b"planCacheClear" => &absent::CLEAR_PLANS,
     b"presplit" => &sharding::PRESPLIT,
-    b"profile" => &absent::PROFILE,
+    b"profile" => &slow_queries::PROFILE,
     b"refreshSessions" => &sessions::REFRESH,
     b"removeNode" => &membership::REMOVE_NODE,
     b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
@@ -184,6 +186,7 @@ commands! {
     b"serverStatus" => &server_status::STATUS,
     b"setParameter" => &parameters::SET,
     b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
+    b"slowQueries" => &slow_queries::LIST,
     b"split" => &sharding::SPLIT,
     b"startSession" => &sessions::START,
     b"update" => &update::UPDATE,
@@ -202,6 +205,7 @@ pub async fn answer(
 ) -> bool {
     let prefix_bytes = output.len();
     let mut reply = Writer::after(std::mem::take(output));
+    let stopwatch = message.as_ref().ok().map(|message| Stopwatch::start(router, connection, message));
     let outcome = match &message {
         Ok(message) => {
             AssertUnwindSafe(run(router, connection, frame, message, &mut reply)).catch_unwind().await.unwrap_or_else(
@@ -210,6 +214,7 @@ pub async fn answer(
         }
         Err(error) => Err(error.clone()),
     };
+    stopwatch.into_iter().for_each(|stopwatch| stopwatch.stop(outcome.as_ref().err()));
     if let Err(error) = &outcome {
         connection.count(Counter::Failures, 1);
         reply = Writer::after(vec![0; prefix_bytes]);

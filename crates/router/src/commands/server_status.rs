@@ -72,6 +72,9 @@ fn describe(router: &Router, status: &mut Writer) {
         status.close();
     }
 
+    router.timings.describe(status.open_doc("requests"));
+    status.put("slow", router.slow_queries.total() as i64).close();
+
     let cursors = router.cursors.list();
     let pinned = cursors.iter().filter(|cursor| cursor.is_in_use).count();
     status.open_doc("metrics").open_doc("cursor").open_doc("open");

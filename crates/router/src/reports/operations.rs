@@ -1,9 +1,10 @@
 //! `$currentOp`: the requests that this router is serving. What shards do for one is part of it.
 
-use stipple_document::{Doc, Result, Value, Writer, bail};
+use stipple_document::{Doc, DocBuf, Kind, Result, Value, Writer, bail};
 
 use super::append;
 use crate::clients::{Client, Operation};
+use crate::wire::Message;
 use crate::{Router, wire};
 
 /// A longer command is shown by its first field and its comment.
@@ -74,25 +75,50 @@ fn describe_operation(router: &Router, operation: &Operation, entry: &mut Writer
         entry.put("killPending", true);
     }
     let Ok(message) = router.sized_work(operation.frame.len(), || wire::parse(&operation.frame)) else { return };
-    let (body, Some((name, subject))) = (message.body, message.body.fields().next()) else { return };
-    let database = message.database.or_else(|| body.get("$db")?.as_str()).unwrap_or_default();
-    let (kind, collection) = match name {
-        "find" => ("query", subject.as_str()),
-        "getMore" => ("getmore", body.get("collection").and_then(Value::as_str)),
-        "insert" | "update" => (name, subject.as_str()),
-        "delete" => ("remove", subject.as_str()),
-        "aggregate" => ("command", subject.as_str().or(Some("$cmd.aggregate"))),
-        _ => ("command", subject.as_str()),
-    };
-    entry.put("op", kind).put("ns", format!("{database:.64}.{:.255}", collection.unwrap_or("$cmd")));
-    let short = |name| body.get(name).filter(|value| value.bytes.len() <= COMMAND_BYTES_MAX);
-    if let Some(session) = short("lsid") {
+    let Some(summary) = Summary::of(&message) else { return };
+    entry.put("op", summary.kind).put("ns", summary.namespace);
+    if let Some(session) = short(message.body, "lsid") {
         entry.put("lsid", session);
     }
-    if body.as_bytes().len() <= COMMAND_BYTES_MAX {
-        entry.put("command", body);
-    } else {
-        entry.open_doc("command").put("$truncated", format!("{{{name:.100}: {subject}, ...}}"));
-        short("comment").into_iter().fold(&mut *entry, |command, comment| command.put("comment", comment)).close();
+    entry.put("command", summary.command.as_doc());
+}
+
+/// A request as an operator is shown it.
+pub struct Summary {
+    pub kind: &'static str,
+    pub namespace: String,
+    pub command: DocBuf,
+}
+
+impl Summary {
+    pub fn of(message: &Message) -> Option<Summary> {
+        let (body, (name, subject)) = (message.body, message.body.fields().next()?);
+        let database = message.database.or_else(|| body.get("$db")?.as_str()).unwrap_or_default();
+        let (kind, collection) = match name {
+            "find" => ("query", subject.as_str()),
+            "getMore" => ("getmore", body.get("collection").and_then(Value::as_str)),
+            "insert" => ("insert", subject.as_str()),
+            "update" => ("update", subject.as_str()),
+            "delete" => ("remove", subject.as_str()),
+            "aggregate" => ("command", subject.as_str().or(Some("$cmd.aggregate"))),
+            _ => ("command", subject.as_str()),
+        };
+        let mut command = Writer::new();
+        // One string that is not UTF-8 would keep a driver from reading the whole report.
+        if body.as_bytes().len() <= COMMAND_BYTES_MAX && bson::Document::from_reader(body.as_bytes()).is_ok() {
+            command.elements(body.body());
+        } else {
+            command.put("$truncated", format!("{{{name:.100}: {subject}, ...}}"));
+            if let Some(comment) = short(body, "comment").filter(|it| it.kind != Kind::String || it.as_str().is_some())
+            {
+                command.put("comment", comment);
+            }
+        }
+        let namespace = format!("{database:.64}.{:.255}", collection.unwrap_or("$cmd"));
+        Some(Summary { kind, namespace, command: command.finish() })
     }
+}
+
+fn short<'a>(body: Doc<'a>, name: &str) -> Option<Value<'a>> {
+    body.get(name).filter(|value| value.bytes.len() <= COMMAND_BYTES_MAX)
 }

@@ -104,6 +104,9 @@ impl Node {
             network,
             record,
         });
+        if let Some((router, milliseconds)) = node.router.as_ref().zip(topology.slow_query_milliseconds) {
+            router.set_slow_query_milliseconds(milliseconds);
+        }
         if let Some(members) = &node.record.get().members {
             node.route_by(members);
         }
