@@ -20,6 +20,7 @@ mod indexes;
 mod load;
 mod map_reduce;
 mod migration;
+mod operations;
 mod overload;
 mod places;
 mod query;

@@ -1,17 +1,20 @@
 //! The commands of the `stipple` binary, and the assembly of roles into a node, which a simulation can run too.
 
+pub mod arguments;
 pub mod backup;
 pub mod cluster;
 pub mod demo;
+mod examples;
 pub mod export;
 mod folder;
 pub mod info;
 mod introspection;
 pub mod load;
+pub mod logging;
 pub mod node;
 pub mod process;
 pub mod query;
-pub mod recent_log;
+mod recent_log;
 #[doc(hidden)]
 pub mod scratch;
 pub mod selection;

@@ -110,7 +110,7 @@ impl NodeProcess {
         let log = directory.join(format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log);
         let mut child = Command::new(program)
-            .args(["node", "--supervised", "--"])
+            .args(["node", "--supervised", crate::logging::child_option(), "--"])
             .arg(directory)
             .arg(name)
             .stdin(Stdio::piped())
@@ -140,7 +140,7 @@ impl NodeProcess {
         };
         // A node that fails in an orderly way exits with 1, and its last line gives the cause.
         let log = if status.code() == Some(1) { std::fs::read_to_string(&self.log).ok() } else { None };
-        match log.as_deref().and_then(|log| log.lines().rev().find_map(|line| line.strip_prefix("error: "))) {
+        match log.as_deref().and_then(|log| log.lines().rev().find_map(crate::logging::failure_in)) {
             Some(cause) => anyhow!("node {} stopped: {cause}", self.name),
             None if status.success() => anyhow!("node {} was stopped or removed", self.name),
             None => anyhow!("node {} stopped ({status}); its log is {}", self.name, self.log.display()),

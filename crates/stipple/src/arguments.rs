@@ -1,0 +1,69 @@
+//! The command line's grammar, from which come its help and its shell completions.
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches};
+use clap_complete::Shell;
+
+use crate::{backup, cluster, demo, examples, export, info, load, logging, process, query, sources};
+
+const NAME: &str = "stipple";
+
+/// A sharded, replicated database for point clouds and spatial points, which MongoDB drivers can talk to.
+#[derive(clap::Parser)]
+#[command(name = NAME, version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// How to write the log, which goes to standard error
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT", help_heading = "Logging")]
+    pub log_format: logging::Format,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run a whole database in one process
+    Serve(process::ServeArgs),
+    /// Make, run, inspect or resize a cluster
+    #[command(subcommand)]
+    Cluster(cluster::Command),
+    /// Run one node of a cluster in the foreground
+    Node(process::NodeArgs),
+    /// Load point clouds or places into a collection
+    Load(load::Args),
+    /// Write a collection, a source or a query to LAS, LAZ, COPC, CSV, Parquet, GeoJSON, JSON or a shapefile
+    Export(Box<export::Args>),
+    /// Print the results of a filter or a pipeline
+    Query(Box<query::Args>),
+    /// List the files that a collection was loaded from, or remove one
+    Sources(sources::Args),
+    /// Describe a file of points or places, or a collection
+    Info(info::Args),
+    /// Copy a running database to a folder, as of one moment
+    Backup(backup::BackupArgs),
+    /// Put a backup into a running database of any shape
+    Restore(backup::RestoreArgs),
+    /// Start a scratch cluster, load points, and run three experiments
+    Demo(demo::Args),
+    /// Print the script with which a shell completes commands and options
+    Completions { shell: Shell },
+}
+
+impl Arguments {
+    /// Those of this process. A mistake or a request for help ends it.
+    pub fn read() -> Self {
+        Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
+    }
+
+    pub(crate) fn definition() -> clap::Command {
+        examples::add(Self::command(), NAME)
+    }
+}
+
+pub fn print_completions(shell: Shell) -> Result<()> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::definition(), NAME, &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
+}
