@@ -2,7 +2,7 @@
 
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -46,12 +46,26 @@ async function start(program, words, port) {
   return `127.0.0.1:${port}`;
 }
 
-/** Three shards on three nodes. Gives a connection string with every router, and no database. */
-export async function startStipple() {
+/**
+ * A node for each replica. `settings` are lines for the top of its topology, each in place of any for the same key.
+ * Gives a connection string with every router, and no database.
+ */
+export async function startStipple({ shards = 3, replicas = 3, settings = [] } = {}) {
   const [folder, port] = [join(scratch, "stipple"), Number(FIRST_PORT)];
-  await execute(STIPPLE_BIN, ["cluster", "init", folder, "--shards", "3", "--replicas", "3", "--port", FIRST_PORT]);
-  const nodes = [0, 1, 2].map((place) => start(STIPPLE_BIN, ["node", folder, `n${place + 1}`], port + place));
-  return `mongodb://${(await Promise.all(nodes)).join(",")}`;
+  const shape = ["--shards", `${shards}`, "--replicas", `${replicas}`, "--port", FIRST_PORT];
+  await execute(STIPPLE_BIN, ["cluster", "init", folder, ...shape]);
+  const topology = join(folder, "cluster.toml");
+  const isKept = (line) => !settings.some((setting) => setting.split(" ")[0] === line.split(" ")[0]);
+  writeFileSync(topology, [...settings, ...readFileSync(topology, "utf8").split("\n").filter(isKept)].join("\n"));
+  const node = (_, place) => start(STIPPLE_BIN, ["node", folder, `n${place + 1}`], port + place);
+  return `mongodb://${(await Promise.all(Array.from({ length: replicas }, node))).join(",")}`;
+}
+
+/** Kills the node of that name, as a crash would. */
+export async function killNode(name) {
+  const server = servers.find(({ spawnargs }) => spawnargs.at(-1) === name);
+  server.kill("SIGKILL");
+  await once(server, "exit");
 }
 
 export async function startMongoDB() {
