@@ -1,7 +1,7 @@
 //! Compiles the definitions with `protox`, so that the build needs no `protoc`.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for file in ["node.proto", "config.proto", "membership.proto", "replica.proto", "shard.proto"] {
+    for file in ["node.proto", "accounts.proto", "config.proto", "membership.proto", "replica.proto", "shard.proto"] {
         println!("cargo::rerun-if-changed={file}");
     }
     let definitions = protox::compile(["node.proto"], ["."])?;

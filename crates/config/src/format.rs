@@ -6,13 +6,14 @@ use bytes::Bytes;
 use prost::{Message, Oneof};
 use stipple_proto::{
     ChunkStart, CollectionInfo, DatabaseInfo, DecideMigration, KeyRange, Members, RenameCollection, SetChunkSize,
+    StoredAccounts,
 };
 
 use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -55,6 +56,9 @@ pub enum Change {
     /// Whatever has the new name is dropped.
     #[prost(message, tag = "16")]
     Rename(RenameCollection),
+    /// The next version of the users and roles.
+    #[prost(message, tag = "20")]
+    Accounts(StoredAccounts),
 }
 
 /// Sets a collection's `expected_documents`, unless that has changed since the leader read it.
@@ -290,4 +294,6 @@ pub struct Checkpoint {
     pub removed_nodes: Vec<String>,
     #[prost(string, repeated, tag = "11")]
     pub removed_shards: Vec<String>,
+    #[prost(message, optional, tag = "20")]
+    pub accounts: Option<StoredAccounts>,
 }

@@ -8,6 +8,7 @@
 //!
 //! Routers use only [`Routes`]. Nothing here knows of segments or of the wire protocol.
 
+mod accounts;
 mod balancer;
 mod catalog;
 mod chunk_map;

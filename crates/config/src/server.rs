@@ -19,6 +19,7 @@ use stipple_rpc::{CONFIG_GROUP, Network, Service};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
+use crate::accounts::Watchers;
 use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
 use crate::files::FOLDER;
@@ -39,9 +40,10 @@ pub struct ConfigServer {
     pub(crate) machine: Arc<Machine>,
     pub(crate) seed: Members,
     pub(crate) turns: Turns,
-    /// Held from reading the members until an edit of them has been applied.
+    /// Held from reading the members or the accounts until an edit of them has been applied.
     pub(crate) editing: tokio::sync::Mutex<()>,
     pub(crate) reports: Mutex<Reports>,
+    pub(crate) watchers: Watchers,
     pub(crate) journal: Journal,
     pub(crate) drains: Semaphore,
     pub(crate) rounds: AtomicU64,
@@ -72,6 +74,7 @@ impl ConfigServer {
             turns: Turns::default(),
             editing: Default::default(),
             reports: Mutex::default(),
+            watchers: Watchers::default(),
             journal: Journal::default(),
             drains: Semaphore::new(DRAINS_MAX),
             rounds: AtomicU64::default(),
@@ -136,6 +139,8 @@ impl Leader {
             Kind::GetRoutes(get) => Answer::Routes(self.routes(get).await?),
             Kind::GetMembers(_) => Answer::Members(self.members()?),
             Kind::Report(report) => return Ok(self.hear(report).await?.map(Answer::Members)),
+            Kind::GetAccounts(it) => Answer::Accounts(self.accounts(it).await?),
+            Kind::SetAccounts(it) => return self.serve(|leader| leader.set_accounts(it)).await.map(done),
             Kind::GetStatus(_) => Answer::Status(self.status().await?),
             Kind::AddNode(it) => Answer::Members(self.serve(|leader| leader.add_node(it)).await?),
             Kind::RemoveNode(it) => Answer::Removal(self.serve(|leader| leader.remove_node(it)).await?),

@@ -14,6 +14,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use stipple_document::DocBuf;
 
+use crate::access::{Conversation, Login};
 use crate::link::Kill;
 
 #[derive(Clone, Copy)]
@@ -50,6 +51,8 @@ pub struct Client {
     pub metadata: OnceLock<DocBuf>,
     /// Drawn when it is first asked for.
     pub uuid: OnceLock<[u8; 16]>,
+    pub conversation: Mutex<Option<Conversation>>,
+    login: Mutex<Option<Login>>,
     counts: Counts,
     running: Mutex<Option<Operation>>,
 }
@@ -64,8 +67,8 @@ pub struct Operation {
 }
 
 /// A client's place among those that are connected.
-pub struct Seat<'a> {
-    clients: &'a Clients,
+pub struct Seat {
+    clients: Arc<Clients>,
     pub client: Arc<Client>,
 }
 
@@ -73,11 +76,11 @@ pub struct Seat<'a> {
 pub struct Running<'a>(&'a Client);
 
 impl Clients {
-    pub fn enter(&self, address: Option<SocketAddr>) -> Seat<'_> {
+    pub fn enter(self: &Arc<Self>, address: Option<SocketAddr>) -> Seat {
         let id = self.last_id.fetch_add(1, Relaxed).wrapping_add(1);
         let client = Arc::new(Client { id, address, ..Client::default() });
         self.open.lock().insert(id, client.clone());
-        Seat { clients: self, client }
+        Seat { clients: self.clone(), client }
     }
 
     pub fn are_any_open(&self) -> bool {
@@ -98,17 +101,20 @@ impl Clients {
         counts.map(|counts| counts[counter as usize].load(Relaxed)).sum()
     }
 
-    pub fn kill(&self, id: i32) {
-        for client in self.open() {
+    /// Returns whether one of the clients within reach had such an operation.
+    pub fn kill(&self, id: i32, is_within_reach: impl Fn(&Client) -> bool) -> bool {
+        for client in self.open().into_iter().filter(|client| is_within_reach(client)) {
             // Holding the lock keeps the signal from reaching the client's next operation.
             if let Some(operation) = client.running.lock().as_ref().filter(|operation| operation.id == id) {
                 operation.kill.raise();
+                return true;
             }
         }
+        false
     }
 }
 
-impl Drop for Seat<'_> {
+impl Drop for Seat {
     fn drop(&mut self) {
         let mut open = self.clients.open.lock();
         open.remove(&self.client.id);
@@ -124,6 +130,15 @@ impl Client {
     pub fn count(&self, counter: Counter, amount: usize) {
         let count = &self.counts[counter as usize];
         count.store(count.load(Relaxed) + amount as u64, Relaxed);
+    }
+
+    /// It may have ceased to hold.
+    pub fn login(&self) -> Option<Login> {
+        self.login.lock().clone()
+    }
+
+    pub fn set_login(&self, login: Option<Login>) {
+        *self.login.lock() = login;
     }
 
     pub fn begin(&self, operation: Operation) -> Running<'_> {

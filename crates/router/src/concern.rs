@@ -23,10 +23,11 @@ const NEVER_WRITING: [&str; 28] = [
 
 /// Version 1 of MongoDB's stable API.
 #[rustfmt::skip]
-pub const STABLE_API: [&str; 25] = [
+pub const STABLE_API: [&str; 27] = [
     "aggregate", "bulkWrite", "collMod", "count", "create", "createIndexes", "delete", "drop", "dropDatabase",
     "dropIndexes", "endSessions", "explain", "find", "findAndModify", "getMore", "hello", "insert", "killCursors",
-    "listCollections", "listDatabases", "listIndexes", "ping", "refreshSessions", "renameCollection", "update",
+    "listCollections", "listDatabases", "listIndexes", "ping", "refreshSessions", "renameCollection",
+    "saslContinue", "saslStart", "update",
 ];
 
 /// A shard's leader shows only what a majority holds, and all of that, which meets every level but `snapshot`.

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use crate::clients::{Client, Counter, Operation};
 use crate::compression::{self, Compressor};
-use crate::link::{Fate, Link, Stream};
+use crate::link::{Fate, Link, Stream, killed};
 use crate::wire::{self, Header};
 use crate::{Router, commands};
 
@@ -25,6 +25,9 @@ pub const REQUEST_BYTES_IN_FLIGHT_MAX: usize = 256 << 20;
 const REPLY_BYTES_IN_FLIGHT_MAX: usize = 256 << 20;
 /// How long a client may stall while others need the memory of its message.
 pub const STALL_MAX: Duration = Duration::from_secs(20);
+
+/// Until a client has logged in, it gets no share of those budgets.
+const STRANGER_MESSAGE_BYTES_MAX: usize = 16 << 10;
 
 const READ_BYTES_MIN: usize = 16 << 10;
 /// A buffer grows to at most this many times what it holds.
@@ -52,7 +55,8 @@ impl Router {
         let (client, mut link) = (&seat.client, Link::new(stream).await);
         let (mut input, mut output) = (BytesMut::from(start), Vec::new());
         let (mut reply_id, mut pause) = (0i32, self.host.workers.wait(SHORT_PAUSE_MAX));
-        while let Some((mut frame, room)) = self.connections.receive(&mut link, &mut input).await? {
+        let is_stranger = || self.needs_login() && !client.login().is_some_and(|login| self.is_valid(&login));
+        while let Some((mut frame, room)) = self.connections.receive(&mut link, &mut input, is_stranger).await? {
             pause.end();
             let in_flight = self.traffic.begin();
             let mut header = Header::read(frame.as_deref().unwrap_or(&input));
@@ -85,8 +89,7 @@ impl Router {
                     Fate::Deserted => return Ok(()),
                     Fate::Killed => {
                         output = vec![0; header.reply_prefix_bytes()];
-                        let killed = Error::new(Code::Interrupted, "killOp ended it; a write may have been applied");
-                        Box::pin(commands::answer(self, client, &Bytes::new(), Err(killed), &mut output)).await
+                        Box::pin(commands::answer(self, client, &Bytes::new(), Err(killed()), &mut output)).await
                     }
                 };
                 reply_id = reply_id.wrapping_add(1);
@@ -126,7 +129,12 @@ impl Router {
     }
 
     /// Appends the reply to `output`, and returns whether it may be repeated. A large message is bulk work.
-    async fn answer(self: &Arc<Self>, client: &Arc<Client>, frame: &Result<Bytes>, output: &mut Vec<u8>) -> bool {
+    pub(crate) async fn answer(
+        self: &Arc<Self>,
+        client: &Arc<Client>,
+        frame: &Result<Bytes>,
+        output: &mut Vec<u8>,
+    ) -> bool {
         let (frame, message) = match frame {
             Ok(frame) if frame.len() > SMALL_MESSAGE_BYTES_MAX => {
                 let (router, client, frame) = (self.clone(), client.clone(), frame.clone());
@@ -160,6 +168,7 @@ impl Connections {
         &self,
         link: &mut Link<impl Stream>,
         input: &mut BytesMut,
+        is_stranger: impl Fn() -> bool,
     ) -> io::Result<Option<(Result<Bytes>, Option<SemaphorePermit<'_>>)>> {
         let mut room = None;
         loop {
@@ -171,6 +180,11 @@ impl Connections {
                 };
                 // The whole length is taken at once, because messages that each held a part could wait for ever.
                 let inflated_bytes = compression::inflated_bytes(input).unwrap_or(0).min(wire::MESSAGE_BYTES_MAX);
+                if length.max(inflated_bytes) > STRANGER_MESSAGE_BYTES_MAX && is_stranger() {
+                    let refusal =
+                        format!("a message of over {STRANGER_MESSAGE_BYTES_MAX} bytes requires authentication");
+                    return Ok(Some((Err(Error::new(Code::Unauthorized, refusal)), None)));
+                }
                 let is_whole = length <= input.len();
                 let needed_bytes = if is_whole { inflated_bytes } else { input.len() };
                 if room.is_none() && needed_bytes >= SMALL_MESSAGE_BYTES_MAX {

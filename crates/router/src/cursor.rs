@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use stipple_access::Action;
 use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Docs, Error, Result, Writer, bail};
 use stipple_host::Host;
 use stipple_query::cursor_idle_max;
@@ -13,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
 use crate::Router;
+use crate::access::Authority;
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::Merge;
@@ -115,6 +117,7 @@ pub struct Cursors {
 pub struct OpenCursor {
     pub id: i64,
     pub namespace: Namespace,
+    pub authority: Authority,
     pub is_in_use: bool,
 }
 
@@ -122,6 +125,8 @@ struct Parked {
     /// `None` while a `getMore` has it.
     cursor: Option<Resting>,
     namespace: Namespace,
+    /// That of the request which opened it.
+    authority: Authority,
     session: Option<Box<[u8]>>,
     idle_since: Instant,
     idle_max: Duration,
@@ -192,6 +197,7 @@ impl Cursors {
             Parked {
                 cursor: Some(cursor),
                 namespace: namespace.clone(),
+                authority: request.authority.clone(),
                 session,
                 idle_since: Instant::now(),
                 idle_max,
@@ -211,6 +217,10 @@ impl Cursors {
     ) -> Result<()> {
         let Resting { mut cursor, _room: room } = match self.table.lock().get_mut(&id) {
             None => bail!(CursorNotFound, "cursor id {id} not found"),
+            Some(parked) if !request.authority.owns(&parked.authority) => return Err(not_own(id)),
+            Some(parked) if !request.authority.includes(&parked.authority) => {
+                bail!(Unauthorized, "the user has lost a privilege since cursor {id} was opened; run the query again")
+            }
             Some(parked) if parked.namespace != *namespace => {
                 bail!(Unauthorized, "cursor {id} belongs to another namespace than {namespace}")
             }
@@ -239,6 +249,7 @@ impl Cursors {
         let describe = |(&id, parked): (&i64, &Parked)| OpenCursor {
             id,
             namespace: parked.namespace.clone(),
+            authority: parked.authority.clone(),
             is_in_use: parked.cursor.is_none(),
         };
         self.table.lock().iter().map(describe).collect()
@@ -249,12 +260,23 @@ impl Cursors {
     }
 
     /// Returns whether there was such a cursor.
-    pub fn kill(&self, id: i64, namespace: &Namespace) -> bool {
+    pub fn kill(&self, id: i64, namespace: &Namespace, authority: &Authority) -> Result<bool> {
         let mut table = self.table.lock();
-        table.get(&id).is_some_and(|parked| parked.namespace == *namespace) && table.remove(&id).is_some()
+        let Some(parked) = table.get(&id).filter(|parked| parked.namespace == *namespace) else { return Ok(false) };
+        if !authority.owns(&parked.authority) && !authority.allows(namespace.target(), Action::KillAnyCursor) {
+            return Err(not_own(id));
+        }
+        Ok(table.remove(&id).is_some())
     }
 
-    pub fn kill_sessions(&self, is_named: impl Fn(&[u8]) -> bool) {
-        self.table.lock().retain(|_, parked| !parked.session.as_deref().is_some_and(&is_named));
+    /// `is_named` is given the authority that each cursor was opened with, and its session.
+    pub fn kill_sessions(&self, is_named: impl Fn(&Authority, &[u8]) -> bool) {
+        self.table
+            .lock()
+            .retain(|_, parked| !parked.session.as_ref().is_some_and(|id| is_named(&parked.authority, id)));
     }
+}
+
+fn not_own(id: i64) -> Error {
+    Error::new(Code::Unauthorized, format!("cursor {id} belongs to another user"))
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
+use stipple_access::private_session;
 use stipple_document::{Kind, Value, ValueBuf};
 use stipple_host::Host;
 use stipple_proto::RetryId;
@@ -61,11 +62,14 @@ pub struct Retry<'a> {
 }
 
 impl<'a> Retry<'a> {
-    /// The driver's own id if it gave one, since it may retry through another router.
+    /// The driver's own id if it gave one, since it may retry through another router. Each user has sessions apart, so
+    /// that nobody can read or spoil the record of another's write.
     pub fn of(request: &Request<'a>) -> Retry<'a> {
         match request.session.zip(request.txn_number) {
             Some((session, txn_number)) => {
-                Retry { id: RetryId { session: Bytes::copy_from_slice(session), txn_number }, lender: None }
+                let private = request.authority.member().map(|member| private_session(&member.id, session));
+                let session = Bytes::copy_from_slice(private.as_ref().map_or(session, |private| private));
+                Retry { id: RetryId { session, txn_number }, lender: None }
             }
             None => request.router.sessions.lend(&request.router.host),
         }

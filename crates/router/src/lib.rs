@@ -4,6 +4,8 @@
 //! It keeps no durable state, and knows nothing of how shards store documents. Its routes are a cache, which a shard
 //! corrects by answering `stale`. A failover or a migration shows to a client only as a delay.
 
+mod access;
+mod caller;
 mod clients;
 mod cluster;
 mod commands;
@@ -38,13 +40,15 @@ mod write;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use bytes::Bytes;
-use stipple_document::{DocBuf, ValueBuf};
+use stipple_document::ValueBuf;
 use stipple_host::Host;
 use stipple_proto::Members;
 use stipple_rpc::{Network, NodeId};
 
-use crate::clients::{Client, Clients};
+use crate::access::Access;
+pub use crate::access::{Login, Logins};
+pub use crate::caller::Caller;
+use crate::clients::Clients;
 use crate::cluster::Cluster;
 use crate::connection::Connections;
 use crate::cursor::Cursors;
@@ -57,7 +61,6 @@ use crate::readiness::Readiness;
 pub use crate::slow_queries::SLOW_QUERY_MILLISECONDS_DEFAULT;
 use crate::slow_queries::SlowQueries;
 use crate::timings::Timings;
-use crate::wire::Message;
 
 /// Work on more bytes than this takes milliseconds, for which other connections should not wait.
 const LIGHT_WORK_BYTES_MAX: usize = 2 << 20;
@@ -65,6 +68,7 @@ const LIGHT_WORK_BYTES_MAX: usize = 2 << 20;
 pub struct Router {
     host: Host,
     cluster: Cluster,
+    access: Access,
     cursors: Arc<Cursors>,
     sessions: Sessions,
     object_ids: ObjectIds,
@@ -73,7 +77,7 @@ pub struct Router {
     process: OnceLock<Box<dyn Process>>,
     /// On the monotonic clock.
     started: Duration,
-    clients: Clients,
+    clients: Arc<Clients>,
     timings: Timings,
     slow_queries: SlowQueries,
     readiness: Readiness,
@@ -83,17 +87,18 @@ pub struct Router {
 
 impl Router {
     /// `config_nodes` hold the config server's replicas, the preferred leader first. Call it inside the runtime.
-    pub fn new(host: Host, network: Arc<dyn Network>, config_nodes: Vec<NodeId>) -> Arc<Router> {
+    pub fn new(host: Host, network: Arc<dyn Network>, config_nodes: Vec<NodeId>, logins: Logins) -> Arc<Router> {
         let object_ids = ObjectIds::new(&host);
         Arc::new(Router {
-            cluster: Cluster::new(network, config_nodes),
+            cluster: Cluster::new(network.clone(), config_nodes),
+            access: Access::start(&host, network, logins),
             cursors: Cursors::start(&host),
             sessions: Sessions::default(),
             process_id: object_ids.next(&host),
             object_ids,
             process: OnceLock::new(),
             started: host.clock.monotonic(),
-            clients: Clients::default(),
+            clients: Arc::default(),
             timings: Timings::default(),
             slow_queries: SlowQueries::new(),
             readiness: Readiness::default(),
@@ -106,15 +111,6 @@ impl Router {
     /// Follows shards and config members as they come, move and go. An older version than the known one is ignored.
     pub fn learn_members(&self, members: &Members) {
         self.cluster.learn_members(members);
-    }
-
-    /// Runs one command, given as unchecked BSON with its `$db`. A failure is a reply with `ok: 0`.
-    pub async fn run_command(&self, command: Bytes) -> DocBuf {
-        let _in_flight = self.traffic.begin();
-        let message = wire::command(&command).map(|body| Message::alone(body, None));
-        let mut reply = Vec::new();
-        commands::answer(self, &Client::default(), &command, message, &mut reply).await;
-        DocBuf::trusted(reply)
     }
 
     fn sized_work<T>(&self, bytes: usize, work: impl FnOnce() -> T) -> T {

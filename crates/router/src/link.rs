@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
+use stipple_document::{Code, Error};
 use stipple_host::Interrupt;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::task::coop::unconstrained;
@@ -49,6 +50,10 @@ pub enum Fate<T> {
     Done(T),
     Killed,
     Deserted,
+}
+
+pub fn killed() -> Error {
+    Error::new(Code::Interrupted, "killOp ended it; a write may have been applied")
 }
 
 struct Shared<S> {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use smallvec::SmallVec;
+use stipple_access::Target;
 use stipple_document::{Result, bail};
 
 const DATABASE_BYTES_MAX: usize = 63;
@@ -57,6 +58,11 @@ impl Namespace {
 
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).expect("a namespace is built from text")
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        let (database, collection) = self.parts();
+        Target::Collection(database, collection)
     }
 
     /// The database and the collection.

@@ -16,6 +16,7 @@ use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest,
 use stipple_query::{Batch, Merger, Progress, Query, Scope};
 use stipple_rpc::NodeId;
 
+use crate::access::{Authority, check_query};
 use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
@@ -104,6 +105,8 @@ impl Drop for ShardCursor {
 pub struct Read {
     pub query: Query,
     pub spec: Bytes,
+    /// For the reports that it asks for. A read that the router has made can have none.
+    pub authority: Authority,
 }
 
 /// Where a read goes.
@@ -123,20 +126,24 @@ pub struct Merge {
 
 impl Read {
     pub fn new(spec: Bytes) -> Result<Read> {
-        Ok(Read { query: Query::parse(Doc::trusted(&spec))?, spec })
+        Ok(Read { query: Query::parse(Doc::trusted(&spec))?, spec, authority: Authority::Nobody })
     }
 
+    /// The query of a client, if the client may run it.
     pub fn of(request: &Request) -> Result<Read> {
         let scope = Scope::of_request(request.body.get("let").and_then(Value::as_doc), &request.router.host)?;
         let query = Query::parse_in(request.body, &scope)?;
+        check_query(request, &query)?;
         let spec = scope.attach(request.body).map(|command| command.into_bytes().into());
-        Ok(Read { query, spec: spec.unwrap_or_else(|| request.share(request.body.as_bytes())) })
+        let spec = spec.unwrap_or_else(|| request.share(request.body.as_bytes()));
+        Ok(Read { query, spec, authority: request.authority.clone() })
     }
 
     /// A command that the router has made.
     pub fn in_scope(command: DocBuf, scope: &Scope) -> Result<Read> {
         let query = Query::parse_in(command.as_doc(), scope)?;
-        Ok(Read { query, spec: scope.attach(command.as_doc()).unwrap_or(command).into_bytes().into() })
+        let spec = scope.attach(command.as_doc()).unwrap_or(command).into_bytes().into();
+        Ok(Read { query, spec, authority: Authority::Nobody })
     }
 
     /// The first `limit` matches of a filter, or all of them if it is zero.

@@ -6,6 +6,7 @@ use stipple_config::View;
 use stipple_document::{Doc, Result};
 use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Opened, Query, Reader};
 
+use crate::access::Authority;
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::{Merge, Read};
@@ -18,25 +19,27 @@ const FED_BYTES_MAX: usize = 1 << 20;
 pub struct Pipeline {
     flow: Flow,
     database: Box<str>,
+    authority: Authority,
 }
 
 struct Collections<'a> {
     router: &'a Router,
     database: &'a str,
+    authority: &'a Authority,
 }
 
 impl Pipeline {
     pub async fn open(router: &Router, namespace: &Namespace, read: &Read) -> Result<Box<Pipeline>> {
         let (database, collection) = namespace.parts();
-        let (name, reader) =
-            (CollectionName { database: None, collection: collection.into() }, Collections { router, database });
+        let name = CollectionName { database: None, collection: collection.into() };
+        let reader = Collections { router, database, authority: &read.authority };
         let flow = Flow::open(&name, &read.query, read.spec.clone(), Context::new(&reader, &router.host)).await?;
-        Ok(Box::new(Pipeline { flow, database: database.into() }))
+        Ok(Box::new(Pipeline { flow, database: database.into(), authority: read.authority.clone() }))
     }
 
     /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
     pub async fn fill(&mut self, router: &Router, documents_max: usize, take: impl FnMut(Doc) -> bool) -> Result<bool> {
-        let reader = Collections { router, database: &self.database };
+        let reader = Collections { router, database: &self.database, authority: &self.authority };
         Box::pin(self.flow.fill(documents_max, take, Context::new(&reader, &router.host))).await
     }
 
@@ -66,9 +69,14 @@ impl Reader for Collections<'_> {
             let router = self.router;
             let namespace = Namespace::unchecked(name.database.as_deref().unwrap_or(self.database), &name.collection);
             if is_reported(&namespace, query) {
-                return reports::documents(router, &namespace, query.report()).await.map(Opened::Documents);
+                return reports::documents(router, self.authority, &namespace, query.report())
+                    .await
+                    .map(Opened::Documents);
             }
-            let refusal = match (Read { query: query.clone(), spec }).start(router, &namespace).await {
+            let refusal = match (Read { query: query.clone(), spec, authority: Authority::Nobody })
+                .start(router, &namespace)
+                .await
+            {
                 Err(error) if views::is_refusal(&error) => error,
                 outcome => return Ok(Opened::Merged(outcome?)),
             };

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
 
 use crate::Router;
+use crate::access::Authority;
 use crate::clients::{Client, Counter};
 use crate::concern::{Api, check_read_concern, copies_wanted};
 use crate::fields::{Fields, Schema};
@@ -23,6 +24,7 @@ const BATCH_FIELDS: [&str; 5] = ["documents", "updates", "deletes", "ops", "nsIn
 pub struct Request<'a> {
     pub router: &'a Router,
     pub connection: &'a Client,
+    pub authority: &'a Authority,
     pub database: &'a str,
     pub body: Doc<'a>,
     /// The value of the first field, which names the command.
@@ -44,6 +46,7 @@ impl<'a> Request<'a> {
     pub fn parse(
         router: &'a Router,
         connection: &'a Client,
+        authority: &'a Authority,
         frame: &'a Bytes,
         message: &'a Message<'a>,
         schema: &'static Schema,
@@ -53,6 +56,7 @@ impl<'a> Request<'a> {
         let mut request = Request {
             router,
             connection,
+            authority,
             database: message.database.unwrap_or_default(),
             body: message.body,
             subject: elements.next().map_or(Value::NULL, |(_, value)| value),

@@ -60,7 +60,7 @@ impl Router {
     pub(crate) fn note_slow(&self, client: &Client, message: &Message, took: Duration, failure: Option<Code>) {
         let Some(Summary { namespace, command, .. }) = Summary::of(message) else { return };
         let milliseconds = took.as_millis() as i64;
-        let user = None::<String>;
+        let user = client.login().map(|login| login.to_string());
         let (address, error) = (client.address.map(|address| address.to_string()), failure.map(Code::name));
         let (user, address, error) = (user.as_deref(), address.as_deref(), error.as_deref());
 

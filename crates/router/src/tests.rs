@@ -46,12 +46,16 @@ impl Network for Leaderless {
 }
 
 fn router() -> Arc<Router> {
-    Router::new(Host::simulated(MemoryDisk::default(), 1), Arc::new(Leaderless::default()), vec![1])
+    Router::new(Host::simulated(MemoryDisk::default(), 1), Arc::new(Leaderless::default()), vec![1], Default::default())
+}
+
+fn caller() -> crate::Caller {
+    router().caller(([127, 0, 0, 1], 0).into(), None)
 }
 
 async fn run(mut command: RawDocumentBuf) -> DocBuf {
     command.append(bson::raw::cstr!("$db"), "test");
-    router().run_command(command.into_bytes().into()).await
+    caller().run(command.into_bytes().into()).await
 }
 
 fn code(reply: &DocBuf) -> Option<i64> {
@@ -123,7 +127,7 @@ async fn refusals_name_their_cause() {
 
 #[tokio::test(start_paused = true)]
 async fn a_write_that_finds_no_leader_is_labelled_retryable() {
-    let reply = router().run_command(retryable_insert().into_bytes().into()).await;
+    let reply = caller().run(retryable_insert().into_bytes().into()).await;
     assert_eq!(code(&reply), Some(6));
     let labels = reply.as_doc().get("errorLabels").unwrap().as_array().unwrap();
     assert_eq!(labels.get("0").unwrap().as_str(), Some("RetryableWriteError"));

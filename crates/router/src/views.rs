@@ -5,10 +5,12 @@
 
 use std::collections::BTreeSet;
 
+use stipple_access::Action;
 use stipple_config::View;
 use stipple_document::{Code, Doc, DocBuf, Error, Result, Writer, bail};
 use stipple_query::{Query, Scope, VIEWS_MAX};
 
+use crate::access::check_sources;
 use crate::namespace::Namespace;
 use crate::request::Request;
 
@@ -25,8 +27,11 @@ pub async fn options(request: &Request<'_>, namespace: &Namespace, former: Optio
         (Some(""), _) => bail!(BadValue, "'viewOn' cannot be empty"),
         (Some(on), pipeline) => View { on, pipeline: pipeline.unwrap_or(Doc::EMPTY) },
     };
-    Namespace::new(request.database, view.on)?;
-    check_foundations(request, namespace, view).await?;
+    // Whoever may read the view reads through it, so its author has to be able to read all that it does.
+    request.authority.demand_on(&Namespace::new(request.database, view.on)?, Action::Find)?;
+    let scope = Scope::of_request(None, &request.router.host)?;
+    check_sources(request, &Query::of_view(view.pipeline.as_array_value(), &scope)?)?;
+    check_foundations(request, namespace, view, &scope).await?;
     let mut options = Writer::new();
     options.put("viewOn", view.on).put("pipeline", view.pipeline.as_array_value());
     Ok(Some(options.finish()))
@@ -34,10 +39,9 @@ pub async fn options(request: &Request<'_>, namespace: &Namespace, former: Optio
 
 /// Refuses a view that would rest on itself, or on too many others. Reads have a limit of their own, which holds
 /// against views that are made at the same moment.
-async fn check_foundations(request: &Request<'_>, namespace: &Namespace, view: View<'_>) -> Result<()> {
-    let scope = Scope::of_request(None, &request.router.host)?;
+async fn check_foundations(request: &Request<'_>, namespace: &Namespace, view: View<'_>, scope: &Scope) -> Result<()> {
     let foundations = |view: View| -> Result<Vec<String>> {
-        let query = Query::of_view(view.pipeline.as_array_value(), &scope)?;
+        let query = Query::of_view(view.pipeline.as_array_value(), scope)?;
         let joined = query.joined_collections().iter().filter(|name| name.database.is_none());
         Ok(joined
             .map(|name| &*name.collection)

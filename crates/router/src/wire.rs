@@ -115,6 +115,12 @@ pub fn parse(frame: &[u8]) -> Result<Message<'_>> {
     }
 }
 
+/// An OP_MSG that holds this body.
+pub fn frame(body: &[u8]) -> Vec<u8> {
+    let length = HEADER_BYTES + 5 + body.len();
+    [[length as i32, 0, 0, OP_MSG, 0].map(i32::to_le_bytes).as_flattened(), &[0], body].concat()
+}
+
 /// Checks a command's body, or one of its statements.
 pub fn command(bytes: &[u8]) -> Result<Doc<'_>> {
     if bytes.len() > COMMAND_BYTES_MAX {

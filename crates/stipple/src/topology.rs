@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use stipple_access::{Credential, Name};
 use stipple_proto::{GroupMember, Members, NodeMember, ReplicaMember};
 use stipple_rpc::{CONFIG_GROUP, GroupId, Network, NodeId};
 
@@ -37,6 +38,10 @@ pub struct Topology {
     pub scrub_seconds: Option<u32>,
     /// A command that takes this long is logged.
     pub slow_query_milliseconds: Option<u32>,
+    /// Clients must log in, and may do only what their roles allow.
+    #[serde(default)]
+    pub logins: bool,
+    pub first_administrator: Option<FirstAdministrator>,
     /// Where the cluster's range of ports starts, if not at the lowest in use.
     first_port: Option<u16>,
     #[serde(rename = "node")]
@@ -52,6 +57,29 @@ pub struct Node {
     client_port: Option<u16>,
     peer_port: Option<u16>,
     roles: BTreeSet<Role>,
+}
+
+/// A user of the database `admin` with the role `root`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "WrittenAdministrator")]
+pub struct FirstAdministrator {
+    pub name: Name,
+    pub credential: Credential,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenAdministrator {
+    name: String,
+    credential: String,
+}
+
+impl TryFrom<WrittenAdministrator> for FirstAdministrator {
+    type Error = stipple_document::Error;
+
+    fn try_from(written: WrittenAdministrator) -> stipple_document::Result<Self> {
+        Ok(Self { name: Name::new("admin", &written.name)?, credential: written.credential.parse()? })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -173,6 +201,7 @@ impl Topology {
         ensure!(topology.nodes.iter().any(Node::holds_shards), "no node has a shard's role, such as shard1");
         ensure!(topology.cache_megabytes > 0, "the cache needs at least 1 megabyte");
         ensure!(topology.dead_node_seconds != Some(0), "dead_node_seconds is at least 1");
+        ensure!(!topology.logins || topology.first_administrator.is_some(), "logins need a first_administrator");
         ensure!(topology.scrub_seconds != Some(0), "scrub_seconds is at least 1");
         Ok(topology)
     }

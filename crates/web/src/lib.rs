@@ -33,5 +33,5 @@ impl Http for Web {
 
 async fn health(State(router): State<Arc<Router>>) -> String {
     let ping = bson::rawdoc! {"ping": 1, "$db": "admin"};
-    router.run_command(Bytes::from(ping.into_bytes())).await.as_doc().to_string()
+    router.caller(([127, 0, 0, 1], 0).into(), None).run(Bytes::from(ping.into_bytes())).await.as_doc().to_string()
 }

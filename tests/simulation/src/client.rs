@@ -91,7 +91,8 @@ impl World {
         }
         let (bytes, sent) = (Bytes::from(addressed.into_bytes()), Instant::now());
         let run = |node: Arc<stipple::node::Node>| async move {
-            node.router().expect("the node is a router").run_command(bytes).await.as_bytes().to_vec()
+            let mut caller = node.router().expect("the node is a router").caller(([127, 0, 0, 1], 0).into(), None);
+            caller.run(bytes).await.into_bytes()
         };
         let reply = self.on(router, patience, run).await;
         record::trace((router, &reply));

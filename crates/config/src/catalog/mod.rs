@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use imbl::{OrdMap, OrdSet, Vector};
-use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members};
+use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members, StoredAccounts};
 
 pub use self::collection::Collection;
 use crate::ShardId;
@@ -32,6 +32,7 @@ pub struct Catalog {
     /// Each database's primary shard.
     pub databases: OrdMap<String, ShardId>,
     pub balancer_stopped: bool,
+    pub accounts: StoredAccounts,
     /// Names whose removal has completed at some time, so that asking once more says so.
     pub removed_nodes: OrdSet<String>,
     pub removed_shards: OrdSet<String>,
@@ -58,6 +59,7 @@ impl Catalog {
             members: Arc::new(checkpoint.members),
             databases: checkpoint.databases.into_iter().collect(),
             balancer_stopped: checkpoint.balancer_stopped,
+            accounts: checkpoint.accounts.unwrap_or_default(),
             last_collection: checkpoint.last_collection,
             last_migration: checkpoint.last_migration,
             committed: checkpoint.committed.into_iter().collect(),
@@ -80,6 +82,7 @@ impl Catalog {
             last_migration: self.last_migration,
             committed: self.committed.clone().into_iter().collect(),
             balancer_stopped: self.balancer_stopped,
+            accounts: Some(self.accounts.clone()).filter(|accounts| accounts.version > 0),
             receipts: self.receipts.iter().copied().collect(),
             removed_nodes: self.removed_nodes.iter().cloned().collect(),
             removed_shards: self.removed_shards.iter().cloned().collect(),
@@ -197,6 +200,8 @@ impl Catalog {
                 }
             }
             Change::EnableBalancer(enabled) => self.balancer_stopped = !enabled,
+            Change::Accounts(accounts) if accounts.version != self.accounts.version + 1 => return None,
+            Change::Accounts(accounts) => self.accounts = accounts,
         }
         Some(())
     }

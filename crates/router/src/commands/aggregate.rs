@@ -12,7 +12,7 @@ use crate::read::Read;
 use crate::request::Request;
 
 pub static AGGREGATE: Command = command!(
-    "aggregate", Plain, aggregate,
+    "aggregate", Plain, aggregate, Contents,
     ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation", "hint", "let"],
     lacks "collation",
 );

@@ -15,11 +15,12 @@ use crate::request::Request;
 use crate::wire::{self, BATCH_STATEMENTS_MAX};
 use crate::write::{Inserts, Work};
 
-pub static BEGIN: Command = command!("backupBegin", Admin, begin, []);
-pub static LIST: Command = command!("backupList", Admin, list, ["shard", "node", "collection", "start"]);
-pub static READ: Command = command!("backupRead", Admin, read, ["shard", "node", "hash", "offset"]);
-pub static END: Command = command!("backupEnd", Admin, end, ["shard", "node"]);
-pub static RESTORE: Command = command!("restoreDocuments", Write, restore, ["contents"]);
+pub static BEGIN: Command = command!("backupBegin", Admin, begin, Cluster(Backup), []);
+pub static LIST: Command =
+    command!("backupList", Admin, list, Cluster(Backup), ["shard", "node", "collection", "start"]);
+pub static READ: Command = command!("backupRead", Admin, read, Cluster(Backup), ["shard", "node", "hash", "offset"]);
+pub static END: Command = command!("backupEnd", Admin, end, Cluster(Backup), ["shard", "node"]);
+pub static RESTORE: Command = command!("restoreDocuments", Write, restore, Collection(RestoreDocuments), ["contents"]);
 
 async fn begin(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let cut = Cut::take(request.router).await?;

@@ -12,12 +12,13 @@ use crate::request::Request;
 const MEGABYTE: f64 = (1 << 20) as f64;
 const CHUNK_MEGABYTES_MAX: f64 = 1024.0;
 
-pub static START: Command = command!("balancerStart", Admin, start, []);
-pub static STOP: Command = command!("balancerStop", Admin, stop, []);
-pub static STATUS: Command = command!("balancerStatus", Admin, status, []);
-pub static COLLECTION_STATUS: Command = command!("balancerCollectionStatus", Admin, collection_status, []);
+pub static START: Command = command!("balancerStart", Admin, start, Cluster(ControlBalancer), []);
+pub static STOP: Command = command!("balancerStop", Admin, stop, Cluster(ControlBalancer), []);
+pub static STATUS: Command = command!("balancerStatus", Admin, status, Cluster(ListShards), []);
+pub static COLLECTION_STATUS: Command =
+    command!("balancerCollectionStatus", Admin, collection_status, Whole(CollStats), []);
 pub static CONFIGURE: Command = command!(
-    "configureCollectionBalancing", Admin, configure, ["chunkSize"],
+    "configureCollectionBalancing", Admin, configure, Whole(SplitChunk), ["chunkSize"],
     lacks "defragmentCollection", "enableAutoMerger",
 );
 

@@ -2,6 +2,7 @@
 //! `update` or `delete`, so each write means just what it does there.
 
 use bytes::Bytes;
+use stipple_access::{Action, Actions};
 use stipple_document::{Doc, DocBuf, Docs, Result, Value, Writer, bail};
 
 use super::cursors::first_batch_size;
@@ -17,6 +18,7 @@ pub static BULK_WRITE: Command = command!(
     "bulkWrite",
     Write,
     bulk_write,
+    Contents,
     ["ops", "nsInfo", "ordered", "errorsOnly", "cursor", "let", "bypassDocumentValidation", "bypassEmptyTsReplacement"]
 );
 
@@ -33,10 +35,17 @@ struct Form {
     required: usize,
     command: &'static Command,
     batch: &'static str,
+    action: Action,
 }
 
 static FORMS: [Form; 3] = [
-    Form { schema: op(&["insert", "document"]), required: 2, command: &insert::INSERT, batch: "documents" },
+    Form {
+        schema: op(&["insert", "document"]),
+        required: 2,
+        command: &insert::INSERT,
+        batch: "documents",
+        action: Action::Insert,
+    },
     Form {
         schema: op(&[
             "update",
@@ -53,12 +62,14 @@ static FORMS: [Form; 3] = [
         required: 3,
         command: &update::UPDATE,
         batch: "updates",
+        action: Action::Update,
     },
     Form {
         schema: op(&["delete", "filter", "multi", "hint", "collation"]),
         required: 2,
         command: &delete::DELETE,
         batch: "deletes",
+        action: Action::Remove,
     },
 ];
 
@@ -74,6 +85,7 @@ struct Run {
     first: usize,
     count: usize,
     statements: Vec<u8>,
+    actions: Actions,
 }
 
 #[derive(Default)]
@@ -102,7 +114,9 @@ async fn bulk_write(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     request.fields.doc("let")?;
     request.fields.flag("bypassEmptyTsReplacement")?;
     let mut tally = Tally::default();
-    for run in request.router.sized_work(ops.len(), || runs(&ops, namespaces.len(), errors_only))? {
+    let runs = request.router.sized_work(ops.len(), || runs(&ops, namespaces.len(), errors_only))?;
+    runs.iter().try_for_each(|run| request.demand_write(&namespaces[run.namespace], run.actions))?;
+    for run in runs {
         let answer = run.send(request, &namespaces[run.namespace], ordered).await?;
         tally.add(&run, answer.as_doc(), ordered, errors_only);
         if ordered && tally.errors > 0 {
@@ -135,10 +149,18 @@ fn runs(ops: &[u8], namespaces: usize, errors_only: bool) -> Result<Vec<Run>> {
         }
         let joins = |run: &Run| std::ptr::eq(run.form, form) && run.namespace == namespace;
         if !runs.last().is_some_and(joins) || !errors_only && kind != "insert" {
-            runs.push(Run { form, namespace, first: place, count: 0, statements: Vec::new() });
+            runs.push(Run {
+                form,
+                namespace,
+                first: place,
+                count: 0,
+                statements: Vec::new(),
+                actions: form.action.into(),
+            });
         }
         let run = runs.last_mut().expect("there is one now");
         run.count += 1;
+        run.actions |= Action::Insert.only_if(kind == "update" && fields.get("upsert").is_some_and(Value::is_truthy));
         if kind == "insert" {
             run.statements.extend(Doc::storable(fields.required("document", Fields::doc)?.as_bytes())?.as_bytes());
         } else {
@@ -181,7 +203,15 @@ impl Run {
         // A shard keeps one record for a session, so each run has a session of its own, which a retry finds again.
         let session = request.session.and_then(<[u8]>::first_chunk).map(|id| u128::from_le_bytes(*id));
         let session = session.map(|id| (id ^ (self.first as u128).wrapping_mul(SESSION_STRIDE)).to_le_bytes());
-        let mut part = Request::parse(request.router, request.connection, &frame, &message, &command.schema, true)?;
+        let mut part = Request::parse(
+            request.router,
+            request.connection,
+            request.authority,
+            &frame,
+            &message,
+            &command.schema,
+            true,
+        )?;
         (part.session, part.txn_number) = (session.as_ref().map(|id| &id[..]), request.txn_number);
         let mut answer = Writer::new();
         (command.handler)(&part, &mut answer).await?;

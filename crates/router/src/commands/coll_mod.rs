@@ -14,7 +14,7 @@ use crate::request::Request;
 use crate::views;
 
 pub static COLL_MOD: Command = command!(
-    "collMod", Plain, modify, ["validator", "validationLevel", "validationAction", "index", "viewOn", "pipeline"],
+    "collMod", Plain, modify, Collection(CollMod), ["validator", "validationLevel", "validationAction", "index", "viewOn", "pipeline"],
     lacks "dryRun", "expireAfterSeconds", "cappedSize", "cappedMax", "timeseries",
     "changeStreamPreAndPostImages",
 );

@@ -20,7 +20,8 @@ use crate::routing::{Aim, Attempt};
 const MEASURES_MAX: usize = 64;
 
 /// There is nothing more for `verbose` to tell.
-pub static COLLECTION_STATS: Command = command!("collStats", Plain, collection_stats, ["scale", "verbose"]);
+pub static COLLECTION_STATS: Command =
+    command!("collStats", Plain, collection_stats, Collection(CollStats), ["scale", "verbose"]);
 
 pub struct Measured {
     pub collection: Arc<Collection>,

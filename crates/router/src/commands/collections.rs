@@ -1,5 +1,6 @@
 //! `drop` and `listCollections`.
 
+use stipple_access::{Action, Target};
 use stipple_config::View;
 use stipple_document::{Doc, IndexSpec, Result, Value, Writer};
 use stipple_proto::{CollectionInfo, ListCollections};
@@ -14,9 +15,9 @@ use crate::namespace::{Namespace, check_database};
 use crate::reports::CONFIG_COLLECTIONS;
 use crate::request::Request;
 
-pub static DROP: Command = command!("drop", Plain, drop_collection, []);
+pub static DROP: Command = command!("drop", Plain, drop_collection, Collection(DropCollection), []);
 pub static LIST: Command =
-    command!("listCollections", Plain, list, ["filter", "nameOnly", "authorizedCollections", "cursor"]);
+    command!("listCollections", Plain, list, Contents, ["filter", "nameOnly", "authorizedCollections", "cursor"]);
 
 async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (namespace, cluster) = (request.namespace()?, &request.router.cluster);
@@ -35,7 +36,12 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     check_database(request.database)?;
     let wanted = request.fields.doc_or_empty("filter")?;
     let (filter, name_only) = (Filter::parse(wanted, &Scope::EMPTY)?, request.fields.strict_flag("nameOnly")?);
-    request.fields.strict_flag("authorizedCollections")?;
+    // A user who may not list them all may still learn the names of those that are of any use.
+    let (authority, database) = (request.authority, Target::Database(request.database));
+    let only_own = request.fields.strict_flag("authorizedCollections")? && name_only;
+    if !(only_own && authority.touches(request.database)) {
+        authority.demand(database, Action::ListCollections)?;
+    }
     // Drivers ask for one name before they create a collection.
     let name = wanted.get("name").and_then(Value::as_str).map(str::to_owned);
     let (mut documents, id_index) = (Vec::new(), IndexSpec::id());
@@ -48,10 +54,14 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         request.router.cluster.list(ListCollections { database: request.database.into(), name }).await?
     };
     for collection in collections {
+        let name = &collection.namespace[request.database.len() + 1..];
+        if !authority.can_use(Target::Collection(request.database, name)) {
+            continue;
+        }
         let start = documents.len();
         let mut entry = Writer::after(documents);
         let is_view = View::of(&collection).is_some();
-        entry.put("name", &collection.namespace[request.database.len() + 1..]);
+        entry.put("name", name);
         entry.put("type", if is_view { "view" } else { "collection" });
         if !name_only {
             entry.put(

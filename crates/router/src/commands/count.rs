@@ -8,7 +8,7 @@ use crate::request::Request;
 
 /// Old drivers send `fields`, which changes no count.
 pub static COUNT: Command =
-    command!("count", Plain, count, ["query", "skip", "limit", "hint", "fields"], lacks "collation");
+    command!("count", Plain, count, Collection(Find), ["query", "skip", "limit", "hint", "fields"], lacks "collation");
 
 async fn count(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let results = Read::of(request)?.collect(request.router, &request.namespace()?, usize::MAX).await?;

@@ -12,7 +12,7 @@ use crate::views;
 
 /// `flags` and `idIndex` change nothing. Dumps hold them.
 pub static CREATE: Command = command!(
-    "create", Plain, create, ["validator", "validationLevel", "validationAction", "idIndex", "flags", "viewOn", "pipeline"],
+    "create", Plain, create, Collection(CreateCollection), ["validator", "validationLevel", "validationAction", "idIndex", "flags", "viewOn", "pipeline"],
     lacks "capped", "size", "max", "collation", "timeseries", "expireAfterSeconds",
     "clusteredIndex", "changeStreamPreAndPostImages", "storageEngine", "indexOptionDefaults", "encryptedFields",
 );

@@ -12,8 +12,8 @@ pub const FIRST_BATCH_DOCUMENTS: usize = 101;
 const KILLED_CURSORS_MAX: usize = 100_000;
 
 pub static GET_MORE: Command =
-    command!("getMore", Plain, get_more, ["collection", "batchSize", "term", "lastKnownCommittedOpTime"]);
-pub static KILL: Command = command!("killCursors", Plain, kill, ["cursors"]);
+    command!("getMore", Plain, get_more, Login, ["collection", "batchSize", "term", "lastKnownCommittedOpTime"]);
+pub static KILL: Command = command!("killCursors", Plain, kill, Login, ["cursors"]);
 
 static CURSOR_OPTIONS: Schema = Schema { name: "cursor", accepted: &["batchSize"], lacking: &[] };
 
@@ -61,8 +61,11 @@ async fn kill(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     if ids.len() > KILLED_CURSORS_MAX {
         bail!(BadValue, "'cursors' can hold at most {KILLED_CURSORS_MAX} cursor ids");
     }
-    let (killed, unknown): (Vec<i64>, Vec<i64>) =
-        ids.into_iter().partition(|&id| request.router.cursors.kill(id, &namespace));
+    let (mut killed, mut unknown) = (Vec::new(), Vec::new());
+    for id in ids {
+        let is_found = request.router.cursors.kill(id, &namespace, request.authority)?;
+        if is_found { killed.push(id) } else { unknown.push(id) }
+    }
     killed.into_iter().fold(reply.open_array("cursorsKilled"), Writer::push).close();
     unknown.into_iter().fold(reply.open_array("cursorsNotFound"), Writer::push).close();
     reply.put("cursorsAlive", Doc::EMPTY.as_array_value()).put("cursorsUnknown", Doc::EMPTY.as_array_value());

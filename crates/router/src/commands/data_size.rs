@@ -10,8 +10,7 @@ use crate::namespace::Namespace;
 use crate::read::Read;
 use crate::request::Request;
 
-pub static DATA_SIZE: Command =
-    command!("dataSize", Plain, data_size, ["keyPattern", "min", "max", "estimate", "maxObjects"], lacks "maxSize");
+pub static DATA_SIZE: Command = command!("dataSize", Plain, data_size, Whole(Find), ["keyPattern", "min", "max", "estimate", "maxObjects"], lacks "maxSize");
 
 async fn data_size(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (router, fields, begun) = (request.router, &request.fields, request.router.host.clock.monotonic());

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use stipple_access::{Action, Target};
 use stipple_config::View;
-use stipple_document::{Kind, Result, Writer, bail};
+use stipple_document::{Kind, Result, Value, Writer, bail};
 use stipple_proto::{CollectionInfo, DropDatabase, StatsResponse, config_request};
 use stipple_query::{Filter, Scope};
 
@@ -12,9 +13,9 @@ use super::{Command, command};
 use crate::namespace::{Namespace, check_database};
 use crate::request::Request;
 
-pub static LIST: Command = command!("listDatabases", Admin, list, ["filter", "nameOnly", "authorizedDatabases"]);
-pub static STATS: Command = command!("dbStats", Plain, stats, ["scale", "freeStorage"]);
-pub static DROP: Command = command!("dropDatabase", Plain, drop_database, []);
+pub static LIST: Command = command!("listDatabases", Admin, list, Login, ["filter", "nameOnly", "authorizedDatabases"]);
+pub static STATS: Command = command!("dbStats", Plain, stats, Database(DbStats), ["scale", "freeStorage"]);
+pub static DROP: Command = command!("dropDatabase", Plain, drop_database, Database(DropDatabase), []);
 
 /// Lists those that hold a collection. `config` is left out, so that a dump of everything does not carry one cluster's
 /// catalog into another.
@@ -22,14 +23,17 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let router = request.router;
     let filter = Filter::parse(request.fields.doc_or_empty("filter")?, &Scope::EMPTY)?;
     let name_only = request.fields.flag("nameOnly")?;
-    request.fields.strict_flag("authorizedDatabases")?;
+    let may_list_all = request.authority.allows(Target::Cluster, Action::ListDatabases);
+    let only_own =
+        request.fields.typed("authorizedDatabases", "true or false", Value::as_bool)?.unwrap_or(!may_list_all);
+    request.authority.demand(Target::Cluster, Action::ListDatabases.only_if(!only_own))?;
     let mut databases: BTreeMap<String, Vec<CollectionInfo>> = BTreeMap::new();
     for collection in router.cluster.collections_in("").await? {
         databases.entry(Namespace::parse(&collection.namespace)?.parts().0.to_owned()).or_default().push(collection);
     }
     let mut total_bytes = 0;
     reply.open_array("databases");
-    for (name, collections) in databases {
+    for (name, collections) in databases.into_iter().filter(|(name, _)| !only_own || request.authority.touches(name)) {
         let (mut entry, mut shards) = (Writer::new(), BTreeMap::<String, i64>::new());
         entry.put("name", name);
         if !name_only {

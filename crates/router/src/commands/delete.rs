@@ -12,7 +12,7 @@ use crate::request::Request;
 use crate::write::{Statement, Work};
 
 pub static DELETE: Command =
-    command!("delete", Write, delete, ["deletes", "ordered", "bypassDocumentValidation", "let"]);
+    command!("delete", Write, delete, Collection(Remove), ["deletes", "ordered", "bypassDocumentValidation", "let"]);
 
 static STATEMENT: Schema =
     Schema { name: "delete.deletes", accepted: &["q", "limit", "hint"], lacking: &["collation"] };

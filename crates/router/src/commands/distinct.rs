@@ -9,7 +9,8 @@ use crate::request::Request;
 /// Each value arrives wrapped in a document, which can be several times its size in the reply.
 const RESULT_BYTES_MAX: usize = 2 * DOCUMENT_BYTES_MAX;
 
-pub static DISTINCT: Command = command!("distinct", Plain, distinct, ["key", "query", "hint"], lacks "collation");
+pub static DISTINCT: Command =
+    command!("distinct", Plain, distinct, Collection(Find), ["key", "query", "hint"], lacks "collation");
 
 async fn distinct(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let results = Read::of(request)?.collect(request.router, &request.namespace()?, RESULT_BYTES_MAX).await?;

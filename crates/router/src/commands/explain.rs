@@ -17,7 +17,7 @@ use crate::request::Request;
 use crate::routing::{Aim, Attempt};
 use crate::wire::Message;
 
-pub static EXPLAIN: Command = command!("explain", Plain, explain, ["verbosity"]);
+pub static EXPLAIN: Command = command!("explain", Plain, explain, Contents, ["verbosity"]);
 
 /// The counts of shards that are added up.
 const TOTALS: [&str; 5] =
@@ -57,7 +57,9 @@ async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     };
     let command = lookup(body)?;
     let (frame, message) = (request.share(body.as_bytes()), Message::alone(body, Some(request.database)));
-    let inner = Request::parse(request.router, request.connection, &frame, &message, &command.schema, true)?;
+    let inner =
+        Request::parse(request.router, request.connection, request.authority, &frame, &message, &command.schema, true)?;
+    command.need.check(&inner)?;
     let (read, change) = match command.schema.name {
         "find" | "aggregate" | "count" | "distinct" | "geoNear" => (Read::of(&inner)?, None),
         "update" | "delete" | "findAndModify" => read_of_write(&inner, command.schema.name)?,

@@ -9,7 +9,7 @@ use crate::request::Request;
 
 /// `allowPartialResults` is a permission that Stipple never uses, and `oplogReplay` and `readOnce` are mere advice.
 pub static FIND: Command = command!(
-    "find", Plain, find,
+    "find", Plain, find, Collection(Find),
     ["filter", "limit", "projection", "sort", "skip", "batchSize", "singleBatch", "allowDiskUse",
     "allowPartialResults", "hint", "let", "noCursorTimeout", "min", "max", "returnKey", "showRecordId", "tailable",
     "awaitData", "oplogReplay", "readOnce"],

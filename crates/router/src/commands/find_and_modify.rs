@@ -1,6 +1,7 @@
 //! `findAndModify`.
 
 use bytes::Bytes;
+use stipple_access::Action;
 use stipple_document::{Doc, Result, Value, Writer, bail};
 use stipple_proto::{ReturnedImage, WriteStatement};
 use stipple_query::Scope;
@@ -11,7 +12,7 @@ use crate::request::Request;
 use crate::write::{Statement, Work};
 
 pub static FIND_AND_MODIFY: Command = command!(
-    "findAndModify", Write, find_and_modify,
+    "findAndModify", Write, find_and_modify, Collection(Find),
     ["query", "sort", "fields", "update", "remove", "new", "upsert", "bypassDocumentValidation", "hint", "arrayFilters", "let"],
     lacks "collation", "bypassEmptyTsReplacement",
 );
@@ -27,6 +28,10 @@ async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()
     }
     if remove && (new || upsert || array_filters.is_some()) {
         bail!(FailedToParse, "'remove' cannot be used with 'new', 'upsert' or 'arrayFilters'");
+    }
+    if !request.authority.is_unlimited() {
+        let change = if remove { Action::Remove } else { Action::Update };
+        request.demand_write(&request.namespace()?, change | Action::Insert.only_if(upsert))?;
     }
     let wire = WriteStatement {
         filter: fields.doc("query")?.map_or(Bytes::from_static(Doc::EMPTY.as_bytes()), share),

@@ -8,7 +8,7 @@ use super::{Command, command};
 use crate::cluster::Setback;
 use crate::request::Request;
 
-pub static FSYNC: Command = command!("fsync", Admin, fsync, ["async"], lacks "lock");
+pub static FSYNC: Command = command!("fsync", Admin, fsync, Cluster(Fsync), ["async"], lacks "lock");
 
 async fn fsync(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let cluster = &request.router.cluster;

@@ -7,7 +7,7 @@ use crate::read::Read;
 use crate::request::Request;
 
 pub static GEO_NEAR: Command = command!(
-    "geoNear", Plain, geo_near,
+    "geoNear", Plain, geo_near, Collection(Find),
     ["near", "num", "limit", "query", "spherical", "minDistance", "maxDistance", "distanceMultiplier", "includeLocs", "key"],
     lacks "collation", "uniqueDocs",
 );

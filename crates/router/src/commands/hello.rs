@@ -19,8 +19,21 @@ const METADATA_BYTES_MAX: usize = 1 << 10;
 const AWAIT_MS_MAX: u64 = 3_600_000;
 
 /// Drivers add fields to the handshake as offers, which a server declines by leaving them out of its reply.
-pub static HELLO: Command =
-    command!("hello", Handshake, hello, ["topologyVersion", "maxAwaitTimeMS", "helloOk", "client", "compression"]);
+pub static HELLO: Command = command!(
+    "hello",
+    Handshake,
+    hello,
+    Nothing,
+    [
+        "topologyVersion",
+        "maxAwaitTimeMS",
+        "helloOk",
+        "client",
+        "compression",
+        "saslSupportedMechs",
+        "speculativeAuthenticate"
+    ]
+);
 
 /// Whether the answer waits for news. A router's topology changes only when it leaves, so a client that is up to date
 /// waits for that. Only such an answer may be repeated, since any other would come again at once.
@@ -67,6 +80,7 @@ async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         let taken = offered.values().filter(is_known).take(Compressor::ALL.len());
         taken.fold(reply.open_array("compression"), Writer::push).close();
     }
+    super::logins::greet(request, reply);
     if let Some(metadata) = request.fields.doc("client")?.filter(|given| given.as_bytes().len() <= METADATA_BYTES_MAX) {
         request.connection.metadata.get_or_init(|| metadata.to_buf());
     }

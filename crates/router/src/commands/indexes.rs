@@ -13,11 +13,15 @@ use crate::request::Request;
 
 /// An index counts as made once a majority has its definition, whatever `commitQuorum` says: any replica can do without
 /// the parts that it has yet to build.
-pub static CREATE: Command =
-    command!("createIndexes", Plain, create, ["indexes", "commitQuorum", "ignoreUnknownIndexOptions", "v"]);
-pub static LIST: Command =
-    command!("listIndexes", Plain, list, ["cursor"], lacks "includeBuildUUIDs", "includeIndexBuildInfo");
-pub static DROP: Command = command!("dropIndexes", Plain, drop_indexes, ["index"]);
+pub static CREATE: Command = command!(
+    "createIndexes",
+    Plain,
+    create,
+    Collection(CreateIndex),
+    ["indexes", "commitQuorum", "ignoreUnknownIndexOptions", "v"]
+);
+pub static LIST: Command = command!("listIndexes", Plain, list, Collection(ListIndexes), ["cursor"], lacks "includeBuildUUIDs", "includeIndexBuildInfo");
+pub static DROP: Command = command!("dropIndexes", Plain, drop_indexes, Collection(DropIndex), ["index"]);
 
 async fn create(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let is_quorum = |kind: Kind| kind == Kind::String || kind.is_number();

@@ -10,12 +10,18 @@ use crate::request::Request;
 use crate::routing::Aim;
 use crate::write::{Inserts, Report, Work};
 
-pub static INSERT: Command =
-    command!("insert", Write, insert, ["documents", "ordered", "bypassDocumentValidation", "bypassEmptyTsReplacement"]);
+pub static INSERT: Command = command!(
+    "insert",
+    Write,
+    insert,
+    Collection(Insert),
+    ["documents", "ordered", "bypassDocumentValidation", "bypassEmptyTsReplacement"]
+);
 pub static INSERT_COLUMNS: Command = command!(
     "insertColumns",
     Write,
     insert_columns,
+    Collection(Insert),
     ["rows", "template", "columns", "ordered", "skipDuplicates", "bypassDocumentValidation"]
 );
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
+use stipple_access::{Action, Actions};
 use stipple_document::{DOCUMENT_BYTES_MAX, Doc, Docs, Key, Result, Value, Writer};
 use stipple_mapreduce::{Job, Mode, Output};
 use stipple_proto::{MapReduceRequest, WriteStatement, shard_request};
@@ -21,7 +22,7 @@ use crate::routing::{Aim, Attempt, targets};
 use crate::write::{Statement, Work};
 
 pub static MAP_REDUCE: Command = command!(
-    "mapReduce", Plain, map_reduce,
+    "mapReduce", Plain, map_reduce, Collection(Find),
     ["map", "reduce", "finalize", "out", "query", "sort", "limit", "scope", "jsMode", "verbose",
     "bypassDocumentValidation", "allowDiskUse"],
     lacks "collation",
@@ -51,6 +52,13 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     };
     let target = Namespace::new(database.as_deref().unwrap_or(request.database), collection)?;
     target.check_creatable()?;
+    let change: Actions = match mode {
+        Mode::Replace => Action::Remove.into(),
+        Mode::Merge => Action::Update.into(),
+        // The function is shown what the target holds.
+        Mode::Reduce => Action::Update | Action::Find,
+    };
+    request.demand_write(&target, Action::Insert | change)?;
     let results = compute(router, &source, &job, &spec).await?;
     let bypasses_validation = request.fields.flag("bypassDocumentValidation")?;
     let target = Target { router, namespace: &target, bypasses_validation };

@@ -12,12 +12,18 @@ use crate::cluster::answer_of;
 use crate::fields::Fields;
 use crate::request::Request;
 
-pub static ADD_SHARD: Command = command!("addShard", Admin, add_shard, ["name", "replicas"], lacks "maxSize");
-pub static REMOVE_SHARD: Command = command!("removeShard", Admin, remove_shard, []);
-pub static ADD_NODE: Command =
-    command!("addNode", Admin, add_node, ["peerAddress", "clientAddress", "holdsConfig", "holdsShards"]);
-pub static REMOVE_NODE: Command = command!("removeNode", Admin, remove_node, []);
-pub static STATUS: Command = command!("clusterStatus", Admin, status, []);
+pub static ADD_SHARD: Command =
+    command!("addShard", Admin, add_shard, Cluster(AddShard), ["name", "replicas"], lacks "maxSize");
+pub static REMOVE_SHARD: Command = command!("removeShard", Admin, remove_shard, Cluster(RemoveShard), []);
+pub static ADD_NODE: Command = command!(
+    "addNode",
+    Admin,
+    add_node,
+    Cluster(AddNode),
+    ["peerAddress", "clientAddress", "holdsConfig", "holdsShards"]
+);
+pub static REMOVE_NODE: Command = command!("removeNode", Admin, remove_node, Cluster(RemoveNode), []);
+pub static STATUS: Command = command!("clusterStatus", Admin, status, Cluster(ListShards), []);
 
 async fn add_shard(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let subject = request.subject.as_str();

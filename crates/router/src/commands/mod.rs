@@ -1,7 +1,6 @@
-//! The table of commands, and the one path from a message to its reply. Each command declares the fields that it
-//! takes, so any other is refused by name before its handler runs.
+//! The table of commands, and the one path from a message to its reply. Each command declares what a user needs for it
+//! and the fields that it takes, so anything else is refused before its handler runs.
 
-mod absent;
 mod aggregate;
 mod backup;
 mod balancer;
@@ -24,17 +23,21 @@ mod geo_near;
 mod hello;
 mod indexes;
 mod insert;
+mod logins;
 mod map_reduce;
 mod membership;
 mod operations;
 mod parameters;
+mod plan_cache;
 mod rename;
+mod roles;
 pub mod server;
 mod server_status;
 mod sessions;
 pub mod sharding;
 mod slow_queries;
 mod update;
+mod users;
 mod validate;
 
 use std::panic::AssertUnwindSafe;
@@ -48,6 +51,7 @@ use stipple_host::Interrupt;
 use tokio::time::{Instant, timeout_at};
 
 use crate::Router;
+use crate::access::{Authority, Need, Outcome};
 use crate::clients::{Client, Counter};
 use crate::drain::shutting_down;
 use crate::fields::Schema;
@@ -80,15 +84,17 @@ enum Class {
 pub struct Command {
     schema: Schema,
     class: Class,
+    need: Need,
     handler: Handler,
 }
 
-/// Declares a command: its name, class and handler, the fields that it takes, and MongoDB's options that it lacks.
+/// Declares a command: its name, class, handler and need, the fields that it takes, and MongoDB's options that it lacks.
 macro_rules! command {
-    ($name:literal, $class:ident, $handler:path, $accepted:expr $(, lacks $($lacking:literal),+)? $(,)?) => {
+    ($name:literal, $class:ident, $handler:path, $need:ident $(($action:ident))?, $accepted:expr $(, lacks $($lacking:literal),+)? $(,)?) => {
         $crate::commands::Command {
             schema: $crate::fields::Schema { name: $name, accepted: &$accepted, lacking: &[$($($lacking),+)?] },
             class: $crate::commands::Class::$class,
+            need: $crate::access::Need::$need $((stipple_access::Action::$action))?,
             handler: |request, reply| Box::pin($handler(request, reply)),
         }
     };
@@ -129,20 +135,24 @@ commands! {
     b"collMod" => &coll_mod::COLL_MOD,
     b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
     b"configureCollectionBalancing" => &balancer::CONFIGURE,
-    b"connectionStatus" => &server::CONNECTION_STATUS,
+    b"connectionStatus" => &logins::STATUS,
     b"count" => &count::COUNT,
     b"create" => &create::CREATE,
     b"createIndexes" => &indexes::CREATE,
+    b"createRole" => &roles::CREATE,
+    b"createUser" => &users::CREATE,
     b"currentOp" => &operations::CURRENT,
     b"dataSize" | b"datasize" => &data_size::DATA_SIZE,
     b"dbStats" | b"dbstats" => &databases::STATS,
     b"delete" => &delete::DELETE,
     b"distinct" => &distinct::DISTINCT,
     b"drop" => &collections::DROP,
-    b"dropAllRolesFromDatabase" => &absent::DROP_ROLES,
-    b"dropAllUsersFromDatabase" => &absent::DROP_USERS,
+    b"dropAllRolesFromDatabase" => &roles::DROP_ALL,
+    b"dropAllUsersFromDatabase" => &users::DROP_ALL,
     b"dropDatabase" => &databases::DROP,
     b"dropIndexes" | b"deleteIndexes" => &indexes::DROP,
+    b"dropRole" => &roles::DROP,
+    b"dropUser" => &users::DROP,
     b"enableSharding" | b"enablesharding" => &sharding::ENABLE,
     b"endSessions" => &sessions::END,
     b"explain" => &explain::EXPLAIN,
@@ -156,10 +166,14 @@ commands! {
     b"getLog" => &server::LOG,
     b"getMore" => &cursors::GET_MORE,
     b"getParameter" => &parameters::GET,
+    b"grantPrivilegesToRole" => &roles::GRANT_PRIVILEGES,
+    b"grantRolesToRole" => &roles::GRANT_ROLES,
+    b"grantRolesToUser" => &users::GRANT,
     b"hello" | b"isMaster" | b"ismaster" => &hello::HELLO,
     b"hostInfo" => &server::HOST_INFO,
     b"insert" => &insert::INSERT,
     b"insertColumns" => &insert::INSERT_COLUMNS,
+    b"invalidateUserCache" => &users::REFRESH,
     b"isdbgrid" => &server::IS_ROUTER,
     b"killAllSessions" => &sessions::KILL_ALL,
     b"killCursors" => &cursors::KILL,
@@ -170,11 +184,11 @@ commands! {
     b"listDatabases" => &databases::LIST,
     b"listIndexes" => &indexes::LIST,
     b"listShards" | b"listshards" => &sharding::LIST_SHARDS,
-    b"logout" => &absent::LOG_OUT,
+    b"logout" => &logins::LOG_OUT,
     b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
     b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
     b"ping" => &server::PING,
-    b"planCacheClear" => &absent::CLEAR_PLANS,
+    b"planCacheClear" => &plan_cache::CLEAR,
     b"presplit" => &sharding::PRESPLIT,
     b"profile" => &slow_queries::PROFILE,
     b"refreshSessions" => &sessions::REFRESH,
@@ -182,7 +196,12 @@ commands! {
     b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
     b"renameCollection" => &rename::RENAME,
     b"restoreDocuments" => &backup::RESTORE,
-    b"rolesInfo" => &absent::ROLES,
+    b"revokePrivilegesFromRole" => &roles::REVOKE_PRIVILEGES,
+    b"revokeRolesFromRole" => &roles::REVOKE_ROLES,
+    b"revokeRolesFromUser" => &users::REVOKE,
+    b"rolesInfo" => &roles::INFO,
+    b"saslContinue" => &logins::CONTINUE,
+    b"saslStart" => &logins::START,
     b"serverStatus" => &server_status::STATUS,
     b"setParameter" => &parameters::SET,
     b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
@@ -190,7 +209,9 @@ commands! {
     b"split" => &sharding::SPLIT,
     b"startSession" => &sessions::START,
     b"update" => &update::UPDATE,
-    b"usersInfo" => &absent::USERS,
+    b"updateRole" => &roles::UPDATE,
+    b"updateUser" => &users::UPDATE,
+    b"usersInfo" => &users::INFO,
     b"validate" => &validate::VALIDATE,
     b"whatsmyuri" => &server::OWN_ADDRESS,
 }
@@ -248,10 +269,18 @@ async fn run(
         "getMore" => connection.count(Counter::GetMores, 1),
         _ => connection.count(Counter::Commands, 1),
     }
+    let authority = match command.need {
+        Need::Nothing if router.needs_login() => Authority::Nobody,
+        _ => Authority::of(router, connection)?,
+    };
     let is_open = matches!(command.class, Class::Open | Class::OpenAdmin | Class::Handshake);
-    let request = Request::parse(router, connection, frame, message, &command.schema, !is_open)?;
+    let request = Request::parse(router, connection, &authority, frame, message, &command.schema, !is_open)?;
     if matches!(command.class, Class::Admin | Class::OpenAdmin) && request.database != "admin" {
         bail!(Unauthorized, "{name} may only be run against the admin database");
+    }
+    if let Err(refusal) = command.need.check(&request) {
+        Box::pin(router.audit_command(&request, Outcome::Refused(&refusal))).await;
+        return Err(refusal);
     }
     if command.class != Class::Write && request.txn_number.is_some() {
         bail!(50768, "{name} is not a retryable write, so it takes no 'txnNumber'");
@@ -262,11 +291,23 @@ async fn run(
     if request.copies_wanted > 1 {
         Box::pin(check_copies(router, request.copies_wanted)).await?;
     }
+    let is_audited = authority.member().is_some() && command.need.is_administrative();
+    if is_audited {
+        Box::pin(router.audit_command(&request, Outcome::Started)).await;
+    }
     let work = (command.handler)(&request, reply);
     let outcome = match request.time_limit {
         None => work.await,
         Some(limit) => Box::pin(within(limit, name, work)).await,
     };
+    let audited = match &outcome {
+        Ok(()) => is_audited.then_some(Outcome::Succeeded),
+        Err(error) if is_audited => Some(Outcome::Failed(error)),
+        Err(error) => (error.code == Code::Unauthorized).then_some(Outcome::Refused(error)),
+    };
+    if let Some(audited) = audited {
+        Box::pin(router.audit_command(&request, audited)).await;
+    }
     outcome.map_err(|mut error| {
         if command.class == Class::Write && is_outcome_unknown(&error) {
             error.message += "; the write may or may not have been applied";

@@ -1,5 +1,6 @@
 //! `currentOp` and `killOp`, over the requests of this router's own clients.
 
+use stipple_access::{Action, Target};
 use stipple_document::{Docs, Result, Writer, bail};
 use stipple_query::{Filter, Scope};
 
@@ -7,8 +8,8 @@ use super::{Command, command};
 use crate::reports::operations::{self, Wanted};
 use crate::request::Request;
 
-pub static CURRENT: Command = command!("currentOp", OpenAdmin, current, ["$all"]);
-pub static KILL: Command = command!("killOp", OpenAdmin, kill, []);
+pub static CURRENT: Command = command!("currentOp", OpenAdmin, current, Contents, ["$all", "$ownOps"]);
+pub static KILL: Command = command!("killOp", OpenAdmin, kill, Audited, []);
 
 /// Any field that is not an option is a condition.
 async fn current(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -18,9 +19,10 @@ async fn current(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let filter = Filter::parse(conditions.finish().as_doc(), &Scope::EMPTY)?;
     let idle_connections = request.fields.get("$all").is_some_and(|all| all.is_truthy());
+    let all_users = !request.fields.get("$ownOps").is_some_and(|own| own.is_truthy());
+    let wanted = Wanted { all_users, idle_connections, idle_cursors: false };
     reply.open_array("inprog");
-    for operation in Docs::trusted(&operations::list(request.router, Wanted { idle_connections, idle_cursors: false }))
-    {
+    for operation in Docs::trusted(&operations::list(request.router, request.authority, wanted)?) {
         if filter.matches(operation)? {
             reply.push(operation);
         }
@@ -29,11 +31,17 @@ async fn current(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// An operation may end at any moment, so one that is not found is no error.
+/// An operation may end at any moment, so one that is not found is no error to a user who may kill any.
 async fn kill(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let Some(named) = request.body.get("op") else { bail!(NoSuchKey, "killOp needs an operation's id in 'op'") };
     match named.to_i64().map(i32::try_from) {
-        Some(Ok(id)) => request.router.clients.kill(id),
+        Some(Ok(id)) => {
+            let (authority, clients) = (request.authority, &request.router.clients);
+            if !clients.kill(id, |client| authority.owns_client(client)) {
+                authority.demand(Target::Cluster, Action::Killop)?;
+                clients.kill(id, |_| true);
+            }
+        }
         Some(Err(_)) => bail!(26823, "an operation's id has 32 bits, unlike {named}"),
         None if named.kind.is_number() => bail!(BadValue, "an operation's id is a whole number, not {named}"),
         None => bail!(TypeMismatch, "an operation's id is a number, not {named}"),

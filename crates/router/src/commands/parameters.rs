@@ -11,16 +11,20 @@ use crate::fields::{Fields, Schema};
 use crate::request::Request;
 use stipple_query::CURSOR_IDLE_MAX;
 
-pub static GET: Command = command!("getParameter", OpenAdmin, get, []);
-pub static SET: Command = command!("setParameter", OpenAdmin, set, []);
-pub static DEFAULT_CONCERNS: Command = command!("getDefaultRWConcern", Admin, default_concerns, ["inMemory"]);
+pub static GET: Command = command!("getParameter", OpenAdmin, get, Cluster(GetParameter), []);
+pub static SET: Command = command!("setParameter", OpenAdmin, set, Cluster(SetParameter), []);
+pub static DEFAULT_CONCERNS: Command =
+    command!("getDefaultRWConcern", Admin, default_concerns, Cluster(GetDefaultRWConcern), ["inMemory"]);
 
 static OPTIONS: Schema =
     Schema { name: "getParameter", accepted: &["showDetails", "allParameters"], lacking: &["setAt"] };
 
 fn parameters() -> DocBuf {
     let mut all = Writer::new();
-    all.put("allowDiskUseByDefault", true).open_array("authenticationMechanisms").close();
+    all.put("allowDiskUseByDefault", true)
+        .open_array("authenticationMechanisms")
+        .push(stipple_access::MECHANISM)
+        .close();
     all.put("cursorTimeoutMillis", CURSOR_IDLE_MAX.as_millis() as i64).put("enableTestCommands", false);
     all.open_doc("featureCompatibilityVersion").put("version", &VERSION[..VERSION.len() - ".0".len()]).close();
     all.put("localLogicalSessionTimeoutMinutes", SESSION_TIMEOUT_MINUTES);

@@ -5,24 +5,23 @@ use std::env::consts;
 use stipple_document::{DOCUMENT_BYTES_MAX, Result, Writer, bail};
 
 use super::{COMMANDS, Class, Command, command};
+use crate::access::Need;
 use crate::concern::STABLE_API;
-use crate::identifiers::{random_uuid, uuid_value};
 use crate::request::Request;
 
 /// Tools choose their commands by this MongoDB release, and drivers by its wire version. It is the first to which
 /// drivers send all that their write interfaces can ask for.
 pub const VERSION: &str = "8.0.0";
 
-pub static PING: Command = command!("ping", Plain, ping, []);
-pub static FLUSH_ROUTES: Command = command!("flushRouterConfig", Admin, flush_routes, []);
-pub static BUILD_INFO: Command = command!("buildInfo", Plain, build_info, []);
-pub static IS_ROUTER: Command = command!("isdbgrid", Plain, is_router, []);
-pub static OWN_ADDRESS: Command = command!("whatsmyuri", Open, own_address, []);
-pub static CONNECTION_STATUS: Command = command!("connectionStatus", Plain, connection_status, ["showPrivileges"]);
-pub static HOST_INFO: Command = command!("hostInfo", Plain, host_info, []);
-pub static OPTIONS: Command = command!("getCmdLineOpts", Admin, options, []);
-pub static LOG: Command = command!("getLog", Admin, log, []);
-pub static LIST_COMMANDS: Command = command!("listCommands", Open, list_commands, []);
+pub static PING: Command = command!("ping", Plain, ping, Nothing, []);
+pub static FLUSH_ROUTES: Command = command!("flushRouterConfig", Admin, flush_routes, Cluster(FlushRouterConfig), []);
+pub static BUILD_INFO: Command = command!("buildInfo", Plain, build_info, Nothing, []);
+pub static IS_ROUTER: Command = command!("isdbgrid", Plain, is_router, Login, []);
+pub static OWN_ADDRESS: Command = command!("whatsmyuri", Open, own_address, Nothing, []);
+pub static HOST_INFO: Command = command!("hostInfo", Plain, host_info, Cluster(HostInfo), []);
+pub static OPTIONS: Command = command!("getCmdLineOpts", Admin, options, Cluster(GetCmdLineOpts), []);
+pub static LOG: Command = command!("getLog", Admin, log, Cluster(GetLog), []);
+pub static LIST_COMMANDS: Command = command!("listCommands", Open, list_commands, Nothing, []);
 
 async fn ping(_: &Request<'_>, _: &mut Writer) -> Result<()> {
     Ok(())
@@ -54,17 +53,6 @@ async fn own_address(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// Nobody logs in.
-async fn connection_status(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    reply.open_doc("authInfo").open_array("authenticatedUsers").close().open_array("authenticatedUserRoles").close();
-    if request.fields.flag("showPrivileges")? {
-        reply.open_array("authenticatedUserPrivileges").close();
-    }
-    let uuid = request.connection.uuid.get_or_init(|| random_uuid(&request.router.host));
-    reply.close().put("uuid", uuid_value(uuid));
-    Ok(())
-}
-
 async fn host_info(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     request.router.process().map(|process| process.describe_machine(reply))
 }
@@ -86,9 +74,12 @@ async fn log(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 
 async fn list_commands(_: &Request<'_>, reply: &mut Writer) -> Result<()> {
     reply.open_doc("commands");
-    for Command { schema, class, .. } in COMMANDS {
+    for Command { schema, class, need, .. } in COMMANDS {
         let options = if schema.accepted.is_empty() { "none".to_owned() } else { schema.accepted.join(", ") };
-        reply.open_doc(schema.name).put("help", format!("Options: {options}")).put("requiresAuth", false);
+        reply
+            .open_doc(schema.name)
+            .put("help", format!("Options: {options}"))
+            .put("requiresAuth", !matches!(need, Need::Nothing));
         reply.put("secondaryOk", true).put("adminOnly", matches!(class, Class::Admin | Class::OpenAdmin));
         let versions = STABLE_API.contains(&schema.name).then_some("1");
         versions.into_iter().fold(reply.open_array("apiVersions"), Writer::push).close();

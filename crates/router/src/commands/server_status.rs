@@ -9,7 +9,7 @@ use crate::clients::Counter;
 use crate::door::connections_max;
 use crate::request::Request;
 
-pub static STATUS: Command = command!("serverStatus", Open, status, []);
+pub static STATUS: Command = command!("serverStatus", Open, status, Cluster(ServerStatus), []);
 
 const COUNTERS: [(&str, &[(&str, Counter)]); 3] = [
     ("asserts", &[("user", Counter::Failures)]),

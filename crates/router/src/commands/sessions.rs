@@ -1,6 +1,9 @@
 //! Session commands. A session is only a name on retry records and cursors: the router keeps no list of them, and
-//! shards let the records expire.
+//! shards let the records expire. Each user's sessions are apart from those of others.
 
+use std::collections::BTreeSet;
+
+use stipple_access::Name;
 use stipple_document::{Result, Writer, bail};
 
 use super::{Command, command};
@@ -9,11 +12,11 @@ use crate::request::{Request, session_id};
 
 pub const SESSION_TIMEOUT_MINUTES: i32 = 30;
 
-pub static START: Command = command!("startSession", Plain, start, []);
-pub static REFRESH: Command = command!("refreshSessions", Plain, refresh, []);
-pub static END: Command = command!("endSessions", Plain, end, []);
-pub static KILL: Command = command!("killSessions", Plain, kill, []);
-pub static KILL_ALL: Command = command!("killAllSessions", Plain, kill_all, []);
+pub static START: Command = command!("startSession", Plain, start, Login, []);
+pub static REFRESH: Command = command!("refreshSessions", Plain, refresh, Login, []);
+pub static END: Command = command!("endSessions", Plain, end, Login, []);
+pub static KILL: Command = command!("killSessions", Plain, kill, Login, []);
+pub static KILL_ALL: Command = command!("killAllSessions", Plain, kill_all, Cluster(KillAnySession), []);
 
 async fn start(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     reply.open_doc("id").put("id", uuid_value(&random_uuid(&request.router.host))).close();
@@ -27,23 +30,31 @@ async fn refresh(request: &Request<'_>, _: &mut Writer) -> Result<()> {
 
 async fn end(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let sessions = named(request)?;
-    request.router.cursors.kill_sessions(|session| sessions.binary_search(&session).is_ok());
+    request
+        .router
+        .cursors
+        .kill_sessions(|owner, id| request.authority.owns(owner) && sessions.binary_search(&id).is_ok());
     Ok(())
 }
 
-/// An empty list means every session.
+/// An empty list means all the user's sessions.
 async fn kill(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let sessions = named(request)?;
-    request.router.cursors.kill_sessions(|session| sessions.is_empty() || sessions.binary_search(&session).is_ok());
+    let is_named = |id: &[u8]| sessions.is_empty() || sessions.binary_search(&id).is_ok();
+    request.router.cursors.kill_sessions(|owner, id| request.authority.owns(owner) && is_named(id));
     Ok(())
 }
 
-/// The command lists users, and an empty list means all. Nobody logs in, so no session has one.
+/// The command lists users, and an empty list means all.
 async fn kill_all(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let Some(users) = request.subject.as_array() else {
         bail!(TypeMismatch, "users are given as an array, not as {}", request.subject)
     };
-    request.router.cursors.kill_sessions(|_| users.is_empty());
+    let names =
+        users.values().map(|user| Name::parse(user, "user", request.database)).collect::<Result<BTreeSet<_>>>()?;
+    request.router.cursors.kill_sessions(|owner, _| {
+        names.is_empty() || owner.member().is_some_and(|member| names.contains(member.login.name()))
+    });
     Ok(())
 }
 

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use stipple_access::{Action, Target};
 use stipple_document::{Result, Writer, bail, location};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
@@ -19,25 +20,27 @@ use crate::request::Request;
 /// A shard with no leader is listed without one, rather than holding up the list.
 const LEADER_PATIENCE: Duration = Duration::from_millis(200);
 
-pub static ENABLE: Command = command!("enableSharding", Admin, enable, ["primaryShard"]);
+pub static ENABLE: Command = command!("enableSharding", Admin, enable, Audited, ["primaryShard"]);
 pub static SHARD_COLLECTION: Command = command!(
-    "shardCollection", Admin, shard_collection, ["key", "chunkSize", "unique"],
+    "shardCollection", Admin, shard_collection, Whole(EnableSharding), ["key", "chunkSize", "unique"],
     lacks "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
 );
-pub static PRESPLIT: Command = command!("presplit", Admin, presplit, ["sample", "documents"]);
-pub static SPLIT: Command = command!("split", Admin, split, ["middle", "find", "bounds"]);
+pub static PRESPLIT: Command = command!("presplit", Admin, presplit, Whole(EnableSharding), ["sample", "documents"]);
+pub static SPLIT: Command = command!("split", Admin, split, Whole(SplitChunk), ["middle", "find", "bounds"]);
 /// Every move waits for a majority and ends with the donor's rows deleted, whatever the two `_` options say.
 pub static MOVE_CHUNK: Command = command!(
     "moveChunk",
     Admin,
     move_chunk,
+    Whole(MoveChunk),
     ["find", "bounds", "to", "_waitForDelete", "_secondaryThrottle", "forceJumbo"]
 );
-pub static LIST_SHARDS: Command = command!("listShards", Admin, list_shards, [], lacks "filter");
+pub static LIST_SHARDS: Command = command!("listShards", Admin, list_shards, Cluster(ListShards), [], lacks "filter");
 
 async fn enable(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let database = request.subject_name()?;
     check_database(database)?;
+    request.authority.demand(Target::Database(database), Action::EnableSharding)?;
     let primary_shard = request.fields.text("primaryShard")?.unwrap_or_default().to_owned();
     request
         .router

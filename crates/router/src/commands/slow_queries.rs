@@ -1,12 +1,13 @@
 //! `slowQueries`, and `profile` as far as it sets their threshold. Both concern only the router that is asked.
 
+use stipple_access::{Action, Target};
 use stipple_document::{Error, Result, Writer};
 
 use super::{Command, command, number};
 use crate::request::Request;
 
-pub static LIST: Command = command!("slowQueries", Admin, list, []);
-pub static PROFILE: Command = command!("profile", Plain, profile, ["slowms"], lacks "sampleRate", "filter");
+pub static LIST: Command = command!("slowQueries", Admin, list, Cluster(Inprog), []);
+pub static PROFILE: Command = command!("profile", Plain, profile, Audited, ["slowms"], lacks "sampleRate", "filter");
 
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let slow = &request.router.slow_queries;
@@ -16,6 +17,11 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 
 /// As on a mongos, the profiler is always off: level 0 says so, and a negative one only asks.
 async fn profile(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    match request.fields.get("slowms") {
+        // The threshold holds for every database.
+        Some(_) => request.authority.demand(Target::Cluster, Action::SetParameter)?,
+        None => request.authority.demand(Target::Database(request.database), Action::EnableProfiler)?,
+    }
     if request.subject.to_i64().is_none_or(|level| level > 0) {
         return Err(Error::unsupported(format_args!("profiling at level {}", request.subject)));
     }

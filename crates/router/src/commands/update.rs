@@ -1,6 +1,7 @@
 //! `update`.
 
 use bytes::Bytes;
+use stipple_access::Action;
 use stipple_document::{Doc, Docs, Result, Writer, bail};
 use stipple_proto::WriteStatement;
 use stipple_query::Scope;
@@ -15,6 +16,7 @@ pub static UPDATE: Command = command!(
     "update",
     Write,
     update,
+    Collection(Update),
     ["updates", "ordered", "bypassDocumentValidation", "let", "bypassEmptyTsReplacement"]
 );
 
@@ -32,6 +34,9 @@ async fn update(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let keeps_empty_timestamps = request.fields.flag("bypassEmptyTsReplacement")?;
     for (id, statement) in (0..).zip(Docs::trusted(&batch)) {
         let wire = WriteStatement { id, bypasses_validation, keeps_empty_timestamps, ..read(statement, &batch)? };
+        if wire.upsert && !request.authority.is_unlimited() {
+            request.demand_write(&request.namespace()?, Action::Insert)?;
+        }
         statements.push(scope.as_ref().map_err(Clone::clone).and_then(|scope| Statement::new(wire, scope)));
     }
     let work = Work::Statements(statements);

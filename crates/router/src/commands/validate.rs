@@ -12,7 +12,7 @@ use crate::read::Read;
 use crate::request::Request;
 
 pub static VALIDATE: Command =
-    command!("validate", Open, validate, ["metadata", "full", "repair", "checkBSONConformance"]);
+    command!("validate", Open, validate, Collection(Validate), ["metadata", "full", "repair", "checkBSONConformance"]);
 
 async fn validate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (router, namespace) = (request.router, request.namespace()?);

@@ -1,8 +1,10 @@
 //! `$currentOp`: the requests that this router is serving. What shards do for one is part of it.
 
+use stipple_access::{Action, Name, Target};
 use stipple_document::{Doc, DocBuf, Kind, Result, Value, Writer, bail};
 
 use super::append;
+use crate::access::{Authority, redacted};
 use crate::clients::{Client, Operation};
 use crate::wire::Message;
 use crate::{Router, wire};
@@ -13,6 +15,7 @@ const COMMAND_BYTES_MAX: usize = 4 << 10;
 /// What to list beside the operations.
 #[derive(Default)]
 pub struct Wanted {
+    pub all_users: bool,
     pub idle_connections: bool,
     pub idle_cursors: bool,
 }
@@ -24,8 +27,9 @@ impl Wanted {
             match (name, value.as_bool()) {
                 ("idleConnections", Some(is_set)) => wanted.idle_connections = is_set,
                 ("idleCursors", Some(is_set)) => wanted.idle_cursors = is_set,
-                // There is one user, every operation is local, and a session holds nothing while it is idle.
-                ("allUsers" | "localOps" | "idleSessions" | "truncateOps" | "targetAllNodes", Some(_)) => {}
+                ("allUsers", Some(is_set)) => wanted.all_users = is_set,
+                // Every operation is local, and a session holds nothing while it is idle.
+                ("localOps" | "idleSessions" | "truncateOps" | "targetAllNodes", Some(_)) => {}
                 _ => bail!(FailedToParse, "$currentOp does not take {value} for '{name:.100}'"),
             }
         }
@@ -33,11 +37,12 @@ impl Wanted {
     }
 }
 
-pub fn list(router: &Router, wanted: Wanted) -> Vec<u8> {
+pub fn list(router: &Router, authority: &Authority, wanted: Wanted) -> Result<Vec<u8>> {
+    authority.demand(Target::Cluster, Action::Inprog.only_if(wanted.all_users))?;
     let mut documents = Vec::new();
     for client in router.clients.open() {
         let operation = client.operation();
-        if operation.is_some() || wanted.idle_connections {
+        if (operation.is_some() || wanted.idle_connections) && (wanted.all_users || authority.owns_client(&client)) {
             append(&mut documents, |entry| {
                 describe_client(&client, entry.put("type", "op").put("host", router.address()));
                 entry.put("active", operation.is_some());
@@ -45,19 +50,23 @@ pub fn list(router: &Router, wanted: Wanted) -> Vec<u8> {
             });
         }
     }
-    for cursor in router.cursors.list().iter().filter(|cursor| wanted.idle_cursors && !cursor.is_in_use) {
+    let idle = router.cursors.list().into_iter().filter(|cursor| wanted.idle_cursors && !cursor.is_in_use);
+    for cursor in idle.filter(|cursor| wanted.all_users || authority.owns(&cursor.authority)) {
         append(&mut documents, |entry| {
             entry.put("type", "idleCursor").put("host", router.address()).put("ns", cursor.namespace.as_str());
             entry.open_doc("cursor").put("cursorId", cursor.id).close();
         });
     }
-    documents
+    Ok(documents)
 }
 
 fn describe_client(client: &Client, entry: &mut Writer) {
     entry.put("desc", format!("conn{}", client.id)).put("connectionId", client.id);
     if let Some(address) = client.address {
         entry.put("client", address.to_string());
+    }
+    if let Some(login) = client.login() {
+        Name::write_all([login.name()], "user", "effectiveUsers", entry);
     }
     if let Some(metadata) = client.metadata.get().map(|metadata| metadata.as_doc()) {
         if let Some(name) = metadata.get("application").and_then(Value::as_doc).and_then(|it| it.get("name")) {
@@ -106,8 +115,10 @@ impl Summary {
         let mut command = Writer::new();
         // One string that is not UTF-8 would keep a driver from reading the whole report.
         if body.as_bytes().len() <= COMMAND_BYTES_MAX && bson::Document::from_reader(body.as_bytes()).is_ok() {
-            command.elements(body.body());
+            command.elements(redacted(body).as_doc().body());
         } else {
+            let explained = subject.as_doc().map(redacted);
+            let subject = explained.as_ref().map_or(subject, |inner| inner.as_doc().as_value());
             command.put("$truncated", format!("{{{name:.100}: {subject}, ...}}"));
             if let Some(comment) = short(body, "comment").filter(|it| it.kind != Kind::String || it.as_str().is_some())
             {

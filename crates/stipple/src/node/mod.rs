@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use stipple_host::Host;
 use stipple_proto::{Members, NodeRecord};
 use stipple_replica::{Fault, Log, Replicas};
-use stipple_router::Router;
+use stipple_router::{Logins, Router};
 use stipple_rpc::{CONFIG_GROUP, GroupClient, GroupId, Network, NodeId};
 use stipple_shard::Shard;
 use stipple_store::Cache;
@@ -92,8 +92,10 @@ impl Node {
         topology.introduce(&*network);
 
         let config_nodes = topology.config_nodes();
+        let first_administrator = topology.first_administrator.clone().map(|first| (first.name, first.credential));
+        let logins = Logins { are_required: topology.logins, first_administrator };
         let node = Arc::new(Self {
-            router: is_router.then(|| Router::new(host.clone(), network.clone(), config_nodes)),
+            router: is_router.then(|| Router::new(host.clone(), network.clone(), config_nodes, logins)),
             replicas: Replicas::start_with(host.clone(), network.clone(), log, limits.replica),
             shard_limits: limits.shard,
             cache: Cache::new((topology.cache_megabytes as usize) << 20),
