@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
 use crate::Router;
-use crate::link::Stream;
+use crate::link::{Link, Stream};
 
 const CONNECTIONS_MAX: usize = 10_000;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -28,7 +28,8 @@ pub struct Door {
 }
 
 pub trait Http: Send + Sync {
-    /// Serves one connection until it ends.
+    /// Serves one connection until it ends, under an interrupt that is raised when the client has gone. It must end
+    /// soon after [`Router::until_leaving`].
     fn serve(self: Arc<Self>, stream: Box<dyn Stream>, peer: SocketAddr) -> BoxFuture<'static, io::Result<()>>;
 }
 
@@ -91,6 +92,8 @@ impl Router {
         }
         let (reader, writer) = tokio::io::split(stream);
         let whole = tokio::io::join(io::Cursor::new(start).chain(reader), writer);
-        door.http.clone().serve(Box::new(whole), peer).await
+        // A drain waits for the connection, so that its last answer is sent whole.
+        let (_in_flight, link) = (self.traffic.begin(), Link::new(whole).await);
+        link.interrupt().scope(door.http.clone().serve(Box::new(link), peer)).await
     }
 }

@@ -82,6 +82,11 @@ pub fn shutting_down() -> Error {
 }
 
 impl Router {
+    /// Returns once a drain has begun to send clients away.
+    pub async fn until_leaving(&self) {
+        self.traffic.until_leaving().await;
+    }
+
     /// Stops accepting, sends drivers to other routers, and returns when no request is in flight. A long request holds
     /// it up, so the caller should set a time limit.
     pub async fn drain(&self) {

@@ -108,6 +108,10 @@ impl Router {
         })
     }
 
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
     /// Follows shards and config members as they come, move and go. An older version than the known one is ignored.
     pub fn learn_members(&self, members: &Members) {
         self.cluster.learn_members(members);

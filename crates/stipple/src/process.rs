@@ -129,7 +129,9 @@ pub(crate) async fn start(
     }
     if let (Some(router), Some(clients)) = (node.router(), clients) {
         router.run_in(Box::new(ThisProcess::new(clients.local_addr()?, folder)));
-        host.spawn(router.clone().serve(clients, Door { tls: None, http: Web::new(router.clone()) }));
+        host.spawn(
+            router.clone().serve(clients, Door { tls: None, http: Web::new(router.clone(), Vec::new(), false) }),
+        );
     }
     Ok(node)
 }

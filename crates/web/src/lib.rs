@@ -1,37 +1,58 @@
 //! The HTTP API and the web console. Each request becomes a command that the router runs for the user who sent it, so
 //! this crate has no authority of its own.
 
-use std::io;
-use std::net::SocketAddr;
+mod api;
+mod body;
+mod call;
+mod connection;
+mod console;
+mod cursor;
+mod guard;
+mod json;
+mod reply;
+mod results;
+mod routes;
+mod visitor;
+
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::routing::get;
-use bytes::Bytes;
-use futures_util::future::BoxFuture;
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
-use stipple_router::{Http, Router, Stream};
+use stipple_router::Router;
+use tokio::sync::Semaphore;
+
+use crate::guard::Guard;
+pub use crate::routes::{Gate, ROUTES, Route};
+
+/// Work on more bytes than this goes to the bulk threads, so that it holds up no short request.
+const LIGHT_WORK_BYTES_MAX: usize = 64 << 10;
 
 pub struct Web {
+    site: Arc<Site>,
     routes: axum::Router,
 }
 
+/// What all requests share.
+struct Site {
+    router: Arc<Router>,
+    guard: Guard,
+    body_bytes: Arc<Semaphore>,
+    long_answers: Arc<Semaphore>,
+}
+
 impl Web {
-    pub fn new(router: Arc<Router>) -> Arc<Web> {
-        Arc::new(Web { routes: axum::Router::new().route("/healthz", get(health)).with_state(router) })
+    /// `hosts` are the names and addresses of this node, without ports. Those of the loopback interface are implied.
+    pub fn new(router: Arc<Router>, hosts: Vec<String>, is_tls: bool) -> Arc<Web> {
+        let site = Arc::new(Site {
+            router,
+            guard: Guard::new(hosts, is_tls),
+            body_bytes: Arc::new(Semaphore::new(body::BYTES_IN_FLIGHT_MAX)),
+            long_answers: Arc::new(Semaphore::new(results::LONG_ANSWERS_MAX)),
+        });
+        Arc::new(Web { routes: routes::service(site.clone()), site })
     }
 }
 
-impl Http for Web {
-    fn serve(self: Arc<Self>, stream: Box<dyn Stream>, _: SocketAddr) -> BoxFuture<'static, io::Result<()>> {
-        let service = TowerToHyperService::new(self.routes.clone());
-        let connection = hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service);
-        Box::pin(async { connection.await.map_err(io::Error::other) })
+impl Site {
+    async fn sized_work<T: Send + 'static>(&self, bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+        if bytes > LIGHT_WORK_BYTES_MAX { self.router.host().workers.bulk_blocking(work).await } else { work() }
     }
-}
-
-async fn health(State(router): State<Arc<Router>>) -> String {
-    let ping = bson::rawdoc! {"ping": 1, "$db": "admin"};
-    router.caller(([127, 0, 0, 1], 0).into(), None).run(Bytes::from(ping.into_bytes())).await.as_doc().to_string()
 }

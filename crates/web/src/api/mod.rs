@@ -1,0 +1,9 @@
+//! The handlers of the API. Each turns a request into commands, and their replies into an answer.
+
+pub mod catalog;
+pub mod command;
+pub mod description;
+pub mod documents;
+pub mod nearest;
+pub mod reads;
+pub mod writes;
