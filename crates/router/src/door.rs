@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
 use crate::Router;
-use crate::link::{Link, Stream};
+use crate::link::Stream;
 
 const CONNECTIONS_MAX: usize = 10_000;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -28,8 +28,7 @@ pub struct Door {
 }
 
 pub trait Http: Send + Sync {
-    /// Serves one connection until it ends, under an interrupt that is raised when the client has gone. It must end
-    /// soon after [`Router::until_leaving`].
+    /// Serves one connection until it ends, which must be soon after [`Router::until_leaving`].
     fn serve(self: Arc<Self>, stream: Box<dyn Stream>, peer: SocketAddr) -> BoxFuture<'static, io::Result<()>>;
 }
 
@@ -93,7 +92,7 @@ impl Router {
         let (reader, writer) = tokio::io::split(stream);
         let whole = tokio::io::join(io::Cursor::new(start).chain(reader), writer);
         // A drain waits for the connection, so that its last answer is sent whole.
-        let (_in_flight, link) = (self.traffic.begin(), Link::new(whole).await);
-        link.interrupt().scope(door.http.clone().serve(Box::new(link), peer)).await
+        let _in_flight = self.traffic.begin();
+        door.http.clone().serve(Box::new(whole), peer).await
     }
 }

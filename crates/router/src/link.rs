@@ -106,11 +106,6 @@ impl<S: Stream> Link<S> {
         Link { shared, kill, interrupt }
     }
 
-    /// Raised once the client has gone.
-    pub fn interrupt(&self) -> Interrupt {
-        self.interrupt.clone()
-    }
-
     /// What kills the next work.
     pub fn arm(&mut self) -> Arc<Kill> {
         if self.kill.is_raised() {

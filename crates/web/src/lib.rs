@@ -9,6 +9,8 @@ mod console;
 mod cursor;
 mod guard;
 mod json;
+mod logins;
+mod passes;
 mod reply;
 mod results;
 mod routes;
@@ -20,6 +22,7 @@ use stipple_router::Router;
 use tokio::sync::Semaphore;
 
 use crate::guard::Guard;
+use crate::logins::Logins;
 pub use crate::routes::{Gate, ROUTES, Route};
 
 /// Work on more bytes than this goes to the bulk threads, so that it holds up no short request.
@@ -34,6 +37,7 @@ pub struct Web {
 struct Site {
     router: Arc<Router>,
     guard: Guard,
+    logins: Logins,
     body_bytes: Arc<Semaphore>,
     long_answers: Arc<Semaphore>,
 }
@@ -42,6 +46,7 @@ impl Web {
     /// `hosts` are the names and addresses of this node, without ports. Those of the loopback interface are implied.
     pub fn new(router: Arc<Router>, hosts: Vec<String>, is_tls: bool) -> Arc<Web> {
         let site = Arc::new(Site {
+            logins: Logins::new(router.clone()),
             router,
             guard: Guard::new(hosts, is_tls),
             body_bytes: Arc::new(Semaphore::new(body::BYTES_IN_FLIGHT_MAX)),

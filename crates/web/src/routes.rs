@@ -11,9 +11,9 @@ use hyper::header::CONTENT_TYPE;
 use hyper::{HeaderMap, Method, StatusCode};
 use stipple_document::{Code, Error, Result};
 
-use crate::api::{catalog, command, description, documents, nearest, reads, writes};
+use crate::api::{catalog, command, documents, nearest, reads, session, writes};
 use crate::call::Call;
-use crate::reply::{JSON, Response, failure, refusal};
+use crate::reply::{JSON, Response, failure, refusal, whole};
 use crate::visitor::Visitor;
 use crate::{Site, body, console};
 
@@ -48,8 +48,10 @@ macro_rules! collection {
 
 /// Every route but the console's files.
 pub static ROUTES: &[Route] = &[
-    route!(GET, "/api/v1/openapi.json", Anyone, description::openapi),
-    route!(GET, "/api/v1/session", Anyone, description::session),
+    route!(GET, "/api/v1/openapi.json", Anyone, description),
+    route!(GET, "/api/v1/session", Anyone, session::describe),
+    route!(POST, "/api/v1/login", Anyone, session::log_in),
+    route!(POST, "/api/v1/logout", Anyone, session::log_out),
     route!(GET, "/api/v1/databases", User, catalog::databases),
     route!(GET, "/api/v1/databases/{db}/collections", User, catalog::collections),
     route!(POST, "/api/v1/databases/{db}/command", User, command::run),
@@ -86,19 +88,24 @@ async fn answer(route: &'static Route, site: Arc<Site>, request: Request) -> Res
         site.guard.check(&head.headers)?;
     }
     let peer = *head.extensions.get::<SocketAddr>().expect("the connection has added its peer");
-    let visitor = Visitor::stranger(site.clone(), peer);
+    let login = if route.gate == Gate::User { site.logins.require(peer, &head.headers).await? } else { None };
     if !body.is_end_stream() && !is_json(&head.headers) {
         let error = Error::new(Code::BadValue, format!("a body needs the header 'Content-Type: {JSON}'"));
         return Ok(refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, &error));
     }
     let bytes_max = if route.gate == Gate::User { body::BYTES_MAX } else { body::STRANGER_BYTES_MAX };
     let body = body::receive(body, bytes_max, &site.body_bytes).await?;
-    (route.handler)(Call::new(visitor, head, body).await?).await
+    (route.handler)(Call::new(Visitor { site, peer, login }, head, body).await?).await
 }
 
 fn is_json(headers: &HeaderMap) -> bool {
     let stated = headers.get(CONTENT_TYPE).and_then(|stated| stated.to_str().ok()?.split(';').next());
     stated.is_some_and(|stated| stated.trim().eq_ignore_ascii_case(JSON))
+}
+
+async fn description(mut call: Call) -> Result<Response> {
+    call.options(&[]).await?;
+    Ok(whole(JSON, include_str!("openapi.json")))
 }
 
 async fn wrong_method(method: Method) -> Response {

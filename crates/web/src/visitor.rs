@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use stipple_document::{Code, Doc, DocBuf, Error, Result, Value, Writer};
+use stipple_router::Login;
 
 use crate::Site;
 
@@ -11,18 +12,14 @@ use crate::Site;
 pub struct Visitor {
     pub site: Arc<Site>,
     pub peer: SocketAddr,
+    pub login: Option<Login>,
 }
 
 impl Visitor {
-    pub fn stranger(site: Arc<Site>, peer: SocketAddr) -> Visitor {
-        Visitor { site, peer }
-    }
-
     /// A reply with `ok: 0` becomes an error.
     pub async fn run(&self, database: &str, mut command: Writer) -> Result<DocBuf> {
         command.put("$db", database);
-        tracing::trace!(peer = %self.peer, "running a command");
-        let reply = self.site.router.run_command(command.into_buffer().into()).await;
+        let reply = self.site.router.caller(self.peer, self.login.clone()).run(command.into_buffer().into()).await;
         if reply.as_doc().get("ok").is_some_and(Value::is_truthy) { Ok(reply) } else { Err(error_in(reply.as_doc())) }
     }
 }

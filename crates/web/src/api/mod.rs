@@ -2,8 +2,8 @@
 
 pub mod catalog;
 pub mod command;
-pub mod description;
 pub mod documents;
 pub mod nearest;
 pub mod reads;
+pub mod session;
 pub mod writes;
