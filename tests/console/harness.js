@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, afterEach } from "node:test";
 import { promisify } from "node:util";
@@ -110,4 +110,24 @@ export async function startConsole({ shards = 3, replicas = 1, logins = false, f
 
   await command("admin", { listShards: 1 });
   return { origin, browser, scratch, command, run, open };
+}
+
+/** The text of each cell in the body of the table under a locator. */
+export async function cells(locator) {
+  await locator.locator("tbody tr").first().waitFor();
+  return locator.evaluate((element) =>
+    [...element.querySelectorAll("tbody tr")].map((row) => [...row.cells].map((cell) => cell.textContent)),
+  );
+}
+
+/** Presses the download button of that name, and gives the file's text. */
+export async function download(page, name) {
+  const button = page.getByRole("group", { name: "Download" }).getByRole("button", { name, exact: true });
+  const [file] = await Promise.all([page.waitForEvent("download"), button.click()]);
+  return readFileSync(await file.path(), "utf8");
+}
+
+/** Presses the button of that name. */
+export function press(page, name) {
+  return page.getByRole("button", { name, exact: true }).click();
 }

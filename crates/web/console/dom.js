@@ -91,15 +91,17 @@ export async function stylesheet(url) {
 }
 
 /**
- * Hands a file to the browser to save.
- * @param {Blob} content
- * @param {string} name
+ * Buttons of which at most one is pressed. Gives them, and a function that presses one without a click.
+ * @param {[string, string][]} options Values and their labels.
+ * @param {(value: string) => void} onclick
  */
-export function save(content, name) {
-  const href = URL.createObjectURL(content);
-  h("a", { href, download: name }).click();
-  // The browser opens the address some time after the click.
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+export function switches(options, onclick) {
+  const buttons = options.map(([value, label]) => button(label, () => onclick(value)));
+  const press = (/** @type {string} */ chosen) => {
+    for (const [place, [value]] of options.entries()) buttons[place].ariaPressed = String(value === chosen);
+  };
+  press("");
+  return { element: h("div", { className: "switches", role: "group" }, ...buttons), press };
 }
 
 /**

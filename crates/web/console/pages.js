@@ -19,4 +19,15 @@
 /** @type {Page[]} */
 export const PAGES = [
   { name: "cluster", title: "Cluster", takesCollection: false, load: () => import("./cluster/page.js") },
+  { name: "map", title: "Map", takesCollection: true, load: () => import("./map/page.js") },
+  { name: "query", title: "Query", takesCollection: true, load: () => import("./query/page.js") },
 ];
+
+/**
+ * @param {string} page
+ * @param {URLSearchParams | Record<string, string>} parameters
+ */
+export function address(page, parameters) {
+  const query = new URLSearchParams(parameters).toString();
+  return `#/${page}${query && `?${query}`}`;
+}

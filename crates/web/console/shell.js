@@ -2,16 +2,9 @@
 // every view can be bookmarked and shared.
 
 import { button, empty, fill, h, notice } from "./dom.js";
-import { PAGES } from "./pages.js";
+import { latest } from "./latest.js";
+import { address, PAGES } from "./pages.js";
 import { collectionOf, listNamespaces, picker } from "./picker.js";
-
-/**
- * @param {string} page
- * @param {URLSearchParams} parameters
- */
-function address(page, parameters) {
-  return `#/${page}${parameters.size > 0 ? `?${parameters}` : ""}`;
-}
 
 /**
  * Follows the address until `ended` aborts.
@@ -37,7 +30,7 @@ export function showShell(root, session, logOut, ended) {
   );
   let element = h("main");
   fill(root, header, element);
-  let left = new AbortController();
+  const leavePage = latest(ended);
   /** The collection stays chosen from page to page. */
   let namespace = "";
 
@@ -69,7 +62,7 @@ export function showShell(root, session, logOut, ended) {
     });
     namespace ||= namespaces[0] ?? "";
     const choose = (/** @type {string} */ collection) => {
-      location.hash = address(page.name, new URLSearchParams({ collection }));
+      location.hash = address(page.name, { collection });
     };
     const hadFocus = chooser.contains(document.activeElement);
     fill(chooser, namespace && picker(namespaces, namespace, choose));
@@ -78,9 +71,7 @@ export function showShell(root, session, logOut, ended) {
   }
 
   async function show() {
-    left.abort();
-    left = new AbortController();
-    const signal = AbortSignal.any([left.signal, ended]);
+    const signal = leavePage();
     const [, name, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
     const page = PAGES.find((page) => page.name === name) ?? PAGES[0];
     const parameters = new URLSearchParams(query);

@@ -1,0 +1,44 @@
+// Saves the results of a read as a file. The router writes the file; the browser holds it whole until it is saved.
+
+import { collectionPath, send } from "./api.js";
+import { button, fill, h, notice } from "./dom.js";
+
+const LABELS = { geojson: "GeoJSON", csv: "CSV", jsonl: "JSON lines" };
+
+/**
+ * A button for each format.
+ * @param {import("./api.js").Collection} collection
+ * @param {{route: string, body: unknown, geometry?: string}} read `route` is "find" or "aggregate".
+ * @param {(keyof typeof LABELS)[]} formats
+ * @param {AbortSignal} signal
+ */
+export function downloads(collection, { route, body, geometry }, formats, signal) {
+  const trouble = h("span");
+  const buttons = formats.map((format) => {
+    const own = button(LABELS[format], async () => {
+      own.disabled = true;
+      fill(trouble);
+      try {
+        const query = new URLSearchParams({ format, ...(geometry && format !== "jsonl" && { geometry }) });
+        const response = await send(`${collectionPath(collection)}/${route}?${query}`, { body, signal });
+        save(await response.blob(), `${collection.name}.${format}`);
+      } catch (error) {
+        fill(trouble, notice(error));
+      }
+      own.disabled = false;
+    });
+    return own;
+  });
+  return h("div", { className: "buttons", role: "group", ariaLabel: "Download" }, ...buttons, trouble);
+}
+
+/**
+ * @param {Blob} content
+ * @param {string} name
+ */
+function save(content, name) {
+  const href = URL.createObjectURL(content);
+  h("a", { href, download: name }).click();
+  // The browser opens the address some time after the click.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,69 @@
+// The cluster page shows what the commands report, and follows the cluster without being reloaded.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { killNode } from "../clients/programs.js";
+import { cells, screenshot, startConsole } from "./harness.js";
+
+const { open, command } = await startConsole({ shards: 2, replicas: 3 });
+const section = (page, name) => page.getByRole("region", { name });
+
+test("a migration appears, and the chunks follow it", async () => {
+  await command("admin", { balancerStop: 1 });
+  await command("admin", { enableSharding: "app", primaryShard: "shard1" });
+  await command("admin", { shardCollection: "app.things", key: { _id: 1 } });
+  await command("app", { insert: "things", documents: Array.from({ length: 1200 }, (_, _id) => ({ _id })) });
+  for (const _id of [400, 900]) await command("admin", { split: "app.things", middle: { _id } });
+  const page = await open("");
+  await page.getByText("No chunk has moved lately.").waitFor();
+
+  await command("admin", { moveChunk: "app.things", find: { _id: 1000 }, to: "shard2" });
+  await section(page, "Migrations").getByText("committed", { exact: true }).waitFor();
+  const [migration] = await cells(section(page, "Migrations"));
+  assert.deepEqual(migration.slice(1, 5), ["app.things", "shard1 → shard2", "committed", "1"]);
+  for (const documents of ["900", "300"]) {
+    await section(page, "Shards").getByRole("cell", { name: documents, exact: true }).waitFor();
+  }
+  const shards = (await cells(section(page, "Shards"))).map(([name, , chunks, , documents]) => [
+    name,
+    chunks,
+    documents,
+  ]);
+  assert.deepEqual(shards.slice(1), [
+    ["shard1", "2", "900"],
+    ["shard2", "1", "300"],
+  ]);
+  await page.getByText("Healthy").waitFor();
+  for (const { _id, leader } of (await command("admin", { listShards: 1 })).shards) {
+    await section(page, "Shards").getByRole("row", { name: _id }).getByText(`${leader} · leader`).waitFor();
+  }
+});
+
+test("a slow query appears, and stays open while others come", async () => {
+  const page = await open("#/cluster");
+  await command("admin", { profile: 0, slowms: 0 });
+  await command("app", { count: "things", query: { wanted: "a needle" } });
+  await command("admin", { profile: 0, slowms: 60_000 });
+  await section(page, "Slow queries").getByText("1 min or more").waitFor();
+  const row = section(page, "Slow queries").getByRole("row", { name: "a needle" });
+  await row.locator("summary").click();
+  await command("admin", { profile: 0, slowms: 0 });
+  await command("app", { count: "things", query: { wanted: "another" } });
+  await command("admin", { profile: 0, slowms: 60_000 });
+  await section(page, "Slow queries").getByRole("row", { name: "another" }).waitFor();
+  assert.equal(JSON.parse(await row.locator("pre").innerText()).query.wanted, "a needle");
+  assert.ok(await row.locator("pre").isVisible());
+  await screenshot(page, "cluster");
+});
+
+test("a dead node shows, and so does a dead router", async () => {
+  const page = await open("#/cluster", { colorScheme: "dark" });
+  await page.getByText("3 of 3").waitFor();
+  await killNode("n3");
+  await section(page, "Nodes").getByRole("row", { name: "n3" }).getByText("silent for").waitFor();
+  await page.getByText("Degraded").waitFor();
+  await section(page, "Shards").getByText("n3 · down").first().waitFor();
+  await screenshot(page, "cluster-degraded");
+  await killNode("n1");
+  await page.getByRole("alert").getByText("The router does not answer.").first().waitFor();
+});

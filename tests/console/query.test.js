@@ -1,0 +1,98 @@
+// The query page sends what was typed, and shows what came back.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { cells, download, press, screenshot, startConsole } from "./harness.js";
+
+const { open, command } = await startConsole();
+const KINDS = ["bakery", "bar", "café", "library"];
+const shops = Array.from({ length: 250 }, (_, _id) => ({
+  _id,
+  kind: KINDS[Math.floor(Math.sqrt(_id)) % 4],
+  address: { floor: _id % 7 },
+  opened: { $date: new Date(Date.UTC(2020, 0, 1 + _id)).toISOString() },
+}));
+await command("app", { insert: "shops", documents: shops });
+
+const results = (page) => page.getByRole("region", { name: "Results" });
+
+async function run(page, typed) {
+  for (const [label, text] of Object.entries(typed)) await page.getByRole("textbox", { name: label }).fill(text);
+  await page.keyboard.press("Control+Enter");
+}
+
+test("a filter, a projection and a sort give a table", async () => {
+  const page = await open("#/query?collection=app.shops");
+  await page.getByText("250 results in").waitFor();
+  await press(page, "Next");
+  await press(page, "Next");
+  assert.equal((await cells(results(page))).length, 50);
+
+  await run(page, { Filter: '{kind: "café", address.floor: {$gte: 5}}', Projection: "{kind: 0}", Sort: "{_id: -1}" });
+  const expected = shops.filter(({ kind, address }) => kind === "café" && address.floor >= 5).reverse();
+  await page.getByText(`${expected.length} results in`).waitFor();
+  assert.deepEqual(await results(page).getByRole("columnheader").allInnerTexts(), ["_id", "address.floor", "opened"]);
+  const rows = expected.map(({ _id, address, opened }) => [`${_id}`, `${address.floor}`, opened.$date]);
+  assert.deepEqual(await cells(results(page)), rows);
+  assert.equal((await download(page, "CSV")).trim().split("\n").length, expected.length + 1);
+  await screenshot(page, "query-table");
+
+  await page.getByLabel("At most").selectOption("100");
+  await run(page, { Filter: "" });
+  await page.getByText("The first 100 results in").waitFor();
+});
+
+test("a long integer keeps its digits both ways, and text that looks like a field is left alone", async () => {
+  const documents = ["9007199254740992", "9007199254740993"].map((id) => ({
+    _id: { $numberLong: id },
+    note: 'a: "b": c',
+  }));
+  await command("app", { insert: "longs", documents });
+  const page = await open("#/query?collection=app.longs");
+  await page.getByText("2 results in").waitFor();
+  await run(page, { Filter: String.raw`{_id: 9007199254740993, note: "a: \"b\": c"}` });
+  await page.getByText("1 result in").waitFor();
+  assert.deepEqual(await cells(results(page)), [["9007199254740993", 'a: "b": c']]);
+});
+
+test("a pipeline gives a chart whose bars read as the groups do", async () => {
+  const page = await open("#/query?collection=app.shops&view=chart");
+  await page.getByText("250 results in").waitFor();
+  await press(page, "Pipeline");
+  const group = '{$group: {_id: "$kind", shops: {$sum: 1}, floor: {$max: "$address.floor"}}}';
+  await run(page, { Pipeline: `[${group}, {$sort: {_id: 1}}]` });
+  await page.getByText("4 results in").waitFor();
+  await page.getByLabel("Up", { exact: true }).selectOption("Every number");
+  const plot = page.locator(".u-over");
+  const { width, height } = await plot.boundingBox();
+  for (const [place, kind] of KINDS.entries()) {
+    await plot.hover({ position: { x: (width * (place + 0.5)) / 4, y: height / 2 } });
+    await page.locator(".u-value").getByText(kind, { exact: true }).waitFor();
+    const count = shops.filter((shop) => shop.kind === kind).length;
+    assert.deepEqual(await page.locator(".u-value").allInnerTexts(), [kind, `${count}`, "6"]);
+  }
+  await screenshot(page, "query-chart");
+});
+
+test("mistakes are named", async () => {
+  const page = await open("#/query?collection=app.shops");
+  await page.getByText("250 results in").waitFor();
+  for (const [filter, cause] of [
+    ["{kind: ", "The filter is not JSON"],
+    ["[]", "The filter must be a document."],
+    ["{kind: {$nonsense: 1}}", "$nonsense"],
+  ]) {
+    await run(page, { Filter: filter });
+    await page.getByRole("alert").getByText(cause).waitFor();
+  }
+});
+
+test("a pipeline in the address writes only when the user runs it", async () => {
+  const parameters = new URLSearchParams({ collection: "app.shops", mode: "pipeline", pipeline: '[{$out: "copy"}]' });
+  const page = await open(`#/query?${parameters}`);
+  await page.getByText("Ready to run").waitFor();
+  assert.equal((await command("app", { count: "copy" })).n, 0);
+  await press(page, "Run");
+  await page.getByText("The pipeline has written its results.").waitFor();
+  assert.equal((await command("app", { count: "copy" })).n, 250);
+});
