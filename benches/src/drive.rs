@@ -8,7 +8,9 @@ use anyhow::{Result, ensure};
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 
-use crate::wire::{Address, Answer, Connection, SILENCE_MAX};
+use crate::address::Address;
+use crate::socket::SILENCE_MAX;
+use crate::wire::{Answer, Connection};
 
 #[derive(Clone, Copy)]
 pub struct Pace {

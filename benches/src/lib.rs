@@ -4,6 +4,7 @@
 //! A suite is a list of heats, and a heat is one load with the lines that are timed on it. The servers take turns at
 //! each heat, so they may share a machine.
 
+mod address;
 mod case;
 mod chart;
 mod check;
@@ -13,6 +14,7 @@ mod drive;
 mod fields;
 mod line;
 mod load;
+mod login;
 mod measure;
 mod moving;
 mod options;
@@ -20,6 +22,7 @@ mod places;
 mod queries;
 mod report;
 mod server;
+mod socket;
 mod suites;
 mod tails;
 mod wire;
@@ -29,6 +32,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use hashbrown::HashMap;
 
+use crate::address::Address;
 use crate::cloud::{Cloud, Source, Tile};
 use crate::data::{Data, Dataset};
 use crate::line::Heat;
@@ -38,7 +42,6 @@ pub use crate::options::Options;
 use crate::options::Suite;
 use crate::report::Report;
 use crate::server::Server;
-use crate::wire::Address;
 
 /// Prints the table and writes the files that the options ask for. It then fails if any line did.
 pub fn run(options: &Options) -> Result<()> {

@@ -13,7 +13,7 @@ const POINTS_MAX: u64 = 1 << 31;
 #[derive(Parser)]
 #[command(name = "race", version)]
 pub struct Options {
-    /// HOST:PORT or mongodb://HOST:PORT. The first is held against the best of the others
+    /// HOST:PORT or mongodb://[USER:PASSWORD@]HOST:PORT[/?tlsCAFile=FILE]. The first is held against the best of the others
     #[arg(value_name = "ADDRESS", required_unless_present = "list")]
     pub addresses: Vec<String>,
     /// What to time

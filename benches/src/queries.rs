@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use stipple_document::Doc;
 
+use crate::address::Address;
 use crate::case::Case;
 use crate::check::{Depth, check};
 use crate::data::Dataset;
 use crate::drive::{Pace, Timing, drive};
 use crate::line::{Measure, Output, Query};
 use crate::options::Options;
-use crate::wire::{Address, Answer};
+use crate::wire::Answer;
 
 /// A server that answers faster than one for each of these, or for long, meets the same short queries again.
 const CASE_MICROSECONDS: usize = 25;

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use bson::{Document, doc};
 use stipple_document::{Doc, DocBuf, Value};
 
+use crate::address::Address;
 use crate::options::Key;
-use crate::wire::{Address, Connection, message, number};
+use crate::wire::{Connection, message, number};
 
 /// An empty collection that marks a database as the race's own, so that an interrupted run can be cleared away.
 const MARK: &str = "made_by_stipple_race";

@@ -1,18 +1,14 @@
 //! Just enough of MongoDB's wire protocol to send ready-made messages and collect their answers. There is no
-//! authentication, TLS, compression or discovery.
+//! compression or discovery.
 
-use std::fmt;
-use std::io::{Read, Write};
-use std::net::TcpStream;
-use std::os::fd::{AsRawFd, RawFd};
-use std::time::Duration;
+use std::os::fd::RawFd;
 
 use anyhow::{Context, Result, bail, ensure};
 use bson::{Document, RawBsonRef, RawDocument, doc};
 use stipple_document::{DOCUMENT_DEPTH_MAX, Doc, DocBuf, Value, Writer};
 
-/// A server that says nothing for this long counts as failed.
-pub const SILENCE_MAX: Duration = Duration::from_secs(600);
+use crate::address::Address;
+use crate::socket::Socket;
 
 const OP_MSG: i32 = 2013;
 /// The header, the flags, and the kind of the first section.
@@ -21,39 +17,6 @@ const MESSAGE_BYTES_MAX: usize = 48_000_000;
 /// Most commands fit in this.
 const WRITTEN_BYTES: usize = 384;
 const READ_BYTES_MIN: usize = 16 << 10;
-
-/// One server's host and port.
-#[derive(Clone, Debug)]
-pub struct Address(String);
-
-impl Address {
-    /// A refusal never repeats the text, which may hold a password.
-    pub fn parse(text: &str) -> Result<Self> {
-        ensure!(!text.contains('@'), "an address with credentials is not supported");
-        ensure!(!text.starts_with("mongodb+srv:"), "mongodb+srv is not supported, as it needs TLS");
-        let text = text.strip_prefix("mongodb://").unwrap_or(text);
-        ensure!(!text.contains("://"), "an address is HOST:PORT or mongodb://HOST:PORT");
-        let (place, options) = text.split_once('?').unwrap_or((text, ""));
-        for name in options.split('&').filter_map(|option| option.split('=').next()) {
-            match name.to_lowercase().as_str() {
-                "" | "directconnection" => {}
-                "tls" | "ssl" => bail!("an address with TLS is not supported"),
-                _ => bail!("the address option '{name}' is not supported"),
-            }
-        }
-        let (host, database) = place.split_once('/').unwrap_or((place, ""));
-        ensure!(database.is_empty(), "an address cannot name a database: use --database");
-        ensure!(!host.is_empty() && !host.contains(','), "an address must name one host");
-        let has_port = host.contains(':') && !host.ends_with(']');
-        Ok(Self(if has_port { host.to_owned() } else { format!("{host}:27017") }))
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
 
 pub fn message(database: &str, command: Document) -> Vec<u8> {
     assemble(database, command, |_| {})
@@ -145,7 +108,7 @@ pub fn number(document: Doc, name: &str) -> Result<f64> {
 
 /// A blocking socket with at most one request in flight.
 pub struct Connection {
-    stream: TcpStream,
+    stream: Socket,
     /// It only grows, so that a reply costs no allocation.
     buffer: Vec<u8>,
     filled_bytes: usize,
@@ -153,11 +116,12 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(address: &Address) -> Result<Self> {
-        let stream = TcpStream::connect(&address.0).with_context(|| format!("cannot connect to {address}"))?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(SILENCE_MAX))?;
-        stream.set_write_timeout(Some(SILENCE_MAX))?;
-        Ok(Self { stream, buffer: Vec::new(), filled_bytes: 0 })
+        let stream = Socket::open(address).with_context(|| format!("cannot connect to {address}"))?;
+        let mut connection = Self { stream, buffer: Vec::new(), filled_bytes: 0 };
+        if let Some(login) = &address.login {
+            login.perform(&mut connection).with_context(|| format!("cannot log in to {address}"))?;
+        }
+        Ok(connection)
     }
 
     /// Takes and touches the memory for an answer of this size. Fresh pages can cost more than the answer does.
@@ -168,7 +132,7 @@ impl Connection {
     }
 
     pub fn descriptor(&self) -> RawFd {
-        self.stream.as_raw_fd()
+        self.stream.descriptor()
     }
 
     pub fn send(&mut self, message: &[u8]) -> Result<()> {
@@ -239,28 +203,4 @@ fn open_cursor(body: &RawDocument) -> Result<Option<(i64, &str)>> {
         bail!("the server refused: {}", refusal.get_str("errmsg")?);
     }
     Ok(open)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_address_is_one_plain_host() {
-        for (text, outcome) in [
-            ("db:30", "db:30"),
-            ("mongodb://db/", "db:27017"),
-            ("mongodb://[::1]/?directConnection=true", "[::1]:27017"),
-            ("mongodb://ann:secret@db", "credentials"),
-            ("mongodb://db/?tls=true", "TLS"),
-            ("mongodb+srv://db", "TLS"),
-            ("mongodb://db/?replicaSet=secret", "'replicaSet'"),
-            ("mongodb://db/survey", "--database"),
-            ("http://db:30", "HOST:PORT"),
-            ("a:1,b:2", "one host"),
-        ] {
-            let found = Address::parse(text).map_or_else(|error| error.to_string(), |address| address.0);
-            assert!(found.contains(outcome) && !found.contains("secret"), "{text}: {found}");
-        }
-    }
 }

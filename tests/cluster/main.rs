@@ -31,3 +31,4 @@ mod sharding;
 mod spatial_key;
 mod stages;
 mod survey;
+mod tls;

@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::harness::*;
 
 fn connect(port: u16) -> Wire {
-    Wire::connect(([127, 0, 0, 1], port).into())
+    Wire::connect(("127.0.0.1", port))
 }
 
 fn documents(reply: &Document, name: &str) -> Vec<Document> {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::harness::*;
 
-fn race(arguments: &[&str]) -> anyhow::Result<()> {
+pub fn race(arguments: &[&str]) -> anyhow::Result<()> {
     let tiny = ["race", "--points", "3000", "--collections", "3", "--seconds", "0.01", "--settle", "0"];
     stipple_benches::run(&Options::parse_from(tiny.iter().chain(arguments)))
 }

@@ -1,9 +1,13 @@
 //! A connection, and the calls that concern the whole cluster.
 
+use std::io::ErrorKind::{ConnectionReset, InvalidData, UnexpectedEof};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bson::{Document, doc};
 use mongodb::error::ErrorKind;
+use mongodb::event::EventHandler;
+use mongodb::event::sdam::SdamEvent;
 use mongodb::options::ClientOptions;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -48,15 +52,23 @@ impl From<mongodb::Client> for Client {
 }
 
 impl Client {
-    /// Connects to a MongoDB connection string, and fails unless a server answers.
+    /// Connects to a MongoDB connection string, and fails unless a server answers. No error holds the password.
     pub async fn connect(uri: &str) -> Result<Self> {
-        let mut options = ClientOptions::parse(uri).await?;
+        // After a bare `?` in a password, the driver takes the rest of it for an option, and quotes that.
+        let may_quote_password = uri.split_once('?').is_some_and(|(_, options)| options.contains('@'));
+        let parsed = ClientOptions::parse(uri).await;
+        let mut options =
+            parsed.map_err(|error| if may_quote_password { Error::ConnectionString } else { error.into() })?;
+        let failed_handshake = watch_handshakes(&mut options);
         options.server_selection_timeout.get_or_insert(SERVER_WAIT);
         let hosts = options.hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
         let client = Self::from(mongodb::Client::with_options(options)?);
         match client.order(doc! {"ping": 1}).await {
             Err(Error::Driver(error)) if matches!(*error.kind, ErrorKind::ServerSelection { .. }) => {
-                Err(Error::Unreachable { hosts })
+                Err(match failed_handshake.get().cloned() {
+                    Some((host, cause)) => Error::Handshake { host, cause },
+                    None => Error::Unreachable { hosts },
+                })
             }
             answer => answer.map(|()| client),
         }
@@ -115,4 +127,23 @@ impl Client {
     pub(crate) async fn order(&self, command: Document) -> Result<()> {
         self.ask::<IgnoredAny>("admin", command).await.map(drop)
     }
+}
+
+/// Keeps the first host that took a connection and then failed it, with the cause. The driver reports only a timeout.
+fn watch_handshakes(options: &mut ClientOptions) -> Arc<OnceLock<(String, String)>> {
+    let first = Arc::new(OnceLock::new());
+    let kept = first.clone();
+    options.sdam_event_handler = Some(EventHandler::callback(move |event| {
+        if let SdamEvent::ServerHeartbeatFailed(event) = event
+            && let ErrorKind::Io(error) = &*event.failure.kind
+        {
+            let cause = match error.kind() {
+                InvalidData => error.to_string(),
+                ConnectionReset | UnexpectedEof => "it closed the connection".to_owned(),
+                _ => return,
+            };
+            _ = kept.set((event.server_address.to_string(), cause));
+        }
+    }));
+    first
 }

@@ -14,6 +14,12 @@ pub enum Error {
     /// [`Client::connect`](crate::Client::connect) gave up waiting.
     #[error("no server answers at {hosts}")]
     Unreachable { hosts: String },
+    /// A server is there, and no connection to it could be set up. Most often the two disagree about TLS.
+    #[error("cannot talk to {host}: {cause} (check tls and tlsCAFile in the connection string)")]
+    Handshake { host: String, cause: String },
+    /// The driver's own message could have shown part of the password.
+    #[error("the connection string is not valid: in a user or a password, write ? as %3F, @ as %40 and / as %2F")]
+    ConnectionString,
     /// A bulk load was given rows with no `_id`.
     #[error("the rows of a bulk load need an _id, or a batch that is sent again would double them")]
     NoId,

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use rustix::process::{Resource, getrlimit};
-use tokio::io::AsyncReadExt;
+use stipple_rpc::tls::{Acceptor, HANDSHAKE_TIME_MAX};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio_rustls::TlsAcceptor;
+use tokio::time::timeout;
 
 use crate::Router;
 use crate::link::Stream;
@@ -20,10 +21,13 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Read as the length of a wire message, each of these is far over the limit, so no driver sends one.
 const HTTP_STARTS: [&[u8; 4]; 7] = [b"GET ", b"HEAD", b"POST", b"PUT ", b"PATC", b"DELE", b"OPTI"];
+const USE_HTTPS: &[u8] = b"HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n\
+    This port uses TLS: begin the address with https://\n";
+const REFUSED_REQUEST_BYTES_MAX: usize = 16 << 10;
 
 /// What stands behind the port besides the wire protocol.
 pub struct Door {
-    pub tls: Option<TlsAcceptor>,
+    pub tls: Option<Acceptor>,
     pub http: Arc<dyn Http>,
 }
 
@@ -65,6 +69,8 @@ impl Router {
                 continue;
             };
             was_full = false;
+            // A listener on `::` sees IPv4 clients under mapped addresses.
+            let peer = SocketAddr::new(peer.ip().to_canonical(), peer.port());
             let (router, door) = (self.clone(), door.clone());
             self.host.spawn(async move {
                 if let Err(error) = router.admit(&door, stream, peer).await {
@@ -75,17 +81,33 @@ impl Router {
         }
     }
 
-    async fn admit(self: &Arc<Self>, door: &Door, stream: TcpStream, peer: SocketAddr) -> io::Result<()> {
+    async fn admit(self: &Arc<Self>, door: &Door, mut stream: TcpStream, peer: SocketAddr) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        match &door.tls {
-            Some(tls) => Box::pin(self.usher(door, tls.accept(stream).await?, peer)).await,
-            None => self.usher(door, stream, peer).await,
+        let mut start = [0; 4];
+        if let Some(tls) = &door.tls {
+            let opening = async {
+                turn_away_plain_http(&mut stream).await?;
+                let mut stream = tls.accept(stream).await?;
+                stream.read_exact(&mut start).await.map(|_| stream)
+            };
+            let stream = Box::pin(timeout(HANDSHAKE_TIME_MAX, opening)).await??;
+            return Box::pin(self.usher(door, start, stream, peer)).await;
         }
+        stream.read_exact(&mut start).await?;
+        // As a length, the start of a handshake is over 16 MB, which both sides would wait for.
+        if let [0x16, 3, 1, 1..=255] = start {
+            return Err(io::Error::other("it uses TLS, and this node does not"));
+        }
+        self.usher(door, start, stream, peer).await
     }
 
-    async fn usher(self: &Arc<Self>, door: &Door, mut stream: impl Stream, peer: SocketAddr) -> io::Result<()> {
-        let mut start = [0; 4];
-        stream.read_exact(&mut start).await?;
+    async fn usher(
+        self: &Arc<Self>,
+        door: &Door,
+        start: [u8; 4],
+        stream: impl Stream,
+        peer: SocketAddr,
+    ) -> io::Result<()> {
         if !HTTP_STARTS.contains(&&start) {
             return self.serve_connection(&start, stream, Some(peer)).await;
         }
@@ -95,4 +117,17 @@ impl Router {
         let _in_flight = self.traffic.begin();
         door.http.clone().serve(Box::new(whole), peer).await
     }
+}
+
+/// A browser would otherwise show only that the connection broke.
+async fn turn_away_plain_http(stream: &mut TcpStream) -> io::Result<()> {
+    let mut start = [0; 4];
+    stream.peek(&mut start).await?;
+    if !HTTP_STARTS.contains(&&start) {
+        return Ok(());
+    }
+    // Closing a socket with unread bytes resets it, and the answer could be lost.
+    stream.read_buf(&mut Vec::with_capacity(REFUSED_REQUEST_BYTES_MAX)).await?;
+    stream.write_all(USE_HTTPS).await?;
+    Err(io::Error::other("it uses HTTP without TLS"))
 }

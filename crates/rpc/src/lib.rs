@@ -13,6 +13,7 @@ mod message;
 mod service;
 #[cfg(test)]
 mod tests;
+pub mod tls;
 
 use futures_util::future::BoxFuture;
 use stipple_proto::{RaftMessage, Request, response};

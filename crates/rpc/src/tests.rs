@@ -12,6 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep};
 
+use crate::tls::{Identity, PeerTls};
 use crate::{Error, GroupClient, GrpcNetwork, Lane, MemoryCluster, Network, NodeId, Service};
 
 /// Answers with a request's size if it leads. The request's name can ask for something else first.
@@ -152,9 +153,13 @@ async fn grpc_interrupts_work_that_never_yields() {
 
 /// Serves node 2 of cluster "a" on a free port.
 async fn callee() -> (Arc<GrpcNetwork>, Arc<Scale>, String) {
+    callee_under(None).await
+}
+
+async fn callee_under(tls: Option<PeerTls>) -> (Arc<GrpcNetwork>, Arc<Scale>, String) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    let network = GrpcNetwork::new(host(), "a", 2);
+    let network = GrpcNetwork::new(host(), "a", 2, tls);
     let scale = Arc::new(Scale { node: 2, leader: Arc::new(2.into()), ..Scale::default() });
     network.services().register(7, scale.clone());
     network.serve(listener);
@@ -162,7 +167,11 @@ async fn callee() -> (Arc<GrpcNetwork>, Arc<Scale>, String) {
 }
 
 fn caller(cluster: &str, address: &str) -> (Arc<GrpcNetwork>, GroupClient) {
-    let network = GrpcNetwork::new(host(), cluster, 1);
+    caller_under(None, cluster, address)
+}
+
+fn caller_under(tls: Option<PeerTls>, cluster: &str, address: &str) -> (Arc<GrpcNetwork>, GroupClient) {
+    let network = GrpcNetwork::new(host(), cluster, 1, tls);
     network.set_peer(2, address);
     (network.clone(), GroupClient::new(network, 7, vec![2]))
 }
@@ -250,4 +259,46 @@ async fn grpc_gives_up_on_a_frozen_or_dead_node_and_finds_it_again() {
         scale.dropped.notified().await;
     }
     assert_eq!(client.call(request("", 3)).await.unwrap().response, size(3));
+}
+
+type Authority = rcgen::CertifiedIssuer<'static, rcgen::KeyPair>;
+
+fn authority() -> Authority {
+    let mut parameters = rcgen::CertificateParams::default();
+    parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    Authority::self_signed(parameters, rcgen::KeyPair::generate().unwrap()).unwrap()
+}
+
+fn tls(trusted: &Authority, signer: &Authority, host: &str) -> Option<PeerTls> {
+    let (key, mut roots) = (rcgen::KeyPair::generate().unwrap(), tokio_rustls::rustls::RootCertStore::empty());
+    roots.add(trusted.der().clone()).unwrap();
+    let certificate = rcgen::CertificateParams::new([host.to_owned()]).unwrap().signed_by(&key, signer).unwrap();
+    let identity = Identity { chain: vec![certificate.into()], key: key.serialize_der().try_into().unwrap() };
+    Some(PeerTls::new(roots.into(), &identity).unwrap())
+}
+
+#[tokio::test]
+async fn under_tls_only_nodes_of_one_authority_reach_each_other() {
+    let (own, other, here) = (authority(), authority(), "127.0.0.1");
+    let (_callee, _, address) = callee_under(tls(&own, &own, here)).await;
+    let (_impostor, _, impostor) = callee_under(tls(&own, &other, here)).await;
+    let (_misnamed, _, misnamed) = callee_under(tls(&own, &own, "elsewhere.test")).await;
+    let (_plain, _, plain) = callee().await;
+    for (case, caller_tls, address) in [
+        ("a plain caller", None, &address),
+        ("a caller of another authority", tls(&own, &other, here), &address),
+        ("a callee of another authority", tls(&own, &own, here), &impostor),
+        ("a callee with another host's certificate", tls(&own, &own, here), &misnamed),
+        ("a plain callee", tls(&own, &own, here), &plain),
+    ] {
+        let answer = caller_under(caller_tls, "a", address).1.call_node(2, request("", 1)).await;
+        assert!(matches!(answer, Err(Error::Unreachable(_))), "{case}: {answer:?}");
+    }
+
+    // A caller that stays silent holds up no one.
+    let _silent = tokio::net::TcpStream::connect(&address).await.unwrap();
+    let (_, client) = caller_under(tls(&own, &own, here), "a", &address);
+    for bytes in [0, 5 << 20] {
+        assert_eq!(client.call_node(2, request("", bytes)).await, Ok(size(bytes)));
+    }
 }

@@ -19,14 +19,22 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ]),
     ("stipple cluster init", &[
         ("Five shards on three nodes of this machine", "stipple cluster init data --shards 5 --port 28000"),
+        ("Three servers, with TLS and a password", "stipple cluster init data --hosts db1.example.org,db2.example.org,db3.example.org"),
     ]),
     ("stipple cluster up", &[("Run the nodes, which log to data/NAME.log", "stipple cluster up data")]),
     ("stipple cluster status", &[("Check that all is in place before stopping a node", "stipple cluster status data")]),
-    ("stipple cluster add-node", &[("Grow by one node", "stipple cluster add-node data")]),
+    ("stipple cluster add-node", &[("Grow by one node", "stipple cluster add-node data"), ("Grow onto another server", "stipple cluster add-node data --host db4.example.org")]),
     ("stipple cluster remove-node", &[("Retire n2", "stipple cluster remove-node data n2")]),
     ("stipple cluster add-shard", &[("Let it fill in the background", "stipple cluster add-shard data --no-wait")]),
     ("stipple cluster remove-shard", &[("Empty and delete shard3", "stipple cluster remove-shard data shard3")]),
-    ("stipple node", &[("Run n1, with its data in data/n1", "stipple node data n1")]),
+    ("stipple cluster renew", &[
+        ("Before the certificates expire", "stipple cluster renew data"),
+        ("After a key has leaked", "stipple cluster renew data --new-authority"),
+    ]),
+    ("stipple node", &[
+        ("Run n1, with its data in data/n1", "stipple node data n1"),
+        ("Run a server's node from the folder that was copied to it", "stipple node /etc/stipple --data /var/lib/stipple"),
+    ]),
     ("stipple load", &[
         ("A folder of LAS and LAZ tiles", "stipple load tiles/ --into survey.points"),
         ("A text cloud with no header", "stipple load scan.xyz --into survey.scan --columns X,Y,Z,Intensity --crs EPSG:2154"),

@@ -1,7 +1,9 @@
-//! A node's data folder: one process at a time may hold it, and only the node that made it.
+//! A node's data folder: one process at a time may hold it, and only the node that made it. The folders and files
+//! that are made here are private to their owner.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -46,8 +48,34 @@ pub fn claim(folder: &Path, owner: &str) -> Result<Claim> {
 pub fn create_durably(folder: &Path) -> std::io::Result<()> {
     let folder = std::path::absolute(folder)?;
     let missing = folder.ancestors().take_while(|ancestor| !ancestor.exists()).count();
-    fs::create_dir_all(&folder)?;
+    folder.parent().map_or(Ok(()), fs::create_dir_all)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
     folder.ancestors().skip(1).take(missing).try_for_each(|parent| File::open(parent)?.sync_all())
+}
+
+/// Keeps other commands from changing a cluster's files, until it is dropped.
+pub fn lock(directory: &Path) -> Result<File> {
+    let folder = File::open(directory).and_then(|folder| folder.lock().map(|()| folder));
+    folder.with_context(|| format!("cannot lock {}", directory.display()))
+}
+
+/// Writes a file whole or not at all. One that it replaces keeps its owner and mode, since a service may read it.
+pub fn write_privately(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().expect("a file is in a folder");
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        if let Ok(before) = fs::metadata(&path) {
+            draft.as_file().set_permissions(before.permissions())?;
+            // Only root may give a file away, and only root could have read another's.
+            _ = fchown(&draft, Some(before.uid()), Some(before.gid()));
+        }
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 #[cfg(test)]

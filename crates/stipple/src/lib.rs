@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod backup;
+mod certificates;
 pub mod cluster;
 pub mod demo;
 mod examples;

@@ -1,11 +1,11 @@
 //! The commands `serve` and `node`: a node on the real machine, with its folder, its ports and its signals.
 
-use std::io::Write;
-use std::net::SocketAddr;
+use std::io::{ErrorKind, Write};
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use stipple_host::Host;
 use stipple_replica::EngineLog;
@@ -15,6 +15,7 @@ use stipple_web::Web;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::certificates::{self, NodeTls};
 use crate::folder;
 use crate::introspection::ThisProcess;
 use crate::node::Node;
@@ -44,10 +45,16 @@ pub struct ServeArgs {
 
 #[derive(clap::Args)]
 pub struct NodeArgs {
-    /// The cluster's folder
+    /// The cluster's folder, or under TLS this host's
     dir: PathBuf,
-    /// The node's name in cluster.toml
-    name: String,
+    /// The node's name in cluster.toml [default: the only node that can run from DIR]
+    name: Option<String>,
+    /// The data folder, which leaves DIR unwritten [default: DIR/NAME]
+    #[arg(long, value_name = "FOLDER")]
+    data: Option<PathBuf>,
+    /// The IP address to listen on, if the node's own is not one of this machine's
+    #[arg(long, value_name = "IP")]
+    listen: Option<IpAddr>,
     /// Exit when standard input closes
     #[arg(long, hide = true)]
     supervised: bool,
@@ -57,19 +64,32 @@ pub async fn serve(args: ServeArgs) -> Result<()> {
     let mut topology = Topology::single(args.port, args.cache_megabytes)?;
     topology.disk_headroom_megabytes = args.disk_headroom_megabytes;
     topology.slow_query_milliseconds = Some(args.slow_query_milliseconds);
-    run(&topology, &topology.nodes()[0], &args.dir, "`stipple serve`").await
+    run(&topology, &topology.nodes()[0], None, &args.dir, "`stipple serve`").await
 }
 
 pub async fn node(args: NodeArgs) -> Result<()> {
     refuse_huge_pages();
-    let topology = Topology::read(&args.dir)?;
-    let node = topology.node(&args.name)?;
-    let (folder, owner) = (args.dir.join(&node.name), format!("node {} of cluster {}", node.id, topology.name));
+    let mut topology = Topology::read(&args.dir)?;
+    let name = args.name.map_or_else(|| only_node(&args.dir, &topology), Ok)?;
+    if let Some(ip) = args.listen {
+        topology = topology.listening_on(&name, ip)?;
+    }
+    let node = topology.node(&name)?;
+    let tls = NodeTls::read(&args.dir, &topology, node)?;
+    let folder = args.data.unwrap_or_else(|| args.dir.join(&name));
+    let owner = format!("node {} of cluster {}", node.id, topology.name);
     let orphaned = async { tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await };
     tokio::select! {
         biased;
         _ = orphaned, if args.supervised => Ok(()),
-        result = run(&topology, node, &folder, &owner) => result,
+        result = run(&topology, node, tls, &folder, &owner) => result,
+    }
+}
+
+fn only_node(directory: &Path, topology: &Topology) -> Result<String> {
+    match Vec::from_iter(certificates::nodes_in(directory, topology)?.iter().map(|node| node.name.as_str()))[..] {
+        [name] => Ok(name.to_owned()),
+        ref names => bail!("name the node to run: one of {}", names.join(", ")),
     }
 }
 
@@ -85,16 +105,23 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &str) -> Result<()> {
+async fn run(
+    topology: &Topology,
+    own: &topology::Node,
+    tls: Option<NodeTls>,
+    folder: &Path,
+    owner: &str,
+) -> Result<()> {
     let stop = stop_signal()?;
     // Threads may write until the process is gone, so only its end releases the folder.
     std::mem::forget(folder::claim(folder, owner)?);
-    let clients = own.client_address().map(listen).transpose()?;
-    let peers = own.peer_address().map(listen).transpose()?;
+    let [clients, peers] = own.sockets().map(|socket| socket.map(listen).transpose());
+    let (clients, peers) = (clients?, peers?);
     raise_open_file_limit();
-    let node = start(topology, own, folder, clients, peers).await?;
+    let node = start(topology, own, tls, folder, clients, peers).await?;
 
-    let connect = own.client_address().map(|address| format!(" on mongodb://{address}")).unwrap_or_default();
+    let options = topology.uri_options();
+    let connect = own.client_address().map(|address| format!(" on mongodb://{address}{options}")).unwrap_or_default();
     // The supervisor waits for this line. A closed output is no reason to stop serving.
     _ = writeln!(std::io::stdout(), "Stipple is ready{connect}");
     tokio::select! {
@@ -114,13 +141,19 @@ async fn run(topology: &Topology, own: &topology::Node, folder: &Path, owner: &s
 pub(crate) async fn start(
     topology: &Topology,
     own: &topology::Node,
+    tls: Option<NodeTls>,
     folder: &Path,
     clients: Option<TcpListener>,
     peers: Option<TcpListener>,
 ) -> Result<Arc<Node>> {
     let host = Host::system(folder);
     host.spawn(host.workers.keep_vigil(topology.nodes().len()));
-    let network = GrpcNetwork::new(host.clone(), &topology.name, own.id);
+    let tls = tls.map(|tls| {
+        host.spawn(tls.expiries.watch());
+        (tls.peers, tls.clients)
+    });
+    let (peer_tls, client_tls) = tls.unzip();
+    let network = GrpcNetwork::new(host.clone(), &topology.name, own.id, peer_tls);
     let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
     let node = Node::start(host.clone(), network.clone(), log, topology).await;
     let node = node.map_err(|fault| anyhow!("cannot open the data in {}: {fault}", folder.display()))?;
@@ -129,9 +162,8 @@ pub(crate) async fn start(
     }
     if let (Some(router), Some(clients)) = (node.router(), clients) {
         router.run_in(Box::new(ThisProcess::new(clients.local_addr()?, folder)));
-        host.spawn(
-            router.clone().serve(clients, Door { tls: None, http: Web::new(router.clone(), Vec::new(), false) }),
-        );
+        let http = Web::new(router.clone(), topology.names_of(own), topology.tls);
+        host.spawn(router.clone().serve(clients, Door { tls: client_tls, http }));
     }
     Ok(node)
 }
@@ -141,10 +173,17 @@ fn listen(address: SocketAddr) -> Result<TcpListener> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // A restart must not wait for the connections of the process before to time out.
         socket.set_reuseaddr(true)?;
+        // Connections inherit this, so a client whose machine vanished gives up its seat in the end.
+        socket.set_keepalive(true)?;
         socket.bind(address)?;
         socket.listen(CONNECTION_BACKLOG_MAX)
     };
-    bind().with_context(|| format!("cannot listen on {address}"))
+    bind().map_err(|error| match error.kind() {
+        ErrorKind::AddrNotAvailable => {
+            anyhow!("cannot listen on {address}, which is not this machine's (behind NAT, use --listen 0.0.0.0)")
+        }
+        _ => anyhow!("cannot listen on {address}: {error}"),
+    })
 }
 
 /// The usual soft limit is as low as 256, and every connection takes one. Where this is refused, the old limit stays.

@@ -17,7 +17,7 @@ pub fn run(example: impl AsyncFnOnce(&str) -> Result<()>) -> Result<()> {
         let clients = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = clients.local_addr()?;
         let topology = Topology::single(address.port(), CACHE_MEGABYTES_DEFAULT)?;
-        let _node = process::start(&topology, &topology.nodes()[0], folder.path(), Some(clients), None).await?;
+        let _node = process::start(&topology, &topology.nodes()[0], None, folder.path(), Some(clients), None).await?;
         example(&format!("mongodb://{address}")).await
     })
 }

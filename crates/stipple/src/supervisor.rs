@@ -1,4 +1,4 @@
-//! Runs every node of a cluster as a child process, and never leaves one behind.
+//! Runs a cluster's nodes on this host as child processes, and never leaves one behind.
 //!
 //! A child's standard input is a pipe from this process, and the child exits when the pipe closes. The system closes
 //! it however this process ends, so even `kill -9` takes the children along.
@@ -14,6 +14,7 @@ use futures_util::future::select_all;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, ChildStdin, Command};
 
+use crate::certificates::nodes_in;
 use crate::topology::{PORT_SPAN, Topology};
 
 /// How long a node gets to exit by itself before it is killed.
@@ -40,7 +41,8 @@ impl Supervisor {
     /// Each node logs to `NAME.log` there.
     pub async fn start(program: &Path, directory: &Path) -> Result<Self> {
         let topology = Topology::read(directory)?;
-        let nodes = topology.nodes().iter().map(|node| NodeProcess::spawn(program, directory, &node.name));
+        let nodes = nodes_in(directory, &topology)?;
+        let nodes = nodes.into_iter().map(|node| NodeProcess::spawn(program, directory, &node.name));
         let mut supervisor = Self {
             nodes: nodes.collect::<Result<_>>()?,
             topology,
@@ -66,7 +68,8 @@ impl Supervisor {
         let Ok(topology) = Topology::read(&self.directory) else { return Vec::new() };
         let before = std::mem::replace(&mut self.topology, topology);
         let mut outcomes = Vec::new();
-        for node in self.topology.nodes().iter().filter(|node| before.nodes().iter().all(|old| old.id != node.id)) {
+        let here = nodes_in(&self.directory, &self.topology).unwrap_or_default();
+        for node in here.into_iter().filter(|node| before.nodes().iter().all(|old| old.id != node.id)) {
             let start = async {
                 let mut process = NodeProcess::spawn(&self.program, &self.directory, &node.name)?;
                 process.ready().await?;
@@ -158,7 +161,7 @@ pub fn free_port(replicas: u16) -> Result<u16> {
         else {
             return false;
         };
-        let mut addresses = topology.nodes().iter().flat_map(|node| [node.client_address(), node.peer_address()]);
+        let mut addresses = topology.nodes().iter().flat_map(|node| node.sockets());
         addresses.all(|address| address.is_none_or(|at| TcpListener::bind(at).is_ok()))
     };
     let mut ports = (0..RANGES).map(|step| FIRST + ((std::process::id() + step) % RANGES) as u16 * PORT_SPAN);

@@ -1,4 +1,4 @@
-//! The arguments that every command on a collection shares: its name, and the server that has it.
+//! The arguments that commands share: a collection's name, and the server that has it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -31,17 +31,36 @@ impl fmt::Display for Namespace {
     }
 }
 
-#[derive(Debug, clap::Args)]
+/// Other users of a machine can read a command's arguments, but not its environment.
+const URI_VARIABLE: &str = "STIPPLE_URI";
+
+#[derive(clap::Args)]
 pub struct Server {
-    /// The connection string of the server or cluster
-    #[arg(long, default_value_t = format!("mongodb://127.0.0.1:{PORT_DEFAULT}"))]
-    uri: String,
+    /// The connection string of the server or cluster [default: $STIPPLE_URI, or mongodb://127.0.0.1:27017]
+    #[arg(long)]
+    uri: Option<String>,
+}
+
+/// The connection string may hold a password.
+impl fmt::Debug for Server {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Server").finish_non_exhaustive()
+    }
 }
 
 impl Server {
+    pub async fn connect(&self) -> Result<Client> {
+        let uri = match (&self.uri, std::env::var_os(URI_VARIABLE)) {
+            (Some(uri), _) => uri.clone(),
+            (None, Some(uri)) if !uri.is_empty() => uri.into_string().ok().context("STIPPLE_URI is not UTF-8")?,
+            (None, _) => format!("mongodb://127.0.0.1:{PORT_DEFAULT}"),
+        };
+        Ok(Client::connect(&uri).await?)
+    }
+
     /// Connects. The collection need not exist.
     pub async fn collection(&self, namespace: &Namespace) -> Result<Collection> {
-        Ok(Client::connect(&self.uri).await?.collection(&namespace.database, &namespace.collection))
+        Ok(self.connect().await?.collection(&namespace.database, &namespace.collection))
     }
 
     /// Connects, and fails unless the collection exists, so that a mistyped name does not pass for an empty one.

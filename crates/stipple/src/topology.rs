@@ -2,16 +2,22 @@
 //!
 //! A `Topology` is always valid: every way to make one goes through [`Topology::parse`].
 
+mod address;
+mod layout;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
-use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use stipple_access::{Credential, Name};
 use stipple_proto::{GroupMember, Members, NodeMember, ReplicaMember};
 use stipple_rpc::{CONFIG_GROUP, GroupId, Network, NodeId};
+
+pub use self::address::{Address, HostName};
+pub use self::layout::{ADMINISTRATOR, Layout};
+use crate::certificates::AUTHORITY;
 
 pub const FILE_NAME: &str = "cluster.toml";
 /// A generated cluster keeps every port within this many of its first.
@@ -21,7 +27,8 @@ pub const PEER_PORT_OFFSET: u16 = PORT_SPAN / 2;
 /// The id under which the command line calls nodes. No node has it.
 pub const COMMAND_LINE: NodeId = u32::MAX as NodeId;
 const SHARDS_MAX: u32 = 256;
-const REPLICAS_MAX: u16 = 9;
+/// By these a node is reached on its own host, and through a tunnel or a published port.
+const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +49,15 @@ pub struct Topology {
     #[serde(default)]
     pub logins: bool,
     pub first_administrator: Option<FirstAdministrator>,
+    /// Both ports of every node use TLS, with the certificates beside this file.
+    #[serde(default)]
+    pub tls: bool,
+    /// Other names by which clients reach the nodes.
+    #[serde(default)]
+    aliases: Vec<HostName>,
+    /// What the client port shows in place of the node's own certificate.
+    client_port_certificate: Option<PathBuf>,
+    client_port_key: Option<PathBuf>,
     /// Where the cluster's range of ports starts, if not at the lowest in use.
     first_port: Option<u16>,
     #[serde(rename = "node")]
@@ -53,7 +69,8 @@ pub struct Topology {
 pub struct Node {
     pub id: u64,
     pub name: String,
-    address: IpAddr,
+    address: HostName,
+    listen: Option<IpAddr>,
     client_port: Option<u16>,
     peer_port: Option<u16>,
     roles: BTreeSet<Role>,
@@ -123,19 +140,34 @@ fn cache_megabytes_default() -> u32 {
 }
 
 impl Node {
+    pub fn host(&self) -> &HostName {
+        &self.address
+    }
+
     /// Where drivers connect, if the node is a router.
-    pub fn client_address(&self) -> Option<SocketAddr> {
-        self.client_port.map(|port| SocketAddr::new(self.address, port))
+    pub fn client_address(&self) -> Option<Address> {
+        self.client_port.map(|port| self.address.at(port))
     }
 
     /// Where other nodes connect, if there are any that need to.
-    pub fn peer_address(&self) -> Option<SocketAddr> {
-        self.peer_port.map(|port| SocketAddr::new(self.address, port))
+    pub fn peer_address(&self) -> Option<Address> {
+        self.peer_port.map(|port| self.address.at(port))
+    }
+
+    /// What it binds for clients, and for peers.
+    pub fn sockets(&self) -> [Option<SocketAddr>; 2] {
+        [self.client_port, self.peer_port].map(|port| Some(SocketAddr::new(self.listen_ip(), port?)))
+    }
+
+    /// A name is not looked up, because many hosts take their own for a loopback address.
+    fn listen_ip(&self) -> IpAddr {
+        let by_name = if self.address.is_loopback() { Ipv4Addr::LOCALHOST } else { Ipv4Addr::UNSPECIFIED };
+        self.listen.or(self.address.ip()).unwrap_or(by_name.into())
     }
 
     /// The node as the catalog lists it.
     pub fn member(&self) -> NodeMember {
-        let text = |address: Option<SocketAddr>| address.map(|at| at.to_string()).unwrap_or_default();
+        let text = |address: Option<Address>| address.map(|at| at.to_string()).unwrap_or_default();
         NodeMember {
             id: self.id,
             name: self.name.clone(),
@@ -162,14 +194,23 @@ impl Node {
         })
     }
 
-    fn check(&self, alone: bool) -> Result<()> {
+    fn check(&self, topology: &Topology) -> Result<()> {
+        let alone = topology.nodes.len() == 1;
         check_name(&self.name)?;
+        ensure!(!topology.tls || self.name != AUTHORITY, "that name is taken by the authority's files");
         ensure!((1..COMMAND_LINE).contains(&self.id), "an id is 1 to {}", COMMAND_LINE - 1);
+        let exposed = if self.address.is_loopback() { self.listen_ip().to_string() } else { self.address.to_string() };
         ensure!(
-            self.address.is_loopback(),
-            "{} is not a loopback address, and Stipple has no TLS or authentication yet",
-            self.address
+            (topology.tls && topology.logins) || (self.address.is_loopback() && self.listen_ip().is_loopback()),
+            "{exposed} is not a loopback address, which needs both tls = true and logins = true \
+             (`stipple cluster init --hosts` sets them up)"
         );
+        if self.address.is_loopback()
+            && self.peer_port.is_some()
+            && let Some(remote) = topology.nodes.iter().find(|other| !other.address.is_loopback())
+        {
+            bail!("{} is a loopback address, which a node on {} cannot reach", self.address, remote.address);
+        }
         ensure!(!self.roles.is_empty(), "it has no role");
         let is_router = self.roles.contains(&Role::Router);
         ensure!(is_router == self.client_port.is_some(), "a router needs a client_port, and no other node takes one");
@@ -189,11 +230,11 @@ impl Topology {
         check_name(&topology.name).context("the cluster's name")?;
         let (mut ids, mut names, mut addresses) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for node in &topology.nodes {
-            node.check(topology.nodes.len() == 1).with_context(|| format!("node \"{}\"", node.name))?;
+            node.check(&topology).with_context(|| format!("node \"{}\"", node.name))?;
             ensure!(ids.insert(node.id), "two nodes have the id {}", node.id);
             ensure!(names.insert(&node.name), "two nodes have the name \"{}\"", node.name);
             for address in node.client_address().into_iter().chain(node.peer_address()) {
-                ensure!(addresses.insert(address), "{address} is used twice");
+                ensure!(addresses.insert(address.clone()), "{address} is used twice");
             }
         }
         ensure!(topology.nodes.iter().any(|node| node.client_port.is_some()), "no node has the role router");
@@ -203,6 +244,12 @@ impl Topology {
         ensure!(topology.dead_node_seconds != Some(0), "dead_node_seconds is at least 1");
         ensure!(!topology.logins || topology.first_administrator.is_some(), "logins need a first_administrator");
         ensure!(topology.scrub_seconds != Some(0), "scrub_seconds is at least 1");
+        let has_own_certificate = topology.client_port_certificate.is_some();
+        ensure!(
+            has_own_certificate == topology.client_port_key.is_some(),
+            "client_port_certificate and client_port_key go together"
+        );
+        ensure!(topology.tls || !has_own_certificate, "client_port_certificate needs tls = true");
         Ok(topology)
     }
 
@@ -226,24 +273,32 @@ impl Topology {
 
     /// The text of a cluster of `replicas` nodes, each with a router and a replica of every group.
     pub fn generate(name: &str, shards: u32, replicas: u16, port: u16) -> Result<String> {
-        ensure!((1..=SHARDS_MAX).contains(&shards), "a cluster has 1 to {SHARDS_MAX} shards, not {shards}");
-        ensure!((1..=REPLICAS_MAX).contains(&replicas), "a cluster has 1 to {REPLICAS_MAX} replicas, not {replicas}");
-        let port_max = u16::MAX - (PORT_SPAN - 1);
-        ensure!((1..=port_max).contains(&port), "a cluster's first port is 1 to {port_max}, not {port}");
-        let roles: Vec<_> = ["router".to_owned()].into_iter().chain((0..=shards).map(group_name)).collect();
-        let mut text = format!(
-            "{HEADER}\n# Nodes refuse calls and data folders from a cluster of another name.\nname = {name:?}\n{OPTIONS}\n\
-             # The memory that each node may use to cache stored data.\ncache_megabytes = {CACHE_MEGABYTES_DEFAULT}\n"
-        );
-        for at in 0..replicas {
-            let (id, client_port, peer_port) = (at + 1, port + at, port + PEER_PORT_OFFSET + at);
-            write!(
-                text,
-                "\n[[node]]\nid = {id}\nname = \"n{id}\"\naddress = \"127.0.0.1\"\nclient_port = {client_port}\n\
-                 peer_port = {peer_port}\nroles = {roles:?}\n"
-            )?;
-        }
-        Ok(text)
+        let hosts = &vec![HostName::loopback(); replicas.into()];
+        Layout { name, hosts, aliases: &[], shards, replicas, port, administrator: None }.text()
+    }
+
+    /// Has the node `name` bind `ip`, under the same rules as `listen` in the file.
+    pub fn listening_on(mut self, name: &str, ip: IpAddr) -> Result<Self> {
+        self.nodes.iter_mut().filter(|node| node.name == name).for_each(|node| node.listen = Some(ip));
+        self.node(name)?.check(&self)?;
+        Ok(self)
+    }
+
+    /// Each once, in the order of the nodes.
+    pub fn hosts(&self) -> Vec<&HostName> {
+        let mut seen = BTreeSet::new();
+        self.nodes.iter().map(Node::host).filter(|host| seen.insert(*host)).collect()
+    }
+
+    /// Every name by which a client may reach the node: what its certificate states, and what HTTP accepts.
+    pub fn names_of(&self, node: &Node) -> Vec<String> {
+        let names = self.aliases.iter().chain([&node.address]).map(HostName::as_str).chain(LOOPBACK_NAMES);
+        BTreeSet::from_iter(names).into_iter().map(str::to_owned).collect()
+    }
+
+    /// The certificate and the key, from the cluster's folder.
+    pub fn client_port_files(&self) -> Option<(&Path, &Path)> {
+        self.client_port_certificate.as_deref().zip(self.client_port_key.as_deref())
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -257,10 +312,19 @@ impl Topology {
         })
     }
 
-    /// The connection string that names every router.
+    /// The connection string that names every router, with no options.
     pub fn uri(&self) -> String {
         let routers: Vec<_> = self.nodes.iter().filter_map(Node::client_address).map(|at| at.to_string()).collect();
         format!("mongodb://{}", routers.join(","))
+    }
+
+    /// As it is shown to a user, who adds a login and the authority if the cluster needs them.
+    pub fn uri_with_options(&self) -> String {
+        self.uri() + self.uri_options()
+    }
+
+    pub fn uri_options(&self) -> &'static str {
+        if self.tls { "/?tls=true" } else { "" }
     }
 
     /// The lowest port that the cluster may use.
@@ -312,28 +376,6 @@ impl Topology {
     }
 }
 
-const HEADER: &str = "\
-# A Stipple cluster. `stipple cluster up DIR` runs every node, and `stipple node DIR NAME` runs one.
-#
-# Each [[node]] is one process, with its data in the folder NAME beside this file:
-#   id, name      unique, and fixed once the node has started
-#   address       a loopback address
-#   client_port   where drivers connect, for a router
-#   peer_port     where other nodes connect, for a node that holds a replica
-#   roles         any of \"router\", \"config\", \"shard1\", \"shard2\"...
-#
-# Nodes that share a config or shard role are its first replicas, and the first start needs all of them.
-# After that, change the cluster with `stipple cluster add-node` and its kin, which keep this file true.
-";
-
-const OPTIONS: &str = "
-# A node that is silent for this long has its replicas rebuilt on others.
-# dead_node_seconds = 300
-
-# With less free disk than this, a node refuses writes that add data.
-# disk_headroom_megabytes = 512
-";
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -351,7 +393,7 @@ mod tests {
 
     #[test]
     fn every_shape_keeps_its_ports_in_range_and_spreads_its_leaders() {
-        for (shards, replicas) in [(1, 1), (3, 3), (5, 3), (2, 5), (SHARDS_MAX, REPLICAS_MAX)] {
+        for (shards, replicas) in [(1, 1), (3, 3), (5, 3), (2, 5), (SHARDS_MAX, 9)] {
             let topology = Topology::parse(&Topology::generate("a", shards, replicas, 4000).unwrap()).unwrap();
             let groups = topology.first_members().unwrap().groups;
             assert_eq!(groups.len(), shards as usize + 1);
@@ -364,10 +406,39 @@ mod tests {
         }
     }
 
+    fn on_hosts(hosts: &[&str], shards: u32, replicas: u16) -> Result<String> {
+        let hosts = &Vec::from_iter(hosts.iter().map(|host| host.parse().unwrap()));
+        let credential = stipple_access::Credential::new("a password").unwrap();
+        Layout { name: "a", hosts, aliases: &[], shards, replicas, port: 4000, administrator: Some(&credential) }.text()
+    }
+
+    #[test]
+    fn hosts_share_the_replicas_and_need_both_switches() {
+        let text = on_hosts(&["a.test", "b.test", "192.0.2.1", "2001:db8::1", "a.test"], 5, 3).unwrap();
+        let topology = Topology::parse(&text).unwrap();
+        assert_eq!(topology.uri(), "mongodb://a.test:4000,b.test:4000,192.0.2.1:4000,[2001:db8::1]:4000,a.test:4001");
+        let bound = topology.nodes().iter().map(|node| node.sockets()[1].unwrap().to_string());
+        assert!(bound.eq(["0.0.0.0:4050", "0.0.0.0:4050", "192.0.2.1:4050", "[2001:db8::1]:4050", "0.0.0.0:4051"]));
+        assert!(topology.first_members().unwrap().groups.iter().all(|group| group.nodes.len() == 3));
+        assert!(topology.nodes().iter().all(|node| node.groups().filter(|group| *group != CONFIG_GROUP).count() == 3));
+
+        let refusal = |text: Result<String>| format!("{:#}", text.and_then(|it| Topology::parse(&it)).unwrap_err());
+        for switch in ["\ntls = true", "\nlogins = true"] {
+            assert!(refusal(Ok(text.replace(switch, ""))).contains("needs both"));
+        }
+        assert!(refusal(on_hosts(&["a.test", "localhost"], 2, 2)).contains("a node on a.test cannot reach"));
+        assert!(refusal(on_hosts(&["a.test"], 1, 3)).contains("3 replicas need as many hosts"));
+        assert!(refusal(on_hosts(&["a.test", "b.test"], 1, 1)).contains("2 hosts need 2 shards"));
+    }
+
     #[test]
     fn a_mistake_is_named_in_one_line() {
         for (right, wrong, message) in [
             ("127.0.0.1", "192.0.2.1", "node \"n1\": 192.0.2.1 is not a loopback address"),
+            ("127.0.0.1", "a.test", "a.test is not a loopback address, which needs both tls = true and logins"),
+            ("id = 2", "id = 2\nlisten = '0.0.0.0'", "node \"n2\": 0.0.0.0 is not a loopback address"),
+            ("127.0.0.1", "0.0.0.0", "0.0.0.0 is not the address of one host"),
+            ("cache_megabytes = 1024", "client_port_key = 'a'", "go together"),
             ("27018", "27017", "127.0.0.1:27017 is used twice"),
             ("id = 2", "id = 1", "two nodes have the id 1"),
             ("\"n1\"", "\"../n1\"", "a name has only letters"),

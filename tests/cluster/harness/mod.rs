@@ -23,7 +23,10 @@ const WAIT_MAX: Duration = Duration::from_secs(180);
 
 /// The binary under test.
 pub fn stipple() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_stipple"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stipple"));
+    // A developer's own cluster must never get a test's commands.
+    command.env_remove("STIPPLE_URI");
+    command
 }
 
 /// Runs a command that must succeed, and returns its standard output.

@@ -1,7 +1,7 @@
 //! A bare socket, for what a driver would refuse to send or would change on the way.
 
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{TcpStream, ToSocketAddrs};
 
 use bson::{Document, RawDocumentBuf};
 
@@ -22,7 +22,7 @@ pub fn message(body: &[u8], documents: &[u8]) -> Vec<u8> {
 pub struct Wire(TcpStream);
 
 impl Wire {
-    pub fn connect(address: SocketAddr) -> Self {
+    pub fn connect(address: impl ToSocketAddrs) -> Self {
         let stream = TcpStream::connect(address).unwrap();
         stream.set_read_timeout(Some(WAIT_MAX)).unwrap();
         Self(stream)

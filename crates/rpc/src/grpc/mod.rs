@@ -22,6 +22,7 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use self::peer::Peer;
+use crate::tls::PeerTls;
 use crate::{Call, Error, Lane, Network, NodeId, Services, node_of};
 
 /// The metadata that names the cluster and node that a stream is meant for.
@@ -37,6 +38,7 @@ pub struct GrpcNetwork {
     host: Host,
     cluster: String,
     node: NodeId,
+    tls: Option<Arc<PeerTls>>,
     services: Services,
     peers: RwLock<BTreeMap<NodeId, Arc<Peer>>>,
     /// Whether a call is queued that its connection has yet to pick up.
@@ -44,10 +46,10 @@ pub struct GrpcNetwork {
 }
 
 impl GrpcNetwork {
-    /// Only nodes with the same `cluster` id can reach each other.
-    pub fn new(host: Host, cluster: &str, node: NodeId) -> Arc<Self> {
+    /// Only nodes with the same `cluster` id can reach each other. With `tls`, it makes and takes no call without it.
+    pub fn new(host: Host, cluster: &str, node: NodeId, tls: Option<PeerTls>) -> Arc<Self> {
         let (services, peers, unsent) = Default::default();
-        Arc::new(Self { host, cluster: cluster.to_owned(), node, services, peers, unsent })
+        Arc::new(Self { host, cluster: cluster.to_owned(), node, tls: tls.map(Arc::new), services, peers, unsent })
     }
 
     /// Answers other nodes until the host stops.
@@ -72,7 +74,7 @@ impl Network for GrpcNetwork {
     fn set_peer(&self, node: NodeId, address: &str) {
         let mut peers = self.peers.write();
         if node != self.node && peers.get(&node).is_none_or(|peer| peer.address != address) {
-            let peer = Peer::start(&self.host, self.name_of(node), address, self.unsent.clone());
+            let peer = Peer::start(&self.host, self.name_of(node), address, self.tls.clone(), self.unsent.clone());
             peers.insert(node, peer).inspect(|former| former.stop());
         }
     }

@@ -4,14 +4,15 @@
 //! fails, and later ones fail at once until all are open again.
 
 use std::collections::BTreeMap;
-use std::error::Error as _;
 use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::try_join4;
 use futures_util::stream::FuturesUnordered;
+use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use prost::Message as _;
 use stipple_host::Host;
@@ -27,6 +28,7 @@ use tonic::transport::Endpoint;
 use super::{CALLEE_KEY, FRAME_BYTES_MAX, WINDOW_BYTES, checked_size, frames};
 use crate::error::from_wire;
 use crate::message::asks_for_much;
+use crate::tls::PeerTls;
 use crate::{Call, Error, Lane};
 
 const CALLS_MAX: usize = 1 << 16;
@@ -37,6 +39,8 @@ const SHORT_CALL_BYTES_MAX: usize = 32 << 10;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(50);
+/// An attempt may then cost a DNS query and handshakes on both sides.
+const TLS_RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 /// Silence is counted in checks and not in time, so that a thawed node does not blame its peers for its own freeze.
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 const SILENT_CHECKS_MAX: u32 = 4;
@@ -46,6 +50,7 @@ const IDLE_CHECKS_PER_PING: u32 = 8;
 pub(super) struct Peer {
     name: String,
     pub address: String,
+    tls: Option<Arc<PeerTls>>,
     unsent: Arc<AtomicBool>,
     state: Mutex<State>,
     stopped: Notify,
@@ -116,10 +121,16 @@ fn queues() -> (Arc<Lanes<Queue>>, Lanes<Outlet>) {
 
 impl Peer {
     /// Calls made during the first attempt to connect wait for it.
-    pub fn start(host: &Host, name: String, address: &str, unsent: Arc<AtomicBool>) -> Arc<Self> {
+    pub fn start(
+        host: &Host,
+        name: String,
+        address: &str,
+        tls: Option<Arc<PeerTls>>,
+        unsent: Arc<AtomicBool>,
+    ) -> Arc<Self> {
         let (senders, receivers) = queues();
         let state = Mutex::new(State { queues: Ok(senders), waiting: BTreeMap::new(), last_id: 0 });
-        let peer = Arc::new(Self { name, address: address.to_owned(), unsent, state, stopped: Notify::new() });
+        let peer = Arc::new(Self { name, address: address.to_owned(), tls, unsent, state, stopped: Notify::new() });
         let running = peer.clone();
         host.spawn(async move {
             tokio::select! {
@@ -191,7 +202,7 @@ impl Peer {
                 Err(reason) => reason,
             };
             self.disconnect(reason);
-            sleep(RECONNECT_PAUSE).await;
+            sleep(if self.tls.is_some() { TLS_RECONNECT_PAUSE } else { RECONNECT_PAUSE }).await;
             let fresh = queues();
             (senders, receivers) = (Some(fresh.0), fresh.1);
         }
@@ -208,21 +219,28 @@ impl Peer {
     }
 
     async fn connect(&self, queues: Lanes<Outlet>) -> Result<Lanes<Streaming<CalleeFrame>>, String> {
-        let open_all = async {
-            Ok(Lanes {
-                control: self.open(queues.control).await?,
-                entries: self.open(queues.entries).await?,
-                calls: self.open(queues.calls).await?,
-                bulky_calls: self.open(queues.bulky_calls).await?,
-            })
-        };
-        timeout(CONNECT_TIMEOUT, open_all).await.unwrap_or_else(|_| Err("it does not answer".to_owned()))
+        let Lanes { control, entries, calls, bulky_calls } = queues;
+        let open_all = try_join4(self.open(control), self.open(entries), self.open(calls), self.open(bulky_calls));
+        let (control, entries, calls, bulky_calls) =
+            timeout(CONNECT_TIMEOUT, open_all).await.map_err(|_| "it does not answer")??;
+        Ok(Lanes { control, entries, calls, bulky_calls })
     }
 
     async fn open(&self, queue: Outlet) -> Result<Streaming<CalleeFrame>, String> {
         let endpoint = Endpoint::from_shared(format!("http://{}", self.address)).map_err(describe)?;
         let endpoint = endpoint.initial_stream_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
-        let channel = endpoint.tcp_nodelay(true).connect().await.map_err(describe)?;
+        let channel = match self.tls.clone() {
+            None => endpoint.tcp_nodelay(true).connect().await,
+            Some(tls) => {
+                let address = self.address.clone();
+                let connect = move |_| {
+                    let (tls, address) = (tls.clone(), address.clone());
+                    async move { tls.connect(&address).await.map(TokioIo::new) }
+                };
+                endpoint.connect_with_connector(tower::service_fn(connect)).await
+            }
+        };
+        let channel = channel.map_err(describe)?;
         let unsent = self.unsent.clone();
         let mut request = tonic::Request::new(frames(queue.items, move |frame: &mut CallerFrame, (item, bytes)| {
             match item {
@@ -239,7 +257,7 @@ impl Peer {
         }));
         request.metadata_mut().insert_bin(CALLEE_KEY, MetadataValue::from_bytes(self.name.as_bytes()));
         let response = NodeClient::new(channel).max_decoding_message_size(FRAME_BYTES_MAX).exchange(request).await;
-        Ok(response.map_err(|status| status.message().to_owned())?.into_inner())
+        Ok(response.map_err(|status| first_cause(&status).unwrap_or_else(|| status.message().to_owned()))?.into_inner())
     }
 
     /// Returns when the node is lost, with the reason.
@@ -323,8 +341,11 @@ impl Drop for Waiter {
     }
 }
 
-/// Tonic's own message is only "transport error".
 fn describe(error: tonic::transport::Error) -> String {
-    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    cause.map_or_else(|| error.to_string(), ToString::to_string)
+    first_cause(&error).unwrap_or_else(|| error.to_string())
+}
+
+/// Tonic's own message is only "transport error".
+fn first_cause(error: &dyn std::error::Error) -> Option<String> {
+    std::iter::successors(error.source(), |&cause| cause.source()).last().map(ToString::to_string)
 }

@@ -3,14 +3,17 @@
 //! Callers bound their calls in flight, and with them the tasks and the queue of answers here.
 
 use std::collections::BTreeMap;
+use std::future::ready;
+use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use prost::Message as _;
 use stipple_proto::node_server::{Node, NodeServer};
 use stipple_proto::{Answer, Call, CalleeFrame, CallerFrame};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tonic::transport::Server;
@@ -23,15 +26,31 @@ use crate::service::Caller;
 
 /// Fewer, larger HTTP/2 frames carry bulk data with fewer system calls.
 const HTTP_FRAME_BYTES_MAX: u32 = 1 << 20;
+/// Further callers wait in the listener's queue.
+const HANDSHAKES_MAX: usize = 256;
+/// A caller that gave up during a partition could not say so, and its streams would stay open for ever.
+const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 
 pub(super) async fn serve(network: Arc<GrpcNetwork>, listener: TcpListener) {
+    let tls = network.tls.clone();
     let service = NodeServer::new(Callee(network)).max_decoding_message_size(FRAME_BYTES_MAX);
     let server = Server::builder()
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES)
         .max_frame_size(HTTP_FRAME_BYTES_MAX);
-    if let Err(error) = server.serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true))).await
-    {
+    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE_IDLE));
+    let outcome = match tls {
+        None => server.serve_with_incoming(service, incoming).await,
+        Some(tls) => {
+            let shake_hands = move |stream: io::Result<TcpStream>| {
+                let tls = tls.clone();
+                async move { tls.acceptor.accept(stream?).await }
+            };
+            let handshakes = incoming.map(shake_hands).buffer_unordered(HANDSHAKES_MAX);
+            server.serve_with_incoming(service, handshakes.filter(|stream| ready(stream.is_ok()))).await
+        }
+    };
+    if let Err(error) = outcome {
         tracing::error!("this node no longer accepts connections from other nodes: {error}");
     }
 }

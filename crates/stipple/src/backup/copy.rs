@@ -14,9 +14,10 @@ use stipple_client::backup::{Pin, PinnedSegment, Snapshot};
 use stipple_document::Code;
 use tokio::task::block_in_place;
 
+use super::PROGRESS_DATABASE;
 use super::archive::{Archive, Manifest, Saved};
-use super::{PROGRESS_DATABASE, default_uri};
 use crate::process::stop_signal;
+use crate::target::Server;
 
 /// A pin is lost with its node. Each new attempt keeps what the earlier ones copied.
 const ATTEMPTS_MAX: usize = 5;
@@ -25,14 +26,13 @@ const ATTEMPTS_MAX: usize = 5;
 pub struct BackupArgs {
     /// The folder of backups, which is made if it is missing
     dir: PathBuf,
-    /// The connection string of the server or cluster
-    #[arg(long, default_value_t = default_uri())]
-    uri: String,
+    #[command(flatten)]
+    server: Server,
 }
 
 pub async fn backup(args: BackupArgs) -> Result<()> {
     let begun = Instant::now();
-    let client = Client::connect(&args.uri).await?;
+    let client = args.server.connect().await?;
     let archive = Archive::open_to_write(&args.dir)?;
     let copier = Copier { client, archive, taken_up: Mutex::default(), copied_bytes: AtomicU64::new(0) };
     let mut attempts = 1;

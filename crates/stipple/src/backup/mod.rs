@@ -9,7 +9,3 @@ pub use restore::{RestoreArgs, restore};
 
 /// Where a restore notes its progress in the cluster that it fills. Backups leave it out.
 const PROGRESS_DATABASE: &str = "stipple_restore";
-
-fn default_uri() -> String {
-    format!("mongodb://127.0.0.1:{}", crate::process::PORT_DEFAULT)
-}

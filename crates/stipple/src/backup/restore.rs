@@ -18,9 +18,10 @@ use stipple_document::{Docs, IndexSpec, Path};
 use stipple_store::{Layout, Part};
 use tokio::task::block_in_place;
 
+use super::PROGRESS_DATABASE;
 use super::archive::{Archive, Saved};
-use super::{PROGRESS_DATABASE, default_uri};
 use crate::load::progress_bar;
+use crate::target::Server;
 
 const BATCH_BYTES_MAX: usize = 8 << 20;
 const BATCH_DOCUMENTS_MAX: usize = 100_000;
@@ -32,9 +33,8 @@ const SAMPLED_BLOCKS_MAX: usize = 64;
 pub struct RestoreArgs {
     /// The folder of backups
     dir: PathBuf,
-    /// The connection string of the server or cluster
-    #[arg(long, default_value_t = default_uri())]
-    uri: String,
+    #[command(flatten)]
+    server: Server,
     /// The backup to restore [default: the newest]
     #[arg(long, value_name = "NUMBER")]
     backup: Option<u32>,
@@ -78,7 +78,7 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
         return Ok(());
     }
 
-    let client = Client::connect(&args.uri).await?;
+    let client = args.server.connect().await?;
     let database = client.driver().database(PROGRESS_DATABASE);
     let notes = database.collection(&manifest.id.to_hex());
     let restorer = Restorer { client, archive, notes, bar: progress_bar(manifest.documents()) };

@@ -12,6 +12,7 @@ use stipple_proto::config_response::Kind as Answer;
 use stipple_proto::{ClusterStatus, ConfigRequest, GetMembers, GetStatus, Members};
 use stipple_rpc::{CONFIG_GROUP, GroupClient, GrpcNetwork};
 
+use crate::certificates;
 use crate::topology::{COMMAND_LINE, Topology};
 
 /// How long to look for the config leader: several elections.
@@ -39,7 +40,8 @@ impl Console {
         let topology = Topology::read(directory)?;
         let has_peers = topology.nodes().iter().any(|node| node.peer_address().is_some());
         ensure!(has_peers, "the cluster's only node needs a peer_port for this command");
-        let network = GrpcNetwork::new(Host::system(directory), &topology.name, COMMAND_LINE);
+        let tls = certificates::for_command_line(directory, &topology)?;
+        let network = GrpcNetwork::new(Host::system(directory), &topology.name, COMMAND_LINE, tls);
         Ok(Self { directory: directory.to_owned(), config: GroupClient::of(network.clone(), CONFIG_GROUP), network })
     }
 
@@ -72,6 +74,8 @@ impl Console {
             let answer = self.config.call_node(node.id, stipple_proto::MembershipRequest {}).await;
             is_any_running |= answer.is_ok();
             states.push(match answer {
+                // Across a network, the cause may as well be a firewall, a name or a certificate.
+                Err(error) if topology.tls => format!("{}: {error}", node.name),
                 Err(_) => format!("{} is down", node.name),
                 Ok(answer) if answer.charter.is_none() => format!("{} waits with an empty folder", node.name),
                 Ok(answer) if answer.report.as_ref().is_some_and(|report| report.replicas.is_empty()) => {
@@ -80,7 +84,9 @@ impl Console {
                 Ok(_) => format!("{} is up", node.name),
             });
         }
-        if is_any_running {
+        if topology.tls {
+            states.join("; ")
+        } else if is_any_running {
             states.join(", ")
         } else {
             format!("no node is running (`stipple cluster up {}` starts them)", self.directory.display())

@@ -1,41 +1,32 @@
-//! The `cluster` commands. Those that make and run a cluster are here, and those that change one in `resize`.
+//! The `cluster` commands. `up` is here, and each of the others in a module.
 
 mod console;
+mod hosts;
+mod init;
 mod resize;
 mod roster;
 mod status;
 
-use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use self::console::Console;
+pub use self::init::init;
+use crate::process;
 use crate::supervisor::Supervisor;
-use crate::topology::{self, Topology};
-use crate::{folder, process};
+use crate::topology::HostName;
 
 /// How often `cluster up` looks for new nodes in the topology.
 const TOPOLOGY_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Write the topology of a new cluster to DIR/cluster.toml
-    Init {
-        dir: PathBuf,
-        #[arg(long, default_value_t = 3)]
-        shards: u32,
-        /// The number of nodes, each of which holds a replica of every shard
-        #[arg(long, default_value_t = 3)]
-        replicas: u16,
-        /// The first router's port. The cluster uses no port beyond the next 99
-        #[arg(long, default_value_t = process::PORT_DEFAULT)]
-        port: u16,
-    },
-    /// Run every node of a cluster until Ctrl-C
+    /// Write a new cluster's folder: for this machine, or with --hosts for a network
+    Init(init::Args),
+    /// Run every node of a cluster, or under TLS of one host's folder, until Ctrl-C
     Up { dir: PathBuf },
     /// Show the nodes, the replicas and the work in progress of a running cluster
     Status { dir: PathBuf },
@@ -45,6 +36,9 @@ pub enum Command {
         cluster: resize::Target,
         /// The default is n and the next id. Naming a node that was added already waits for it again
         name: Option<String>,
+        /// Its DNS name or IP address, which a cluster beyond loopback needs
+        #[arg(long)]
+        host: Option<HostName>,
     },
     /// Move a node's replicas to the others, and then stop and forget it
     RemoveNode {
@@ -65,48 +59,33 @@ pub enum Command {
         cluster: resize::Target,
         name: String,
     },
+    /// Give every node a new key and certificate, and bring the hosts' folders up to date
+    Renew {
+        /// The administrator's folder
+        dir: PathBuf,
+        /// Replace the authority too, so that no earlier certificate counts. The whole cluster must then restart
+        #[arg(long)]
+        new_authority: bool,
+    },
 }
 
 pub async fn run(command: Command) -> Result<()> {
     match command {
-        Command::Init { dir, shards, replicas, port } => {
-            init(&dir, shards, replicas, port)?;
-            println!("Wrote {}", dir.join(topology::FILE_NAME).display());
-            println!("Start the cluster with: stipple cluster up {}", dir.display());
-            Ok(())
-        }
+        Command::Init(args) => init::run(args),
         Command::Up { dir } => up(&dir).await,
         Command::Status { dir } => status::print(&Console::connect(&dir)?).await,
-        Command::AddNode { cluster, name } => resize::add_node(cluster, name).await,
+        Command::AddNode { cluster, name, host } => resize::add_node(cluster, name, host).await,
         Command::RemoveNode { cluster, name } => resize::remove_node(cluster, name).await,
         Command::AddShard { cluster, name } => resize::add_shard(cluster, name).await,
         Command::RemoveShard { cluster, name } => resize::remove_shard(cluster, name).await,
+        Command::Renew { dir, new_authority } => hosts::renew(&dir, new_authority),
     }
-}
-
-/// Writes a new cluster's topology, and refuses a folder that already holds a cluster or its data.
-pub fn init(directory: &Path, shards: u32, replicas: u16, port: u16) -> Result<()> {
-    let text = Topology::generate(&format!("stipple-{:08x}", fastrand::u32(..)), shards, replicas, port)?;
-    let (name, path) = (directory.display(), directory.join(topology::FILE_NAME));
-    ensure!(!path.exists(), "{name} already holds a cluster");
-    let topology = Topology::parse(&text)?;
-    for data in topology.nodes().iter().map(|node| directory.join(&node.name)).chain([directory.to_owned()]) {
-        ensure!(!data.join(folder::OWNER_FILE).exists(), "{} already holds a server's data", data.display());
-    }
-    let write = || {
-        folder::create_durably(directory)?;
-        let mut file = File::create_new(&path)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        File::open(directory)?.sync_all()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 async fn up(directory: &Path) -> Result<()> {
     let mut stop = pin!(process::stop_signal()?);
     let mut cluster = Supervisor::start(&std::env::current_exe()?, directory).await?;
-    println!("Connect to {}", cluster.topology().uri());
+    println!("Connect to {}", cluster.topology().uri_with_options());
     println!("Logs are in {}. Ctrl-C stops the cluster.", directory.join("*.log").display());
     // The other nodes outlive one that dies, as they would on separate machines.
     while cluster.running() > 0 {

@@ -12,9 +12,9 @@ use stipple_proto::{AddNode, AddShard, ClusterStatus, RemovalState, RemoveNode, 
 use tokio::time::{Instant, sleep};
 
 use super::console::{Console, ask};
-use super::roster;
+use super::{hosts, roster};
 use crate::folder::OWNER_FILE;
-use crate::topology::{Topology, check_name};
+use crate::topology::{HostName, Topology, check_name};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
@@ -28,16 +28,24 @@ pub struct Target {
     no_wait: bool,
 }
 
-pub async fn add_node(target: Target, name: Option<String>) -> Result<()> {
+pub async fn add_node(target: Target, name: Option<String>, host: Option<HostName>) -> Result<()> {
     let (console, directory) = (Console::connect(&target.dir)?, target.dir.display());
     roster::update(&target.dir, &console.members().await?)?;
     let topology = Topology::read(&target.dir)?;
     let members = console.members().await?;
     let node = match name.as_deref().and_then(|name| topology.node(name).ok()) {
-        Some(node) => node.member(),
+        Some(node) => {
+            ensure!(host.is_none_or(|host| host == *node.host()), "{} is on {} already", node.name, node.host());
+            node.member()
+        }
         None => {
-            let node = roster::next_node(&topology, &members, name)?;
+            let node = roster::next_node(&topology, &members, name, host)?;
             check_name(&node.name)?;
+            // Once the catalog has the node, it is too late to find that it could not run.
+            roster::check_addition(&target.dir, &members, &node)?;
+            if topology.tls {
+                hosts::authority_in(&target.dir)?;
+            }
             let folder = target.dir.join(&node.name);
             ensure!(!folder.join(OWNER_FILE).exists(), "{} holds the data of another node", folder.display());
             node
@@ -51,7 +59,18 @@ pub async fn add_node(target: Target, name: Option<String>) -> Result<()> {
         }
         None => {
             roster::update(&target.dir, &ask!(console, AddNode(AddNode { node: Some(node) }) => Members))?;
-            println!("Added {name}. A running `cluster up` starts it; otherwise run: stipple node {directory} {name}");
+            if topology.tls {
+                let host = Topology::read(&target.dir)?.node(&name)?.host().clone();
+                let folder = hosts::folder_of(&target.dir, &host);
+                println!(
+                    "Added {name}. Copy {} to {host}, and run there: stipple node FOLDER {name}",
+                    folder.display()
+                );
+            } else {
+                println!(
+                    "Added {name}. A running `cluster up` starts it; otherwise run: stipple node {directory} {name}"
+                );
+            }
         }
     }
     if target.no_wait {
@@ -72,7 +91,7 @@ pub async fn add_node(target: Target, name: Option<String>) -> Result<()> {
                 "{name} is serving, and holds {}.",
                 if held.is_empty() { "no replica".into() } else { held.join(", ") }
             );
-            println!("Connect to {}", Topology::read(&target.dir)?.uri());
+            println!("Connect to {}", Topology::read(&target.dir)?.uri_with_options());
             return Ok(());
         }
     }
@@ -97,8 +116,10 @@ pub async fn remove_node(target: Target, name: String) -> Result<()> {
         }
     }
     roster::update(&target.dir, &console.members().await?)?;
-    println!("Removed {name}. It stops by itself, and then {} can be deleted.", target.dir.join(&name).display());
-    println!("Connect to {}", Topology::read(&target.dir)?.uri());
+    let topology = Topology::read(&target.dir)?;
+    let data = if topology.tls { "its data folder".to_owned() } else { target.dir.join(&name).display().to_string() };
+    println!("Removed {name}. It stops by itself, and then {data} can be deleted.");
+    println!("Connect to {}", topology.uri_with_options());
     Ok(())
 }
 

@@ -1,8 +1,7 @@
 //! Keeps `cluster.toml` in step with the catalog, and leaves its comments and settings as they are.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::net::{SocketAddr, TcpListener};
+use std::fs;
+use std::net::TcpListener;
 use std::ops::Range;
 use std::path::Path;
 
@@ -10,29 +9,33 @@ use anyhow::{Context, Result};
 use stipple_proto::{Members, NodeMember};
 use toml_edit::{Array, DocumentMut, Table, value};
 
+use super::hosts::{self, Issue};
+use crate::certificates::Authority;
+use crate::folder;
 use crate::node::has_removed;
-use crate::topology::{FILE_NAME, PEER_PORT_OFFSET, PORT_SPAN, Topology};
+use crate::topology::{Address, FILE_NAME, HostName, PEER_PORT_OFFSET, PORT_SPAN, Topology};
 
 /// Adds the nodes that the file lacks and drops those that were removed. Members that are out of date do no harm.
+/// In the administrator's folder, the hosts' folders follow.
 pub fn update(directory: &Path, members: &Members) -> Result<()> {
     let path = directory.join(FILE_NAME);
     let rewrite = || -> Result<()> {
-        let folder = File::open(directory)?;
-        // Two commands may run at once.
-        folder.lock()?;
+        let _lock = folder::lock(directory)?;
         let before = fs::read_to_string(&path)?;
         let after = updated(&before, members)?;
         if after != before {
-            let draft = path.with_extension("toml.new");
-            let mut file = File::create(&draft)?;
-            file.write_all(after.as_bytes())?;
-            file.sync_all()?;
-            fs::rename(&draft, &path)?;
-            folder.sync_all()?;
+            folder::write_privately(&path, &after)?;
         }
-        Ok(())
+        Authority::read(directory)?.map_or(Ok(()), |authority| hosts::write(directory, &authority, Issue::Missing))
     };
     rewrite().with_context(|| format!("cannot update {}", path.display()))
+}
+
+/// Fails if the file could not list the node.
+pub fn check_addition(directory: &Path, members: &Members, node: &NodeMember) -> Result<()> {
+    let mut members = members.clone();
+    members.nodes.push(node.clone());
+    updated(&fs::read_to_string(directory.join(FILE_NAME))?, &members).map(drop)
 }
 
 fn updated(text: &str, members: &Members) -> Result<String> {
@@ -66,8 +69,8 @@ fn table(node: &NodeMember) -> Result<Table> {
     table["name"] = value(&node.name);
     for (key, address) in [("client_port", &node.client_address), ("peer_port", &node.peer_address)] {
         if !address.is_empty() {
-            let address: SocketAddr = address.parse().with_context(|| format!("node {} at {address}", node.name))?;
-            table["address"] = value(address.ip().to_string());
+            let address: Address = address.parse().with_context(|| format!("node {} at {address}", node.name))?;
+            table["address"] = value(address.host().as_str());
             table[key] = value(i64::from(address.port()));
         }
     }
@@ -75,16 +78,25 @@ fn table(node: &NodeMember) -> Result<Table> {
     Ok(table)
 }
 
-/// A node with every role, the next id, and the lowest ports of the cluster's range that nothing uses.
-pub fn next_node(topology: &Topology, members: &Members, name: Option<String>) -> Result<NodeMember> {
+/// A node with every role, the next id, and the lowest ports of the cluster's range that nothing on its host uses.
+pub fn next_node(
+    topology: &Topology,
+    members: &Members,
+    name: Option<String>,
+    host: Option<HostName>,
+) -> Result<NodeMember> {
     let id = topology.nodes().iter().map(|node| node.id).fold(members.last_node, u64::max) + 1;
     let taken = topology.nodes().iter().flat_map(|node| [node.client_address(), node.peer_address()]).flatten();
-    let taken: Vec<SocketAddr> = taken.collect();
+    let taken: Vec<Address> = taken.collect();
+    let host = host.or_else(|| Some(taken[0].host().clone()).filter(HostName::is_loopback));
+    let host = host.context("say where the new node runs, with --host")?;
+    // Only this machine's ports can be tried.
+    let is_free = |address: &Address| !host.is_loopback() || TcpListener::bind(address).is_ok();
     let first = topology.first_port();
     let free = |offsets: Range<u16>| {
         let ports = offsets.filter_map(|offset| first.checked_add(offset));
-        let mut addresses = ports.map(|port| SocketAddr::new(taken[0].ip(), port));
-        let found = addresses.find(|address| !taken.contains(address) && TcpListener::bind(address).is_ok());
+        let mut addresses = ports.map(|port| host.at(port));
+        let found = addresses.find(|address| !taken.contains(address) && is_free(address));
         found
             .map(|at| at.to_string())
             .with_context(|| format!("too few of the {PORT_SPAN} ports from {first} are free"))
@@ -109,7 +121,7 @@ mod tests {
         let text = Topology::generate("a", 3, 3, 31_900).unwrap();
         let topology = Topology::parse(&text).unwrap();
         let mut members = Members { last_node: 3, ..topology.first_members().unwrap() };
-        members.nodes.push(next_node(&topology, &members, None).unwrap());
+        members.nodes.push(next_node(&topology, &members, None, None).unwrap());
         members.nodes.remove(0);
         members.last_node = 4;
 
@@ -119,6 +131,6 @@ mod tests {
         let topology = Topology::parse(&text).unwrap();
         assert_eq!(Vec::from_iter(topology.nodes().iter().map(|node| node.member())), members.nodes);
         assert_eq!((topology.first_port(), topology.first_members()), (31_900, None));
-        assert_eq!(next_node(&topology, &members, None).unwrap().name, "n5");
+        assert_eq!(next_node(&topology, &members, None, None).unwrap().name, "n5");
     }
 }
