@@ -18,9 +18,10 @@ const ANSWER_AGE_MAX: Duration = Duration::from_millis(500);
 pub struct Readiness(Mutex<Option<(bool, Instant)>>);
 
 impl Router {
-    /// True if it is not stopping, and a majority of the config server is within its reach.
+    /// True if it is not stopping, knows the accounts, and reaches the config server's leader.
     pub async fn is_ready(&self) -> bool {
-        !self.traffic.is_draining() && self.is_in_touch().await
+        let knows_accounts = !self.needs_login() || self.access.directory.confirmed().is_ok();
+        knows_accounts && !self.traffic.is_draining() && self.is_in_touch().await
     }
 
     async fn is_in_touch(&self) -> bool {

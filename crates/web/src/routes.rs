@@ -15,7 +15,7 @@ use crate::api::{catalog, command, documents, nearest, reads, session, writes};
 use crate::call::Call;
 use crate::reply::{JSON, Response, failure, refusal, whole};
 use crate::visitor::Visitor;
-use crate::{Site, body, console};
+use crate::{Site, body, console, health, metrics};
 
 /// Who gets as far as a route's handler. What a user may then do is for the router to say, command by command.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,6 +48,9 @@ macro_rules! collection {
 
 /// Every route but the console's files.
 pub static ROUTES: &[Route] = &[
+    route!(GET, "/healthz", Probe, health::health),
+    route!(GET, "/readyz", Probe, health::readiness),
+    route!(GET, "/metrics", User, metrics::metrics),
     route!(GET, "/api/v1/openapi.json", Anyone, description),
     route!(GET, "/api/v1/session", Anyone, session::describe),
     route!(POST, "/api/v1/login", Anyone, session::log_in),
