@@ -68,6 +68,8 @@ async fn keep_serves_until_it_is_interrupted() {
             break uri.to_owned();
         }
     };
+    let console = format!("The console is at http://127.0.0.1:{}/", demo.ports.first);
+    assert_eq!(lines.next_line().await.unwrap(), Some(console));
     let points = find(&Client::connect(&uri).await.unwrap().collection("demo", "hashed_5"), doc! {}).await;
     assert_eq!(points.len(), 5);
     assert!(points[0].keys().eq(["_id", "X", "Y", "Z", "R", "G", "B", "Loc"]));

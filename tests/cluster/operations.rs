@@ -95,7 +95,9 @@ async fn every_line_of_a_json_log_is_an_object() {
     drop(occupant);
 
     let mut child = tokio::process::Command::from(up).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).await.unwrap();
+    let mut printed = BufReader::new(child.stdout.as_mut().unwrap()).lines();
+    printed.next_line().await.unwrap();
+    assert_eq!(printed.next_line().await.unwrap().unwrap(), format!("The console is at http://127.0.0.1:{port}/"));
     let mut wire = connect(ports.first);
     wire.succeed(rawdoc! {"profile": 0, "slowms": 0, "$db": "logged"});
     wire.succeed(rawdoc! {"find": "two\nlines", "$db": "logged"});

@@ -122,8 +122,9 @@ async fn run(
 
     let options = topology.uri_options();
     let connect = own.client_address().map(|address| format!(" on mongodb://{address}{options}")).unwrap_or_default();
+    let console = topology.console_url(own).map(|url| format!(", with its console at {url}")).unwrap_or_default();
     // The supervisor waits for this line. A closed output is no reason to stop serving.
-    _ = writeln!(std::io::stdout(), "Stipple is ready{connect}");
+    _ = writeln!(std::io::stdout(), "Stipple is ready{connect}{console}");
     tokio::select! {
         biased;
         () = stop => tracing::info!("stopping; a second signal stops at once"),

@@ -327,6 +327,15 @@ impl Topology {
         if self.tls { "/?tls=true" } else { "" }
     }
 
+    /// Where a browser finds the console of a node, if that is a router.
+    pub fn console_url(&self, node: &Node) -> Option<String> {
+        node.client_address().map(|address| format!("{}://{address}/", if self.tls { "https" } else { "http" }))
+    }
+
+    pub fn first_console_url(&self) -> String {
+        self.nodes.iter().find_map(|node| self.console_url(node)).expect("a cluster has a router")
+    }
+
     /// The lowest port that the cluster may use.
     pub fn first_port(&self) -> u16 {
         let ports = self.nodes.iter().flat_map(|node| [node.client_port, node.peer_port]).flatten();

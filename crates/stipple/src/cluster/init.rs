@@ -109,11 +109,8 @@ fn print_next_steps(directory: &Path, topology: &Topology) -> Result<()> {
     let uri = topology.uri().replacen("://", &format!("://{ADMINISTRATOR}:$(cat {password})@"), 1);
     println!("\n3. Connect. Stipple's commands read this variable, and drivers take the same string.");
     println!("     export STIPPLE_URI=\"{uri}/?tls=true&tlsCAFile={authority}\"");
-    if let Some(router) = topology.nodes().iter().find_map(|node| node.client_address()) {
-        println!(
-            "   The console is at https://{router}/, for the user {ADMINISTRATOR} with the password in {password}."
-        );
-    }
+    let console = topology.first_console_url();
+    println!("   The console is at {console}, for the user {ADMINISTRATOR} with the password in {password}.");
     Ok(())
 }
 

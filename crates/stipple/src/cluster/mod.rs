@@ -86,6 +86,7 @@ async fn up(directory: &Path) -> Result<()> {
     let mut stop = pin!(process::stop_signal()?);
     let mut cluster = Supervisor::start(&std::env::current_exe()?, directory).await?;
     println!("Connect to {}", cluster.topology().uri_with_options());
+    println!("The console is at {}", cluster.topology().first_console_url());
     println!("Logs are in {}. Ctrl-C stops the cluster.", directory.join("*.log").display());
     // The other nodes outlive one that dies, as they would on separate machines.
     while cluster.running() > 0 {

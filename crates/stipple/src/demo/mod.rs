@@ -53,7 +53,7 @@ pub async fn run(args: Args) -> Result<()> {
     let directory = scratch.path().join("cluster");
     crate::cluster::init(&directory, SHARDS, REPLICAS, args.port.map_or_else(|| free_port(REPLICAS), Ok)?)?;
     let mut cluster = Supervisor::start(&std::env::current_exe()?, &directory).await?;
-    let uri = cluster.topology().uri();
+    let (uri, console) = (cluster.topology().uri(), cluster.topology().first_console_url());
 
     let mut finished = false;
     let work = async {
@@ -62,6 +62,7 @@ pub async fn run(args: Args) -> Result<()> {
         if args.keep {
             println!("\nThe cluster is still running, with its data in {}. Connect with:", directory.display());
             println!("  mongosh {uri}/{DATABASE}");
+            println!("The console is at {console}");
             println!("Ctrl-C stops it and removes the data.");
             std::future::pending::<()>().await;
         }
