@@ -1,0 +1,25 @@
+# From the top of the repository: docker build --file cluster/Dockerfile --tag stipple .
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+    cargo install --locked --path crates/stipple --root /installed
+
+FROM debian:bookworm-slim
+# curl is for the health check. Debian keeps only its latest version, so none is pinned.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends curl \
+    && rm -rf /var/lib/apt/lists/* \
+    && install --directory --owner 10001 --group 10001 --mode 0700 /var/lib/stipple
+COPY --from=build /installed/bin/stipple /usr/local/bin/stipple
+USER 10001:10001
+WORKDIR /var/lib/stipple
+VOLUME /var/lib/stipple
+# Drivers and HTTPS, then other nodes.
+EXPOSE 27017 27067
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
+    CMD ["curl", "--fail", "--silent", "--cacert", "/etc/stipple/authority.crt", "https://localhost:27017/readyz"]
+ENTRYPOINT ["stipple"]
+# /etc/stipple is one host's folder, from `stipple cluster init --hosts`.
+CMD ["node", "/etc/stipple", "--data", "/var/lib/stipple", "--log-format", "json"]
