@@ -389,14 +389,14 @@ impl Topology {
 mod tests {
     use super::*;
 
-    const DEFAULT: &str = include_str!("../../../cluster/three-nodes.toml");
+    const DEFAULT: &str = include_str!("../cluster/three-nodes.toml");
 
     #[test]
     fn the_examples_parse_and_the_first_is_what_init_writes() {
         assert_eq!(DEFAULT, Topology::generate("three-nodes", 3, 3, 27017).unwrap());
-        let separate = Topology::parse(include_str!("../../../cluster/one-role-per-process.toml")).unwrap();
+        let separate = Topology::parse(include_str!("../cluster/one-role-per-process.toml")).unwrap();
         assert!(separate.nodes().iter().all(|node| node.roles.len() == 1));
-        let spread = Topology::parse(include_str!("../../../cluster/five-nodes.toml")).unwrap();
+        let spread = Topology::parse(include_str!("../cluster/five-nodes.toml")).unwrap();
         assert!(spread.first_members().unwrap().groups.iter().all(|group| group.nodes.len() == 3));
     }
 
