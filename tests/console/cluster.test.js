@@ -45,12 +45,12 @@ test("a slow query appears, and stays open while others come", async () => {
   await command("app", { count: "things", query: { wanted: "a needle" } });
   await command("admin", { profile: 0, slowms: 60_000 });
   await section(page, "Slow queries").getByText("1 min or more").waitFor();
-  const row = section(page, "Slow queries").getByRole("row", { name: "a needle" });
+  const row = section(page, "Slow queries").locator("tr", { hasText: "a needle" });
   await row.locator("summary").click();
   await command("admin", { profile: 0, slowms: 0 });
   await command("app", { count: "things", query: { wanted: "another" } });
   await command("admin", { profile: 0, slowms: 60_000 });
-  await section(page, "Slow queries").getByRole("row", { name: "another" }).waitFor();
+  await section(page, "Slow queries").locator("tr", { hasText: "another" }).waitFor();
   assert.equal(JSON.parse(await row.locator("pre").innerText()).query.wanted, "a needle");
   assert.ok(await row.locator("pre").isVisible());
   await screenshot(page, "cluster");

@@ -39,7 +39,7 @@ test("a login leads to the page that was asked for, outlasts a reload, and ends 
 test("a reader sees one database, is refused the rest, and is sent out when the account goes", async () => {
   const page = await open("#/cluster");
   await logIn(page, READER, "app");
-  await page.getByRole("alert").getByText("clusterStatus").waitFor();
+  await page.getByRole("region", { name: "Cluster" }).getByText("The role clusterMonitor").waitFor();
   await screenshot(page, "reader");
   await page.getByRole("link", { name: "Query" }).click();
   assert.deepEqual(await cells(page.getByRole("main")), [["bakery"]]);

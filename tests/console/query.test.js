@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { cells, download, press, screenshot, startConsole } from "./harness.js";
 
 const { open, command } = await startConsole();
@@ -95,4 +96,18 @@ test("a pipeline in the address writes only when the user runs it", async () => 
   await press(page, "Run");
   await page.getByText("The pipeline has written its results.").waitFor();
   assert.equal((await command("app", { count: "copy" })).n, 250);
+});
+
+test("stopping a query, or leaving its page, ends it on the server", { timeout: 60_000 }, async () => {
+  const square = [{ $lookup: { from: "shops", pipeline: [], as: "other" } }, { $unwind: "$other" }];
+  const endless = JSON.stringify([...square, ...square, ...square, ...square, { $count: "all" }]);
+  const isRunning = async () => (await command("admin", { currentOp: 1, ns: "app.shops" })).inprog.length > 0;
+  const page = await open("#/query?collection=app.shops&mode=pipeline");
+  await page.getByText("250 results in").waitFor();
+  for (const end of [() => press(page, "Stop"), () => page.getByRole("link", { name: "Cluster" }).click()]) {
+    await run(page, { Pipeline: endless });
+    while (!(await isRunning())) await sleep(20);
+    await end();
+    while (await isRunning()) await sleep(20);
+  }
 });

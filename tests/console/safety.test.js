@@ -87,9 +87,7 @@ test("a name that was pointed at the router gets nothing, and its own name gets 
   const answer = await page.goto(rebound);
   assert.equal(answer.status(), 403);
   assert.match(await answer.text(), /not a name of this node/);
-  // The page stands for one that the name's first server sent, before the name was pointed here.
-  await page.route(`${rebound}/first`, (route) => route.fulfill({ contentType: "text/html", body: "<p>Another site" }));
-  await page.goto(`${rebound}/first`);
+  // To the browser this request stays within one origin, as that of a page from before the change would.
   assert.equal(await page.evaluate(post, [COMMAND, INSERT]), 403);
   assert.equal(await forgeries(), 0);
 

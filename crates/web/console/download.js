@@ -13,7 +13,7 @@ const LABELS = { geojson: "GeoJSON", csv: "CSV", jsonl: "JSON lines" };
  * @param {AbortSignal} signal
  */
 export function downloads(collection, { route, body, geometry }, formats, signal) {
-  const trouble = h("span");
+  const [label, trouble] = [h("span", { className: "muted" }, "Download"), h("span")];
   const buttons = formats.map((format) => {
     const own = button(LABELS[format], async () => {
       own.disabled = true;
@@ -29,7 +29,7 @@ export function downloads(collection, { route, body, geometry }, formats, signal
     });
     return own;
   });
-  return h("div", { className: "buttons", role: "group", ariaLabel: "Download" }, ...buttons, trouble);
+  return h("div", { className: "buttons", role: "group", ariaLabel: "Download" }, label, ...buttons, trouble);
 }
 
 /**

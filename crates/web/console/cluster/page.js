@@ -2,6 +2,7 @@
 
 import { ApiError, command } from "../api.js";
 import { fill, h, notice, stylesheet } from "../dom.js";
+import { section } from "./parts.js";
 import { slowQueryList } from "./slow_queries.js";
 import { overview } from "./status.js";
 
@@ -11,11 +12,12 @@ const PATIENCE_MILLISECONDS = 5000;
 
 /**
  * Keeps an element drawn from the replies to a command. After a failure the last good reply stays, dimmed.
+ * @param {string} title
  * @param {string} name
  * @param {(reply: any) => import("../dom.js").Child[]} draw
  * @param {AbortSignal} signal
  */
-function live(name, draw, signal) {
+function live(title, name, draw, signal) {
   const [trouble, content] = [h("div", { className: "trouble" }), h("div", { className: "sections" })];
   let drawn = "";
 
@@ -41,10 +43,16 @@ function live(name, draw, signal) {
         fill(trouble);
       }
     } catch (error) {
-      const shown = notice(error instanceof ApiError ? error : "The router does not answer.");
+      // Asking again would only be refused again.
+      if (error instanceof ApiError && error.status === 403) {
+        fill(trouble);
+        return fill(
+          content,
+          section(title, "", `The role clusterMonitor lets an account see this (${error.message}).`),
+        );
+      }
+      const shown = notice(`${title}: ${error instanceof ApiError ? error.message : "The router does not answer."}`);
       if (shown.textContent !== trouble.textContent) fill(trouble, shown);
-      // Asking again would only fill the audit log with refusals.
-      if (error instanceof ApiError && error.status === 403) return fill(content);
     }
     setTimeout(poll, POLL_MILLISECONDS);
   }
@@ -67,5 +75,9 @@ function patient(signal) {
  */
 export async function mount(element, { signal }) {
   await stylesheet(new URL("style.css", import.meta.url));
-  fill(element, live("clusterStatus", overview, signal), live("slowQueries", slowQueryList(), signal));
+  fill(
+    element,
+    live("Cluster", "clusterStatus", overview, signal),
+    live("Slow queries", "slowQueries", slowQueryList(), signal),
+  );
 }

@@ -61,7 +61,7 @@ function summary(/** @type {Status} */ status) {
     ["Nodes up", `${status.nodes.filter((node) => node.alive).length} of ${status.nodes.length}`],
     ["Documents", count(sum(shards, (shard) => shard.documents))],
     ["Size as BSON", bytes(sum(shards, (shard) => shard.size))],
-    ["On disk, all replicas", bytes(sum(shards, (shard) => sum(shard.replicas, (replica) => replica.storedBytes)))],
+    ["Segments, all replicas", bytes(sum(shards, (shard) => sum(shard.replicas, (replica) => replica.storedBytes)))],
   ];
   const tiles = figures.map(([name, value]) => h("div", { className: "card" }, h("dt", {}, name), h("dd", {}, value)));
   return h("dl", { className: "summary" }, ...tiles);
@@ -80,7 +80,7 @@ function nodeList(/** @type {Status} */ { nodes, groups }) {
     node.clientAddress || "none",
     count(groups.filter((group) => group.replicas.some((replica) => replica.node === node.name)).length),
     count(groups.filter((group) => group.leader === node.name).length),
-    bytes(node.freeBytes),
+    node.alive && bytes(node.freeBytes),
   ]);
   const headings = ["Node", "State", "Router", { number: "Replicas" }, { number: "Leads" }, { number: "Free disk" }];
   return section("Nodes", "", table(headings, rows));
@@ -97,6 +97,10 @@ function replicaChip(/** @type {Group} */ group, /** @type {Replica} */ replica)
   return h("span", { className }, [replica.node, ...remarks.filter(Boolean)].join(" · "));
 }
 
+function byNode(/** @type {Replica} */ one, /** @type {Replica} */ other) {
+  return one.node.localeCompare(other.node, "en", { numeric: true });
+}
+
 function groupList(/** @type {Status} */ status) {
   const chunksMax = Math.max(1, ...status.groups.map((group) => group.chunks));
   const rows = status.groups.map((group, place) => {
@@ -104,7 +108,7 @@ function groupList(/** @type {Status} */ status) {
       ({ node, fault }) => fault && h("p", { className: "bad fault" }, `${node}: ${fault}`),
     );
     const name = h("strong", {}, shardLabel(status, group.name), group.draining && " (draining)");
-    const chips = group.replicas.map((replica) => replicaChip(group, replica));
+    const chips = group.replicas.toSorted(byNode).map((replica) => replicaChip(group, replica));
     const replicas = h(
       "div",
       { className: "buttons" },

@@ -2,7 +2,7 @@
 
 import * as leaflet from "../vendor/leaflet.js";
 import { outline } from "./region.js";
-import { latLng, position } from "./surface.js";
+import { latLng, pointer } from "./surface.js";
 
 /** A click this near an earlier one means that one. */
 const SNAP_PIXELS = 6;
@@ -40,15 +40,14 @@ export function draw(map, shape, isEarth, onfinish, signal) {
   const points = [];
   const preview = regionLayer(map, isEarth, signal);
   const handlers = {
-    mousemove(/** @type {leaflet.LeafletMouseEvent} */ { latlng }) {
-      if (points.length > 0) preview({ shape, points: [...points, position(latlng)] });
+    mousemove(/** @type {leaflet.LeafletMouseEvent} */ event) {
+      if (points.length > 0) preview({ shape, points: [...points, pointer(map, event)] });
     },
-    click(/** @type {leaflet.LeafletMouseEvent} */ { latlng, containerPoint }) {
+    click(/** @type {leaflet.LeafletMouseEvent} */ event) {
+      const pixel = map.mouseEventToContainerPoint(event.originalEvent);
       const ends = [...points.slice(0, 1), ...points.slice(-1)];
-      const repeats = ends.some(
-        (end) => map.latLngToContainerPoint(latLng(end)).distanceTo(containerPoint) < SNAP_PIXELS,
-      );
-      if (!repeats) points.push(position(latlng));
+      const repeats = ends.some((end) => map.latLngToContainerPoint(latLng(end)).distanceTo(pixel) < SNAP_PIXELS);
+      if (!repeats) points.push(pointer(map, event));
       if (shape === "polygon" ? repeats && points.length >= 3 : points.length === 2) onfinish({ shape, points });
     },
   };

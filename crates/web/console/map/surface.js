@@ -22,6 +22,11 @@ export function position(/** @type {leaflet.LatLng} */ { lng, lat }) {
   return [lng, lat];
 }
 
+/** Where the pointer is. The event's own position is that of the dot under it, if there is one. */
+export function pointer(/** @type {leaflet.Map} */ map, /** @type {leaflet.LeafletMouseEvent} */ event) {
+  return position(map.mouseEventToLatLng(event.originalEvent));
+}
+
 /**
  * @param {import("./geometry.js").Part} part
  * @param {leaflet.PathOptions & {radius?: number}} style
@@ -82,8 +87,8 @@ export function createMap(element, land, signal) {
   }
   const readout = h("div", { className: "readout" });
   Object.assign(new leaflet.Control({ position: "bottomleft" }), { onAdd: () => readout }).addTo(map);
-  map.on("mousemove", ({ latlng }) => {
-    readout.textContent = position(latlng)
+  map.on("mousemove", (event) => {
+    readout.textContent = pointer(map, event)
       .map((number) => number.toFixed(land ? 6 : 3))
       .join(", ");
   });

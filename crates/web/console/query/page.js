@@ -94,10 +94,7 @@ function results(documents, files, { parameters, remember, signal }) {
   );
   const kept = parameters.get("view") ?? "";
   show(VIEWS.has(kept) ? kept : "table");
-  return [
-    h("div", { className: "toolbar" }, views.element, h("span", { className: "muted" }, "Download"), files),
-    content,
-  ];
+  return [h("div", { className: "toolbar" }, views.element, files), content];
 }
 
 /**
