@@ -172,12 +172,19 @@ test("a large collection is sampled until the view is small, and counted whole",
   assert.equal(`${await total(page)} in view`, inView);
 });
 
-test("a crossed polygon and a collection without an index are explained", async () => {
+test("a crossed polygon, a view off the map and a collection without an index are explained", async () => {
   await create("one", { key: { at: "2dsphere" } }, [{ at: point([2, 48]) }]);
   await command("app", { insert: "plain", documents: [{}] });
+  await command("app", { create: "view", viewOn: "one", pipeline: [] });
   const page = await open("#/map?collection=app.one&region=polygon_0_0_9_8_9_1_0_7");
   await page.getByText("1 document in view").waitFor();
   assert.match(await region(page).getByRole("alert").innerText(), /cross/i);
-  await page.getByLabel("Collection").selectOption("app.plain");
-  await page.getByText("This collection has no geo index").waitFor();
+  await page.evaluate(() => location.assign("#/map?collection=app.one&at=200_0_9"));
+  await page.getByText("0 documents in view").waitFor();
+  for (const name of ["app.plain", "app.view"]) {
+    await page.getByLabel("Collection").selectOption(name);
+    await page.getByText("This collection has no geo index").waitFor();
+    await page.getByLabel("Collection").selectOption("app.one");
+    await page.getByText("1 document in view").waitFor();
+  }
 });

@@ -88,6 +88,15 @@ test("mistakes are named", async () => {
   }
 });
 
+test("a read that fails after its answer has begun shows no results", async () => {
+  const page = await open("#/query?collection=app.shops&mode=pipeline&limit=10000");
+  await page.getByText("250 results in").waitFor();
+  // The rows before the one that divides by zero fill several batches.
+  const rows = '{$set: {copy: {$range: [0, 40]}}}, {$unwind: "$copy"}, {$set: {filler: {$range: [0, 600]}}}';
+  await run(page, { Pipeline: `[${rows}, {$set: {share: {$divide: [1, {$subtract: ["$_id", 249]}]}}}]` });
+  await page.getByRole("alert").getByText("The answer broke off").waitFor();
+});
+
 test("a pipeline in the address writes only when the user runs it", async () => {
   const parameters = new URLSearchParams({ collection: "app.shops", mode: "pipeline", pipeline: '[{$out: "copy"}]' });
   const page = await open(`#/query?${parameters}`);

@@ -58,7 +58,20 @@ export async function send(path, { body, signal } = {}) {
  * @returns {Promise<Document>}
  */
 export async function json(path, options = {}) {
-  return (await send(path, options)).json();
+  return whole((await send(path, options)).json(), options.signal);
+}
+
+/**
+ * Waits for the body of a response. If a long read fails after its answer has begun, the router breaks the connection.
+ * @template Body
+ * @param {Promise<Body>} body
+ * @param {AbortSignal} [signal]
+ */
+export function whole(body, signal) {
+  return body.catch(() => {
+    signal?.throwIfAborted();
+    throw new ApiError(0, { message: "The answer broke off: the read failed part of the way, or the router is gone." });
+  });
 }
 
 /** @param {string} database */

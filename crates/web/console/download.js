@@ -1,6 +1,6 @@
 // Saves the results of a read as a file. The router writes the file; the browser holds it whole until it is saved.
 
-import { collectionPath, send } from "./api.js";
+import { collectionPath, send, whole } from "./api.js";
 import { button, fill, h, notice } from "./dom.js";
 
 const LABELS = { geojson: "GeoJSON", csv: "CSV", jsonl: "JSON lines" };
@@ -21,7 +21,7 @@ export function downloads(collection, { route, body, geometry }, formats, signal
       try {
         const query = new URLSearchParams({ format, ...(geometry && format !== "jsonl" && { geometry }) });
         const response = await send(`${collectionPath(collection)}/${route}?${query}`, { body, signal });
-        save(await response.blob(), `${collection.name}.${format}`);
+        save(await whole(response.blob(), signal), `${collection.name}.${format}`);
       } catch (error) {
         fill(trouble, notice(error));
       }

@@ -1,6 +1,6 @@
 // Starts the console: asks for a login if the cluster wants one, and again whenever that login ends.
 
-import { ApiError, json, logins, logOut } from "./api.js";
+import { json, logins, logOut } from "./api.js";
 import { button, fill, h, notice } from "./dom.js";
 import { askForLogin } from "./login.js";
 import { showShell } from "./shell.js";
@@ -24,11 +24,7 @@ async function work(session) {
 async function run() {
   let reason;
   for (;;) {
-    const session = await json("/session").catch((error) => {
-      // A token that has been refused is forgotten by now.
-      if (error instanceof ApiError && error.status === 401) return json("/session");
-      throw error;
-    });
+    const session = await json("/session");
     if (session.needsLogin && !session.user) await askForLogin(document.body, reason);
     else reason = await work(session);
   }

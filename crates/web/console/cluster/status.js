@@ -61,7 +61,7 @@ function summary(/** @type {Status} */ status) {
     ["Nodes up", `${status.nodes.filter((node) => node.alive).length} of ${status.nodes.length}`],
     ["Documents", count(sum(shards, (shard) => shard.documents))],
     ["Size as BSON", bytes(sum(shards, (shard) => shard.size))],
-    ["Segments, all replicas", bytes(sum(shards, (shard) => sum(shard.replicas, (replica) => replica.storedBytes)))],
+    ["Stored by replicas", bytes(sum(shards, (shard) => sum(shard.replicas, (replica) => replica.storedBytes)))],
   ];
   const tiles = figures.map(([name, value]) => h("div", { className: "card" }, h("dt", {}, name), h("dd", {}, value)));
   return h("dl", { className: "summary" }, ...tiles);

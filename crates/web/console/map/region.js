@@ -34,7 +34,7 @@ function along(/** @type {Position} */ from, /** @type {Position} */ to) {
   const pieces = Math.ceil(sqrt(hypot((to[0] - from[0]) * DEGREE, toNorth - north) / (8 * STRAY_MAX)));
   return Array.from({ length: pieces }, (_, place) => {
     const share = place / pieces;
-    const y = place === 0 ? from[1] : atan(Math.sinh(north + share * (toNorth - north))) / DEGREE;
+    const y = place === 0 || north === toNorth ? from[1] : atan(Math.sinh(north + share * (toNorth - north))) / DEGREE;
     return /** @type {Position} */ ([from[0] + share * (to[0] - from[0]), y]);
   });
 }
@@ -93,7 +93,12 @@ function polygon(/** @type {Position[]} */ ring) {
  * @param {Source} source
  */
 export function filterOf(region, { field, isSpherical, isEarth }) {
-  if (isSpherical) return { [field]: { $geoIntersects: { $geometry: polygon(outline(region, true)) } } };
+  if (isSpherical) {
+    const ring = outline(region, true);
+    // A region beyond the edge of the map is squeezed to a line, which is no polygon.
+    const isFlat = [0, 1].some((axis) => ring.every((position) => position[axis] === ring[0][axis]));
+    return { [field]: isFlat ? { $in: [] } : { $geoIntersects: { $geometry: polygon(ring) } } };
+  }
   const within = (/** @type {object} */ shape) => ({ [field]: { $geoWithin: shape } });
   if (region.shape === "polygon") return within({ $polygon: outline(region, isEarth) });
   if (region.shape === "circle") {
