@@ -16,6 +16,7 @@ mod export;
 mod failover;
 mod geo;
 mod harness;
+mod http;
 mod indexes;
 mod load;
 mod map_reduce;

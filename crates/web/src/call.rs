@@ -54,14 +54,18 @@ impl Call {
         Some(self.query.remove(position).1)
     }
 
-    /// Any JSON value. An empty body counts as `{}`.
+    /// Any JSON value.
     pub async fn body(&mut self) -> Result<ValueBuf> {
+        self.body_if_any().await?.ok_or_else(|| Error::new(Code::FailedToParse, "this route needs a body"))
+    }
+
+    async fn body_if_any(&mut self) -> Result<Option<ValueBuf>> {
         if let Some((name, _)) = self.query.first() {
             bail!(IDLUnknownField, "the query parameter '{name:.100}' is unknown here, or repeated");
         }
         match std::mem::take(&mut self.body.bytes) {
-            text if text.is_empty() => Ok(DocBuf::default().into()),
-            text => self.visitor.site.sized_work(text.len(), move || json::read("the body", &text)).await,
+            text if text.is_empty() => Ok(None),
+            text => self.visitor.site.sized_work(text.len(), move || json::read("the body", &text)).await.map(Some),
         }
     }
 
@@ -69,7 +73,7 @@ impl Call {
     pub async fn options(&mut self, accepted: &[&str]) -> Result<DocBuf> {
         let options = match self.head.method {
             Method::GET | Method::HEAD => self.query_options()?,
-            _ => object(&self.body().await?)?.to_buf(),
+            _ => self.body_if_any().await?.as_ref().map_or(Ok(Doc::EMPTY), object)?.to_buf(),
         };
         for (position, (name, _)) in options.as_doc().fields().enumerate() {
             if !accepted.contains(&name) {

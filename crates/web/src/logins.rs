@@ -70,11 +70,11 @@ impl Logins {
         token
     }
 
+    /// Whoever has no token is logged out already.
     pub fn end_token(&self, headers: &HeaderMap) -> Result<()> {
-        let Some(Credentials::Token(token)) = credentials(headers)? else {
-            bail!(BadValue, "send the token that is to end, as 'Authorization: Bearer TOKEN'")
-        };
-        self.tokens.revoke(token);
+        if let Some(Credentials::Token(token)) = credentials(headers)? {
+            self.tokens.revoke(token);
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What the tests share: clusters of real processes, a bare socket, and shorthand for the driver.
 
 mod cluster;
+mod http;
 mod single;
 mod wire;
 mod writers;
@@ -14,6 +15,7 @@ use mongodb::error::{ErrorKind, WriteFailure};
 use stipple_client::{Client, Collection, ShardKey};
 
 pub use self::cluster::{Cluster, NODES, Ports};
+pub use self::http::{Answer, Http};
 pub use self::single::{serve, serve_command};
 pub use self::wire::{Wire, message};
 pub use self::writers::Writers;

@@ -1,0 +1,107 @@
+//! Reads in every format, nearest neighbours, and the catalog.
+
+use bson::doc;
+use serde_json::{Value as Json, json};
+
+use super::points;
+use crate::harness::*;
+
+fn values(answer: &Answer, field: &str) -> Vec<Json> {
+    answer.json()["documents"].as_array().unwrap().iter().map(|document| document[field].clone()).collect()
+}
+
+#[tokio::test]
+async fn reads_and_describes_a_sharded_collection() {
+    let cluster = Cluster::shared();
+    let (http, path) = (Http::to(&cluster, "n1"), points("http_reads"));
+    hashed(&cluster.client().await, "http_reads", &Vec::from_iter((0..30).map(|id| doc! {"_id": id, "k": id % 3})))
+        .await;
+    let post = |route: &str, body| http.post(&format!("{path}/{route}"), body);
+    let page = post("find", json!({"filter": {"k": 1}, "sort": {"_id": -1}, "skip": 1, "limit": 3}));
+    assert_eq!(values(&page, "_id"), [25, 22, 19]);
+    assert_eq!(post("find", json!({"filter": {"k": 3}})).json(), json!({"documents": []}));
+    assert_eq!(post("count", json!({"filter": {"k": 1}})).json(), json!({"count": 10}));
+    assert_eq!(http.post(&format!("{path}/count"), "").json(), json!({"count": 30}));
+    let sums = json!({"pipeline": [{"$group": {"_id": "$k", "sum": {"$sum": "$_id"}}}, {"$sort": {"_id": 1}}]});
+    assert_eq!(values(&post("aggregate", sums.clone()), "sum"), [135, 145, 155]);
+    assert_eq!(post("aggregate?format=csv", sums).text(), "_id,sum\n0,135\n1,145\n2,155\n");
+
+    let first = http.command("http_reads", json!({"find": "points", "batchSize": 20}));
+    let more = http.command("http_reads", json!({"getMore": first["cursor"]["id"], "collection": "points"}));
+    assert_eq!(more["cursor"]["nextBatch"].as_array().unwrap().len(), 10);
+
+    http.command("http_reads", json!({"create": "view", "viewOn": "points", "pipeline": []}));
+    assert!(
+        http.get("/api/v1/databases").json()["databases"].as_array().unwrap().contains(&json!({"name": "http_reads"}))
+    );
+    let listed = json!([{"name": "points", "type": "collection"}, {"name": "view", "type": "view"}]);
+    assert_eq!(http.get("/api/v1/databases/http_reads/collections").json()["collections"], listed);
+    let described = http.get(&path).json();
+    assert_eq!([&described["count"], &described["shardKey"]], [&json!(30), &json!({"_id": "hashed"})]);
+    assert_eq!(described["indexes"][0]["name"], "_id_");
+    assert_eq!(http.get("/api/v1/databases/http_reads/collections/view").json()["indexes"], json!([]));
+    http.get("/api/v1/databases/http_reads/collections/none").refused(404, "no collection http_reads.none");
+}
+
+#[test]
+fn finds_the_nearest_on_a_plane_and_on_the_globe() {
+    let cluster = Cluster::shared();
+    let http = Http::to(&cluster, "n2");
+    let equator = Vec::from_iter((0..20).map(|x| json!({"_id": x, "at": [x, 0]})));
+    for (kind, unit) in [("2d", 1.0), ("2dsphere", 6_378_100.0_f64.to_radians())] {
+        let (database, path) = (format!("http_{kind}"), points(&format!("http_{kind}")));
+        http.post(&format!("{path}/documents"), json!(equator)).json();
+        http.get(&format!("{path}/nearest?near=1,0")).refused(400, "index");
+        http.command(&database, json!({"createIndexes": "points", "indexes": [{"key": {"at": kind}, "name": "at"}]}));
+
+        let three = http.get(&format!("{path}/nearest?near=5.25,0&limit=3"));
+        assert_eq!(values(&three, "_id"), [5, 6, 4]);
+        assert!((values(&three, "distance")[1].as_f64().unwrap() / unit - 0.75).abs() < 1e-9, "{}", three.text());
+        assert_eq!(values(&http.get(&format!("{path}/nearest?near=0,0")), "_id").len(), 10);
+        let search = json!({"near": [5.25, 0], "filter": {"_id": {"$ne": 5}}, "maxDistance": 2.0 * unit, "projection": {"at": 1}});
+        let found = http.post(&format!("{path}/nearest"), search);
+        assert_eq!(
+            (values(&found, "_id"), &values(&found, "distance")[0]),
+            (vec![json!(6), json!(4), json!(7)], &Json::Null)
+        );
+        http.get(&format!("{path}/nearest?near=here")).refused(400, "'near' must be");
+    }
+}
+
+#[test]
+fn writes_places_in_every_format() {
+    let cluster = Cluster::shared();
+    let (http, path) = (Http::to(&cluster, "n3"), points("http_formats"));
+    let point = json!({"type": "Point", "coordinates": [2.5, 48.5]});
+    let stored = json!([
+        {"_id": 1, "name": "=1+1", "site": {"at": point, "floor": 2}, "Loc": [1.5, 2.5]},
+        {"_id": 2, "name": "a,\"b\"", "opened": {"$date": "2020-01-01T00:00:00Z"}},
+    ]);
+    http.post(&format!("{path}/documents"), &stored).json();
+    let read = |query: &str, fields| {
+        http.post(&format!("{path}/find?{query}"), json!({"sort": {"_id": 1}, "projection": fields}))
+    };
+
+    let lines = read("format=jsonl", json!({}));
+    assert_eq!(lines.text().lines().map(|line| line.parse::<Json>().unwrap()).collect::<Json>(), stored);
+    let features = read("format=geojson", json!({}));
+    assert_eq!(features.header("content-type"), Some("application/geo+json"));
+    let expected = json!({"type": "FeatureCollection", "features": [
+        {"type": "Feature", "geometry": point, "properties": {"_id": 1, "name": "=1+1", "site": {"floor": 2}, "Loc": [1.5, 2.5]}},
+        {"type": "Feature", "geometry": null, "properties": {"_id": 2, "name": "a,\"b\"", "opened": "2020-01-01T00:00:00Z"}},
+    ]});
+    assert_eq!(features.json(), expected);
+    for pair in [read("format=geojson&geometry=Loc", json!({})), read("format=geojson", json!({"site": 0}))] {
+        assert_eq!(pair.json()["features"][0]["geometry"], json!({"type": "Point", "coordinates": [1.5, 2.5]}));
+    }
+    assert_eq!(
+        read("format=csv", json!({"Loc": 0, "opened": 0})).text(),
+        "longitude,latitude,_id,name,site.floor\n2.5,48.5,1,'=1+1,2\n,,2,\"a,\"\"b\"\"\",\n"
+    );
+    assert_eq!(
+        read("format=csv", json!({"site": 0})).text(),
+        "_id,name,Loc_0,Loc_1,opened\n1,'=1+1,1.5,2.5,\n2,\"a,\"\"b\"\"\",,,2020-01-01T00:00:00Z\n"
+    );
+    read("format=xml", json!({})).refused(400, "unknown format 'xml'");
+    read("geometry=Loc", json!({})).refused(400, "'geometry' needs");
+}
