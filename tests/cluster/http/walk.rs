@@ -31,7 +31,8 @@ fn steps() -> Vec<Step> {
         ("GET", "/api/v1/session", none.clone(), ANYONE),
         ("POST", "/api/v1/login", json!({"user": "nobody", "password": PASSWORD}), ANYONE),
         ("GET", "/api/v1/databases", none.clone(), &USERS),
-        ("GET", "/api/v1/databases/{db}/collections", none.clone(), &USERS),
+        // Any privilege in the database will do.
+        ("GET", "/api/v1/databases/{db}/collections", none.clone(), &USERS[2..]),
         ("POST", command, json!({"ping": 1}), &USERS),
         ("POST", command, json!({"distinct": "points", "key": "_id"}), READERS),
         ("POST", command, json!({"collMod": "points"}), &["dbAdmin", "root"]),

@@ -21,8 +21,10 @@ use crate::call::Call;
 use crate::cursor::{Batch, Cursor};
 use crate::reply::{JSON, Response, TOO_MANY_REQUESTS, error_line, whole};
 
-/// Of those that outlast their first batch. Each holds a batch, and perhaps temporary files.
+/// Each holds a batch, and perhaps temporary files.
 pub const LONG_ANSWERS_MAX: usize = 64;
+/// An answer is long if it has a second batch, or a first of more bytes than this.
+const SHORT_BATCH_BYTES_MAX: usize = 2 << 20;
 /// Until an answer is this long nothing is sent, so that an error can still have its status.
 const HELD_BYTES_MAX: usize = 256 << 10;
 
@@ -60,12 +62,13 @@ impl Format {
         fn shared(encoder: impl Encoder + 'static) -> Arc<Mutex<dyn Encoder>> {
             Arc::new(Mutex::new(encoder))
         }
-        let site = call.visitor.site.clone();
-        let Ok(seat) = cursor.is_open().then(|| site.long_answers.clone().try_acquire_owned()).transpose() else {
+        let (site, first) = (call.visitor.site.clone(), cursor.next().await?);
+        let is_long = cursor.is_open() || first.as_ref().is_some_and(|first| first.bytes() > SHORT_BATCH_BYTES_MAX);
+        let Ok(seat) = is_long.then(|| site.long_answers.clone().try_acquire_owned()).transpose() else {
             let message = format!("this router is already sending {LONG_ANSWERS_MAX} long answers");
             return Err(Error::new(TOO_MANY_REQUESTS, message));
         };
-        let (first, is_heavy) = (cursor.next().await?, matches!(self, Format::Csv(_)));
+        let is_heavy = matches!(self, Format::Csv(_));
         let (content_type, encoder) = match self {
             Format::Json => (JSON, shared(Listing::documents())),
             Format::Lines => ("application/x-ndjson", shared(Listing::lines())),
