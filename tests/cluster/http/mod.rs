@@ -3,6 +3,7 @@
 mod documents;
 mod guards;
 mod logins;
+mod probes;
 mod reads;
 mod streams;
 mod walk;

@@ -27,6 +27,9 @@ fn steps() -> Vec<Step> {
     let (none, set) = (Json::Null, json!({"$set": {"seen": true}}));
     let (command, lookup) = ("/api/v1/databases/{db}/command", json!({"from": "other", "pipeline": [], "as": "all"}));
     vec![
+        ("GET", "/healthz", none.clone(), ANYONE),
+        ("GET", "/readyz", none.clone(), ANYONE),
+        ("GET", "/metrics", none.clone(), MONITORS),
         ("GET", "/api/v1/openapi.json", none.clone(), ANYONE),
         ("GET", "/api/v1/session", none.clone(), ANYONE),
         ("POST", "/api/v1/login", json!({"user": "nobody", "password": PASSWORD}), ANYONE),

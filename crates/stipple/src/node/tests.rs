@@ -135,3 +135,14 @@ async fn either_copy_of_the_record_is_enough_and_mends_the_other() {
     disk.remove(Path::new("node.copy")).unwrap();
     assert!(fixture.start(&[2]).await.unwrap_err().to_string().contains("neither node nor node.copy"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_router_is_ready_from_the_founding_until_it_begins_to_stop() {
+    let mut fixture = Fixture::with(&[1, 2]).await;
+    let node = fixture.nodes[&1].clone();
+    let router = node.router().unwrap();
+    assert!(!router.is_ready().await);
+    fixture.start(&[3]).await.unwrap();
+    assert!(router.is_ready().await);
+    assert!(!tokio::join!(biased; node.stop_gracefully(), router.is_ready()).1);
+}
