@@ -2,6 +2,7 @@
 //!
 //! No test asserts how long anything takes. A wait has a bound only so that a hang becomes a failure.
 
+mod access;
 mod administration;
 mod backup;
 mod bad_input;

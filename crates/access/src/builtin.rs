@@ -69,7 +69,7 @@ fn grant_widely(role: &str, privileges: &mut Privileges) -> Option<()> {
         }
         "backup" => (Backup | ListDatabases | GetParameter | ServerStatus, read, read),
         "restore" => {
-            let rebuild = RestoreDocuments | BypassDocumentValidation | CollMod;
+            let rebuild = RestoreDocuments | BypassDocumentValidation | CollMod | DropDatabase;
             (ListDatabases | GetParameter, on_database("readWrite")? | rebuild, none)
         }
         "readAnyDatabase" | "readWriteAnyDatabase" | "dbAdminAnyDatabase" | "userAdminAnyDatabase" => {
