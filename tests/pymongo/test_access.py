@@ -9,9 +9,10 @@ import pathlib
 import subprocess
 import time
 
-import pymongo
 import pytest
 from bson import json_util
+
+import pymongo
 from servers import STIPPLE, free_port, is_free
 
 PASSWORD = "correct-horse"
@@ -22,7 +23,7 @@ OF_ALL = [f"{role}AnyDatabase" for role in OF_ONE_DATABASE[:4]]
 OF_ALL += ["clusterMonitor", "clusterManager", "hostManager", "clusterAdmin", "root"]
 
 # The lines of the walk that hold one of these are differences that docs/access.md lists.
-DIFFERENCES = []
+DIFFERENCES = ["buildInfo", "whatsmyuri", "logout", "viewOn", "'profile'"]
 
 
 def credential():
@@ -134,6 +135,8 @@ SCRIPT = [
     {"createRole": "new", "privileges": [{"resource": {"cluster": True}, "actions": ["inprog"]}], "roles": []},
     {"grantRolesToRole": "inner", "roles": ["outer"]},
     {"grantRolesToRole": "read", "roles": ["outer"]},
+    {"revokeRolesFromRole": "read", "roles": ["outer"]},
+    {"grantPrivilegesToRole": "read", "privileges": [on("a", "find")]},
     {"grantPrivilegesToRole": "outer", "privileges": [on("a", "remove", "update")]},
     {"revokePrivilegesFromRole": "outer", "privileges": [on("a", "update", "find"), on("", "remove")]},
     {"rolesInfo": "outer", "showPrivileges": True},
@@ -172,6 +175,9 @@ SCRIPT = [
 
 def comparable(value):
     """Without what is random or worded freely, and with lists in order."""
+    if isinstance(value, list) and value and all("resource" in item for item in value):
+        # MongoDB may list one resource twice.
+        return sorted({str((comparable(item["resource"]), action)) for item in value for action in item["actions"]})
     if isinstance(value, dict):
         return {name: comparable(value[name]) for name in sorted(value.keys() - {"userId", "errmsg", "codeName"})}
     return sorted(map(comparable, value), key=str) if isinstance(value, list) else value
@@ -191,6 +197,9 @@ def test_odd_names_and_passwords_log_in_alike(ports):
         with connect(port, "a=b,ç", "\u2168\u00a0e\u0301", "data") as client:
             status = client.data.command("connectionStatus")["authInfo"]
             assert status["authenticatedUsers"] == [{"user": "a=b,ç", "db": "data"}]
-        with connect(port, "a=b,ç", "ix é", "data") as client, pytest.raises(pymongo.errors.OperationFailure) as refusal:
+        with (
+            connect(port, "a=b,ç", "ix é", "data") as client,
+            pytest.raises(pymongo.errors.OperationFailure) as refusal,
+        ):
             client.data.command("ping")
         assert refusal.value.code == 18

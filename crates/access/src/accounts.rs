@@ -118,7 +118,7 @@ impl Accounts {
 
     pub fn change_role(&mut self, name: &Name, change: impl FnOnce(&mut Role)) -> Result<()> {
         if builtin::privileges(name).is_some() {
-            bail!(InvalidRoleModification, "{name} is a built-in role, which cannot be changed");
+            bail!(BadValue, "{name} is a built-in role, which cannot be changed");
         }
         let Some(role) = self.roles.get_mut(name) else { bail!(RoleNotFound, "there is no role {name}") };
         change(role);

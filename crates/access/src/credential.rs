@@ -44,7 +44,7 @@ impl Credential {
             bail!(50692, "the password has a character that SASLprep forbids, such as a control character")
         };
         if prepared.is_empty() {
-            bail!(BadValue, "a password cannot be empty");
+            bail!(50687, "a password cannot be empty");
         }
         let mut salted = Key::default();
         pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, iterations, &salt, prepared.as_bytes(), &mut salted);

@@ -126,6 +126,26 @@ async fn refusals_name_their_cause() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_work_of_a_caller_is_listed_and_ends_when_it_is_killed_or_dropped() {
+    let router = router();
+    let [mut worker, mut watcher] = [(); 2].map(|()| router.caller(([127, 0, 0, 1], 0).into(), None));
+    let mut operation = async || {
+        sleep(Duration::from_secs(1)).await;
+        let reply = watcher.run(rawdoc! {"currentOp": 1, "op": "insert", "$db": "admin"}.into_bytes().into()).await;
+        reply.as_doc().get("inprog").unwrap().as_array().unwrap().values().next()?.as_doc()?.get("opid")?.to_i64()
+    };
+    tokio::select! {
+        biased;
+        reply = worker.run(retryable_insert().into_bytes().into()) => panic!("{reply:?}"),
+        listed = operation() => assert!(listed.is_some()),
+    }
+    assert_eq!(operation().await, None);
+    let kill = async { router.clients.kill(operation().await.unwrap() as i32, |_| true) };
+    let (reply, was_found) = tokio::join!(worker.run(retryable_insert().into_bytes().into()), kill);
+    assert_eq!((code(&reply), was_found), (Some(11601), true));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_write_that_finds_no_leader_is_labelled_retryable() {
     let reply = caller().run(retryable_insert().into_bytes().into()).await;
     assert_eq!(code(&reply), Some(6));

@@ -60,6 +60,16 @@ fn a_pipeline_reads_nothing_that_its_user_cannot() {
         let expected = Some(code(&root.run(database, aggregate("open", stage)))).filter(|code| *code != 0);
         assert_eq!(code(&reply), expected.unwrap_or(UNAUTHORIZED), "{stage} gave {reply}");
     }
+    // A pipeline that starts from other documents needs no right to find, and must not read the collection.
+    let own = "{'$documents': [{'_id': 0}]}, {'$facet': {'all': [{'$match': {}}]}}";
+    let mut command = aggregate("secret", own);
+    assert_ne!(code(&user.run("data", command.clone())), 0);
+    command.insert("aggregate", 1);
+    assert_eq!(first_batch(&user.succeed("data", command)), [doc! {"all": [{"_id": 0}]}]);
+    let mut gauge = root.make_user(&cluster, "gauge", &["data.secret collStats"]);
+    let faceted =
+        gauge.run("data", aggregate("secret", "{'$collStats': {}}, {'$facet': {'all': [{'$match': {'_id': 1}}]}}"));
+    assert_eq!(first_batch(&faceted), [doc! {"all": []}]);
     user.is_refused("data", doc! {"create": "view", "viewOn": "secret"});
     user.is_refused("data", doc! {"explain": {"find": "open", "$db": "other"}});
 

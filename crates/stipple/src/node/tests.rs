@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use stipple_access::{Credential, Name};
+use stipple_document::{Code, Value};
 use stipple_host::{Disk, Host, MemoryDisk};
 use stipple_proto::NodeRecord;
 use stipple_replica::{Fault, MemoryLog};
@@ -12,7 +14,7 @@ use stipple_rpc::{MemoryCluster, NodeId};
 use tokio::time::sleep;
 
 use super::Node;
-use crate::topology::Topology;
+use crate::topology::{FirstAdministrator, Topology};
 
 const A_WHILE: Duration = Duration::from_secs(30);
 
@@ -145,4 +147,27 @@ async fn a_router_is_ready_from_the_founding_until_it_begins_to_stop() {
     fixture.start(&[3]).await.unwrap();
     assert!(router.is_ready().await);
     assert!(!tokio::join!(biased; node.stop_gracefully(), router.is_ready()).1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_router_that_cannot_confirm_the_accounts_stops_trusting_them() {
+    let mut fixture = Fixture::with(&[]).await;
+    let (name, credential) = (Name::new("admin", "ada").unwrap(), Credential::new("secret").unwrap());
+    fixture.topology.logins = true;
+    fixture.topology.first_administrator = Some(FirstAdministrator { name, credential });
+    fixture.start(&[1, 2, 3]).await.unwrap();
+    let (router, peer) = (fixture.nodes[&1].router().unwrap().clone(), ([127, 0, 0, 1], 1).into());
+    let mut caller = router.caller(peer, Some(router.log_in(peer, "admin", "ada", "secret").await.unwrap()));
+    let mut error = async || {
+        let reply = caller.run(bson::rawdoc! {"startSession": 1, "$db": "admin"}.into_bytes().into()).await;
+        reply.as_doc().get("code").and_then(Value::to_i64)
+    };
+    [2, 3].into_iter().for_each(|id| fixture.crash(id));
+    sleep(Duration::from_secs(25)).await;
+    assert_eq!(error().await, None);
+    sleep(Duration::from_secs(7)).await;
+    assert_eq!(error().await, Some(Code::HostUnreachable.0.into()));
+    assert_eq!(router.log_in(peer, "admin", "ada", "secret").await.unwrap_err().code, Code::HostUnreachable);
+    fixture.start(&[2]).await.unwrap();
+    assert_eq!(error().await, None);
 }
