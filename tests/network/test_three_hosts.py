@@ -49,6 +49,15 @@ class Cluster:
         given = {name: value for name, value in options.items() if value is not None}
         return pymongo.MongoClient([HOSTS[node] for node in nodes], **given)
 
+    def failure_of(self, node):
+        """Why a driver's heartbeat fails, if it does."""
+        with self.client([node], username=None, password=None, serverSelectionTimeoutMS=500) as client:
+            try:
+                client.admin.command("ping")
+            except ServerSelectionTimeoutError as error:
+                return str(error)
+        return ""
+
     def is_settled(self):
         status = subprocess.run([STIPPLE, "cluster", "status", self.folder], capture_output=True, text=True)
         return "Every replica and leader is in place" in status.stdout and "down" not in status.stdout
@@ -168,6 +177,11 @@ def test_a_partition_stops_the_minority_and_loses_nothing(cluster):
             for attempt in [lambda: numbers(minority), lambda: insert(minority, -1)]:
                 with pymongo.timeout(2), pytest.raises(PyMongoError):
                     attempt()
+            # Once it fails heartbeats, even a command that is never retried is safe with a client of all three.
+            eventually(lambda: "cannot reach the config server" in cluster.failure_of(lonely))
+            with cluster.client() as client:
+                for _ in range(20):
+                    assert client.fleet.command("count", "moves", query={"_id": {"$gte": 0}})["n"] == 200
         eventually(cluster.is_settled)
         eventually(lambda: insert(minority, 200))
         # The write that timed out may or may not have been applied since.

@@ -1,7 +1,7 @@
 //! A connection, and the calls that concern the whole cluster.
 
 use std::io::ErrorKind::{ConnectionReset, InvalidData, UnexpectedEof};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bson::{Document, doc};
@@ -65,10 +65,7 @@ impl Client {
         let client = Self::from(mongodb::Client::with_options(options)?);
         match client.order(doc! {"ping": 1}).await {
             Err(Error::Driver(error)) if matches!(*error.kind, ErrorKind::ServerSelection { .. }) => {
-                Err(match failed_handshake.get().cloned() {
-                    Some((host, cause)) => Error::Handshake { host, cause },
-                    None => Error::Unreachable { hosts },
-                })
+                Err(failed_handshake.lock().expect("no holder panics").take().unwrap_or(Error::Unreachable { hosts }))
             }
             answer => answer.map(|()| client),
         }
@@ -129,21 +126,22 @@ impl Client {
     }
 }
 
-/// Keeps the first host that took a connection and then failed it, with the cause. The driver reports only a timeout.
-fn watch_handshakes(options: &mut ClientOptions) -> Arc<OnceLock<(String, String)>> {
-    let first = Arc::new(OnceLock::new());
-    let kept = first.clone();
+/// Keeps why a server that took a connection was of no use. The driver reports only that it found none in time.
+fn watch_handshakes(options: &mut ClientOptions) -> Arc<Mutex<Option<Error>>> {
+    let latest = Arc::<Mutex<_>>::default();
+    let kept = latest.clone();
     options.sdam_event_handler = Some(EventHandler::callback(move |event| {
-        if let SdamEvent::ServerHeartbeatFailed(event) = event
-            && let ErrorKind::Io(error) = &*event.failure.kind
-        {
-            let cause = match error.kind() {
-                InvalidData => error.to_string(),
-                ConnectionReset | UnexpectedEof => "it closed the connection".to_owned(),
-                _ => return,
-            };
-            _ = kept.set((event.server_address.to_string(), cause));
-        }
+        let SdamEvent::ServerHeartbeatFailed(event) = event else { return };
+        let handshake = |cause| Error::Handshake { host: event.server_address.to_string(), cause };
+        let error = match &*event.failure.kind {
+            ErrorKind::Command(_) => event.failure.clone().into(),
+            ErrorKind::Io(error) if error.kind() == InvalidData => handshake(error.to_string()),
+            ErrorKind::Io(error) if matches!(error.kind(), ConnectionReset | UnexpectedEof) => {
+                handshake("it closed the connection".to_owned())
+            }
+            _ => return,
+        };
+        *kept.lock().expect("no holder panics") = Some(error);
     }));
-    first
+    latest
 }

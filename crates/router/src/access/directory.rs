@@ -34,6 +34,7 @@ pub struct Directory {
     node: NodeId,
     config: GroupClient,
     edition: RwLock<Arc<Edition>>,
+    started: Duration,
     /// In milliseconds, on the monotonic clock.
     trusted_until: AtomicU64,
     /// Keeps this router's own changes from conflicting.
@@ -77,6 +78,7 @@ impl Directory {
             node: network.node(),
             config: GroupClient::of(network, CONFIG_GROUP),
             edition: RwLock::default(),
+            started: host.clock.monotonic(),
             trusted_until: 0.into(),
             editing: Default::default(),
         });
@@ -99,6 +101,14 @@ impl Directory {
             );
         }
         Ok(self.latest())
+    }
+
+    /// Fails while the router must refuse all work, unless it has only just started.
+    pub fn check_in_touch(&self) -> Result<()> {
+        if self.logins.are_required && self.host.clock.monotonic() >= self.started + UNCONFIRMED_MAX {
+            self.confirmed()?;
+        }
+        Ok(())
     }
 
     /// The accounts by which to judge a login.

@@ -1,4 +1,4 @@
-//! `hello` and its older name `isMaster`: the handshake, and drivers' heartbeats. Neither needs the cluster.
+//! `hello` and its older name `isMaster`: the handshake, and drivers' heartbeats. Neither calls the cluster.
 
 use std::time::Duration;
 
@@ -59,6 +59,8 @@ async fn hello(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     if router.traffic.is_leaving() {
         return Err(shutting_down());
     }
+    // Only a failed heartbeat keeps drivers away from a router on the wrong side of a partition.
+    router.access.directory.check_in_touch()?;
     reply.put(if request.body.get("hello").is_some() { "isWritablePrimary" } else { "ismaster" }, true);
     if request.fields.flag("helloOk")? {
         reply.put("helloOk", true);

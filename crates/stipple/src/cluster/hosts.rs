@@ -18,7 +18,7 @@ pub enum Issue {
 }
 
 pub fn folder_of(directory: &Path, host: &HostName) -> PathBuf {
-    // To `scp`, a colon would make it a remote path.
+    // To `rsync`, a colon would make it a remote path.
     directory.join(FOLDER).join(host.as_str().replace(':', "-"))
 }
 

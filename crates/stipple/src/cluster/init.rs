@@ -89,7 +89,9 @@ fn begin(directory: &Path, text: &str, others: impl IntoIterator<Item = PathBuf>
 /// The password is named by its file, so that it stays out of the terminal and out of a script's log.
 fn print_next_steps(directory: &Path, topology: &Topology) -> Result<()> {
     println!("Wrote {}. Keep it private: it has the authority's key and the password.", directory.display());
-    println!("\n1. Start the nodes. Each needs its host's folder, and the others need to reach its peer port.");
+    println!(
+        "\n1. Start the nodes, each in a terminal of its own or as a service. They must reach each other's ports."
+    );
     for host in topology.hosts() {
         let folder = quoted(&hosts::folder_of(directory, host));
         if host.is_loopback() {
@@ -99,7 +101,7 @@ fn print_next_steps(directory: &Path, topology: &Topology) -> Result<()> {
         let remote = if host.as_str().contains(':') { format!("[{host}]") } else { host.to_string() };
         let is_alone = topology.nodes().iter().filter(|node| node.host() == host).count() == 1;
         let start = if is_alone { "node" } else { "cluster up" };
-        println!("     scp -rp {folder} {remote}:stipple && ssh {host} stipple {start} stipple");
+        println!("     rsync -a {folder}/ {remote}:stipple-node && ssh -t {host} stipple {start} stipple-node");
     }
     println!("\n2. Check them.\n     stipple cluster status {}", quoted(directory));
 
