@@ -57,7 +57,7 @@ impl Logins {
                 None => bail!(AuthenticationFailed, "the token has ended, or is another router's; log in again"),
                 known => Ok(known),
             },
-            Some(Credentials::Password(encoded)) => match holder(&self.passwords, encoded) {
+            Some(Credentials::Password(encoded)) => match holder(&self.passwords, &remembered(peer, encoded)) {
                 None => self.check_password(peer, encoded).await.map(Some),
                 known => Ok(known),
             },
@@ -86,13 +86,18 @@ impl Logins {
         // No database has a slash in its name.
         let (database, user) = name.split_once('/').unwrap_or(("admin", name));
         let login = self.router.log_in(peer, database, user, password).await?;
-        self.passwords.issue(encoded, login.clone(), self.now(), is_same_user);
+        self.passwords.issue(&remembered(peer, encoded), login.clone(), self.now(), is_same_user);
         Ok(login)
     }
 
     fn now(&self) -> Duration {
         self.router.host().clock.monotonic()
     }
+}
+
+/// A remembered password passes without being slowed, so from any other address it could be guessed at full speed.
+fn remembered(peer: SocketAddr, encoded: &str) -> String {
+    format!("{} {encoded}", peer.ip())
 }
 
 fn is_same_user(one: &Login, other: &Login) -> bool {
