@@ -1,6 +1,6 @@
 //! Where documents go, and which shards a query needs.
 
-use bson::doc;
+use bson::{doc, rawdoc};
 use stipple_client::ShardKey;
 
 use crate::harness::*;
@@ -58,4 +58,42 @@ async fn with_a_role_per_process_a_query_on_the_shard_key_needs_only_its_shard()
     assert_eq!(updated.unwrap().modified_count, 10);
     let partial = points.driver().count_documents(doc! {}).max_time(std::time::Duration::from_millis(300)).await;
     assert_refused(partial, 50, "");
+}
+
+#[tokio::test]
+async fn a_pipeline_can_read_one_shard() {
+    let cluster = Cluster::shared();
+    let points = ranged(&cluster.client().await, "one_shard", "_id", &[3]).await;
+    points.driver().insert_many((0..5).map(|id| doc! {"_id": id})).await.unwrap();
+    let mut wire = cluster.wire("n1");
+    let mut on = |shard: &str, stage: bson::RawDocumentBuf| {
+        let command =
+            rawdoc! {"aggregate": "points", "pipeline": [stage], "cursor": {}, "shard": shard, "$db": "one_shard"};
+        let reply = wire.succeed(command);
+        let batch = reply.get_document("cursor").unwrap().get_array("firstBatch").unwrap();
+        ids(batch.iter().map(|found| found.as_document().unwrap()))
+    };
+    let sorted = || rawdoc! {"$sort": {"_id": 1}};
+    assert_eq!(SHARDS.map(|shard| on(shard, sorted())), [vec![0, 1, 2], vec![3, 4], vec![]]);
+    assert_eq!(SHARDS.map(|shard| on(shard, rawdoc! {"$match": {"_id": 4}})), [vec![], vec![4], vec![]]);
+    assert_eq!(SHARDS.map(|shard| on(shard, rawdoc! {"$group": {"_id": 7}})), [vec![7], vec![7], vec![]]);
+
+    // The move goes through another router, so this one's routes say that the third shard has nothing.
+    cluster
+        .wire("n2")
+        .succeed(rawdoc! {"moveChunk": "one_shard.points", "find": {"_id": 3}, "to": SHARDS[2], "$db": "admin"});
+    assert_eq!((on(SHARDS[2], sorted()), on(SHARDS[1], sorted())), (vec![3, 4], vec![]));
+
+    wire.succeed(rawdoc! {"create": "view", "viewOn": "points", "pipeline": [], "$db": "one_shard"});
+    let refusals = [
+        ("points", "nowhere", sorted(), 70, "nowhere"),
+        ("view", SHARDS[0], sorted(), 166, "is a view"),
+        ("points", SHARDS[0], rawdoc! {"$unionWith": "points"}, 72, "'shard' needs"),
+        ("points", SHARDS[0], rawdoc! {"$out": "copy"}, 72, "'shard' needs"),
+    ];
+    for (name, shard, stage, code, cause) in refusals {
+        let command =
+            rawdoc! {"aggregate": name, "pipeline": [stage], "cursor": {}, "shard": shard, "$db": "one_shard"};
+        assert_refused(wire.outcome(&message(command.as_bytes(), &[])), code, cause);
+    }
 }

@@ -201,6 +201,14 @@ impl Cluster {
         Ok(self.known_shard(id))
     }
 
+    pub async fn shard_named(&self, name: &str) -> Result<ShardId> {
+        let find = || self.roster.read().shards.iter().find(|(_, shard)| &*shard.name == name).map(|(&id, _)| id);
+        if find().is_none() {
+            self.members().await?;
+        }
+        find().ok_or_else(|| Error::new(Code::ShardNotFound, format!("there is no shard named '{name:.100}'")))
+    }
+
     /// How many replicas every shard has, at least.
     pub async fn replicas_min(&self) -> Result<usize> {
         if self.roster.read().replicas_min.is_none() {

@@ -22,7 +22,7 @@ use crate::cursor::Cursor;
 use crate::namespace::Namespace;
 use crate::reader::{Pipeline, is_reported};
 use crate::request::Request;
-use crate::routing::{Aim, Attempt, Backoff, Targets, keep_within, targets};
+use crate::routing::{Aim, Attempt, Backoff, Targets, alone, keep_within, targets};
 use crate::{Router, views};
 
 /// Only one node holds a cursor, so this covers a dropped connection and no more.
@@ -107,6 +107,8 @@ pub struct Read {
     pub spec: Bytes,
     /// For the reports that it asks for. A read that the router has made can have none.
     pub authority: Authority,
+    /// If set, the documents of every other shard are left out.
+    pub shard: Option<ShardId>,
 }
 
 /// Where a read goes.
@@ -126,7 +128,7 @@ pub struct Merge {
 
 impl Read {
     pub fn new(spec: Bytes) -> Result<Read> {
-        Ok(Read { query: Query::parse(Doc::trusted(&spec))?, spec, authority: Authority::Nobody })
+        Ok(Read { query: Query::parse(Doc::trusted(&spec))?, spec, authority: Authority::Nobody, shard: None })
     }
 
     /// The query of a client, if the client may run it.
@@ -136,14 +138,14 @@ impl Read {
         check_query(request, &query)?;
         let spec = scope.attach(request.body).map(|command| command.into_bytes().into());
         let spec = spec.unwrap_or_else(|| request.share(request.body.as_bytes()));
-        Ok(Read { query, spec, authority: request.authority.clone() })
+        Ok(Read { query, spec, authority: request.authority.clone(), shard: None })
     }
 
     /// A command that the router has made.
     pub fn in_scope(command: DocBuf, scope: &Scope) -> Result<Read> {
         let query = Query::parse_in(command.as_doc(), scope)?;
         let spec = scope.attach(command.as_doc()).unwrap_or(command).into_bytes().into();
-        Ok(Read { query, spec, authority: Authority::Nobody })
+        Ok(Read { query, spec, authority: Authority::Nobody, shard: None })
     }
 
     /// The first `limit` matches of a filter, or all of them if it is zero.
@@ -154,7 +156,7 @@ impl Read {
     }
 
     /// Whether the merged answers of the collection's shards are the results.
-    fn is_plain(&self, namespace: &Namespace) -> bool {
+    pub fn is_plain(&self, namespace: &Namespace) -> bool {
         self.query.is_plain() && !is_reported(namespace, &self.query)
     }
 
@@ -177,7 +179,7 @@ impl Read {
     ) -> Result<()> {
         if self.is_plain(namespace) {
             match self.reply_plainly(request, namespace, documents_max, single_batch, reply).await {
-                Err(error) if views::is_refusal(&error) => {}
+                Err(error) if views::is_refusal(&error) && self.shard.is_none() => {}
                 outcome => return outcome,
             }
         }
@@ -250,12 +252,15 @@ impl Read {
         }
         let mut streams = try_join_all(rest.iter().map(open).collect::<Vec<_>>()).await?;
         streams.extend(asked.into_iter().map(|(_, stream)| stream));
-        Ok(self.merge(router, streams.into_iter(), true))
+        Ok(self.merge(router, streams.into_iter(), request.partial))
     }
 
     /// Runs the first round of a nearest search under a spatial key, and nothing of any other query.
     pub async fn route(&self, attempt: &Attempt<'_>) -> Result<Route, Setback> {
         let routes = &attempt.collection.routes;
+        if let Some(shard) = self.shard {
+            return Ok(Route { asked: Vec::new(), rest: alone(attempt, shard)? });
+        }
         let mut route = Route { asked: Vec::new(), rest: targets(routes, self.query.filter()) };
         let key = routes.shard_key.as_ref().filter(|_| route.rest.len() > 1);
         let Some(mut reach) = key.and_then(|key| self.query.reach(key)) else { return Ok(route) };

@@ -73,10 +73,8 @@ impl Reader for Collections<'_> {
                     .await
                     .map(Opened::Documents);
             }
-            let refusal = match (Read { query: query.clone(), spec, authority: Authority::Nobody })
-                .start(router, &namespace)
-                .await
-            {
+            let read = Read { query: query.clone(), spec, authority: Authority::Nobody, shard: None };
+            let refusal = match read.start(router, &namespace).await {
                 Err(error) if views::is_refusal(&error) => error,
                 outcome => return Ok(Opened::Merged(outcome?)),
             };

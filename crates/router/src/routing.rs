@@ -32,6 +32,13 @@ pub fn targets(routes: &Routes, filter: &Filter) -> Targets {
     targets
 }
 
+/// The one shard, or none if it owns no chunk. No shard would then find the routes stale, so they must be fresh.
+pub fn alone(attempt: &Attempt<'_>, shard: ShardId) -> Result<Targets, Setback> {
+    let owners = attempt.collection.routes.chunks.shards().map(|(owner, _)| owner);
+    let targets: Targets = owners.filter(|&owner| owner == shard).collect();
+    if targets.is_empty() && !attempt.has_fresh_routes { Err(Setback::Stale) } else { Ok(targets) }
+}
+
 /// Leaves out the targets that a nearest search cannot reach, but never all of them.
 pub fn keep_within(routes: &Routes, reach: &Reach, targets: &mut Targets) {
     let (reached, first) = (owners(routes, &reach.key_ranges(&|range| is_undivided(routes, range))), targets[0]);

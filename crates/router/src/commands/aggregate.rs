@@ -13,7 +13,7 @@ use crate::request::Request;
 
 pub static AGGREGATE: Command = command!(
     "aggregate", Plain, aggregate, Contents,
-    ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation", "hint", "let"],
+    ["pipeline", "cursor", "explain", "allowDiskUse", "bypassDocumentValidation", "hint", "let", "shard"],
     lacks "collation",
 );
 
@@ -28,7 +28,7 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     request.fields.doc("let")?;
     request.fields.flag("bypassDocumentValidation")?;
     let documents_max = first_batch_size(request)?.unwrap_or(FIRST_BATCH_DOCUMENTS);
-    let read = Read::of(request)?;
+    let read = read(request, &namespace).await?;
     read.query.output().map(|output| output::namespace(request.database, output)).transpose()?;
     if request.fields.flag("explain")? {
         return super::explain::describe(request, &namespace, &read, reply).await;
@@ -46,6 +46,18 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Box::pin(Cursor::listed(Vec::new()).first_reply(request, &namespace, 0, false, reply))
         .await
         .map_err(Setback::into_error)
+}
+
+/// The pipeline, over the whole collection or over the part that one shard owns.
+pub async fn read(request: &Request<'_>, namespace: &Namespace) -> Result<Read> {
+    let mut read = Read::of(request)?;
+    if let Some(name) = request.fields.text("shard")? {
+        if !read.is_plain(namespace) || read.query.output().is_some() {
+            bail!(InvalidOptions, "'shard' needs a pipeline that reads one stored collection and writes nothing");
+        }
+        read.shard = Some(Box::pin(request.router.cluster.shard_named(name)).await?);
+    }
+    Ok(read)
 }
 
 /// With a number in place of a collection, it is the name under which the cursor goes.

@@ -9,7 +9,7 @@ use stipple_document::{Doc, DocBuf, Docs, Error, Result, Value, Writer, bail};
 use stipple_proto::{Explanation, ReadRequest};
 use stipple_query::Scope;
 
-use super::{Command, command, lookup, number};
+use super::{Command, aggregate, command, lookup, number};
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::read::{Read, Route};
@@ -61,13 +61,13 @@ async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         Request::parse(request.router, request.connection, request.authority, &frame, &message, &command.schema, true)?;
     command.need.check(&inner)?;
     let (read, change) = match command.schema.name {
-        "find" | "aggregate" | "count" | "distinct" | "geoNear" => (Read::of(&inner)?, None),
+        "aggregate" => (aggregate::read(&inner, &aggregate::source(&inner)?).await?, None),
+        "find" | "count" | "distinct" | "geoNear" => (Read::of(&inner)?, None),
         "update" | "delete" | "findAndModify" => read_of_write(&inner, command.schema.name)?,
         name @ ("mapReduce" | "bulkWrite") => return Err(Error::unsupported(format_args!("explain of {name}"))),
         name => bail!(IllegalOperation, "{name} has no plan to explain"),
     };
-    let namespace =
-        if command.schema.name == "aggregate" { super::aggregate::source(&inner) } else { inner.namespace() }?;
+    let namespace = if command.schema.name == "aggregate" { aggregate::source(&inner) } else { inner.namespace() }?;
     Explained { namespace: &namespace, read: &read, change, is_run }.write(&inner, reply).await
 }
 
