@@ -19,6 +19,7 @@
 /** @type {Page[]} */
 export const PAGES = [
   { name: "cluster", title: "Cluster", takesCollection: false, load: () => import("./cluster/page.js") },
+  { name: "viewer", title: "Viewer", takesCollection: true, load: () => import("./viewer/page.js") },
   { name: "map", title: "Map", takesCollection: true, load: () => import("./map/page.js") },
   { name: "query", title: "Query", takesCollection: true, load: () => import("./query/page.js") },
 ];

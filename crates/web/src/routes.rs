@@ -11,7 +11,7 @@ use hyper::header::CONTENT_TYPE;
 use hyper::{HeaderMap, Method, StatusCode};
 use stipple_document::{Code, Error, Result};
 
-use crate::api::{catalog, command, documents, nearest, reads, session, writes};
+use crate::api::{catalog, command, documents, nearest, points, reads, session, writes};
 use crate::call::Call;
 use crate::reply::{JSON, Response, failure, refusal, whole};
 use crate::visitor::Visitor;
@@ -69,6 +69,7 @@ pub static ROUTES: &[Route] = &[
     route!(POST, collection!("/aggregate"), User, reads::aggregate),
     route!(GET, collection!("/nearest"), User, nearest::nearest),
     route!(POST, collection!("/nearest"), User, nearest::nearest),
+    route!(POST, collection!("/points"), User, points::points),
     route!(POST, collection!("/update"), User, writes::update),
     route!(POST, collection!("/delete"), User, writes::delete),
 ];

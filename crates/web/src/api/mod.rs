@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod command;
 pub mod documents;
 pub mod nearest;
+pub mod points;
 pub mod reads;
 pub mod session;
 pub mod writes;
