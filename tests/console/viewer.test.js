@@ -25,7 +25,7 @@ function above(x, y, z, distance) {
   return [WEST + x, SOUTH + y - distance / 1000, z + distance, WEST + x, SOUTH + y, z].join("_");
 }
 
-const WHOLE = above(200, 200, 10, 620);
+const WHOLE = above(200, 200, 10, 700);
 
 function openViewer(parameters) {
   const query = new URLSearchParams({ collection: "survey.lattice", ...parameters });
@@ -114,7 +114,7 @@ test("points take the colour of the shard that owns them", async () => {
   await command("admin", { moveChunk: "survey.halves", find: { X: WEST }, to: "shard3" });
   await command("admin", { moveChunk: "survey.halves", find: { X: WEST + 10 }, to: "shard1" });
   await command("survey", { insert: "halves", documents });
-  const page = await openViewer({ collection: "survey.halves", view: above(9.5, 15, 0, 130) });
+  const page = await openViewer({ collection: "survey.halves", view: above(9.5, 15, 0, 150) });
   await page.getByLabel("Lighting").uncheck();
   await page.getByLabel("Colour").selectOption("shard");
   await page.getByText("shard3").waitFor();

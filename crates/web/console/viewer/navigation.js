@@ -1,9 +1,11 @@
 // The camera, and how the mouse, fingers and keys move it. Up is `Z`.
 
-import { Box3, OrbitControls, PerspectiveCamera, Vector3 } from "../vendor/three.js";
+import { Box3, Matrix4, OrbitControls, PerspectiveCamera, Vector3 } from "../vendor/three.js";
 import { quantiles } from "./measure.js";
 
-const FIELD_DEGREES = 45;
+const FIELD_DEGREES = 40;
+const HALF_FIELD_TANGENT = Math.tan((FIELD_DEGREES * Math.PI) / 360);
+const FILLED_SHARE = 0.88;
 /** From the south-west, and above. */
 const FIRST_DIRECTION = new Vector3(-0.4, -0.9, 0.75).normalize();
 /** @type {Record<string, number | undefined>} */
@@ -20,6 +22,7 @@ export class Navigation {
    */
   constructor(canvas, first, frame, onchange) {
     this.canvas = canvas;
+    this.first = first;
     this.frame = frame;
     const spans = [0, 1, 2].map((axis) => quantiles(first.offsets, [0.002, 0.998], axis));
     const corner = (/** @type {number} */ end) =>
@@ -42,7 +45,7 @@ export class Navigation {
 
   /** The size on the screen of one unit at a distance of one. */
   get focalPixels() {
-    return this.canvas.clientHeight / 2 / Math.tan((FIELD_DEGREES * Math.PI) / 360);
+    return this.canvas.clientHeight / 2 / HALF_FIELD_TANGENT;
   }
 
   get #aspect() {
@@ -62,8 +65,23 @@ export class Navigation {
     const distance = position.distanceTo(target);
     if (numbers.length === 6 && distance > 0 && Number.isFinite(distance)) return this.#move(position, target);
     const centre = this.bulk.getCenter(new Vector3());
-    const enough = (2.4 * this.radius) / Math.min(this.#aspect, 1);
-    this.#move(centre.clone().addScaledVector(FIRST_DIRECTION, enough), centre);
+    this.#move(centre.clone().addScaledVector(FIRST_DIRECTION, this.#distanceToFit(centre)), centre);
+  }
+
+  /**
+   * From how far all but the stray points are in the picture.
+   * @param {Vector3} centre
+   */
+  #distanceToFit(centre) {
+    const { offsets, origin, count } = this.first;
+    const shift = this.frame.toScene(origin).sub(centre);
+    const toCamera = new Matrix4().lookAt(FIRST_DIRECTION, new Vector3(), this.camera.up).invert();
+    const point = new Vector3();
+    const needs = Float32Array.from({ length: count }, (_, at) => {
+      const { x, y, z } = point.fromArray(offsets, 3 * at).multiply(this.frame.scale).add(shift).applyMatrix4(toCamera);
+      return z + Math.max(Math.abs(x) / this.#aspect, Math.abs(y)) / (FILLED_SHARE * HALF_FIELD_TANGENT);
+    });
+    return Math.max(quantiles(needs, [0.998])[0], this.radius);
   }
 
   /**

@@ -1,4 +1,4 @@
-// Draws a scene with eye-dome lighting: a pixel darkens by how far it lies behind those around it, which shows the
+// Draws a scene with eye-dome lighting: a pixel darkens by how steeply those around it rise toward the eye, which shows the
 // shape of points that have no normals. Markers go on top, unlit.
 
 import {
@@ -28,22 +28,27 @@ const LIGHTING = {
     }`,
   fragmentShader: `
     uniform sampler2D colours, depths;
-    uniform vec2 reach, clip;
-    uniform float strength;
+    uniform vec2 pixel, clip;
+    uniform float focalPixels, pixelRatio;
+    uniform bool isLit;
     varying vec2 place;
 
-    float logDistance(vec2 at) {
-      return -log2(clip.y - texture2D(depths, at).r * (clip.y - clip.x));
+    float distanceAt(vec2 at) {
+      return 1.0 / (clip.y - texture2D(depths, at).r * (clip.y - clip.x));
     }
 
     void main() {
-      vec4 colour = texture2D(colours, place);
-      float own = logDistance(place), behind = 0.0;
-      for (int turn = 0; turn < 8; turn++) {
-        float angle = float(turn) * 0.785398;
-        behind += clamp(own - logDistance(place + reach * vec2(cos(angle), sin(angle))), 0.0, 0.03);
+      gl_FragColor = texture2D(colours, place);
+      if (!isLit || gl_FragColor.a == 0.0) return;
+      float own = distanceAt(place), hidden = 0.0;
+      // Near looks draw edges, and far ones shade hollows.
+      for (int look = 0; look < 16; look++) {
+        float angle = float(look) * 0.392699, reach = pixelRatio * (look % 2 == 0 ? 1.4 : look % 4 == 1 ? 4.0 : 9.0);
+        float rise = 1.0 - distanceAt(place + reach * pixel * vec2(cos(angle), sin(angle))) / own;
+        float slope = max(rise * focalPixels / reach, 0.0);
+        hidden += slope / (slope + 2.5) / 16.0;
       }
-      gl_FragColor = vec4(colour.rgb * exp(-strength * behind), colour.a);
+      gl_FragColor.rgb *= 1.2 * exp(-1.9 * hidden);
     }`,
 };
 
@@ -72,11 +77,12 @@ export class Painter {
   scene = new Scene();
   #target = new WebGLRenderTarget(1, 1, { depthTexture: new DepthTexture(1, 1) });
   #uniforms = {
+    ...screen,
     colours: { value: this.#target.texture },
     depths: { value: this.#target.depthTexture },
-    reach: { value: new Vector2() },
+    pixel: { value: new Vector2() },
     clip: { value: new Vector2() },
-    strength: { value: 0 },
+    isLit: { value: true },
   };
   #light = new Mesh(
     new PlaneGeometry(2, 2),
@@ -125,9 +131,9 @@ export class Painter {
     screen.focalPixels.value = focalPixels * ratio;
     screen.pixelRatio.value = ratio;
     screen.magnification.value = magnification;
-    this.#uniforms.reach.value.set(1 / width, 1 / height).multiplyScalar(1.4 * ratio);
+    this.#uniforms.pixel.value.set(1 / width, 1 / height);
     this.#uniforms.clip.value.set(camera.near, camera.far);
-    this.#uniforms.strength.value = isLit ? 9 : 0;
+    this.#uniforms.isLit.value = isLit;
     renderer.setRenderTarget(this.#target);
     renderer.render(this.scene, camera);
     renderer.setRenderTarget(null);

@@ -72,7 +72,7 @@ export class Tile {
       else place(quarter.box).expandByScalar(this.spacing);
     }
     /** Cuts cannot part points that stand on one spot. */
-    this.isFinest = sample.complete || (count > 0 && size.x + size.y === 0);
+    this.isFinest = sample.complete || size.x + size.y === 0;
 
     const geometry = new BufferGeometry();
     geometry.setAttribute("position", new BufferAttribute(offsets, 3));
