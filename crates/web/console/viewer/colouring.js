@@ -41,7 +41,7 @@ const ROUNDED = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
 /** @param {number} code */
 function classOf(code) {
-  return CLASSES[code] ?? [`Class ${code}`, seriesColour(code)];
+  return CLASSES[code] ?? [code < 64 ? "Reserved" : "User defined", seriesColour(code)];
 }
 
 /** @param {string} colour Such as `#14a394`. */

@@ -32,7 +32,7 @@ const vertexShader = `
       entry((value - range.x) / max(range.y - range.x, 1e-20));
     colour = paint.rgb;
     vec4 seen = modelViewMatrix * vec4(position, 1.0);
-    float pixels = 1.55 * spacing * focalPixels / -seen.z;
+    float pixels = 1.8 * spacing * focalPixels / -seen.z;
     gl_PointSize = magnification * clamp(pixels, 2.0 * pixelRatio, 12.0 * pixelRatio);
     int quarter = int(position.x >= cut.x) + 2 * int(position.y >= cut.y);
     gl_Position = covered[quarter] > 0.5 || paint.a < 0.5 ? vec4(2.0, 2.0, 2.0, 1.0) : projectionMatrix * seen;

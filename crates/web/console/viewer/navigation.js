@@ -78,10 +78,14 @@ export class Navigation {
     const toCamera = new Matrix4().lookAt(FIRST_DIRECTION, new Vector3(), this.camera.up).invert();
     const point = new Vector3();
     const needs = Float32Array.from({ length: count }, (_, at) => {
-      const { x, y, z } = point.fromArray(offsets, 3 * at).multiply(this.frame.scale).add(shift).applyMatrix4(toCamera);
+      const { x, y, z } = point
+        .fromArray(offsets, 3 * at)
+        .multiply(this.frame.scale)
+        .add(shift)
+        .applyMatrix4(toCamera);
       return z + Math.max(Math.abs(x) / this.#aspect, Math.abs(y)) / (FILLED_SHARE * HALF_FIELD_TANGENT);
     });
-    return Math.max(quantiles(needs, [0.998])[0], this.radius);
+    return Math.max(quantiles(needs, [0.9995])[0], this.radius);
   }
 
   /**

@@ -48,7 +48,7 @@ const LIGHTING = {
         float slope = max(rise * focalPixels / reach, 0.0);
         hidden += slope / (slope + 2.5) / 16.0;
       }
-      gl_FragColor.rgb *= 1.2 * exp(-1.9 * hidden);
+      gl_FragColor.rgb *= 1.15 * exp(-2.3 * hidden);
     }`,
 };
 
