@@ -54,6 +54,8 @@ fn steps() -> Vec<Step> {
         ("POST", "aggregate", json!({"pipeline": [{"$out": {"db": "elsewhere", "coll": "copy"}}]}), &["root"]),
         ("GET", "nearest?near=0,0", none.clone(), READERS),
         ("POST", "nearest", json!({"near": [0, 0]}), READERS),
+        ("POST", "points", json!({"budget": 1}), READERS),
+        ("POST", "points", json!({"budget": 1, "byShard": true}), READERS),
         ("POST", "update", json!({"filter": {}, "update": set}), WRITERS),
         ("POST", "delete", json!({"filter": {"_id": 0}}), WRITERS),
         // It comes last, because it ends the token.
