@@ -112,6 +112,8 @@ export class Painter {
     markers.position.copy(positions[0]);
     markers.geometry.dispose();
     markers.geometry = new BufferGeometry().setFromPoints(positions.map((each) => each.clone().sub(positions[0])));
+    // The ring is drawn last, so that no dot hides it.
+    markers.geometry.setIndex([...positions.keys()].reverse());
   }
 
   /**
