@@ -8,8 +8,10 @@ use stipple_document::{Result, bail};
 #[derive(PartialEq)]
 enum Weight {
     Everyday,
-    /// It changes a definition, an account or the cluster.
+    /// It changes a definition or the cluster.
     Administrative,
+    /// It changes a user or a role, which is audited apart.
+    Account,
 }
 
 macro_rules! actions {
@@ -29,23 +31,23 @@ actions! {
     AddShard = "addShard", Administrative;
     Backup = "backup", Everyday;
     BypassDocumentValidation = "bypassDocumentValidation", Everyday;
-    ChangeCustomData = "changeCustomData", Administrative;
-    ChangeOwnCustomData = "changeOwnCustomData", Administrative;
-    ChangeOwnPassword = "changeOwnPassword", Administrative;
-    ChangePassword = "changePassword", Administrative;
+    ChangeCustomData = "changeCustomData", Account;
+    ChangeOwnCustomData = "changeOwnCustomData", Account;
+    ChangeOwnPassword = "changeOwnPassword", Account;
+    ChangePassword = "changePassword", Account;
     CollMod = "collMod", Administrative;
     CollStats = "collStats", Everyday;
     ControlBalancer = "controlBalancer", Administrative;
     CreateCollection = "createCollection", Administrative;
     CreateIndex = "createIndex", Administrative;
-    CreateRole = "createRole", Administrative;
-    CreateUser = "createUser", Administrative;
+    CreateRole = "createRole", Account;
+    CreateUser = "createUser", Account;
     DbStats = "dbStats", Everyday;
     DropCollection = "dropCollection", Administrative;
     DropDatabase = "dropDatabase", Administrative;
     DropIndex = "dropIndex", Administrative;
-    DropRole = "dropRole", Administrative;
-    DropUser = "dropUser", Administrative;
+    DropRole = "dropRole", Account;
+    DropUser = "dropUser", Account;
     EnableProfiler = "enableProfiler", Administrative;
     EnableSharding = "enableSharding", Administrative;
     Find = "find", Everyday;
@@ -55,7 +57,7 @@ actions! {
     GetDefaultRWConcern = "getDefaultRWConcern", Everyday;
     GetLog = "getLog", Everyday;
     GetParameter = "getParameter", Everyday;
-    GrantRole = "grantRole", Administrative;
+    GrantRole = "grantRole", Account;
     HostInfo = "hostInfo", Everyday;
     IndexStats = "indexStats", Everyday;
     Inprog = "inprog", Everyday;
@@ -76,7 +78,7 @@ actions! {
     RemoveShard = "removeShard", Administrative;
     RenameCollectionSameDB = "renameCollectionSameDB", Administrative;
     RestoreDocuments = "restoreDocuments", Everyday;
-    RevokeRole = "revokeRole", Administrative;
+    RevokeRole = "revokeRole", Account;
     ServerStatus = "serverStatus", Everyday;
     SetParameter = "setParameter", Administrative;
     ShardedDataDistribution = "shardedDataDistribution", Everyday;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use stipple_access::Action;
 use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Docs, Error, Result, Writer, bail};
 use stipple_host::Host;
 use stipple_query::cursor_idle_max;
@@ -217,7 +216,9 @@ impl Cursors {
     ) -> Result<()> {
         let Resting { mut cursor, _room: room } = match self.table.lock().get_mut(&id) {
             None => bail!(CursorNotFound, "cursor id {id} not found"),
-            Some(parked) if !request.authority.owns(&parked.authority) => return Err(not_own(id)),
+            Some(parked) if !request.authority.owns(&parked.authority) => {
+                bail!(Unauthorized, "cursor {id} belongs to another user")
+            }
             Some(parked) if !request.authority.includes(&parked.authority) => {
                 bail!(Unauthorized, "the user has lost a privilege since cursor {id} was opened; run the query again")
             }
@@ -259,14 +260,15 @@ impl Cursors {
         self.table.lock().values().any(|parked| parked.cursor.is_none() || parked.idle_since.elapsed() < time)
     }
 
+    pub fn is_of_another(&self, id: i64, namespace: &Namespace, authority: &Authority) -> bool {
+        let table = self.table.lock();
+        table.get(&id).is_some_and(|parked| parked.namespace == *namespace && !authority.owns(&parked.authority))
+    }
+
     /// Returns whether there was such a cursor.
-    pub fn kill(&self, id: i64, namespace: &Namespace, authority: &Authority) -> Result<bool> {
+    pub fn kill(&self, id: i64, namespace: &Namespace) -> bool {
         let mut table = self.table.lock();
-        let Some(parked) = table.get(&id).filter(|parked| parked.namespace == *namespace) else { return Ok(false) };
-        if !authority.owns(&parked.authority) && !authority.allows(namespace.target(), Action::KillAnyCursor) {
-            return Err(not_own(id));
-        }
-        Ok(table.remove(&id).is_some())
+        table.get(&id).is_some_and(|parked| parked.namespace == *namespace) && table.remove(&id).is_some()
     }
 
     /// `is_named` is given the authority that each cursor was opened with, and its session.
@@ -275,8 +277,4 @@ impl Cursors {
             .lock()
             .retain(|_, parked| !parked.session.as_ref().is_some_and(|id| is_named(&parked.authority, id)));
     }
-}
-
-fn not_own(id: i64) -> Error {
-    Error::new(Code::Unauthorized, format!("cursor {id} belongs to another user"))
 }

@@ -81,6 +81,7 @@ impl Reader for Collections<'_> {
             // The refusal has just fetched the definition.
             let collection = router.cluster.cached(&namespace);
             let view = collection.as_ref().and_then(|found| View::of(&found.routes.collection)).ok_or(refusal)?;
+            views::check_read(&namespace, Doc::trusted(&read.spec))?;
             Ok(Opened::View(
                 CollectionName { database: name.database.clone(), collection: view.on.into() },
                 view.pipeline.to_buf(),

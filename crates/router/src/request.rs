@@ -1,12 +1,13 @@
 //! A command on its way to its handler, with the options that every command shares already understood.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use bytes::Bytes;
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
 
 use crate::Router;
-use crate::access::Authority;
+use crate::access::{Authority, Topic};
 use crate::clients::{Client, Counter};
 use crate::concern::{Api, check_read_concern, copies_wanted};
 use crate::fields::{Fields, Schema};
@@ -36,6 +37,8 @@ pub struct Request<'a> {
     pub time_limit: Option<Duration>,
     /// The `w` of the write concern, if that is a number.
     pub copies_wanted: usize,
+    /// Set once the audit log says that the command has started.
+    pub announced: OnceLock<Topic>,
     /// The bytes that everything above borrows from.
     pub frame: &'a Bytes,
     sequences: &'a [Option<Sequence<'a>>],
@@ -65,6 +68,7 @@ impl<'a> Request<'a> {
             txn_number: None,
             time_limit: None,
             copies_wanted: 0,
+            announced: OnceLock::new(),
             frame,
             sequences: &message.sequences,
         };
@@ -145,12 +149,12 @@ impl<'a> Request<'a> {
         Namespace::parse(self.subject_name()?)
     }
 
-    /// The first field as text that the command cannot do without.
+    /// The first field as text that the command cannot do without. What was given instead may hold a password.
     pub fn subject_text(&self) -> Result<&'a str> {
         let code = if self.subject.kind == Kind::Null { Code::IDLFailedToParse } else { Code::TypeMismatch };
-        self.subject
-            .as_str()
-            .ok_or_else(|| Error::new(code, format!("the command takes a string, not {}", self.subject)))
+        self.subject.as_str().ok_or_else(|| {
+            Error::new(code, format!("the command takes a string, not a value of type {}", self.subject.kind.name()))
+        })
     }
 
     pub fn subject_name(&self) -> Result<&'a str> {

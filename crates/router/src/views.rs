@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use stipple_access::Action;
 use stipple_config::View;
-use stipple_document::{Code, Doc, DocBuf, Error, Result, Writer, bail};
-use stipple_query::{Query, Scope, VIEWS_MAX};
+use stipple_document::{Code, Doc, DocBuf, Error, Result, Value, ValueBuf, Writer, bail};
+use stipple_query::{Expr, Query, Scope, VIEWS_MAX};
 
 use crate::access::check_sources;
 use crate::namespace::Namespace;
@@ -16,6 +16,20 @@ use crate::request::Request;
 
 pub fn is_refusal(error: &Error) -> bool {
     error.code == Code::CommandNotSupportedOnView
+}
+
+/// Refuses a read whose options would act on what lies under the view, and so show what the view hides.
+pub fn check_read(view: &Namespace, spec: Doc) -> Result<()> {
+    let is_given = |bound: &&str| spec.get(bound).and_then(Value::as_doc).is_some_and(|key| !key.is_empty());
+    if let Some(bound) = ["min", "max"].into_iter().find(is_given) {
+        bail!(InvalidPipelineOperator, "'{bound}' bounds an index, which the view {view} lacks; use a filter");
+    }
+    // The view's stages are parsed among the reader's variables, of which only this one can change their meaning.
+    let path = Expr::parse(ValueBuf::from("$field").as_value(), &Scope::attached_to(spec))?;
+    if !matches!(path, Expr::Field(_)) {
+        bail!(InvalidPipelineOperator, "the view {view} cannot be read under a 'let' that binds CURRENT");
+    }
+    Ok(())
 }
 
 /// The options of the view that a `create` or a `collMod` asks for. `former` fills in what the command leaves out.

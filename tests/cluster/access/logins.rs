@@ -1,13 +1,8 @@
 //! What a client without the password can do and learn, and what the logs keep.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::*;
-
-fn audit(cluster: &Cluster, series: &str) -> Vec<Value> {
-    let text = std::fs::read_to_string(cluster.directory().join(format!("n1/audit/{series}-00000001.jsonl"))).unwrap();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
 
 #[test]
 fn a_stranger_cannot_tell_who_exists_replay_a_proof_or_send_much() {
@@ -77,7 +72,7 @@ fn the_audit_log_says_who_did_what_and_no_log_has_a_secret() {
     let (created, updated) =
         (json!({"createUser": "a\nb", "pwd": "xxx", "roles": ["read"]}), json!({"updateUser": "absent", "pwd": "xxx"}));
     let commands = [("started", &created), ("succeeded", &created), ("started", &updated), ("failed", &updated)];
-    assert_eq!(told("commands"), commands.map(|(event, command)| json!([event, "root@admin", command])));
+    assert_eq!(told("accounts"), commands.map(|(event, command)| json!([event, "root@admin", command])));
     let access = json!([
         ["loggedIn", "root@admin", null],
         ["loginFailed", "a\nb@data", null],
@@ -91,6 +86,7 @@ fn the_audit_log_says_who_did_what_and_no_log_has_a_secret() {
         doc! {"createUser": "new", "pwd": format!("{PASSWORD}\u{7}"), "roles": []},
         doc! {"createUser": "new", "password": PASSWORD, "roles": []},
         doc! {"createuser": "new", "pwd": PASSWORD},
+        doc! {"createUser": {"user": "new", "pwd": PASSWORD}},
         doc! {"explain": {"createUser": "new", "pwd": PASSWORD}},
         doc! {"explain": {"createUser": "new", "pwd": PASSWORD}, "comment": "x".repeat(5000)},
         doc! {"saslStart": 1, "mechanism": "SCRAM-SHA-256", "payload": PASSWORD},
@@ -99,7 +95,9 @@ fn the_audit_log_says_who_did_what_and_no_log_has_a_secret() {
     let mut seen = Vec::from_iter(mistakes.map(|command| root.run("data", command)));
     assert!(seen.iter().all(|reply| code(reply) != 0), "{seen:?}");
     seen.extend([doc! {"slowQueries": 1}, doc! {"getLog": "global"}].map(|command| root.succeed("admin", command)));
-    for text in [format!("{seen:?}"), cluster.log("n1"), format!("{:?}", audit(&cluster, "commands"))] {
+    user.is_refused("data", doc! {"createUser": {"user": "new", "pwd": PASSWORD}});
+    let [accounts, access] = ["accounts", "access"].map(|series| format!("{:?}", audit(&cluster, series)));
+    for text in [format!("{seen:?}"), cluster.log("n1"), accounts, access] {
         assert!(text.contains("createUser") && !text.contains(PASSWORD), "{text}");
     }
 }

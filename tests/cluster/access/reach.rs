@@ -85,6 +85,30 @@ fn a_pipeline_reads_nothing_that_its_user_cannot() {
 }
 
 #[test]
+fn no_option_shows_what_a_view_hides() {
+    let (cluster, mut root) = start();
+    let mut user = root.make_user(&cluster, "user", &["data.open find", "data.view find"]);
+    let view = |stage: &str| parse(&format!("{{'create': 'view', 'viewOn': 'secret', 'pipeline': [{stage}]}}"));
+    let by_role = root.expect(238, "data", view("{'$match': {'$expr': {'$in': ['$team', '$$USER_ROLES.role']}}}"));
+    assert!(by_role.get_str("errmsg").unwrap().contains("$$USER_ROLES"));
+    root.succeed("data", view("{'$match': {'$expr': {'$eq': ['$_id', 2]}}}"));
+    let shown = user.succeed("data", doc! {"find": "view", "let": {"other": {"_id": 2}}, "min": {}});
+    assert_eq!(first_batch(&shown), [doc! {"_id": 2}]);
+    for command in [
+        doc! {"find": "view", "let": {"CURRENT": {"_id": 2}}},
+        doc! {"find": "view", "hint": "_id_", "min": {"_id": 2}},
+        doc! {"find": "view", "hint": "_id_", "max": {"_id": 2}},
+        aggregate("open", "{'$lookup': {'from': 'view', 'let': {'CURRENT': {'_id': 2}}, 'pipeline': [], 'as': 'a'}}"),
+        aggregate(
+            "open",
+            "{'$lookup': {'from': 'open', 'let': {'CURRENT': '$$ROOT'}, 'pipeline': [{'$unionWith': 'view'}], 'as': 'a'}}",
+        ),
+    ] {
+        user.expect(168, "data", command);
+    }
+}
+
+#[test]
 fn a_write_needs_each_action_that_it_can_take() {
     let (cluster, mut root) = start();
     let mut user = root.make_user(&cluster, "user", &["data.open find"]);
@@ -189,4 +213,10 @@ fn cursors_retry_records_and_operations_belong_to_their_user() {
 
     root.succeed("admin", doc! {"killAllSessions": [{"user": "ada", "db": "admin"}]});
     ada.expect(43, "data", more);
+
+    let opened = ada.succeed("data", doc! {"find": "open", "batchSize": 0});
+    let id = opened.get_document("cursor").unwrap().get_i64("id").unwrap();
+    root.succeed("data", doc! {"killCursors": "open", "cursors": [id]});
+    ada.expect(43, "data", doc! {"getMore": id, "collection": "open"});
+    assert_eq!(audit(&cluster, "commands").last().unwrap()["command"]["cursors"][0], id);
 }

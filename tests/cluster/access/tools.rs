@@ -23,8 +23,8 @@ fn loading_reading_backing_up_and_restoring_need_no_more_than_their_roles() {
     for words in ["export survey.points out.las", "info survey.points", "sources survey.points"] {
         succeeds(&mut command("read", words));
     }
-    succeeds(&mut command("backup", "backup saved"));
+    assert!(succeeds(&mut command("backup", "backup saved")).contains("Users and roles are not"));
     root.succeed("survey", doc! {"dropDatabase": 1});
-    succeeds(&mut command("restore", "restore saved"));
+    assert!(succeeds(&mut command("restore", "restore saved")).contains("Users and roles are not"));
     assert_eq!(succeeds(&mut command("read", "query survey.points --count")), "5000\n");
 }

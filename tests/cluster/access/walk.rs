@@ -17,6 +17,22 @@ const WIDER: [(&str, &[&str]); 9] = [
     ("anyone", &["user", "stranger"]),
 ];
 
+/// The commands that each series of the audit log must show.
+const AUDITED: [(&str, &str); 2] = [
+    (
+        "accounts",
+        "createUser updateUser dropUser dropAllUsersFromDatabase grantRolesToUser revokeRolesFromUser createRole updateRole
+         dropRole dropAllRolesFromDatabase grantRolesToRole revokeRolesFromRole grantPrivilegesToRole
+         revokePrivilegesFromRole",
+    ),
+    (
+        "commands",
+        "create drop collMod createIndexes dropIndexes renameCollection dropDatabase enableSharding shardCollection presplit
+         split moveChunk configureCollectionBalancing balancerStart balancerStop addShard removeShard addNode removeNode
+         flushRouterConfig invalidateUserCache fsync setParameter profile killOp killAllSessions",
+    ),
+];
+
 fn permitted(least: &str) -> BTreeSet<&str> {
     let mut found = BTreeSet::from_iter(least.split(' ').chain(["root"]));
     for (role, wider) in WIDER {
@@ -81,6 +97,15 @@ fn exactly_the_intended_roles_can_run_each_command() {
         }
     }
     assert!(surprises.is_empty(), "{}", surprises.join("\n"));
+    for (series, expected) in AUDITED {
+        let lines = audit(&cluster, series);
+        // A user who could add lines without any right could push out those of others.
+        assert!(lines.iter().all(|line| line["user"] != "a idle@admin"), "{series}");
+        let has =
+            |name: &&str| lines.iter().any(|line| line["event"] == "started" && line["command"].get(name).is_some());
+        let missing = Vec::from_iter(expected.split_whitespace().filter(|name| !has(name)));
+        assert!(missing.is_empty(), "{series} lacks {missing:?}");
+    }
     let listed = root.succeed("admin", doc! {"listCommands": 1});
     let known = BTreeSet::from_iter(listed.get_document("commands").unwrap().keys().cloned());
     assert_eq!(

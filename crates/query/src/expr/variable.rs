@@ -44,8 +44,7 @@ pub(super) fn reference(text: &str, scope: &Scope) -> Result<Expr> {
         }),
         (_, "REMOVE") => constant(None),
         (_, "NOW") => constant(Some(ValueBuf::date(scope.now()?).as_value())),
-        // There is no authentication, so nobody has a role.
-        (_, "USER_ROLES") => constant(Some(Doc::EMPTY.as_array_value())),
+        (_, "USER_ROLES") => bail!(NotImplemented, "$$USER_ROLES is not supported: give each role a view of its own"),
         (_, "CLUSTER_TIME") => bail!(10071200, "$$CLUSTER_TIME is not supported: there is no cluster time"),
         (_, "SEARCH_META") => bail!(6347902, "$$SEARCH_META is not supported: there is no $search"),
         _ => bail!(17276, "variable $${name} is not defined"),

@@ -1,7 +1,8 @@
 //! The audit log: a line of JSON for each login, refusal and administrative command, kept while logins are on.
 //!
-//! Commands have files of their own, so that no flood of logins can push them out. A line that cannot be written goes
-//! to the node's log instead: a full disk must not stop the commands that would free it.
+//! Each [`Topic`] has files of its own, and a command is announced only once it is allowed, so nobody can push out the
+//! record of a kind of command that they may not run. A line that cannot be written goes to the node's log instead: a
+//! full disk must not stop the commands that would free it.
 
 use std::io;
 use std::net::SocketAddr;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use bson::{Bson, DateTime, Document, doc};
 use parking_lot::Mutex;
-use stipple_document::{Doc, Error, Writer};
+use stipple_document::{Code, Doc, Error, Writer};
 use stipple_host::{Disk, FileWriter};
 
 use super::{Login, redacted};
@@ -25,18 +26,20 @@ const FILES_MAX: usize = 32;
 const FIELD_BYTES_MAX: usize = 16 << 10;
 const FIELDS_MAX: usize = 16;
 
-pub enum Outcome<'a> {
-    /// Written before the command runs, since a crash or a lost client may leave it with no other line.
-    Started,
-    Succeeded,
-    Failed(&'a Error),
-    Refused(&'a Error),
+#[derive(Clone, Copy, PartialEq)]
+pub enum Topic {
+    /// Logins and refusals, which alone are not synced.
+    Access,
+    /// Changes to users and roles.
+    Accounts,
+    /// The other administrative commands.
+    Commands,
 }
 
 pub struct AuditLog {
     disk: Arc<dyn Disk>,
-    commands: Mutex<Series>,
-    access: Mutex<Series>,
+    /// In the order of the topics.
+    series: [Mutex<Series>; 3],
 }
 
 /// Files named `NAME-NUMBER.jsonl`. Each start of the node begins another.
@@ -49,18 +52,18 @@ struct Series {
 impl AuditLog {
     pub fn new(disk: Arc<dyn Disk>) -> AuditLog {
         let series = |name| Mutex::new(Series { name, file: None, file_bytes: 0 });
-        AuditLog { disk, commands: series("commands"), access: series("access") }
+        AuditLog { disk, series: ["access", "accounts", "commands"].map(series) }
     }
 
-    fn append(&self, line: &str, is_command: bool) -> io::Result<()> {
-        let mut series = if is_command { &self.commands } else { &self.access }.lock();
+    fn append(&self, line: &str, topic: Topic) -> io::Result<()> {
+        let mut series = self.series[topic as usize].lock();
         // After a failure the file may end in half a line, so it is not put back.
         let mut file = match series.file.take().filter(|_| series.file_bytes < FILE_BYTES_MAX) {
             Some(file) => file,
             None => series.begin_file(&*self.disk)?,
         };
         file.append(line.as_bytes())?;
-        if is_command {
+        if topic != Topic::Access {
             file.sync()?;
         }
         (series.file, series.file_bytes) = (Some(file), series.file_bytes + line.len());
@@ -87,32 +90,46 @@ impl Series {
     }
 }
 
+impl Request<'_> {
+    /// Notes that an administrative command has been allowed. It comes before any change, since a crash or a lost client
+    /// may leave the command with no other line.
+    pub async fn announce(&self, topic: Topic) {
+        if self.authority.member().is_some() && self.announced.set(topic).is_ok() {
+            Box::pin(self.audit("started", None, topic)).await;
+        }
+    }
+
+    /// Notes the end of a command that was announced or refused.
+    pub async fn audit_outcome(&self, failure: Option<&Error>) {
+        let (event, topic) = match (self.announced.get(), failure) {
+            (Some(&topic), None) => ("succeeded", topic),
+            (Some(&topic), Some(_)) => ("failed", topic),
+            (None, Some(error)) if error.code == Code::Unauthorized => ("refused", Topic::Access),
+            (None, _) => return,
+        };
+        Box::pin(self.audit(event, failure, topic)).await;
+    }
+
+    /// Does nothing for a request that has no user.
+    async fn audit(&self, event: &str, failure: Option<&Error>, topic: Topic) {
+        let Some(member) = self.authority.member() else { return };
+        let mut entry = self.router.audit_entry(event, self.connection.address, &member.login);
+        entry.insert("database", format!("{:.100}", self.database));
+        // A refused command may hold documents, which are not for this log.
+        entry.insert("command", shown(self, if topic == Topic::Access { 0 } else { FIELDS_MAX }));
+        if let Some(error) = failure {
+            entry.extend(doc! {"code": error.code.0, "error": format!("{:.1000}", error.message)});
+        }
+        self.router.audit(entry, topic).await;
+    }
+}
+
 impl Router {
     pub(super) async fn audit_login(&self, peer: Option<SocketAddr>, login: &Login, is_right: bool) {
         if self.needs_login() {
             let event = if is_right { "loggedIn" } else { "loginFailed" };
-            self.audit(self.audit_entry(event, peer, login), false).await;
+            self.audit(self.audit_entry(event, peer, login), Topic::Access).await;
         }
-    }
-
-    /// Does nothing for a request that has no user.
-    pub(crate) async fn audit_command(&self, request: &Request<'_>, outcome: Outcome<'_>) {
-        let Some(member) = request.authority.member() else { return };
-        let (event, error) = match outcome {
-            Outcome::Started => ("started", None),
-            Outcome::Succeeded => ("succeeded", None),
-            Outcome::Failed(error) => ("failed", Some(error)),
-            Outcome::Refused(error) => ("refused", Some(error)),
-        };
-        let mut entry = self.audit_entry(event, request.connection.address, &member.login);
-        entry.insert("database", format!("{:.100}", request.database));
-        // A refused command may hold documents, which are not for this log.
-        let is_refused = matches!(outcome, Outcome::Refused(_));
-        entry.insert("command", shown(request, if is_refused { 0 } else { FIELDS_MAX }));
-        if let Some(error) = error {
-            entry.extend(doc! {"code": error.code.0, "error": format!("{:.1000}", error.message)});
-        }
-        self.audit(entry, !is_refused).await;
     }
 
     fn audit_entry(&self, event: &str, peer: Option<SocketAddr>, login: &Login) -> Document {
@@ -120,12 +137,12 @@ impl Router {
         doc! {"time": time, "event": event, "user": login.to_string(), "client": peer.map(|peer| peer.to_string())}
     }
 
-    async fn audit(&self, entry: Document, is_command: bool) {
+    async fn audit(&self, entry: Document, topic: Topic) {
         // JSON escapes only the first 32 of the characters that a terminal obeys.
         let json = Bson::from(entry).into_relaxed_extjson().to_string().replace(char::is_control, "\u{fffd}");
         let log = self.access.audit.clone();
         let write = move || {
-            if let Err(error) = log.append(&format!("{json}\n"), is_command) {
+            if let Err(error) = log.append(&format!("{json}\n"), topic) {
                 tracing::warn!(%error, entry = %json, "cannot write the audit log");
             }
         };
@@ -158,14 +175,14 @@ mod tests {
     #[test]
     fn old_files_go_but_neither_logins_nor_a_full_disk_push_commands_out() {
         let disk = Arc::new(MemoryDisk::default());
-        AuditLog::new(disk.clone()).append("first\n", true).unwrap();
-        (0..FILES_MAX + 3).for_each(|_| AuditLog::new(disk.clone()).append("login\n", false).unwrap());
+        AuditLog::new(disk.clone()).append("first\n", Topic::Commands).unwrap();
+        (0..FILES_MAX + 3).for_each(|_| AuditLog::new(disk.clone()).append("login\n", Topic::Access).unwrap());
         let names = disk.list(Path::new(FOLDER)).unwrap();
         assert_eq!((names.len(), &*names[0]), (FILES_MAX + 1, "access-00000004.jsonl"));
 
         disk.set_capacity(disk.used_bytes());
         let log = AuditLog::new(disk.clone());
-        assert!((0..2 * FILES_MAX).all(|_| log.append("second\n", true).is_err()));
+        assert!((0..2 * FILES_MAX).all(|_| log.append("second\n", Topic::Commands).is_err()));
         assert_eq!(disk.read(Path::new("audit/commands-00000001.jsonl"), 0, 100).unwrap(), b"first\n");
     }
 }

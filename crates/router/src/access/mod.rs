@@ -20,7 +20,7 @@ use stipple_rpc::Network;
 use tokio::sync::Semaphore;
 
 use self::audit::AuditLog;
-pub use self::audit::Outcome;
+pub use self::audit::Topic;
 pub use self::authority::Authority;
 use self::directory::Directory;
 pub use self::directory::Member;

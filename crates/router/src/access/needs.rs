@@ -14,10 +14,9 @@ pub enum Need {
     Nothing,
     /// It reaches only what is the user's own, or shows only what the user may see.
     Login,
-    /// It has to be parsed to tell, so its handler makes the demands.
+    /// It has to be parsed to tell, so its handler makes the demands, and then calls [`Request::announce`] if it is
+    /// administrative.
     Contents,
-    /// [`Need::Contents`], for an administrative command.
-    Audited,
     Cluster(Action),
     /// On the command's database.
     Database(Action),
@@ -32,7 +31,7 @@ impl Need {
         let authority = request.authority;
         match self {
             _ if authority.is_unlimited() => Ok(()),
-            Need::Nothing | Need::Login | Need::Contents | Need::Audited => Ok(()),
+            Need::Nothing | Need::Login | Need::Contents => Ok(()),
             Need::Cluster(action) => authority.demand(Target::Cluster, action),
             Need::Database(action) => authority.demand(Target::Database(request.database), action),
             Need::Collection(action @ (Insert | Update)) => request.demand_write(&request.namespace()?, action),
@@ -44,7 +43,6 @@ impl Need {
     pub fn is_administrative(self) -> bool {
         match self {
             Need::Nothing | Need::Login | Need::Contents => false,
-            Need::Audited => true,
             Need::Cluster(action) | Need::Database(action) | Need::Collection(action) | Need::Whole(action) => {
                 action.is_administrative()
             }

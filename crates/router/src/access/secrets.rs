@@ -12,7 +12,10 @@ pub fn redacted(command: Doc) -> DocBuf {
             _ if SECRET_FIELDS.iter().any(|secret| secret.as_bytes().eq_ignore_ascii_case(name)) => {
                 shown.put(name, "xxx")
             }
-            Some(inner) if name == b"explain" => shown.put(name, redacted(inner)),
+            // A shell's helper takes `{user, pwd}`, which is easily given to the command instead of a name.
+            Some(inner) if name == b"explain" || name.to_ascii_lowercase().ends_with(b"user") => {
+                shown.put(name, redacted(inner))
+            }
             _ => shown.put(name, value),
         };
     }

@@ -1,8 +1,10 @@
 //! `getMore` and `killCursors`, and the options that size a batch.
 
+use stipple_access::Action;
 use stipple_document::{Doc, Kind, Result, Value, Writer, bail};
 
 use super::{Command, command};
+use crate::access::Topic;
 use crate::fields::{Fields, Schema};
 use crate::namespace::Namespace;
 use crate::request::Request;
@@ -61,11 +63,12 @@ async fn kill(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     if ids.len() > KILLED_CURSORS_MAX {
         bail!(BadValue, "'cursors' can hold at most {KILLED_CURSORS_MAX} cursor ids");
     }
-    let (mut killed, mut unknown) = (Vec::new(), Vec::new());
-    for id in ids {
-        let is_found = request.router.cursors.kill(id, &namespace, request.authority)?;
-        if is_found { killed.push(id) } else { unknown.push(id) }
+    let cursors = &request.router.cursors;
+    if ids.iter().any(|&id| cursors.is_of_another(id, &namespace, request.authority)) {
+        request.authority.demand_on(&namespace, Action::KillAnyCursor)?;
+        request.announce(Topic::Commands).await;
     }
+    let (killed, unknown): (Vec<i64>, Vec<i64>) = ids.into_iter().partition(|&id| cursors.kill(id, &namespace));
     killed.into_iter().fold(reply.open_array("cursorsKilled"), Writer::push).close();
     unknown.into_iter().fold(reply.open_array("cursorsNotFound"), Writer::push).close();
     reply.put("cursorsAlive", Doc::EMPTY.as_array_value()).put("cursorsUnknown", Doc::EMPTY.as_array_value());

@@ -51,7 +51,7 @@ use stipple_host::Interrupt;
 use tokio::time::{Instant, timeout_at};
 
 use crate::Router;
-use crate::access::{Authority, Need, Outcome};
+use crate::access::{Authority, Need, Topic};
 use crate::clients::{Client, Counter};
 use crate::drain::shutting_down;
 use crate::fields::Schema;
@@ -279,7 +279,7 @@ async fn run(
         bail!(Unauthorized, "{name} may only be run against the admin database");
     }
     if let Err(refusal) = command.need.check(&request) {
-        Box::pin(router.audit_command(&request, Outcome::Refused(&refusal))).await;
+        request.audit_outcome(Some(&refusal)).await;
         return Err(refusal);
     }
     if command.class != Class::Write && request.txn_number.is_some() {
@@ -291,23 +291,15 @@ async fn run(
     if request.copies_wanted > 1 {
         Box::pin(check_copies(router, request.copies_wanted)).await?;
     }
-    let is_audited = authority.member().is_some() && command.need.is_administrative();
-    if is_audited {
-        Box::pin(router.audit_command(&request, Outcome::Started)).await;
+    if command.need.is_administrative() {
+        request.announce(Topic::Commands).await;
     }
     let work = (command.handler)(&request, reply);
     let outcome = match request.time_limit {
         None => work.await,
         Some(limit) => Box::pin(within(limit, name, work)).await,
     };
-    let audited = match &outcome {
-        Ok(()) => is_audited.then_some(Outcome::Succeeded),
-        Err(error) if is_audited => Some(Outcome::Failed(error)),
-        Err(error) => (error.code == Code::Unauthorized).then_some(Outcome::Refused(error)),
-    };
-    if let Some(audited) = audited {
-        Box::pin(router.audit_command(&request, audited)).await;
-    }
+    request.audit_outcome(outcome.as_ref().err()).await;
     outcome.map_err(|mut error| {
         if command.class == Class::Write && is_outcome_unknown(&error) {
             error.message += "; the write may or may not have been applied";

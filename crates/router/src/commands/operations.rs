@@ -5,11 +5,12 @@ use stipple_document::{Docs, Result, Writer, bail};
 use stipple_query::{Filter, Scope};
 
 use super::{Command, command};
+use crate::access::Topic;
 use crate::reports::operations::{self, Wanted};
 use crate::request::Request;
 
 pub static CURRENT: Command = command!("currentOp", OpenAdmin, current, Contents, ["$all", "$ownOps"]);
-pub static KILL: Command = command!("killOp", OpenAdmin, kill, Audited, []);
+pub static KILL: Command = command!("killOp", OpenAdmin, kill, Contents, []);
 
 /// Any field that is not an option is a condition.
 async fn current(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -39,6 +40,7 @@ async fn kill(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             let (authority, clients) = (request.authority, &request.router.clients);
             if !clients.kill(id, |client| authority.owns_client(client)) {
                 authority.demand(Target::Cluster, Action::Killop)?;
+                request.announce(Topic::Commands).await;
                 clients.kill(id, |_| true);
             }
         }

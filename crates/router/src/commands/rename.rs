@@ -7,13 +7,13 @@ use stipple_proto::RenameCollection;
 use stipple_proto::config_request::Kind;
 
 use super::{Command, command};
-use crate::access::Authority;
+use crate::access::{Authority, Topic};
 use crate::fields::Fields;
 use crate::namespace::{Namespace, check_database};
 use crate::request::Request;
 
 /// `stayTemp` concerns a kind of collection that clients cannot make.
-pub static RENAME: Command = command!("renameCollection", Admin, rename, Audited, ["to", "dropTarget", "stayTemp"]);
+pub static RENAME: Command = command!("renameCollection", Admin, rename, Contents, ["to", "dropTarget", "stayTemp"]);
 
 async fn rename(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let (from, to) = (request.subject_text()?, request.fields.required("to", Fields::text)?);
@@ -21,6 +21,7 @@ async fn rename(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let drops_target = request.bare_flag("dropTarget")?;
     let (from, to, router) = (namespace(from)?, namespace(to)?, request.router);
     check_rights(request.authority, &from, &to, drops_target)?;
+    request.announce(Topic::Commands).await;
     let request_id = router.host.random();
     let rename = RenameCollection { from: from.to_string(), to: to.to_string(), drops_target, request_id };
     router.cluster.config(Kind::RenameCollection(rename)).await?;

@@ -16,15 +16,16 @@ const FIELDS: [&str; 2] = ["privileges", "roles"];
 
 pub static CREATE: Command =
     command!("createRole", Plain, create, Database(CreateRole), FIELDS, lacks "authenticationRestrictions");
-pub static UPDATE: Command = command!("updateRole", Plain, update, Audited, FIELDS, lacks "authenticationRestrictions");
+pub static UPDATE: Command =
+    command!("updateRole", Plain, update, Contents, FIELDS, lacks "authenticationRestrictions");
 pub static DROP: Command = command!("dropRole", Plain, drop_one, Database(DropRole), []);
 pub static DROP_ALL: Command = command!("dropAllRolesFromDatabase", Plain, drop_all, Database(DropRole), []);
-pub static GRANT_ROLES: Command = command!("grantRolesToRole", Plain, grant_roles, Audited, ["roles"]);
-pub static REVOKE_ROLES: Command = command!("revokeRolesFromRole", Plain, revoke_roles, Audited, ["roles"]);
+pub static GRANT_ROLES: Command = command!("grantRolesToRole", Plain, grant_roles, Contents, ["roles"]);
+pub static REVOKE_ROLES: Command = command!("revokeRolesFromRole", Plain, revoke_roles, Contents, ["roles"]);
 pub static GRANT_PRIVILEGES: Command =
-    command!("grantPrivilegesToRole", Plain, grant_privileges, Audited, ["privileges"]);
+    command!("grantPrivilegesToRole", Plain, grant_privileges, Contents, ["privileges"]);
 pub static REVOKE_PRIVILEGES: Command =
-    command!("revokePrivilegesFromRole", Plain, revoke_privileges, Audited, ["privileges"]);
+    command!("revokePrivilegesFromRole", Plain, revoke_privileges, Contents, ["privileges"]);
 pub static INFO: Command = command!(
     "rolesInfo",
     Plain,

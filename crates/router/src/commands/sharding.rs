@@ -13,6 +13,7 @@ use stipple_proto::{
 };
 
 use super::{Command, command};
+use crate::access::Topic;
 use crate::fields::Fields;
 use crate::namespace::check_database;
 use crate::request::Request;
@@ -20,7 +21,7 @@ use crate::request::Request;
 /// A shard with no leader is listed without one, rather than holding up the list.
 const LEADER_PATIENCE: Duration = Duration::from_millis(200);
 
-pub static ENABLE: Command = command!("enableSharding", Admin, enable, Audited, ["primaryShard"]);
+pub static ENABLE: Command = command!("enableSharding", Admin, enable, Contents, ["primaryShard"]);
 pub static SHARD_COLLECTION: Command = command!(
     "shardCollection", Admin, shard_collection, Whole(EnableSharding), ["key", "chunkSize", "unique"],
     lacks "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
@@ -41,6 +42,7 @@ async fn enable(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let database = request.subject_name()?;
     check_database(database)?;
     request.authority.demand(Target::Database(database), Action::EnableSharding)?;
+    request.announce(Topic::Commands).await;
     let primary_shard = request.fields.text("primaryShard")?.unwrap_or_default().to_owned();
     request
         .router

@@ -4,10 +4,11 @@ use stipple_access::{Action, Target};
 use stipple_document::{Error, Result, Writer};
 
 use super::{Command, command, number};
+use crate::access::Topic;
 use crate::request::Request;
 
 pub static LIST: Command = command!("slowQueries", Admin, list, Cluster(Inprog), []);
-pub static PROFILE: Command = command!("profile", Plain, profile, Audited, ["slowms"], lacks "sampleRate", "filter");
+pub static PROFILE: Command = command!("profile", Plain, profile, Contents, ["slowms"], lacks "sampleRate", "filter");
 
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let slow = &request.router.slow_queries;
@@ -27,6 +28,7 @@ async fn profile(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let former = request.router.slow_queries.threshold_milliseconds();
     if let Some(wanted) = request.fields.integer("slowms")? {
+        request.announce(Topic::Commands).await;
         // Tools ask for everything with -1.
         request.router.set_slow_query_milliseconds(wanted.clamp(0, i32::MAX.into()) as u32);
     }

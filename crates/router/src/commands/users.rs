@@ -8,6 +8,7 @@ use stipple_document::{Doc, Error, Result, Value, Writer, bail};
 use stipple_query::{Filter, Scope};
 
 use super::{Command, command, number};
+use crate::access::Topic;
 use crate::fields::Fields;
 use crate::identifiers::uuid_value;
 use crate::namespace::check_database;
@@ -18,11 +19,12 @@ const FIELDS: [&str; 5] = ["pwd", "roles", "customData", "mechanisms", "digestPa
 
 pub static CREATE: Command =
     command!("createUser", Plain, create, Database(CreateUser), FIELDS, lacks "authenticationRestrictions");
-pub static UPDATE: Command = command!("updateUser", Plain, update, Audited, FIELDS, lacks "authenticationRestrictions");
+pub static UPDATE: Command =
+    command!("updateUser", Plain, update, Contents, FIELDS, lacks "authenticationRestrictions");
 pub static DROP: Command = command!("dropUser", Plain, drop_one, Database(DropUser), []);
 pub static DROP_ALL: Command = command!("dropAllUsersFromDatabase", Plain, drop_all, Database(DropUser), []);
-pub static GRANT: Command = command!("grantRolesToUser", Plain, grant, Audited, ["roles"]);
-pub static REVOKE: Command = command!("revokeRolesFromUser", Plain, revoke, Audited, ["roles"]);
+pub static GRANT: Command = command!("grantRolesToUser", Plain, grant, Contents, ["roles"]);
+pub static REVOKE: Command = command!("revokeRolesFromUser", Plain, revoke, Contents, ["roles"]);
 pub static REFRESH: Command = command!("invalidateUserCache", Admin, refresh, Cluster(InvalidateUserCache), []);
 pub static INFO: Command = command!(
     "usersInfo", Plain, info, Contents, ["showPrivileges", "showCustomData", "showAuthenticationRestrictions", "filter"],
@@ -221,6 +223,8 @@ pub fn replacing_roles(request: &Request) -> Result<Option<BTreeSet<Name>>> {
     roles_to(GrantRole, request, list).map(Some)
 }
 
+/// Every change to the accounts goes through here, after its demands.
 pub async fn edit<T>(request: &Request<'_>, change: impl Fn(&mut Accounts) -> Result<T>) -> Result<T> {
+    request.announce(Topic::Accounts).await;
     request.router.access.directory.edit(change).await
 }

@@ -110,6 +110,7 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
     restorer.bar.finish_and_clear();
     let seconds = begun.elapsed().as_secs_f64();
     println!("Restored {documents} documents of {collections} collections from backup {number} in {seconds:.1} s.");
+    println!("Users and roles are not in a backup: the cluster's own are unchanged.");
     Ok(())
 }
 
