@@ -21,5 +21,6 @@ EXPOSE 27017 27067
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
     CMD ["curl", "--fail", "--silent", "--cacert", "/etc/stipple/authority.crt", "https://localhost:27017/readyz"]
 ENTRYPOINT ["stipple"]
-# /etc/stipple is one host's folder, from `stipple cluster init --hosts`.
-CMD ["node", "/etc/stipple", "--data", "/var/lib/stipple", "--log-format", "json"]
+# /etc/stipple is one host's folder, from `stipple cluster init --hosts`. A container rarely has that host's address,
+# and the health check calls localhost.
+CMD ["node", "/etc/stipple", "--data", "/var/lib/stipple", "--listen", "0.0.0.0", "--log-format", "json"]

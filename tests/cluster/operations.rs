@@ -45,6 +45,9 @@ async fn the_latest_commands_over_the_threshold_are_kept() {
     assert_eq!(long.get_document("command").unwrap(), &doc! {"$truncated": "{count: \"points\", ...}"});
     assert_eq!(failed.get_str("error").unwrap(), "IDLUnknownField");
 
+    wire.succeed(rawdoc! {"shardCollection": "slow.spread", "key": {"x": 1}, "$db": "admin"});
+    assert_eq!(slow_queries(&mut wire)[0].get_str("namespace").unwrap(), "slow.spread");
+
     (0..130).for_each(|_| _ = wire.succeed(find.clone()));
     assert_eq!(slow_queries(&mut wire).len(), 128);
     assert_refused(wire.outcome(&message(rawdoc! {"profile": 1, "$db": "slow"}.as_bytes(), &[])), 238, "level 1");

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -67,17 +67,26 @@ fn query(uri: &str) -> Command {
     command
 }
 
+fn assert_private(folder: &Path) {
+    // A running node's files come and go.
+    for entry in walkdir::WalkDir::new(folder).min_depth(1).into_iter().flatten() {
+        let mode = fs::metadata(entry.path()).map_or(0, |metadata| metadata.permissions().mode());
+        assert_eq!(mode & 0o077, 0, "{entry:?}");
+    }
+}
+
 #[test]
 fn each_host_gets_its_own_key_and_no_other_secret() {
-    let secure = Secure::init("a.test,b.test,192.0.2.1");
-    for (host, node) in [("a.test", "n1"), ("b.test", "n2"), ("192.0.2.1", "n3")] {
+    let secure = Secure::init("a.test,[2001:db8::1],192.0.2.1");
+    assert!(secure.printed.contains(" '[2001:db8::1]':stipple-node && ssh -t 2001:db8::1 "), "{}", secure.printed);
+    for (host, node) in [("a.test", "n1"), ("2001-db8--1", "n2"), ("192.0.2.1", "n3")] {
         let files = fs::read_dir(secure.path("hosts").join(host)).unwrap();
         let mut names = Vec::from_iter(files.map(|file| file.unwrap().file_name().into_string().unwrap()));
         names.sort();
         assert_eq!(names, ["authority.crt", "cluster.toml", &format!("{node}.crt"), &format!("{node}.key")]);
     }
+    assert_private(secure.scratch.path());
     for entry in walkdir::WalkDir::new(secure.path("")).into_iter().map(Result::unwrap) {
-        assert_eq!(fs::metadata(entry.path()).unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
         let has_password = fs::read_to_string(entry.path()).is_ok_and(|text| text.contains(&secure.password()));
         assert_eq!(has_password, entry.file_name() == "admin.password");
     }
@@ -105,6 +114,15 @@ fn a_node_says_why_it_will_not_start() {
         fs::write(folder.join("cluster.toml"), topology.replace(switch, "")).unwrap();
         assert!(refusal(&["n1", "--listen", "0.0.0.0"]).contains("needs both tls = true and logins = true"));
     }
+}
+
+#[test]
+fn a_node_that_cannot_listen_leaves_a_new_folder_free_for_another() {
+    let secure = Secure::init("localhost");
+    let _occupant = TcpListener::bind(("127.0.0.1", secure.ports.first)).unwrap();
+    let (folder, data) = (secure.path("hosts/localhost"), secure.path("data"));
+    assert!(fails(stipple().arg("node").arg(folder).arg("--data").arg(&data)).contains("cannot listen on"));
+    assert!(!data.exists());
 }
 
 #[tokio::test]
@@ -146,11 +164,16 @@ async fn a_client_is_told_what_it_got_wrong_and_its_password_is_never_shown() {
     let (_plain, _) = serve(&secure.scratch.path().join("plain"), secure.ports.first + 1, &[]).await;
 
     let (uri, password, port) = (secure.uri(), secure.password(), secure.ports.first);
+    // The length of this message begins as a handshake does.
+    let mut plain = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    plain.write_all(&[0x16, 1, 0, 0, 1, 0, 0, 0]).unwrap();
+    _ = plain.read_to_end(&mut Vec::new());
     let (start, wait) = (uri.split_once('?').unwrap().0, "serverSelectionTimeoutMS=2000");
     for (uri, cause) in [
         (format!("{start}?{wait}"), "it closed the connection (check tls"),
         (format!("{start}?{wait}&tls=true"), "UnknownIssuer"),
         (format!("{uri}&{wait}").replace(&format!(":{port}/"), &format!(":{}/", port + 1)), "(check tls"),
+        (format!("mongodb://[::1]:{port}/?serverSelectionTimeoutMS=1"), "no server answers at [::1]:"),
         (uri.replace(&password, &format!("{password}x")), "uthentication"),
         (uri.replace(&password, &format!("1?{password}")), "%3F"),
         (uri.replace(&password, &format!("1/{password}")), "password"),
@@ -167,7 +190,9 @@ async fn a_client_is_told_what_it_got_wrong_and_its_password_is_never_shown() {
     browser.read_to_string(&mut page).unwrap();
     assert!(page.starts_with("HTTP/1.1 400") && page.contains("https://"), "{page}");
     let log = fs::read_to_string(secure.path("hosts/localhost/n1.log")).unwrap();
-    assert!(log.contains("on the client port: it does not use TLS") && !log.contains(&password), "{log}");
+    let refusal = format!("refused {} on the client port: it does not use TLS", plain.local_addr().unwrap());
+    assert!(log.contains(&refusal) && !log.contains(&password), "{log}");
+    assert_private(&secure.path("hosts/localhost"));
 
     crate::race::race(&[&uri, "--only", "nearest 1,000"]).unwrap();
 }

@@ -8,7 +8,7 @@ use bson::{Document, doc};
 use mongodb::error::ErrorKind;
 use mongodb::event::EventHandler;
 use mongodb::event::sdam::SdamEvent;
-use mongodb::options::ClientOptions;
+use mongodb::options::{ClientOptions, ServerAddress};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -61,7 +61,7 @@ impl Client {
             parsed.map_err(|error| if may_quote_password { Error::ConnectionString } else { error.into() })?;
         let failed_handshake = watch_handshakes(&mut options);
         options.server_selection_timeout.get_or_insert(SERVER_WAIT);
-        let hosts = options.hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let hosts = options.hosts.iter().map(spelled).collect::<Vec<_>>().join(", ");
         let client = Self::from(mongodb::Client::with_options(options)?);
         match client.order(doc! {"ping": 1}).await {
             Err(Error::Driver(error)) if matches!(*error.kind, ErrorKind::ServerSelection { .. }) => {
@@ -126,13 +126,23 @@ impl Client {
     }
 }
 
+/// The driver leaves the brackets off an IPv6 address, whose port then reads as a part of it.
+fn spelled(address: &ServerAddress) -> String {
+    match address {
+        ServerAddress::Tcp { host, port } if host.contains(':') => {
+            ServerAddress::Tcp { host: format!("[{host}]"), port: *port }.to_string()
+        }
+        _ => address.to_string(),
+    }
+}
+
 /// Keeps why a server that took a connection was of no use. The driver reports only that it found none in time.
 fn watch_handshakes(options: &mut ClientOptions) -> Arc<Mutex<Option<Error>>> {
     let latest = Arc::<Mutex<_>>::default();
     let kept = latest.clone();
     options.sdam_event_handler = Some(EventHandler::callback(move |event| {
         let SdamEvent::ServerHeartbeatFailed(event) = event else { return };
-        let handshake = |cause| Error::Handshake { host: event.server_address.to_string(), cause };
+        let handshake = |cause| Error::Handshake { host: spelled(&event.server_address), cause };
         let error = match &*event.failure.kind {
             ErrorKind::Command(_) => event.failure.clone().into(),
             ErrorKind::Io(error) if error.kind() == InvalidData => handshake(error.to_string()),

@@ -12,11 +12,12 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
+use tokio_rustls::rustls::InvalidMessage::{InvalidContentType, UnknownProtocolVersion};
 use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::version::TLS13;
-use tokio_rustls::rustls::{CipherSuite, ClientConfig, Error, InvalidMessage, RootCertStore, ServerConfig};
+use tokio_rustls::rustls::{CipherSuite, ClientConfig, Error, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector, client, server};
 use tonic::transport::server::Connected;
 
@@ -77,7 +78,10 @@ impl Acceptor {
                 return;
             }
             let reason = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-                Some(Error::InvalidMessage(InvalidMessage::InvalidContentType)) => "it does not use TLS".to_owned(),
+                // A driver's message starts with its length, whose first byte may pass for a kind of record.
+                Some(Error::InvalidMessage(InvalidContentType | UnknownProtocolVersion)) => {
+                    "it does not use TLS".to_owned()
+                }
                 _ => error.to_string(),
             };
             tracing::warn!("refused {caller} on the {} port: {reason}", self.port);

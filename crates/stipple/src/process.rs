@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::fs::Mode;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, umask};
 use stipple_host::Host;
 use stipple_replica::EngineLog;
 use stipple_router::Door;
@@ -113,10 +114,21 @@ async fn run(
     owner: &str,
 ) -> Result<()> {
     let stop = stop_signal()?;
+    // The folder may have been made by someone else, for all to read, and it will hold accounts and the audit log.
+    umask(Mode::RWXG | Mode::RWXO);
     // Threads may write until the process is gone, so only its end releases the folder.
-    std::mem::forget(folder::claim(folder, owner)?);
+    let claim = || folder::claim(folder, owner).map(std::mem::forget);
+    // A node that was started on the wrong host must not mark a new folder as its own. A used folder comes first,
+    // since the process that holds it is the likely reason for a busy port.
+    let is_used = folder.join(folder::OWNER_FILE).exists();
+    if is_used {
+        claim()?;
+    }
     let [clients, peers] = own.sockets().map(|socket| socket.map(listen).transpose());
     let (clients, peers) = (clients?, peers?);
+    if !is_used {
+        claim()?;
+    }
     raise_open_file_limit();
     let node = start(topology, own, tls, folder, clients, peers).await?;
 

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::net::TcpListener;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -111,7 +112,7 @@ impl Supervisor {
 impl NodeProcess {
     fn spawn(program: &Path, directory: &Path, name: &str) -> Result<Self> {
         let log = directory.join(format!("{name}.log"));
-        let file = File::options().create(true).append(true).open(&log);
+        let file = File::options().create(true).append(true).mode(0o600).open(&log);
         let mut child = Command::new(program)
             .args(["node", "--supervised", crate::logging::child_option(), "--"])
             .arg(directory)

@@ -88,6 +88,11 @@ pub struct Command {
     handler: Handler,
 }
 
+/// Whether the first field is `database.collection`, whichever database the command is sent to.
+pub fn names_whole_namespace(body: Doc) -> bool {
+    lookup(body).is_ok_and(|command| matches!(command.need, Need::Whole(_)) || std::ptr::eq(command, &rename::RENAME))
+}
+
 /// Declares a command: its name, class, handler and need, the fields that it takes, and MongoDB's options that it lacks.
 macro_rules! command {
     ($name:literal, $class:ident, $handler:path, $need:ident $(($action:ident))?, $accepted:expr $(, lacks $($lacking:literal),+)? $(,)?) => {

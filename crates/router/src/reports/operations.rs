@@ -125,7 +125,10 @@ impl Summary {
                 command.put("comment", comment);
             }
         }
-        let namespace = format!("{database:.64}.{:.255}", collection.unwrap_or("$cmd"));
+        let namespace = match collection {
+            Some(whole) if crate::commands::names_whole_namespace(body) => format!("{whole:.320}"),
+            _ => format!("{database:.64}.{:.255}", collection.unwrap_or("$cmd")),
+        };
         Some(Summary { kind, namespace, command: command.finish() })
     }
 }

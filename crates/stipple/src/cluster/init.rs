@@ -98,7 +98,8 @@ fn print_next_steps(directory: &Path, topology: &Topology) -> Result<()> {
             println!("     stipple cluster up {folder}");
             continue;
         }
-        let remote = if host.as_str().contains(':') { format!("[{host}]") } else { host.to_string() };
+        // Some shells take bare brackets for a pattern.
+        let remote = if host.as_str().contains(':') { format!("'[{host}]'") } else { host.to_string() };
         let is_alone = topology.nodes().iter().filter(|node| node.host() == host).count() == 1;
         let start = if is_alone { "node" } else { "cluster up" };
         println!("     rsync -a {folder}/ {remote}:stipple-node && ssh -t {host} stipple {start} stipple-node");

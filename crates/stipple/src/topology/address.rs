@@ -46,7 +46,8 @@ impl FromStr for HostName {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if let Ok(ip) = text.parse::<IpAddr>() {
+        let unbracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+        if let Ok(ip) = unbracketed.parse::<IpAddr>() {
             ensure!(!ip.is_unspecified() && !ip.is_multicast(), "{ip} is not the address of one host");
             return Ok(Self(ip.to_canonical().to_string()));
         }
@@ -85,7 +86,7 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self> {
         let (host, port) = text.rsplit_once(':').context("an address is written host:port")?;
-        Ok(Self { host: host.trim_matches(['[', ']']).parse()?, port: port.parse()? })
+        Ok(Self { host: host.parse()?, port: port.parse()? })
     }
 }
 
@@ -116,7 +117,24 @@ mod tests {
             let expected = if spelling.is_empty() { text } else { spelling };
             assert_eq!(text.parse::<Address>().unwrap().to_string(), expected);
         }
-        for text in ["", ".", "..", "a/b", "a:27017", "a b", "a\"", "-a", "a.", "0.0.0.0", "::", "10.0.0.256", "*.a"] {
+        assert_eq!("[2001:DB8::1]".parse::<HostName>().unwrap().as_str(), "2001:db8::1");
+        for text in [
+            "[a]",
+            "[::1]:5",
+            "",
+            ".",
+            "..",
+            "a/b",
+            "a:27017",
+            "a b",
+            "a\"",
+            "-a",
+            "a.",
+            "0.0.0.0",
+            "::",
+            "10.0.0.256",
+            "*.a",
+        ] {
             assert!(text.parse::<HostName>().is_err(), "{text}");
         }
     }
