@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { killNode } from "../clients/programs.js";
-import { cells, screenshot, startConsole } from "./harness.js";
+import { cells, screenshot, startConsole, until } from "./harness.js";
 
 const { open, command } = await startConsole({ shards: 2, replicas: 3 });
 const section = (page, name) => page.getByRole("region", { name });
@@ -34,9 +34,11 @@ test("a migration appears, and the chunks follow it", async () => {
     ["shard2", "1", "300"],
   ]);
   await page.getByText("Healthy").waitFor();
-  for (const { _id, leader } of (await command("admin", { listShards: 1 })).shards) {
-    await section(page, "Shards").getByRole("row", { name: _id }).getByText(`${leader} · leader`).waitFor();
-  }
+  // An election can come at any time, so both sides are asked until they agree.
+  const isShown = ({ _id, leader }) =>
+    section(page, "Shards").getByRole("row", { name: _id }).getByText(`${leader} · leader`).isVisible();
+  const shown = async () => Promise.all((await command("admin", { listShards: 1 })).shards.map(isShown));
+  await until("the leaders are shown", async () => !(await shown()).includes(false));
 });
 
 test("a slow query appears, and stays open while others come", async () => {
@@ -49,8 +51,11 @@ test("a slow query appears, and stays open while others come", async () => {
   await row.locator("summary").click();
   await command("admin", { profile: 0, slowms: 0 });
   await command("app", { count: "things", query: { wanted: "another" } });
+  await command("app", { count: "long", query: { wanted: "x".repeat(5000) } });
   await command("admin", { profile: 0, slowms: 60_000 });
   await section(page, "Slow queries").locator("tr", { hasText: "another" }).waitFor();
+  const long = section(page, "Slow queries").locator("tr", { hasText: "app.long" });
+  assert.match(await long.locator("summary").innerText(), /^\{count: "long"/);
   assert.equal(JSON.parse(await row.locator("pre").innerText()).query.wanted, "a needle");
   assert.ok(await row.locator("pre").isVisible());
   await screenshot(page, "cluster");

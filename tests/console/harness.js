@@ -7,12 +7,14 @@ import { createHash, createHmac, pbkdf2Sync, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, afterEach } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
 import { scratch, startStipple, stopServersAfterTests } from "../clients/programs.js";
 
 const { STIPPLE_BIN, CHROMIUM, CONSOLE_FROM_DISK, SCREENSHOTS, PATH } = process.env;
 const SOURCES = new URL("../../crates/web/console", import.meta.url).pathname;
+const WAIT_MILLISECONDS_MAX = 60_000;
 const QUIET = [
   "--disable-gpu",
   "--disable-quic",
@@ -82,7 +84,7 @@ export async function startConsole({ shards = 3, replicas = 1, logins = false, f
   /** Opens the console at a hash such as `#/map`, in a browser context of its own, to which `options` go. */
   async function open(hash, options = {}) {
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
-    context.setDefaultTimeout(60_000);
+    context.setDefaultTimeout(WAIT_MILLISECONDS_MAX);
     await context.route(
       (url) => url.origin !== origin,
       (route) => {
@@ -125,6 +127,13 @@ export async function download(page, name) {
   const button = page.getByRole("group", { name: "Download" }).getByRole("button", { name, exact: true });
   const [file] = await Promise.all([page.waitForEvent("download"), button.click()]);
   return readFileSync(await file.path(), "utf8");
+}
+
+/** Waits for what no locator can wait for. */
+export async function until(what, holds) {
+  for (const end = Date.now() + WAIT_MILLISECONDS_MAX; !(await holds()); await sleep(20)) {
+    assert.ok(Date.now() < end, `gave up waiting until ${what}`);
+  }
 }
 
 /** Presses the button of that name. */

@@ -36,9 +36,21 @@ test("a login leads to the page that was asked for, outlasts a reload, and ends 
   assert.equal(await status(), 401);
 });
 
-test("a reader sees one database, is refused the rest, and is sent out when the account goes", async () => {
-  const page = await open("#/cluster");
+test("an account that may see the cluster starts there", async () => {
+  const monitor = { user: "monitor", password: "only for watching" };
+  await command("admin", { createUser: monitor.user, pwd: monitor.password, roles: ["clusterMonitor"] });
+  for (const account of [ADMINISTRATOR, monitor]) {
+    const page = await open("");
+    await logIn(page, account);
+    await page.getByText("Nodes up").waitFor();
+  }
+});
+
+test("a reader starts at the viewer, sees one database, is refused the rest, and is sent out when the account goes", async () => {
+  const page = await open("");
   await logIn(page, READER, "app");
+  await page.getByText("No points to show").waitFor();
+  await page.getByRole("link", { name: "Cluster" }).click();
   await page.getByRole("region", { name: "Cluster" }).getByText("The role clusterMonitor").waitFor();
   await screenshot(page, "reader");
   await page.getByRole("link", { name: "Query" }).click();

@@ -112,7 +112,9 @@ for (const [name, space, index, store] of [
       );
     }
     await screenshot(page, `map-${name}`);
-    assert.equal((await download(page, "CSV")).trim().split("\n").length, expected.length + 1);
+    const [header, ...rows] = (await download(page, "CSV")).trim().split("\n");
+    assert.equal(header, space === EARTH ? "longitude,latitude,_id,place" : "_id,place.at_0,place.at_1");
+    assert.equal(rows.length, expected.length);
 
     await page.reload();
     assert.equal(await total(page), `${expected.length} documents`);
@@ -143,6 +145,7 @@ test("lines and polygons are drawn, clicked and counted where they reach into a 
     await click(page, [pixel]);
     await page.getByRole("region", { name: "Document" }).getByText(id, { exact: true }).waitFor();
   }
+  await page.getByText("MultiPolygon of 10 positions").waitFor();
   await press(page, "Rectangle");
   await click(page, pairs(-120, -30, -50, 30));
   assert.equal(await total(page), "2 documents");
@@ -170,6 +173,15 @@ test("a large collection is sampled until the view is small, and counted whole",
   const inView = await page.getByText("documents in view").innerText();
   await press(page, "Whole view");
   assert.equal(`${await total(page)} in view`, inView);
+});
+
+test("the first view leaves out a stray, and Show all takes it in", async () => {
+  const town = Array.from({ length: 400 }, (_, place) => ({ at: [(place % 20) / 100, Math.floor(place / 20) / 100] }));
+  await create("stray", { key: { at: "2d" } }, [...town, { at: [100, 40] }]);
+  const page = await open("#/map?collection=app.stray");
+  await page.getByText("400 documents in view").waitFor();
+  await press(page, "Show all");
+  await page.getByText("401 documents in view").waitFor();
 });
 
 test("a crossed polygon, a view off the map and a collection without an index are explained", async () => {

@@ -2,8 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { cells, download, press, screenshot, startConsole } from "./harness.js";
+import { cells, download, press, screenshot, startConsole, until } from "./harness.js";
 
 const { open, command } = await startConsole();
 const KINDS = ["bakery", "bar", "café", "library"];
@@ -63,8 +62,10 @@ test("a pipeline gives a chart whose bars read as the groups do", async () => {
   const group = '{$group: {_id: "$kind", shops: {$sum: 1}, floor: {$max: "$address.floor"}}}';
   await run(page, { Pipeline: `[${group}, {$sort: {_id: 1}}]` });
   await page.getByText("4 results in").waitFor();
-  await page.getByLabel("Up", { exact: true }).selectOption("Every number");
+  // The first drawing comes with the next frame, and would replace one made before it.
   const plot = page.locator(".u-over");
+  await plot.waitFor();
+  await page.getByLabel("Up", { exact: true }).selectOption("Every number");
   const { width, height } = await plot.boundingBox();
   for (const [place, kind] of KINDS.entries()) {
     await plot.hover({ position: { x: (width * (place + 0.5)) / 4, y: height / 2 } });
@@ -107,7 +108,7 @@ test("a pipeline in the address writes only when the user runs it", async () => 
   assert.equal((await command("app", { count: "copy" })).n, 250);
 });
 
-test("stopping a query, or leaving its page, ends it on the server", { timeout: 60_000 }, async () => {
+test("stopping a query, or leaving its page, ends it on the server", async () => {
   const square = [{ $lookup: { from: "shops", pipeline: [], as: "other" } }, { $unwind: "$other" }];
   const endless = JSON.stringify([...square, ...square, ...square, ...square, { $count: "all" }]);
   const isRunning = async () => (await command("admin", { currentOp: 1, ns: "app.shops" })).inprog.length > 0;
@@ -115,8 +116,8 @@ test("stopping a query, or leaving its page, ends it on the server", { timeout: 
   await page.getByText("250 results in").waitFor();
   for (const end of [() => press(page, "Stop"), () => page.getByRole("link", { name: "Cluster" }).click()]) {
     await run(page, { Pipeline: endless });
-    while (!(await isRunning())) await sleep(20);
+    await until("the query runs", isRunning);
     await end();
-    while (await isRunning()) await sleep(20);
+    await until("the query has ended", async () => !(await isRunning()));
   }
 });

@@ -8,7 +8,8 @@ const LABELS = { geojson: "GeoJSON", csv: "CSV", jsonl: "JSON lines" };
 /**
  * A button for each format.
  * @param {import("./api.js").Collection} collection
- * @param {{route: string, body: unknown, geometry?: string}} read `route` is "find" or "aggregate".
+ * @param {{route: string, body: unknown, geometry?: string}} read `route` is "find" or "aggregate". `geometry` names a
+ *   field in degrees.
  * @param {(keyof typeof LABELS)[]} formats
  * @param {AbortSignal} signal
  */

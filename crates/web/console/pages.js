@@ -1,5 +1,7 @@
 // The console's pages. Each is loaded when it is first shown, with the libraries that it needs.
 
+import { command } from "./api.js";
+
 /**
  * @typedef {object} Context
  * @property {import("./api.js").Collection} collection The chosen collection, on a page that takes one.
@@ -23,6 +25,20 @@ export const PAGES = [
   { name: "map", title: "Map", takesCollection: true, load: () => import("./map/page.js") },
   { name: "query", title: "Query", takesCollection: true, load: () => import("./query/page.js") },
 ];
+
+/**
+ * The page for an address that names none: the cluster, or the viewer for an account that may not see that.
+ * @param {import("./api.js").Document} session
+ */
+export async function homePage(session) {
+  const [cluster, viewer] = PAGES;
+  if (!session.user) return cluster;
+  // The page itself will say what is wrong with a router that does not answer.
+  const status = await command("admin", { connectionStatus: 1, showPrivileges: true }).catch(() => undefined);
+  const watches = (/** @type {{resource: import("./api.js").Document, actions: string[]}} */ { resource, actions }) =>
+    (resource.cluster || resource.anyResource) && ["listShards", "anyAction"].some((one) => actions.includes(one));
+  return !status || status.authInfo.authenticatedUserPrivileges.some(watches) ? cluster : viewer;
+}
 
 /**
  * @param {string} page

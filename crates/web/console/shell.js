@@ -3,7 +3,7 @@
 
 import { button, empty, fill, h, notice } from "./dom.js";
 import { latest } from "./latest.js";
-import { address, PAGES } from "./pages.js";
+import { address, homePage, PAGES } from "./pages.js";
 import { collectionOf, listNamespaces, picker } from "./picker.js";
 
 /**
@@ -73,7 +73,8 @@ export function showShell(root, session, logOut, ended) {
   async function show() {
     const signal = leavePage();
     const [, name, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
-    const page = PAGES.find((page) => page.name === name) ?? PAGES[0];
+    const page = PAGES.find((page) => page.name === name) ?? (await homePage(session));
+    if (signal.aborted) return;
     const parameters = new URLSearchParams(query);
     /** @type {import("./pages.js").Context["remember"]} */
     const remember = (values) => {

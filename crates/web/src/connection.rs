@@ -17,6 +17,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use stipple_router::{Http, Stream};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::Notify;
 use tokio::time::{Sleep, sleep};
 
 use crate::{Web, guard};
@@ -27,18 +28,34 @@ const IDLE_MAX: Duration = Duration::from_secs(60);
 /// How long a client may read nothing of an answer, which holds memory and perhaps a cursor.
 const STALL_MAX: Duration = Duration::from_secs(60);
 
+/// Tells an answer when all that it has given so far is on its way to the client.
+#[derive(Clone, Default)]
+pub struct Flushes(Arc<Notify>);
+
+impl Flushes {
+    /// The error with which a body breaks the connection. hyper then discards what a slow reader has left waiting, so
+    /// it comes only after a flush, which hyper makes whenever a body has nothing to give.
+    pub async fn break_off(&self) -> io::Error {
+        self.0.notified().await;
+        io::Error::other("the answer failed after it had begun")
+    }
+}
+
 impl Http for Web {
     fn serve(self: Arc<Self>, stream: Box<dyn Stream>, peer: SocketAddr) -> BoxFuture<'static, io::Result<()>> {
         let routes = TowerToHyperService::new(self.routes.clone());
+        let flushes = Flushes::default();
+        let stream = Impatient { stream, stall: None, flushes: flushes.clone() };
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer);
+            request.extensions_mut().insert(flushes.clone());
             routes.call(request).map_ok(guard::shield)
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(IDLE_MAX)
             .max_header_size(HEAD_BYTES_MAX)
-            .serve_connection(TokioIo::new(Impatient { stream, stall: None }), service);
+            .serve_connection(TokioIo::new(stream), service);
         Box::pin(async move {
             let mut connection = pin!(connection);
             tokio::select! {
@@ -55,6 +72,7 @@ impl Http for Web {
 struct Impatient<S> {
     stream: S,
     stall: Option<Pin<Box<Sleep>>>,
+    flushes: Flushes,
 }
 
 impl<S: Stream> Impatient<S> {
@@ -84,7 +102,7 @@ impl<S: Stream> AsyncWrite for Impatient<S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        self.watch(context, S::poll_flush)
+        self.watch(context, S::poll_flush).map_ok(|()| self.flushes.0.notify_waiters())
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
@@ -94,6 +112,8 @@ impl<S: Stream> AsyncWrite for Impatient<S> {
 
 #[cfg(test)]
 mod tests {
+    use axum::body::Body;
+    use futures_util::{StreamExt, stream};
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
@@ -101,7 +121,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn waits_for_a_slow_reader_but_not_for_one_that_has_stopped() {
         let (stream, mut client) = tokio::io::duplex(1);
-        let mut server = Impatient { stream, stall: None };
+        let mut server = Impatient { stream, stall: None, flushes: Flushes::default() };
         let slowly = async {
             for _ in 0..5 {
                 sleep(STALL_MAX / 2).await;
@@ -110,5 +130,26 @@ mod tests {
         };
         tokio::join!(server.write_all(&[0; 5]), slowly).0.unwrap();
         assert_eq!(server.write_all(&[0; 5]).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_reader_gets_all_that_came_before_a_break() {
+        let ((stream, mut client), flushes) = (tokio::io::duplex(64), Flushes::default());
+        let stream = TokioIo::new(Impatient { stream, stall: None, flushes: flushes.clone() });
+        let service = service_fn(|_| {
+            let flushes = flushes.clone();
+            let end = stream::once(async move { Err(flushes.break_off().await) });
+            let body = Body::from_stream(stream::iter([Ok("x".repeat(1000) + "last line")]).chain(end));
+            async { io::Result::Ok(hyper::Response::new(body)) }
+        });
+        let serve = async { http1::Builder::new().serve_connection(stream, service).await.unwrap_err() };
+        let mut received = String::new();
+        let read = async {
+            client.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+            sleep(STALL_MAX / 2).await;
+            client.read_to_string(&mut received).await.unwrap();
+        };
+        tokio::join!(serve, read);
+        assert!(received.ends_with("last line\r\n"), "{received}");
     }
 }

@@ -14,7 +14,7 @@ use stipple_access::random_token;
 use stipple_document::{Result, bail};
 use stipple_router::{Login, Router};
 
-use crate::passes::Passes;
+use crate::passes::{Digest, Passes};
 
 pub const TOKEN_LIFE: Duration = Duration::from_secs(12 * 60 * 60);
 /// A password is slow to check on purpose, so one that was right is trusted for this long.
@@ -23,7 +23,8 @@ const PASSWORD_LIFE: Duration = Duration::from_secs(5 * 60);
 pub struct Logins {
     router: Arc<Router>,
     tokens: Passes<Login>,
-    passwords: Passes<Login>,
+    /// The last right password, by the address and the name that it came with.
+    passwords: Passes<(Login, Digest)>,
 }
 
 enum Credentials<'a> {
@@ -48,19 +49,13 @@ impl Logins {
 
     /// Credentials that are given must be right, even if the cluster needs none.
     pub async fn identify(&self, peer: SocketAddr, headers: &HeaderMap) -> Result<Option<Login>> {
-        let holder = |passes: &Passes<Login>, secret: &str| {
-            passes.holder(secret, self.now()).filter(|login| self.router.is_valid(login))
-        };
         match credentials(headers)? {
             None => Ok(None),
-            Some(Credentials::Token(token)) => match holder(&self.tokens, token) {
-                None => bail!(AuthenticationFailed, "the token has ended, or is another router's; log in again"),
-                known => Ok(known),
+            Some(Credentials::Token(token)) => match self.tokens.holder(token, self.now()) {
+                Some(login) if self.router.is_valid(&login) => Ok(Some(login)),
+                _ => bail!(AuthenticationFailed, "the token has ended, or is another router's; log in again"),
             },
-            Some(Credentials::Password(encoded)) => match holder(&self.passwords, &remembered(peer, encoded)) {
-                None => self.check_password(peer, encoded).await.map(Some),
-                known => Ok(known),
-            },
+            Some(Credentials::Password(encoded)) => self.check_password(peer, encoded).await.map(Some),
         }
     }
 
@@ -83,21 +78,23 @@ impl Logins {
         let Some((name, password)) = decoded.as_deref().and_then(|decoded| decoded.split_once(':')) else {
             bail!(AuthenticationFailed, "Basic credentials must be 'user:password', in UTF-8 and Base64")
         };
+        // A remembered password passes without being slowed, which would let it be guessed at full speed. So it
+        // counts only for its own address, and only until another is tried from there.
+        let (claim, digest) = (format!("{} {name}", peer.ip()), self.passwords.digest(password));
+        match self.passwords.holder(&claim, self.now()) {
+            Some((login, right)) if right == digest && self.router.is_valid(&login) => return Ok(login),
+            _ => self.passwords.revoke(&claim),
+        }
         // No database has a slash in its name.
         let (database, user) = name.split_once('/').unwrap_or(("admin", name));
         let login = self.router.log_in(peer, database, user, password).await?;
-        self.passwords.issue(&remembered(peer, encoded), login.clone(), self.now(), is_same_user);
+        self.passwords.issue(&claim, (login.clone(), digest), self.now(), |one, other| is_same_user(&one.0, &other.0));
         Ok(login)
     }
 
     fn now(&self) -> Duration {
         self.router.host().clock.monotonic()
     }
-}
-
-/// A remembered password passes without being slowed, so from any other address it could be guessed at full speed.
-fn remembered(peer: SocketAddr, encoded: &str) -> String {
-    format!("{} {encoded}", peer.ip())
 }
 
 fn is_same_user(one: &Login, other: &Login) -> bool {

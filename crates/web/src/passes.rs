@@ -13,7 +13,7 @@ const PASSES_MAX: usize = 16_384;
 /// A script that logs in again and again pushes out only its own passes.
 const HOLDER_PASSES_MAX: usize = 256;
 
-type Digest = [u8; 32];
+pub type Digest = [u8; 32];
 
 pub struct Passes<T> {
     key: hmac::Key,
@@ -50,7 +50,7 @@ impl<T: Clone> Passes<T> {
         self.table.lock().remove(&digest);
     }
 
-    fn digest(&self, secret: &str) -> Digest {
+    pub fn digest(&self, secret: &str) -> Digest {
         hmac::sign(&self.key, secret.as_bytes()).as_ref().try_into().expect("SHA-256 has 32 bytes")
     }
 }

@@ -67,7 +67,7 @@ fn the_audit_log_says_who_did_what_and_no_log_has_a_secret() {
     user.is_refused("data", doc! {"drop": "points"});
 
     let told = |series| {
-        Vec::from_iter(audit(&cluster, series).iter().map(|it| json!([it["event"], it["user"], it["command"]])))
+        Vec::from_iter(cluster.audit("n1", series).iter().map(|it| json!([it["event"], it["user"], it["command"]])))
     };
     let (created, updated) =
         (json!({"createUser": "a\nb", "pwd": "xxx", "roles": ["read"]}), json!({"updateUser": "absent", "pwd": "xxx"}));
@@ -96,7 +96,7 @@ fn the_audit_log_says_who_did_what_and_no_log_has_a_secret() {
     assert!(seen.iter().all(|reply| code(reply) != 0), "{seen:?}");
     seen.extend([doc! {"slowQueries": 1}, doc! {"getLog": "global"}].map(|command| root.succeed("admin", command)));
     user.is_refused("data", doc! {"createUser": {"user": "new", "pwd": PASSWORD}});
-    let [accounts, access] = ["accounts", "access"].map(|series| format!("{:?}", audit(&cluster, series)));
+    let [accounts, access] = ["accounts", "access"].map(|series| format!("{:?}", cluster.audit("n1", series)));
     for text in [format!("{seen:?}"), cluster.log("n1"), accounts, access] {
         assert!(text.contains("createUser") && !text.contains(PASSWORD), "{text}");
     }

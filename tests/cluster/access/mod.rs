@@ -34,11 +34,6 @@ fn single() -> Cluster {
     ))
 }
 
-fn audit(cluster: &Cluster, series: &str) -> Vec<serde_json::Value> {
-    let text = std::fs::read_to_string(cluster.directory().join(format!("n1/audit/{series}-00000001.jsonl"))).unwrap();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
 /// Extended JSON, with single quotes for double.
 fn parse(text: &str) -> Document {
     let json: serde_json::Value = serde_json::from_str(&text.replace('\'', "\"")).expect(text);

@@ -218,5 +218,5 @@ fn cursors_retry_records_and_operations_belong_to_their_user() {
     let id = opened.get_document("cursor").unwrap().get_i64("id").unwrap();
     root.succeed("data", doc! {"killCursors": "open", "cursors": [id]});
     ada.expect(43, "data", doc! {"getMore": id, "collection": "open"});
-    assert_eq!(audit(&cluster, "commands").last().unwrap()["command"]["cursors"][0], id);
+    assert_eq!(cluster.audit("n1", "commands").last().unwrap()["command"]["cursors"][0], id);
 }

@@ -98,7 +98,7 @@ fn exactly_the_intended_roles_can_run_each_command() {
     }
     assert!(surprises.is_empty(), "{}", surprises.join("\n"));
     for (series, expected) in AUDITED {
-        let lines = audit(&cluster, series);
+        let lines = cluster.audit("n1", series);
         // A user who could add lines without any right could push out those of others.
         assert!(lines.iter().all(|line| line["user"] != "a idle@admin"), "{series}");
         let has =

@@ -201,6 +201,12 @@ impl Cluster {
         std::fs::read_to_string(self.directory().join(format!("{name}.log"))).unwrap_or_default()
     }
 
+    /// The entries in the first file of a series of a node's audit log.
+    pub fn audit(&self, name: &str, series: &str) -> Vec<serde_json::Value> {
+        let path = self.directory().join(format!("{name}/audit/{series}-00000001.jsonl"));
+        std::fs::read_to_string(path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     pub fn uri(&self) -> String {
         self.topology.uri()
     }

@@ -62,7 +62,11 @@ impl Http {
 
     /// Sends a request, and leaves its answer unread.
     pub fn begin(&self, method: &str, path: &str, body: impl ToString) -> TcpStream {
-        let (mut stream, body) = (TcpStream::connect(&self.address).unwrap(), body.to_string());
+        self.begin_on(TcpStream::connect(&self.address).unwrap(), method, path, body)
+    }
+
+    pub fn begin_on(&self, mut stream: TcpStream, method: &str, path: &str, body: impl ToString) -> TcpStream {
+        let body = body.to_string();
         let mut headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         if !headers.contains("Content-Length") {
             headers += &format!("Content-Length: {}\r\n", body.len());

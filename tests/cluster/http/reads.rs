@@ -105,3 +105,18 @@ fn writes_places_in_every_format() {
     read("format=xml", json!({})).refused(400, "unknown format 'xml'");
     read("geometry=Loc", json!({})).refused(400, "'geometry' needs");
 }
+
+#[test]
+fn csv_never_calls_a_position_on_a_plane_a_longitude_and_a_latitude() {
+    let cluster = Cluster::shared();
+    let (http, path) = (Http::to(&cluster, "n3"), points("http_plane"));
+    let stored = json!({"_id": 1, "Loc": [651_000, 20], "site": {"type": "Point", "coordinates": [20, 6_862_000]}});
+    http.post(&format!("{path}/documents"), stored).json();
+    let read = |query: &str| http.post(&format!("{path}/find?format=csv{query}"), "");
+    assert_eq!(
+        read("").text(),
+        "_id,Loc_0,Loc_1,site.type,site.coordinates_0,site.coordinates_1\n1,651000,20,Point,20,6862000\n"
+    );
+    read("&geometry=Loc").refused(400, "651000, 20 in 'Loc' is no longitude and latitude");
+    read("&geometry=site").refused(400, "20, 6862000 in 'site' is no longitude and latitude");
+}

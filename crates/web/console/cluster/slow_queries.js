@@ -5,18 +5,20 @@ import { brief, duration } from "../format.js";
 import { clock, section, state } from "./parts.js";
 
 /**
- * @typedef {{time: unknown, milliseconds: number, namespace: string, command: object, user?: string, client?: string,
+ * @typedef {{time: unknown, milliseconds: number, namespace: string, command: any, user?: string, client?: string,
  *   error?: string}} Query
  */
 
 function row(/** @type {Query} */ query) {
   const { command } = query;
-  const whole = h("pre", {}, JSON.stringify(command, null, 2));
+  // A long command comes as the start of its text.
+  const start = typeof command.$truncated === "string" ? command.$truncated : undefined;
+  const whole = h("pre", {}, start ?? JSON.stringify(command, null, 2));
   return [
     clock(query.time),
     duration(query.milliseconds),
     query.namespace,
-    h("details", {}, h("summary", {}, h("code", {}, brief(command, 200))), whole),
+    h("details", {}, h("summary", {}, h("code", {}, brief(start ?? command, 200))), whole),
     h("span", { title: query.client ?? "" }, query.user ?? query.client),
     query.error ? state("bad", query.error) : state("good", "done"),
   ];

@@ -148,7 +148,7 @@ export async function mount(element, context) {
       empty("This collection has no geo index", "The map shows an indexed field. Try ", example, "."),
     );
   }
-  const { budget, bounds } = await survey(collection, source.field, signal);
+  const { budget, bounds, bulk } = await survey(collection, source.field, signal);
   if (bounds.isValid() && Math.max(bounds.getNorth(), -bounds.getSouth()) > 90) source.isEarth = false;
   const land = source.isEarth ? await loadLand(signal) : undefined;
   signal.throwIfAborted();
@@ -157,16 +157,16 @@ export async function mount(element, context) {
   const panels = h("div", { className: "panels" });
   fill(element, toolbar, h("div", { className: "stage" }, surface, panels));
   const map = createMap(surface, land, signal);
-  const showAll = () =>
-    bounds.isValid()
-      ? map.fitBounds(bounds, {
+  const show = (/** @type {leaflet.LatLngBounds} */ box) =>
+    box.isValid()
+      ? map.fitBounds(box, {
           padding: [30, 30],
-          maxZoom: bounds.getNorthEast().equals(bounds.getSouthWest(), 0) ? 6 : 30,
+          maxZoom: box.getNorthEast().equals(box.getSouthWest(), 0) ? 6 : 30,
         })
       : map.setView([0, 0], 2);
   const at = (parameters.get("at") ?? "").split("_").map(Number);
   if (at.length === 3 && at.every(Number.isFinite)) map.setView([at[1], at[0]], at[2]);
-  else showAll();
+  else show(bulk);
 
   const chooseField = (/** @type {string} */ field) => {
     location.hash = address("map", { collection: `${collection.database}.${collection.name}`, field });
@@ -175,7 +175,7 @@ export async function mount(element, context) {
   fill(
     toolbar,
     fields.length > 1 && field("Field", choice(fields, source.field, chooseField)),
-    button("Show all", showAll),
+    button("Show all", () => show(bounds)),
     ...regionTools(map, source, panels, context),
     followView(map, source, budget, inspector(map, panels, context), context),
   );

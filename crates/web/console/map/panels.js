@@ -5,6 +5,7 @@ import { button, documentView, fill, h, notice } from "../dom.js";
 import { downloads } from "../download.js";
 import { count, counted } from "../format.js";
 import { address } from "../pages.js";
+import { partsOf, positionsOf } from "./geometry.js";
 import { filterOf } from "./region.js";
 
 /** The browser holds a download in memory. */
@@ -44,7 +45,7 @@ export function panel(title, content, onclose, signal) {
 export async function describeRegion(collection, source, region, signal) {
   const body = { filter: filterOf(region, source) };
   const { count: matches } = await json(`${collectionPath(collection)}/count`, { body, signal });
-  const read = { route: "find", body, geometry: source.field };
+  const read = { route: "find", body, geometry: source.isEarth ? source.field : undefined };
   const advice = `A download has at most ${count(DOWNLOAD_DOCUMENTS_MAX)}. For more, use stipple export.`;
   const href = address("query", {
     collection: `${collection.database}.${collection.name}`,
@@ -68,5 +69,13 @@ export async function describeRegion(collection, source, region, signal) {
 export async function describeDocument(collection, id, signal) {
   const body = { filter: { _id: { $eq: id } }, limit: 1 };
   const [found] = (await json(`${collectionPath(collection)}/find`, { body, signal })).documents;
-  return [found ? documentView(found) : h("p", { className: "muted" }, "It has been deleted.")];
+  if (!found) return [h("p", { className: "muted" }, "It has been deleted.")];
+  return [documentView(Object.fromEntries(Object.entries(found).map(([name, value]) => [name, abridged(value)])))];
+}
+
+/** The map shows a line or a polygon better than its numbers do. Any other value stays as it is. */
+function abridged(/** @type {any} */ value) {
+  const parts = typeof value?.type === "string" && Object.keys(value).length === 2 ? partsOf(value) : [];
+  const positions = parts.flatMap(positionsOf).length;
+  return positions > 1 ? `${value.type} of ${counted(positions, "position")}` : value;
 }

@@ -10,6 +10,8 @@ const POINTS_MAX = 10_000;
 /** A line or a polygon can have any number of vertices, so fewer are fetched. */
 const SHAPES_MAX = 1_000;
 const PROBED = 100;
+/** The share of the positions on each side that may be strays, such as a country's far islands. */
+const STRAY_SHARE = 0.02;
 
 /** @typedef {{id: unknown, parts: import("./geometry.js").Part[]}} Place */
 
@@ -29,7 +31,21 @@ export async function sample(collection, field, filter, budget, signal) {
 }
 
 /**
- * How many documents a view may hold, and the bounds of a sample of them all, which are not valid if it is empty.
+ * The bounds of all but the strays, if those would leave the rest small, and else `bounds`.
+ * @param {import("./geometry.js").Position[]} positions
+ * @param {leaflet.LatLngBounds} bounds
+ */
+function bulkOf(positions, bounds) {
+  const strays = Math.floor(positions.length * STRAY_SHARE);
+  if (strays === 0) return bounds;
+  const [xs, ys] = [0, 1].map((axis) => Float64Array.from(positions, (position) => position[axis]).sort());
+  const bulk = leaflet.latLngBounds([strays, xs.length - 1 - strays].map((place) => latLng([xs[place], ys[place]])));
+  return bulk.pad(0.5).contains(bounds) || bulk.getSouthWest().equals(bulk.getNorthEast(), 0) ? bounds : bulk.pad(0.1);
+}
+
+/**
+ * How many documents a view may hold, and the bounds of a sample of them all and of its bulk, which are not valid if it
+ * is empty.
  * @param {import("../api.js").Collection} collection
  * @param {string} field
  * @param {AbortSignal} signal
@@ -41,7 +57,8 @@ export async function survey(collection, field, signal) {
   };
   const budget = (await partsIn(PROBED)).every((part) => "point" in part) ? POINTS_MAX : SHAPES_MAX;
   const positions = (await partsIn(budget / 5)).flatMap(positionsOf);
-  return { budget, bounds: leaflet.latLngBounds(positions.map(latLng)) };
+  const bounds = leaflet.latLngBounds(positions.map(latLng));
+  return { budget, bounds, bulk: budget === POINTS_MAX ? bulkOf(positions, bounds) : bounds };
 }
 
 /**

@@ -9,6 +9,8 @@ import { columnsOf } from "./columns.js";
 const SERIES_MAX = 8;
 /** Up to so many results are bars at first, and more are points. */
 const BARS_MAX = 200;
+const TICK_CHARACTERS_MAX = 12;
+const CHARACTER_PIXELS = 7;
 const NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 12 });
 
 function finite(/** @type {unknown} */ value) {
@@ -81,9 +83,9 @@ function plot(element, columns, { kind, across, measures }) {
   const name = (/** @type {number} */ place, /** @type {number} */ lengthMax) => brief(labels[place], lengthMax);
   /** @type {uPlot.Axis} */
   const named = {
-    space: 90,
+    space: 5 + CHARACTER_PIXELS * Math.max(1, ...places.map((place) => name(place, TICK_CHARACTERS_MAX).length)),
     incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000],
-    values: (_, ticks) => ticks.map((tick) => name(tick, 12)),
+    values: (_, ticks) => ticks.map((tick) => name(tick, TICK_CHARACTERS_MAX)),
   };
   const margin = kind === "bars" || !isMeasured || places[0] === places.at(-1) ? 0.6 * gap : 0;
   /** @type {uPlot.Options} */
@@ -100,7 +102,10 @@ function plot(element, columns, { kind, across, measures }) {
     },
     axes: [
       { ...axis, grid: { show: false }, ...(isMeasured ? { space: 80 } : named) },
-      { ...axis, size: (_, ticks) => 28 + 7 * Math.max(3, ...(ticks ?? []).map((tick) => tick?.length ?? 0)) },
+      {
+        ...axis,
+        size: (_, ticks) => 28 + CHARACTER_PIXELS * Math.max(3, ...(ticks ?? []).map((tick) => tick?.length ?? 0)),
+      },
     ],
     series: [
       { label: across, ...(!isMeasured && { value: (_, place) => (place === null ? "–" : name(place, 60)) }) },

@@ -18,6 +18,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use self::listing::Listing;
 use crate::Site;
 use crate::call::Call;
+use crate::connection::Flushes;
 use crate::cursor::{Batch, Cursor};
 use crate::reply::{JSON, Response, TOO_MANY_REQUESTS, error_line, whole};
 
@@ -74,7 +75,10 @@ impl Format {
             Format::Lines => ("application/x-ndjson", shared(Listing::lines())),
             Format::GeoJson(field) => ("application/geo+json", shared(Listing::features(field))),
             Format::Csv(field) => {
-                let found = || first.as_ref()?.documents().find_map(geojson::field_in);
+                let documents = || first.iter().flat_map(Batch::documents);
+                let is_on_earth =
+                    |field: &Path| documents().all(|document| places::check_degrees(document, field).is_ok());
+                let found = || documents().find_map(geojson::field_in).filter(is_on_earth);
                 let encoder = match field.or_else(found) {
                     Some(field) => shared(places::Places::new(field)),
                     None => shared(table::Table::default()),
@@ -91,7 +95,8 @@ impl Format {
                 Some(piece) => held.extend_from_slice(&piece),
             }
         }
-        Ok(whole(content_type, answer.stream_after(held)))
+        let flushes = call.head.extensions.get::<Flushes>().expect("the connection has added them").clone();
+        Ok(whole(content_type, answer.stream_after(held, flushes)))
     }
 }
 
@@ -125,16 +130,12 @@ impl Answer {
 
     /// After the status has gone, an error is a last line and a broken connection, so that no client takes a part of
     /// the results for all of them.
-    fn stream_after(self, held: Vec<u8>) -> Body {
-        let rest = stream::try_unfold(Some(self), |answer| async {
-            let Some(mut answer) = answer else {
-                // The line is sent only while the body has nothing more to give.
-                tokio::task::yield_now().await;
-                return Err(io::Error::other("the read failed after its answer had begun"));
-            };
+    fn stream_after(self, held: Vec<u8>, flushes: Flushes) -> Body {
+        let rest = stream::try_unfold((Some(self), flushes), |(answer, flushes)| async move {
+            let Some(mut answer) = answer else { return Err(flushes.break_off().await) };
             Ok(match answer.next_piece().await {
-                Ok(piece) => piece.map(|piece| (piece, Some(answer))),
-                Err(error) => Some(([&b"\n"[..], &error_line(&error)].concat(), None)),
+                Ok(piece) => piece.map(|piece| (piece, (Some(answer), flushes))),
+                Err(error) => Some(([&b"\n"[..], &error_line(&error)].concat(), (None, flushes))),
             })
         });
         Body::from_stream(stream::iter([Ok(held)]).chain(rest))

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::hash::BuildHasher;
 use std::io::{self, Read, Seek};
 
-use stipple_document::{Code, Doc, Error, Path, Result, bail};
+use stipple_document::{Code, Doc, Error, Lookup, Path, Result, bail, location};
 use stipple_formats::places::write::{PlaceWriter, csv_writer};
 
 use super::{Encoder, csv_error};
@@ -56,10 +56,27 @@ impl Places {
     }
 }
 
+/// The file heads a point `longitude` and `latitude`, so one that is plainly on a plane is refused.
+pub fn check_degrees(document: Doc, field: &Path) -> Result<()> {
+    let Lookup::Found(value) = field.lookup(document) else { return Ok(()) };
+    match location::pair(value.as_doc().and_then(|geometry| geometry.get("coordinates")).unwrap_or(value)) {
+        // Some data count longitudes from 0 to 360.
+        Some(point) if point.x.abs() > 360.0 || point.y.abs() > 90.0 => bail!(
+            BadValue,
+            "cannot write CSV: {}, {} in '{:.100}' is no longitude and latitude; name no 'geometry', or use format=jsonl",
+            point.x,
+            point.y,
+            field.as_str()
+        ),
+        _ => Ok(()),
+    }
+}
+
 impl Encoder for Places {
     fn write(&mut self, batch: &Batch) -> Result<Vec<u8>> {
         self.bytes += batch.bytes();
         for document in batch.documents() {
+            check_degrees(document, &self.field)?;
             self.rows += 1;
             self.note_columns(document, 0);
         }
