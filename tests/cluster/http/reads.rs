@@ -65,6 +65,8 @@ fn finds_the_nearest_on_a_plane_and_on_the_globe() {
             (vec![json!(6), json!(4), json!(7)], &Json::Null)
         );
         http.get(&format!("{path}/nearest?near=here")).refused(400, "'near' must be");
+        http.get(&format!("{path}/nearest?near=1,0,40")).refused(400, "'near' takes no height");
+        http.post(&format!("{path}/nearest"), json!({"near": [1, 0, 40]})).refused(400, "'near' takes no height");
     }
 }
 

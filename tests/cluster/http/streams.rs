@@ -19,7 +19,7 @@ fn counting(http: &Http, count: i32, fields: Json) -> Json {
 fn a_long_answer_arrives_whole_in_every_format() {
     let cluster = Cluster::shared();
     let http = Http::to(&cluster, "n1");
-    let pipeline = counting(&http, 10_000, json!({"at": ["$n", 0], "padding": "x".repeat(300)}));
+    let pipeline = counting(&http, 10_000, json!({"at": [0, 0], "padding": "x".repeat(300)}));
     let read = |query: &str| {
         let answer = http.post(&format!("{ROUTE}?{query}"), &pipeline);
         assert_eq!(answer.header("transfer-encoding"), Some("chunked"), "{query}");
@@ -37,8 +37,10 @@ fn a_long_answer_arrives_whole_in_every_format() {
         );
     }
     for query in ["format=csv", "format=csv&geometry=at"] {
-        let first_cell = |line: &str| line.split(',').next().unwrap().parse::<f64>().unwrap();
-        assert!(read(query).text().lines().skip(1).map(first_cell).eq((0..10_000).map(f64::from)), "{query}");
+        let answer = read(query);
+        let mut rows = answer.text().lines().map(|line| line.split(','));
+        let column = rows.next().unwrap().position(|name| name == "n").unwrap();
+        assert!(rows.map(|mut row| row.nth(column).unwrap().parse::<i32>().unwrap()).eq(0..10_000), "{query}");
     }
 }
 

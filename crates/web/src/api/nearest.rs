@@ -40,6 +40,10 @@ fn centre(given: Value) -> Result<ValueBuf> {
     if near.as_value().as_container().is_none() {
         bail!(BadValue, "'near' must be two numbers or a GeoJSON point, not {given}");
     }
+    // `$geoNear` would pass over a height, and its results would be taken for neighbours in three dimensions.
+    if near.as_value().as_array().is_some_and(|numbers| numbers.values().count() > 2) {
+        bail!(BadValue, "'near' takes no height; for three dimensions, send $nearest to /aggregate");
+    }
     Ok(near)
 }
 
