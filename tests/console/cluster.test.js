@@ -17,22 +17,21 @@ test("a migration appears, and the chunks follow it", async () => {
   const page = await open("");
   await page.getByText("No chunk has moved lately.").waitFor();
 
-  await command("admin", { moveChunk: "app.things", find: { _id: 1000 }, to: "shard2" });
-  await section(page, "Migrations").getByText("committed", { exact: true }).waitFor();
-  const [migration] = await cells(section(page, "Migrations"));
-  assert.deepEqual(migration.slice(1, 5), ["app.things", "shard1 → shard2", "committed", "1"]);
-  for (const documents of ["900", "300"]) {
-    await section(page, "Shards").getByRole("cell", { name: documents, exact: true }).waitFor();
-  }
-  const shards = (await cells(section(page, "Shards"))).map(([name, , chunks, , documents]) => [
-    name,
-    chunks,
-    documents,
-  ]);
-  assert.deepEqual(shards.slice(1), [
-    ["shard1", "2", "900"],
-    ["shard2", "1", "300"],
-  ]);
+  await until("the migration is shown", async () => {
+    // Each leader of the config server has its own list, so after an election the chunk goes back and moves again.
+    if ((await command("admin", { clusterStatus: 1 })).migrations[0]?.to !== "shard2") {
+      for (const to of ["shard1", "shard2"])
+        await command("admin", { moveChunk: "app.things", find: { _id: 1000 }, to });
+    }
+    const newest = await section(page, "Migrations").locator("tbody tr:first-child td").allTextContents();
+    return newest.slice(1, 5).join() === "app.things,shard1 → shard2,committed,1";
+  });
+  await until("the chunks and documents are shown", async () => {
+    const [, ...shards] = await cells(section(page, "Shards"));
+    return (
+      shards.map(([name, , chunks, , documents]) => [name, chunks, documents]).join(" ") === "shard1,2,900 shard2,1,300"
+    );
+  });
   await page.getByText("Healthy").waitFor();
   // An election can come at any time, so both sides are asked until they agree.
   const isShown = ({ _id, leader }) =>

@@ -184,6 +184,21 @@ test("the first view leaves out a stray, and Show all takes it in", async () => 
   await page.getByText("401 documents in view").waitFor();
 });
 
+test("leaving the map while it moves follows the link, and throws nothing", async () => {
+  await create("left", { key: { at: "2dsphere" } }, [{ at: point([2, 48]) }]);
+  const page = await open("#/map?collection=app.left&at=2_48_9");
+  await page.getByText("1 document in view").waitFor();
+  // Zooming out brings the land back. All of this happens before the next frame, as it can on a busy machine.
+  await page.evaluate(() => {
+    location.hash = "#/cluster";
+    document.querySelector(".leaflet-control-zoom-out").click();
+    dispatchEvent(new HashChangeEvent("hashchange"));
+    return new Promise(requestAnimationFrame);
+  });
+  assert.equal(new URL(page.url()).hash, "#/cluster");
+  await page.getByText("Nodes up").waitFor();
+});
+
 test("a crossed polygon, a view off the map and a collection without an index are explained", async () => {
   await create("one", { key: { at: "2dsphere" } }, [{ at: point([2, 48]) }]);
   await command("app", { insert: "plain", documents: [{}] });

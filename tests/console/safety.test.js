@@ -68,8 +68,9 @@ test("a page of another origin can neither write, read nor frame the console", a
     "blocked",
   );
 
+  const refused = page.waitForEvent("requestfailed", (request) => request.url() === `${origin}/`);
   await page.setContent(`<iframe src="${origin}/"></iframe>`);
-  assert.notEqual(await page.frames()[1].evaluate(() => location.origin), origin);
+  assert.match((await refused).failure().errorText, /BLOCKED_BY_RESPONSE/);
 
   // As plain text, a form's field is `name=value`, which this makes a JSON body.
   const name = `${INSERT.slice(0, -1)},"comment":"`;

@@ -19,6 +19,8 @@ for (let x = 0; x < SIDE; x++) {
 }
 await writeFile(join(scratch, "lattice.xyz"), lines.join("\n"));
 await run("load", "lattice.xyz", "--into", "survey.lattice");
+// Two tests ask which shard owns a point.
+await command("admin", { balancerStop: 1 });
 
 /** The address's `view` for a camera that looks straight down on a point, with north up. */
 function above(x, y, z, distance) {

@@ -72,18 +72,21 @@ export function showShell(root, session, logOut, ended) {
 
   async function show() {
     const signal = leavePage();
-    const [, name, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+    let { hash } = location;
+    const [, name, query] = /^#?\/?([^?]*)\??(.*)$/s.exec(hash) ?? [];
     const page = PAGES.find((page) => page.name === name) ?? (await homePage(session));
     if (signal.aborted) return;
     const parameters = new URLSearchParams(query);
     /** @type {import("./pages.js").Context["remember"]} */
     const remember = (values) => {
-      if (signal.aborted) return;
+      // A link changes the address a moment before its event ends this page.
+      if (signal.aborted || location.hash !== hash) return;
       for (const [key, value] of Object.entries(values)) {
         if (value) parameters.set(key, value);
         else parameters.delete(key);
       }
       history.replaceState(null, "", address(page.name, parameters));
+      hash = location.hash;
     };
 
     // A page that is left while it loads goes on writing to an element that is no longer shown.

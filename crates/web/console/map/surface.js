@@ -80,7 +80,8 @@ export function createMap(element, land, signal) {
     // An animation's timer would outlive a map that is removed meanwhile.
     zoomAnimation: false,
   });
-  signal.addEventListener("abort", () => map.remove());
+  // Leaflet can lose track of a frame that it has asked for, which would then throw on a removed map.
+  signal.addEventListener("abort", () => requestAnimationFrame(() => map.remove()));
   if (land) {
     showLand(map, land, signal);
     leaflet.control.scale({ imperial: false, position: "bottomright" }).addTo(map);
