@@ -28,7 +28,8 @@ impl Name {
         match (given.as_str(), field(kind), field("db")) {
             (Some(name), ..) => Name::new(database, name),
             (_, Some(name), Some(database)) => Name::new(database, name),
-            _ => bail!(BadValue, "a {kind} is given as a name or as {{{kind}: NAME, db: DATABASE}}, not as {given}"),
+            // What was given instead may hold a password.
+            _ => bail!(BadValue, "a {kind} is given as a name or as {{{kind}: NAME, db: DATABASE}}"),
         }
     }
 

@@ -29,7 +29,7 @@ const AUDITED: [(&str, &str); 2] = [
         "commands",
         "create drop collMod createIndexes dropIndexes renameCollection dropDatabase enableSharding shardCollection presplit
          split moveChunk configureCollectionBalancing balancerStart balancerStop addShard removeShard addNode removeNode
-         flushRouterConfig invalidateUserCache fsync setParameter profile killOp killAllSessions",
+         flushRouterConfig invalidateUserCache fsync setParameter profile killOp killAllSessions backupBegin",
     ),
 ];
 

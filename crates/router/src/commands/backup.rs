@@ -7,6 +7,7 @@ use stipple_proto::shard_request::Kind;
 use stipple_proto::{BackupListRequest, BackupReadRequest, BackupReleaseRequest, shard_response};
 
 use super::{Command, command};
+use crate::access::Topic;
 use crate::cluster::{answer_of, client_error};
 use crate::cut::Cut;
 use crate::fields::Fields;
@@ -23,6 +24,7 @@ pub static END: Command = command!("backupEnd", Admin, end, Cluster(Backup), ["s
 pub static RESTORE: Command = command!("restoreDocuments", Write, restore, Collection(RestoreDocuments), ["contents"]);
 
 async fn begin(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    request.announce(Topic::Commands).await;
     let cut = Cut::take(request.router).await?;
     reply.open_array("pins");
     for (&shard, pin) in &cut.pins {

@@ -117,8 +117,8 @@ impl Summary {
         if body.as_bytes().len() <= COMMAND_BYTES_MAX && bson::Document::from_reader(body.as_bytes()).is_ok() {
             command.elements(redacted(body).as_doc().body());
         } else {
-            let explained = subject.as_doc().map(redacted);
-            let subject = explained.as_ref().map_or(subject, |inner| inner.as_doc().as_value());
+            let contents = subject.as_container().map(redacted);
+            let subject = contents.as_ref().map_or(subject, |inner| Value::new(subject.kind, inner.as_bytes()));
             command.put("$truncated", format!("{{{name:.100}: {subject}, ...}}"));
             if let Some(comment) = short(body, "comment").filter(|it| it.kind != Kind::String || it.as_str().is_some())
             {
