@@ -4,9 +4,11 @@ use std::fs::File;
 use std::process::Stdio;
 
 use bson::{Document, doc, rawdoc};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::Child;
 
 use crate::harness::*;
 
@@ -97,7 +99,8 @@ async fn every_line_of_a_json_log_is_an_object() {
     assert!(failure["message"].as_str().unwrap().contains("node n1 stopped: cannot listen on"), "{failure}");
     drop(occupant);
 
-    let mut child = tokio::process::Command::from(up).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    up.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = tokio::process::Command::from(up).kill_on_drop(true).spawn().unwrap();
     let mut printed = BufReader::new(child.stdout.as_mut().unwrap()).lines();
     printed.next_line().await.unwrap();
     assert_eq!(printed.next_line().await.unwrap().unwrap(), format!("The console is at http://127.0.0.1:{port}/"));
@@ -108,6 +111,47 @@ async fn every_line_of_a_json_log_is_an_object() {
     let slow = lines.map(Result::unwrap).find(|line| line["namespace"] == "logged.two\nlines").unwrap();
     assert!(slow["message"] == "slow query" && slow["level"] == "INFO" && slow["milliseconds"].is_u64(), "{slow}");
     assert_eq!(serde_json::from_str::<Value>(slow["command"].as_str().unwrap()).unwrap()["find"], "two\nlines");
+
+    let node = wire.succeed(rawdoc! {"serverStatus": 1, "$db": "admin"}).get_i64("pid").unwrap();
+    kill_process(Pid::from_raw(node as i32).unwrap(), Signal::KILL).unwrap();
+    let errors = child.wait_with_output().await.unwrap().stderr;
+    let lines = Vec::from_iter(serde_json::Deserializer::from_slice(&errors).into_iter::<Value>().map(Result::unwrap));
+    assert!(lines.iter().any(|line| line["message"].as_str().unwrap().starts_with("node n1 stopped")), "{lines:?}");
+}
+
+/// Returns once it listens. It logs every command, under the default filter.
+async fn serve_logging_to(log: impl Into<Stdio>, format: &str, directory: &TempDir, port: u16) -> Child {
+    let mut command = tokio::process::Command::from(serve_command(directory.path(), port));
+    command.args(["--slow-query-milliseconds", "0", "--log-format", format]).env_remove("RUST_LOG");
+    let mut server = command.stdout(Stdio::piped()).stderr(log).kill_on_drop(true).spawn().unwrap();
+    assert!(BufReader::new(server.stdout.as_mut().unwrap()).lines().next_line().await.unwrap().is_some());
+    server
+}
+
+#[tokio::test]
+async fn a_node_serves_though_its_log_cannot_be_written() {
+    for format in ["text", "json"] {
+        let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
+        let (_, unread) = std::io::pipe().unwrap();
+        let mut server = serve_logging_to(unread, format, &directory, ports.first).await;
+        let mut wire = connect(ports.first);
+        wire.succeed(rawdoc! {"insert": "points", "documents": [{"_id": 1}], "$db": "unlogged"});
+        assert_eq!(slow_queries(&mut wire)[0].get_str("namespace").unwrap(), "unlogged.points");
+        server.kill().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_restart_logs_no_corruption() {
+    let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
+    for _ in 0..2 {
+        let file = NamedTempFile::new().unwrap();
+        let mut server = serve_logging_to(file.reopen().unwrap(), "text", &directory, ports.first).await;
+        connect(ports.first).succeed(rawdoc! {"insert": "points", "documents": [{}], "$db": "restarted"});
+        server.kill().await.unwrap();
+        let log = std::fs::read_to_string(file).unwrap();
+        assert!(log.contains("restarted.points") && !log.contains("Corruption"), "{log}");
+    }
 }
 
 #[test]

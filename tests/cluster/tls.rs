@@ -160,7 +160,8 @@ async fn a_client_is_told_what_it_got_wrong_and_its_password_is_never_shown() {
     succeeds(&mut secure.command("renew"));
     assert_ne!(fs::read(secure.path("hosts/localhost/n1.key")).unwrap(), key);
     let _nodes = secure.start().await;
-    secure.client().await;
+    let status = secure.client().await.driver().database("admin").run_command(doc! {"serverStatus": 1}).await.unwrap();
+    assert_eq!(status.get_str("host").unwrap(), format!("localhost:{}", secure.ports.first));
     let (_plain, _) = serve(&secure.scratch.path().join("plain"), secure.ports.first + 1, &[]).await;
 
     let (uri, password, port) = (secure.uri(), secure.password(), secure.ports.first);

@@ -8,6 +8,7 @@ use stipple_document::{ValueBuf, Writer};
 use stipple_router::Process;
 
 use crate::recent_log::RecentLog;
+use crate::topology::Address;
 
 /// A field's name, the file that tells it, and the label of its line there.
 type Source = (&'static str, &'static str, &'static str);
@@ -40,8 +41,9 @@ pub struct ThisProcess {
 }
 
 impl ThisProcess {
-    pub fn new(socket: SocketAddr, folder: &Path) -> Self {
-        Self { socket, address: socket.to_string(), folder: folder.to_owned() }
+    /// `address` tells this node from the others, all of which may listen on `0.0.0.0`.
+    pub fn new(address: &Address, socket: SocketAddr, folder: &Path) -> Self {
+        Self { socket, address: address.to_string(), folder: folder.to_owned() }
     }
 }
 

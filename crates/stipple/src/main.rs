@@ -13,6 +13,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// passes that size. Clearing fresh pages for each batch would then take longer than filling them.
 const REUSED_BLOCK_KIBIBYTES_MAX: std::ffi::c_long = 128 << 10;
 
+/// At every restart the log's engine warns of corruption, on meeting the space that it had reserved at a file's end.
+/// Real damage keeps a replica from opening, which is logged as an error.
+const SERVER_LOG_FILTER: &str = "warn,stipple=info,raft_engine::file_pipe_log::pipe_builder=error";
+
 fn main() -> ExitCode {
     for option in [mimalloc::sys::mi_option_arena_purge_immediate_size, mimalloc::sys::mi_option_remap_threshold] {
         mimalloc::option_set(option, REUSED_BLOCK_KIBIBYTES_MAX);
@@ -28,7 +32,7 @@ fn main() -> ExitCode {
 
 fn run(Arguments { command, log_format }: Arguments) -> Result<()> {
     let is_server = matches!(command, Command::Serve(_) | Command::Node(_));
-    logging::start(log_format, if is_server { "warn,stipple=info" } else { "warn" });
+    logging::start(log_format, if is_server { SERVER_LOG_FILTER } else { "warn" });
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if is_server {
         runtime.worker_threads(stipple_host::serving_threads());

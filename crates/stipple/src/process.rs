@@ -173,8 +173,8 @@ pub(crate) async fn start(
     if let Some(peers) = peers {
         network.serve(peers);
     }
-    if let (Some(router), Some(clients)) = (node.router(), clients) {
-        router.run_in(Box::new(ThisProcess::new(clients.local_addr()?, folder)));
+    if let (Some(router), Some(clients), Some(address)) = (node.router(), clients, own.client_address()) {
+        router.run_in(Box::new(ThisProcess::new(&address, clients.local_addr()?, folder)));
         let http = Web::new(router.clone(), topology.names_of(own), topology.tls);
         host.spawn(router.clone().serve(clients, Door { tls: client_tls, http }));
     }

@@ -12,12 +12,13 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::Result;
+use tracing::Level;
 
 use self::console::Console;
 pub use self::init::init;
-use crate::process;
 use crate::supervisor::Supervisor;
 use crate::topology::HostName;
+use crate::{logging, process};
 
 /// How often `cluster up` looks for new nodes in the topology.
 const TOPOLOGY_INTERVAL: Duration = Duration::from_millis(500);
@@ -96,12 +97,12 @@ async fn up(directory: &Path) -> Result<()> {
                 cluster.stop().await;
                 return Ok(());
             }
-            reason = cluster.next_exit() => eprintln!("{reason}"),
+            reason = cluster.next_exit() => logging::report(Level::WARN, &reason.to_string()),
             () = tokio::time::sleep(TOPOLOGY_INTERVAL) => {
                 for outcome in cluster.start_new_nodes().await {
                     match outcome {
-                        Ok(name) => eprintln!("node {name} has started"),
-                        Err(reason) => eprintln!("{reason:#}"),
+                        Ok(name) => logging::report(Level::INFO, &format!("node {name} has started")),
+                        Err(reason) => logging::report(Level::ERROR, &format!("{reason:#}")),
                     }
                 }
             }
