@@ -30,8 +30,8 @@ pub async fn run(Args { subject, server, reading }: Args) -> Result<()> {
     let name = subject.to_str().filter(|name| !name.contains('/') && !subject.exists());
     let sheet = match name.and_then(|name| name.parse::<Namespace>().ok()) {
         Some(namespace) => {
-            let collection = server.existing_collection(&namespace).await;
-            collection::describe(&collection.with_context(|| format!("there is no file {namespace}"))?).await?
+            let failure = || format!("there is no file {namespace}, and no such collection can be read");
+            collection::describe(&server.existing_collection(&namespace).await.with_context(failure)?).await?
         }
         None => tokio::task::block_in_place(|| match reading.for_places()? {
             options if is_places(&subject, &options) => places::describe(&subject, &options),
