@@ -44,7 +44,7 @@ pub fn claim(folder: &Path, owner: &str) -> Result<Claim> {
     Ok(Claim { _locked: file })
 }
 
-/// A power cut must not drop the name of a folder that holds acknowledged writes.
+/// Makes a folder that only its owner can enter. A power cut must not drop its name, since it will hold data.
 pub fn create_durably(folder: &Path) -> std::io::Result<()> {
     let folder = std::path::absolute(folder)?;
     let missing = folder.ancestors().take_while(|ancestor| !ancestor.exists()).count();

@@ -1,5 +1,7 @@
 //! Stipple's own commands, through the official driver, with the least roles that should do.
 
+use std::os::unix::fs::PermissionsExt;
+
 use stipple_bench_data::write_scan;
 use tempfile::TempDir;
 
@@ -24,6 +26,9 @@ fn loading_reading_backing_up_and_restoring_need_no_more_than_their_roles() {
         succeeds(&mut command("read", words));
     }
     assert!(succeeds(&mut command("backup", "backup saved")).contains("Users and roles are not"));
+    for name in ["saved", "saved/segments"] {
+        assert_eq!(folder.path().join(name).metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    }
     root.succeed("survey", doc! {"dropDatabase": 1});
     assert!(succeeds(&mut command("restore", "restore saved")).contains("Users and roles are not"));
     assert_eq!(succeeds(&mut command("read", "query survey.points --count")), "5000\n");

@@ -18,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use stipple_client::backup::{Definition, PinnedSegment};
 use stipple_store::content_hash;
 
+use crate::folder::create_durably;
+
 const MAGIC: &[u8; 8] = b"STIPPLEB";
 const VERSION: u32 = 1;
 const SEGMENT_FOLDER: &str = "segments";
@@ -63,13 +65,8 @@ pub struct Archive {
 
 impl Archive {
     pub fn open_to_write(folder: &Path) -> Result<Archive> {
-        let make = || {
-            let absolute = std::path::absolute(folder)?;
-            let new_folders = absolute.ancestors().take_while(|folder| !folder.exists()).count();
-            fs::create_dir_all(absolute.join(SEGMENT_FOLDER))?;
-            absolute.ancestors().take(new_folders + 1).try_for_each(|folder| File::open(folder)?.sync_all())
-        };
-        make().with_context(|| format!("cannot make {}", folder.display()))?;
+        let made = create_durably(folder).and_then(|()| create_durably(&folder.join(SEGMENT_FOLDER)));
+        made.with_context(|| format!("cannot make {}", folder.display()))?;
         Archive::open(folder, File::try_lock)
     }
 
