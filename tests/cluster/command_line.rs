@@ -41,3 +41,10 @@ fn a_node_cannot_run_twice() {
     let cluster = Cluster::shared();
     assert_one_line(fails(stipple().arg("node").arg(cluster.directory()).arg("n1")), "another process");
 }
+
+#[test]
+fn a_reader_that_has_left_is_no_failure() {
+    let (folder, (reader, writer)) = (TempDir::new().unwrap(), std::io::pipe().unwrap());
+    drop(reader);
+    succeeds(stipple().args(["cluster", "init"]).arg(folder.path().join("new")).stdout(writer));
+}

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use anstream::println;
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::HumanCount;

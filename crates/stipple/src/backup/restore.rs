@@ -7,6 +7,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use bson::{Binary, Document, doc};
 use futures_util::{StreamExt, TryStreamExt, stream};

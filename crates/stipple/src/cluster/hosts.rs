@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 
 use crate::certificates::{AUTHORITY, Authority, CERTIFICATE_LIFE, Pair};

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::Result;
 use tracing::Level;
 

@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
 use stipple_proto::{AddNode, AddShard, ClusterStatus, RemovalState, RemoveNode, RemoveShard};

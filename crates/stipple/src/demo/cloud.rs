@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use bson::oid::ObjectId;
 use bson::{Document, doc};

@@ -1,5 +1,6 @@
 //! The third experiment: the histogram of the red channel, by map-reduce.
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use bson::{Bson, doc};
 use stipple_client::{MapReduce, Reduced};

@@ -12,6 +12,7 @@ mod table;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use anstream::println;
 use anyhow::{Context, Result, bail};
 use futures_util::stream;
 use indicatif::HumanCount;

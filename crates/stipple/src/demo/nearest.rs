@@ -1,5 +1,6 @@
 //! The second experiment: the points nearest to the first point.
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use stipple_client::{GeoNear, Neighbour};
 

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use anstream::println;
 use anyhow::{Result, ensure};
 use stipple_client::Client;
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstream::println;
 use indicatif::HumanCount;
 
 /// Prints the first row as the heading, with a rule under it.

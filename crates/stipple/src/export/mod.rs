@@ -11,6 +11,7 @@ mod table;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use anstream::println;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bson::{Document, doc};
 use futures_util::TryStreamExt;

@@ -17,6 +17,7 @@ mod send;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anstream::println;
 use anyhow::{Context, Result, ensure};
 use stipple_client::{Collection, ShardKey};
 use stipple_formats::places::{Encoding, Options as PlaceOptions, encoding_named};
