@@ -1,8 +1,9 @@
 """Pipelines of the stages that reshape, join, branch and divide, and those stages with wrong options."""
 
-from bson import Decimal128, Int64
+from bson import Decimal128, Int64, MaxKey, MinKey
 
 import values
+from compare import agree
 from scenario import Case, Scenario, aggregate
 
 BY_ID = {"$sort": {"_id": 1}}
@@ -272,14 +273,24 @@ def loosely(answer):
     return [([plain(bound) for bound in bucket["_id"].values()], repr({**bucket, "_id": 0})) for bucket in buckets]
 
 
+def unwrapped(value):
+    if isinstance(value, list):
+        return [unwrapped(one) for one in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == [""] and isinstance(value[""], MinKey | MaxKey):
+        return value[""]
+    return {name: unwrapped(one) for name, one in value.items()}
+
+
 def excuse(case, ours, theirs, is_sharded):
     text = repr(case.command)
     if (ours.get("error"), theirs.get("error")) == (7158303, 40066):
         return "Outside every bucket"
     if case.label == "$bucketAuto" and "documents" in ours and loosely(ours) == loosely(theirs):
         return "Bounds of `$bucketAuto`"
-    if "'from': 'absent'" in text and "{'': M" in repr(theirs):
-        return "Join with a missing collection"
+    if ("$lookup" in text or case.label.endswith("of a view")) and agree(case, ours, unwrapped(theirs)):
+        return "Extreme keys in a join"
     # A view's own pipeline may set `k`, and `b` may be set after `$unwind` has removed it.
     is_overwritten = case.label.endswith("of a view") or "'as': 'k'" in text or "'includeArrayIndex': 'k'" in text
     is_overwritten |= "'path': '$b'" in text and ("'b.r'" in text or "'b.i'" in text)
