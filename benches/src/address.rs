@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
+use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
 use crate::login::Login;
 
@@ -71,7 +71,7 @@ fn trusting(authority: &str) -> Result<Arc<ClientConfig>> {
     for certificate in CertificateDer::pem_file_iter(authority)? {
         roots.add(certificate?)?;
     }
-    let config = ClientConfig::builder_with_provider(crypto::aws_lc_rs::default_provider().into());
+    let config = ClientConfig::builder_with_provider(stipple_rpc::tls::provider());
     Ok(config.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth().into())
 }
 

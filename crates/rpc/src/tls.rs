@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncWrite, BufReader, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 use tokio_rustls::rustls::InvalidMessage::{InvalidContentType, UnknownProtocolVersion};
-use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
+use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs, ring};
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::version::TLS13;
@@ -48,9 +48,11 @@ pub struct PeerTls {
     connector: TlsConnector,
 }
 
-/// The ciphers, with the quickest first.
+/// The ciphers, with the quickest first. They are ring's, whose AES uses wide vectors on processors without AVX-512 too.
+/// The rest is AWS-LC's, which has post-quantum key exchange.
 pub fn provider() -> Arc<CryptoProvider> {
-    let mut provider = aws_lc_rs::default_provider();
+    let cipher_suites = ring::DEFAULT_CIPHER_SUITES.to_vec();
+    let mut provider = CryptoProvider { cipher_suites, ..aws_lc_rs::default_provider() };
     provider.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
     Arc::new(provider)
 }
@@ -154,7 +156,11 @@ impl AsyncWrite for Socket {
         context: &mut Context,
         slices: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write_vectored(context, slices)
+        match slices {
+            // `send` takes a shorter way through the kernel than `writev`.
+            [one] => self.poll_write(context, one),
+            _ => Pin::new(&mut self.0).poll_write_vectored(context, slices),
+        }
     }
 
     fn is_write_vectored(&self) -> bool {
