@@ -126,7 +126,8 @@ async fn a_cursor_keeps_its_view_until_it_is_killed() {
 
 #[tokio::test]
 async fn every_shard_and_batch_sees_one_time_and_one_value_of_a_variable() {
-    let points = hashed(&Cluster::shared().client().await, "variables", &numbered(300)).await;
+    let cluster = Cluster::shared();
+    let points = hashed(&cluster.client().await, "variables", &numbered(300)).await;
     let projection = doc! {"now": "$$NOW", "drawn": "$$drawn", "own": {"$rand": {}}};
     let find = points.driver().find(doc! {}).projection(projection).let_vars(doc! {"drawn": {"$rand": {}}});
     let found: Vec<_> = find.batch_size(7).no_cursor_timeout(true).await.unwrap().try_collect().await.unwrap();
