@@ -1,0 +1,1 @@
+//! Copies a collection into another system.
