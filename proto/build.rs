@@ -5,6 +5,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rerun-if-changed={file}");
     }
     let definitions = protox::compile(["node.proto"], ["."])?;
-    tonic_prost_build::configure().bytes(".").compile_fds(definitions)?;
+    // Labels are kept in order, so that equal members are stored as equal bytes.
+    tonic_prost_build::configure().bytes(".").btree_map("labels").compile_fds(definitions)?;
     Ok(())
 }

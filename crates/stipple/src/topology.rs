@@ -175,7 +175,7 @@ impl Node {
             client_address: text(self.client_address()),
             holds_config: self.holds_config(),
             holds_shards: self.holds_shards(),
-            draining: false,
+            ..NodeMember::default()
         }
     }
 

@@ -46,7 +46,7 @@ struct World {
 
 fn node(id: NodeId) -> NodeMember {
     let (name, peer_address, client_address) = (format!("n{id}"), format!("n{id}:1"), format!("n{id}:2"));
-    NodeMember { id, name, peer_address, client_address, holds_config: true, holds_shards: true, draining: false }
+    NodeMember { id, name, peer_address, client_address, holds_config: true, holds_shards: true, ..Default::default() }
 }
 
 fn gap(counts: impl Iterator<Item = usize> + Clone) -> usize {

@@ -108,7 +108,7 @@ pub fn next_node(
         peer_address: free(PEER_PORT_OFFSET..PORT_SPAN)?,
         holds_config: true,
         holds_shards: true,
-        draining: false,
+        ..NodeMember::default()
     })
 }
 
