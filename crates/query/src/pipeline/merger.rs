@@ -73,7 +73,7 @@ impl Query {
     }
 
     /// A merger that does the shard's work as well, on documents that it is fed as if by one shard.
-    pub(super) fn local_merger(&self, host: &Host) -> Result<Merger> {
+    pub fn local_merger(&self, host: &Host) -> Result<Merger> {
         if self.0.search.is_some() || self.0.nearby.is_some() {
             bail!(NoQueryExecutionPlans, "a nearest search needs stored documents");
         }
