@@ -1,7 +1,7 @@
 //! Every call into a state machine, made off the Raft loop. A failure or a panic in one stops the replica, but a full
 //! disk only delays it.
 //!
-//! No request waits for a follower to apply an entry. So it lets entries gather, and applies them at low priority.
+//! A follower lets entries gather, and applies them at low priority, unless a reader waits for them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -12,10 +12,10 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::sleep;
 
-use crate::inbox::{Answer, GroupEvent};
+use crate::inbox::{GroupEvent, Proposer};
 use crate::limits::{APPLY_BATCH_BYTES_MAX, NO_SPACE_PAUSE};
 use crate::machine::lacks_space;
-use crate::{Entry, Fault, Group, Snapshot, StateMachine, wire};
+use crate::{Entry, Fault, Group, Position, Snapshot, StateMachine, wire};
 
 /// A smaller batch is applied where it stands, because handing a runtime thread over would cost more.
 const HEAVY_BATCH_BYTES: usize = 64 << 10;
@@ -36,7 +36,7 @@ pub(crate) struct Machine {
 }
 
 enum Work {
-    Apply { entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(u64, Answer)> },
+    Apply { entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(Position, Proposer)> },
     Follow(Vec<raft::eraftpb::Entry>),
     Install { snapshot: Snapshot, done: oneshot::Sender<()> },
 }
@@ -51,8 +51,8 @@ impl Machine {
         machine
     }
 
-    /// Queues committed entries. Each proposer is then told the index that is paired with it.
-    pub fn apply(&self, entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(u64, Answer)>) {
+    /// Queues committed entries. Each proposer is then told the position that is paired with it.
+    pub fn apply(&self, entries: Vec<raft::eraftpb::Entry>, proposers: Vec<(Position, Proposer)>) {
         self.is_awaited.store(true, Relaxed);
         let _ = self.queue.send(Work::Apply { entries, proposers });
     }
@@ -121,7 +121,7 @@ impl Machine {
                 }
                 Work::Apply { entries, proposers } => {
                     held = held.max(self.apply_after(held, entries).await?);
-                    proposers.into_iter().for_each(|(index, proposer)| _ = proposer.send(Ok(index)));
+                    proposers.into_iter().for_each(|(position, proposer)| _ = proposer.send(Ok(position)));
                 }
                 Work::Install { snapshot, done } => {
                     let index = snapshot.index;

@@ -1,6 +1,6 @@
 //! The handle through which a state machine's owner writes to and reads from its group.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
@@ -13,10 +13,11 @@ use parking_lot::Mutex;
 use stipple_host::Host;
 use stipple_proto::ReplicaStatus;
 use stipple_rpc::{GroupId, NodeId, ReplicaId, node_of};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use crate::inbox::{Event, GroupEvent, Inbox, Proposed};
+use crate::replica::Wish;
 
 /// This replica does not lead, or no longer leads in the given term. A proposal may still take effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,7 +47,12 @@ struct Shared {
     /// Another replica that probably leads, or 0.
     hint: AtomicU64,
     lease_end_micros: AtomicU64,
+    /// No other replica has been told of a later commit by this one.
+    committed: AtomicU64,
     applied: AtomicU64,
+    applied_more: Notify,
+    /// On the monotonic clock, or 0. All that was committed before then is applied.
+    fresh_micros: AtomicU64,
     status: Mutex<ReplicaStatus>,
     damage: OnceLock<String>,
     audit_wanted: watch::Sender<u64>,
@@ -60,11 +66,18 @@ struct Shared {
     work: watch::Sender<()>,
 }
 
-/// Ends with the entry's index once it is applied on this replica. Dropping it does not withdraw the entry.
-pub struct Proposal(oneshot::Receiver<Result<u64, NotLeader>>);
+/// The index and the time of an [`Entry`](crate::Entry).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub index: u64,
+    pub time_micros: u64,
+}
+
+/// Ends once the entry is applied on this replica. Dropping it does not withdraw the entry.
+pub struct Proposal(oneshot::Receiver<Result<Position, NotLeader>>);
 
 impl Future for Proposal {
-    type Output = Result<u64, NotLeader>;
+    type Output = Result<Position, NotLeader>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         self.0.poll_unpin(context).map(|answer| answer.unwrap_or(Err(NotLeader { leader: None })))
@@ -109,12 +122,50 @@ impl Group {
     pub async fn read_barrier(&self) -> Result<u64, NotLeader> {
         // Only a leader acknowledges, and only what it has applied. So it is enough that no other has led since.
         let term = self.leadership()?;
-        if self.0.host.clock.monotonic() < Duration::from_micros(self.0.lease_end_micros.load(Acquire)) {
+        if self.has_lease() {
             return Ok(term);
         }
         let (answer, receiver) = oneshot::channel();
         self.report(GroupEvent::Read(answer));
         receiver.await.unwrap_or_else(|_| Err(self.not_leader()))
+    }
+
+    /// Returns once the applied state is sure to hold every entry that any replica had applied before this call. That
+    /// is more than [`Self::read_barrier`] promises, since a follower may apply an entry before its leader does.
+    ///
+    /// It fails if no leader is known, or none answers. A replica that cannot keep up makes it wait without end.
+    pub async fn catch_up(&self) -> Result<(), NotLeader> {
+        let index = match self.read_barrier().await {
+            Ok(_) => self.0.committed.load(Acquire),
+            Err(_) => self.ask(GroupEvent::Inquire).await.ok_or_else(|| self.not_leader())??,
+        };
+        self.await_applied(index).await
+    }
+
+    /// Fails if the replica stops first.
+    pub async fn await_applied(&self, index: u64) -> Result<(), NotLeader> {
+        loop {
+            let applied_more = pin!(self.0.applied_more.notified());
+            if self.applied() >= index {
+                return Ok(());
+            }
+            tokio::select! {
+                biased;
+                () = applied_more => {}
+                () = self.stopped() => return Err(self.not_leader()),
+            }
+        }
+    }
+
+    /// The applied state holds every entry that was committed this long ago. `None` until the replica has once caught
+    /// up with a leader since it opened.
+    pub fn staleness(&self) -> Option<Duration> {
+        let fresh_micros = Some(self.0.fresh_micros.load(Acquire)).filter(|&micros| micros != 0)?;
+        Some(self.0.host.clock.monotonic().saturating_sub(Duration::from_micros(fresh_micros)))
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.0.damage.get().is_some()
     }
 
     pub fn status(&self) -> ReplicaStatus {
@@ -126,8 +177,13 @@ impl Group {
     /// version is above all before it. Tell every replica: whichever leads records it in the log, and walks there.
     ///
     /// A step that would cost the group its quorum or its last sound copy waits, and the leader's status says why.
-    pub fn want(&self, version: u64, replicas: Vec<ReplicaId>) {
-        self.report(GroupEvent::Want { version, replicas });
+    pub fn want(&self, version: u64, voters: Vec<ReplicaId>) {
+        self.want_with(version, voters, Vec::new());
+    }
+
+    /// [`Self::want`], with further replicas that follow the log and never vote, lead or count towards a majority.
+    pub fn want_with(&self, version: u64, voters: Vec<ReplicaId>, non_voting: Vec<ReplicaId>) {
+        self.report(GroupEvent::Want(Wish { version, voters, non_voting }));
     }
 
     /// Asks the state machine's owner to read back all that it stores, unless as high a number was asked for before.
@@ -199,7 +255,10 @@ impl Group {
             leadership,
             hint,
             lease_end_micros,
+            committed: applied.into(),
             applied: applied.into(),
+            applied_more: Notify::new(),
+            fresh_micros: AtomicU64::default(),
             status: Mutex::new(ReplicaStatus { group: id, replica, ..ReplicaStatus::default() }),
             damage,
             audit_wanted: watch::Sender::default(),
@@ -289,12 +348,25 @@ impl Group {
         self.0.lease_end_micros.store(end.as_micros().try_into().unwrap_or(u64::MAX), Release);
     }
 
+    pub(crate) fn has_lease(&self) -> bool {
+        self.0.host.clock.monotonic() < Duration::from_micros(self.0.lease_end_micros.load(Acquire))
+    }
+
+    pub(crate) fn set_committed(&self, index: u64) {
+        self.0.committed.store(index, Release);
+    }
+
+    pub(crate) fn set_fresh_as_of(&self, time: Duration) {
+        self.0.fresh_micros.fetch_max((time.as_micros() as u64).max(1), Release);
+    }
+
     pub(crate) fn applied(&self) -> u64 {
         self.0.applied.load(Acquire)
     }
 
     pub(crate) fn set_applied(&self, index: u64) {
         self.0.applied.fetch_max(index, Release);
+        self.0.applied_more.notify_waiters();
     }
 
     pub(crate) fn set_status(&self, status: ReplicaStatus, is_full: bool, has_substitute: bool) {

@@ -10,11 +10,14 @@ use stipple_rpc::{GroupId, ReplicaId};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use crate::replica::Replica;
-use crate::{Group, LogWrite, NotLeader};
+use crate::replica::{Replica, Wish};
+use crate::{Group, LogWrite, NotLeader, Position};
 
 /// Takes an index or a term. Dropping it means that the replica has stopped.
 pub(crate) type Answer = oneshot::Sender<Result<u64, NotLeader>>;
+
+/// Waits for an entry to be applied.
+pub(crate) type Proposer = oneshot::Sender<Result<Position, NotLeader>>;
 
 pub(crate) type Inbox = UnboundedSender<Event>;
 
@@ -22,7 +25,7 @@ pub(crate) struct Proposed {
     pub group: GroupId,
     pub term: u64,
     pub data: Bytes,
-    pub answer: Answer,
+    pub answer: Proposer,
 }
 
 pub(crate) enum Event {
@@ -45,15 +48,14 @@ pub(crate) enum Event {
 pub(crate) enum GroupEvent {
     /// Asks for leadership to be confirmed by a majority.
     Read(Answer),
+    /// Asks for the leader's commit index.
+    Inquire(Answer),
     /// The applied index has moved in a way that should not wait for the next tick.
     Applied,
     /// Says why entries cannot be applied for now, or that they can again.
     ApplyStalled(Option<String>),
     Damaged,
-    Want {
-        version: u64,
-        replicas: Vec<ReplicaId>,
-    },
+    Want(Wish),
     Checkpointed(u64),
     Fetched {
         first_index: u64,

@@ -2,6 +2,8 @@
 //!
 //! A replica that answers a heartbeat refuses to vote for a while from then. The lease is shorter and is timed from
 //! when the heartbeat was sent, so it ends before anyone else can be elected, however long the answers took.
+//!
+//! A follower keeps its inquiries about the commit index as rounds too.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -9,7 +11,6 @@ use std::time::Duration;
 
 use crate::NotLeader;
 use crate::inbox::Answer;
-use crate::limits::LEASE;
 
 #[derive(Default)]
 pub(crate) struct Rounds {
@@ -26,12 +27,20 @@ struct Round {
 }
 
 impl Rounds {
+    pub fn numbered_after(count: u64) -> Self {
+        Self { count, ..Self::default() }
+    }
+
     pub fn add_read(&mut self, read: Answer) {
         self.waiting.push(read);
     }
 
     pub fn has_waiting_reads(&self) -> bool {
         !self.waiting.is_empty()
+    }
+
+    pub fn has_sent_reads(&self) -> bool {
+        self.sent.iter().flat_map(|round| &round.reads).any(|read| !read.is_closed())
     }
 
     /// Returns the context that names the new round to Raft.
@@ -41,15 +50,19 @@ impl Rounds {
         self.count.to_le_bytes().to_vec()
     }
 
-    /// Answers the reads of a round that a majority acknowledged, and of earlier ones. Returns the lease's new end.
-    pub fn confirm(&mut self, context: &[u8], term: u64) -> Option<Duration> {
-        let number = u64::from_le_bytes(*context.first_chunk()?);
-        let mut lease_end = None;
+    /// Answers the reads of a round that was acknowledged, and of earlier ones. Returns when that round was sent.
+    pub fn confirm(&mut self, context: &[u8], answer: u64) -> Option<Duration> {
+        let number = Some(u64::from_le_bytes(*context.first_chunk()?)).filter(|&number| number <= self.count)?;
+        let mut sent_at = None;
         for round in self.sent.drain(..self.sent.partition_point(|round| round.number <= number)) {
-            round.reads.into_iter().for_each(|read| _ = read.send(Ok(term)));
-            lease_end = Some(round.sent_at + LEASE);
+            round.reads.into_iter().for_each(|read| _ = read.send(Ok(answer)));
+            sent_at = Some(round.sent_at);
         }
-        lease_end
+        sent_at
+    }
+
+    pub fn forget_sent_before(&mut self, time: Duration) {
+        self.sent.retain(|round| round.sent_at >= time);
     }
 
     pub fn abandon(&mut self, error: NotLeader) {

@@ -24,8 +24,8 @@ mod tests;
 mod wire;
 mod writer;
 
-pub use group::{Group, NotLeader, Proposal};
-pub use limits::Limits;
+pub use group::{Group, NotLeader, Position, Proposal};
+pub use limits::{INQUIRY_PERIOD, Limits};
 pub use log::{EngineLog, Log, LogWrite, MemoryLog, StoredLog};
 pub use machine::{Entry, Fault, NoSpace, Snapshot, SnapshotFile, StateMachine};
 pub use replicas::Replicas;

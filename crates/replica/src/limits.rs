@@ -40,6 +40,9 @@ pub(crate) const HUNG_TICKS: u64 = 20;
 /// Between attempts to write to the log, or to apply entries, on a full disk.
 pub(crate) const NO_SPACE_PAUSE: Duration = Duration::from_millis(250);
 
+/// How often a follower asks its leader what is committed, and so how stale one that keeps up can seem.
+pub const INQUIRY_PERIOD: Duration = Duration::from_secs(1);
+
 /// How long after sending a heartbeat that a majority answered a leader may read without asking again.
 pub(crate) const LEASE: Duration = Duration::from_millis(600);
 /// How long after hearing from a leader a replica refuses to vote. The margin over a lease allows for clock drift.

@@ -106,11 +106,15 @@ impl Replica {
         };
         let followers = raft.prs().iter().filter(|&(&node, _)| self.is_leader() && node != raft.id);
         let needs = followers.map(|(&node, progress)| {
-            if progress.state == ProgressState::Snapshot {
-                return progress.pending_snapshot;
+            let bound = store.base_within(tail_bytes * if self.is_live(node) { LIVE_TAIL_FACTOR } else { 1 }, durable);
+            match progress.state {
+                // The group can do without it, so however slow its snapshot is, the log stays bounded.
+                ProgressState::Snapshot if store.membership().non_voting.contains(&node) => {
+                    progress.pending_snapshot.max(bound)
+                }
+                ProgressState::Snapshot => progress.pending_snapshot,
+                _ => progress.matched.max(bound),
             }
-            let is_live = self.is_live(node);
-            progress.matched.max(store.base_within(tail_bytes * if is_live { LIVE_TAIL_FACTOR } else { 1 }, durable))
         });
         let base = needs.fold(store.base_within(own_bytes, durable), u64::min);
         if base > store.base() {

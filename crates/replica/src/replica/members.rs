@@ -5,8 +5,12 @@
 //! that replicas count on, for commits, votes and leases alike, always overlap. The steps come in this order:
 //!
 //! 1. The wish is recorded, and each wanted replica that has no vote becomes a learner.
-//! 2. A learner that is in step and healthy gets a vote. A voter that it replaces on its own node is removed first.
-//! 3. Once all the wanted replicas vote, the others are removed: those out of step first, and the leader by its heir.
+//! 2. A learner that is wanted as a voter gets a vote once it is in step and healthy. A voter that it replaces on its own
+//!    node is removed first.
+//! 3. Once all the wanted voters vote, the others are removed: those out of step first, and the leader by its heir. One
+//!    that is wanted as non-voting stays as a learner.
+//!
+//! No step waits for a non-voting replica.
 
 use std::time::Duration;
 
@@ -19,10 +23,16 @@ use super::Replica;
 use crate::wire;
 
 #[derive(Default)]
+pub(crate) struct Wish {
+    pub version: u64,
+    pub voters: Vec<ReplicaId>,
+    pub non_voting: Vec<ReplicaId>,
+}
+
+#[derive(Default)]
 pub(super) struct Members {
     /// The newest wish that this replica was told, which the log may not have yet.
-    version: u64,
-    wanted: Vec<ReplicaId>,
+    wish: Wish,
     /// What the status shows. A removed replica is deleted on its word, so a restart must not need that replica again.
     pub synced: Membership,
     /// Why this leader cannot take the next step.
@@ -45,9 +55,9 @@ enum Step {
 }
 
 impl Replica {
-    pub(super) fn want(&mut self, version: u64, wanted: Vec<ReplicaId>) {
-        if version > self.members.version {
-            (self.members.version, self.members.wanted) = (version, wanted);
+    pub(super) fn want(&mut self, wish: Wish) {
+        if wish.version > self.members.wish.version {
+            self.members.wish = wish;
         }
     }
 
@@ -75,16 +85,20 @@ impl Replica {
 
     fn next_step(&self) -> Step {
         let mut next = self.raw.store().membership().clone();
-        if self.members.version > next.version {
-            if self.members.wanted.is_empty() {
+        let Wish { version, voters, non_voting } = &self.members.wish;
+        if *version > next.version {
+            if voters.is_empty() && !non_voting.is_empty() {
+                return Step::Blocked("no wanted replica may vote, so none could lead".to_owned());
+            } else if voters.is_empty() {
                 return Step::Blocked("no replica is wanted, which would lose the last copy".to_owned());
             }
-            (next.version, next.wanted) = (self.members.version, self.members.wanted.clone());
-            next.learners = next.wanted.iter().copied().filter(|replica| !next.voters.contains(replica)).collect();
+            (next.version, next.wanted, next.non_voting) = (*version, voters.clone(), non_voting.clone());
+            next.learners = voters.iter().chain(non_voting).copied().filter(|replica| !next.voters.contains(replica)).collect();
             return Step::Change(next);
         }
-        if let Some(&waited_for) = next.learners.first() {
-            let Some(at) = next.learners.iter().position(|&learner| self.is_healthy(learner)) else {
+        if let Some(&waited_for) = next.learners.iter().find(|learner| next.wanted.contains(learner)) {
+            let is_ready = |learner: &ReplicaId| next.wanted.contains(learner) && self.is_healthy(*learner);
+            let Some(at) = next.learners.iter().position(is_ready) else {
                 let state = if self.is_live(waited_for) { "is not ready to vote" } else { "does not answer" };
                 return Step::Blocked(format!("the new replica on node {} {state}", node_of(waited_for)));
             };
@@ -106,6 +120,7 @@ impl Replica {
             return Step::Arrived;
         };
         next.voters.retain(|&voter| voter != leaver);
+        next.learners.extend(next.non_voting.contains(&leaver).then_some(leaver));
         self.refusal(&next, "removing", leaver).unwrap_or(if leaver == own {
             Step::HandOver
         } else {

@@ -3,6 +3,7 @@
 mod catch_up;
 mod compaction;
 mod election;
+mod freshness;
 mod handover;
 mod health;
 mod members;
@@ -20,17 +21,19 @@ use tokio::task::AbortHandle;
 
 use self::compaction::Compaction;
 use self::election::Election;
+use self::freshness::Freshness;
 use self::handover::Handover;
 use self::health::Health;
 pub(crate) use self::health::Stall;
 use self::members::Members;
+pub(crate) use self::members::Wish;
 use crate::apply::Machine;
-use crate::inbox::{Answer, GroupEvent, Proposed};
+use crate::inbox::{GroupEvent, Proposed, Proposer};
 use crate::lease::Rounds;
-use crate::limits::{APPLY_BATCH_BYTES_MAX, ELECTION_TICKS, HEARTBEAT_TICKS};
+use crate::limits::{APPLY_BATCH_BYTES_MAX, ELECTION_TICKS, HEARTBEAT_TICKS, LEASE};
 use crate::replicas::Node;
 use crate::storage::{Storage, entry_bytes};
-use crate::{Group, LogWrite, wire};
+use crate::{Group, LogWrite, Position, wire};
 
 const APPEND_BYTES_MAX: u64 = 1 << 20;
 const APPENDS_IN_FLIGHT_MAX: usize = 64;
@@ -45,12 +48,13 @@ pub(crate) struct Replica {
     serving: Option<u64>,
     /// Proposals that wait for room in the log.
     queued: VecDeque<Proposed>,
-    /// Those who wait for an entry of `proposers_term` to commit, by its index.
-    proposers: VecDeque<(u64, Answer)>,
+    /// Those who wait for an entry of `proposers_term` to commit, in the log's order.
+    proposers: VecDeque<(Position, Proposer)>,
     proposers_term: u64,
     /// The last entry that a proposer waited for.
     promised_index: u64,
     rounds: Rounds,
+    freshness: Freshness,
     /// The writes for the next sync, and what waits for it.
     writes: Vec<LogWrite>,
     next_sync: Waiting,
@@ -97,7 +101,7 @@ impl Replica {
             heartbeat_tick: ELECTION_TICKS - 1,
             pre_vote: true,
             check_quorum: true,
-            // Followers serve no reads, so they can learn of a commit with the next append or heartbeat.
+            // A follower learns of a commit with the next append or heartbeat, or when it asks for a reader's sake.
             skip_bcast_commit: true,
             max_size_per_msg: APPEND_BYTES_MAX,
             max_inflight_msgs: APPENDS_IN_FLIGHT_MAX,
@@ -107,6 +111,7 @@ impl Replica {
         let mut replica = Self {
             election: Election::new(storage.term, group.host().clock.monotonic()),
             compaction: Compaction::new(group.applied()),
+            freshness: Freshness::new(group.host().random() ^ group.host().clock.wall().as_nanos() as u64),
             members: Members::new(storage.membership().clone()),
             submitted_membership_index: storage.membership_index,
             raw: RawNode::new(&config, storage, &slog::Logger::root(slog::Discard, slog::o!()))?,
@@ -150,8 +155,15 @@ impl Replica {
         self.tick_members();
         self.consider_handover();
         if self.ticks.is_multiple_of(HEARTBEAT_TICKS) {
-            if self.serving.is_some() { self.start_round() } else { self.raw.ping() }
+            if self.serving.is_some() {
+                self.start_round();
+            }
+            // The only voter needs nobody's answer to a round, so its learners would hear nothing.
+            if self.serving.is_none() || self.is_only_voter() {
+                self.raw.ping();
+            }
         }
+        self.tick_freshness();
         self.tick_compaction();
         self.publish_status();
     }
@@ -161,6 +173,8 @@ impl Replica {
             // It is meant for a replica that this node held before.
             _ if message.to != self.raw.raft.id => return,
             MessageType::MsgHeartbeatResponse => self.note_answer(&message),
+            MessageType::MsgReadIndex => return self.answer_inquiry(message),
+            MessageType::MsgReadIndexResp => return self.note_commit_index(&message),
             // The leader sends these entries again when it finds them missing.
             MessageType::MsgAppend if self.is_swamped() => return,
             _ => {}
@@ -174,11 +188,12 @@ impl Replica {
         match event {
             GroupEvent::Read(answer) if self.serving.is_some() => self.rounds.add_read(answer),
             GroupEvent::Read(answer) => _ = answer.send(Err(self.group.not_leader())),
+            GroupEvent::Inquire(answer) => self.freshness.add_reader(answer),
             // Every turn of the loop looks at the applied index.
             GroupEvent::Applied => {}
             GroupEvent::ApplyStalled(reason) => self.set_apply_stall(reason.map(Stall::Full)),
             GroupEvent::Damaged => self.note_damage(),
-            GroupEvent::Want { version, replicas } => self.want(version, replicas),
+            GroupEvent::Want(wish) => self.want(wish),
             GroupEvent::Checkpointed(index) => self.checkpointed(index),
             GroupEvent::Fetched { first_index, entries, context } => self.fetched(first_index, entries, context),
             GroupEvent::Locate(index, answer) => _ = answer.send(self.raw.store().base_at(index)),
@@ -212,6 +227,7 @@ impl Replica {
         if self.rounds.has_waiting_reads() {
             self.start_round();
         }
+        self.advance_freshness();
         while self.raw.has_ready() {
             let ready = self.raw.ready();
             self.carry_out(ready);
@@ -304,8 +320,8 @@ impl Replica {
             let entry = Entry { data, context: times.split_to(size_of::<u64>()), ..Entry::default() };
             backlog_bytes += entry_bytes(&entry);
             index += 1;
+            self.proposers.push_back((Position { index, time_micros: first_time + entries.len() as u64 }, answer));
             entries.push(entry);
-            self.proposers.push_back((index, answer));
         }
         if !entries.is_empty() {
             let (msg_type, from) = (MessageType::MsgPropose, self.raw.raft.id);
@@ -315,22 +331,24 @@ impl Replica {
     }
 
     fn carry_out(&mut self, mut ready: Ready) {
+        self.group.set_committed(self.raw.raft.raft_log.committed);
         // A leader's appends leave before its own sync.
         ready.take_messages().into_iter().for_each(|message| self.send(message));
         for read in ready.take_read_states() {
-            let lease_end = self.serving.and_then(|term| self.rounds.confirm(&read.request_ctx, term));
-            if let Some(end) = lease_end {
+            if let Some(sent_at) = self.serving.and_then(|term| self.rounds.confirm(&read.request_ctx, term)) {
+                self.freshness.add_goal(read.index, sent_at);
+                let end = sent_at + LEASE;
                 // Nobody can take over from the only voter.
                 self.group.set_lease_end(if self.raw.raft.prs().is_singleton() { Duration::MAX } else { end });
             }
         }
         let committed = ready.take_committed_entries();
         if let Some(last) = committed.last() {
-            let count = self.proposers.partition_point(|(index, _)| *index <= last.index);
+            let count = self.proposers.partition_point(|(position, _)| position.index <= last.index);
             if count > 0 {
                 self.promised_index = last.index;
             }
-            if self.is_leader() || count > 0 {
+            if self.is_leader() || count > 0 || committed[0].index <= self.freshness.awaited_index {
                 self.machine.apply(committed, self.proposers.drain(..count).collect());
             } else {
                 self.machine.follow(committed);

@@ -77,7 +77,7 @@ async fn full_disks_hold_up_writes_but_not_reads_and_nothing_is_lost() {
 async fn a_nearly_full_disk_has_its_log_cut_under_a_trickle_of_writes() {
     let cluster = Cluster::start(3, Limits::default()).await;
     let (_, term) = until(|| cluster.leader()).await;
-    let large = cluster[1].group.propose(term, encode(&[0; 1 << 17])).await.unwrap();
+    let large = cluster[1].group.propose(term, encode(&[0; 1 << 17])).await.unwrap().index;
     cluster[1].group.host().space.ran_out();
     for value in 0..10 {
         cluster.write(value).await.unwrap();

@@ -29,7 +29,7 @@ pub const TIGHT: Limits = Limits {
 #[derive(Clone, Default)]
 pub struct Numbers {
     index: u64,
-    time_micros: u64,
+    pub time_micros: u64,
     pub values: Vec<u64>,
 }
 
@@ -156,6 +156,7 @@ pub struct Cluster {
     last_incarnation: u32,
     /// The newest wish, and its version.
     wanted: (u64, Vec<ReplicaId>),
+    non_voting: Vec<ReplicaId>,
     limits: Limits,
     seed: u64,
 }
@@ -182,8 +183,8 @@ impl Cluster {
 
     pub async fn start_with(sync_millis: &[u64], limits: Limits, seed: u64) -> Self {
         let founders = (1..=sync_millis.len() as u64).collect();
-        let (network, members, last_incarnation, wanted) = Default::default();
-        let mut cluster = Self { network, members, founders, last_incarnation, wanted, limits, seed };
+        let (network, members, last_incarnation, wanted, non_voting) = Default::default();
+        let mut cluster = Self { network, members, founders, last_incarnation, wanted, non_voting, limits, seed };
         for (node, &millis) in (1..).zip(sync_millis) {
             cluster.boot(node, MemoryLog::with_sync_time(Duration::from_millis(millis)), Arc::default()).await;
         }
@@ -205,8 +206,12 @@ impl Cluster {
     }
 
     pub fn want(&mut self, replicas: &[ReplicaId]) {
-        self.wanted = (self.wanted.0 + 1, replicas.to_vec());
-        self.members.values().for_each(|member| member.group.want(self.wanted.0, replicas.to_vec()));
+        self.want_with(replicas, &[]);
+    }
+
+    pub fn want_with(&mut self, voters: &[ReplicaId], non_voting: &[ReplicaId]) {
+        (self.wanted, self.non_voting) = ((self.wanted.0 + 1, voters.to_vec()), non_voting.to_vec());
+        self.members.values().for_each(|it| it.group.want_with(self.wanted.0, voters.to_vec(), non_voting.to_vec()));
     }
 
     /// Waits until the voters are the wanted ones, and the preferred one leads.
@@ -215,7 +220,7 @@ impl Cluster {
         until(|| {
             let status = self[node_of(wanted[0])].group.status();
             let members = status.membership?;
-            let is_exact = members.voters.len() == wanted.len() && members.learners.is_empty();
+            let is_exact = members.voters.len() == wanted.len() && members.learners.len() == self.non_voting.len();
             (status.serving && members.version == *version && is_exact).then_some(())
         })
         .await;
@@ -229,7 +234,7 @@ impl Cluster {
         let replicas = Replicas::start_with(host, network.clone(), log.clone(), self.limits);
         replicas.create(GROUP, replica, if replica == node { &self.founders } else { &[] }).await.unwrap();
         let group = replicas.open(GROUP, list.clone()).await.unwrap();
-        group.want(self.wanted.0, self.wanted.1.clone());
+        group.want_with(self.wanted.0, self.wanted.1.clone(), self.non_voting.clone());
         self.members.insert(node, Member { replicas, group, list, clock, network, log });
     }
 
@@ -241,7 +246,7 @@ impl Cluster {
 
     pub async fn write(&self, value: u64) -> Result<u64, NotLeader> {
         let (node, term) = until(|| self.leader()).await;
-        self[node].group.propose(term, encode(&[value])).await
+        Ok(self[node].group.propose(term, encode(&[value])).await?.index)
     }
 
     pub async fn write_all(&self, values: std::ops::Range<u64>) {
@@ -252,7 +257,8 @@ impl Cluster {
 
     /// Waits until every wanted replica has applied all of the leader's log, and returns the list that they must share.
     pub async fn converge(&self) -> Vec<u64> {
-        let is_wanted = |member: &&Member| self.wanted.0 == 0 || self.wanted.1.contains(&member.group.replica());
+        let wanted = [&self.wanted.1[..], &self.non_voting].concat();
+        let is_wanted = |member: &&Member| self.wanted.0 == 0 || wanted.contains(&member.group.replica());
         let members = || self.members.values().filter(is_wanted);
         let leader = until(|| {
             let (leader, _) = self.leader()?;

@@ -49,6 +49,60 @@ async fn a_wiped_replica_is_replaced_on_its_own_node() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_non_voting_replica_follows_but_makes_no_majority() {
+    let mut cluster = Cluster::start(3, TIGHT).await;
+    cluster.write_all(0..100).await;
+    let readers = [cluster.join(4).await, cluster.join(5).await];
+    cluster.want_with(&[1, 2, 3], &readers);
+    sleep(5 * SECOND).await;
+    assert_eq!(cluster.converge().await, numbers(100));
+    assert_eq!(cluster[1].group.status().membership.unwrap().learners, readers);
+
+    [2, 3].into_iter().for_each(|node| cluster.network.crash(node));
+    assert!(cluster.write(100).await.is_err());
+    sleep(10 * SECOND).await;
+    assert_eq!((cluster.leader(), cluster[4].list.values()), (None, numbers(100)));
+
+    // The leader itself gives up its vote, and a non-voting replica gets one.
+    cluster.restart(2).await;
+    cluster.restart(3).await;
+    cluster.want_with(&[readers[0], 2, 3], &[1, readers[1]]);
+    cluster.arrive().await;
+    cluster.write(101).await.unwrap();
+    assert_eq!(cluster.converge().await.last(), Some(&101));
+    cluster.want_with(&[], &[1]);
+    sleep(SECOND).await;
+    assert_eq!(cluster[4].group.status().blocked.as_deref(), Some("no wanted replica may vote, so none could lead"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_full_or_slow_non_voting_replica_holds_up_nothing() {
+    for ailment in 0..3 {
+        let mut cluster = Cluster::start(1, TIGHT).await;
+        cluster.write_all(0..100).await;
+        let reader = cluster.join(4).await;
+        match ailment {
+            0 => cluster.network.crash(4),
+            1 => cluster[4].list.is_full.store(true, Relaxed),
+            // It answers heartbeats, and its snapshot waits for a sync.
+            _ => {
+                cluster.want_with(&[1], &[reader]);
+                until(|| (cluster[4].group.status().term > 0).then_some(())).await;
+                cluster[4].log.set_sync_time(60 * SECOND);
+            }
+        }
+        let voters = [1, cluster.join(2).await, cluster.join(3).await];
+        cluster.want_with(&voters, &[reader]);
+        cluster.arrive().await;
+        cluster.write_all(100..500).await;
+        sleep(3 * SECOND).await;
+        let status = cluster[1].group.status();
+        assert!(status.last_index - status.first_index < 50 && status.blocked.is_none(), "{status:?}");
+        assert!(cluster[4].list.values().len() < 500);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn unsafe_steps_and_stale_wishes_are_refused() {
     let mut cluster = Cluster::start(3, TIGHT).await;
     cluster.write(0).await.unwrap();
@@ -95,7 +149,8 @@ async fn nothing_acknowledged_is_lost_or_read_stale_while_members_change_under_f
                 10..14 => {
                     let mut wanted = replicas;
                     wanted.sort_by_cached_key(|_| dice.random());
-                    cluster.want(&wanted[..node as usize]);
+                    let (voters, others) = wanted.split_at(node as usize);
+                    cluster.want_with(voters, &others[..dice.random() as usize % (others.len() + 1)]);
                 }
                 14 => cluster[node].log.set_sync_time(Duration::from_millis(1 + dice.random() % 200)),
                 _ => sleep(Duration::from_millis(dice.random() % 40)).await,

@@ -4,6 +4,7 @@ mod engine;
 mod faults;
 mod fixture;
 mod members;
+mod reads;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -32,7 +33,8 @@ async fn a_lone_replica_leads_at_once_and_shares_syncs() {
     let started = Instant::now();
     let (_, term) = until(|| cluster.leader()).await;
     let proposals = join_all((0..500).map(|value| cluster[1].group.propose(term, encode(&[value])))).await;
-    assert_eq!(proposals, (2..502).map(Ok).collect::<Vec<_>>());
+    assert!(proposals.iter().map(|proposal| proposal.unwrap().index).eq(2..502));
+    assert_eq!(proposals[499].unwrap().time_micros, cluster[1].list.current.lock().time_micros);
     assert!(started.elapsed() < SECOND / 20);
 
     cluster.restart(1).await;

@@ -119,9 +119,11 @@ impl Node {
         let first = if held.incarnation == 0 { charter(record, group) } else { listing(record, group) };
         // Once any founder has been replaced the list no longer tells who they were, but then the group has a leader
         // to learn its members from.
-        let founders = first.map(|group| &group.replicas).filter(|all| all.iter().all(|replica| replica.founder));
-        let founders: Vec<_> = founders.into_iter().flatten().map(id_of).collect();
-        self.replicas.create(group, self.replica_id(held.incarnation), &founders).await?;
+        let is_whole = |all: &&Vec<ReplicaMember>| all.iter().all(|replica| replica.founder || replica.non_voting);
+        let first = first.map(|group| &group.replicas).filter(is_whole).into_iter().flatten();
+        let founders: Vec<_> = first.filter(|replica| replica.founder).map(id_of).collect();
+        let id = self.replica_id(held.incarnation);
+        self.replicas.create(group, id, if founders.contains(&id) { &founders } else { &[] }).await?;
         self.note(group, held.incarnation, HeldState::Made).await;
         if held.incarnation != 0 {
             tracing::info!("made a new replica of {}", group_name(group));
@@ -162,7 +164,9 @@ impl Node {
         let began = Instant::now();
         let is_unlisted = |record: &NodeRecord| {
             if let Some((members, listing)) = record.members.as_ref().zip(listing(record, group.id())) {
-                group.want(members.version, listing.replicas.iter().filter(|it| !it.leaving).map(id_of).collect());
+                let wanted = listing.replicas.iter().filter(|replica| !replica.leaving);
+                let ids = |non_voting| wanted.clone().filter(|it| it.non_voting == non_voting).map(id_of).collect();
+                group.want_with(members.version, ids(false), ids(true));
                 listing.replicas.iter().for_each(|replica| group.want_audit(replica.audit));
             }
             !self.is_listed(record, group.id(), held)
