@@ -16,6 +16,7 @@ use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, NodeId};
 use tokio::sync::Semaphore;
 
 use crate::namespace::Namespace;
+use crate::replicas::Replicas;
 
 /// Takes the wanted kind out of a response.
 macro_rules! answer_of {
@@ -86,7 +87,7 @@ pub struct Cluster {
 struct Roster {
     version: u64,
     shards: BTreeMap<ShardId, Shard>,
-    /// How many replicas the shard with the fewest is meant to have.
+    /// How many voting replicas the shard with the fewest is meant to have.
     replicas_min: Option<usize>,
 }
 
@@ -94,6 +95,7 @@ struct Roster {
 pub struct Shard {
     pub name: Arc<str>,
     pub client: GroupClient,
+    pub replicas: Arc<Replicas>,
     /// Has no permits, and is closed when the shard leaves the cluster.
     membership: Arc<Semaphore>,
 }
@@ -126,7 +128,11 @@ impl Shard {
         }
     }
 
-    /// Makes one attempt on the node that holds a cursor or a pin.
+    pub fn is_removed(&self) -> bool {
+        self.membership.is_closed()
+    }
+
+    /// Makes one attempt on one node, such as that which holds a cursor or a pin.
     pub fn call_node(
         &self,
         node: NodeId,
@@ -151,6 +157,14 @@ impl Cluster {
     pub fn new(network: Arc<dyn Network>, config_nodes: Vec<NodeId>) -> Cluster {
         let config = GroupClient::new(network.clone(), CONFIG_GROUP, config_nodes);
         Cluster { network, config, roster: RwLock::default(), collections: RwLock::default(), fetches: 0.into() }
+    }
+
+    pub fn node(&self) -> NodeId {
+        self.network.node()
+    }
+
+    pub fn node_name(&self, node: NodeId) -> String {
+        self.network.directory().name(node)
     }
 
     pub async fn config(&self, kind: config_request::Kind) -> Result<Option<stipple_proto::config_response::Kind>> {
@@ -179,11 +193,13 @@ impl Cluster {
             let shard = former.shards.remove(&group.id).unwrap_or_else(|| Shard {
                 name: group.name.as_str().into(),
                 client: GroupClient::new(self.network.clone(), group.id, group.nodes.clone()),
+                replicas: Arc::default(),
                 membership: Arc::new(Semaphore::new(0)),
             });
             shard.client.set_replicas(group.nodes.clone());
+            shard.replicas.learn(group, &members.nodes);
             roster.shards.insert(group.id, shard);
-            let replicas = group.nodes.len() - group.replicas.iter().filter(|replica| replica.leaving).count();
+            let replicas = group.nodes.len() - group.replicas.iter().filter(|it| it.leaving || it.non_voting).count();
             roster.replicas_min = Some(roster.replicas_min.map_or(replicas, |fewest| fewest.min(replicas)));
         }
         former.shards.values().for_each(|removed| removed.membership.close());
@@ -209,7 +225,7 @@ impl Cluster {
         find().ok_or_else(|| Error::new(Code::ShardNotFound, format!("there is no shard named '{name:.100}'")))
     }
 
-    /// How many replicas every shard has, at least.
+    /// How many voting replicas every shard has, at least.
     pub async fn replicas_min(&self) -> Result<usize> {
         if self.roster.read().replicas_min.is_none() {
             self.members().await?;
@@ -317,6 +333,7 @@ impl Cluster {
         Shard {
             name: format!("removed shard {id}").into(),
             client: GroupClient::of(self.network.clone(), id),
+            replicas: Arc::default(),
             membership,
         }
     }

@@ -30,18 +30,27 @@ pub const STABLE_API: [&str; 27] = [
     "saslContinue", "saslStart", "update",
 ];
 
-/// A shard's leader shows only what a majority holds, and all of that, which meets every level but `snapshot`.
-pub fn check_read_concern(command: &str, concern: Doc) -> Result<()> {
+/// A replica shows only what a majority holds, so `local`, `available` and `majority` are all the same.
+#[derive(Clone, Copy)]
+pub struct ReadConcern {
+    /// It has an `afterClusterTime`.
+    pub is_causal: bool,
+    pub is_linearizable: bool,
+}
+
+pub fn read_concern(command: &str, concern: Doc) -> Result<ReadConcern> {
     let fields = Fields::parse(&READ_CONCERN, concern)?;
-    fields.typed("afterClusterTime", "a timestamp", |time| (time.kind == Kind::Timestamp).then_some(()))?;
+    let after = fields.typed("afterClusterTime", "a timestamp", |time| (time.kind == Kind::Timestamp).then_some(()))?;
     fields.text("provenance")?;
-    match fields.text("level")? {
-        None | Some("local") => Ok(()),
-        Some("available") if command == "mapReduce" => Ok(()),
+    let level = fields.text("level")?;
+    let concern = ReadConcern { is_causal: after.is_some(), is_linearizable: level == Some("linearizable") };
+    match level {
+        None | Some("local") => Ok(concern),
+        Some("available") if command == "mapReduce" => Ok(concern),
         Some(level @ ("available" | "majority" | "linearizable" | "snapshot")) if !QUERIES.contains(&command) => {
             bail!(InvalidOptions, "{command} does not take the read concern '{level}'")
         }
-        Some("available" | "majority" | "linearizable") => Ok(()),
+        Some("available" | "majority" | "linearizable") => Ok(concern),
         Some("snapshot") => Err(Error::unsupported("the read concern 'snapshot'")),
         Some(level) => bail!(BadValue, "no read concern is named '{level:.100}'"),
     }

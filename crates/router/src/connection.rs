@@ -16,8 +16,8 @@ use tokio::time::timeout;
 use crate::clients::{Client, Counter, Operation};
 use crate::compression::{self, Compressor};
 use crate::link::{Fate, Link, Stream, killed};
-use crate::wire::{self, Header};
-use crate::{Router, commands};
+use crate::wire::{self, Header, Message};
+use crate::{Router, cluster_time, commands};
 
 /// Larger requests and replies count against the budgets below.
 pub const SMALL_MESSAGE_BYTES_MAX: usize = 64 << 10;
@@ -141,7 +141,7 @@ impl Router {
                 let mut reply = std::mem::take(output);
                 let answer = Box::pin(async move {
                     let message = router.sized_work(frame.len(), || wire::parse(&frame));
-                    (commands::answer(&router, &client, &frame, message, &mut reply).await, reply)
+                    (router.answer_in_time(&client, &frame, message, &mut reply).await, reply)
                 });
                 let repeats;
                 (repeats, *output) = self.host.workers.bulk(answer).await;
@@ -150,7 +150,22 @@ impl Router {
             Ok(frame) => (frame, wire::parse(frame)),
             Err(error) => (&const { Bytes::new() }, Err(error.clone())),
         };
-        commands::answer(self, client, frame, message, output).await
+        self.answer_in_time(client, frame, message, output).await
+    }
+
+    fn answer_in_time(
+        &self,
+        client: &Client,
+        frame: &Bytes,
+        message: Result<Message<'_>>,
+        output: &mut Vec<u8>,
+    ) -> impl Future<Output = bool> {
+        cluster_time::scope(async move {
+            let start = output.len();
+            let repeats = commands::answer(self, client, frame, message, output).await;
+            cluster_time::stamp(&self.host, output, start);
+            repeats
+        })
     }
 }
 

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
+use futures_util::future::{Either, try_join_all};
 use smallvec::SmallVec;
 use stipple_config::ShardId;
 use stipple_document::{Code, Doc, DocBuf, Result, Value, Writer};
@@ -20,10 +20,11 @@ use crate::access::{Authority, check_query};
 use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
+use crate::preference::Preference;
 use crate::reader::{Pipeline, is_reported};
 use crate::request::Request;
 use crate::routing::{Aim, Attempt, Backoff, Targets, alone, keep_within, targets};
-use crate::{Router, views};
+use crate::{Router, cluster_time, selection, views};
 
 /// Only one node holds a cursor, so this covers a dropped connection and no more.
 const FETCH_ATTEMPTS_MAX: usize = 3;
@@ -34,6 +35,7 @@ const LONG_REPLY_DOCUMENTS_MIN: usize = 10_000;
 
 /// A shard's answer: its first batch, and the cursor that has the rest.
 pub struct Stream {
+    pub node: NodeId,
     pub first: Bytes,
     pub rest: Option<Box<ShardCursor>>,
 }
@@ -52,14 +54,22 @@ impl Stream {
         router: &'a Router,
         collection: &'a Collection,
         shard: ShardId,
+        preference: &Preference,
         request: shard_request::Kind,
     ) -> impl Future<Output = Result<Stream, Setback>> + use<'a> {
         let shard = collection.shard(shard);
-        let call = shard.call(request);
+        let call = if preference.is_default() {
+            Either::Left(shard.call(request))
+        } else {
+            let preference = preference.clone();
+            Either::Right(Box::pin(async move { selection::call(router, shard, &preference, &request).await }))
+        };
         async move {
-            let CursorBatch { documents, cursor: id, node, .. } = answer_of!(shard_response::Batch, call.await?)?;
+            let CursorBatch { documents, cursor: id, node, time_micros, .. } =
+                answer_of!(shard_response::Batch, call.await?)?;
+            cluster_time::note_read(time_micros);
             let cursor = || ShardCursor { host: router.host.clone(), shard: shard.clone(), node, id, fetches: 0 };
-            Ok(Stream { first: documents, rest: (id != 0).then(|| Box::new(cursor())) })
+            Ok(Stream { node, first: documents, rest: (id != 0).then(|| Box::new(cursor())) })
         }
     }
 }
@@ -109,6 +119,7 @@ pub struct Read {
     pub authority: Authority,
     /// If set, the documents of every other shard are left out.
     pub shard: Option<ShardId>,
+    pub preference: Preference,
 }
 
 /// Where a read goes.
@@ -128,7 +139,11 @@ pub struct Merge {
 
 impl Read {
     pub fn new(spec: Bytes) -> Result<Read> {
-        Ok(Read { query: Query::parse(Doc::trusted(&spec))?, spec, authority: Authority::Nobody, shard: None })
+        Ok(Read::parsed(Query::parse(Doc::trusted(&spec))?, spec))
+    }
+
+    pub fn parsed(query: Query, spec: Bytes) -> Read {
+        Read { query, spec, authority: Authority::Nobody, shard: None, preference: Preference::default() }
     }
 
     /// The query of a client, if the client may run it.
@@ -138,14 +153,15 @@ impl Read {
         check_query(request, &query)?;
         let spec = scope.attach(request.body).map(|command| command.into_bytes().into());
         let spec = spec.unwrap_or_else(|| request.share(request.body.as_bytes()));
-        Ok(Read { query, spec, authority: request.authority.clone(), shard: None })
+        let (authority, preference) = (request.authority.clone(), request.preference.clone());
+        Ok(Read { query, spec, authority, shard: None, preference })
     }
 
     /// A command that the router has made.
     pub fn in_scope(command: DocBuf, scope: &Scope) -> Result<Read> {
         let query = Query::parse_in(command.as_doc(), scope)?;
         let spec = scope.attach(command.as_doc()).unwrap_or(command).into_bytes().into();
-        Ok(Read { query, spec, authority: Authority::Nobody, shard: None })
+        Ok(Read::parsed(query, spec))
     }
 
     /// The first `limit` matches of a filter, or all of them if it is zero.
@@ -289,7 +305,7 @@ impl Read {
         let Attempt { router, ref collection, has_fresh_routes } = *attempt;
         let (ownership_version, spec) = (collection.routes.shard_version(shard), self.spec.clone());
         let read = ReadRequest { collection: collection.id(), ownership_version, spec, has_fresh_routes, ..request };
-        Stream::open(router, collection, shard, shard_request::Kind::Read(read))
+        Stream::open(router, collection, shard, &self.preference, shard_request::Kind::Read(read))
     }
 
     fn open_missing(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {

@@ -9,6 +9,7 @@ use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Opened, Query, R
 use crate::access::Authority;
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
+use crate::preference::Preference;
 use crate::read::{Merge, Read};
 use crate::{Router, reports, views};
 
@@ -20,27 +21,32 @@ pub struct Pipeline {
     flow: Flow,
     database: Box<str>,
     authority: Authority,
+    preference: Preference,
 }
 
 struct Collections<'a> {
     router: &'a Router,
     database: &'a str,
     authority: &'a Authority,
+    preference: &'a Preference,
 }
 
 impl Pipeline {
     pub async fn open(router: &Router, namespace: &Namespace, read: &Read) -> Result<Box<Pipeline>> {
         let (database, collection) = namespace.parts();
         let name = CollectionName { database: None, collection: collection.into() };
-        let reader = Collections { router, database, authority: &read.authority };
+        let Read { authority, preference, .. } = read;
+        let reader = Collections { router, database, authority, preference };
         let flow = Flow::open(&name, &read.query, read.spec.clone(), Context::new(&reader, &router.host)).await?;
-        Ok(Box::new(Pipeline { flow, database: database.into(), authority: read.authority.clone() }))
+        let (authority, preference) = (authority.clone(), preference.clone());
+        Ok(Box::new(Pipeline { flow, database: database.into(), authority, preference }))
     }
 
     /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
     pub async fn fill(&mut self, router: &Router, documents_max: usize, take: impl FnMut(Doc) -> bool) -> Result<bool> {
-        let reader = Collections { router, database: &self.database, authority: &self.authority };
-        Box::pin(self.flow.fill(documents_max, take, Context::new(&reader, &router.host))).await
+        let Pipeline { flow, database, authority, preference } = self;
+        let reader = Collections { router, database, authority, preference };
+        Box::pin(flow.fill(documents_max, take, Context::new(&reader, &router.host))).await
     }
 
     /// Takes up to `documents_max` results, until they pass `bytes_max`.
@@ -73,7 +79,7 @@ impl Reader for Collections<'_> {
                     .await
                     .map(Opened::Documents);
             }
-            let read = Read { query: query.clone(), spec, authority: Authority::Nobody, shard: None };
+            let read = Read { preference: self.preference.clone(), ..Read::parsed(query.clone(), spec) };
             let refusal = match read.start(router, &namespace).await {
                 Err(error) if views::is_refusal(&error) => error,
                 outcome => return Ok(Opened::Merged(outcome?)),

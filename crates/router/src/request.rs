@@ -6,13 +6,14 @@ use std::time::Duration;
 use bytes::Bytes;
 use stipple_document::{Code, Doc, Error, Kind, Result, Value, bail};
 
-use crate::Router;
 use crate::access::{Authority, Topic};
 use crate::clients::{Client, Counter};
-use crate::concern::{Api, check_read_concern, copies_wanted};
+use crate::concern::{Api, ReadConcern, copies_wanted, read_concern};
 use crate::fields::{Fields, Schema};
 use crate::namespace::Namespace;
+use crate::preference::Preference;
 use crate::wire::{BATCH_STATEMENTS_MAX, Message, Sequence};
+use crate::{Router, cluster_time};
 
 #[rustfmt::skip]
 const GENERIC_FIELDS: [&str; 12] = [
@@ -37,6 +38,9 @@ pub struct Request<'a> {
     pub time_limit: Option<Duration>,
     /// The `w` of the write concern, if that is a number.
     pub copies_wanted: usize,
+    /// Only queries go by it.
+    pub preference: Preference,
+    read_concern: Option<ReadConcern>,
     /// Set once the audit log says that the command has started.
     pub announced: OnceLock<Topic>,
     /// The bytes that everything above borrows from.
@@ -68,6 +72,8 @@ impl<'a> Request<'a> {
             txn_number: None,
             time_limit: None,
             copies_wanted: 0,
+            preference: Preference::default(),
+            read_concern: None,
             announced: OnceLock::new(),
             frame,
             sequences: &message.sequences,
@@ -79,6 +85,12 @@ impl<'a> Request<'a> {
             }
         }
         api.check(schema.name)?;
+        if let Some(concern) = request.read_concern {
+            request.preference.add_concern(concern)?;
+        }
+        if request.session.is_some() {
+            cluster_time::note_session(request.read_concern.is_some());
+        }
         for sequence in message.sequences.iter().flatten() {
             request.fields.add(sequence.name.as_bytes(), Doc::EMPTY.as_array_value())?;
             if !BATCH_FIELDS.contains(&sequence.name) {
@@ -108,6 +120,7 @@ impl<'a> Request<'a> {
                 self.txn_number = Some(number.ok_or_else(|| invalid(Code::BadValue, "a whole number from 0"))?);
             }
             b"maxTimeMS"
+            | b"$readPreference"
             | b"readConcern"
             | b"writeConcern"
             | b"apiVersion"
@@ -123,12 +136,13 @@ impl<'a> Request<'a> {
                 let limit = limit.map_err(refused)?;
                 self.time_limit = (limit > 0).then(|| Duration::from_millis(limit as u64));
             }
-            b"readConcern" => check_read_concern(command, object()?)?,
+            b"readConcern" => self.read_concern = Some(read_concern(command, object()?)?),
+            b"$readPreference" => self.preference = Preference::parse(object()?)?,
             b"writeConcern" => self.copies_wanted = copies_wanted(command, object()?)?,
             b"startTransaction" | b"autocommit" => return Err(no_transactions()),
             b"apiVersion" | b"apiStrict" | b"apiDeprecationErrors" => api.add(name, value)?,
-            // Every read goes to a leader, which meets any preference and is never behind a cluster time.
-            b"$readPreference" | b"$clusterTime" | b"comment" => {}
+            // No clock follows a client's word.
+            b"$clusterTime" | b"comment" => {}
             _ => return Ok(false),
         }
         Ok(true)

@@ -89,6 +89,7 @@ async fn receive(client: &mut DuplexStream) -> ([i32; 5], DocBuf) {
 
 #[tokio::test(start_paused = true)]
 async fn refusals_name_their_cause() {
+    let preferring = |preference: RawDocumentBuf| rawdoc! {"find": "c", "$readPreference": preference};
     let refusals = [
         (rawdoc! {"frobnicate": 1}, 59, "frobnicate"),
         (rawdoc! {"find": "c", "colour": 1}, 40415, "find.colour"),
@@ -96,6 +97,21 @@ async fn refusals_name_their_cause() {
         (rawdoc! {"find": "c", "batchSize": -1}, 2, "find.batchSize"),
         (rawdoc! {"find": "c", "limit": 1, "limit": 2}, 40413, "find.limit"),
         (rawdoc! {"find": "c", "readConcern": {"level": "snapshot"}}, 238, "snapshot"),
+        (preferring(rawdoc! {}), 40414, "mode"),
+        (preferring(rawdoc! {"mode": "Nearest"}), 2, "Nearest"),
+        (preferring(rawdoc! {"mode": "nearest", "tags": {}}), 14, "tags"),
+        (preferring(rawdoc! {"mode": "nearest", "tags": [{"site": 5}]}), 13111, "site"),
+        (preferring(rawdoc! {"mode": "nearest", "maxStalenessSeconds": -1}), 2, "maxStalenessSeconds"),
+        (preferring(rawdoc! {"mode": "nearest", "maxStalenessSeconds": 89}), 160, "90"),
+        (preferring(rawdoc! {"mode": "primary", "maxStalenessSeconds": 90}), 2, "maxStalenessSeconds"),
+        (preferring(rawdoc! {"mode": "primary", "tags": [{}, {}]}), 2, "tags"),
+        (preferring(rawdoc! {"mode": "primary", "hedge": {}}), 72, "hedge"),
+        (rawdoc! {"find": "c", "$readPreference": "nearest"}, 14, "$readPreference"),
+        (
+            rawdoc! {"find": "c", "$readPreference": {"mode": "secondary"}, "readConcern": {"level": "linearizable"}},
+            10107,
+            "primary",
+        ),
         (rawdoc! {"find": "c", "startTransaction": true}, 20, "transactions"),
         (rawdoc! {"find": "c$"}, 73, "c$"),
         (rawdoc! {"explain": {"count": "c", "colour": 1}}, 40415, "count.colour"),

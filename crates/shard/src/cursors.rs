@@ -63,7 +63,7 @@ impl Source {
             Source::Spool(spool) => spool.next_batch(documents_max, bytes_max)?,
         };
         let cursor = if batch.done { 0 } else { id() };
-        Ok(CursorBatch { documents: batch.bytes.into(), count: batch.count as u32, cursor, node: 0 })
+        Ok(CursorBatch { documents: batch.bytes.into(), count: batch.count as u32, cursor, ..CursorBatch::default() })
     }
 
     fn held_bytes(&self) -> usize {

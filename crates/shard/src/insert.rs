@@ -66,8 +66,7 @@ impl Shard {
                 continue;
             }
             let (change, response) = batch.evaluate(&mut turn, retry)?;
-            turn.commit(change).await?;
-            return Ok(response);
+            return Ok(WriteResponse { time_micros: turn.commit(change).await?, ..response });
         }
     }
 }

@@ -283,22 +283,21 @@ impl Turn<'_> {
     }
 
     /// Ends the turn, and returns once the change and everything that the turn has read are committed. Only then may
-    /// the caller answer, even if it changes nothing.
-    pub async fn commit(mut self, change: Change) -> Result<()> {
+    /// the caller answer, even if it changes nothing. Returns the time of its entry, or else of the last one applied.
+    pub async fn commit(mut self, change: Change) -> Result<u64> {
         let (shard, term) = (self.shard, self.term);
         let proposal = (!change.is_empty() || !self.lane.in_flight.is_empty()).then(|| self.propose(change));
         drop(self);
         match proposal {
-            Some(proposal) => _ = proposal.await?,
-            None if shard.group.read_barrier().await? != term => return Err(DEPOSED),
-            None => {}
+            Some(proposal) => Ok(proposal.await?.time_micros),
+            None if shard.group.read_barrier().await? != term => Err(DEPOSED),
+            None => Ok(shard.machine.state().applied_time_micros),
         }
-        Ok(())
     }
 
     /// [`Turn::commit`] for a turn that only read.
     pub async fn confirm(self) -> Result<()> {
-        self.commit(Change::default()).await
+        self.commit(Change::default()).await.map(drop)
     }
 
     /// Keeps the turn until the change is applied, as any change of standing must.

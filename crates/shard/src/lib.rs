@@ -30,6 +30,7 @@ mod sizes;
 mod spans;
 mod standing;
 mod statement;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod unique;

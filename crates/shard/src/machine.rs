@@ -57,6 +57,7 @@ pub struct State {
     pub collections: BTreeMap<u64, Collection>,
     pub dropped: BTreeSet<u64>,
     pub applied_index: u64,
+    pub applied_time_micros: u64,
     /// Records expire by the entries' time, so that all replicas forget the same ones.
     expiry_period: u64,
 }
@@ -82,6 +83,8 @@ struct StoredState {
     dropped: Vec<u64>,
     #[prost(uint64, tag = "3")]
     expiry_period: u64,
+    #[prost(uint64, tag = "15")]
+    applied_time_micros: u64,
 }
 
 #[derive(prost::Message)]
@@ -333,7 +336,7 @@ impl State {
     }
 
     fn advance_to(&mut self, entry: &Entry) {
-        self.applied_index = entry.index;
+        (self.applied_index, self.applied_time_micros) = (entry.index, entry.time_micros);
         if entry.time_micros / EXPIRY_PERIOD_MICROS > self.expiry_period {
             self.expiry_period = entry.time_micros / EXPIRY_PERIOD_MICROS;
             self.collections.values_mut().for_each(|collection| collection.records.expire(entry.time_micros));
@@ -348,12 +351,14 @@ impl State {
         };
         let collections = self.collections.values().map(stored).collect();
         let dropped = self.dropped.iter().copied().collect();
-        StoredState { collections, dropped, expiry_period: self.expiry_period }.encode_to_vec().into()
+        let State { expiry_period, applied_time_micros, .. } = *self;
+        StoredState { collections, dropped, expiry_period, applied_time_micros }.encode_to_vec().into()
     }
 
     fn recover(store: &Store, recovered: Recovered) -> Result<State, Fault> {
         // Decoding from a slice copies, so that no standing keeps the whole manifest in memory.
-        let StoredState { collections: stored, dropped, expiry_period } = StoredState::decode(&*recovered.metadata)?;
+        let StoredState { collections: stored, dropped, expiry_period, applied_time_micros } =
+            StoredState::decode(&*recovered.metadata)?;
         let mut collections = BTreeMap::new();
         for StoredCollection { standing, records: stored_records, written_bytes } in stored {
             let id = standing.definition.id;
@@ -365,7 +370,7 @@ impl State {
             collections.insert(id, collection);
         }
         let dropped = dropped.into_iter().collect();
-        Ok(State { collections, dropped, applied_index: recovered.applied_index, expiry_period })
+        Ok(State { collections, dropped, applied_index: recovered.applied_index, applied_time_micros, expiry_period })
     }
 }
 

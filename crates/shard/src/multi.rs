@@ -38,11 +38,13 @@ struct Progress {
 }
 
 impl Shard {
+    /// Sets `time_micros` with each entry that it makes.
     pub(crate) async fn write_many(
         &self,
         request: &WriteRequest,
         retry: &RetryId,
         statement: &WriteStatement,
+        time_micros: &mut u64,
     ) -> Result<StatementOutcome> {
         let statement = match refusal(Statement::parse(statement, &Scope::decode(&request.scope)))? {
             Ok(parsed) => parsed,
@@ -66,7 +68,7 @@ impl Shard {
             };
             let window = matches.as_mut().map_err(|error| error.clone()).and_then(Matches::next_window);
             let window = refusal(window.map_err(Into::into))?;
-            if let Some(outcome) = self.write_window(request, retry, &statement, window).await? {
+            if let Some(outcome) = self.write_window(request, retry, &statement, window, time_micros).await? {
                 return Ok(outcome);
             }
             found = matches.ok().filter(|matches| !matches.is_spent());
@@ -88,6 +90,7 @@ impl Shard {
         retry: &RetryId,
         statement: &Statement<'_>,
         window: Result<Window, ShardError>,
+        time_micros: &mut u64,
     ) -> Result<Option<StatementOutcome>> {
         let mut taken = 0;
         loop {
@@ -120,7 +123,7 @@ impl Shard {
             let (outcome, settled) = (progress.record.outcome.clone(), progress.record.settled);
             let mut record = SessionRecord::new(retry);
             record.add(progress.record);
-            turn.commit(Change::write(draft.effects, record)).await?;
+            *time_micros = turn.commit(Change::write(draft.effects, record)).await?;
             match window.as_ref().ok().filter(|_| !settled) {
                 Some(window) if taken < window.candidates.len() => {}
                 Some(window) if window.end < Key::max() => return Ok(None),

@@ -1,5 +1,5 @@
-//! Reads. Each runs on one pinned table, which holds every write acknowledged before the read arrived and exactly the
-//! rows of the ownership that the router assumed.
+//! Reads. Each runs on one pinned table, which holds exactly the rows of the ownership that the router assumed. It also
+//! holds every write acknowledged before the read arrived, unless the read's [terms](crate::terms) ask for less.
 
 use std::sync::Arc;
 
@@ -17,30 +17,37 @@ use crate::standing::{Standing, keys_of};
 impl Shard {
     pub(crate) async fn read(&self, request: ReadRequest) -> Result<CursorBatch> {
         let query = Query::parse(Doc::trusted(&request.spec))?;
+        let time_micros = self.meet(request.terms, request.collection, request.ownership_version).await?;
         let table =
             self.view(request.collection, request.ownership_version, request.has_fresh_routes, query.filter()).await?;
         if request.explanation() != Explanation::None {
             let is_run = request.explanation() == Explanation::Execution;
             let documents = query.explain(&table, request.partial, is_run, &self.host)?.into_bytes().into();
-            return Ok(CursorBatch { documents, count: 1, ..CursorBatch::default() });
+            return Ok(CursorBatch {
+                documents,
+                count: 1,
+                node: self.network.node(),
+                time_micros,
+                ..CursorBatch::default()
+            });
         }
         let source = Source::Query(query.open(table, request.partial, &self.host)?);
         let batch = self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)?;
         if batch.cursor != 0 {
             self.cursors.lock().set_idle_max(batch.cursor, stipple_query::cursor_idle_max(Doc::trusted(&request.spec)));
         }
-        Ok(batch)
+        Ok(CursorBatch { time_micros, ..batch })
     }
 
     pub(crate) async fn map_reduce(&self, request: MapReduceRequest) -> Result<CursorBatch> {
-        self.group.leadership()?;
+        let time_micros = self.meet(request.terms, request.collection, request.ownership_version).await?;
         let job = Job::parse(Doc::trusted(&request.command))?;
         let table =
             self.view(request.collection, request.ownership_version, request.has_fresh_routes, job.filter()).await?;
-        self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0, false)
+        Ok(CursorBatch { time_micros, ..self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0, false)? })
     }
 
-    /// A table on which to evaluate the filter.
+    /// A table on which to evaluate the filter. The replica must have [met](Shard::meet) the read's terms.
     ///
     /// Once a donor may have proposed commit, the recipient may be taking writes to the frozen keys. Fresh routes show
     /// that it took none before the client asked, so the frozen rows were the newest at some moment of the read.
@@ -51,7 +58,6 @@ impl Shard {
         has_fresh_routes: bool,
         filter: &Filter,
     ) -> Result<Arc<Table>> {
-        self.group.read_barrier().await?;
         let handover = self.machine.state().collections.get(&collection).and_then(|found| found.handover.clone());
         if let Some(handover) = handover.filter(|handover| handover.ownership_version == ownership_version) {
             return Ok(Box::pin(handover.outcome(&self.host.workers)).await?);

@@ -63,7 +63,7 @@ impl Shard {
             Some(incoming) if sequence < incoming.next_sequence => turn.confirm().await,
             Some(incoming) if sequence == incoming.next_sequence => {
                 *incoming = Incoming { migration, next_sequence: sequence + 1, heard: Instant::now() };
-                turn.commit(change).await
+                turn.commit(change).await.map(drop)
             }
             _ => bail!(ConflictingOperationInProgress, "the recipient cannot go on with migration {migration}"),
         }

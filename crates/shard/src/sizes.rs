@@ -16,6 +16,7 @@ use crate::spans::range_from_wire;
 impl Shard {
     pub(crate) async fn stats(&self, request: StatsRequest) -> Result<StatsResponse> {
         let StatsRequest { collection, ownership_version, has_fresh_routes, verifies } = request;
+        self.group.read_barrier().await?;
         let table = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?;
         let keys = if verifies { Box::pin(self.verify(&table)).await? } else { Default::default() };
         let stats = table.stats();

@@ -32,7 +32,7 @@ impl Shard {
         if request.statements.is_empty() {
             return self.insert(request, retry).await;
         }
-        let mut outcomes = Vec::with_capacity(request.statements.len());
+        let (mut outcomes, mut time_micros) = (Vec::with_capacity(request.statements.len()), 0);
         while let Some(next) = request.statements.get(outcomes.len())
             && !outcomes.last().is_some_and(|last| stops(request, last))
         {
@@ -43,21 +43,25 @@ impl Shard {
                 outcomes.push(again(next.id));
                 break;
             } else if next.multi {
-                outcomes.push(Box::pin(self.write_many(request, retry, next)).await?);
+                outcomes.push(Box::pin(self.write_many(request, retry, next, &mut time_micros)).await?);
             } else {
-                self.write_singles(request, retry, &mut outcomes).await?;
+                time_micros = time_micros.max(self.write_singles(request, retry, &mut outcomes).await?);
             }
         }
-        Ok(WriteResponse { outcomes, ..Default::default() })
+        if time_micros == 0 {
+            time_micros = self.machine.state().applied_time_micros;
+        }
+        Ok(WriteResponse { outcomes, time_micros, ..Default::default() })
     }
 
-    /// Takes one turn at the next single-document statements. It adds no outcome if it has to give way.
+    /// Takes one turn at the next single-document statements, and returns the time of its entry. If it has to give
+    /// way, it adds no outcome and returns 0.
     async fn write_singles(
         &self,
         request: &WriteRequest,
         retry: &RetryId,
         outcomes: &mut Vec<StatementOutcome>,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let mut turn = self.writing_turn(request.collection).await?;
         let done = outcomes.len();
         let long = request.statements.len() - done > LIGHT_STATEMENTS_MAX;
@@ -66,7 +70,7 @@ impl Shard {
         if let Some(lapse) = turn.lane.reservations.obstacle(retry, footprint) {
             outcomes.truncate(done);
             Box::pin(turn.give_way(retry, lapse)).await;
-            return Ok(());
+            return Ok(0);
         }
         let goes_on = request.statements.get(outcomes.len()).is_some_and(|next| !next.multi)
             && !outcomes.last().is_some_and(|last| stops(request, last));

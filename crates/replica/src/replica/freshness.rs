@@ -79,7 +79,13 @@ impl Replica {
             return self.freshness.inquiries.abandon(self.group.not_leader());
         }
         let entries = vec![Entry { data: self.freshness.inquiries.start(self.now()).into(), ..Entry::default() }];
-        self.send(Message { msg_type: MessageType::MsgReadIndex, from, to, entries: entries.into(), ..Message::default() });
+        self.send(Message {
+            msg_type: MessageType::MsgReadIndex,
+            from,
+            to,
+            entries: entries.into(),
+            ..Message::default()
+        });
     }
 
     pub(super) fn answer_inquiry(&mut self, inquiry: Message) {

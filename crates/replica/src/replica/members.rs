@@ -93,7 +93,8 @@ impl Replica {
                 return Step::Blocked("no replica is wanted, which would lose the last copy".to_owned());
             }
             (next.version, next.wanted, next.non_voting) = (*version, voters.clone(), non_voting.clone());
-            next.learners = voters.iter().chain(non_voting).copied().filter(|replica| !next.voters.contains(replica)).collect();
+            next.learners =
+                voters.iter().chain(non_voting).copied().filter(|replica| !next.voters.contains(replica)).collect();
             return Step::Change(next);
         }
         if let Some(&waited_for) = next.learners.iter().find(|learner| next.wanted.contains(learner)) {

@@ -169,6 +169,6 @@ fn a_group_on_real_threads_replays_its_log() {
             group.propose(term, encode(&[run; 20_000])).await.unwrap();
             network.crash(1);
         });
-        assert_eq!(list.values(), (1..=run).flat_map(|run| [run; 20_000]).collect::<Vec<_>>());
+        assert_eq!(list.values(), (1..=run).flat_map(|run| vec![run; 20_000]).collect::<Vec<_>>());
     }
 }

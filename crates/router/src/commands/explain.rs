@@ -34,6 +34,8 @@ enum Change {
 #[derive(Default)]
 struct Accounts {
     shards: Vec<(Arc<str>, Bytes)>,
+    /// The node that served each.
+    nodes: Vec<String>,
     /// How many documents their merge gives.
     returned: u64,
     elapsed: std::time::Duration,
@@ -57,9 +59,13 @@ async fn explain(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     };
     let command = lookup(body)?;
     let (frame, message) = (request.share(body.as_bytes()), Message::alone(body, Some(request.database)));
-    let inner =
+    let mut inner =
         Request::parse(request.router, request.connection, request.authority, &frame, &message, &command.schema, true)?;
     command.need.check(&inner)?;
+    // Drivers put it beside `explain`.
+    if request.body.get("$readPreference").is_some() {
+        inner.preference = request.preference.clone();
+    }
     let (read, change) = match command.schema.name {
         "aggregate" => (aggregate::read(&inner, &aggregate::source(&inner)?).await?, None),
         "find" | "count" | "distinct" | "geoNear" => (Read::of(&inner)?, None),
@@ -115,8 +121,8 @@ impl Explained<'_> {
         };
         reply.put("explainVersion", "1").open_doc("queryPlanner").put("namespace", namespace.as_str());
         reply.open_doc("winningPlan").put("stage", stage).open_array("shards");
-        for (name, account) in &accounts.shards {
-            reply.push_doc().put("shardName", &**name).put("namespace", namespace.as_str());
+        for ((name, account), node) in accounts.shards.iter().zip(&accounts.nodes) {
+            reply.push_doc().put("shardName", &**name).put("node", node).put("namespace", namespace.as_str());
             self.write_stages(Doc::trusted(account), "winningPlan", reply);
             reply.open_array("rejectedPlans").close().close();
         }
@@ -136,10 +142,12 @@ impl Explained<'_> {
         let question = ReadRequest { partial: shards.len() > 1, explanation, ..ReadRequest::default() };
         let begun = clock.monotonic();
         let calls: Vec<_> = shards.iter().map(|&shard| self.read.ask(attempt, shard, question.clone())).collect();
-        let answers = try_join_all(calls).await?.into_iter().map(|stream| stream.first);
+        let streams = try_join_all(calls).await?;
+        let nodes = streams.iter().map(|stream| attempt.router.cluster.node_name(stream.node)).collect();
+        let answers = streams.into_iter().map(|stream| stream.first);
         let names = shards.iter().map(|&shard| collection.shard(shard).name.clone());
         let mut accounts =
-            Accounts { shards: names.zip(answers).collect(), returned: 0, elapsed: clock.monotonic() - begun };
+            Accounts { shards: names.zip(answers).collect(), nodes, returned: 0, elapsed: clock.monotonic() - begun };
         match &accounts.shards[..] {
             [(_, only)] => accounts.returned = count(Doc::trusted(only), "nReturned"),
             // A group, a skip or a limit makes this less than the sum, so the query runs once more, with its merge.

@@ -16,6 +16,7 @@ use crate::Router;
 use crate::cluster::Setback;
 use crate::namespace::Namespace;
 use crate::output::{BATCH_BYTES_MAX, BATCH_DOCUMENTS_MAX, Replacement, Target};
+use crate::preference::Preference;
 use crate::read::{Read, Stream};
 use crate::request::Request;
 use crate::routing::{Aim, Attempt, targets};
@@ -39,7 +40,7 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let spec = Bytes::from(spec.into_buffer());
     let job = Job::parse(Doc::trusted(&spec))?;
     let Output::Collection { mode, database, collection } = job.output() else {
-        let results = compute(router, &source, &job, &spec).await?;
+        let results = compute(request, &source, &job, &spec).await?;
         if results.bytes() > DOCUMENT_BYTES_MAX {
             return Err(too_large("mapReduce"));
         }
@@ -59,7 +60,7 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         Mode::Reduce => Action::Update | Action::Find,
     };
     request.demand_write(&target, Action::Insert | change)?;
-    let results = compute(router, &source, &job, &spec).await?;
+    let results = compute(request, &source, &job, &spec).await?;
     let bypasses_validation = request.fields.flag("bypassDocumentValidation")?;
     let target = Target { router, namespace: &target, bypasses_validation };
     match mode {
@@ -75,11 +76,12 @@ async fn map_reduce(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 }
 
 /// The finished `{_id, value}` documents.
-async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -> Result<Spool> {
+async fn compute(request: &Request<'_>, source: &Namespace, job: &Job, spec: &Bytes) -> Result<Spool> {
+    let (router, preference) = (request.router, &request.preference);
     let attempt = |attempt| async move {
         match job.limit() {
-            Some(limit) => map_here(&attempt, job, limit).await,
-            None => map_on_shards(&attempt, job, spec).await,
+            Some(limit) => map_here(&attempt, preference, job, limit).await,
+            None => map_on_shards(&attempt, preference, job, spec).await,
         }
     };
     match Aim::new(router, source, false).await?.persist(attempt).await? {
@@ -88,7 +90,12 @@ async fn compute(router: &Router, source: &Namespace, job: &Job, spec: &Bytes) -
     }
 }
 
-async fn map_on_shards(attempt: &Attempt<'_>, job: &Job, spec: &Bytes) -> Result<Spool, Setback> {
+async fn map_on_shards(
+    attempt: &Attempt<'_>,
+    preference: &Preference,
+    job: &Job,
+    spec: &Bytes,
+) -> Result<Spool, Setback> {
     let Attempt { router, ref collection, has_fresh_routes } = *attempt;
     let mut calls = Vec::new();
     for shard in targets(&collection.routes, job.filter()) {
@@ -98,12 +105,13 @@ async fn map_on_shards(attempt: &Attempt<'_>, job: &Job, spec: &Bytes) -> Result
             ownership_version,
             command: spec.clone(),
             has_fresh_routes,
+            terms: None,
         };
-        calls.push(Stream::open(router, collection, shard, shard_request::Kind::MapReduce(run)));
+        calls.push(Stream::open(router, collection, shard, preference, shard_request::Kind::MapReduce(run)));
     }
     let streams = try_join_all(calls).await?;
     let (mut merger, mut cursors) = (job.merger(&router.host), VecDeque::new());
-    for Stream { first, rest } in streams {
+    for Stream { first, rest, .. } in streams {
         merger.add_partial(&first)?;
         cursors.extend(rest);
     }
@@ -116,8 +124,9 @@ async fn map_on_shards(attempt: &Attempt<'_>, job: &Job, spec: &Bytes) -> Result
 }
 
 /// A limit holds across shards, so the documents come to the router.
-async fn map_here(attempt: &Attempt<'_>, job: &Job, limit: u64) -> Result<Spool, Setback> {
-    let mut read = Read::find(job.query(), job.sort(), limit, &Scope::EMPTY)?.open(attempt, usize::MAX).await?;
+async fn map_here(attempt: &Attempt<'_>, preference: &Preference, job: &Job, limit: u64) -> Result<Spool, Setback> {
+    let read = Read { preference: preference.clone(), ..Read::find(job.query(), job.sort(), limit, &Scope::EMPTY)? };
+    let mut read = read.open(attempt, usize::MAX).await?;
     let mut merger = job.merger(&attempt.router.host);
     loop {
         let batch = read.collect(DOCUMENT_BYTES_MAX).await?;

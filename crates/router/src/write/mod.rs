@@ -27,7 +27,7 @@ use crate::cluster::{Collection, Setback, answer_of};
 use crate::identifiers::Retry;
 use crate::request::Request;
 use crate::routing::Aim;
-use crate::views;
+use crate::{cluster_time, views};
 
 /// One for each part of a round.
 type Answers = Vec<Result<WriteResponse, Setback>>;
@@ -271,6 +271,14 @@ fn send(
     request.collection = collection.id();
     request.ownership_version = collection.routes.shard_version(shard);
     request.retry = Some(retry.clone());
+    let is_empty = request.documents.is_empty() && request.columns.is_empty() && request.statements.is_empty();
+    let writes = !request.check_only && !is_empty;
     let call = collection.shard(shard).call(shard_request::Kind::Write(request));
-    async move { Ok(answer_of!(shard_response::Written, call.await?)?) }
+    async move {
+        let answer = answer_of!(shard_response::Written, call.await?)?;
+        if writes {
+            cluster_time::note_written(answer.time_micros);
+        }
+        Ok(answer)
+    }
 }

@@ -97,7 +97,7 @@ pub async fn disturb(cluster: &Cluster, writing: &Cell<bool>, mut random: Rng) {
 }
 
 /// Returns how many migrations committed.
-async fn shuffle(cluster: &Cluster, writing: &Cell<bool>, mut random: Rng) -> usize {
+pub async fn shuffle(cluster: &Cluster, writing: &Cell<bool>, mut random: Rng) -> usize {
     let mut committed = 0;
     while writing.get() {
         pause(&mut random, 200).await;

@@ -276,7 +276,8 @@ impl Cluster {
 
     pub async fn send(&self, shard: GroupId, request: WriteRequest) -> Result<WriteResponse, Error> {
         match self.call(shard, Kind::Write(request)).await? {
-            Answer::Written(response) => Ok(response),
+            // A retry's answer is the same but for its time.
+            Answer::Written(response) => Ok(WriteResponse { time_micros: 0, ..response }),
             other => panic!("{other:?}"),
         }
     }
@@ -363,7 +364,7 @@ impl Cluster {
     }
 }
 
-fn reading(ownership_version: u64, filter: &RawDocumentBuf) -> ReadRequest {
+pub fn reading(ownership_version: u64, filter: &RawDocumentBuf) -> ReadRequest {
     let spec = bytes(rawdoc! { "find": "points", "filter": filter.clone() });
     ReadRequest { collection: COLLECTION, ownership_version, spec, ..Default::default() }
 }
@@ -373,7 +374,7 @@ impl Routes {
         self.owners[(id / CHUNK_IDS) as usize]
     }
 
-    fn shards(&self) -> impl Iterator<Item = GroupId> {
+    pub fn shards(&self) -> impl Iterator<Item = GroupId> {
         SHARDS.into_iter().filter(|shard| self.owners.contains(shard))
     }
 }

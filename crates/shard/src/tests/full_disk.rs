@@ -65,6 +65,19 @@ async fn a_short_leader_or_follower_stops_writes_until_deletes_free_space() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_short_non_voting_replica_stops_nothing() {
+    let cluster = Cluster::start(4).await;
+    cluster.replicas(1).iter().for_each(|replica| replica.group().want_with(1, vec![1, 2], vec![3]));
+    cluster.insert(&retry(0, 1), &bulky(0..3000)).await;
+    sleep(Duration::from_secs(2)).await;
+    fill(&cluster, 3).await;
+    assert!(cluster.node(3).shards[&1].machine.is_short_of_space());
+    assert_eq!(cluster.insert(&retry(0, 2), &bulky(3000..5000)).await.inserted, 2000);
+    wait(&cluster, 5).await;
+    assert_eq!(cluster.insert(&retry(0, 3), &counters([5000])).await.inserted, 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_disk_that_fills_without_warning_loses_nothing_and_stops_no_replica() {
     let cluster = Cluster::start_with(5, &[1], Default::default()).await;
     let node = cluster.node(1);

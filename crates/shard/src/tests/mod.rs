@@ -5,6 +5,7 @@ mod chaos;
 mod cluster;
 mod damage;
 mod definitions;
+mod followers;
 mod full_disk;
 mod indexes;
 mod lifecycle;
