@@ -6,6 +6,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let definitions = protox::compile(["node.proto"], ["."])?;
     // Labels are kept in order, so that equal members are stored as equal bytes.
-    tonic_prost_build::configure().bytes(".").btree_map("labels").compile_fds(definitions)?;
+    tonic_prost_build::configure().bytes(".").btree_map("labels").btree_map("node_labels").compile_fds(definitions)?;
     Ok(())
 }

@@ -30,6 +30,7 @@ mod race;
 mod repair;
 mod retries;
 mod sharding;
+mod sites;
 mod spatial_key;
 mod stages;
 mod survey;

@@ -1,6 +1,8 @@
 //! The cluster's nodes and shards: their state, and adding and removing them.
 
-use bson::doc;
+use std::collections::BTreeMap;
+
+use bson::{Document, doc};
 use serde::Deserialize;
 
 use crate::{Client, Result};
@@ -16,6 +18,24 @@ pub struct ClusterStatus {
     pub balancer_enabled: bool,
     /// A node that is silent for this long has its replicas rebuilt on others.
     pub dead_node_seconds: u64,
+    /// For nodes, and for racks and for sites if any node has that label.
+    pub survival: Vec<Survival>,
+}
+
+/// What the loss of any one node, rack or site would do now.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Survival {
+    /// `node`, `rack` or `site`.
+    pub kind: String,
+    /// Empty if every group would keep a majority, whichever one is lost.
+    pub fatal: Vec<FatalLoss>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct FatalLoss {
+    pub name: String,
+    /// Those that would have no majority.
+    pub groups: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -29,6 +49,10 @@ pub struct Node {
     /// Whether it may be given a replica of the config server.
     pub holds_config: bool,
     pub holds_shards: bool,
+    /// `site`, `rack` and `tier` decide which replicas it holds.
+    pub labels: BTreeMap<String, String>,
+    /// An analysis node, whose replicas never vote or lead.
+    pub non_voting: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -53,6 +77,7 @@ pub struct GroupStatus {
     /// Rises with every election.
     pub term: u64,
     pub replicas: Vec<ReplicaStatus>,
+    pub zones: Vec<String>,
     pub chunks: u64,
     pub documents: u64,
     /// The size of the documents as BSON.
@@ -70,9 +95,10 @@ pub struct ReplicaStatus {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "camelCase")]
 pub enum ReplicaState {
     Voting,
+    NonVoting,
     Joining,
     Leaving,
     Down,
@@ -123,6 +149,8 @@ impl Client {
             "clientAddress": &node.client_address,
             "holdsConfig": node.holds_config,
             "holdsShards": node.holds_shards,
+            "labels": Document::from_iter(node.labels.iter().map(|(name, value)| (name.clone(), value.into()))),
+            "nonVoting": node.non_voting,
         };
         Ok(self.ask_admin::<Reply>(command).await?.id)
     }

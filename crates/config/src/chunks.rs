@@ -102,6 +102,10 @@ impl Leader {
             return Ok(());
         }
         open_shard_named(&*self.catalog()?, &request.to)?;
+        let shares = self.shares(&*self.catalog()?, &collection);
+        if let Some(share) = shares.iter().find(|it| it.meets(&chunk.range()) && !it.homes.contains(&recipient)) {
+            bail!(IllegalOperation, "the chunk is {}, so {} cannot hold it", share.describe(), request.to);
+        }
         if self.usage(recipient, PATIENCE).await.is_some_and(|usage| !usage.short_nodes.is_empty()) {
             bail!(OutOfDiskSpace, "{} is short of disk, so it takes no chunk; free some space there first", request.to);
         }

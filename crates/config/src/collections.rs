@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
 use crate::indexes::indexes_for;
 use crate::leader::Leader;
-use crate::{ShardId, View, namespace};
+use crate::{ShardId, View, namespace, zones};
 
 const TEMPORARY_LIFETIME: Duration = Duration::from_secs(3600);
 /// A shard that stays silent for longer than an election gets no share of a new collection.
@@ -39,15 +39,16 @@ impl Leader {
         Ok(())
     }
 
-    /// The database's primary shard, unless it has none or a closed one. Then it is the running shard with the fewest
-    /// databases, and one that is short of disk only if all are.
+    /// The database's primary shard, unless it has none or a closed one. Then it is the running common shard, or
+    /// heir, with the fewest databases, and one that is short of disk only if all are.
     pub async fn primary_shard(&self, database: &str) -> Result<ShardId> {
         let catalog = self.catalog()?;
         if let Some(shard) = catalog.databases.get(database).filter(|shard| !catalog.is_closed(**shard)) {
             return Ok(*shard);
         }
         check_spelling(&catalog, database)?;
-        let mut shards: Vec<_> = catalog.open_shards().collect();
+        let former = catalog.databases.get(database);
+        let mut shards = former.map_or_else(|| catalog.common_shards(), |former| catalog.heirs(*former));
         shards.sort_by_cached_key(|shard| catalog.databases.values().filter(|primary| *primary == shard).count());
         let mut short = None;
         for shard in shards {
@@ -125,6 +126,9 @@ impl Leader {
             bail!(InvalidOptions, "shard key {} is hashed or spatial, so it cannot be unique", key.pattern());
         }
         let (_turn, existing) = self.turn(&name).await?;
+        if existing.as_ref().is_none_or(|found| !found.is_sharded()) {
+            zones::check_key(self.catalog()?.zone_rules(&name), &key)?;
+        }
         let collection = match existing {
             Some(collection) => collection,
             None => self.begin_create(&name, None, Bytes::new(), None).await?,
@@ -137,6 +141,7 @@ impl Leader {
             let shard_key = Bytes::copy_from_slice(key.pattern().as_bytes());
             // For a new collection this takes the place of the pending unsharded definition.
             self.perform(id, Work::Define(Define { shard_key, indexes, chunks, ..Define::of(info) }), None).await?;
+            self.place_if_empty(id).await;
         } else if order::compare_docs(Doc::trusted(&info.shard_key), key.pattern()).is_ne() {
             bail!(AlreadyInitialized, "{name} is already sharded by {}", Doc::trusted(&info.shard_key));
         } else if indexes_for(&key, request.unique, info)? != info.indexes {
@@ -148,7 +153,8 @@ impl Leader {
         Ok(self.collection(id)?.routes(None))
     }
 
-    /// Equal ranges of hashes, one for each running shard with room, or else one chunk. The primary shard keeps the first.
+    /// Equal ranges of hashes, one for each running common shard with room, or else one chunk. The primary shard keeps
+    /// the first.
     async fn first_chunks(&self, key: &ShardKey, primary: ShardId) -> Result<Vec<ChunkStart>> {
         let mut others = Vec::new();
         if key.fields()[0].form == KeyForm::Hash {
@@ -156,7 +162,7 @@ impl Leader {
             let probe = async |shard| {
                 self.usage(shard, PROBE_PATIENCE).await.filter(|usage| usage.short_nodes.is_empty()).map(|_| shard)
             };
-            let shards: Vec<_> = catalog.open_shards().filter(|shard| *shard != primary).collect();
+            let shards: Vec<_> = catalog.common_shards().into_iter().filter(|shard| *shard != primary).collect();
             others.extend(join_all(shards.into_iter().map(probe)).await.into_iter().flatten());
         }
         // Round bounds are exact as doubles, which keeps their keys short.

@@ -6,14 +6,14 @@ use bytes::Bytes;
 use prost::{Message, Oneof};
 use stipple_proto::{
     ChunkStart, CollectionInfo, DatabaseInfo, DecideMigration, KeyRange, Members, RenameCollection, SetChunkSize,
-    StoredAccounts,
+    StoredAccounts, ZoneRule,
 };
 
 use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 30")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -59,6 +59,27 @@ pub enum Change {
     /// The next version of the users and roles.
     #[prost(message, tag = "20")]
     Accounts(StoredAccounts),
+    /// Replaces all the rules of a namespace.
+    #[prost(message, tag = "30")]
+    Zoning(Zoning),
+}
+
+/// A namespace's zone rules, in the order in which they were given. It need not have a collection yet.
+#[derive(Clone, PartialEq, Message)]
+pub struct Zoning {
+    #[prost(string, tag = "1")]
+    pub namespace: String,
+    #[prost(message, repeated, tag = "2")]
+    pub rules: Vec<StoredRule>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct StoredRule {
+    #[prost(message, required, tag = "1")]
+    pub given: ZoneRule,
+    /// The keys of bounds or of a region, ascending. Here the last key's end is `Key::max()`, and not empty.
+    #[prost(message, repeated, tag = "2")]
+    pub ranges: Vec<KeyRange>,
 }
 
 /// Sets a collection's `expected_documents`, unless that has changed since the leader read it.
@@ -296,4 +317,6 @@ pub struct Checkpoint {
     pub removed_shards: Vec<String>,
     #[prost(message, optional, tag = "20")]
     pub accounts: Option<StoredAccounts>,
+    #[prost(message, repeated, tag = "30")]
+    pub zonings: Vec<Zoning>,
 }

@@ -38,8 +38,10 @@ mod status;
 mod tests;
 mod view;
 mod work;
+mod zones;
 
 pub use owners::{Owners, ShardId, Span};
+pub use placement::labels;
 pub use routes::Routes;
 pub use server::ConfigServer;
 pub use view::View;

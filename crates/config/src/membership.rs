@@ -1,9 +1,10 @@
-//! Requests that add and remove nodes and shards. Each commits an intent; the reconciler and the balancer do the work.
+//! Requests that add, label and remove nodes and shards. Each commits an intent; the reconciler and the balancer do the
+//! work.
 
 use std::time::Duration;
 
 use stipple_document::{Code, bail};
-use stipple_proto::{AddNode, AddShard, GroupMember, Members, Removal, RemovalState, RemoveNode, RemoveShard};
+use stipple_proto::{AddShard, GroupMember, Members, Removal, RemovalState, RemoveNode, RemoveShard};
 use tokio::time::{Instant, sleep};
 
 use crate::catalog::Catalog;
@@ -29,6 +30,7 @@ impl Leader {
             let catalog = self.catalog()?;
             match edit(&catalog, &self.sight(&catalog.members)) {
                 Ok(Some((members, receipt))) if members != *catalog.members => {
+                    catalog.check_zones_keep_shards(&members)?;
                     return self.commit_members(members, receipt).await;
                 }
                 Ok(_) => return Ok(()),
@@ -43,18 +45,16 @@ impl Leader {
         Ok(Members::clone(&self.catalog()?.members))
     }
 
-    pub async fn set_dead_node_time(self, dead_node_seconds: u32) -> Result<Members> {
-        self.edit_members(|catalog, _| {
-            Ok(Some((Members { dead_node_seconds, ..Members::clone(&catalog.members) }, None)))
+    /// Serves a request that needs nothing but the members, and is the same when repeated.
+    pub async fn rearrange(
+        self,
+        edit: impl Fn(&Members) -> stipple_document::Result<Members> + Send + Sync + 'static,
+    ) -> Result<Members> {
+        self.serve(|leader| async move {
+            leader.edit_members(|catalog, _| Ok(Some((edit(&catalog.members)?, None)))).await?;
+            leader.members()
         })
-        .await?;
-        self.members()
-    }
-
-    pub async fn add_node(self, request: AddNode) -> Result<Members> {
-        let node = request.node.unwrap_or_default();
-        self.edit_members(|catalog, _| Ok(Some((requests::add_node(&catalog.members, node.clone())?, None)))).await?;
-        self.members()
+        .await
     }
 
     pub async fn remove_node(self, RemoveNode { name, request_id }: RemoveNode) -> Result<Removal> {
@@ -73,7 +73,8 @@ impl Leader {
         Ok(Removal { state: progress(&catalog, request_id).into(), replicas, ..Removal::default() })
     }
 
-    pub async fn add_shard(self, AddShard { name, request_id, replicas }: AddShard) -> Result<GroupMember> {
+    pub async fn add_shard(self, request: AddShard) -> Result<GroupMember> {
+        let (name, request_id) = (request.name.as_str(), request.request_id);
         let find = |catalog: &Catalog| {
             let made = catalog.receipt(request_id).filter(|_| request_id != 0).map(|receipt| receipt.shard);
             catalog.shards().find(|shard| shard.name == name || Some(shard.id) == made).cloned()
@@ -86,9 +87,15 @@ impl Leader {
             Some(shard) if shard.draining => {
                 bail!(ConflictingOperationInProgress, "{} is being removed; wait until that has completed", shard.name)
             }
+            Some(shard) if !request.node_labels.is_empty() && shard.node_labels != request.node_labels => {
+                bail!(IllegalOperation, "{} exists already, on nodes with other labels", shard.name)
+            }
+            Some(shard) if let Some(zone) = request.zones.iter().find(|zone| !shard.zones.contains(zone)) => {
+                bail!(IllegalOperation, "{} exists already, and is not in the zone {zone:?}", shard.name)
+            }
             Some(_) => Ok(None),
             None => {
-                let members = requests::add_shard(&catalog.members, sight, &name, replicas)?;
+                let members = requests::add_shard(&catalog.members, sight, &request)?;
                 let receipt = Receipt { shard: members.last_group, ..Receipt::of(request_id) };
                 Ok(Some((members, Some(receipt))))
             }

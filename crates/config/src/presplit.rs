@@ -1,8 +1,8 @@
 //! Prepares a collection with a spatial key for a load, from a sample of where its documents will lie.
 //!
 //! The sample is cut into pieces of equal weight. Those that hold no document yet are given to the shards, in one run
-//! for each, so that all will hold about as many. They move by ordinary migrations, so a write that comes first, or a
-//! sample that is wrong, costs only time.
+//! for each, so that all those of a zone will hold about as many. They move by ordinary migrations, so a write that
+//! comes first, or a sample that is wrong, costs only time.
 
 use std::collections::BTreeMap;
 
@@ -64,17 +64,30 @@ impl Leader {
         let starts = cuts.map(|start| Bytes::copy_from_slice(start)).collect();
         self.commit(Change::Split(Split { collection: id, starts })).await?;
 
-        let pieces = self.pieces(id, &sample, request.documents, &held).await?;
+        let shares = self.split_at_zones(id).await?;
+        let mut pieces = self.pieces(id, &sample, request.documents, &held).await?;
         let mut moves: BTreeMap<(ShardId, ShardId), Vec<KeyRange>> = BTreeMap::new();
-        for (piece, shard) in pieces.iter().zip(share_out(&pieces, held)).filter(|(piece, shard)| piece.owner != *shard)
-        {
-            let ranges = moves.entry((piece.owner, shard)).or_default();
-            match ranges.last_mut() {
-                Some(last) if last.end == piece.keys.start => last.end = piece.keys.end.clone(),
-                _ => ranges.push(piece.keys.clone()),
+        // A zone with fewer shards has less choice, so it goes first.
+        let mut shares: Vec<_> = shares.iter().collect();
+        shares.sort_by_key(|share| share.homes.len());
+        for share in shares {
+            let homes: BTreeMap<_, _> = held.clone().into_iter().filter(|(id, _)| share.homes.contains(id)).collect();
+            let Some(&first) = homes.keys().next() else { continue };
+            let mut own: Vec<_> = pieces.extract_if(.., |piece| share.meets(&piece.keys)).collect();
+            // Strays that hold documents are left to the balancer, and the others must go to some home.
+            own.retain(|piece| piece.is_empty || homes.contains_key(&piece.owner));
+            let donors: Vec<_> = own.iter().map(|piece| piece.owner).collect();
+            own.iter_mut().filter(|piece| !homes.contains_key(&piece.owner)).for_each(|piece| piece.owner = first);
+            for ((piece, donor), shard) in own.iter().zip(donors).zip(share_out(&own, homes)) {
+                *held.entry(shard).or_default() += piece.expected_documents;
+                if donor != shard {
+                    moves.entry((donor, shard)).or_default().push(piece.keys.clone());
+                }
             }
         }
-        for ((donor, recipient), ranges) in moves {
+        for ((donor, recipient), mut ranges) in moves {
+            ranges.sort_unstable_by(|left, right| left.start.cmp(&right.start));
+            ranges.dedup_by(|next, last| (last.end == next.start).then(|| last.end = next.end.clone()).is_some());
             let ranges =
                 ranges.iter().map(|keys| wire_range(Span { start: &keys.start, end: &keys.end, shard: donor }));
             self.insist_on_move(id, donor, recipient, ranges.collect()).await?;

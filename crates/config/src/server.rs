@@ -26,6 +26,7 @@ use crate::files::FOLDER;
 use crate::journal::Journal;
 use crate::leader::{Leader, Turns};
 use crate::machine::Machine;
+use crate::placement::requests;
 use crate::reconciler::Reports;
 
 /// Keeps rounds that fail at once from spinning.
@@ -142,13 +143,30 @@ impl Leader {
             Kind::GetAccounts(it) => Answer::Accounts(self.accounts(it).await?),
             Kind::SetAccounts(it) => return self.serve(|leader| leader.set_accounts(it)).await.map(done),
             Kind::GetStatus(_) => Answer::Status(self.status().await?),
-            Kind::AddNode(it) => Answer::Members(self.serve(|leader| leader.add_node(it)).await?),
+            Kind::AddNode(it) => {
+                let node = it.node.unwrap_or_default();
+                Answer::Members(self.rearrange(move |old| requests::add_node(old, node.clone())).await?)
+            }
+            Kind::SetNodeLabels(it) => Answer::Members(
+                self.rearrange(move |old| requests::label_node(old, &it.name, it.labels.clone())).await?,
+            ),
+            Kind::ConfineShard(it) => Answer::Members(
+                self.rearrange(move |old| requests::confine_shard(old, &it.name, it.node_labels.clone())).await?,
+            ),
+            Kind::SetLeaderSite(it) => {
+                Answer::Members(self.rearrange(move |old| requests::set_leader_site(old, &it.site, &it.shard)).await?)
+            }
+            Kind::SetShardZone(it) => Answer::Members(
+                self.rearrange(move |old| requests::set_shard_zone(old, &it.shard, &it.zone, it.is_in)).await?,
+            ),
+            Kind::UpdateZoneRule(it) => return self.serve(|leader| leader.update_zone_rule(it)).await.map(done),
+            Kind::ListZoneRules(_) => Answer::ZoneRules(self.catalog()?.list_zone_rules()),
             Kind::RemoveNode(it) => Answer::Removal(self.serve(|leader| leader.remove_node(it)).await?),
             Kind::AddShard(it) => Answer::Shard(self.serve(|leader| leader.add_shard(it)).await?),
             Kind::RemoveShard(it) => Answer::Removal(self.serve(|leader| leader.remove_shard(it)).await?),
-            Kind::SetDeadNodeTime(it) => {
-                Answer::Members(self.serve(|leader| leader.set_dead_node_time(it.seconds)).await?)
-            }
+            Kind::SetDeadNodeTime(it) => Answer::Members(
+                self.rearrange(move |old| Ok(Members { dead_node_seconds: it.seconds, ..old.clone() })).await?,
+            ),
             Kind::ListDatabases(_) => {
                 let databases = self.catalog()?.databases.clone().into_iter();
                 let databases = databases.map(|(name, primary_shard)| DatabaseInfo { name, primary_shard }).collect();

@@ -68,6 +68,9 @@ impl Leader {
                 chunks: catalog.remains(group.id).chunks,
                 documents: held().map(|usage| usage.documents).sum(),
                 bson_bytes: held().map(|usage| usage.bson_bytes).sum(),
+                node_labels: group.node_labels.clone(),
+                leader_site: group.leader_site.clone(),
+                zones: group.zones.clone(),
             }
         });
         let plan = placement::plan(members, &sight);
@@ -75,8 +78,7 @@ impl Leader {
         members.groups.iter().for_each(|group| work.extend(group_work(members, group, &sight)));
         let mut all = AllUsages::default();
         all.hear(shards.iter().copied().zip(usages.clone()));
-        let uneven = self.uneven(&catalog, &all);
-        work.extend(uneven.into_iter().map(|namespace| format!("{namespace} is being evened out")));
+        work.extend(self.balancing_work(&catalog, &all));
         let takes_data = |(shard, usage): (&ShardId, &Option<UsageResponse>)| {
             !catalog.is_closed(*shard) && usage.as_ref().is_some_and(|usage| usage.short_nodes.is_empty())
         };
@@ -93,6 +95,8 @@ impl Leader {
             migrations: self.shown_migrations(),
             migrations_committed,
             migrations_aborted,
+            survival: placement::survival(members, &sight),
+            leader_site: members.leader_site.clone(),
         })
     }
 }
@@ -106,6 +110,7 @@ fn standings(group: &GroupMember, sight: &Sight) -> Vec<ReplicaStanding> {
             _ if replica.leaving => (ReplicaState::Leaving, None),
             Condition::Joining => (ReplicaState::Joining, None),
             Condition::Voting => (ReplicaState::Voting, None),
+            Condition::NonVoting => (ReplicaState::NonVoting, None),
         };
         let lag_entries = leader.filter(|leader| leader.replica != id_of(replica)).map_or(0, |leader| {
             let follower = leader.followers.iter().find(|follower| follower.replica == id_of(replica));
@@ -127,7 +132,8 @@ fn node_work(members: &Members, sight: &Sight) -> Vec<String> {
         let holds_any = members.groups.iter().any(|group| group.nodes.contains(&node.id));
         if holds_any && !node.draining && !sight.is_alive(node.id) && !sight.dead.contains(&node.id) {
             let seconds = dead_node_seconds(members);
-            work.push(format!("{name} is silent, and after {seconds} s of that its replicas are rebuilt elsewhere"));
+            let fate = if node.non_voting { "given up" } else { "rebuilt elsewhere" };
+            work.push(format!("{name} is silent, and after {seconds} s of that its replicas are {fate}"));
         }
         let report = sight.reports.get(&node.id);
         if report.is_some_and(|report| report.stopping) {
@@ -135,7 +141,7 @@ fn node_work(members: &Members, sight: &Sight) -> Vec<String> {
         }
         let shards = members.groups.iter().filter(|group| group.id != CONFIG_GROUP && group.nodes.contains(&node.id));
         let shards = shards.map(|shard| shard.name.as_str()).collect::<Vec<_>>().join(", ");
-        if !shards.is_empty() && report.is_some_and(|report| report.short_of_disk) {
+        if !shards.is_empty() && !node.non_voting && report.is_some_and(|report| report.short_of_disk) {
             work.push(format!(
                 "{name} is short of disk, which blocks inserts and updates on {shards}: free space on it, delete \
                  data, or add a node with room for its replicas"
@@ -161,7 +167,7 @@ fn group_work(members: &Members, group: &GroupMember, sight: &Sight) -> Vec<Stri
             (_, Some(status)) if let Some(stall) = &status.stall => format!("cannot write ({stall})"),
             _ if replica.leaving => "is leaving".to_owned(),
             (Condition::Joining, _) => "is catching up".to_owned(),
-            (Condition::Voting, _) if lags => "is not in step with its leader".to_owned(),
+            (Condition::Voting | Condition::NonVoting, _) if lags => "is not in step with its leader".to_owned(),
             _ => continue,
         };
         work.push(format!("the replica of {name} on {} {doing}", node_name(members, replica.node)));

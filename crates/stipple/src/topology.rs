@@ -12,11 +12,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use stipple_access::{Credential, Name};
+use stipple_config::labels::{Labels, TIER, check_labels, site_of};
 use stipple_proto::{GroupMember, Members, NodeMember, ReplicaMember};
 use stipple_rpc::{CONFIG_GROUP, GroupId, Network, NodeId};
 
 pub use self::address::{Address, HostName};
-pub use self::layout::{ADMINISTRATOR, Layout};
+pub use self::layout::{ADMINISTRATOR, Layout, Place};
 use crate::certificates::AUTHORITY;
 
 pub const FILE_NAME: &str = "cluster.toml";
@@ -39,6 +40,9 @@ pub struct Topology {
     pub cache_megabytes: u32,
     /// A node that is silent for this long has its replicas rebuilt on others.
     pub dead_node_seconds: Option<u32>,
+    /// The site that the cluster is founded to be led from.
+    #[serde(default)]
+    leader_site: String,
     /// With less free disk than this, a node refuses writes that add data.
     pub disk_headroom_megabytes: Option<u32>,
     /// The pause between two readings of all stored data, which look for damage.
@@ -74,6 +78,8 @@ pub struct Node {
     client_port: Option<u16>,
     peer_port: Option<u16>,
     roles: BTreeSet<Role>,
+    #[serde(default)]
+    labels: Labels,
 }
 
 /// A user of the database `admin` with the role `root`.
@@ -107,6 +113,8 @@ enum Role {
     Replica(GroupId),
     /// Whichever shard replicas the config server places here. It marks a cluster that has been founded.
     Shards,
+    /// A replica of every shard that never votes.
+    Analysis,
 }
 
 impl TryFrom<String> for Role {
@@ -116,11 +124,12 @@ impl TryFrom<String> for Role {
         match name.as_str() {
             "router" => return Ok(Role::Router),
             "shards" => return Ok(Role::Shards),
+            "analysis" => return Ok(Role::Analysis),
             _ => {}
         }
         let group = (0..=SHARDS_MAX).find(|group| group_name(*group) == name);
         group.map(Role::Replica).ok_or_else(|| {
-            format!("unknown role \"{name}\": the roles are router, config, shards, and shard1 to shard{SHARDS_MAX}")
+            format!("unknown role \"{name}\": the roles are router, config, analysis, shards, and shard1 to shard{SHARDS_MAX}")
         })
     }
 }
@@ -174,8 +183,10 @@ impl Node {
             peer_address: text(self.peer_address()),
             client_address: text(self.client_address()),
             holds_config: self.holds_config(),
-            holds_shards: self.holds_shards(),
-            ..NodeMember::default()
+            holds_shards: self.holds_shards() || self.is_for_analysis(),
+            draining: false,
+            labels: self.labels.clone(),
+            non_voting: self.is_for_analysis(),
         }
     }
 
@@ -187,9 +198,13 @@ impl Node {
         self.roles.contains(&Role::Shards) || self.groups().any(|group| group != CONFIG_GROUP)
     }
 
+    fn is_for_analysis(&self) -> bool {
+        self.roles.contains(&Role::Analysis)
+    }
+
     fn groups(&self) -> impl Iterator<Item = GroupId> + '_ {
         self.roles.iter().filter_map(|role| match role {
-            Role::Router | Role::Shards => None,
+            Role::Router | Role::Shards | Role::Analysis => None,
             Role::Replica(group) => Some(*group),
         })
     }
@@ -214,7 +229,10 @@ impl Node {
         ensure!(!self.roles.is_empty(), "it has no role");
         let is_router = self.roles.contains(&Role::Router);
         ensure!(is_router == self.client_port.is_some(), "a router needs a client_port, and no other node takes one");
-        let holds_replicas = self.holds_config() || self.holds_shards();
+        let votes = self.holds_config() || self.holds_shards();
+        ensure!(!votes || !self.is_for_analysis(), "an analysis node can have no other role but router");
+        check_labels(&self.labels)?;
+        let holds_replicas = votes || self.is_for_analysis();
         ensure!(alone || !holds_replicas || self.peer_port.is_some(), "a replica needs a peer_port");
         ensure!(self.client_port != Some(0) && self.peer_port != Some(0), "port 0 is not a fixed port");
         Ok(())
@@ -250,7 +268,35 @@ impl Topology {
             "client_port_certificate and client_port_key go together"
         );
         ensure!(topology.tls || !has_own_certificate, "client_port_certificate needs tls = true");
+        if !topology.is_founded() {
+            topology.check_founding_labels()?;
+        }
         Ok(topology)
+    }
+
+    fn is_founded(&self) -> bool {
+        self.nodes.iter().any(|node| node.roles.contains(&Role::Shards))
+    }
+
+    /// The tier of a group's first founder.
+    fn tier_of(&self, group: GroupId) -> Option<&String> {
+        let founder = self.nodes.iter().find(|node| node.roles.contains(&Role::Replica(group)))?;
+        founder.labels.get(TIER).filter(|_| group != CONFIG_GROUP)
+    }
+
+    fn check_founding_labels(&self) -> Result<()> {
+        for (node, group) in self.nodes.iter().flat_map(|node| node.groups().map(move |group| (node, group))) {
+            ensure!(
+                node.labels.get(TIER) == self.tier_of(group),
+                "node \"{}\" cannot hold {}: a shard's nodes are all of one tier or of none, and the config server's of none",
+                node.name,
+                group_name(group)
+            );
+        }
+        let site = &self.leader_site;
+        let leads = |node: &Node| site_of(&node.labels) == site && node.groups().next().is_some();
+        ensure!(site.is_empty() || self.nodes.iter().any(leads), "no node that could lead is in the site {site:?}");
+        Ok(())
     }
 
     /// Reads the topology of the cluster in `directory`.
@@ -274,7 +320,7 @@ impl Topology {
     /// The text of a cluster of `replicas` nodes, each with a router and a replica of every group.
     pub fn generate(name: &str, shards: u32, replicas: u16, port: u16) -> Result<String> {
         let hosts = &vec![HostName::loopback(); replicas.into()];
-        Layout { name, hosts, aliases: &[], shards, replicas, port, administrator: None }.text()
+        Layout { name, hosts, shards, replicas, port, ..Layout::default() }.text()
     }
 
     /// Has the node `name` bind `ip`, under the same rules as `listen` in the file.
@@ -358,9 +404,9 @@ impl Topology {
     }
 
     /// The members to found the cluster with, or `None` if the topology says that it exists. Each group prefers as its
-    /// leader the replica whose node leads the fewest so far.
+    /// leader the replica, in the leaders' site if it can, whose node leads the fewest so far.
     pub fn first_members(&self) -> Option<Members> {
-        if self.nodes.iter().any(|node| node.roles.contains(&Role::Shards)) {
+        if self.is_founded() {
             return None;
         }
         let mut replicas: BTreeMap<GroupId, Vec<NodeId>> = BTreeMap::new();
@@ -368,18 +414,28 @@ impl Topology {
             node.groups().for_each(|group| replicas.entry(group).or_default().push(node.id));
         }
         let mut led: BTreeMap<NodeId, usize> = BTreeMap::new();
+        let may_lead = |node: &Node| self.leader_site.is_empty() || site_of(&node.labels) == self.leader_site;
         let groups = replicas.into_iter().map(|(id, mut nodes)| {
-            nodes.sort_by_key(|node| (led.get(node).copied().unwrap_or(0), *node));
+            nodes.sort_by_key(|node| {
+                (
+                    !self.nodes.iter().any(|it| it.id == *node && may_lead(it)),
+                    led.get(node).copied().unwrap_or(0),
+                    *node,
+                )
+            });
             // The config server's load is too light to count.
             *led.entry(nodes[0]).or_default() += usize::from(id != CONFIG_GROUP);
             let founder = |&node| ReplicaMember { node, founder: true, ..ReplicaMember::default() };
             let replicas = nodes.iter().map(founder).collect();
-            GroupMember { id, name: group_name(id), nodes, replicas, ..GroupMember::default() }
+            let zones = Vec::from_iter(self.tier_of(id).cloned());
+            let node_labels = zones.iter().map(|tier| (TIER.to_owned(), tier.clone())).collect();
+            GroupMember { id, name: group_name(id), nodes, replicas, node_labels, zones, ..GroupMember::default() }
         });
         Some(Members {
             nodes: self.nodes.iter().map(Node::member).collect(),
             groups: groups.collect(),
             dead_node_seconds: self.dead_node_seconds.unwrap_or_default(),
+            leader_site: self.leader_site.clone(),
             ..Members::default()
         })
     }
@@ -418,7 +474,8 @@ mod tests {
     fn on_hosts(hosts: &[&str], shards: u32, replicas: u16) -> Result<String> {
         let hosts = &Vec::from_iter(hosts.iter().map(|host| host.parse().unwrap()));
         let credential = stipple_access::Credential::new("a password").unwrap();
-        Layout { name: "a", hosts, aliases: &[], shards, replicas, port: 4000, administrator: Some(&credential) }.text()
+        Layout { name: "a", hosts, shards, replicas, port: 4000, administrator: Some(&credential), ..Layout::default() }
+            .text()
     }
 
     #[test]
@@ -441,6 +498,34 @@ mod tests {
     }
 
     #[test]
+    fn founders_are_spread_over_the_sites_and_led_from_the_chosen_one() {
+        let places = ["a/1", "a/2", "b", "b", "c", "c", "c"].map(|place| place.parse().unwrap());
+        let hosts = &vec![HostName::loopback(); places.len()];
+        let (places, analysis_nodes, leader_site) = (&places[..], 1, Some("b"));
+        let layout = Layout {
+            name: "a",
+            hosts,
+            places,
+            analysis_nodes,
+            leader_site,
+            shards: 4,
+            replicas: 3,
+            port: 4000,
+            ..Layout::default()
+        };
+        let members = Topology::parse(&layout.text().unwrap()).unwrap().first_members().unwrap();
+        for group in &members.groups {
+            let mut sites =
+                Vec::from_iter(group.nodes.iter().map(|id| site_of(&members.nodes[*id as usize - 1].labels)));
+            sites[1..].sort_unstable();
+            assert_eq!(sites, ["b", "a", "c"]);
+        }
+        let held = |node: &NodeMember| members.groups[1..].iter().filter(|it| it.nodes.contains(&node.id)).count();
+        assert_eq!(Vec::from_iter(members.nodes.iter().map(held)), [2, 2, 2, 2, 2, 2, 0]);
+        assert!(members.nodes[6].non_voting && members.nodes[1].labels["rack"] == "2");
+    }
+
+    #[test]
     fn a_mistake_is_named_in_one_line() {
         for (right, wrong, message) in [
             ("127.0.0.1", "192.0.2.1", "node \"n1\": 192.0.2.1 is not a loopback address"),
@@ -454,7 +539,11 @@ mod tests {
             ("\"config\", ", "", "no node has the role config"),
             ("\"shard3\"]", "\"shard03\"]", "unknown role \"shard03\""),
             ("peer_port = 27067\n", "", "needs a peer_port"),
-            ("cache_megabytes", "cache_size", "line 23: unknown field `cache_size`"),
+            ("cache_megabytes", "cache_size", "line 24: unknown field `cache_size`"),
+            ("id = 2", "id = 2\nlabels = { site = 'a b' }", "node \"n2\": a label's name and value"),
+            ("id = 2", "id = 2\nlabels = { tier = 'cold' }", "node \"n2\" cannot hold config"),
+            ("\"router\", \"config", "\"router\", \"analysis\", \"config", "an analysis node can have no other role"),
+            ("cache_megabytes = 1024", "leader_site = 'east'", "no node that could lead"),
         ] {
             let error = format!("{:#}", Topology::parse(&DEFAULT.replace(right, wrong)).unwrap_err());
             assert!(error.contains(message) && !error.contains('\n'), "{error}");

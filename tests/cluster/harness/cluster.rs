@@ -62,9 +62,14 @@ impl Cluster {
 
     /// The default cluster, with `settings` added to its topology.
     pub fn start_with(settings: &str) -> Self {
+        Self::init(&["--shards", "3", "--replicas", "3"], settings)
+    }
+
+    /// The cluster that `cluster init` makes with these options, with `settings` added to its topology.
+    pub fn init(options: &[&str], settings: &str) -> Self {
         let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
-        let layout = ["--shards", "3", "--replicas", "3", "--port", &ports.first.to_string()];
-        succeeds(stipple().args(["cluster", "init"]).arg(directory.path()).args(layout));
+        let port = ["--port", &ports.first.to_string()];
+        succeeds(stipple().args(["cluster", "init"]).arg(directory.path()).args(options).args(port));
         let path = directory.path().join(FILE_NAME);
         std::fs::write(&path, format!("{settings}\n{}", std::fs::read_to_string(&path).unwrap())).unwrap();
         Self::launch(ports, directory)

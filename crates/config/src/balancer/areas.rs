@@ -16,8 +16,8 @@ struct Edge<'a> {
 }
 
 /// The donor's runs, first those that have the recipient on more sides.
-fn edges<'a>(owners: &'a Owners, all: &'a KeyRange, donor: ShardId, recipient: ShardId) -> Vec<Edge<'a>> {
-    let runs: Vec<Span> = owners.owners(all).collect();
+fn edges<'a>(owners: &'a Owners, within: &'a KeyRange, donor: ShardId, recipient: ShardId) -> Vec<Edge<'a>> {
+    let runs: Vec<Span> = owners.owners(within).collect();
     let is_recipients = |place: usize| runs.get(place).is_some_and(|run| run.shard == recipient);
     let own = runs.iter().enumerate().filter(|(_, run)| run.shard == donor);
     let mut sided: Vec<_> =
@@ -27,15 +27,16 @@ fn edges<'a>(owners: &'a Owners, all: &'a KeyRange, donor: ShardId, recipient: S
 }
 
 impl Leader {
-    /// The range for one migration, or none.
+    /// The range for one migration from `within`, or none.
     pub(super) async fn choose_area(
         &self,
         id: u64,
         (donor, recipient): (ShardId, ShardId),
+        within: &KeyRange,
         load: Load,
     ) -> Result<Option<KeyRange>> {
-        let (collection, all) = (self.collection(id)?, KeyRange::all());
-        for edge in edges(&collection.chunks, &all, donor, recipient) {
+        let collection = self.collection(id)?;
+        for edge in edges(&collection.chunks, within, donor, recipient) {
             let run = edge.run.range();
             let mut chunks: Vec<Span> = collection.chunks.chunks_on(donor, &run).collect();
             if edge.is_upper {

@@ -16,7 +16,6 @@ use crate::error::Result;
 use crate::format::{Change, Migrate};
 use crate::leader::Leader;
 use crate::namespace::database_of;
-use crate::policy::Load;
 
 /// Bounds how many collections leave their shards at once.
 pub const DRAINS_MAX: usize = 4;
@@ -28,29 +27,27 @@ impl Leader {
     pub(super) async fn drain(&self, id: u64, donor: ShardId, usages: Usages) -> Result<()> {
         let _permit = self.server.drains.acquire().await.expect("the semaphore is never closed");
         let (catalog, collection) = (self.catalog()?, self.collection(id)?);
-        let Some(&held) = usages.counters.get(&donor) else { bail!(HostUnreachable, "its shard does not answer") };
-        let mut recipients = usages.sizes(&catalog);
-        recipients.retain(|(shard, _)| !usages.short.contains(shard));
-        let primary = catalog.databases.get(database_of(collection.namespace())).filter(|_| !collection.is_sharded());
-        let preference = |(shard, bytes): &&(ShardId, u64)| {
-            (Some(shard) != primary, *bytes, collection.chunks.chunk_count_on(*shard))
-        };
-        let Some(&(recipient, least)) = recipients.iter().min_by_key(preference) else {
-            bail!(OutOfDiskSpace, "every shard that could take its data is down or short of disk");
-        };
-        let ranges = if collection.is_sharded() {
-            let leaving = usages.counters.iter().filter(|(shard, _)| catalog.is_closed(**shard));
-            let sizes = leaving.map(|(_, usage)| usage.bson_bytes).chain(recipients.iter().map(|(_, bytes)| *bytes));
-            let mean = sizes.sum::<u64>() / recipients.len() as u64;
-            self.choose(&collection, (donor, recipient), Load::to_drain(held.bson_bytes, mean.saturating_sub(least)))
-                .await?
-        } else {
-            vec![KeyRange::default()]
-        };
-        if ranges.is_empty() {
-            return Ok(());
+        if !usages.counters.contains_key(&donor) {
+            bail!(HostUnreachable, "its shard does not answer");
         }
-        self.balance(&collection, Migrate { id: 0, donor, recipient, ranges, balancing: false }).await
+        let has_moved = if collection.is_sharded() {
+            let shares = self.split_at_zones(id).await?;
+            self.bring_home(&collection, &shares, &usages, |shard| catalog.is_closed(shard)).await?
+        } else {
+            let primary = catalog.databases.get(database_of(collection.namespace())).copied();
+            let heirs = primary.into_iter().chain(catalog.heirs(donor)).filter(|shard| !catalog.is_closed(*shard));
+            let mut able = heirs.filter(|shard| usages.counters.contains_key(shard) && !usages.short.contains(shard));
+            let recipient = able.next();
+            if let Some(recipient) = recipient {
+                let ranges = vec![KeyRange::default()];
+                self.balance(&collection, Migrate { id: 0, donor, recipient, ranges, balancing: false }).await?;
+            }
+            recipient.is_some()
+        };
+        if !has_moved {
+            bail!(OutOfDiskSpace, "every shard that could take its data is down or short of disk");
+        }
+        Ok(())
     }
 
     /// Runs until the term ends.

@@ -1,4 +1,5 @@
-//! The leader's rounds: finish leftover work, expire temporary collections, split chunks, drain and even out shards.
+//! The leader's rounds: finish leftover work, expire temporary collections, split chunks, drain shards, obey zones and
+//! even out.
 //!
 //! A round tends only the collections that have changed or have work left, each in a task of its own, so a slow one or
 //! a shard that is down holds up no other. What is remembered here only saves work; a new leader starts with none of it.
@@ -7,6 +8,7 @@ mod areas;
 mod drain;
 mod even;
 mod loads;
+mod strays;
 mod surveys;
 mod usages;
 

@@ -25,7 +25,7 @@ const PAGE_KEY_BYTES_MAX: usize = 1 << 20;
 /// The search for chunks to move begins with a page this small, and doubles it.
 pub(super) const PAGE_CHUNKS_MIN: usize = 128;
 /// Bounds the size of the log entries that describe a migration.
-const MIGRATION_RANGES_MAX: usize = 1024;
+pub(super) const MIGRATION_RANGES_MAX: usize = 1024;
 /// A shard notes a key for every such share of a chunk that is written.
 const GROWTH_GRAINS: u64 = 8;
 /// No page is begun once a shard's surveys have taken this long in a round.
@@ -83,23 +83,33 @@ impl Leader {
         Ok(watch.pending.is_empty() && !has_grown(watch))
     }
 
-    /// The ranges for one migration.
+    /// The ranges for one migration, from among the ascending ones `within`, which are made of whole chunks.
     pub(super) async fn choose(
         &self,
         collection: &Collection,
         (donor, recipient): (ShardId, ShardId),
+        within: &[KeyRange],
         load: Load,
     ) -> Result<Vec<stipple_proto::KeyRange>> {
         let chosen = match collection.has_spatial_key() {
-            true => Vec::from_iter(self.choose_area(collection.id(), (donor, recipient), load).await?),
-            false => self.choose_lowest(collection.id(), donor, load).await?,
+            // A region is many ranges, most of them small, so they go together.
+            true if within.len() == 1 => {
+                Vec::from_iter(self.choose_area(collection.id(), (donor, recipient), &within[0], load).await?)
+            }
+            _ => self.choose_lowest(collection.id(), donor, within, load).await?,
         };
         Ok(chosen.iter().map(|range| wire_range(Span { start: &range.start, end: &range.end, shard: donor })).collect())
     }
 
     /// Surveys the donor's chunks from the lowest, and only as far as it must.
-    async fn choose_lowest(&self, id: u64, donor: ShardId, mut load: Load) -> Result<Vec<KeyRange>> {
-        let (mut pending, mut page_chunks) = (VecDeque::from([KeyRange::all()]), PAGE_CHUNKS_MIN);
+    async fn choose_lowest(
+        &self,
+        id: u64,
+        donor: ShardId,
+        within: &[KeyRange],
+        mut load: Load,
+    ) -> Result<Vec<KeyRange>> {
+        let (mut pending, mut page_chunks) = (VecDeque::from(within.to_vec()), PAGE_CHUNKS_MIN);
         let mut chosen: Vec<KeyRange> = Vec::new();
         'pages: while !pending.is_empty() {
             for (range, bytes) in self.survey_page(id, donor, &mut pending, page_chunks).await?.chunks {

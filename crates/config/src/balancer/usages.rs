@@ -7,7 +7,6 @@ use futures_util::future::join_all;
 use stipple_proto::{CollectionUsage, UsageRequest, UsageResponse};
 
 use crate::ShardId;
-use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::leader::Leader;
 
@@ -25,14 +24,10 @@ pub struct Usages {
 }
 
 impl Usages {
-    pub fn sizes(&self, catalog: &Catalog) -> Vec<(ShardId, u64)> {
-        let open = self.counters.iter().filter(|(shard, _)| !catalog.is_closed(**shard));
-        open.map(|(shard, usage)| (*shard, usage.bson_bytes)).collect()
-    }
-
-    /// As [`Self::sizes`], but the smallest is never short of disk. Such a shard may still give.
-    pub fn sizes_to_balance(&self, catalog: &Catalog) -> Vec<(ShardId, u64)> {
-        let mut sizes = self.sizes(catalog);
+    /// Of those of the shards that answered. The smallest is never short of disk, though such a shard may still give.
+    pub fn sizes_to_balance(&self, shards: &[ShardId]) -> Vec<(ShardId, u64)> {
+        let heard = shards.iter().filter_map(|shard| Some((*shard, self.counters.get(shard)?.bson_bytes)));
+        let mut sizes: Vec<_> = heard.collect();
         let least = sizes.iter().filter(|(shard, _)| !self.short.contains(shard)).map(|(_, bytes)| *bytes).min();
         sizes.retain(|(shard, bytes)| !self.short.contains(shard) || least.is_some_and(|least| *bytes > least));
         sizes

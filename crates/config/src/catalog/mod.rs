@@ -7,6 +7,7 @@ mod collection;
 mod members;
 #[cfg(test)]
 mod tests;
+mod zonings;
 
 use std::sync::Arc;
 
@@ -17,7 +18,9 @@ use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members, Stored
 pub use self::collection::Collection;
 use crate::ShardId;
 use crate::chunk_map::ChunkMap;
-use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Retire, Work};
+use crate::format::{
+    Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Retire, StoredRule, Work, Zoning,
+};
 use crate::namespace::database_of;
 
 /// A request is resent within seconds, long before this many others have pushed its receipt out.
@@ -38,6 +41,8 @@ pub struct Catalog {
     pub removed_shards: OrdSet<String>,
     collections: OrdMap<u64, Arc<Collection>>,
     names: OrdMap<String, u64>,
+    /// By namespace. No list is empty.
+    zone_rules: OrdMap<String, Arc<[StoredRule]>>,
     last_collection: u64,
     last_migration: u64,
     /// A bit for every migration that ever committed, 64 ids to a word. So no answer is ever forgotten.
@@ -69,6 +74,7 @@ impl Catalog {
             ..Self::default()
         };
         checkpoint.collections.into_iter().for_each(|stored| catalog.insert(Collection::restore(stored)));
+        checkpoint.zonings.into_iter().for_each(|zoning| catalog.set_zoning(zoning));
         catalog
     }
 
@@ -86,6 +92,7 @@ impl Catalog {
             receipts: self.receipts.iter().copied().collect(),
             removed_nodes: self.removed_nodes.iter().cloned().collect(),
             removed_shards: self.removed_shards.iter().cloned().collect(),
+            zonings: self.zonings().collect(),
         }
     }
 
@@ -173,14 +180,21 @@ impl Catalog {
                 self.ensure_database(&database.name, database.primary_shard);
             }
             Change::RemoveDatabase(name) if self.collections_in(&name).next().is_some() => return None,
-            Change::RemoveDatabase(name) => _ = self.databases.remove(&name),
+            Change::RemoveDatabase(name) => {
+                self.databases.remove(&name);
+                self.zone_rules =
+                    self.zone_rules.clone().into_iter().filter(|(of, _)| database_of(of) != name).collect();
+            }
             Change::Create(create) if self.names.contains_key(&create.info.namespace) => return None,
             Change::Create(create) => self.create(create),
             Change::RenameOver(id) => self.rename_over(id)?,
             Change::Rename(rename) => self.rename(rename.from, rename.to)?,
             Change::Begin(begin) => self.begin(begin.collection, begin.work?)?,
             Change::Finish(id) => match self.collection(id)?.record.work.as_ref()? {
-                Work::Drop(()) => _ = self.remove(id),
+                Work::Drop(()) => {
+                    let dropped = self.remove(id)?;
+                    self.zone_rules.remove(dropped.namespace());
+                }
                 Work::Define(_) | Work::Retire(_) => self.edit(id)?.complete(),
                 Work::Rename(rename) => {
                     self.renaming.remove(&rename.from.clone());
@@ -202,6 +216,7 @@ impl Catalog {
             Change::EnableBalancer(enabled) => self.balancer_stopped = !enabled,
             Change::Accounts(accounts) if accounts.version != self.accounts.version + 1 => return None,
             Change::Accounts(accounts) => self.accounts = accounts,
+            Change::Zoning(zoning) => self.set_zoning(zoning),
         }
         Some(())
     }
@@ -232,6 +247,8 @@ impl Catalog {
     fn rename(&mut self, from: String, to: String) -> Option<()> {
         let collection = self.named(&from)?.clone();
         self.ensure_database(database_of(&to), collection.chunks.owner(&[]));
+        let rules = self.zone_rules.remove(&from).as_deref().unwrap_or_default().to_vec();
+        self.set_zoning(Zoning { namespace: to.clone(), rules });
         self.give_name(collection.id(), to, |replaced| Some(Work::Rename(Rename { from, replaced })))
     }
 

@@ -1,4 +1,4 @@
-//! Spreads the shards' preferred leaders as evenly as their replicas allow.
+//! Spreads the shards' preferred leaders as evenly as their replicas and their leaders' site allow.
 //!
 //! A node that leads two more than another may share no group with it. Leadership is then passed along a chain of
 //! groups, the shortest there is. When no such chain is left, no other choice of leaders is more even.
@@ -8,13 +8,17 @@ use std::collections::{BTreeMap, VecDeque};
 use stipple_proto::GroupMember;
 use stipple_rpc::NodeId;
 
-use super::{Condition, Plan, is_lasting_shard, wanted};
+use super::labels::{leader_site, site_of};
+use super::{Condition, Plan, is_lasting_shard, voters};
 
 impl Plan<'_> {
     pub(super) fn place_leaders(&mut self) {
         for at in 0..self.members.groups.len() {
             let group = &self.members.groups[at];
-            if (self.is_draining(group.nodes[0]) || self.sight.dead.contains(&group.nodes[0]))
+            let first = group.nodes[0];
+            let is_astray = !self.is_in_leader_site(group, first)
+                && self.candidates(group).any(|node| self.is_in_leader_site(group, node));
+            if (is_astray || self.eviction(group, first).is_some() || self.sight.dead.contains(&first))
                 && let Some(node) = self.candidates(group).min_by_key(|node| self.led_by(*node))
             {
                 self.prefer(at, node);
@@ -33,9 +37,17 @@ impl Plan<'_> {
         self.members.groups.iter().filter(|group| is_lasting_shard(group) && group.nodes[0] == node).count()
     }
 
-    fn candidates(&self, group: &GroupMember) -> impl Iterator<Item = NodeId> {
-        let voting = wanted(group).filter(|replica| self.sight.condition(group.id, replica) == Condition::Voting);
-        voting.map(|replica| replica.node).filter(|node| !self.is_draining(*node))
+    pub(super) fn is_in_leader_site(&self, group: &GroupMember, node: NodeId) -> bool {
+        let site = leader_site(&self.members, group);
+        site.is_empty() || site == site_of(&self.node(node).labels)
+    }
+
+    /// Only those in the leader's site, if there are any.
+    fn candidates(&self, group: &GroupMember) -> impl Iterator<Item = NodeId> + use<> {
+        let voting = voters(group).filter(|replica| self.sight.condition(group.id, replica) == Condition::Voting);
+        let staying = voting.map(|replica| replica.node).filter(|node| self.eviction(group, *node).is_none());
+        let (within, beyond): (Vec<_>, Vec<_>) = staying.partition(|node| self.is_in_leader_site(group, *node));
+        if within.is_empty() { beyond } else { within }.into_iter()
     }
 
     /// Groups with their new leaders, such that `start` leads one fewer and a node with two fewer leads one more.

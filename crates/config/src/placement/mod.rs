@@ -4,27 +4,29 @@
 //! members, so a plan that is lost or late does no harm. Unlisting a replica is the one step that destroys anything.
 //! It is taken only if the group has voted the replica out, or if the replica is faulty and has a quorum without it,
 //! and in either case only once the leader has verified its own copy.
-//!
-//! An evening move goes from a fullest node to an emptiest one, and only across a gap of two. So no fewer moves would
-//! do, and none is undone.
 
+mod analysis;
 mod audits;
+pub mod labels;
 mod leaders;
+mod moves;
 pub mod requests;
 mod room;
 mod sight;
+mod survival;
 #[cfg(test)]
 mod tests;
 
 use stipple_proto::{GroupMember, Members, NodeMember, ReplicaMember};
 use stipple_rpc::{CONFIG_GROUP, GroupId, NodeId};
 
+use self::labels::{Exposure, allows, fits, leader_site};
 use self::sight::Led;
-pub use self::sight::{Condition, Sight, id_of, wanted};
+pub use self::sight::{Condition, Sight, id_of, voters, wanted};
+pub use self::survival::survival;
 
 /// Bounds the copies that a node takes in at once, repairs aside.
 const JOINING_PER_NODE_MAX: usize = 2;
-const EVENING: &str = "to even out the nodes";
 
 /// The members as they should be next, under the same version.
 pub struct Plan<'a> {
@@ -39,10 +41,12 @@ pub struct Plan<'a> {
 pub fn plan<'a>(members: &Members, sight: &'a Sight) -> Plan<'a> {
     let mut plan = Plan::new(members, sight);
     (0..members.groups.len()).for_each(|at| plan.tend(at));
+    (0..members.groups.len()).for_each(|at| plan.tend_non_voting(at));
     plan.forget_drained_nodes();
     // Replicas that must move go first, or they could take the places that others have just been moved to.
     if !plan.members.nodes.iter().any(|node| node.draining && plan.load(node.id).all > 0) {
         plan.relieve_cramped_nodes();
+        (0..members.groups.len()).for_each(|at| plan.spread_out(at));
         while plan.even_shards() {}
         plan.even_config();
     }
@@ -77,10 +81,6 @@ fn is_lasting_shard(group: &GroupMember) -> bool {
     group.id != CONFIG_GROUP && !group.draining
 }
 
-fn allows(node: &NodeMember, group: GroupId) -> bool {
-    !node.draining && if group == CONFIG_GROUP { node.holds_config } else { node.holds_shards }
-}
-
 impl<'a> Plan<'a> {
     fn new(members: &Members, sight: &'a Sight) -> Self {
         Self { members: members.clone(), steps: Vec::new(), obstacles: Vec::new(), sight }
@@ -90,8 +90,17 @@ impl<'a> Plan<'a> {
         node_name(&self.members, node)
     }
 
-    fn is_draining(&self, id: NodeId) -> bool {
-        self.members.nodes.iter().any(|node| node.id == id && node.draining)
+    fn node(&self, id: NodeId) -> &NodeMember {
+        self.members.nodes.iter().find(|node| node.id == id).expect("a node is listed for as long as its replicas are")
+    }
+
+    /// Why the group's voter cannot stay on the node, if it cannot.
+    fn eviction(&self, group: &GroupMember, node: NodeId) -> Option<&'static str> {
+        match self.node(node) {
+            node if node.draining => Some("is on a node that is being removed"),
+            node if !fits(node, group) => Some("is on a node with the wrong labels"),
+            _ => None,
+        }
     }
 
     fn load(&self, node: NodeId) -> Load {
@@ -103,13 +112,24 @@ impl<'a> Plan<'a> {
         self.joining(node).count() >= JOINING_PER_NODE_MAX
     }
 
-    /// The nodes that could take a replica of such a group now, the least loaded first.
-    fn open_nodes(&self, group: GroupId) -> Vec<NodeId> {
-        let has_room = |node: &NodeMember| self.sight.reports.get(&node.id).is_some_and(|found| !found.short_of_disk);
-        let open = self.members.nodes.iter().filter(|node| allows(node, group) && has_room(node));
-        let mut ids: Vec<_> = open.map(|node| node.id).collect();
-        ids.sort_by_cached_key(|id| self.rank(group, *id));
+    /// Whether the node could take a replica now.
+    fn is_open(&self, node: &NodeMember) -> bool {
+        !node.draining && self.sight.reports.get(&node.id).is_some_and(|report| !report.short_of_disk)
+    }
+
+    /// The nodes that could take a voting replica of the group now, the least loaded first.
+    fn open_nodes(&self, group: &GroupMember) -> Vec<NodeId> {
+        let open = self.members.nodes.iter().filter(|node| allows(node, group) && self.is_open(node));
+        let mut ids: Vec<_> = open.map(|node| node.id).filter(|id| !group.nodes.contains(id)).collect();
+        ids.sort_by_cached_key(|id| self.rank(group.id, *id));
         ids
+    }
+
+    /// Of the group's wanted voters, as they are or after a move from one node to another.
+    fn exposure(&self, group: &GroupMember, moved: Option<(NodeId, NodeId)>) -> Exposure {
+        let place = |node| moved.filter(|(from, _)| *from == node).map_or(node, |(_, to)| to);
+        let nodes: Vec<_> = voters(group).map(|replica| &self.node(place(replica.node)).labels).collect();
+        Exposure::of(&nodes, nodes.len(), leader_site(&self.members, group))
     }
 
     fn rank(&self, group: GroupId, node: NodeId) -> Load {
@@ -117,12 +137,12 @@ impl<'a> Plan<'a> {
         if group == CONFIG_GROUP { Load { shards: 0, ..load } } else { load }
     }
 
-    /// The best node that does not hold the group yet.
-    fn vacancy(&self, group: &GroupMember) -> Option<NodeId> {
-        self.open_nodes(group.id).into_iter().find(|node| !group.nodes.contains(node))
+    /// The best node to take the place of the group's voter on `from`.
+    fn vacancy(&self, group: &GroupMember, from: NodeId) -> Option<NodeId> {
+        self.open_nodes(group).into_iter().min_by_key(|to| self.exposure(group, Some((from, *to))))
     }
 
-    /// Makes at most one change to a group: it unlists a replica that has left, or replaces one that cannot stay.
+    /// Makes at most one change to a group: it unlists a voter that has left, or replaces one that cannot stay.
     fn tend(&mut self, at: usize) {
         let (group, sight) = (self.members.groups[at].clone(), self.sight);
         let Some(led) = sight.healthy(&group) else {
@@ -134,7 +154,7 @@ impl<'a> Plan<'a> {
             };
             return self.obstacles.push(format!("{} has {lack}, so its replicas stay as they are", group.name));
         };
-        for replica in &group.replicas {
+        for replica in group.replicas.iter().filter(|replica| !replica.non_voting) {
             let condition = sight.condition(group.id, replica);
             let changed = if replica.leaving {
                 let is_out =
@@ -159,14 +179,14 @@ impl<'a> Plan<'a> {
 
     fn replace_if_unfit(&mut self, at: usize, led: Led, replica: &ReplicaMember, condition: Condition) -> bool {
         let (group, node) = (self.members.groups[at].clone(), replica.node);
-        let (is_draining, has_arrived) = (self.is_draining(node), led.has_arrived(&group));
+        let (eviction, has_arrived) = (self.eviction(&group, node), led.has_arrived(&group));
         let is_voter = |other: &ReplicaMember| led.membership.voters.contains(&id_of(other));
         let may_be_sound = |other: &ReplicaMember| !self.sight.condition(group.id, other).is_faulty();
         let (reason, is_disposable) = match condition {
             _ if condition.is_faulty() && self.sight.fresh.contains(&(group.id, node)) => return false,
             Condition::Stopped(fault) => (format!("has stopped ({fault})"), true),
             // It still votes, so it waits for the change in progress, unless that would end with no sound copy.
-            Condition::Damaged(_) if !has_arrived && is_voter(replica) && wanted(&group).any(may_be_sound) => {
+            Condition::Damaged(_) if !has_arrived && is_voter(replica) && voters(&group).any(may_be_sound) => {
                 return false;
             }
             Condition::Damaged(damage) => {
@@ -175,25 +195,26 @@ impl<'a> Plan<'a> {
             }
             Condition::Silent if self.sight.dead.contains(&node) => ("is on a dead node".to_owned(), false),
             Condition::Voting if !has_arrived => return false,
-            _ if is_draining => ("is on a node that is being removed".to_owned(), false),
+            _ if let Some(reason) = eviction => (reason.to_owned(), false),
             _ => return false,
         };
         if is_disposable && !self.may_unlist(at, led, replica) {
             return false;
         }
         let subject = format!("the replica of {} on {} {reason}", group.name, self.name(node));
-        let vacancy = self.vacancy(&group);
+        let vacancy = self.vacancy(&group, node);
         // Deleting the old copy makes room for the new one, even on a node that is short of disk.
         let stays = is_disposable
-            && !is_draining
+            && eviction.is_none()
             && vacancy.is_none_or(|other| {
-                !self.sight.reports[&node].short_of_disk && self.rank(group.id, other).all + 1 >= self.load(node).all
+                let there = (self.exposure(&group, Some((node, other))), self.rank(group.id, other).all + 1);
+                !self.sight.reports[&node].short_of_disk && there >= (self.exposure(&group, None), self.load(node).all)
             });
-        // The replica that this one was to succeed still has the data. On a draining node it is the last resort.
+        // The replica that this one was to succeed still has the data. On a node that it must leave, it is the last resort.
         let is_last_resort = condition.is_faulty() && !stays && vacancy.is_none();
         let predecessor = group.replicas.iter().find(|other| {
             let is_sound = is_voter(other) && self.sight.condition(group.id, other) == Condition::Voting;
-            other.leaving && is_sound && (is_last_resort || !self.is_draining(other.node))
+            other.leaving && is_sound && (is_last_resort || self.eviction(&group, other.node).is_none())
         });
         let successor = match (predecessor, if stays { Some(node) } else { vacancy }) {
             (Some(predecessor), _) => ReplicaMember { leaving: false, audit: 0, ..*predecessor },
@@ -245,56 +266,5 @@ impl<'a> Plan<'a> {
             steps.extend(goes.then(|| format!("{} holds nothing more, and is removed", node.name)));
             !goes
         });
-    }
-
-    /// Whether the group can afford a move that nothing forces.
-    fn is_steady(&self, group: &GroupMember) -> bool {
-        self.sight.healthy(group).is_some_and(|led| led.has_arrived(group))
-            && group.replicas.iter().all(|replica| self.sight.condition(group.id, replica) == Condition::Voting)
-    }
-
-    /// The fullest and the emptiest nodes, if they are two or more shard replicas apart.
-    fn extremes(&self) -> Option<(Vec<NodeId>, Vec<NodeId>)> {
-        let loads: Vec<_> =
-            self.open_nodes(CONFIG_GROUP + 1).into_iter().map(|id| (id, self.load(id).shards)).collect();
-        let (least, most) = (loads.first()?.1, loads.last()?.1);
-        let with = |count| loads.iter().filter(|(_, load)| *load == count).map(|(id, _)| *id).collect();
-        (most - least >= 2).then(|| (with(most), with(least)))
-    }
-
-    /// Makes one move, if it can.
-    fn even_shards(&mut self) -> bool {
-        let Some((fullest, emptiest)) = self.extremes() else { return false };
-        let groups = self.members.groups.iter().enumerate();
-        let movable: Vec<_> = groups.filter(|(_, group)| is_lasting_shard(group) && self.is_steady(group)).collect();
-        let found = emptiest.into_iter().find_map(|to| {
-            let moves = movable.iter().filter(|(_, group)| self.can_take(to, group)).flat_map(|(at, group)| {
-                let sources = fullest.iter().rev().filter(|from| group.nodes.contains(from));
-                sources.map(move |from| (group.nodes[0] == *from, *at, *from, to))
-            });
-            // Moving a follower disturbs a group less than moving its leader.
-            moves.min_by_key(|(leads, ..)| *leads)
-        });
-        found.inspect(|&(_, at, from, to)| self.shift(at, from, to, EVENING)).is_some()
-    }
-
-    /// The config server's replicas are light, so they fill the gaps that the shards' leave.
-    fn even_config(&mut self) {
-        let group = &self.members.groups[0];
-        if self.extremes().is_none()
-            && self.is_steady(group)
-            && let Some(to) = self.vacancy(group)
-            && let Some(&from) = group.nodes.iter().max_by_key(|node| self.load(**node).all)
-            && self.load(from).all >= self.load(to).all + 2
-            && !self.is_busy(to)
-        {
-            self.shift(0, from, to, EVENING);
-        }
-    }
-
-    fn shift(&mut self, at: usize, from: NodeId, to: NodeId, purpose: &str) {
-        let (name, successor) = (self.members.groups[at].name.clone(), self.new_replica(to));
-        self.steps.push(format!("{name} moves from {} to {}, {purpose}", self.name(from), self.name(to)));
-        self.replace(at, from, successor, false);
     }
 }

@@ -1,16 +1,18 @@
-//! What a request to add or remove a node or a shard does to the members, or why it is refused. It does no I/O.
+//! What a request to add, label or remove a node or a shard does to the members, or why it is refused. It does no I/O.
 //!
 //! A refusal with the code `HostUnreachable` rests on who is alive, so it may pass. Any other is final.
 
 use stipple_document::{Result, bail};
-use stipple_proto::{GroupMember, Members, NodeMember, ReplicaMember};
+use stipple_proto::{AddShard, GroupMember, Members, NodeMember, ReplicaMember};
 use stipple_rpc::{CONFIG_GROUP, GroupId, NodeId};
 
-use super::{Plan, Sight, allows, is_lasting_shard, wanted};
+use super::labels::{Labels, TIER, check_labels, leader_site, site_of, spread};
+use super::{Plan, Sight, allows, is_lasting_shard, voters};
 
 /// Every node is sent all of the members with each change.
 const NODES_MAX: usize = 256;
 const SHARDS_MAX: usize = 256;
+const SHARD_ZONES_MAX: usize = 64;
 const NAME_BYTES_MAX: usize = 64;
 const ADDRESS_BYTES_MAX: usize = 260;
 
@@ -18,12 +20,19 @@ pub fn add_node(members: &Members, node: NodeMember) -> Result<Members> {
     let mut node = NodeMember { draining: false, ..node };
     let (name, mut members) = (node.name.clone(), members.clone());
     check_name(&name)?;
+    check_labels(&node.labels)?;
+    if node.non_voting && (node.holds_config || !node.holds_shards) {
+        bail!(BadValue, "node {name} does not vote, so it holds shards and not the config server");
+    }
     if let Some(found) = members.nodes.iter().find(|found| found.name == name) {
         if found.draining {
             bail!(ConflictingOperationInProgress, "node {name} is being removed; add it again once that has completed");
         }
         if *found != (NodeMember { id: if node.id == 0 { found.id } else { node.id }, ..node }) {
-            bail!(IllegalOperation, "the cluster has a node named {name} already, with another id, address or role");
+            bail!(
+                IllegalOperation,
+                "the cluster has a node named {name} already, with another id, address, role or label"
+            );
         }
         return Ok(members);
     }
@@ -75,8 +84,8 @@ pub fn drain_node(members: &Members, sight: &Sight, id: NodeId) -> Result<Member
         bail!(IllegalOperation, "cannot remove node {name}: it is the last router; add another first");
     }
     for group in &members.groups {
-        let (left, needed) = (staying().filter(|node| allows(node, group.id)).count(), wanted(group).count());
-        if left < needed && members.nodes.iter().any(|node| node.id == id && allows(node, group.id)) {
+        let (left, needed) = (staying().filter(|node| allows(node, group)).count(), voters(group).count());
+        if left < needed && members.nodes.iter().any(|node| node.id == id && allows(node, group)) {
             let group = &group.name;
             bail!(
                 IllegalOperation,
@@ -95,7 +104,7 @@ pub fn drain_node(members: &Members, sight: &Sight, id: NodeId) -> Result<Member
             );
         }
         let has_leaver = group.replicas.iter().any(|replica| replica.leaving);
-        if !has_leaver && plan.vacancy(group).is_none() {
+        if !has_leaver && !plan.node(id).non_voting && plan.vacancy(group, id).is_none() {
             bail!(
                 HostUnreachable,
                 "cannot remove node {name}: every node that could take its replica of {} is down or short of disk",
@@ -107,10 +116,11 @@ pub fn drain_node(members: &Members, sight: &Sight, id: NodeId) -> Result<Member
 }
 
 /// The new shard is the last of the groups. An empty `name` and zero `replicas` stand for the defaults.
-pub fn add_shard(members: &Members, sight: &Sight, name: &str, replicas: u32) -> Result<Members> {
+pub fn add_shard(members: &Members, sight: &Sight, request: &AddShard) -> Result<Members> {
+    let AddShard { name, replicas, node_labels, zones, .. } = request.clone();
     let mut plan = Plan::new(members, sight);
     let id = members.last_group + 1;
-    let name = if name.is_empty() { format!("shard{id}") } else { name.to_owned() };
+    let name = if name.is_empty() { format!("shard{id}") } else { name };
     check_name(&name)?;
     // Or a later shard's default name could be taken.
     if name.strip_prefix("shard").and_then(|number| number.parse::<GroupId>().ok()).is_some_and(|number| number > id) {
@@ -123,29 +133,125 @@ pub fn add_shard(members: &Members, sight: &Sight, name: &str, replicas: u32) ->
     if shards().count() >= SHARDS_MAX {
         bail!(IllegalOperation, "a cluster has at most {SHARDS_MAX} shards");
     }
-    let usual = shards().map(|group| wanted(group).count()).max().unwrap_or(1);
-    let needed = if replicas == 0 { usual } else { replicas as usize };
-    let allowed = members.nodes.iter().filter(|node| allows(node, id)).count();
+    let mut shard = GroupMember { id, name, ..GroupMember::default() };
+    confine(&mut shard, node_labels)?;
+    zones.iter().try_for_each(|zone| join_zone(&mut shard, zone))?;
+    // The shards of its own tier set the example, if there are any.
+    let kinds = shards().map(|it| (it.node_labels.get(TIER) == shard.node_labels.get(TIER), voters(it).count()));
+    let needed = if replicas == 0 { kinds.max().map_or(1, |(_, usual)| usual) } else { replicas as usize };
+    let allowed = members.nodes.iter().filter(|node| allows(node, &shard)).count();
     if allowed < needed {
         bail!(
             IllegalOperation,
             "cannot add a shard: fewer nodes ({allowed}) may hold it than it has replicas ({needed})"
         );
     }
-    let mut nodes = plan.open_nodes(id);
-    if nodes.len() < needed {
-        let open = nodes.len();
+    let open = plan.open_nodes(&shard);
+    if open.len() < needed {
+        let open = open.len();
         bail!(
             HostUnreachable,
             "cannot add a shard: it needs {needed} nodes that are up and have disk space, not {open}"
         );
     }
-    nodes.truncate(needed);
-    nodes.sort_by_key(|node| plan.led_by(*node));
-    let replicas = nodes.iter().map(|node| ReplicaMember { founder: true, ..plan.new_replica(*node) }).collect();
+    let labels: Vec<_> = open.iter().map(|node| &plan.node(*node).labels).collect();
+    shard.nodes = spread(&labels, needed, leader_site(members, &shard)).into_iter().map(|at| open[at]).collect();
+    let first = shard.nodes.iter().min_by_key(|node| (!plan.is_in_leader_site(&shard, **node), plan.led_by(**node)));
+    let first = first.copied();
+    shard.nodes.sort_by_key(|node| Some(*node) != first);
+    shard.replicas =
+        shard.nodes.iter().map(|node| ReplicaMember { founder: true, ..plan.new_replica(*node) }).collect();
     plan.members.last_group = id;
-    plan.members.groups.push(GroupMember { id, name, nodes, replicas, draining: false });
+    plan.members.groups.push(shard);
     Ok(plan.members)
+}
+
+pub fn label_node(members: &Members, name: &str, labels: Labels) -> Result<Members> {
+    check_labels(&labels)?;
+    let mut next = members.clone();
+    match next.nodes.iter_mut().find(|node| node.name == name) {
+        Some(node) => node.labels = labels,
+        None => bail!(NodeNotFound, "there is no node named {name:?}"),
+    }
+    check_room(members, next)
+}
+
+pub fn confine_shard(members: &Members, name: &str, node_labels: Labels) -> Result<Members> {
+    let mut next = members.clone();
+    confine(shard_named(&mut next, name)?, node_labels)?;
+    check_room(members, next)
+}
+
+/// A tier is also the zone of the same name.
+fn confine(shard: &mut GroupMember, node_labels: Labels) -> Result<()> {
+    check_labels(&node_labels)?;
+    node_labels.get(TIER).map_or(Ok(()), |tier| join_zone(shard, tier))?;
+    shard.node_labels = node_labels;
+    Ok(())
+}
+
+/// Refuses a change of labels that leaves a group too few nodes.
+fn check_room(before: &Members, after: Members) -> Result<Members> {
+    let allowed = |members: &Members, group| members.nodes.iter().filter(|node| allows(node, group)).count();
+    for (old, new) in before.groups.iter().zip(&after.groups) {
+        let (left, needed, name) = (allowed(&after, new), voters(new).count(), &new.name);
+        if left < needed.min(allowed(before, old)) {
+            bail!(
+                IllegalOperation,
+                "those labels would leave fewer nodes ({left}) than {name} has replicas ({needed})"
+            );
+        }
+    }
+    Ok(after)
+}
+
+/// An empty `shard` stands for the whole cluster, and an empty `site` for any.
+pub fn set_leader_site(members: &Members, site: &str, shard: &str) -> Result<Members> {
+    let mut next = members.clone();
+    let is_there = |node: &NodeMember| site.is_empty() || site_of(&node.labels) == site;
+    let (setting, is_possible) = if shard.is_empty() {
+        (&mut next.leader_site, members.nodes.iter().any(|node| is_there(node) && !node.non_voting))
+    } else {
+        let shard = shard_named(&mut next, shard)?;
+        let is_possible = members.nodes.iter().any(|node| is_there(node) && allows(node, shard));
+        (&mut shard.leader_site, is_possible)
+    };
+    if !is_possible {
+        bail!(BadValue, "no node that could lead has the label site={site:.80}");
+    }
+    site.clone_into(setting);
+    Ok(next)
+}
+
+pub fn set_shard_zone(members: &Members, shard: &str, zone: &str, is_in: bool) -> Result<Members> {
+    let mut next = members.clone();
+    let shard = shard_named(&mut next, shard)?;
+    if is_in {
+        join_zone(shard, zone)?;
+    } else {
+        shard.zones.retain(|other| other != zone);
+    }
+    Ok(next)
+}
+
+fn join_zone(shard: &mut GroupMember, zone: &str) -> Result<()> {
+    if !(1..=NAME_BYTES_MAX).contains(&zone.len()) || zone.contains(char::is_control) {
+        bail!(BadValue, "a zone's name has 1 to {NAME_BYTES_MAX} bytes, and no control character");
+    }
+    if !shard.zones.iter().any(|other| other == zone) {
+        shard.zones.push(zone.to_owned());
+    }
+    if shard.zones.len() > SHARD_ZONES_MAX {
+        bail!(IllegalOperation, "a shard is in at most {SHARD_ZONES_MAX} zones");
+    }
+    Ok(())
+}
+
+fn shard_named<'a>(members: &'a mut Members, name: &str) -> Result<&'a mut GroupMember> {
+    match members.groups.iter_mut().find(|group| group.id != CONFIG_GROUP && group.name == name) {
+        Some(shard) => Ok(shard),
+        None => bail!(ShardNotFound, "there is no shard named {name:?}"),
+    }
 }
 
 /// Marks a listed shard as draining, if what it holds can be read and has somewhere to go.

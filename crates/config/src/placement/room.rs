@@ -6,10 +6,11 @@
 use stipple_proto::GroupMember;
 use stipple_rpc::NodeId;
 
-use super::{Condition, Plan, is_lasting_shard, wanted};
+use super::{Condition, Plan, is_lasting_shard, voters, wanted};
 
 impl Plan<'_> {
-    /// Takes one replica at a time from each node, the largest first, since that one may be enough.
+    /// Takes one replica at a time from each node, the largest first, since that one may be enough. A move that leaves
+    /// its group more exposed is the last resort.
     pub(super) fn relieve_cramped_nodes(&mut self) {
         for &from in &self.sight.cramped {
             let groups = &self.members.groups;
@@ -17,13 +18,15 @@ impl Plan<'_> {
             if self.sight.reports.get(&from).is_none_or(|report| report.replicas.len() > self.load(from).all) {
                 continue;
             }
-            let held = groups.iter().enumerate().filter(|(_, group)| group.nodes.contains(&from));
+            let held = groups.iter().enumerate().filter(|(_, group)| voters(group).any(|it| it.node == from));
             let movable = held.filter(|(_, group)| is_lasting_shard(group) && self.is_steady(group));
             let moves = movable.filter_map(|(at, group)| {
-                let to = self.open_nodes(group.id).into_iter().find(|to| self.can_take(*to, group))?;
-                Some((self.stored_bytes(group), at, to))
+                let roomy = self.open_nodes(group).into_iter().filter(|to| self.can_take(*to, group));
+                let (exposure, to) =
+                    roomy.map(|to| (self.exposure(group, Some((from, to))), to)).min_by_key(|it| it.0)?;
+                Some((exposure <= self.exposure(group, None), self.stored_bytes(group), at, to))
             });
-            if let Some((_, at, to)) = moves.max() {
+            if let Some((.., at, to)) = moves.max() {
                 self.shift(at, from, to, "to free disk space");
             }
         }

@@ -21,6 +21,8 @@ pub struct Sight {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Condition<'a> {
     Voting,
+    /// It follows the log, and is not meant to vote.
+    NonVoting,
     Joining,
     /// Its node is not alive.
     Silent,
@@ -42,6 +44,11 @@ pub fn id_of(replica: &ReplicaMember) -> ReplicaId {
 
 pub fn wanted(group: &GroupMember) -> impl Iterator<Item = &ReplicaMember> {
     group.replicas.iter().filter(|replica| !replica.leaving)
+}
+
+/// The wanted replicas that vote.
+pub fn voters(group: &GroupMember) -> impl Iterator<Item = &ReplicaMember> {
+    wanted(group).filter(|replica| !replica.non_voting)
 }
 
 impl Sight {
@@ -72,6 +79,11 @@ impl Sight {
             Some(ReplicaStatus { damage: Some(damage), .. }) => Condition::Damaged(damage),
             Some(ReplicaStatus { membership: Some(known), .. }) if known.voters.contains(&id_of(replica)) => {
                 Condition::Voting
+            }
+            Some(ReplicaStatus { membership: Some(known), .. })
+                if replica.non_voting && known.learners.contains(&id_of(replica)) =>
+            {
+                Condition::NonVoting
             }
             Some(_) => Condition::Joining,
         }
@@ -106,12 +118,13 @@ impl Led<'_> {
         group.replicas.iter().filter(runs).count() > self.membership.voters.len() / 2
     }
 
-    /// Whether the voters are the listed replicas, and none of those is to leave.
+    /// Whether the voters are the listed voting replicas, and none of those is to leave.
     pub fn has_arrived(&self, group: &GroupMember) -> bool {
         let Membership { voters, learners, .. } = self.membership;
-        learners.is_empty()
-            && voters.len() == group.replicas.len()
-            && group.replicas.iter().all(|replica| !replica.leaving && voters.contains(&id_of(replica)))
+        let listed = |non_voting| group.replicas.iter().filter(move |replica| replica.non_voting == non_voting);
+        learners.iter().all(|id| listed(true).any(|replica| id_of(replica) == *id))
+            && voters.len() == listed(false).count()
+            && listed(false).all(|replica| !replica.leaving && voters.contains(&id_of(replica)))
     }
 
     /// Whether the group has voted the replica out, and knows of nothing that would bring it back.

@@ -230,6 +230,10 @@ impl Cluster {
         std::mem::take(&mut self.tally.lock())
     }
 
+    pub fn wall_seconds(&self) -> u64 {
+        self.nodes.lock()[&1].0.clock.wall().as_secs()
+    }
+
     pub fn crash(&self, id: NodeId) {
         self.network.crash(id);
     }

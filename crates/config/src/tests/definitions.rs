@@ -84,7 +84,8 @@ impl Cluster {
     async fn start() -> Self {
         let group = |id, nodes| GroupMember { id, name: format!("shard{id}"), nodes, ..Default::default() };
         let groups = [group(0, vec![1, 2, 3])].into_iter().chain((1..=3).map(|id| group(id, vec![SHARD_NODE])));
-        let members = Members { groups: groups.collect(), ..Default::default() };
+        let nodes = [1, 2, 3, SHARD_NODE].map(super::cluster::member).into();
+        let members = Members { nodes, groups: groups.collect(), ..Default::default() };
         let network = MemoryCluster::default();
         let hosts = BTreeMap::from([1, 2, 3, SHARD_NODE].map(|id| (id, Host::simulated(MemoryDisk::default(), id))));
         for id in 1..=3 {

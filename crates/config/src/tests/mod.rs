@@ -5,6 +5,7 @@ mod balancing;
 mod cluster;
 mod definitions;
 mod elasticity;
+mod zones;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -4,23 +4,23 @@ use stipple_document::{Result, ValueBuf, Writer, bail};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
     AddNode, AddShard, GetStatus, GroupStatus, MigrationPhase, MigrationStatus, NodeMember, NodeStatus, Removal,
-    RemovalState, RemoveNode, RemoveShard, ReplicaState,
+    RemovalState, RemoveNode, RemoveShard, ReplicaState, Survival,
 };
 
+use super::sites::{labels, write_labels};
 use super::{Command, command, number};
 use crate::cluster::answer_of;
 use crate::fields::Fields;
 use crate::request::Request;
 
-pub static ADD_SHARD: Command =
-    command!("addShard", Admin, add_shard, Cluster(AddShard), ["name", "replicas"], lacks "maxSize");
+pub static ADD_SHARD: Command = command!("addShard", Admin, add_shard, Cluster(AddShard), ["name", "replicas", "nodeLabels", "zones"], lacks "maxSize", "compression");
 pub static REMOVE_SHARD: Command = command!("removeShard", Admin, remove_shard, Cluster(RemoveShard), []);
 pub static ADD_NODE: Command = command!(
     "addNode",
     Admin,
     add_node,
     Cluster(AddNode),
-    ["peerAddress", "clientAddress", "holdsConfig", "holdsShards"]
+    ["peerAddress", "clientAddress", "holdsConfig", "holdsShards", "labels", "nonVoting"]
 );
 pub static REMOVE_NODE: Command = command!("removeNode", Admin, remove_node, Cluster(RemoveNode), []);
 pub static STATUS: Command = command!("clusterStatus", Admin, status, Cluster(ListShards), []);
@@ -32,7 +32,12 @@ async fn add_shard(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let name = request.fields.text("name")?.or(subject).unwrap_or_default().to_owned();
     let replicas = request.fields.small_count("replicas")?.unwrap_or(0);
-    let add = AddShard { name, request_id: request.router.host.random(), replicas };
+    let node_labels = labels(&request.fields, "nodeLabels")?.unwrap_or_default();
+    let zones = request.fields.typed("zones", "an array of strings", |given| {
+        given.as_array()?.values().map(|zone| zone.as_str().map(str::to_owned)).collect()
+    });
+    let (zones, request_id) = (zones?.unwrap_or_default(), request.router.host.random());
+    let add = AddShard { name, request_id, replicas, node_labels, zones };
     let shard = answer_of!(config_response::Shard, request.router.cluster.config(Kind::AddShard(add)).await?)?;
     reply.put("shardAdded", shard.name);
     Ok(())
@@ -53,12 +58,15 @@ async fn remove_shard(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 
 async fn add_node(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (name, fields) = (request.subject_name()?, &request.fields);
+    let non_voting = fields.flag("nonVoting")?;
     let node = NodeMember {
         name: name.to_owned(),
         peer_address: fields.required("peerAddress", Fields::text)?.to_owned(),
         client_address: fields.text("clientAddress")?.unwrap_or_default().to_owned(),
-        holds_config: fields.boolean("holdsConfig")?.unwrap_or(true),
+        holds_config: fields.boolean("holdsConfig")?.unwrap_or(!non_voting),
         holds_shards: fields.boolean("holdsShards")?.unwrap_or(true),
+        labels: labels(fields, "labels")?.unwrap_or_default(),
+        non_voting,
         ..NodeMember::default()
     };
     let answer = request.router.cluster.config(Kind::AddNode(AddNode { node: Some(node) })).await?;
@@ -109,7 +117,25 @@ async fn status(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     reply.put("migrationsAborted", number(status.migrations_aborted));
     reply.put("balancerEnabled", status.balancer_enabled);
     reply.put("deadNodeSeconds", number(status.dead_node_seconds.into()));
+    if !status.leader_site.is_empty() {
+        reply.put("leaderSite", &status.leader_site);
+    }
+    reply.open_array("survival");
+    status.survival.iter().for_each(|survival| write_survival(survival, reply));
+    reply.close();
     Ok(())
+}
+
+fn write_survival(survival: &Survival, reply: &mut Writer) {
+    reply.push_doc().put("kind", &survival.kind).put("survives", survival.fatal.is_empty()).open_array("fatal");
+    for loss in &survival.fatal {
+        loss.groups
+            .iter()
+            .fold(reply.push_doc().put("name", &loss.name).open_array("groups"), Writer::push)
+            .close()
+            .close();
+    }
+    reply.close().close();
 }
 
 fn write_node(node: &NodeStatus, reply: &mut Writer) {
@@ -117,6 +143,7 @@ fn write_node(node: &NodeStatus, reply: &mut Writer) {
     reply.push_doc().put("name", &member.name).put("id", member.id as i64);
     reply.put("peerAddress", &member.peer_address).put("clientAddress", &member.client_address);
     reply.put("holdsConfig", member.holds_config).put("holdsShards", member.holds_shards);
+    write_labels("labels", &member.labels, reply.put("nonVoting", member.non_voting));
     reply.put("draining", member.draining).put("alive", node.alive).put("silentMillis", number(node.silent_millis));
     reply.put("freeBytes", number(node.free_bytes)).put("shortOfDisk", node.short_of_disk).close();
 }
@@ -126,11 +153,17 @@ fn write_group(group: &GroupStatus, name: impl Fn(u64) -> String, reply: &mut Wr
     if let Some(leader) = group.leader {
         reply.put("leader", name(leader));
     }
+    if !group.leader_site.is_empty() {
+        reply.put("leaderSite", &group.leader_site);
+    }
+    write_labels("nodeLabels", &group.node_labels, reply);
+    group.zones.iter().fold(reply.open_array("zones"), Writer::push).close();
     reply.put("term", number(group.term)).put("chunks", number(group.chunks));
     reply.put("documents", number(group.documents)).put("size", number(group.bson_bytes)).open_array("replicas");
     for replica in &group.replicas {
         let state = match replica.state() {
             ReplicaState::Voting => "voting",
+            ReplicaState::NonVoting => "nonVoting",
             ReplicaState::Joining => "joining",
             ReplicaState::Leaving => "leaving",
             ReplicaState::Down => "down",

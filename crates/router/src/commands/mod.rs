@@ -35,10 +35,12 @@ pub mod server;
 mod server_status;
 mod sessions;
 pub mod sharding;
+mod sites;
 mod slow_queries;
 mod update;
 mod users;
 mod validate;
+mod zones;
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -125,6 +127,7 @@ macro_rules! commands {
 commands! {
     b"addNode" => &membership::ADD_NODE,
     b"addShard" | b"addshard" => &membership::ADD_SHARD,
+    b"addShardToZone" => &zones::ADD_SHARD,
     b"aggregate" => &aggregate::AGGREGATE,
     b"backupBegin" => &backup::BEGIN,
     b"backupEnd" => &backup::END,
@@ -140,6 +143,7 @@ commands! {
     b"collMod" => &coll_mod::COLL_MOD,
     b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
     b"configureCollectionBalancing" => &balancer::CONFIGURE,
+    b"confineShard" => &sites::CONFINE_SHARD,
     b"connectionStatus" => &logins::STATUS,
     b"count" => &count::COUNT,
     b"create" => &create::CREATE,
@@ -199,6 +203,7 @@ commands! {
     b"refreshSessions" => &sessions::REFRESH,
     b"removeNode" => &membership::REMOVE_NODE,
     b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
+    b"removeShardFromZone" => &zones::REMOVE_SHARD,
     b"renameCollection" => &rename::RENAME,
     b"restoreDocuments" => &backup::RESTORE,
     b"revokePrivilegesFromRole" => &roles::REVOKE_PRIVILEGES,
@@ -208,6 +213,8 @@ commands! {
     b"saslContinue" => &logins::CONTINUE,
     b"saslStart" => &logins::START,
     b"serverStatus" => &server_status::STATUS,
+    b"setLeaderSite" => &sites::SET_LEADER_SITE,
+    b"setNodeLabels" => &sites::SET_NODE_LABELS,
     b"setParameter" => &parameters::SET,
     b"shardCollection" | b"shardcollection" => &sharding::SHARD_COLLECTION,
     b"slowQueries" => &slow_queries::LIST,
@@ -216,6 +223,9 @@ commands! {
     b"update" => &update::UPDATE,
     b"updateRole" => &roles::UPDATE,
     b"updateUser" => &users::UPDATE,
+    b"updateZoneAge" => &zones::AGE,
+    b"updateZoneKeyRange" => &zones::KEY_RANGE,
+    b"updateZoneRegion" => &zones::REGION,
     b"usersInfo" => &users::INFO,
     b"validate" => &validate::VALIDATE,
     b"whatsmyuri" => &server::OWN_ADDRESS,

@@ -160,4 +160,7 @@ pub fn describe_shard(members: &Members, shard: &GroupMember, entry: &mut Writer
     if shard.draining {
         entry.put("draining", true);
     }
+    if !shard.zones.is_empty() {
+        shard.zones.iter().fold(entry.open_array("tags"), Writer::push).close();
+    }
 }

@@ -1,9 +1,13 @@
 //! The collections of the database `config`, made from the catalog at each read, in the form that MongoDB's tools know.
 
 use stipple_config::ShardId;
-use stipple_document::{Key, Kind as Type, Result, Value, ValueBuf, bail};
+use stipple_document::{Key, Kind as Type, Result, Value, ValueBuf, Writer, bail};
 use stipple_proto::config_request::Kind;
-use stipple_proto::{ChunkList, CollectionInfo, ControlBalancer, GetStatus, ListChunks, ListDatabases, Members};
+use stipple_proto::zone_rule::Keys;
+use stipple_proto::{
+    ChunkList, CollectionInfo, ControlBalancer, GetStatus, ListChunks, ListDatabases, ListZoneRules, ListedZoneRule,
+    Members,
+};
 use stipple_rpc::CONFIG_GROUP;
 
 use super::append;
@@ -15,7 +19,8 @@ use crate::identifiers::{object_id, uuid_value};
 use crate::namespace::Namespace;
 
 /// Any other reads as empty.
-pub const COLLECTIONS: [&str; 7] = ["chunks", "collections", "databases", "mongos", "settings", "shards", "version"];
+pub const COLLECTIONS: [&str; 8] =
+    ["chunks", "collections", "databases", "mongos", "settings", "shards", "tags", "version"];
 
 /// Room for about two million chunks.
 const CHUNKS_BYTES_MAX: usize = 512 << 20;
@@ -70,11 +75,32 @@ pub async fn documents(router: &Router, collection: &str) -> Result<Vec<u8>> {
                 append(&mut documents, |entry| describe_shard(&members, shard, entry));
             }
         }
+        "tags" => {
+            let answer = cluster.config(Kind::ListZoneRules(ListZoneRules {})).await?;
+            for (listed, number) in answer_of!(config_response::ZoneRules, answer)?.rules.into_iter().zip(1..) {
+                append(&mut documents, |entry| describe_rule(listed, entry.put("_id", object_id(0, number))));
+            }
+        }
         // By this low version a shell knows that there is no log of migrations, and does not report that there were none.
         "version" => append(&mut documents, |entry| _ = entry.put("_id", 1).put("currentVersion", 1)),
         _ => {}
     }
     Ok(documents)
+}
+
+fn describe_rule(listed: ListedZoneRule, entry: &mut Writer) {
+    let (rule, document) = (listed.rule.unwrap_or_default(), |bytes| Value::new(Type::Document, bytes));
+    entry.put("ns", listed.namespace);
+    match &rule.keys {
+        Some(Keys::Bounds(bounds)) => entry.put("min", document(&bounds.min)).put("max", document(&bounds.max)),
+        Some(Keys::Region(shape)) => entry.put("region", document(shape)),
+        Some(Keys::Age(age)) => {
+            let key_type = if age.of_object_ids() { "objectId" } else { "date" };
+            entry.put("olderThanSeconds", age.seconds as i64).put("keyType", key_type)
+        }
+        None => entry,
+    }
+    .put("tag", &rule.zone);
 }
 
 async fn sharded(router: &Router) -> Result<Vec<CollectionInfo>> {

@@ -8,7 +8,7 @@ use stipple_access::Credential;
 
 use super::hosts::{self, Issue};
 use crate::certificates::{AUTHORITY, Authority, Pair};
-use crate::topology::{ADMINISTRATOR, FILE_NAME, HostName, Layout, Topology};
+use crate::topology::{ADMINISTRATOR, FILE_NAME, HostName, Layout, Place, Topology};
 use crate::{folder, process};
 
 const PASSWORD_FILE: &str = "admin.password";
@@ -24,10 +24,19 @@ pub struct Args {
     /// Another name by which clients reach the nodes, such as a load balancer's. It may be repeated
     #[arg(long, requires = "hosts", value_delimiter = ',', value_name = "NAME")]
     alias: Vec<HostName>,
-    /// The number of shards [default: 3, or one for each host]
+    /// The site, or SITE/RACK, of each node in turn. Replicas are spread over them
+    #[arg(long, value_delimiter = ',', value_name = "SITE,...")]
+    sites: Vec<Place>,
+    /// The site that leaders are to be in
+    #[arg(long, requires = "sites", value_name = "SITE")]
+    leader_site: Option<String>,
+    /// So many of the last nodes get a replica of every shard that never votes
+    #[arg(long, default_value_t = 0, value_name = "COUNT")]
+    analysis_nodes: u8,
+    /// The number of shards [default: 3, or one for each voting node of --hosts or --sites]
     #[arg(long)]
     shards: Option<u32>,
-    /// The copies of each shard, and without --hosts the number of nodes [default: 3, or fewer on fewer hosts]
+    /// The copies of each shard, and without --hosts or --sites the number of voting nodes [default: 3, or fewer on fewer hosts]
     #[arg(long)]
     replicas: Option<u16>,
     /// The first router's port. The cluster uses no port beyond the next 99
@@ -36,24 +45,32 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let directory = &args.dir;
+    let (directory, analysis_nodes) = (&args.dir, args.analysis_nodes.into());
+    let listed = if args.hosts.is_empty() { args.sites.len() } else { args.hosts.len() };
+    let voters = (listed > 0).then(|| listed.saturating_sub(analysis_nodes).max(1));
+    let replicas =
+        args.replicas.unwrap_or(voters.map_or(REPLICAS_DEFAULT, |it| it.min(REPLICAS_DEFAULT.into()) as u16));
+    let layout = Layout {
+        name: &new_name(),
+        hosts: &args.hosts,
+        places: &args.sites,
+        leader_site: args.leader_site.as_deref(),
+        analysis_nodes,
+        aliases: &args.alias,
+        shards: args.shards.unwrap_or(voters.map_or(SHARDS_DEFAULT, |voters| voters as u32)),
+        replicas,
+        port: args.port,
+        administrator: None,
+    };
     if args.hosts.is_empty() {
-        init(directory, args.shards.unwrap_or(SHARDS_DEFAULT), args.replicas.unwrap_or(REPLICAS_DEFAULT), args.port)?;
+        let nodes = if listed > 0 { listed } else { usize::from(replicas) + analysis_nodes };
+        begin(directory, &Layout { hosts: &vec![HostName::loopback(); nodes], ..layout }.text()?, [])?;
         println!("Wrote {}", directory.join(FILE_NAME).display());
         println!("Start the cluster with: stipple cluster up {}", directory.display());
         return Ok(());
     }
     let password = stipple_access::random_token();
-    let layout = Layout {
-        name: &new_name(),
-        hosts: &args.hosts,
-        aliases: &args.alias,
-        shards: args.shards.unwrap_or(args.hosts.len() as u32),
-        replicas: args.replicas.unwrap_or(args.hosts.len().min(REPLICAS_DEFAULT.into()) as u16),
-        port: args.port,
-        administrator: Some(&Credential::new(&password)?),
-    };
-    let text = layout.text()?;
+    let text = Layout { administrator: Some(&Credential::new(&password)?), ..layout }.text()?;
     let secrets = [PASSWORD_FILE, hosts::FOLDER].map(|name| directory.join(name));
     let authority = Pair::of(directory, AUTHORITY);
     let topology = begin(directory, &text, secrets.into_iter().chain([authority.key, authority.certificate]))?;

@@ -5,6 +5,7 @@ mod hosts;
 mod init;
 mod resize;
 mod roster;
+mod sites;
 mod status;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +19,6 @@ use tracing::Level;
 use self::console::Console;
 pub use self::init::init;
 use crate::supervisor::Supervisor;
-use crate::topology::HostName;
 use crate::{logging, process};
 
 /// How often `cluster up` looks for new nodes in the topology.
@@ -36,11 +36,8 @@ pub enum Command {
     AddNode {
         #[command(flatten)]
         cluster: resize::Target,
-        /// The default is n and the next id. Naming a node that was added already waits for it again
-        name: Option<String>,
-        /// Its DNS name or IP address, which a cluster beyond loopback needs
-        #[arg(long)]
-        host: Option<HostName>,
+        #[command(flatten)]
+        node: resize::NewNode,
     },
     /// Move a node's replicas to the others, and then stop and forget it
     RemoveNode {
@@ -52,14 +49,37 @@ pub enum Command {
     AddShard {
         #[command(flatten)]
         cluster: resize::Target,
-        /// The default is shard and the next id. Naming a shard that was added already waits for it again
-        name: Option<String>,
+        #[command(flatten)]
+        shard: resize::NewShard,
     },
     /// Move a shard's data to the others, and then delete it
     RemoveShard {
         #[command(flatten)]
         cluster: resize::Target,
         name: String,
+    },
+    /// Replace a node's labels, and move replicas to suit
+    Label {
+        dir: PathBuf,
+        node: String,
+        /// Such as site=east rack=r1
+        #[arg(value_name = "NAME=VALUE")]
+        labels: Vec<String>,
+    },
+    /// Keep a shard's replicas on the nodes that have these labels, or with none on any node
+    Confine {
+        dir: PathBuf,
+        shard: String,
+        #[arg(value_name = "NAME=VALUE")]
+        labels: Vec<String>,
+    },
+    /// Keep leaders in a site, or with none anywhere
+    LeadFrom {
+        dir: PathBuf,
+        site: Option<String>,
+        /// Only this shard's leader
+        #[arg(long)]
+        shard: Option<String>,
     },
     /// Give every node a new key and certificate, and bring the hosts' folders up to date
     Renew {
@@ -76,10 +96,13 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Init(args) => init::run(args),
         Command::Up { dir } => up(&dir).await,
         Command::Status { dir } => status::print(&Console::connect(&dir)?).await,
-        Command::AddNode { cluster, name, host } => resize::add_node(cluster, name, host).await,
+        Command::AddNode { cluster, node } => resize::add_node(cluster, node).await,
         Command::RemoveNode { cluster, name } => resize::remove_node(cluster, name).await,
-        Command::AddShard { cluster, name } => resize::add_shard(cluster, name).await,
+        Command::AddShard { cluster, shard } => resize::add_shard(cluster, shard).await,
         Command::RemoveShard { cluster, name } => resize::remove_shard(cluster, name).await,
+        Command::Label { dir, node, labels } => sites::label(&dir, node, &labels).await,
+        Command::Confine { dir, shard, labels } => sites::confine(&dir, shard, &labels).await,
+        Command::LeadFrom { dir, site, shard } => sites::lead_from(&dir, site, shard).await,
         Command::Renew { dir, new_authority } => hosts::renew(&dir, new_authority),
     }
 }

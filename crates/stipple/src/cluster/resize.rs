@@ -9,10 +9,11 @@ use std::time::Duration;
 use anstream::println;
 use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
-use stipple_proto::{AddNode, AddShard, ClusterStatus, RemovalState, RemoveNode, RemoveShard};
+use stipple_proto::{AddNode, AddShard, ClusterStatus, NodeMember, RemovalState, RemoveNode, RemoveShard};
 use tokio::time::{Instant, sleep};
 
 use super::console::{Console, ask};
+use super::sites::parse_labels;
 use super::{hosts, roster};
 use crate::folder::OWNER_FILE;
 use crate::topology::{HostName, Topology, check_name};
@@ -29,7 +30,38 @@ pub struct Target {
     no_wait: bool,
 }
 
-pub async fn add_node(target: Target, name: Option<String>, host: Option<HostName>) -> Result<()> {
+#[derive(clap::Args)]
+pub struct NewNode {
+    /// The default is n and the next id. Naming a node that was added already waits for it again
+    name: Option<String>,
+    /// Its DNS name or IP address, which a cluster beyond loopback needs
+    #[arg(long)]
+    host: Option<HostName>,
+    /// Such as site=east, rack=r1 or tier=cold. It may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    label: Vec<String>,
+    /// Give it a replica of every shard that never votes
+    #[arg(long)]
+    analysis: bool,
+}
+
+#[derive(clap::Args)]
+pub struct NewShard {
+    /// The default is shard and the next id. Naming a shard that was added already waits for it again
+    name: Option<String>,
+    /// Its number of copies [default: as many as the other shards have]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    replicas: Option<u32>,
+    /// A label that its nodes must have, such as site=east or tier=cold. It may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    on: Vec<String>,
+    /// A zone that it is in. It may be repeated
+    #[arg(long)]
+    zone: Vec<String>,
+}
+
+pub async fn add_node(target: Target, NewNode { name, host, label, analysis }: NewNode) -> Result<()> {
+    let labels = parse_labels(&label)?;
     let (console, directory) = (Console::connect(&target.dir)?, target.dir.display());
     roster::update(&target.dir, &console.members().await?)?;
     let topology = Topology::read(&target.dir)?;
@@ -37,10 +69,14 @@ pub async fn add_node(target: Target, name: Option<String>, host: Option<HostNam
     let node = match name.as_deref().and_then(|name| topology.node(name).ok()) {
         Some(node) => {
             ensure!(host.is_none_or(|host| host == *node.host()), "{} is on {} already", node.name, node.host());
-            node.member()
+            let node = node.member();
+            let is_same = (labels.is_empty() || labels == node.labels) && (!analysis || node.non_voting);
+            ensure!(is_same, "{} exists already, with other labels or another role", node.name);
+            node
         }
         None => {
             let node = roster::next_node(&topology, &members, name, host)?;
+            let node = NodeMember { labels, non_voting: analysis, holds_config: !analysis, ..node };
             check_name(&node.name)?;
             // Once the catalog has the node, it is too late to find that it could not run.
             roster::check_addition(&target.dir, &members, &node)?;
@@ -124,9 +160,15 @@ pub async fn remove_node(target: Target, name: String) -> Result<()> {
     Ok(())
 }
 
-pub async fn add_shard(target: Target, name: Option<String>) -> Result<()> {
+pub async fn add_shard(target: Target, NewShard { name, replicas, on, zone }: NewShard) -> Result<()> {
     let console = Console::connect(&target.dir)?;
-    let request = AddShard { name: name.unwrap_or_default(), request_id: fastrand::u64(1..), replicas: 0 };
+    let request = AddShard {
+        name: name.unwrap_or_default(),
+        request_id: fastrand::u64(1..),
+        replicas: replicas.unwrap_or(0),
+        node_labels: parse_labels(&on)?,
+        zones: zone,
+    };
     let is_new = console.status().await?.groups.iter().all(|group| group.name != request.name);
     let shard = ask!(console, AddShard(request) => Shard);
     let members = console.members().await?;

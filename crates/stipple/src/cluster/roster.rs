@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use stipple_proto::{Members, NodeMember};
-use toml_edit::{Array, DocumentMut, Table, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 
 use super::hosts::{self, Issue};
 use crate::certificates::Authority;
@@ -15,8 +15,8 @@ use crate::folder;
 use crate::node::has_removed;
 use crate::topology::{Address, FILE_NAME, HostName, PEER_PORT_OFFSET, PORT_SPAN, Topology};
 
-/// Adds the nodes that the file lacks and drops those that were removed. Members that are out of date do no harm.
-/// In the administrator's folder, the hosts' folders follow.
+/// Adds the nodes that the file lacks, drops those that were removed, and copies labels. Members that are out of date
+/// do no harm. In the administrator's folder, the hosts' folders follow.
 pub fn update(directory: &Path, members: &Members) -> Result<()> {
     let path = directory.join(FILE_NAME);
     let rewrite = || -> Result<()> {
@@ -43,10 +43,16 @@ fn updated(text: &str, members: &Members) -> Result<String> {
     let mut document: DocumentMut = text.parse()?;
     // The node that has the lowest port may be removed, and the range must not move with it.
     document.entry("first_port").or_insert(value(i64::from(topology.first_port())));
+    if members.leader_site.is_empty() {
+        document.remove("leader_site");
+    } else {
+        document["leader_site"] = value(&members.leader_site);
+    }
     let tables = document["node"].as_array_of_tables_mut().context("the nodes are not [[node]] tables")?;
     for (table, node) in tables.iter_mut().zip(topology.nodes()) {
         // Replicas move, so only the catalog can say which shards a node holds.
         table["roles"] = value(roles(&node.member()));
+        members.nodes.iter().filter(|member| member.id == node.id).for_each(|member| write_labels(table, member));
     }
     tables.retain(|table| table["id"].as_integer().is_none_or(|id| !has_removed(members, id as u64)));
     for node in members.nodes.iter().filter(|node| topology.nodes().iter().all(|listed| listed.id != node.id)) {
@@ -58,9 +64,18 @@ fn updated(text: &str, members: &Members) -> Result<String> {
 }
 
 fn roles(node: &NodeMember) -> Array {
+    let shards = if node.non_voting { "analysis" } else { "shards" };
     let roles =
-        [("router", !node.client_address.is_empty()), ("config", node.holds_config), ("shards", node.holds_shards)];
+        [("router", !node.client_address.is_empty()), ("config", node.holds_config), (shards, node.holds_shards)];
     roles.into_iter().filter_map(|(name, has_role)| has_role.then_some(name)).collect()
+}
+
+fn write_labels(table: &mut Table, node: &NodeMember) {
+    if node.labels.is_empty() {
+        table.remove("labels");
+    } else {
+        table["labels"] = value(InlineTable::from_iter(&node.labels));
+    }
 }
 
 fn table(node: &NodeMember) -> Result<Table> {
@@ -75,6 +90,7 @@ fn table(node: &NodeMember) -> Result<Table> {
         }
     }
     table["roles"] = value(roles(node));
+    write_labels(&mut table, node);
     Ok(table)
 }
 
@@ -124,6 +140,9 @@ mod tests {
         members.nodes.push(next_node(&topology, &members, None, None).unwrap());
         members.nodes.remove(0);
         members.last_node = 4;
+        members.nodes[0].labels.insert("site".into(), "east".into());
+        (members.nodes[2].non_voting, members.nodes[2].holds_config) = (true, false);
+        members.nodes[2].labels.insert("a.b".into(), "c".into());
 
         let text = updated(&text, &members).unwrap();
         assert_eq!(updated(&text, &members).unwrap(), text);

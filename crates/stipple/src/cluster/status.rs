@@ -1,22 +1,24 @@
-//! The command `cluster status`: a table of nodes, a table of groups, and what is wrong or in progress.
+//! The command `cluster status`: a table of nodes, a table of groups, the losses that they survive, and what
+//! is wrong or in progress.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
 
 use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
-use stipple_proto::{ClusterStatus, GroupStatus, NodeStatus, ReplicaStanding, ReplicaState};
+use stipple_proto::{ClusterStatus, GroupStatus, NodeStatus, ReplicaStanding, ReplicaState, Survival};
 use stipple_rpc::{CONFIG_GROUP, NodeId};
 
 use super::console::Console;
+use super::sites::show_labels;
 
 pub async fn print(console: &Console) -> Result<()> {
     let status = console.status().await?;
     let mut text = String::new();
     let nodes = status.nodes.iter().map(|node| node_row(&status, node));
-    table(&mut text, ["NODE", "STATE", "ROUTER", "REPLICAS", "LEADS", "FREE DISK"], nodes)?;
+    table(&mut text, ["NODE", "STATE", "ROUTER", "REPLICAS", "LEADS", "FREE DISK", "LABELS"], nodes)?;
     let groups = status.groups.iter().map(|group| group_row(&status, group));
-    table(&mut text, ["GROUP", "LEADER", "CHUNKS", "DOCUMENTS", "BSON", "REPLICAS"], groups)?;
+    table(&mut text, ["GROUP", "LEADER", "CHUNKS", "DOCUMENTS", "BSON", "REPLICAS", "ZONES", "PLACEMENT"], groups)?;
     for group in &status.groups {
         for replica in &group.replicas {
             if let Some(fault) = &replica.fault {
@@ -26,6 +28,10 @@ pub async fn print(console: &Console) -> Result<()> {
     }
     let balancer = if status.balancer_enabled { "on" } else { "off" };
     writeln!(text, "The balancer is {balancer}. A node counts as dead after {} s.", status.dead_node_seconds)?;
+    if !status.leader_site.is_empty() {
+        writeln!(text, "Leaders prefer the site {}.", status.leader_site)?;
+    }
+    status.survival.iter().try_for_each(|survival| write_survival(&mut text, survival))?;
     if status.work.is_empty() {
         writeln!(text, "Every replica and leader is in place.")?;
     }
@@ -35,24 +41,45 @@ pub async fn print(console: &Console) -> Result<()> {
     Ok(())
 }
 
+fn write_survival(text: &mut String, Survival { kind, fatal }: &Survival) -> std::fmt::Result {
+    if fatal.is_empty() {
+        writeln!(text, "Survives the loss of any one {kind}.")?;
+    }
+    fatal.iter().try_for_each(|loss| {
+        let lost =
+            if loss.name.is_empty() { format!("the nodes without a {kind}") } else { format!("{kind} {}", loss.name) };
+        writeln!(text, "Does not survive the loss of {lost}: no majority in {}.", loss.groups.join(", "))
+    })
+}
+
 fn name(status: &ClusterStatus, node: NodeId) -> String {
     let mut members = status.nodes.iter().filter_map(|node| node.member.as_ref());
     members.find(|member| member.id == node).map_or_else(|| format!("node {node}"), |member| member.name.clone())
 }
 
-fn node_row(status: &ClusterStatus, node: &NodeStatus) -> [String; 6] {
+fn node_row(status: &ClusterStatus, node: &NodeStatus) -> [String; 7] {
     let member = node.member.clone().unwrap_or_default();
     let mut state = if node.alive { "up".to_owned() } else { format!("down for {} s", node.silent_millis / 1000) };
-    for (applies, note) in [(member.draining, ", leaving"), (node.short_of_disk, ", short of disk")] {
+    for (applies, note) in
+        [(member.non_voting, ", analysis"), (member.draining, ", leaving"), (node.short_of_disk, ", short of disk")]
+    {
         state += if applies { note } else { "" };
     }
     let held = status.groups.iter().filter(|group| group.replicas.iter().any(|replica| replica.node == member.id));
     let led = status.groups.iter().filter(|group| group.leader == Some(member.id));
     let free = if node.alive { HumanBytes(node.free_bytes).to_string() } else { String::new() };
-    [member.name, state, member.client_address, held.count().to_string(), led.count().to_string(), free]
+    [
+        member.name,
+        state,
+        member.client_address,
+        held.count().to_string(),
+        led.count().to_string(),
+        free,
+        show_labels(&member.labels),
+    ]
 }
 
-fn group_row(status: &ClusterStatus, group: &GroupStatus) -> [String; 6] {
+fn group_row(status: &ClusterStatus, group: &GroupStatus) -> [String; 8] {
     let title = if group.draining { format!("{} (draining)", group.name) } else { group.name.clone() };
     let leader = group.leader.map_or_else(|| "none".to_owned(), |node| name(status, node));
     let mut replicas: Vec<_> = group.replicas.iter().collect();
@@ -64,12 +91,16 @@ fn group_row(status: &ClusterStatus, group: &GroupStatus) -> [String; 6] {
         HumanBytes(group.bson_bytes).to_string(),
     ];
     let [chunks, documents, bytes] = if group.id == CONFIG_GROUP { Default::default() } else { sizes };
-    [title, leader, chunks, documents, bytes, replicas.join(", ")]
+    let placement = [("on", show_labels(&group.node_labels)), ("led from", group.leader_site.clone())];
+    let placement = placement.iter().filter(|(_, wish)| !wish.is_empty()).map(|(word, wish)| format!("{word} {wish}"));
+    let placement = Vec::from_iter(placement).join(", ");
+    [title, leader, chunks, documents, bytes, replicas.join(", "), group.zones.join(", "), placement]
 }
 
 fn standing(replica: &ReplicaStanding) -> &'static str {
     match replica.state() {
         ReplicaState::Voting => "",
+        ReplicaState::NonVoting => " (non-voting)",
         ReplicaState::Joining => " (joining)",
         ReplicaState::Leaving => " (leaving)",
         ReplicaState::Down => " (down)",
@@ -80,8 +111,11 @@ fn standing(replica: &ReplicaStanding) -> &'static str {
 fn table<const N: usize>(text: &mut String, heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<()> {
     let rows: Vec<_> = [heading.map(str::to_owned)].into_iter().chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    // The last columns are for features that many clusters do not use.
+    let used = (0..N).rfind(|column| rows[1..].iter().any(|row| !row[*column].is_empty())).map_or(N, |last| last + 1);
     for row in &rows {
-        let cells = row.iter().zip(widths).map(|(cell, width)| (if cell.is_empty() { "-" } else { cell }, width));
+        let cells =
+            row.iter().zip(widths).take(used).map(|(cell, width)| (if cell.is_empty() { "-" } else { cell }, width));
         let line: String = cells.map(|(cell, width)| format!("{cell:width$}  ")).collect();
         writeln!(text, "{}", line.trim_end())?;
     }

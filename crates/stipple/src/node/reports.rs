@@ -17,11 +17,14 @@ const FAILURE_PAUSE: Duration = Duration::from_millis(200);
 impl Node {
     /// Ends when the cluster has removed this node.
     pub(super) async fn send_reports(&self) {
-        let mut dead_node_seconds = self.topology.dead_node_seconds;
+        let (mut dead_node_seconds, mut has_compared) = (self.topology.dead_node_seconds, false);
         while !self.record.get().members.as_ref().is_some_and(|members| has_removed(members, self.id())) {
             let is_sound = match self.ask_config(Kind::Report(self.report())).await {
                 Ok(Some(Answer::Members(members))) => self.learn(members).await,
                 Ok(_) => {
+                    if !std::mem::replace(&mut has_compared, true) {
+                        self.compare_labels();
+                    }
                     dead_node_seconds = self.pass_on_setting(dead_node_seconds).await;
                     true
                 }
@@ -45,6 +48,19 @@ impl Node {
         let stored = self.record.get().members.as_ref().map(|members| members.dead_node_seconds);
         let seconds = seconds.filter(|seconds| Some(*seconds) != stored)?;
         self.ask_config(Kind::SetDeadNodeTime(SetDeadNodeTime { seconds })).await.is_err().then_some(seconds)
+    }
+
+    /// The topology's labels count only at the founding, so an edit of them must not pass in silence.
+    fn compare_labels(&self) {
+        let written = self.topology.nodes().iter().find(|node| node.id == self.id()).map(|node| node.member().labels);
+        let record = self.record.get();
+        let listed = record.members.iter().flat_map(|members| &members.nodes).find(|node| node.id == self.id());
+        if let Some(listed) = listed.filter(|listed| written.is_some_and(|written| written != listed.labels)) {
+            tracing::warn!(
+                "this node has the labels {:?}, whatever its topology file says; `stipple cluster label` changes them",
+                listed.labels
+            );
+        }
     }
 
     fn members_version(&self) -> u64 {

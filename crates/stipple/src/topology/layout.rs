@@ -1,9 +1,12 @@
 //! The text of a new cluster's `cluster.toml`.
 
 use std::fmt::Write;
+use std::str::FromStr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use stipple_access::Credential;
+use stipple_config::labels::{Labels, RACK, SITE, check_labels, spread};
+use stipple_rpc::{CONFIG_GROUP, GroupId};
 
 use super::{CACHE_MEGABYTES_DEFAULT, HostName, PEER_PORT_OFFSET, PORT_SPAN, SHARDS_MAX, group_name};
 
@@ -12,10 +15,29 @@ const REPLICAS_MAX: u16 = 9;
 /// Even on one host, their ports stay within the cluster's range.
 const NODES_MAX: usize = PEER_PORT_OFFSET as usize;
 
+/// The labels that `SITE` or `SITE/RACK` stands for.
+#[derive(Clone, Debug)]
+pub struct Place(Labels);
+
+impl FromStr for Place {
+    type Err = stipple_document::Error;
+
+    fn from_str(text: &str) -> stipple_document::Result<Self> {
+        let labels = [SITE, RACK].map(str::to_owned).into_iter().zip(text.splitn(2, '/').map(str::to_owned)).collect();
+        check_labels(&labels).map(|()| Self(labels))
+    }
+}
+
+#[derive(Default)]
 pub struct Layout<'a> {
     pub name: &'a str,
     /// Each gets a node with a router.
     pub hosts: &'a [HostName],
+    /// One for each host, or none.
+    pub places: &'a [Place],
+    pub leader_site: Option<&'a str>,
+    /// So many of the last nodes do not vote.
+    pub analysis_nodes: usize,
     pub aliases: &'a [HostName],
     pub shards: u32,
     pub replicas: u16,
@@ -33,9 +55,19 @@ impl Layout<'_> {
         ensure!((1..=port_max).contains(&port), "a cluster's first port is 1 to {port_max}, not {port}");
         let (nodes, copies) = (hosts.len(), usize::from(replicas));
         ensure!(nodes <= NODES_MAX, "a new cluster has at most {NODES_MAX} nodes, not {nodes}");
-        ensure!(copies <= nodes, "{replicas} replicas need as many hosts, not {nodes}");
-        let shards_min = nodes - copies + 1;
-        ensure!(shards as usize >= shards_min, "{nodes} hosts need {shards_min} shards, or one would hold nothing");
+        let places = self.places.len();
+        ensure!([0, nodes].contains(&places), "{nodes} hosts need a site each, and there are {places}");
+        let voters = nodes.saturating_sub(self.analysis_nodes);
+        ensure!(copies <= voters, "{replicas} replicas need as many hosts that vote, not {voters}");
+        let shards_min = voters - copies + 1;
+        ensure!(
+            places > 0 || shards as usize >= shards_min,
+            "{voters} hosts need {shards_min} shards, or one would hold nothing"
+        );
+        let held = self.founders(voters);
+        if let Some(idle) = held.iter().position(|groups| groups.iter().all(|group| *group == CONFIG_GROUP)) {
+            bail!("n{} would hold no shard; ask for more shards than {shards}", idle + 1);
+        }
 
         let mut text = format!(
             "{HEADER}\n# Nodes refuse calls and data folders from a cluster of another name.\nname = {name:?}\n{OPTIONS}\n\
@@ -52,10 +84,16 @@ impl Layout<'_> {
                  first_administrator = {{ name = \"{ADMINISTRATOR}\", credential = \"{credential}\" }}\n"
             )?;
         }
+        if let Some(site) = self.leader_site {
+            write!(
+                text,
+                "\n# Change it with `stipple cluster lead-from`.\nleader_site = {}\n",
+                toml_edit::value(site)
+            )?;
+        }
         for (at, host) in hosts.iter().enumerate() {
-            // Each shard starts one node further on, and the config server lies where the first does.
-            let holds = |group: &u32| (at + nodes - group.saturating_sub(1) as usize % nodes) % nodes < copies;
-            let groups = (0..=shards).filter(holds).map(group_name);
+            let names = |groups: &Vec<GroupId>| groups.iter().copied().map(group_name).collect();
+            let groups: Vec<_> = held.get(at).map_or_else(|| vec!["analysis".to_owned()], names);
             let roles: Vec<_> = ["router".to_owned()].into_iter().chain(groups).collect();
             let client_port = port + hosts[..at].iter().filter(|earlier| *earlier == host).count() as u16;
             let (id, peer_port) = (at + 1, client_port + PEER_PORT_OFFSET);
@@ -64,8 +102,27 @@ impl Layout<'_> {
                 "\n[[node]]\nid = {id}\nname = \"n{id}\"\naddress = \"{host}\"\nclient_port = {client_port}\n\
                  peer_port = {peer_port}\nroles = {roles:?}\n"
             )?;
+            if let Some(Place(labels)) = self.places.get(at) {
+                writeln!(text, "labels = {}", toml_edit::InlineTable::from_iter(labels))?;
+            }
         }
         Ok(text)
+    }
+
+    /// The groups of each node that votes. The config server lies where the first shard does.
+    fn founders(&self, nodes: usize) -> Vec<Vec<GroupId>> {
+        let (mut held, no_labels) = (vec![Vec::new(); nodes], Labels::new());
+        for group in CONFIG_GROUP..=self.shards {
+            // Each shard starts one node further on.
+            let mut order: Vec<_> = (0..nodes).map(|at| (at + group.saturating_sub(1) as usize) % nodes).collect();
+            if !self.places.is_empty() {
+                order.sort_by_key(|at| held[*at].iter().filter(|other| **other != CONFIG_GROUP).count());
+            }
+            let labels: Vec<_> = order.iter().map(|at| self.places.get(*at).map_or(&no_labels, |it| &it.0)).collect();
+            let chosen = spread(&labels, self.replicas.into(), self.leader_site.unwrap_or_default());
+            chosen.into_iter().for_each(|at| held[order[at]].push(group));
+        }
+        held
     }
 }
 
@@ -77,7 +134,8 @@ const HEADER: &str = "\
 #   address       an IP address or a DNS name; only loopback without tls and logins
 #   client_port   where drivers connect, for a router
 #   peer_port     where other nodes connect, for a node that holds a replica
-#   roles         any of \"router\", \"config\", \"shard1\", \"shard2\"...
+#   roles         any of \"router\", \"config\", \"shard1\", \"shard2\"..., or \"analysis\" for copies that never vote
+#   labels        such as { site = \"east\", rack = \"r1\" }, by which replicas are kept apart
 #
 # Nodes that share a config or shard role are its first replicas, and the first start needs all of them.
 # After that, change the cluster with `stipple cluster add-node` and its kin, which keep this file true.

@@ -19,7 +19,14 @@ import { clock, section, state } from "./parts.js";
  */
 
 /** @type {Record<string, Tone>} */
-const REPLICA_TONES = { voting: "plain", joining: "warning", leaving: "warning", down: "bad", faulted: "bad" };
+const REPLICA_TONES = {
+  voting: "plain",
+  nonVoting: "plain",
+  joining: "warning",
+  leaving: "warning",
+  down: "bad",
+  faulted: "bad",
+};
 /** @type {Record<string, Tone>} */
 const PHASE_TONES = { moving: "warning", finishing: "warning", committed: "good", aborted: "bad" };
 

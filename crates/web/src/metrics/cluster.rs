@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Page;
 
-const REPLICA_STATES: [&str; 5] = ["voting", "joining", "leaving", "down", "faulted"];
+const REPLICA_STATES: [&str; 6] = ["voting", "nonVoting", "joining", "leaving", "down", "faulted"];
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,11 +1,13 @@
 //! The policy against a plain model of nodes and Raft groups, which checks that no deletion costs a quorum.
 
+mod sites;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use proptest::prelude::*;
 use stipple_document::Code;
-use stipple_proto::{FollowerStatus, Membership, NodeReport, ReplicaStatus};
+use stipple_proto::{AddShard, FollowerStatus, Membership, NodeReport, ReplicaStatus};
 use stipple_rpc::{ReplicaId, node_of};
 
 use super::*;
@@ -77,12 +79,20 @@ impl World {
     }
 
     fn add_node(&mut self) {
-        self.members = requests::add_node(&self.members, node(self.members.last_node + 1)).unwrap();
+        self.add_node_like(node(self.members.last_node + 1));
+    }
+
+    fn add_node_like(&mut self, node: NodeMember) {
+        self.members = requests::add_node(&self.members, node).unwrap();
         self.machines.insert(self.members.last_node, Machine::default());
     }
 
     fn add_shard(&mut self) -> stipple_document::Result<()> {
-        self.members = requests::add_shard(&self.members, &self.sight(), "", 0)?;
+        self.add_shard_like(&AddShard::default())
+    }
+
+    fn add_shard_like(&mut self, request: &AddShard) -> stipple_document::Result<()> {
+        self.members = requests::add_shard(&self.members, &self.sight(), request)?;
         let group = self.members.groups.last().unwrap();
         let voters: Vec<_> = group.replicas.iter().map(id_of).collect();
         self.groups.insert(group.id, Membership { wanted: voters.clone(), voters, ..Default::default() });
@@ -190,7 +200,8 @@ impl World {
                 continue;
             }
             let Membership { mut voters, .. } = self.groups[&group.id].clone();
-            let wanted: Vec<_> = wanted(group).map(id_of).collect();
+            let ids = |non_voting| wanted(group).filter(move |it| it.non_voting == non_voting).map(id_of);
+            let (wanted, learners): (Vec<_>, _) = (ids(false).collect(), ids(true).collect());
             let missing: Vec<_> = wanted.iter().copied().filter(|id| !voters.contains(id)).collect();
             let without = |gone| voters.iter().copied().filter(|id| *id != gone).collect::<Vec<_>>();
             if let Some(ready) = missing.iter().find(|id| self.health(group.id, **id).is_some()) {
@@ -201,7 +212,7 @@ impl World {
                 voters =
                     fewer.find(|fewer| self.leader_among(group.id, fewer).is_some_and(leads)).unwrap_or(voters.clone());
             }
-            self.groups.insert(group.id, Membership { voters, wanted, ..Default::default() });
+            self.groups.insert(group.id, Membership { voters, wanted, learners, ..Default::default() });
         }
     }
 
@@ -211,10 +222,10 @@ impl World {
         let Plan { members, steps, .. } = plan(&self.members, &sight);
         assert_eq!(steps.is_empty(), members == self.members, "{steps:?}");
         for (old, new) in self.members.groups.iter().zip(&members.groups) {
-            assert_eq!(wanted(old).count(), wanted(new).count());
+            assert_eq!(voters(old).count(), voters(new).count());
             assert_eq!(new.nodes.iter().collect::<BTreeSet<_>>().len(), new.replicas.len());
             let kept = old.replicas.iter().all(|replica| new.replicas.iter().any(|it| id_of(it) == id_of(replica)));
-            assert!(!new.replicas[0].leaving && (kept || self.is_healthy(old.id)));
+            assert!(!new.replicas[0].leaving && !new.replicas[0].non_voting && (kept || self.is_healthy(old.id)));
         }
         self.members = Members { version: members.version + u64::from(!steps.is_empty()), ..members };
         self.obey();

@@ -1,0 +1,82 @@
+//! The catalog's zone rules, and the rule that ties them to the members: a zone that has keys has an open shard.
+
+use stipple_document::{Result, bail};
+use stipple_proto::{GroupMember, ListedZoneRule, Members, ZoneRuleList};
+
+use super::Catalog;
+use crate::ShardId;
+use crate::format::{StoredRule, Zoning};
+use crate::labels::TIER;
+
+/// Such a shard has fewer copies, or all in one place, so it takes only the data that a rule or a request sends there.
+fn is_reserved(shard: &GroupMember) -> bool {
+    shard.node_labels.contains_key(TIER) || !shard.node_labels.is_empty() && !shard.zones.is_empty()
+}
+
+fn serves(shard: &GroupMember, zone: &str) -> bool {
+    !shard.draining && shard.zones.iter().any(|own| own == zone)
+}
+
+impl Catalog {
+    pub fn zone_rules(&self, namespace: &str) -> &[StoredRule] {
+        self.zone_rules.get(namespace).map_or(&[], |rules| rules)
+    }
+
+    pub fn list_zone_rules(&self) -> ZoneRuleList {
+        let standing = self.zone_rules.iter().filter(|(name, _)| self.named(name).is_none_or(|it| !it.is_dropping()));
+        let rules = standing.flat_map(|(name, rules)| {
+            rules.iter().map(|rule| ListedZoneRule { namespace: name.clone(), rule: Some(rule.given.clone()) })
+        });
+        ZoneRuleList { rules: rules.collect() }
+    }
+
+    /// The open shards of a zone.
+    pub fn shards_in(&self, zone: &str) -> Vec<ShardId> {
+        self.shards().filter(|shard| serves(shard, zone)).map(|shard| shard.id).collect()
+    }
+
+    /// The open shards for data that is in no zone. They are reserved ones only if there are no others, and those of
+    /// a tier come last.
+    pub fn common_shards(&self) -> Vec<ShardId> {
+        let rank = |shard: &GroupMember| (is_reserved(shard), shard.node_labels.contains_key(TIER));
+        let open = || self.shards().filter(|shard| !shard.draining);
+        let best = open().map(rank).min();
+        open().filter(|shard| Some(rank(shard)) == best).map(|shard| shard.id).collect()
+    }
+
+    /// The open shards for the unsharded data of one that is being removed. What was sent to a reserved
+    /// shard stays on such nodes if it can.
+    pub fn heirs(&self, former: ShardId) -> Vec<ShardId> {
+        let labels = self.shards().find(|shard| shard.id == former && is_reserved(shard)).map(|it| &it.node_labels);
+        let alike = self.shards().filter(|shard| !shard.draining && Some(&shard.node_labels) == labels);
+        Some(Vec::from_iter(alike.map(|it| it.id))).filter(|it| !it.is_empty()).unwrap_or_else(|| self.common_shards())
+    }
+
+    /// Refuses members in which a zone that has keys has lost its last open shard.
+    pub fn check_zones_keep_shards(&self, next: &Members) -> Result<()> {
+        for listed in self.list_zone_rules().rules {
+            let (namespace, zone) = (listed.namespace, listed.rule.unwrap_or_default().zone);
+            if !next.groups.iter().any(|shard| serves(shard, &zone)) {
+                bail!(
+                    ZoneStillInUse,
+                    "the zone {zone:?} holds keys of {namespace}, and would have no shard; add another to it first"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn zonings(&self) -> impl Iterator<Item = Zoning> {
+        self.zone_rules.iter().map(|(name, rules)| Zoning { namespace: name.clone(), rules: rules.to_vec() })
+    }
+
+    pub(super) fn set_zoning(&mut self, Zoning { namespace, rules }: Zoning) {
+        if let Some(&id) = self.names.get(&namespace) {
+            self.note_edit(id);
+        }
+        match rules.is_empty() {
+            true => self.zone_rules.remove(&namespace),
+            false => self.zone_rules.insert(namespace, rules.into()),
+        };
+    }
+}
