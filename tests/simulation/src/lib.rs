@@ -17,6 +17,7 @@ mod tests;
 mod turns;
 mod workload;
 mod world;
+mod zones;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -37,6 +37,7 @@ events! {
     Damage, Wipe, LongDeath, NodeAdded, NodeRemoved, ShardAdded, ShardRemoved, Election, Split, MigrationCommitted,
     MigrationAborted, Seal, Merge, Checkpoint, SegmentFile, Snapshot, Spill, ReplicaFault, Write, Retry,
     UnknownOutcome, RefusedForSpace, LargeInsert, MultiWrite, Read, Scan, Count, Nearest, ReplicasCompared,
+    Zoned, Labelled, ZoneChecked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +48,8 @@ pub enum Checker {
     /// A replica promised something that its log had not synced.
     Durability,
     Agreement,
+    /// A document lies outside its zone, though the balancer is done.
+    Zone,
     Progress,
     /// A client got an error that no fault explains.
     Reply,

@@ -15,6 +15,7 @@ use crate::machine::Crash;
 use crate::record::{self, Checker};
 use crate::workload::reads;
 use crate::world::{World, is_settled};
+use crate::zones;
 
 /// The cluster must repair itself and serve again, and its replicas must agree. A last power cut then shows that all
 /// of it is on disk.
@@ -22,6 +23,7 @@ pub async fn audit(world: &Arc<World>) {
     check_history(world);
     world.nodes().into_iter().for_each(|node| world.boot(node));
     write_everywhere(world).await;
+    zones::check(world).await;
     world.insist(rawdoc! { "balancerStop": 1, "$db": "admin" }).await;
     for router in world.routers() {
         eventually("a count through every router", async || reads::count(world, router).await).await;

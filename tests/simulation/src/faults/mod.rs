@@ -9,7 +9,7 @@ mod passing;
 
 use std::sync::Arc;
 
-use futures_util::future::join4;
+use futures_util::future::join5;
 use tokio::time::{Instant, timeout_at};
 
 pub use self::passing::disturb_founding;
@@ -17,12 +17,14 @@ use crate::chance::{pause, percent, pick};
 use crate::client::RECOVERY_TIME_MAX;
 use crate::record::{self, Checker};
 use crate::world::World;
+use crate::zones;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Passing(Passing),
     Lasting(Lasting),
     Members,
+    Zones,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +51,7 @@ pub enum Lasting {
 }
 
 impl Fault {
-    pub const ALL: [Fault; 16] = [
+    pub const ALL: [Fault; 17] = [
         Fault::Passing(Passing::Crash),
         Fault::Passing(Passing::Blackout),
         Fault::Passing(Passing::Fuse),
@@ -66,6 +68,7 @@ impl Fault {
         Fault::Lasting(Lasting::Damage),
         Fault::Lasting(Lasting::Wipe),
         Fault::Members,
+        Fault::Zones,
     ];
 }
 
@@ -78,7 +81,7 @@ pub async fn run(world: &Arc<World>, end: Instant) {
             Fault::Passing(Passing::Fuse) => passing.extend([Passing::Fuse; 3]),
             Fault::Passing(fault) => passing.push(fault),
             Fault::Lasting(fault) if fault == Lasting::IoErrors || world.plan.is_replicated() => lasting.push(fault),
-            Fault::Lasting(_) | Fault::Members => {}
+            Fault::Lasting(_) | Fault::Members | Fault::Zones => {}
         }
     }
     let next = async |is_wanted: bool, pause_max| {
@@ -101,7 +104,13 @@ pub async fn run(world: &Arc<World>, end: Instant) {
             members::change(world, &mut is_spare_added).await;
         }
     };
-    if timeout_at(end + RECOVERY_TIME_MAX, join4(strike(true), strike(percent(50)), destroy, reshape)).await.is_err() {
+    let rezone = async {
+        while next(world.plan.faults.contains(&Fault::Zones), 2000).await {
+            zones::change(world).await;
+        }
+    };
+    let all = join5(strike(true), strike(percent(50)), destroy, reshape, rezone);
+    if timeout_at(end + RECOVERY_TIME_MAX, all).await.is_err() {
         let work = world.status().await.map(|status| status.work);
         record::fail(Checker::Progress, format_args!("a repair or a change of members did not end: {work:?}"));
     }
