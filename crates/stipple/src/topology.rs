@@ -113,6 +113,8 @@ enum Role {
     Replica(GroupId),
     /// Whichever shard replicas the config server places here. It marks a cluster that has been founded.
     Shards,
+    /// A replica of the config server, should that come to be placed here.
+    SpareConfig,
     /// A replica of every shard that never votes.
     Analysis,
 }
@@ -124,12 +126,13 @@ impl TryFrom<String> for Role {
         match name.as_str() {
             "router" => return Ok(Role::Router),
             "shards" => return Ok(Role::Shards),
+            "spare-config" => return Ok(Role::SpareConfig),
             "analysis" => return Ok(Role::Analysis),
             _ => {}
         }
         let group = (0..=SHARDS_MAX).find(|group| group_name(*group) == name);
         group.map(Role::Replica).ok_or_else(|| {
-            format!("unknown role \"{name}\": the roles are router, config, analysis, shards, and shard1 to shard{SHARDS_MAX}")
+            format!("unknown role \"{name}\": the roles are router, config, spare-config, analysis, shards, and shard1 to shard{SHARDS_MAX}")
         })
     }
 }
@@ -191,7 +194,7 @@ impl Node {
     }
 
     fn holds_config(&self) -> bool {
-        self.roles.contains(&Role::Replica(CONFIG_GROUP))
+        self.roles.contains(&Role::Replica(CONFIG_GROUP)) || self.roles.contains(&Role::SpareConfig)
     }
 
     fn holds_shards(&self) -> bool {
@@ -204,7 +207,7 @@ impl Node {
 
     fn groups(&self) -> impl Iterator<Item = GroupId> + '_ {
         self.roles.iter().filter_map(|role| match role {
-            Role::Router | Role::Shards | Role::Analysis => None,
+            Role::Router | Role::Shards | Role::SpareConfig | Role::Analysis => None,
             Role::Replica(group) => Some(*group),
         })
     }
@@ -256,7 +259,8 @@ impl Topology {
             }
         }
         ensure!(topology.nodes.iter().any(|node| node.client_port.is_some()), "no node has the role router");
-        ensure!(topology.nodes.iter().any(Node::holds_config), "no node has the role config");
+        let has_config = |node: &Node| node.roles.contains(&Role::Replica(CONFIG_GROUP));
+        ensure!(topology.nodes.iter().any(has_config), "no node has the role config");
         ensure!(topology.nodes.iter().any(Node::holds_shards), "no node has a shard's role, such as shard1");
         ensure!(topology.cache_megabytes > 0, "the cache needs at least 1 megabyte");
         ensure!(topology.dead_node_seconds != Some(0), "dead_node_seconds is at least 1");
@@ -522,6 +526,7 @@ mod tests {
         }
         let held = |node: &NodeMember| members.groups[1..].iter().filter(|it| it.nodes.contains(&node.id)).count();
         assert_eq!(Vec::from_iter(members.nodes.iter().map(held)), [2, 2, 2, 2, 2, 2, 0]);
+        assert!(members.nodes[..6].iter().all(|node| node.holds_config));
         assert!(members.nodes[6].non_voting && members.nodes[1].labels["rack"] == "2");
     }
 

@@ -23,6 +23,15 @@ assert.equal(
 );
 assert.equal(status.shardedDataDistribution[0].shards.map((shard) => shard.numOwnedDocuments).join(), "100,200");
 
+sh.addShardToZone("shard2", "east");
+sh.updateZoneKeyRange("town.places", { zone: 10 }, { zone: MaxKey() }, "east");
+const zoned = sh.status().value;
+assert.equal(zoned.shards[1].tags.join(), "east");
+const { tags } = zoned.databases.find(({ database }) => database._id === "town").collections["town.places"];
+assert.equal(tags.map(({ tag, min }) => `${tag} from ${min.zone}`).join(), "east from 10");
+sh.removeRangeFromZone("town.places", { zone: 10 }, { zone: MaxKey() });
+sh.removeShardFromZone("shard2", "east");
+
 const { Totals } = town.places.getShardDistribution().value;
 assert.deepEqual([Totals.docs, Totals.chunks], [300, 2]);
 

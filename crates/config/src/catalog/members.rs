@@ -61,7 +61,7 @@ impl Catalog {
     /// The database's primary shard, which becomes `chosen` if it has none or a closed one.
     pub(super) fn ensure_database(&mut self, name: &str, chosen: ShardId) -> ShardId {
         // The chosen one may have closed since the leader chose it.
-        let mut choices = self.databases.get(name).copied().into_iter().chain([chosen]).chain(self.open_shards());
+        let mut choices = self.databases.get(name).copied().into_iter().chain([chosen]).chain(self.common_shards());
         let primary = choices.find(|shard| !self.is_closed(*shard)).expect("the last shard is never closed");
         drop(choices);
         self.databases.insert(name.to_owned(), primary);

@@ -246,7 +246,9 @@ impl Catalog {
 
     fn rename(&mut self, from: String, to: String) -> Option<()> {
         let collection = self.named(&from)?.clone();
-        self.ensure_database(database_of(&to), collection.chunks.owner(&[]));
+        // A new database must not start on a reserved shard just because this collection lies there.
+        let (owner, common) = (collection.chunks.owner(&[]), self.common_shards());
+        self.ensure_database(database_of(&to), if common.contains(&owner) { owner } else { *common.first()? });
         let rules = self.zone_rules.remove(&from).as_deref().unwrap_or_default().to_vec();
         self.set_zoning(Zoning { namespace: to.clone(), rules });
         self.give_name(collection.id(), to, |replaced| Some(Work::Rename(Rename { from, replaced })))

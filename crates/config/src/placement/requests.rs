@@ -16,6 +16,7 @@ const SHARD_ZONES_MAX: usize = 64;
 const NAME_BYTES_MAX: usize = 64;
 const ADDRESS_BYTES_MAX: usize = 260;
 
+/// Asking again for a node that is listed succeeds, and may give it the config server's role.
 pub fn add_node(members: &Members, node: NodeMember) -> Result<Members> {
     let mut node = NodeMember { draining: false, ..node };
     let (name, mut members) = (node.name.clone(), members.clone());
@@ -24,10 +25,11 @@ pub fn add_node(members: &Members, node: NodeMember) -> Result<Members> {
     if node.non_voting && (node.holds_config || !node.holds_shards) {
         bail!(BadValue, "node {name} does not vote, so it holds shards and not the config server");
     }
-    if let Some(found) = members.nodes.iter().find(|found| found.name == name) {
+    if let Some(found) = members.nodes.iter_mut().find(|found| found.name == name) {
         if found.draining {
             bail!(ConflictingOperationInProgress, "node {name} is being removed; add it again once that has completed");
         }
+        found.holds_config |= node.holds_config && found.holds_shards;
         if *found != (NodeMember { id: if node.id == 0 { found.id } else { node.id }, ..node }) {
             bail!(
                 IllegalOperation,

@@ -92,7 +92,12 @@ pub async fn add_node(target: Target, NewNode { name, host, label, analysis }: N
     match members.nodes.iter().find(|member| member.id == id) {
         Some(member) => {
             ensure!(!member.draining, "{name} is being removed");
-            println!("{name} is a member already.");
+            if node.holds_config && !member.holds_config {
+                ask!(console, AddNode(AddNode { node: Some(node) }) => Members);
+                println!("{name} may now hold the config server.");
+            } else {
+                println!("{name} is a member already.");
+            }
         }
         None => {
             roster::update(&target.dir, &ask!(console, AddNode(AddNode { node: Some(node) }) => Members))?;

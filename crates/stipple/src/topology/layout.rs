@@ -92,8 +92,14 @@ impl Layout<'_> {
             )?;
         }
         for (at, host) in hosts.iter().enumerate() {
-            let names = |groups: &Vec<GroupId>| groups.iter().copied().map(group_name).collect();
-            let groups: Vec<_> = held.get(at).map_or_else(|| vec!["analysis".to_owned()], names);
+            let groups = held.get(at).map_or_else(
+                || vec!["analysis".to_owned()],
+                |groups| {
+                    // The config server must be able to move within a site.
+                    let spare = (places > 0 && !groups.contains(&CONFIG_GROUP)).then(|| "spare-config".to_owned());
+                    spare.into_iter().chain(groups.iter().copied().map(group_name)).collect()
+                },
+            );
             let roles: Vec<_> = ["router".to_owned()].into_iter().chain(groups).collect();
             let client_port = port + hosts[..at].iter().filter(|earlier| *earlier == host).count() as u16;
             let (id, peer_port) = (at + 1, client_port + PEER_PORT_OFFSET);

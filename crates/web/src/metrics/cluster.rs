@@ -19,6 +19,13 @@ pub struct ClusterStatus {
     migrations_committed: f64,
     migrations_aborted: f64,
     balancer_enabled: bool,
+    survival: Vec<Survival>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Survival {
+    kind: String,
+    survives: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -67,6 +74,8 @@ impl ClusterStatus {
         let ended = ended.map(|(outcome, count)| ([("outcome", outcome)], count));
         page.counters("stipple_migrations", "Migrations since the cluster was founded.", ended)?;
         page.gauge("stipple_balancer_enabled", "Whether the balancer may move chunks.", self.balancer_enabled)?;
+        let survived = self.survival.iter().map(|loss| ([("kind", &loss.kind)], loss.survives));
+        page.gauges("stipple_survives_loss", "Whether every group would outlive any one such loss.", survived)?;
         page.gauge("stipple_pending_work", "Things that are in progress or held up.", self.work.len() as f64)
     }
 

@@ -143,6 +143,17 @@ fn a_dead_site_is_done_without_and_then_taken_back() {
 }
 
 #[test]
+fn the_config_server_reaches_a_site_once_a_node_there_has_the_role() {
+    let mut world = World::labelled(3, 1, &["site=a", "site=a", "site=b"]);
+    let third = NodeMember { labels: labels("site=c"), ..node(4) };
+    world.add_node_like(NodeMember { holds_config: false, ..third.clone() });
+    world.settle();
+    assert!(!world.holders(0).contains(&4) && world.holders(1).contains(&4));
+    world.members = requests::add_node(&world.members, third).unwrap();
+    assert_eq!((world.settle(), world.holders(0).contains(&4)), (1, true));
+}
+
+#[test]
 fn a_confined_shard_and_a_tier_keep_to_their_nodes() {
     let nodes = ["site=a", "site=b", "site=c", "site=a", "site=a", "site=b tier=cold", "site=c tier=cold"];
     let mut world = World::labelled(3, 3, &nodes);
