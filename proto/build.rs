@@ -1,8 +1,8 @@
 //! Compiles the definitions with `protox`, so that the build needs no `protoc`.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for file in ["node.proto", "accounts.proto", "config.proto", "membership.proto", "replica.proto", "shard.proto"] {
-        println!("cargo::rerun-if-changed={file}");
+    for name in ["node", "accounts", "config", "journal", "membership", "replica", "shard"] {
+        println!("cargo::rerun-if-changed={name}.proto");
     }
     let definitions = protox::compile(["node.proto"], ["."])?;
     // Labels are kept in order, so that equal members are stored as equal bytes.

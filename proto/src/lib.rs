@@ -4,3 +4,6 @@
 #![allow(clippy::large_enum_variant)]
 
 include!(concat!(env!("OUT_DIR"), "/stipple.rs"));
+
+pub mod cluster_time;
+pub mod journal;

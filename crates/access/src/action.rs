@@ -35,6 +35,7 @@ actions! {
     ChangeOwnCustomData = "changeOwnCustomData", Account;
     ChangeOwnPassword = "changeOwnPassword", Account;
     ChangePassword = "changePassword", Account;
+    ChangeStream = "changeStream", Everyday;
     CollMod = "collMod", Administrative;
     CollStats = "collStats", Everyday;
     ControlBalancer = "controlBalancer", Administrative;

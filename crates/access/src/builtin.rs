@@ -32,7 +32,7 @@ fn on_database(role: &str) -> Option<Actions> {
     let maintain = BypassDocumentValidation | CollMod | DropDatabase | EnableProfiler | PlanCacheWrite | Validate;
     let users = CreateUser | DropUser | ViewUser | ChangePassword | ChangeCustomData;
     Some(match role {
-        "read" => describe | Find | KillCursors,
+        "read" => describe | Find | ChangeStream | KillCursors,
         // Loading a cloud shards its collection, so whoever may make one may shard it.
         "readWrite" => on_database("read")? | define | Insert | Update | Remove | EnableSharding,
         "dbAdmin" => describe | define | maintain,

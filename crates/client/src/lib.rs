@@ -132,6 +132,7 @@ mod read_columns;
 mod resend;
 pub mod sources;
 mod survey;
+mod trash;
 
 pub use arrow_array;
 pub use bson;
@@ -145,3 +146,4 @@ pub use presplit::Expected;
 pub use queries::{GeoNear, MapReduce, Neighbour, OutputMode, Reduced};
 pub use stipple_document::columns::{Column, ColumnBatch, Columns};
 pub use survey::{Cell, FieldStatistics, Grid, Nearest, Region, Statistics};
+pub use trash::{Trash, Trashed};

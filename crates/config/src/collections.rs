@@ -7,8 +7,8 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use stipple_document::{Doc, IndexSpec, Key, KeyForm, Kind, ShardKey, Value, bail, order};
 use stipple_proto::{
-    ChunkStart, CollectionInfo, CreateCollection, DatabaseInfo, DropDatabase, EnableSharding, RoutesUpdate,
-    SetChunkSize, ShardCollection,
+    Announcement, ChunkStart, CollectionInfo, CreateCollection, DatabaseInfo, DropDatabase, EnableSharding,
+    RoutesUpdate, SetChunkSize, ShardCollection,
 };
 
 use crate::catalog::{Catalog, Collection};
@@ -72,6 +72,7 @@ impl Leader {
             let expiry_seconds = (self.server.host.clock.wall() + TEMPORARY_LIFETIME).as_secs();
             temporary = Some(Temporary { replaces: std::mem::replace(&mut name, own_name), expiry_seconds });
         }
+        self.finish_renaming(&name).await?;
         let (turn, existing) = self.turn(&name).await?;
         if let Some(collection) = existing {
             let created = self.catalog()?.receipt(request.request_id).is_some();
@@ -125,6 +126,7 @@ impl Leader {
         if request.unique && key.fields().iter().any(|field| field.form != KeyForm::Value) {
             bail!(InvalidOptions, "shard key {} is hashed or spatial, so it cannot be unique", key.pattern());
         }
+        self.finish_renaming(&name).await?;
         let (_turn, existing) = self.turn(&name).await?;
         if existing.as_ref().is_none_or(|found| !found.is_sharded()) {
             zones::check_key(self.catalog()?.zone_rules(&name), &key)?;
@@ -184,7 +186,7 @@ impl Leader {
             bail!(NamespaceNotFound, "the temporary collection has expired or been dropped");
         };
         let Some(temporary) = &collection.record.temporary else { return Ok(collection.routes(None)) };
-        let (turn, replaced) = self.turn(&temporary.replaces).await?;
+        let (_turn, replaced) = self.turn(&temporary.replaces).await?;
         check_replaceable(replaced.as_ref())?;
         if let Some(replaced) = replaced
             && let Some(refusal) = self.redefine(&collection, Define::of(&replaced.record.info), None).await?
@@ -192,16 +194,8 @@ impl Leader {
             return Err(refusal.into());
         }
         self.commit_once(Change::RenameOver(id), Some(Receipt::of(id))).await?;
-        let routes = self.collection(id)?.routes(None);
-        self.finish_behind(id, turn).await?;
-        Ok(routes)
-    }
-
-    pub async fn drop_collection(self, id: u64) -> Result<()> {
-        match self.turn_of(id).await? {
-            Some((_turn, _)) => self.drop_lazily(id).await,
-            None => Ok(()),
-        }
+        self.finish(id).await?;
+        Ok(self.collection(id)?.routes(None))
     }
 
     /// Drops a temporary collection, unless it is renamed first.
@@ -213,14 +207,21 @@ impl Leader {
     }
 
     pub async fn drop_database(self, request: DropDatabase) -> Result<()> {
-        let drops = request.collection_ids.iter().map(|id| self.clone().drop_collection(*id));
+        // A repeat of the request gives the same number, and no collection is in the trash twice.
+        let database_drop = request.collection_ids.iter().copied().max().unwrap_or(0);
+        let drops = request.collection_ids.iter().map(|id| self.clone().drop_collection(*id, database_drop));
         join_all(drops).await.into_iter().collect::<Result<()>>()?;
         // A drop is answered before its collection has left the catalog.
         let catalog = self.catalog()?;
         let leaving = catalog.collections_in(&request.database).filter(|it| it.is_dropping());
         let turns: Vec<_> = leaving.map(|it| async { self.turn_of(it.id()).await.map(drop) }).collect();
         join_all(turns).await.into_iter().collect::<Result<()>>()?;
-        if self.catalog()?.databases.contains_key(&request.database) {
+        let catalog = self.catalog()?;
+        if let Some(&primary) = catalog.databases.get(&request.database) {
+            let (operation, namespace) = ("dropDatabase".to_owned(), request.database.clone());
+            let announcement =
+                Announcement { version: catalog.applied_index, operation, namespace, ..Announcement::default() };
+            self.announce(announcement, &[primary]).await?;
             self.commit(Change::RemoveDatabase(request.database)).await?;
         }
         Ok(())

@@ -6,14 +6,14 @@ use bytes::Bytes;
 use prost::{Message, Oneof};
 use stipple_proto::{
     ChunkStart, CollectionInfo, DatabaseInfo, DecideMigration, KeyRange, Members, RenameCollection, SetChunkSize,
-    StoredAccounts, ZoneRule,
+    StoredAccounts, Trashed, Watch, ZoneRule,
 };
 
 use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 30")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 30, 40, 41, 42")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -62,6 +62,13 @@ pub enum Change {
     /// Replaces all the rules of a namespace.
     #[prost(message, tag = "30")]
     Zoning(Zoning),
+    #[prost(message, tag = "40")]
+    Watches(Watches),
+    /// Moves a collection to the trash.
+    #[prost(message, tag = "41")]
+    Trash(Trashed),
+    #[prost(uint32, tag = "42")]
+    TrashSeconds(u32),
 }
 
 /// A namespace's zone rules, in the order in which they were given. It need not have a collection yet.
@@ -80,6 +87,16 @@ pub struct StoredRule {
     /// The keys of bounds or of a region, ascending. Here the last key's end is `Key::max()`, and not empty.
     #[prost(message, repeated, tag = "2")]
     pub ranges: Vec<KeyRange>,
+}
+
+/// Adds watches, or raises their times.
+#[derive(Clone, PartialEq, Message)]
+pub struct Watches {
+    #[prost(message, repeated, tag = "1")]
+    pub watches: Vec<Watch>,
+    /// Those that had lapsed by this time are forgotten.
+    #[prost(uint64, tag = "2")]
+    pub forgotten_micros: u64,
 }
 
 /// Sets a collection's `expected_documents`, unless that has changed since the leader read it.
@@ -138,7 +155,7 @@ pub struct Temporary {
 pub struct Begin {
     #[prost(uint64, tag = "1")]
     pub collection: u64,
-    #[prost(oneof = "Work", tags = "10, 11, 12, 13, 14")]
+    #[prost(oneof = "Work", tags = "10, 11, 13, 14")]
     pub work: Option<Work>,
 }
 
@@ -157,9 +174,6 @@ pub enum Work {
     Define(Define),
     #[prost(message, tag = "11")]
     Drop(()),
-    /// Drop the collection that this one has replaced.
-    #[prost(message, tag = "12")]
-    Retire(Retire),
     #[prost(message, tag = "13")]
     Migrate(Migrate),
     #[prost(message, tag = "14")]
@@ -197,6 +211,7 @@ impl Define {
     }
 }
 
+/// A collection whose name another has taken, and which is to be dropped.
 #[derive(Clone, PartialEq, Message)]
 pub struct Retire {
     #[prost(uint64, tag = "1")]
@@ -246,8 +261,10 @@ pub struct Record {
     /// How many it will hold once the loads that were announced have ended. Zero if none is running.
     #[prost(uint64, tag = "8")]
     pub expected_documents: u64,
-    #[prost(oneof = "Work", tags = "10, 11, 12, 13, 14")]
+    #[prost(oneof = "Work", tags = "10, 11, 13, 14")]
     pub work: Option<Work>,
+    #[prost(message, optional, tag = "40")]
+    pub trashed: Option<Trashed>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -319,4 +336,8 @@ pub struct Checkpoint {
     pub accounts: Option<StoredAccounts>,
     #[prost(message, repeated, tag = "30")]
     pub zonings: Vec<Zoning>,
+    #[prost(message, repeated, tag = "40")]
+    pub watches: Vec<Watch>,
+    #[prost(uint32, optional, tag = "41")]
+    pub trash_seconds: Option<u32>,
 }

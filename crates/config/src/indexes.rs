@@ -14,7 +14,8 @@ use crate::routes;
 
 const INDEXES_MAX: usize = 64;
 /// In the order in which they are listed.
-const COLLECTION_OPTIONS: [&str; 5] = ["validator", "validationLevel", "validationAction", "viewOn", "pipeline"];
+const COLLECTION_OPTIONS: [&str; 7] =
+    ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "viewOn", "pipeline"];
 /// They change nothing about an index, so a request that differs only in them asks for one that exists.
 const IDLE_OPTIONS: [&str; 4] = ["v", "name", "background", "2dsphereIndexVersion"];
 
@@ -108,7 +109,9 @@ fn changed_options(old: &Bytes, changes: Doc) -> Bytes {
     let (defaults, mut options) = (defaults.finish(), Writer::new());
     for name in COLLECTION_OPTIONS {
         let value = [changes, old, defaults.as_doc()].into_iter().find_map(|options| options.get(name));
-        if let Some(value) = value.filter(|value| !value.as_doc().is_some_and(Doc::is_empty)) {
+        if let Some(value) =
+            value.filter(|value| !value.as_doc().is_some_and(Doc::is_empty) && value.to_i64() != Some(0))
+        {
             options.put(name, value);
         }
     }

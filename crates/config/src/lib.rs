@@ -36,7 +36,9 @@ mod shards;
 mod status;
 #[cfg(test)]
 mod tests;
+mod trash;
 mod view;
+mod watches;
 mod work;
 mod zones;
 

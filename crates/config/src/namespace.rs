@@ -14,6 +14,13 @@ pub fn temporary(database: &str, request_id: u64) -> String {
     format!("{database}.$temporary.{request_id:x}")
 }
 
+/// The database of dropped collections, which no client can name either.
+pub const TRASH: &str = "$trash";
+
+pub fn trashed(collection: u64) -> String {
+    format!("{TRASH}.{collection}")
+}
+
 pub fn check_database(name: &str) -> Result<()> {
     if !(1..=DATABASE_BYTES_MAX).contains(&name.len()) || name.contains(['/', '\\', '.', ' ', '"', '$', '\0']) {
         bail!(

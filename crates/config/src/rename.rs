@@ -20,10 +20,7 @@ impl Leader {
         if from == to {
             bail!(IllegalOperation, "{from} cannot be renamed to itself");
         }
-        // An earlier leader's rename of the same name must not be left unfinished behind this one.
-        if let Some(id) = self.catalog()?.renamed_from(&from) {
-            self.turn_of(id).await?;
-        }
+        self.finish_renaming(&from).await?;
         // Taking turns in the order of their names keeps renames from waiting in a circle.
         let _turns = (self.turn((&from).min(&to)).await?, self.turn((&from).max(&to)).await?);
         let catalog = self.catalog()?;
@@ -43,6 +40,13 @@ impl Leader {
         self.finish(collection.id()).await.map(drop)
     }
 
+    /// An earlier leader's rename of this name must not be left unfinished behind its next use. The caller holds no
+    /// turn of a name that a client can use.
+    pub async fn finish_renaming(&self, from: &str) -> Result<()> {
+        let Some(id) = self.catalog()?.renamed_from(from) else { return Ok(()) };
+        self.turn_of(id).await.map(drop)
+    }
+
     pub async fn push_rename(&self, collection: &Collection, rename: &Rename) -> Result<()> {
         if let Some(old) = &rename.replaced {
             self.drop_on(old.collection, &old.shards).await?;
@@ -50,7 +54,8 @@ impl Leader {
         let same = Define { chunks: collection.chunks.runs.to_vec(), ..Define::of(&collection.record.info) };
         match self.define(collection, &same).await? {
             Some(refused) => bail!(InternalError, "a shard refused to rename {}: {:?}", rename.from, refused.refusal),
-            None => Ok(()),
+            None if collection.record.trashed.is_some() => self.announce_of(collection, "drop", &rename.from, "").await,
+            None => self.announce_of(collection, "rename", &rename.from, collection.namespace()).await,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use futures_util::future::try_join3;
+use futures_util::future::try_join4;
 use parking_lot::Mutex;
 use stipple_host::{Host, is_full};
 use stipple_proto::config_request::Kind;
@@ -104,7 +104,8 @@ impl ConfigServer {
             if let Ok(leader) = Leader::confirm(self.clone()).await {
                 // These end with the term, and the next term starts them again.
                 let (balancing, placing) = (leader.clone().run_rounds(), leader.clone().reconcile());
-                _ = leader.spawn(try_join3(balancing, placing, leader.clone().retire_shards())).await;
+                let (retiring, sweeping) = (leader.clone().retire_shards(), leader.clone().sweep_trash());
+                _ = leader.spawn(try_join4(balancing, placing, retiring, sweeping)).await;
             }
             sleep(RESTART_PAUSE).await;
         }
@@ -178,7 +179,7 @@ impl Leader {
                     Some(name) => catalog.named(&format!("{}.{name}", list.database)).into_iter().collect(),
                     None => catalog.collections_in(&list.database).collect(),
                 };
-                let listed = collections.into_iter().filter(|it| it.record.temporary.is_none() && !it.is_dropping());
+                let listed = collections.into_iter().filter(|it| !it.is_hidden() && !it.is_dropping());
                 Answer::Collections(CollectionList { collections: listed.map(|it| it.record.info.clone()).collect() })
             }
             Kind::ListChunks(it) => Answer::Chunks(self.list_chunks(it)?),
@@ -193,8 +194,12 @@ impl Leader {
             Kind::EnableSharding(it) => return self.serve(|leader| leader.enable_sharding(it)).await.map(done),
             Kind::SetChunkSize(it) => return self.serve(|leader| leader.set_chunk_size(it)).await.map(done),
             Kind::DropCollection(it) => {
-                return self.serve(|leader| leader.drop_collection(it.collection_id)).await.map(done);
+                return self.serve(|leader| leader.drop_collection(it.collection_id, 0)).await.map(done);
             }
+            Kind::KeepWatch(it) => Answer::Watch(self.clone().keep_watch(it.scope).await?),
+            Kind::ListTrash(it) => Answer::Trash(self.clone().list_trash(it).await?),
+            Kind::RestoreTrash(it) => return self.serve(|leader| leader.restore_trash(it)).await.map(done),
+            Kind::PurgeTrash(it) => return self.serve(|leader| leader.purge_trash(it.collection_id)).await.map(done),
             Kind::RenameCollection(it) => return self.serve(|leader| leader.rename(it)).await.map(done),
             Kind::DropDatabase(it) => return self.serve(|leader| leader.drop_database(it)).await.map(done),
             Kind::SplitChunk(it) => return self.serve(|leader| leader.split_chunk(it)).await.map(done),

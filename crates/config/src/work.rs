@@ -54,7 +54,7 @@ impl Leader {
         Ok(refusal)
     }
 
-    /// Finishes a creation or a rename, whose last entry changes no routes, without making the client wait for it.
+    /// Finishes a creation, whose last entry changes no routes, without making the client wait for it.
     pub async fn finish_behind(&self, id: u64, turn: Turn) -> Result<()> {
         if self.collection(id)?.record.work.is_some() {
             self.push(id).await?;
@@ -83,8 +83,10 @@ impl Leader {
             let collection = self.collection(id)?;
             let define = match &collection.record.work {
                 Some(Work::Define(define)) => define,
-                Some(Work::Drop(())) => return self.drop_on(id, &collection.holders()).await.map(|()| None),
-                Some(Work::Retire(old)) => return self.drop_on(old.collection, &old.shards).await.map(|()| None),
+                Some(Work::Drop(())) => {
+                    self.drop_on(id, &collection.holders()).await?;
+                    return self.announce_of(&collection, "drop", collection.namespace(), "").await.map(|()| None);
+                }
                 Some(Work::Rename(rename)) => return self.push_rename(&collection, rename).await.map(|()| None),
                 Some(Work::Migrate(_)) | None => unreachable!("the caller found other work, and holds the turn"),
             };
@@ -124,13 +126,17 @@ impl Leader {
             shard_key: define.shard_key.clone(),
             indexes: define.indexes.clone(),
             options: define.options.clone(),
+            is_hidden: collection.is_hidden(),
         };
+        let watches = self.watches()?;
         // Shards that gain keys are told only once the present owner has given those keys up.
         let (present, gaining): (Vec<_>, Vec<_>) =
             owners.into_iter().partition(|(shard, _)| collection.record.shard_versions.contains_key(shard));
         for shards in [present, gaining] {
             let calls = shards.into_iter().map(|(shard, ownership)| {
-                self.define_on(collection, shard, DefineRequest { definition: Some(definition.clone()), ownership })
+                let request =
+                    DefineRequest { definition: Some(definition.clone()), ownership, watches: watches.clone() };
+                self.define_on(collection, shard, request)
             });
             let answers = join_all(calls).await.into_iter().collect::<Result<Vec<_>>>()?;
             if let Some(refused) = answers.into_iter().find(|answer| answer.not_empty || answer.refusal.is_some()) {

@@ -53,6 +53,7 @@ struct Shared {
     applied_more: Notify,
     /// On the monotonic clock, or 0. All that was committed before then is applied.
     fresh_micros: AtomicU64,
+    clock_floor_micros: AtomicU64,
     status: Mutex<ReplicaStatus>,
     damage: OnceLock<String>,
     audit_wanted: watch::Sender<u64>,
@@ -168,6 +169,16 @@ impl Group {
         self.0.damage.get().is_some()
     }
 
+    /// Gives whatever this replica proposes from now on a time of at least this. Once one such entry is committed,
+    /// that holds under every leader.
+    pub fn raise_clock(&self, time_micros: u64) {
+        self.0.clock_floor_micros.fetch_max(time_micros, Release);
+    }
+
+    pub(crate) fn clock_micros(&self) -> u64 {
+        (self.0.host.clock.wall().as_micros() as u64).max(self.0.clock_floor_micros.load(Acquire))
+    }
+
     pub fn status(&self) -> ReplicaStatus {
         let (damage, audit_passed) = (self.0.damage.get().cloned(), self.0.audit_passed.load(Relaxed));
         ReplicaStatus { applied_index: self.applied(), damage, audit_passed, ..self.0.status.lock().clone() }
@@ -259,6 +270,7 @@ impl Group {
             applied: applied.into(),
             applied_more: Notify::new(),
             fresh_micros: AtomicU64::default(),
+            clock_floor_micros: AtomicU64::default(),
             status: Mutex::new(ReplicaStatus { group: id, replica, ..ReplicaStatus::default() }),
             damage,
             audit_wanted: watch::Sender::default(),

@@ -205,6 +205,10 @@ impl Cluster {
         former.shards.values().for_each(|removed| removed.membership.close());
     }
 
+    pub fn members_version(&self) -> u64 {
+        self.roster.read().version
+    }
+
     pub fn known_shard(&self, id: ShardId) -> Option<Shard> {
         self.roster.read().shards.get(&id).cloned()
     }

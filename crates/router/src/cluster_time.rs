@@ -9,7 +9,6 @@ use std::cell::Cell;
 use stipple_document::{Kind, Value, ValueBuf, Writer};
 use stipple_host::Host;
 
-const MICROS_PER_SECOND: u64 = 1_000_000;
 /// Binary data of 20 zero bytes, as MongoDB signs a time when it has no keys.
 const NO_HASH: [u8; 25] = *b"\x14\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
@@ -26,10 +25,13 @@ tokio::task_local! {
     static TIMES: Times;
 }
 
-/// A BSON timestamp of the seconds, and the microseconds within the second.
-pub fn timestamp(time_micros: u64) -> ValueBuf {
-    let (seconds, micros) = (time_micros / MICROS_PER_SECOND, time_micros % MICROS_PER_SECOND);
-    Value::new(Kind::Timestamp, &(seconds << 32 | micros).to_le_bytes()).to_buf()
+fn timestamp(time_micros: u64) -> ValueBuf {
+    Value::new(Kind::Timestamp, &stipple_proto::cluster_time::timestamp(time_micros)).to_buf()
+}
+
+/// `None` unless it is a timestamp.
+pub fn micros(time: Value) -> Option<u64> {
+    time.bytes.try_into().ok().filter(|_| time.kind == Kind::Timestamp).map(stipple_proto::cluster_time::micros)
 }
 
 pub fn note_read(time_micros: u64) {

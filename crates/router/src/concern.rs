@@ -2,10 +2,14 @@
 
 use stipple_document::{Doc, Error, Kind, Result, Value, bail};
 
+use crate::cluster_time;
 use crate::fields::{Fields, Schema};
 
-static READ_CONCERN: Schema =
-    Schema { name: "readConcern", accepted: &["level", "afterClusterTime", "provenance"], lacking: &["atClusterTime"] };
+static READ_CONCERN: Schema = Schema {
+    name: "readConcern",
+    accepted: &["level", "afterClusterTime", "atClusterTime", "provenance"],
+    lacking: &[],
+};
 static WRITE_CONCERN: Schema =
     Schema { name: "writeConcern", accepted: &["w", "j", "fsync", "wtimeout", "provenance"], lacking: &[] };
 
@@ -36,6 +40,7 @@ pub struct ReadConcern {
     /// It has an `afterClusterTime`.
     pub is_causal: bool,
     pub is_linearizable: bool,
+    pub snapshot_micros: Option<u64>,
 }
 
 pub fn read_concern(command: &str, concern: Doc) -> Result<ReadConcern> {
@@ -43,7 +48,12 @@ pub fn read_concern(command: &str, concern: Doc) -> Result<ReadConcern> {
     let after = fields.typed("afterClusterTime", "a timestamp", |time| (time.kind == Kind::Timestamp).then_some(()))?;
     fields.text("provenance")?;
     let level = fields.text("level")?;
-    let concern = ReadConcern { is_causal: after.is_some(), is_linearizable: level == Some("linearizable") };
+    let snapshot_micros = fields.typed("atClusterTime", "a timestamp", cluster_time::micros)?;
+    if snapshot_micros.is_some() && (level != Some("snapshot") || after.is_some()) {
+        bail!(InvalidOptions, "'atClusterTime' needs the read concern 'snapshot', and no 'afterClusterTime'");
+    }
+    let is_linearizable = level == Some("linearizable");
+    let concern = ReadConcern { is_causal: after.is_some(), is_linearizable, snapshot_micros };
     match level {
         None | Some("local") => Ok(concern),
         Some("available") if command == "mapReduce" => Ok(concern),
@@ -51,7 +61,9 @@ pub fn read_concern(command: &str, concern: Doc) -> Result<ReadConcern> {
             bail!(InvalidOptions, "{command} does not take the read concern '{level}'")
         }
         Some("available" | "majority" | "linearizable") => Ok(concern),
-        Some("snapshot") => Err(Error::unsupported("the read concern 'snapshot'")),
+        Some("snapshot") if command == "explain" => Err(Error::unsupported("the read concern 'snapshot' on explain")),
+        Some("snapshot") if snapshot_micros.is_some() => Ok(concern),
+        Some("snapshot") => Err(Error::unsupported("the read concern 'snapshot' without 'atClusterTime'")),
         Some(level) => bail!(BadValue, "no read concern is named '{level:.100}'"),
     }
 }

@@ -19,6 +19,7 @@ use crate::namespace::Namespace;
 use crate::read::Merge;
 use crate::reader::Pipeline;
 use crate::request::Request;
+use crate::watch::{self, Stream};
 
 const CURSORS_MAX: usize = 10_000;
 const CURSOR_BYTES_MAX: usize = 1 << 30;
@@ -34,6 +35,7 @@ pub enum Cursor {
     },
     Merged(Box<Merge>),
     Flowing(Box<Pipeline>),
+    Watching(Box<Stream>),
 }
 
 impl Cursor {
@@ -46,6 +48,7 @@ impl Cursor {
             Cursor::Listed { documents, .. } => documents.len(),
             Cursor::Merged(merge) => merge.held_bytes(),
             Cursor::Flowing(pipeline) => pipeline.held_bytes(),
+            Cursor::Watching(stream) => stream.held_bytes(),
         }
     }
 
@@ -90,6 +93,9 @@ impl Cursor {
         let done = match self {
             Cursor::Merged(merge) => merge.fill(documents_max, take).await,
             Cursor::Flowing(pipeline) => pipeline.fill(router, documents_max, take).await.map_err(Setback::Failed),
+            Cursor::Watching(stream) => {
+                Box::pin(stream.fill(router, documents_max, take)).await.map_err(Setback::Failed)
+            }
             Cursor::Listed { documents, taken_bytes } => {
                 let taken =
                     Docs::trusted(&documents[*taken_bytes..]).take(documents_max).take_while(|&next| take(next));
@@ -98,6 +104,9 @@ impl Cursor {
             }
         };
         reply.close();
+        if let Cursor::Watching(stream) = self {
+            stream.put_resume_token(reply);
+        }
         if done.is_err() {
             let written_bytes = reply.close().written_bytes() + 1;
             let mut buffer = std::mem::take(reply).into_buffer();
@@ -129,6 +138,8 @@ struct Parked {
     session: Option<Box<[u8]>>,
     idle_since: Instant,
     idle_max: Duration,
+    /// It is a change stream, whose batches wait for events.
+    awaits: bool,
 }
 
 /// A cursor between batches, with its share of the bytes that all may hold.
@@ -183,6 +194,7 @@ impl Cursors {
     }
 
     fn park(&self, cursor: Cursor, request: &Request, namespace: &Namespace) -> Result<i64> {
+        let awaits = matches!(cursor, Cursor::Watching(_));
         let cursor = self.rest(cursor)?;
         let mut table = self.table.lock();
         if table.len() >= CURSORS_MAX {
@@ -200,6 +212,7 @@ impl Cursors {
                 session,
                 idle_since: Instant::now(),
                 idle_max,
+                awaits,
             },
         );
         Ok(id)
@@ -230,13 +243,19 @@ impl Cursors {
                 (_, None) => bail!(50737, "cursor {id} was opened in a session, which its getMore must name"),
                 _ => bail!(50738, "cursor {id} was opened in another session"),
             },
-            Some(_) if request.body.get("maxTimeMS").is_some_and(|limit| limit.kind.is_number()) => {
+            Some(parked)
+                if !parked.awaits && request.body.get("maxTimeMS").is_some_and(|limit| limit.kind.is_number()) =>
+            {
                 bail!(BadValue, "getMore takes 'maxTimeMS' only for a cursor that awaits data")
             }
             Some(parked) => {
                 parked.cursor.take().ok_or_else(|| Error::new(Code::CursorInUse, format!("cursor {id} is in use")))?
             }
         };
+        if let Cursor::Watching(stream) = &mut cursor {
+            let is_given = request.body.get("maxTimeMS").is_some_and(|limit| limit.kind.is_number());
+            stream.wait = if is_given { request.time_limit.unwrap_or_default() } else { watch::WAIT_DEFAULT };
+        }
         let mut loan = Loan { cursors: self, id, returned: None };
         let done =
             cursor.write_batch(request.router, "nextBatch", documents_max, reply).await.map_err(Setback::into_error)?;
@@ -256,8 +275,14 @@ impl Cursors {
         self.table.lock().iter().map(describe).collect()
     }
 
+    /// Change streams do not count, since they never end by themselves and can resume elsewhere.
     pub fn is_any_used_within(&self, time: Duration) -> bool {
-        self.table.lock().values().any(|parked| parked.cursor.is_none() || parked.idle_since.elapsed() < time)
+        let is_used = |parked: &Parked| parked.cursor.is_none() || parked.idle_since.elapsed() < time;
+        self.table.lock().values().any(|parked| !parked.awaits && is_used(parked))
+    }
+
+    pub fn awaits(&self, id: i64) -> bool {
+        self.table.lock().get(&id).is_some_and(|parked| parked.awaits)
     }
 
     pub fn is_of_another(&self, id: i64, namespace: &Namespace, authority: &Authority) -> bool {

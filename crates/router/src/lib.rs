@@ -23,6 +23,7 @@ mod identifiers;
 mod link;
 mod namespace;
 mod output;
+mod past;
 mod preference;
 mod process;
 mod read;
@@ -38,6 +39,7 @@ mod slow_queries;
 mod tests;
 mod timings;
 mod views;
+mod watch;
 mod wire;
 mod write;
 

@@ -24,7 +24,7 @@ use crate::preference::Preference;
 use crate::reader::{Pipeline, is_reported};
 use crate::request::Request;
 use crate::routing::{Aim, Attempt, Backoff, Targets, alone, keep_within, targets};
-use crate::{Router, cluster_time, selection, views};
+use crate::{Router, cluster_time, past, selection, views};
 
 /// Only one node holds a cursor, so this covers a dropped connection and no more.
 const FETCH_ATTEMPTS_MAX: usize = 3;
@@ -149,9 +149,12 @@ impl Read {
     /// The query of a client, if the client may run it.
     pub fn of(request: &Request) -> Result<Read> {
         let scope = Scope::of_request(request.body.get("let").and_then(Value::as_doc), &request.router.host)?;
-        let query = Query::parse_in(request.body, &scope)?;
+        let past = past::rewrite(request)?;
+        let command = past.as_ref().map_or(request.body, DocBuf::as_doc);
+        let query = Query::parse_in(command, &scope)?;
         check_query(request, &query)?;
-        let spec = scope.attach(request.body).map(|command| command.into_bytes().into());
+        past.as_ref().map(|_| past::check(request, &query)).transpose()?;
+        let spec = scope.attach(command).or(past).map(|command| command.into_bytes().into());
         let spec = spec.unwrap_or_else(|| request.share(request.body.as_bytes()));
         let (authority, preference) = (request.authority.clone(), request.preference.clone());
         Ok(Read { query, spec, authority, shard: None, preference })

@@ -227,6 +227,11 @@ impl<'a> Request<'a> {
             .ok_or_else(|| Error::new(Code::TypeMismatch, format!("'{name}' must be true or false, not {given}")))
     }
 
+    /// The time that the read concern `snapshot` names.
+    pub fn snapshot_micros(&self) -> Option<u64> {
+        self.read_concern?.snapshot_micros
+    }
+
     pub fn is_ordered(&self) -> Result<bool> {
         Ok(self.fields.typed("ordered", "true or false", Value::as_bool)?.unwrap_or(true))
     }

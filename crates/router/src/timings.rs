@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use stipple_document::{Code, Error, Writer};
+use stipple_document::{Code, Error, Value, Writer};
 
 use crate::Router;
 use crate::clients::Client;
@@ -68,9 +68,10 @@ impl<'a> Stopwatch<'a> {
 
 impl Drop for Stopwatch<'_> {
     fn drop(&mut self) {
-        let name = self.message.body.iter().next().map_or(&[][..], |(name, _)| name);
-        // A heartbeat waits for as long as its driver asks.
-        if matches!(name, b"hello" | b"isMaster" | b"ismaster") {
+        let (name, subject) = self.message.body.iter().next().unwrap_or((&[], Value::NULL));
+        // A heartbeat or a change stream waits for as long as its driver asks.
+        let is_stream = name == b"getMore" && subject.to_i64().is_some_and(|id| self.router.cursors.awaits(id));
+        if is_stream || matches!(name, b"hello" | b"isMaster" | b"ismaster") {
             return;
         }
         let (timings, took) = (&self.router.timings, self.router.host.clock.monotonic().saturating_sub(self.started));

@@ -24,6 +24,9 @@ pub fn check_read(view: &Namespace, spec: Doc) -> Result<()> {
     if let Some(bound) = ["min", "max"].into_iter().find(is_given) {
         bail!(InvalidPipelineOperator, "'{bound}' bounds an index, which the view {view} lacks; use a filter");
     }
+    if spec.get("$past").is_some() {
+        bail!(CommandNotSupportedOnView, "the view {view} keeps no history; read the past of its collection");
+    }
     // The view's stages are parsed among the reader's variables, of which only this one can change their meaning.
     let path = Expr::parse(ValueBuf::from("$field").as_value(), &Scope::attached_to(spec))?;
     if !matches!(path, Expr::Field(_)) {

@@ -5,6 +5,7 @@ use bytes::Bytes;
 use stipple_document::{Doc, DocBuf, Docs, Key, Value, Writer};
 use stipple_store::{Fault, Segment, Table};
 
+use crate::journal::{Carried, Mark};
 use crate::records::SessionRecord;
 use crate::spans::KeySet;
 use crate::standing::Standing;
@@ -29,6 +30,11 @@ pub struct Change {
     pub publish: bool,
     #[prost(bool, tag = "7")]
     pub drop: bool,
+    /// It concerns the whole shard, so the change has nothing else.
+    #[prost(message, optional, boxed, tag = "8")]
+    pub mark: Option<Box<Mark>>,
+    #[prost(message, optional, boxed, tag = "9")]
+    pub carried: Option<Box<Carried>>,
 }
 
 impl Change {
@@ -45,8 +51,13 @@ impl Change {
         self.standing.is_some() || self.drop
     }
 
+    /// Whether the changes after it must see the state that it leaves.
+    pub fn stands_alone(&self) -> bool {
+        self.alters_standing() || self.mark.is_some()
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.effects.is_empty() && self.records.is_empty() && !self.alters_standing()
+        self.effects.is_empty() && self.records.is_empty() && !self.stands_alone() && self.carried.is_none()
     }
 }
 
@@ -54,6 +65,11 @@ impl Change {
 pub struct Effect {
     #[prost(oneof = "Action", tags = "1, 2, 3, 4, 5")]
     pub action: Option<Action>,
+    /// These two describe a `Put` to a journal: whether it stems from a replacement, or which paths the update named.
+    #[prost(bool, tag = "6")]
+    pub replaces: bool,
+    #[prost(string, repeated, tag = "7")]
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, prost::Oneof)]
@@ -75,7 +91,7 @@ pub enum Action {
 
 impl From<Action> for Effect {
     fn from(action: Action) -> Effect {
-        Effect { action: Some(action) }
+        Effect { action: Some(action), replaces: false, paths: Vec::new() }
     }
 }
 
@@ -120,6 +136,20 @@ pub fn id_document(stored: Doc) -> Vec<u8> {
     let mut writer = Writer::new();
     writer.put("_id", id_of(stored));
     writer.finish().into_bytes()
+}
+
+/// Does the work, unless the table is condemned. Damage that it meets condemns the table, and it then counts as zero.
+pub fn unless_damaged(table: &mut Table, work: impl FnOnce(&mut Table) -> Result<u64, Fault>) -> Result<u64, Fault> {
+    if table.usable().is_err() {
+        return Ok(0);
+    }
+    match work(table) {
+        Err(fault) if fault.is_damage() => {
+            table.condemn(&fault);
+            Ok(0)
+        }
+        done => done,
+    }
 }
 
 /// Returns how many bytes of BSON the effects wrote.

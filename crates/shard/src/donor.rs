@@ -11,6 +11,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use prost::Message;
 use stipple_document::{Doc, Docs, bail};
+use stipple_proto::journal::Place;
 use stipple_proto::{DonateResponse, MigrationPlan, ReceiveRequest, ShardRequest, shard_request};
 use stipple_rpc::GroupClient;
 use stipple_store::{Layout, Segment, Table};
@@ -135,11 +136,13 @@ impl Shard {
         let keys = KeySet::from_wire(&plan.ranges);
         let layout = table.layout().clone();
         let recipient = GroupClient::of(self.network.clone(), plan.recipient);
-        let mut courier = Courier { recipient, standing: &begun, plan, sequence: 0 };
+        let mut courier = Courier { donor: self, recipient, standing: &begun, plan, sequence: 0 };
+        let mut carried = Place::default();
         self.copy_rows(&mut courier, table, &keys).await?;
         courier.send(Vec::new(), records.unwrap_or_default()).await?;
 
         for round in 1.. {
+            self.carry_history(&mut courier, &keys, &mut carried).await?;
             self.locate(&mut courier, &keys).await?;
             let mut turn = self.turn_in(term, plan.collection).await?;
             let (backlog, bytes) = take_backlog(&mut turn, plan)?;
@@ -159,7 +162,23 @@ impl Shard {
                 break;
             }
         }
+        if self.machine.records(&begun) {
+            self.carry_history(&mut courier, &keys, &mut carried).await?;
+            // If only for the time that it bears, which is now past every write to the keys.
+            courier.deliver(Bytes::new()).await?;
+        }
         Ok(true)
+    }
+
+    /// Sends the history that the keys have now, from where it was last left off.
+    async fn carry_history(&self, courier: &mut Courier<'_>, keys: &KeySet, carried: &mut Place) -> Result<()> {
+        let through = Place::end_of(self.machine.state().applied_time_micros);
+        while let Some(history) = self.next_history(courier.standing, keys, carried, through)? {
+            courier
+                .deliver(Change { carried: Some(history.into()), ..Change::default() }.encode_to_vec().into())
+                .await?;
+        }
+        Ok(())
     }
 
     /// Finds the rows in the segments that are new since the copy, so that deleting them adds little to the freeze.
@@ -236,6 +255,7 @@ fn effects_within(changes: &[Arc<Change>], keys: &KeySet, layout: &Arc<Layout>) 
 
 /// Sends numbered messages to the recipient, each durable there before the next leaves.
 struct Courier<'a> {
+    donor: &'a Shard,
     recipient: GroupClient,
     standing: &'a Standing,
     plan: &'a MigrationPlan,
@@ -262,7 +282,14 @@ impl Courier<'_> {
 
     async fn deliver(&mut self, changes: Bytes) -> Result<()> {
         let first = self.sequence == 0;
+        let (watches, reach_micros) = {
+            let state = self.donor.machine.state();
+            let is_recorded = state.journals.records(&self.standing.definition);
+            (state.journals.watches(), if is_recorded { state.applied_time_micros } else { 0 })
+        };
         let request = ReceiveRequest {
+            watches,
+            reach_micros,
             collection: self.plan.collection,
             migration: self.plan.id,
             sequence: self.sequence,

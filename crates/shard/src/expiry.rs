@@ -38,7 +38,13 @@ impl Shard {
         let expires = |table: &Table| {
             table.documents() > 0 && table.layout().indexes().iter().any(|index| index.expiry_seconds.is_some())
         };
-        self.machine.state().collections.iter().filter(|(_, found)| expires(&found.table)).map(|(&id, _)| id).collect()
+        self.machine
+            .state()
+            .collections
+            .iter()
+            .filter(|(_, found)| expires(&found.table) && !found.standing.definition.is_hidden)
+            .map(|(&id, _)| id)
+            .collect()
     }
 
     /// `retry` names the latest delete. All of a replica's share one session, so they keep one record in a collection.

@@ -13,6 +13,7 @@ mod expiry;
 mod growth;
 mod handover;
 mod insert;
+mod journal;
 mod lane;
 mod machine;
 mod matches;
@@ -50,6 +51,7 @@ use stipple_replica::{Fault, Group, Replicas};
 use stipple_rpc::{GroupId, Network};
 use stipple_store::{Cache, Store};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use crate::backup::Backups;
 use crate::cursors::Cursors;
@@ -88,6 +90,8 @@ pub struct Shard {
     short_followers: Mutex<ShortFollowers>,
     /// The migrations that this replica is donating, and whose commit it has not yet proposed.
     unproposed: Mutex<BTreeSet<u64>>,
+    /// When a change stream was last given events.
+    streamed_at: Mutex<Option<Instant>>,
     /// Woken when a backup's hold or a reservation ends before its time.
     unblocked: Notify,
     /// Held during a merge, so that an index build and the background never work on the same segments.
@@ -106,7 +110,7 @@ impl Shard {
         limits: Limits,
     ) -> Result<Arc<Shard>, Fault> {
         let (store, recovered) = host.workers.heavy(|| Store::open(host.disk.clone(), &folder(group), cache))?;
-        let machine = Arc::new(Machine::new(store, recovered, &host)?);
+        let machine = Arc::new(Machine::new(group, store, recovered, &host)?);
         let shard = Arc::new(Shard {
             group: replicas.open(group, machine.clone()).await?,
             replicas: replicas.clone(),
@@ -120,6 +124,7 @@ impl Shard {
             backups: Mutex::default(),
             short_followers: Mutex::default(),
             unproposed: Mutex::default(),
+            streamed_at: Mutex::default(),
             unblocked: Notify::new(),
             merging: tokio::sync::Mutex::default(),
         });
@@ -128,6 +133,7 @@ impl Shard {
         shard.group.spawn(shard.clone().keep_checkpoints());
         shard.group.spawn(shard.clone().keep_merging());
         shard.group.spawn(shard.clone().keep_expiring());
+        shard.group.spawn(shard.clone().keep_trimming());
         shard.group.spawn(shard.clone().scrub());
         shard.group.spawn(shard.clone().announce_shortage());
         shard.group.spawn(shard.clone().resolve_doubts());

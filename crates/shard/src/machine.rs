@@ -17,13 +17,16 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use prost::Message;
 use stipple_host::{Host, Space, Workers};
 use stipple_proto::GrowthRequest;
+use stipple_proto::journal::Place;
 use stipple_replica::{Entry, Fault, NoSpace, Snapshot, SnapshotFile, StateMachine};
+use stipple_rpc::GroupId;
 use stipple_store::{Checkpoint, Edit, Recovered, Store, Table};
 use tokio::sync::Notify;
 
 use crate::change::{self, Change};
 use crate::growth::Growth;
 use crate::handover::Handover;
+use crate::journal::{self, Journals, Keeping, Ledger, Recorder};
 use crate::records::{Records, SessionRecord};
 use crate::spans::KeySet;
 use crate::standing::{Standing, layout_of, same_layout};
@@ -40,6 +43,9 @@ pub struct Machine {
     pub store: Store,
     /// Woken whenever a standing changes.
     pub standing_changed: Notify,
+    /// Woken whenever a journal gains an event.
+    pub recorded: Notify,
+    shard: GroupId,
     state: RwLock<State>,
     /// Held while the store may be ahead of `state`.
     applying: Mutex<()>,
@@ -56,6 +62,7 @@ pub struct Machine {
 pub struct State {
     pub collections: BTreeMap<u64, Collection>,
     pub dropped: BTreeSet<u64>,
+    pub journals: Journals,
     pub applied_index: u64,
     pub applied_time_micros: u64,
     /// Records expire by the entries' time, so that all replicas forget the same ones.
@@ -68,6 +75,8 @@ pub struct Collection {
     pub handover: Option<Arc<Handover>>,
     pub records: Records,
     pub written_bytes: u64,
+    /// If it keeps history, the journal has every later change to the keys that it owns.
+    pub history_since_micros: u64,
     /// Counts applied changes, so that the leader can tell which of its proposals the table holds. It is not stored.
     pub changes: u64,
     /// No later entry has changed the collection. It is not stored.
@@ -83,6 +92,8 @@ struct StoredState {
     dropped: Vec<u64>,
     #[prost(uint64, tag = "3")]
     expiry_period: u64,
+    #[prost(message, required, tag = "4")]
+    ledger: Ledger,
     #[prost(uint64, tag = "15")]
     applied_time_micros: u64,
 }
@@ -95,14 +106,18 @@ struct StoredCollection {
     records: Vec<SessionRecord>,
     #[prost(uint64, tag = "3")]
     written_bytes: u64,
+    #[prost(uint64, tag = "4")]
+    history_since_micros: u64,
 }
 
 impl Machine {
-    pub fn new(store: Store, recovered: Recovered, host: &Host) -> Result<Machine, Fault> {
+    pub fn new(shard: GroupId, store: Store, recovered: Recovered, host: &Host) -> Result<Machine, Fault> {
         let state = RwLock::new(State::recover(&store, recovered)?);
         Ok(Machine {
             store,
             standing_changed: Notify::new(),
+            recorded: Notify::new(),
+            shard,
             state,
             applying: Mutex::new(()),
             growth: Mutex::default(),
@@ -149,11 +164,19 @@ impl Machine {
         self.state().collections.get(&collection).map(|collection| collection.standing.clone())
     }
 
+    /// Whether the collection's writes go into a journal.
+    pub fn records(&self, standing: &Standing) -> bool {
+        self.state().journals.records(&standing.definition)
+    }
+
     /// Shows requests the tables that a merge or a seal has rearranged. Ids that name no collection are passed over.
     pub fn refresh_tables(&self, ids: impl RangeBounds<u64>) {
         let _applying = self.applying.lock();
-        let _replaced: Vec<_> =
-            self.state.write().collections.range_mut(ids).map(|(_, found)| found.refresh(&self.store)).collect();
+        let _replaced = {
+            let state = &mut *self.state.write();
+            let journals = state.journals.refresh_among(&ids, &self.store);
+            (journals, Vec::from_iter(state.collections.range_mut(ids).map(|(_, found)| found.refresh(&self.store))))
+        };
     }
 
     /// Where the collection has grown, and its `written_bytes`. It waits for the entries that are being applied.
@@ -166,18 +189,26 @@ impl Machine {
     /// Applies changes that see the same standings, and shows them to requests all at once.
     fn apply_run(&self, run: &mut [(&Entry, Change)]) -> Result<(), Fault> {
         let mut edit = self.store.edit();
-        let written = run.iter().map(|(_, change)| self.edit(&mut edit, change)).collect::<Result<Vec<_>, _>>()?;
+        let written = run
+            .iter()
+            .map(|(entry, change)| self.edit(&mut edit, change, entry.time_micros))
+            .collect::<Result<Vec<_>, _>>()?;
         edit.commit()?;
 
         let mut replaced = Vec::new();
         let state = &mut *self.state.write();
-        for ((entry, change), written_bytes) in run.iter_mut().zip(written) {
+        for ((entry, change), Edited { written_bytes, is_recorded }) in run.iter_mut().zip(written) {
             let id = change.collection;
             if change.drop {
                 replaced.extend(state.collections.remove(&id).map(|found| (found.table, found.handover)));
                 state.dropped.insert(id);
             } else if let Some(standing) = change.standing.take() {
-                state.set_standing(*standing, &self.store);
+                state.set_standing(*standing, entry.time_micros, &self.store);
+            } else if let Some(mark) = &change.mark {
+                state.note_mark(mark, entry.time_micros, &self.store);
+            }
+            if is_recorded || change.carried.is_some() {
+                replaced.extend(state.journals.refresh(id, &self.store).map(|journal| (journal, None)));
             }
             if let Some(collection) = state.collections.get_mut(&id) {
                 replaced.push(collection.refresh(&self.store));
@@ -185,17 +216,30 @@ impl Machine {
                 collection.written_bytes += written_bytes;
                 collection.changes += 1;
                 collection.changed_index = entry.index;
+                if is_recorded {
+                    state.journals.note_event(id, &collection.standing.definition.namespace, entry.time_micros);
+                } else if let Some(carried) = &change.carried {
+                    collection.history_since_micros = collection.history_since_micros.max(carried.history_since_micros);
+                }
+            }
+            if is_recorded || change.mark.is_some() {
+                self.recorded.notify_waiters();
             }
             state.advance_to(entry);
         }
         Ok(())
     }
 
-    /// Returns how many bytes of BSON the collection gained.
-    fn edit(&self, edit: &mut Edit, change: &Change) -> Result<u64, Fault> {
+    fn edit(&self, edit: &mut Edit, change: &Change, time_micros: u64) -> Result<Edited, Fault> {
         const EXISTS: &str = "the leader proposes effects only for a table that exists";
         let (id, staged_id) = (change.collection, change.collection | STAGED);
-        let mut written_bytes = 0;
+        let (mut written_bytes, mut is_recorded, place) = (0, false, Place::first(time_micros, self.shard));
+        if let Some(mark) = &change.mark {
+            self.state().journals.edit(edit, mark, place)?;
+        } else if let Some(carried) = &change.carried {
+            journal::add_carried(edit, id, &carried.rows)?;
+        }
+        let apply = |table: &mut Table| change::apply(&change.effects, table);
         if change.drop {
             edit.remove(id);
             edit.remove(staged_id);
@@ -220,15 +264,26 @@ impl Machine {
             if edit.table(staged_id).is_none() {
                 edit.insert(staged_id, Table::new(edit.table(id).expect(EXISTS).layout().clone()));
             }
-            apply_or_condemn(change, edit.table_mut(staged_id).expect(EXISTS))?;
+            change::unless_damaged(edit.table_mut(staged_id).expect(EXISTS), apply)?;
         } else if !change.effects.is_empty() {
-            let table = edit.table_mut(id).expect(EXISTS);
-            written_bytes += apply_or_condemn(change, table)?;
+            // Only the end of a migration has both effects and a standing, and that is no event.
+            let recorded = self.recorded_standing(id).filter(|_| change.standing.is_none());
+            is_recorded = recorded.is_some();
+            written_bytes += match recorded {
+                Some(it) => journal::apply(edit, id, &change.effects, Recorder::new(&it.definition, place))?,
+                None => change::unless_damaged(edit.table_mut(id).expect(EXISTS), apply)?,
+            };
             if written_bytes > 0 {
-                self.growth.lock().note_effects(id, &change.effects, table.layout());
+                self.growth.lock().note_effects(id, &change.effects, edit.table(id).expect(EXISTS).layout());
             }
         }
-        Ok(written_bytes)
+        Ok(Edited { written_bytes, is_recorded })
+    }
+
+    fn recorded_standing(&self, collection: u64) -> Option<Arc<Standing>> {
+        let state = self.state();
+        let standing = state.collections.get(&collection).map(|found| &found.standing);
+        standing.filter(|standing| state.journals.records(&standing.definition)).cloned()
     }
 
     fn capture(&self) -> (u64, Checkpoint) {
@@ -238,17 +293,11 @@ impl Machine {
     }
 }
 
-fn apply_or_condemn(change: &Change, table: &mut Table) -> stipple_store::Result<u64> {
-    if table.usable().is_err() {
-        return Ok(0);
-    }
-    match change::apply(&change.effects, table) {
-        Err(fault) if fault.is_damage() => {
-            table.condemn(&fault);
-            Ok(0)
-        }
-        applied => applied,
-    }
+/// What a change has done to the store.
+struct Edited {
+    /// The BSON that the collection gained.
+    written_bytes: u64,
+    is_recorded: bool,
 }
 
 impl StateMachine for Machine {
@@ -261,7 +310,7 @@ impl StateMachine for Machine {
         let mut changes = decoded.collect::<Result<Vec<_>, _>>()?;
         // A checkpoint holds the lock at low priority, and this may be the only thread that sends heartbeats.
         let _applying = self.applying.try_lock().unwrap_or_else(|| self.workers.heavy(|| self.applying.lock()));
-        for run in changes.chunk_by_mut(|(_, left), (_, right)| !left.alters_standing() && !right.alters_standing()) {
+        for run in changes.chunk_by_mut(|(_, left), (_, right)| !left.stands_alone() && !right.stands_alone()) {
             if run[0].1.alters_standing() {
                 // A small entry can end a migration, and delete a great many rows.
                 let id = run[0].1.collection;
@@ -269,6 +318,8 @@ impl StateMachine for Machine {
                 let is_large = tables.map(|table| table.bson_bytes()).sum::<u64>() > SMALL_TABLE_BYTES_MAX;
                 if is_large { self.workers.heavy(|| self.apply_run(run)) } else { self.apply_run(run) }?;
                 self.standing_changed.notify_waiters();
+            } else if run[0].1.mark.as_ref().is_some_and(|mark| !mark.trims.is_empty()) {
+                self.workers.heavy(|| self.apply_run(run))?;
             } else {
                 self.apply_run(run)?;
             }
@@ -309,7 +360,17 @@ impl StateMachine for Machine {
 impl Collection {
     fn new(standing: Arc<Standing>, table: Arc<Table>) -> Collection {
         let records = Records::default();
-        Collection { table, standing, handover: None, records, written_bytes: 0, changes: 0, changed_index: 0 }
+        let (written_bytes, history_since_micros, changes, changed_index) = Default::default();
+        Collection {
+            table,
+            standing,
+            handover: None,
+            records,
+            written_bytes,
+            history_since_micros,
+            changes,
+            changed_index,
+        }
     }
 
     /// Takes the store's tables, and returns the old ones. Freeing a segment can be slow, so they should outlive the
@@ -323,16 +384,30 @@ impl Collection {
 }
 
 impl State {
-    fn set_standing(&mut self, standing: Standing, store: &Store) {
-        let (id, standing) = (standing.definition.id, Arc::new(standing));
-        let Some(collection) = self.collections.get_mut(&id) else {
-            self.collections.insert(id, Collection::new(standing, store.table(id).expect(HAS_TABLE)));
-            return;
-        };
-        if collection.standing.definition.shard_key != standing.definition.shard_key {
+    fn set_standing(&mut self, standing: Standing, time_micros: u64, store: &Store) {
+        let id = standing.definition.id;
+        let new = || Collection::new(Arc::default(), store.table(id).expect(HAS_TABLE));
+        let collection = self.collections.entry(id).or_insert_with(new);
+        let before = &collection.standing.definition;
+        let has_new_key = before.shard_key != standing.definition.shard_key;
+        // A shard that owns nothing learns from each donor where history begins.
+        if (has_new_key || Keeping::of(before).seconds == 0) && !standing.owned.is_empty() {
+            collection.history_since_micros = time_micros;
+        }
+        if has_new_key {
             collection.records.abandon_unfinished();
         }
-        collection.standing = standing;
+        collection.standing = standing.into();
+    }
+
+    fn note_mark(&mut self, mark: &journal::Mark, time_micros: u64, store: &Store) {
+        let is_unused = self.collections.is_empty() && self.dropped.is_empty();
+        self.journals.note_mark(mark, time_micros, if is_unused { 0 } else { self.applied_time_micros }, store);
+        for (id, &through_micros) in &mark.trims {
+            if let Some(collection) = self.collections.get_mut(id) {
+                collection.history_since_micros = collection.history_since_micros.max(through_micros);
+            }
+        }
     }
 
     fn advance_to(&mut self, entry: &Entry) {
@@ -348,29 +423,37 @@ impl State {
             standing: Standing::clone(&collection.standing),
             records: collection.records.all().collect(),
             written_bytes: collection.written_bytes,
+            history_since_micros: collection.history_since_micros,
         };
         let collections = self.collections.values().map(stored).collect();
         let dropped = self.dropped.iter().copied().collect();
         let State { expiry_period, applied_time_micros, .. } = *self;
-        StoredState { collections, dropped, expiry_period, applied_time_micros }.encode_to_vec().into()
+        let ledger = self.journals.ledger.clone();
+        StoredState { collections, dropped, expiry_period, ledger, applied_time_micros }.encode_to_vec().into()
     }
 
     fn recover(store: &Store, recovered: Recovered) -> Result<State, Fault> {
         // Decoding from a slice copies, so that no standing keeps the whole manifest in memory.
-        let StoredState { collections: stored, dropped, expiry_period, applied_time_micros } =
+        let StoredState { collections: stored, dropped, expiry_period, ledger, applied_time_micros } =
             StoredState::decode(&*recovered.metadata)?;
         let mut collections = BTreeMap::new();
-        for StoredCollection { standing, records: stored_records, written_bytes } in stored {
+        for StoredCollection { standing, records: stored_records, written_bytes, history_since_micros } in stored {
             let id = standing.definition.id;
             let table = store.table(id).ok_or_else(|| format!("the manifest has no table for collection {id}"))?;
             let changed_index = recovered.applied_index;
-            let mut collection = Collection { written_bytes, changed_index, ..Collection::new(standing.into(), table) };
+            let mut collection = Collection {
+                written_bytes,
+                history_since_micros,
+                changed_index,
+                ..Collection::new(standing.into(), table)
+            };
             stored_records.into_iter().for_each(|record| collection.records.merge(record, 0));
             collection.refresh(store);
             collections.insert(id, collection);
         }
         let dropped = dropped.into_iter().collect();
-        Ok(State { collections, dropped, applied_index: recovered.applied_index, applied_time_micros, expiry_period })
+        let (journals, applied_index) = (Journals::recover(ledger, store), recovered.applied_index);
+        Ok(State { collections, dropped, journals, applied_index, applied_time_micros, expiry_period })
     }
 }
 
@@ -388,7 +471,7 @@ mod tests {
         let mut host = Host::simulated(MemoryDisk::default(), 0);
         host.workers = Workers::pool();
         let (store, recovered) = Store::open(host.disk.clone(), "shard".as_ref(), &Cache::new(1 << 20)).unwrap();
-        let machine = Arc::new(Machine::new(store, recovered, &host).unwrap());
+        let machine = Arc::new(Machine::new(1, store, recovered, &host).unwrap());
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
         let ((beat, heard), waiter) = (std::sync::mpsc::channel(), machine.clone());
         let _capturing = machine.applying.lock();

@@ -102,7 +102,8 @@ impl Shard {
                 return Ok(Some(progress.record.outcome));
             }
             let rules = self.rules(&progress.standing, progress.table.layout())?;
-            let mut draft = Draft::new(progress.table.clone(), self.shortage(), rules);
+            let mut draft =
+                Draft::new(progress.table.clone(), self.shortage(), rules, self.machine.records(&progress.standing));
             let advanced = match &window {
                 Ok(Window { candidates, end }) => {
                     let rest = &candidates[taken..];

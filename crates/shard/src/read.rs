@@ -12,14 +12,20 @@ use stipple_store::Table;
 use crate::Shard;
 use crate::cursors::Source;
 use crate::error::{Result, STALE};
+use crate::journal::Past;
 use crate::standing::{Standing, keys_of};
 
 impl Shard {
     pub(crate) async fn read(&self, request: ReadRequest) -> Result<CursorBatch> {
         let query = Query::parse(Doc::trusted(&request.spec))?;
         let time_micros = self.meet(request.terms, request.collection, request.ownership_version).await?;
-        let table =
-            self.view(request.collection, request.ownership_version, request.has_fresh_routes, query.filter()).await?;
+        let table = match Past::of(Doc::trusted(&request.spec)) {
+            Some(past) => Box::pin(self.past(&request, past)).await?,
+            None => {
+                self.view(request.collection, request.ownership_version, request.has_fresh_routes, query.filter())
+                    .await?
+            }
+        };
         if request.explanation() != Explanation::None {
             let is_run = request.explanation() == Explanation::Execution;
             let documents = query.explain(&table, request.partial, is_run, &self.host)?.into_bytes().into();

@@ -32,7 +32,8 @@ impl Incoming {
 
 impl Shard {
     pub(crate) async fn receive(&self, request: ReceiveRequest) -> Result<()> {
-        let ReceiveRequest { collection, migration, sequence, plan, definition, changes } = request;
+        let ReceiveRequest { collection, migration, sequence, plan, definition, changes, watches, reach_micros } =
+            request;
         let mut change = Change::decode(changes).map_err(|error| Error::new(Code::InternalError, error.to_string()))?;
         change.staged = true;
         self.group.leadership()?;
@@ -40,6 +41,8 @@ impl Shard {
         if let Some(shortage) = self.shortage().filter(|_| !change.effects.is_empty()) {
             return Err(shortage.into());
         }
+        self.keep_watches(&watches).await?;
+        self.reach(reach_micros).await?;
         if let Some(definition) = &definition {
             self.resolve_before(collection, migration).await?;
             if self.machine.standing(collection).is_none_or(|standing| standing.migration_seen < migration) {

@@ -67,7 +67,10 @@ impl Shard {
             Kind::Write(request) => Answer::Written(self.write(&request).await?),
             Kind::Recall(request) => Answer::Recalled(Box::pin(self.recall(request)).await?),
             Kind::Stats(request) => Answer::Stats(self.stats(request).await?),
+            Kind::Mark(request) => Answer::Marked(Box::pin(self.mark(request)).await?),
+            Kind::Changes(request) => Answer::Changes(Box::pin(self.changes(request)).await?),
             Kind::Define(request) => {
+                Box::pin(self.keep_watches(&request.watches)).await?;
                 Answer::Defined(Box::pin(self.define(required(request.definition)?, request.ownership)).await?)
             }
             Kind::Drop(request) => done(Box::pin(self.drop_collection(request.collection)).await?),

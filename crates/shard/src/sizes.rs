@@ -20,7 +20,12 @@ impl Shard {
         let table = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?;
         let keys = if verifies { Box::pin(self.verify(&table)).await? } else { Default::default() };
         let stats = table.stats();
+        let state = self.machine.state();
+        let journal = state.journals.table(collection);
         Ok(StatsResponse {
+            journal_rows: journal.map_or(0, |journal| journal.documents()),
+            journal_bytes: journal.map_or(0, |journal| journal.stats().stored_bytes),
+            history_since_micros: state.collections.get(&collection).map_or(0, |found| found.history_since_micros),
             node: self.network.node(),
             disk_bytes: self.host.space.total_bytes(),
             disk_free_bytes: self.host.space.free_bytes(),
@@ -37,7 +42,7 @@ impl Shard {
 
     pub(crate) async fn usage(&self, request: UsageRequest) -> Result<UsageResponse> {
         self.group.read_barrier().await?;
-        let (short_nodes, readers) = (self.short_nodes(), self.readers() as u32);
+        let (short_nodes, readers) = (self.short_nodes(), self.readers() as u32 + u32::from(self.is_streaming()));
         let state = self.machine.state();
         let mut collections = Vec::new();
         if let Some(index) = request.changed_after.filter(|index| *index < state.applied_index) {

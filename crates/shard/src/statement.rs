@@ -12,6 +12,7 @@ use stipple_store::{Row, Table};
 use crate::change::{self, Action, Effect, Identity, id_document, id_of};
 use crate::error::{Result, STALE};
 use crate::insert::duplicate_id;
+use crate::journal::named_paths;
 use crate::rules::Rules;
 use crate::standing::{Standing, check_fit, check_update, keys_of, optional};
 
@@ -25,11 +26,13 @@ pub struct Draft {
     /// Why nothing but deletes is allowed, if that is so.
     shortage: Option<Error>,
     pub rules: Option<Arc<Rules>>,
+    /// Whether the collection has a journal.
+    is_recorded: bool,
 }
 
 impl Draft {
-    pub fn new(table: Arc<Table>, shortage: Option<Error>, rules: Option<Arc<Rules>>) -> Draft {
-        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0, shortage, rules }
+    pub fn new(table: Arc<Table>, shortage: Option<Error>, rules: Option<Arc<Rules>>, is_recorded: bool) -> Draft {
+        Draft { table, effects: Vec::new(), effect_bytes: 0, shown: 0, shortage, rules, is_recorded }
     }
 
     fn table(&mut self) -> Result<Arc<Table>> {
@@ -55,7 +58,14 @@ impl Draft {
             return Err(shortage.clone().into());
         }
         self.effect_bytes += action.encoded_len();
-        self.effects.push(action.into());
+        let (replaces, paths) = match (&action, &statement.update) {
+            (Action::Put(_), Some(update)) if update.is_replacement() => (true, Vec::new()),
+            (Action::Put(_), _) if self.is_recorded && !statement.request.update_is_pipeline => {
+                (false, named_paths(Doc::trusted(&statement.request.update)))
+            }
+            _ => (false, Vec::new()),
+        };
+        self.effects.push(Effect { action: Some(action), replaces, paths });
         Ok(())
     }
 }

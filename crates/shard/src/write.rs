@@ -100,7 +100,7 @@ impl Shard {
                 return Ok((Change::default(), rules));
             }
         }
-        let mut draft = Draft::new(table, shortage, rules);
+        let mut draft = Draft::new(table, shortage, rules, self.machine.records(&standing));
         let mut record = SessionRecord::new(retry);
         let scope = Scope::decode(&request.scope);
         let singles = request.statements[outcomes.len()..].iter().take_while(|statement| !statement.multi);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
 use clap_complete::Shell;
 
-use crate::{backup, cluster, demo, examples, export, info, load, logging, process, query, sources};
+use crate::{backup, cluster, demo, examples, export, info, load, logging, process, query, sources, trash};
 
 const NAME: &str = "stipple";
 
@@ -44,6 +44,8 @@ pub enum Command {
     Backup(backup::BackupArgs),
     /// Put a backup into a running database of any shape
     Restore(backup::RestoreArgs),
+    /// List dropped collections, restore them, or remove them for good
+    Trash(trash::Args),
     /// Start a scratch cluster, load points, and run three experiments
     Demo(demo::Args),
     /// Print the script with which a shell completes commands and options

@@ -60,6 +60,14 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("See what there is", "stipple restore backups/ --list"),
         ("Go back to the second", "stipple restore backups/ --backup 2 --overwrite"),
     ]),
+    ("stipple trash", &[("See what can be restored", "stipple trash list")]),
+    ("stipple trash list", &[("On another server", "stipple trash list --uri mongodb://127.0.0.1:28000")]),
+    ("stipple trash restore", &[
+        ("Undo the drop of a database", "stipple trash restore survey"),
+        ("Put a collection beside its successor", "stipple trash restore survey.points --to survey.before"),
+    ]),
+    ("stipple trash empty", &[("Free the space of one collection", "stipple trash empty survey.points")]),
+    ("stipple trash keep", &[("Keep dropped collections for a day", "stipple trash keep 86400")]),
     ("stipple demo", &[
         ("Use a generated scan", "stipple demo"),
         ("Use your own, and keep the cluster and its console running", "stipple demo scan.laz --keep"),

@@ -23,3 +23,4 @@ pub mod sources;
 pub mod supervisor;
 pub mod target;
 pub mod topology;
+pub mod trash;

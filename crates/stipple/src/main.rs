@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use stipple::arguments::{self, Arguments, Command};
-use stipple::{backup, cluster, demo, export, info, load, logging, process, query, sources};
+use stipple::{backup, cluster, demo, export, info, load, logging, process, query, sources, trash};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -50,6 +50,7 @@ fn run(Arguments { command, log_format }: Arguments) -> Result<()> {
             Command::Info(args) => info::run(args).await,
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,
+            Command::Trash(args) => trash::run(args).await,
             Command::Demo(args) => demo::run(args).await,
             Command::Completions { shell } => arguments::print_completions(shell),
         }

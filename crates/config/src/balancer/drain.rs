@@ -73,6 +73,7 @@ impl Leader {
                 }
                 let is_overdue = emptied_at.entry(shard).or_insert_with(Instant::now).elapsed() > READERS_PATIENCE;
                 if is_overdue || self.usage(shard, USAGE_PATIENCE).await.is_none_or(|usage| usage.readers == 0) {
+                    self.note_lost_changes(shard).await?;
                     let _editing = self.server.editing.lock().await;
                     let mut members = self.members()?;
                     members.groups.retain(|group| group.id != shard);

@@ -69,7 +69,9 @@ impl Agenda {
         for id in self.catalog.changed_since(&before) {
             self.due.insert(id);
             match self.catalog.collection(id) {
-                Some(collection) => self.sharded.extend(collection.is_sharded().then_some(id)),
+                Some(collection) => {
+                    self.sharded.extend((collection.is_sharded() && !collection.is_hidden()).then_some(id))
+                }
                 None => {
                     self.sharded.remove(&id);
                     self.tasks.remove(&id);
@@ -148,7 +150,7 @@ impl Leader {
             Ok(false)
         } else if let Some(donor) = draining_owner(&*self.catalog()?, &collection) {
             self.drain(id, donor, usages).await.map(|()| false)
-        } else if !collection.is_sharded() {
+        } else if !collection.is_sharded() || collection.is_hidden() {
             Ok(true)
         } else {
             self.split_and_balance(&collection, usages, &mut memory).await

@@ -69,6 +69,11 @@ impl Collection {
         }
     }
 
+    /// Whether it is temporary or in the trash, and so in no list of collections.
+    pub fn is_hidden(&self) -> bool {
+        self.record.temporary.is_some() || self.record.trashed.is_some()
+    }
+
     /// A drop cannot be called off, so clients are to see nothing of such a collection.
     pub fn is_dropping(&self) -> bool {
         self.record.work == Some(Work::Drop(()))
@@ -78,7 +83,7 @@ impl Collection {
     pub fn is_in_flux(&self) -> bool {
         match &self.record.work {
             Some(Work::Define(define)) => !define.chunks.is_empty(),
-            Some(Work::Drop(()) | Work::Retire(_) | Work::Rename(_)) => true,
+            Some(Work::Drop(()) | Work::Rename(_)) => true,
             Some(Work::Migrate(_)) | None => false,
         }
     }
@@ -130,7 +135,7 @@ impl Collection {
             Some(Work::Rename(_)) => {
                 self.record.shard_versions.extend(self.chunks.shards().map(|(shard, _)| (shard, version)));
             }
-            Some(Work::Drop(()) | Work::Retire(_)) | None => {}
+            Some(Work::Drop(())) | None => {}
         }
     }
 

@@ -46,7 +46,6 @@ impl Catalog {
             collection.chunks.chunk_count_on(shard) > 0
                 || match &collection.record.work {
                     Some(Work::Define(define)) => define.chunks.iter().any(|chunk| chunk.shard == shard),
-                    Some(Work::Retire(old)) => old.shards.contains(&shard),
                     Some(Work::Rename(rename)) => rename.replaced.iter().any(|old| old.shards.contains(&shard)),
                     Some(Work::Migrate(migration)) => migration.recipient == shard,
                     Some(Work::Drop(())) | None => false,

@@ -13,15 +13,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use imbl::{OrdMap, OrdSet, Vector};
-use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members, StoredAccounts};
+use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members, StoredAccounts, Trashed, Watch};
 
 pub use self::collection::Collection;
 use crate::ShardId;
 use crate::chunk_map::ChunkMap;
-use crate::format::{
-    Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Retire, StoredRule, Work, Zoning,
-};
-use crate::namespace::database_of;
+use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Retire, StoredRule, Work};
+use crate::namespace::{self, database_of};
 
 /// A request is resent within seconds, long before this many others have pushed its receipt out.
 const RECEIPTS_MAX: usize = 4096;
@@ -36,6 +34,10 @@ pub struct Catalog {
     pub databases: OrdMap<String, ShardId>,
     pub balancer_stopped: bool,
     pub accounts: StoredAccounts,
+    /// By scope.
+    pub watches: OrdMap<String, Watch>,
+    /// How long dropped collections are kept, if that has been set.
+    pub trash_seconds: Option<u32>,
     /// Names whose removal has completed at some time, so that asking once more says so.
     pub removed_nodes: OrdSet<String>,
     pub removed_shards: OrdSet<String>,
@@ -65,6 +67,8 @@ impl Catalog {
             databases: checkpoint.databases.into_iter().collect(),
             balancer_stopped: checkpoint.balancer_stopped,
             accounts: checkpoint.accounts.unwrap_or_default(),
+            watches: checkpoint.watches.into_iter().map(|watch| (watch.scope.clone(), watch)).collect(),
+            trash_seconds: checkpoint.trash_seconds,
             last_collection: checkpoint.last_collection,
             last_migration: checkpoint.last_migration,
             committed: checkpoint.committed.into_iter().collect(),
@@ -89,6 +93,8 @@ impl Catalog {
             committed: self.committed.clone().into_iter().collect(),
             balancer_stopped: self.balancer_stopped,
             accounts: Some(self.accounts.clone()).filter(|accounts| accounts.version > 0),
+            watches: self.watches.values().cloned().collect(),
+            trash_seconds: self.trash_seconds,
             receipts: self.receipts.iter().copied().collect(),
             removed_nodes: self.removed_nodes.iter().cloned().collect(),
             removed_shards: self.removed_shards.iter().cloned().collect(),
@@ -174,7 +180,10 @@ impl Catalog {
         match change {
             Change::Seed(members) if self.members.groups.is_empty() => self.members = Arc::new(members),
             Change::Seed(_) => return None,
-            Change::Members(members) => self.set_members(members)?,
+            Change::Members(members) => {
+                self.set_members(members)?;
+                self.drop_orphaned_zone_rules();
+            }
             Change::MovePrimary(database) if !self.databases.contains_key(&database.name) => return None,
             Change::AddDatabase(database) | Change::MovePrimary(database) => {
                 self.ensure_database(&database.name, database.primary_shard);
@@ -195,7 +204,7 @@ impl Catalog {
                     let dropped = self.remove(id)?;
                     self.zone_rules.remove(dropped.namespace());
                 }
-                Work::Define(_) | Work::Retire(_) => self.edit(id)?.complete(),
+                Work::Define(_) => self.edit(id)?.complete(),
                 Work::Rename(rename) => {
                     self.renaming.remove(&rename.from.clone());
                     self.edit(id)?.complete();
@@ -217,6 +226,21 @@ impl Catalog {
             Change::Accounts(accounts) if accounts.version != self.accounts.version + 1 => return None,
             Change::Accounts(accounts) => self.accounts = accounts,
             Change::Zoning(zoning) => self.set_zoning(zoning),
+            Change::Watches(change) => {
+                for watch in change.watches {
+                    let known = self.watches.entry(watch.scope.clone()).or_insert_with(|| watch.clone());
+                    known.until_micros = known.until_micros.max(watch.until_micros);
+                    known.lost_micros = known.lost_micros.max(watch.lost_micros);
+                }
+                let lapsed = self.watches.values().filter(|watch| watch.until_micros <= change.forgotten_micros);
+                Vec::from_iter(lapsed.cloned()).iter().for_each(|watch| _ = self.watches.remove(&watch.scope));
+            }
+            Change::Trash(trashed) => {
+                let name = namespace::trashed(trashed.collection_id);
+                self.carry_zone_rules(&trashed.namespace, &name);
+                self.give_name(trashed.collection_id, name, Some(trashed))?;
+            }
+            Change::TrashSeconds(seconds) => self.trash_seconds = Some(seconds),
         }
         Some(())
     }
@@ -241,7 +265,7 @@ impl Catalog {
 
     fn rename_over(&mut self, id: u64) -> Option<()> {
         let namespace = self.collection(id)?.record.temporary.as_ref()?.replaces.clone();
-        self.give_name(id, namespace, |replaced| replaced.map(Work::Retire))
+        self.give_name(id, namespace, None)
     }
 
     fn rename(&mut self, from: String, to: String) -> Option<()> {
@@ -249,21 +273,19 @@ impl Catalog {
         // A new database must not start on a reserved shard just because this collection lies there.
         let (owner, common) = (collection.chunks.owner(&[]), self.common_shards());
         self.ensure_database(database_of(&to), if common.contains(&owner) { owner } else { *common.first()? });
-        let rules = self.zone_rules.remove(&from).as_deref().unwrap_or_default().to_vec();
-        self.set_zoning(Zoning { namespace: to.clone(), rules });
-        self.give_name(collection.id(), to, |replaced| Some(Work::Rename(Rename { from, replaced })))
+        self.carry_zone_rules(&from, &to);
+        self.give_name(collection.id(), to, None)
     }
 
-    /// `work` is told of the collection that had the name.
-    fn give_name(&mut self, id: u64, name: String, work: impl FnOnce(Option<Retire>) -> Option<Work>) -> Option<()> {
+    /// Whatever had the name is dropped.
+    fn give_name(&mut self, id: u64, name: String, trashed: Option<Trashed>) -> Option<()> {
         let replaced = self.names.get(&name).copied().and_then(|replaced| self.remove(replaced));
         let mut collection = Arc::unwrap_or_clone(self.remove(id)?);
         collection.record.version += 1;
-        collection.record.info.namespace = name;
-        collection.record.temporary = None;
-        if let Some(work) = work(replaced.map(|old| Retire { collection: old.id(), shards: old.holders() })) {
-            collection.begin(work);
-        }
+        let from = std::mem::replace(&mut collection.record.info.namespace, name);
+        (collection.record.temporary, collection.record.trashed) = (None, trashed);
+        let replaced = replaced.map(|old| Retire { collection: old.id(), shards: old.holders() });
+        collection.begin(Work::Rename(Rename { from, replaced }));
         self.insert(collection);
         Some(())
     }

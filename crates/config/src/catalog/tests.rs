@@ -129,7 +129,8 @@ fn a_rename_remembers_what_to_retire_and_ids_are_never_reused() {
         catalog = restarted(&catalog);
         assert_eq!(catalog.collections_in("db").map(|found| found.id()).collect::<Vec<_>>(), [new]);
         let work = &catalog.named("db.out").unwrap().record.work;
-        assert_eq!(*work, Some(Work::Retire(Retire { collection: old, shards: vec![1] })));
+        let replaced = Some(Retire { collection: old, shards: vec![1] });
+        assert!(matches!(work, Some(Work::Rename(rename)) if rename.replaced == replaced));
     }
     apply(&mut catalog, Change::RemoveDatabase("db".into()));
     assert!(catalog.databases.contains_key("db"));

@@ -7,6 +7,7 @@ use super::Catalog;
 use crate::ShardId;
 use crate::format::{StoredRule, Zoning};
 use crate::labels::TIER;
+use crate::namespace::{TRASH, database_of};
 
 /// Such a shard has fewer copies, or all in one place, so it takes only the data that a rule or a request sends there.
 fn is_reserved(shard: &GroupMember) -> bool {
@@ -23,7 +24,10 @@ impl Catalog {
     }
 
     pub fn list_zone_rules(&self) -> ZoneRuleList {
-        let standing = self.zone_rules.iter().filter(|(name, _)| self.named(name).is_none_or(|it| !it.is_dropping()));
+        let standing = self
+            .zone_rules
+            .iter()
+            .filter(|(name, _)| self.named(name).is_none_or(|it| !it.is_dropping() && !it.is_hidden()));
         let rules = standing.flat_map(|(name, rules)| {
             rules.iter().map(|rule| ListedZoneRule { namespace: name.clone(), rule: Some(rule.given.clone()) })
         });
@@ -64,6 +68,20 @@ impl Catalog {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn carry_zone_rules(&mut self, from: &str, to: &str) {
+        let rules = self.zone_rules.remove(from).as_deref().unwrap_or_default().to_vec();
+        self.set_zoning(Zoning { namespace: to.to_owned(), rules });
+    }
+
+    /// A collection in the trash keeps its rules, but they keep no zone from losing its last shard.
+    pub(super) fn drop_orphaned_zone_rules(&mut self) {
+        let trashed = self.zonings().filter(|zoning| database_of(&zoning.namespace) == TRASH);
+        for mut zoning in Vec::from_iter(trashed) {
+            zoning.rules.retain(|rule| !self.shards_in(&rule.given.zone).is_empty());
+            self.set_zoning(zoning);
+        }
     }
 
     pub(super) fn zonings(&self) -> impl Iterator<Item = Zoning> {

@@ -228,6 +228,7 @@ async fn a_replacement_keeps_the_indexes_and_waits_for_no_timer() {
 #[tokio::test(start_paused = true)]
 async fn a_dropped_collection_is_gone_at_once_for_every_request() {
     let cluster = Cluster::start().await;
+    cluster.ask(Kind::ListTrash(ListTrash { retention_seconds: Some(0) })).await.unwrap();
     for collection_id in 1..=2 {
         assert_eq!(cluster.routes(create(collection_id, false)).await.unwrap().collection.id, collection_id);
         cluster.ask(Kind::DropCollection(DropCollection { collection_id })).await.unwrap();
@@ -272,12 +273,36 @@ async fn a_new_leader_finishes_what_was_pending() {
         (hashed(), drop, [0; 3]),
     ] {
         let cluster = Cluster::start().await;
+        cluster.ask(Kind::ListTrash(ListTrash { retention_seconds: Some(0) })).await.unwrap();
         cluster.routes(before).await;
         cluster.crash_during(request, true).await;
         assert_eq!(cluster.indexes(1), indexes);
         let found = cluster.get().await.filter(|routes| routes.shard_key.is_some());
         assert_eq!(found.map_or(0, |routes| routes.collection.indexes.len()), indexes[0]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_next_leader_finishes_a_drop_which_can_be_undone_until_it_expires() {
+    let cluster = Cluster::start().await;
+    let before = cluster.routes(hashed()).await.unwrap();
+    let drop = Kind::DropCollection(DropCollection { collection_id: 1 });
+    cluster.crash_during(drop.clone(), true).await;
+    assert!(cluster.get().await.is_none() && cluster.indexes(1) == [1; 3]);
+
+    let restore = |request_id| Kind::RestoreTrash(RestoreTrash { collection_id: 1, to: "db.c".into(), request_id });
+    assert_eq!([cluster.ask(restore(5)).await, cluster.ask(restore(5)).await], [Ok(None), Ok(None)]);
+    let after = cluster.get().await.unwrap();
+    assert!(after.collection == before.collection && after.shard_version(1) > before.shard_version(1));
+
+    for _ in 0..2 {
+        cluster.ask(drop.clone()).await.unwrap();
+    }
+    cluster.ask(Kind::ListTrash(ListTrash { retention_seconds: Some(100) })).await.unwrap();
+    sleep(Duration::from_secs(40)).await;
+    assert_eq!(cluster.indexes(1), [1; 3]);
+    sleep(Duration::from_secs(70)).await;
+    assert_eq!((cluster.ask(restore(6)).await, cluster.indexes(1)), (Err(Code::NamespaceNotFound), [0; 3]));
 }
 
 #[tokio::test(start_paused = true)]

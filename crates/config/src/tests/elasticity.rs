@@ -135,6 +135,21 @@ async fn a_removed_shard_hands_on_everything_while_the_balancer_is_stopped() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_trash_gives_way_only_to_a_lasting_shortage_of_disk() {
+    let cluster = three_nodes().await;
+    cluster.shard(POINTS, rawdoc! { "_id": "hashed" }).await;
+    cluster.ask(Kind::DropCollection(DropCollection { collection_id: 1 })).await;
+    for (seconds, kept) in [(5, 1), (25, 0)] {
+        cluster.set_short(2, true).await;
+        sleep(Duration::from_secs(seconds)).await;
+        cluster.set_short(2, false).await;
+        sleep(Duration::from_secs(5)).await;
+        let Some(Answer::Trash(trash)) = cluster.ask(Kind::ListTrash(ListTrash::default())).await else { panic!() };
+        assert_eq!(trash.collections.len(), kept);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn wiped_stopped_and_damaged_replicas_are_rebuilt_at_once() {
     let cluster = three_nodes().await;
     cluster.shard(POINTS, rawdoc! { "_id": "hashed" }).await;

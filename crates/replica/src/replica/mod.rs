@@ -310,7 +310,7 @@ impl Replica {
         let store = self.raw.store();
         let mut backlog_bytes = store.bytes_after(self.applied());
         let mut index = self.raw.raft.raft_log.last_index();
-        let first_time = (self.group.host().clock.wall().as_micros() as u64).max(store.last_time_micros() + 1);
+        let first_time = self.group.clock_micros().max(store.last_time_micros() + 1);
         let times = (first_time..).take(self.queued.len()).flat_map(u64::to_le_bytes);
         let mut times = Bytes::from_iter(times);
         let mut entries = Vec::with_capacity(self.queued.len());

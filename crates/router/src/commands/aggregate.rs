@@ -1,15 +1,16 @@
 //! `aggregate`.
 
-use stipple_document::{Kind, Result, Value, Writer, bail};
+use stipple_document::{Error, Kind, Result, Value, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, first_batch_size};
 use super::{Command, command};
 use crate::cluster::Setback;
 use crate::cursor::Cursor;
+use crate::fields::Fields;
 use crate::namespace::{Namespace, check_database};
-use crate::output;
 use crate::read::Read;
 use crate::request::Request;
+use crate::{output, watch};
 
 pub static AGGREGATE: Command = command!(
     "aggregate", Plain, aggregate, Contents,
@@ -28,6 +29,12 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     request.fields.doc("let")?;
     request.fields.flag("bypassDocumentValidation")?;
     let documents_max = first_batch_size(request)?.unwrap_or(FIRST_BATCH_DOCUMENTS);
+    if let Some(stage) = watch::stage(request) {
+        request.fields.required("cursor", Fields::doc)?;
+        let cursor = Cursor::Watching(Box::pin(watch::Stream::open(request, stage)).await?);
+        let first = cursor.first_reply(request, &namespace, documents_max, false, reply);
+        return Box::pin(first).await.map_err(Setback::into_error);
+    }
     let read = read(request, &namespace).await?;
     read.query.output().map(|output| output::namespace(request.database, output)).transpose()?;
     if request.fields.flag("explain")? {
@@ -50,6 +57,9 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 
 /// The pipeline, over the whole collection or over the part that one shard owns.
 pub async fn read(request: &Request<'_>, namespace: &Namespace) -> Result<Read> {
+    if watch::stage(request).is_some() {
+        return Err(Error::unsupported("explain of a change stream"));
+    }
     let mut read = Read::of(request)?;
     if let Some(name) = request.fields.text("shard")? {
         if !read.is_plain(namespace) || read.query.output().is_some() {

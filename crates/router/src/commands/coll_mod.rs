@@ -1,11 +1,11 @@
-//! `collMod`: a collection's validator, and the options of one index.
+//! `collMod`: a collection's validator and history, and the options of one index.
 
 use stipple_config::View;
 use stipple_document::{Code, Doc, Error, IndexSpec, Result, Writer, bail};
 use stipple_proto::ModifyCollection;
 use stipple_proto::config_request::Kind;
 
-use super::create::validation_options;
+use super::create::options_of;
 use super::indexes::redefine;
 use super::{Command, command};
 use crate::cluster::missing;
@@ -14,9 +14,8 @@ use crate::request::Request;
 use crate::views;
 
 pub static COLL_MOD: Command = command!(
-    "collMod", Plain, modify, Collection(CollMod), ["validator", "validationLevel", "validationAction", "index", "viewOn", "pipeline"],
+    "collMod", Plain, modify, Collection(CollMod), ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "index", "viewOn", "pipeline", "changeStreamPreAndPostImages"],
     lacks "dryRun", "expireAfterSeconds", "cappedSize", "cappedMax", "timeseries",
-    "changeStreamPreAndPostImages",
 );
 
 static INDEX: Schema = Schema {
@@ -38,11 +37,11 @@ struct Wanted<'a> {
 
 async fn modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let wanted = request.fields.doc("index")?.map(Wanted::parse).transpose()?;
-    let (mut options, namespace) = (validation_options(request)?, request.namespace()?);
+    let (mut options, namespace) = (options_of(request)?, request.namespace()?);
     let collection = request.router.cluster.fresh(&namespace).await?.ok_or_else(|| missing(&namespace))?;
     let view = View::of(&collection.routes.collection);
     if view.is_some() && (wanted.is_some() || !options.as_doc().is_empty()) {
-        bail!(InvalidOptions, "{namespace} is a view, which has neither indexes nor a validator");
+        bail!(InvalidOptions, "{namespace} is a view, which has no indexes, validator or history");
     } else if let Some(changed) = views::options(request, &namespace, view).await? {
         if view.is_none() {
             bail!(InvalidOptions, "{namespace} is not a view, so it takes no 'viewOn'");

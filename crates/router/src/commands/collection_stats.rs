@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use stipple_config::View;
-use stipple_document::{Result, Value, Writer, bail};
+use stipple_document::{Docs, Result, Value, ValueBuf, Writer, bail};
 use stipple_proto::{CollectionInfo, StatsRequest, StatsResponse, shard_request};
 
 use super::{Command, command, number};
@@ -42,6 +42,9 @@ impl Measured {
             total.documents += answer.documents;
             total.bson_bytes += answer.bson_bytes;
             total.stored_bytes += answer.stored_bytes;
+            total.journal_rows += answer.journal_rows;
+            total.journal_bytes += answer.journal_bytes;
+            total.history_since_micros = total.history_since_micros.max(answer.history_since_micros);
             for index in &answer.indexes {
                 match total.indexes.iter_mut().find(|known| known.name == index.name) {
                     Some(known) => (known.bytes, known.keys) = (known.bytes + index.bytes, known.keys + index.keys),
@@ -121,6 +124,20 @@ pub fn write_sizes(sizes: &StatsResponse, scale: u64, reply: &mut Writer) {
     reply.put("totalSize", scaled(sizes.stored_bytes + index_bytes(sizes))).put("scaleFactor", number(scale));
 }
 
+/// For a collection that keeps history, or has changes kept for a stream.
+fn write_history(measured: &Measured, scale: u64, reply: &mut Writer) {
+    let (total, options) = (measured.total(), &measured.collection.routes.collection.options);
+    let seconds = Docs::trusted(options).next().and_then(|options| options.get("historySeconds"));
+    if seconds.is_none() && total.journal_rows == 0 {
+        return;
+    }
+    reply.open_doc("history");
+    if let Some(seconds) = seconds {
+        reply.put("seconds", seconds).put("since", ValueBuf::date((total.history_since_micros / 1000) as i64));
+    }
+    reply.put("changes", number(total.journal_rows)).put("storageSize", number(total.journal_bytes / scale)).close();
+}
+
 async fn collection_stats(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (namespace, scale) = (request.namespace()?, scale(&request.fields)?);
     request.bare_flag("verbose")?;
@@ -134,6 +151,7 @@ async fn collection_stats(request: &Request<'_>, reply: &mut Writer) -> Result<(
     );
     let routes = measured.as_ref().map(|measured| &measured.collection.routes);
     let shard_key = routes.and_then(|routes| routes.shard_key.as_ref());
+    measured.iter().for_each(|measured| write_history(measured, scale, reply));
     reply.put("sharded", shard_key.is_some());
     if let Some(key) = shard_key {
         reply.put("shardKey", key.pattern());

@@ -12,9 +12,9 @@ use crate::views;
 
 /// `flags` and `idIndex` change nothing. Dumps hold them.
 pub static CREATE: Command = command!(
-    "create", Plain, create, Collection(CreateCollection), ["validator", "validationLevel", "validationAction", "idIndex", "flags", "viewOn", "pipeline"],
+    "create", Plain, create, Collection(CreateCollection), ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "idIndex", "flags", "viewOn", "pipeline", "changeStreamPreAndPostImages"],
     lacks "capped", "size", "max", "collation", "timeseries", "expireAfterSeconds",
-    "clusteredIndex", "changeStreamPreAndPostImages", "storageEngine", "indexOptionDefaults", "encryptedFields",
+    "clusteredIndex", "storageEngine", "indexOptionDefaults", "encryptedFields",
 );
 
 const CHOICES: [(&str, [&str; 3]); 2] =
@@ -29,14 +29,15 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
         bail!(BadValue, "'idIndex' must have the key {}, unlike {given}", IndexSpec::id().key());
     }
     let mut options = Writer::new();
-    for (name, value) in validation_options(request)?.as_doc() {
-        if !value.as_doc().is_some_and(Doc::is_empty) {
+    for (name, value) in options_of(request)?.as_doc() {
+        if !value.as_doc().is_some_and(Doc::is_empty) && value.to_i64() != Some(0) {
             options.put(name, value);
         }
     }
     let view = views::options(request, &namespace, None).await?;
-    if view.is_some() && request.fields.get("idIndex").is_some() {
-        bail!(InvalidOptions, "a view has no indexes, so it takes no 'idIndex'");
+    let mut of_stored = ["idIndex", "historySeconds", "historyBytes"].into_iter();
+    if let Some(name) = of_stored.find(|name| view.is_some() && request.fields.get(name).is_some()) {
+        bail!(InvalidOptions, "a view stores nothing, so it takes no '{name}'");
     }
     let (options, request_id) = (view.unwrap_or_else(|| options.finish()), request.router.host.random());
     let stored = if options.as_doc().is_empty() { Bytes::new() } else { request.copy(options.as_doc()) };
@@ -50,8 +51,8 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     Ok(())
 }
 
-/// The validator, its level and its action, as far as the command gives them.
-pub fn validation_options(request: &Request) -> Result<DocBuf> {
+/// Those of validation and history, as far as the command gives them.
+pub fn options_of(request: &Request) -> Result<DocBuf> {
     let mut options = Writer::new();
     if let Some(validator) = request.fields.doc("validator")? {
         Filter::parse_validator(validator, &Scope::of_request(None, &request.router.host)?)?;
@@ -64,5 +65,13 @@ pub fn validation_options(request: &Request) -> Result<DocBuf> {
             None => {}
         }
     }
+    if let Some(seconds) = request.fields.small_count("historySeconds")? {
+        options.put("historySeconds", i64::from(seconds));
+    }
+    if let Some(bytes) = request.fields.count("historyBytes")? {
+        options.put("historyBytes", bytes as i64);
+    }
+    // A change stream can always show both images, so there is nothing to switch on.
+    request.fields.doc("changeStreamPreAndPostImages")?;
     Ok(options.finish())
 }

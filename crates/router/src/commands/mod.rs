@@ -37,6 +37,7 @@ mod sessions;
 pub mod sharding;
 mod sites;
 mod slow_queries;
+mod trash;
 mod update;
 mod users;
 mod validate;
@@ -143,6 +144,7 @@ commands! {
     b"collMod" => &coll_mod::COLL_MOD,
     b"collStats" | b"collstats" => &collection_stats::COLLECTION_STATS,
     b"configureCollectionBalancing" => &balancer::CONFIGURE,
+    b"configureTrash" => &trash::CONFIGURE,
     b"confineShard" => &sites::CONFINE_SHARD,
     b"connectionStatus" => &logins::STATUS,
     b"count" => &count::COUNT,
@@ -193,6 +195,7 @@ commands! {
     b"listDatabases" => &databases::LIST,
     b"listIndexes" => &indexes::LIST,
     b"listShards" | b"listshards" => &sharding::LIST_SHARDS,
+    b"listTrash" => &trash::LIST,
     b"logout" => &logins::LOG_OUT,
     b"mapReduce" | b"mapreduce" => &map_reduce::MAP_REDUCE,
     b"moveChunk" | b"movechunk" => &sharding::MOVE_CHUNK,
@@ -200,12 +203,14 @@ commands! {
     b"planCacheClear" => &plan_cache::CLEAR,
     b"presplit" => &sharding::PRESPLIT,
     b"profile" => &slow_queries::PROFILE,
+    b"purgeTrash" => &trash::PURGE,
     b"refreshSessions" => &sessions::REFRESH,
     b"removeNode" => &membership::REMOVE_NODE,
     b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
     b"removeShardFromZone" => &zones::REMOVE_SHARD,
     b"renameCollection" => &rename::RENAME,
     b"restoreDocuments" => &backup::RESTORE,
+    b"restoreTrash" => &trash::RESTORE,
     b"revokePrivilegesFromRole" => &roles::REVOKE_PRIVILEGES,
     b"revokeRolesFromRole" => &roles::REVOKE_ROLES,
     b"revokeRolesFromUser" => &users::REVOKE,
@@ -257,8 +262,12 @@ pub async fn answer(
         reply.put("ok", 0.0).put("errmsg", &error.message).put("code", error.code.0).put("codeName", error.code.name());
         error.details.iter().for_each(|details| _ = reply.elements(details.as_doc().body()));
         let is_retryable = is_outcome_unknown(error) || error.code == Code::ShutdownInProgress;
-        if is_retryable && message.is_ok_and(|message| message.body.get("txnNumber").is_some()) {
+        let has = |field| message.as_ref().is_ok_and(|message| message.body.get(field).is_some());
+        if is_retryable && has("txnNumber") {
             reply.open_array("errorLabels").push("RetryableWriteError").close();
+        } else if is_retryable && has("getMore") {
+            // Its cursor is gone by now, and a driver looks for this label only on a change stream.
+            reply.open_array("errorLabels").push("ResumableChangeStreamError").close();
         }
     }
     *output = reply.into_buffer();
@@ -310,7 +319,8 @@ async fn run(
         request.announce(Topic::Commands).await;
     }
     let work = (command.handler)(&request, reply);
-    let outcome = match request.time_limit {
+    // That of a `getMore` is how long to wait for an event.
+    let outcome = match request.time_limit.filter(|_| name != "getMore") {
         None => work.await,
         Some(limit) => Box::pin(within(limit, name, work)).await,
     };

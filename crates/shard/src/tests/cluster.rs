@@ -192,7 +192,7 @@ impl Cluster {
         let shard_key = shard_key.map(bytes).unwrap_or_default();
         let definition = Some(CollectionDefinition { id, version: 1, shard_key, ..Default::default() });
         let ownership = Some(ShardOwnership { version: 1, ranges: vec![KeyRange::default()] });
-        let answer = self.call(1, Kind::Define(DefineRequest { definition, ownership })).await;
+        let answer = self.call(1, Kind::Define(DefineRequest { definition, ownership, watches: Vec::new() })).await;
         assert_eq!(answer, Ok(Answer::Defined(DefineResponse::default())));
     }
 
@@ -218,7 +218,10 @@ impl Cluster {
             indexes: indexes.iter().cloned().map(bytes).collect(),
             ..CollectionDefinition::default()
         };
-        match self.call(shard, Kind::Define(DefineRequest { definition: Some(definition), ownership })).await {
+        match self
+            .call(shard, Kind::Define(DefineRequest { definition: Some(definition), ownership, watches: Vec::new() }))
+            .await
+        {
             Ok(Answer::Defined(response)) => response,
             other => panic!("{other:?}"),
         }

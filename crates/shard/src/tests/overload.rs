@@ -46,7 +46,7 @@ async fn long_work_stops_and_is_not_remembered_as_a_failure() {
     for kind in [
         Kind::Read(ReadRequest { collection, ownership_version, spec, ..Default::default() }),
         Kind::MapReduce(MapReduceRequest { collection, ownership_version, command, ..Default::default() }),
-        Kind::Define(DefineRequest { definition, ownership: None }),
+        Kind::Define(DefineRequest { definition, ..DefineRequest::default() }),
     ] {
         failure(interrupted(&cluster, 0, kind).await, Code::Interrupted);
     }

@@ -1,0 +1,129 @@
+//! `stipple trash`: the collections that have been dropped, and bringing them back.
+
+use anstream::println;
+use anyhow::{Result, bail};
+use bson::DateTime;
+use stipple_client::{Client, Trash, Trashed};
+
+use crate::sources::print;
+use crate::target::Server;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// List what can be restored
+    List {
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Bring back a collection, or the collections of a dropped database
+    Restore {
+        /// DB.COLLECTION or DB for its latest drop, or an id from the list
+        name: String,
+        /// Give it this name instead
+        #[arg(long, value_name = "NAME")]
+        to: Option<String>,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Remove dropped collections for good, and free their space
+    Empty {
+        /// DB.COLLECTION or DB for all its drops, or an id from the list
+        #[arg(required_unless_present = "all")]
+        name: Option<String>,
+        /// Remove everything in the trash
+        #[arg(long, conflicts_with = "name")]
+        all: bool,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Set how long dropped collections are kept, those in the trash included
+    Keep {
+        /// With 0, a drop is final
+        seconds: u32,
+        #[command(flatten)]
+        server: Server,
+    },
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    match args.action {
+        Action::List { server } => list(&server.connect().await?.trash().await?),
+        Action::Restore { name, to, server } => restore(&server.connect().await?, &name, to.as_deref()).await,
+        Action::Empty { name, server, .. } => empty(&server.connect().await?, name.as_deref()).await,
+        Action::Keep { seconds, server } => {
+            server.connect().await?.set_trash_retention(seconds).await?;
+            println!("Dropped collections are kept for {seconds} s.");
+            Ok(())
+        }
+    }
+}
+
+fn list(trash: &Trash) -> Result<()> {
+    if trash.collections.is_empty() {
+        println!("The trash is empty. Dropped collections are kept for {} s.", trash.retention_seconds);
+        return Ok(());
+    }
+    let mut table = format!("{:>8}  {:20}  {:20}  collection\n", "id", "dropped", "kept until");
+    for Trashed { id, ns, dropped_at, expires_at, database_drop } in &trash.collections {
+        let to_seconds = |time: &DateTime| DateTime::from_millis(time.timestamp_millis() / 1000 * 1000);
+        let [dropped, expires] = [dropped_at, expires_at].map(|time| to_seconds(time).try_to_rfc3339_string());
+        let company = if database_drop.is_some() { " (with its database)" } else { "" };
+        table += &format!("{id:>8}  {:20}  {:20}  {}{company}\n", dropped?, expires?, ns.escape_debug());
+    }
+    print(&table)
+}
+
+fn split(namespace: &str) -> (&str, &str) {
+    namespace.split_once('.').unwrap_or((namespace, ""))
+}
+
+/// Those that a name stands for, the latest drop first. A database's name wins over an id of the same digits.
+async fn named(client: &Client, name: &str) -> Result<Vec<Trashed>> {
+    let all = client.trash().await?.collections;
+    let is_named = |trashed: &Trashed| trashed.ns == name || split(&trashed.ns).0 == name;
+    let by_id = !all.iter().any(is_named);
+    let found: Vec<_> =
+        all.into_iter().filter(|it| if by_id { it.id.to_string() == name } else { is_named(it) }).collect();
+    if found.is_empty() {
+        bail!("the trash holds nothing named {name}; `stipple trash list` shows what it holds");
+    }
+    Ok(found)
+}
+
+async fn restore(client: &Client, name: &str, to: Option<&str>) -> Result<()> {
+    let found = named(client, name).await?;
+    let mut moves = Vec::new();
+    if split(&found[0].ns).0 != name {
+        moves.push((&found[0], to.unwrap_or(&found[0].ns).to_owned()));
+    } else if to.is_some_and(|to| to.contains('.')) {
+        bail!("{name} is a database, so --to takes the name of a database");
+    } else if let Some(latest) = found.iter().find_map(|trashed| trashed.database_drop) {
+        let together = found.iter().filter(|trashed| trashed.database_drop == Some(latest));
+        moves.extend(together.map(|trashed| (trashed, format!("{}.{}", to.unwrap_or(name), split(&trashed.ns).1))));
+    } else {
+        bail!("the database {name} was not dropped whole; name one of its collections, such as {}", found[0].ns);
+    }
+    for (trashed, to) in moves {
+        client.restore_from_trash(trashed.id, &to).await?;
+        println!("Restored {to}.");
+    }
+    Ok(())
+}
+
+async fn empty(client: &Client, name: Option<&str>) -> Result<()> {
+    let doomed = match name {
+        Some(name) => named(client, name).await?,
+        None => client.trash().await?.collections,
+    };
+    for trashed in doomed {
+        client.purge_from_trash(trashed.id).await?;
+        println!("Removed {} for good.", trashed.ns);
+    }
+    Ok(())
+}

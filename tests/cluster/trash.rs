@@ -1,0 +1,54 @@
+//! Dropped collections and databases come back whole.
+
+use bson::doc;
+
+use crate::harness::*;
+
+fn trash(cluster: &Cluster, words: &[&str]) -> std::process::Command {
+    let mut command = stipple();
+    command.arg("trash").args(words).args(["--uri", &cluster.uri()]);
+    command
+}
+
+#[tokio::test]
+async fn a_drop_can_be_undone_until_the_trash_expires() {
+    let mut cluster = Cluster::start();
+    let client = cluster.client().await;
+    let documents = Vec::from_iter((0..500).map(|id| doc! {"_id": id, "Loc": [id, 1]}));
+    let (database, points) = (client.driver().database("oops"), hashed(&client, "oops", &documents).await);
+    points.create_2d_index("Loc", [0.0, 1000.0]).await.unwrap();
+    let indexes = points.driver().list_index_names().await.unwrap();
+
+    points.driver().drop().await.unwrap();
+    assert_eq!((count(&points, doc! {}).await, database.list_collection_names().await.unwrap()), (0, Vec::new()));
+    points.driver().insert_one(doc! {"_id": -1}).await.unwrap();
+    assert!(fails(&mut trash(&cluster, &["restore", "oops.points"])).contains("oops.points exists again"));
+    points.driver().drop().await.unwrap();
+    NODES.iter().for_each(|node| cluster.kill(node));
+    NODES.iter().for_each(|node| cluster.start_node(node));
+    cluster.run("remove-shard", &["shard2"]).await;
+    assert_eq!(succeeds(&mut trash(&cluster, &["list"])).matches("oops.points").count(), 2);
+
+    succeeds(&mut trash(&cluster, &["restore", "oops.points", "--to", "oops.second"]));
+    succeeds(&mut trash(&cluster, &["restore", "oops.points"]));
+    assert_eq!(ids(&find(&client.collection("oops", "second"), doc! {}).await), [-1]);
+    assert!(find(&points, doc! {}).await == documents);
+    assert_eq!(points.driver().list_index_names().await.unwrap(), indexes);
+
+    // What was dropped before its database stays behind.
+    database.collection::<()>("second").drop().await.unwrap();
+    database.run_command(doc! {"create": "few", "viewOn": "points", "pipeline": [{"$limit": 3}]}).await.unwrap();
+    database.drop().await.unwrap();
+    assert_eq!(client.driver().list_database_names().await.unwrap(), Vec::<String>::new());
+    succeeds(&mut trash(&cluster, &["restore", "oops"]));
+    assert_eq!(database.list_collection_names().await.unwrap(), ["few", "points"]);
+    assert_eq!(count(&client.collection("oops", "few"), doc! {}).await, 3);
+
+    succeeds(&mut trash(&cluster, &["empty", "oops.second"]));
+    assert!(fails(&mut trash(&cluster, &["restore", "oops.second"])).contains("holds nothing named"));
+    points.driver().drop().await.unwrap();
+    let kept = client.trash().await.unwrap();
+    assert_eq!((kept.collections.len(), kept.retention_seconds), (1, 6 * 3600));
+    succeeds(&mut trash(&cluster, &["keep", "1"]));
+    eventually("the trash has expired", async || client.trash().await.unwrap().collections.is_empty()).await;
+}
