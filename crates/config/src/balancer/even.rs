@@ -169,7 +169,7 @@ impl Leader {
     /// reach.
     pub fn balancing_work(&self, catalog: &Catalog, all: &AllUsages) -> Vec<String> {
         let mut work = Vec::new();
-        for collection in catalog.collections().filter(|found| found.is_sharded()) {
+        for collection in catalog.collections().filter(|found| found.is_sharded() && !found.is_hidden()) {
             let (usages, shares) = (all.of(collection.id()), self.shares(catalog, collection));
             work.extend(stray_work(catalog, collection, &shares, &usages));
             let is_uneven = |share: &Share| {

@@ -120,7 +120,12 @@ async fn rules_given_beforehand_place_the_first_chunks_and_follow_the_collection
     let collection_id = cluster.routes("db.other").await.collection.id;
     cluster.ask(Kind::DropCollection(DropCollection { collection_id })).await;
     assert!(cluster.ruled_namespaces().await.is_empty());
+    // What is in the trash is not balanced, so it must not be waited for.
+    cluster.ask(shard_zone(3, "west", true)).await;
     cluster.ask(shard_zone(4, "west", false)).await;
+    cluster.ask(Kind::ControlBalancer(ControlBalancer { enabled: Some(true), ..Default::default() })).await;
+    cluster.settle().await;
+    cluster.ask(shard_zone(3, "west", false)).await;
 }
 
 #[tokio::test(start_paused = true)]
