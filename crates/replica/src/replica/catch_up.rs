@@ -16,6 +16,8 @@ use crate::wire;
 
 /// A snapshot can be costly to take, so a failed one is not retried at the next heartbeat.
 const SNAPSHOT_RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// The group can do without a non-voting replica, which may lack the room for a snapshot for a long time.
+const NON_VOTING_RETRY_PAUSE: Duration = Duration::from_secs(10);
 
 impl Replica {
     /// One fetch runs at a time. Raft asks again for any other when its follower next answers a heartbeat.
@@ -59,11 +61,13 @@ impl Replica {
             to,
             piece_bytes_max: self.node.limits.snapshot_piece_bytes_max,
         };
+        let is_non_voting = self.raw.store().membership().non_voting.contains(&to);
+        let pause = if is_non_voting { NON_VOTING_RETRY_PAUSE } else { SNAPSHOT_RETRY_PAUSE };
         let task = self.group.spawn(async move {
             let result = transfer.send().await;
             if let Err(error) = &result {
                 tracing::warn!(group = transfer.group.id(), to, "a snapshot was not delivered: {error}");
-                tokio::time::sleep(SNAPSHOT_RETRY_PAUSE).await;
+                tokio::time::sleep(pause).await;
             }
             transfer.group.report(GroupEvent::SnapshotSent { to, delivered: result.is_ok() });
         });
