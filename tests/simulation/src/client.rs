@@ -23,7 +23,8 @@ pub const PATIENCE: Duration = Duration::from_secs(5);
 const ATTEMPTS_MAX: u32 = 8;
 
 /// These say that something was out of reach, or went away.
-const UNAVAILABLE: [Code; 7] = [
+const UNAVAILABLE: [Code; 8] = [
+    Code::FailedToSatisfyReadPreference,
     Code::HostUnreachable,
     Code::MaxTimeMSExpired,
     Code::ExceededTimeLimit,

@@ -18,6 +18,8 @@ pub const ALONE: Shape = &["router config shard1 shard2"];
 pub const TWO_SHARDS: Shape = &["router config shard1 shard2"; 3];
 const THREE_SHARDS: Shape = &["router config shard1 shard2 shard3"; 3];
 const FIVE_REPLICAS: Shape = &["router config shard1 shard2"; 5];
+const WITH_ANALYSIS: Shape =
+    &["router config shard1 shard2", "router config shard1 shard2", "router config shard1 shard2", "router analysis"];
 const STAGGERED: Shape = &[
     "router config shard1 shard3",
     "router config shard1",
@@ -48,6 +50,8 @@ pub struct Plan {
     pub shard_key: ShardKey,
     /// The collection is unsharded until some time into the run.
     pub shards_late: bool,
+    /// Reads have random preferences, and those that are checked against the history are causal.
+    pub reads_replicas: bool,
     pub chunk_bytes: u32,
     /// Of each document. Enough of it gives segments files of their own.
     pub padding_bytes: usize,
@@ -64,10 +68,11 @@ pub struct Plan {
 impl Plan {
     /// Leaving out many kinds of fault lets each seed go deep with the rest.
     pub fn draw() -> Plan {
-        let shapes = [ALONE, TWO_SHARDS, TWO_SHARDS, TWO_SHARDS, THREE_SHARDS, FIVE_REPLICAS, STAGGERED, APART];
+        let shapes = [ALONE, TWO_SHARDS, TWO_SHARDS, WITH_ANALYSIS, THREE_SHARDS, FIVE_REPLICAS, STAGGERED, APART];
+        let shape = pick(&shapes);
         let share = pick(&[15, 30, 50, 100]);
         Plan {
-            shape: pick(&shapes),
+            shape,
             shard_key: pick(&[
                 ShardKey::Id,
                 ShardKey::HashedId,
@@ -90,6 +95,7 @@ impl Plan {
             dead_node_seconds: pick(&[4, 8]),
             duration: Duration::from_secs(fastrand::u64(12..24)),
             faults: Fault::ALL.into_iter().filter(|_| percent(share)).collect(),
+            reads_replicas: percent(if shape == WITH_ANALYSIS { 70 } else { 25 }),
         }
     }
 

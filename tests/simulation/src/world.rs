@@ -115,5 +115,5 @@ pub fn is_settled(status: &ClusterStatus) -> bool {
     let mut replicas = status.groups.iter().flat_map(|group| &group.replicas);
     status.work.is_empty()
         && status.nodes.iter().all(|node| node.alive)
-        && replicas.all(|replica| replica.state() == ReplicaState::Voting)
+        && replicas.all(|replica| matches!(replica.state(), ReplicaState::Voting | ReplicaState::NonVoting))
 }

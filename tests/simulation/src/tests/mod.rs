@@ -31,6 +31,7 @@ fn calm() -> Plan {
         shape: APART,
         shard_key: ShardKey::Id,
         shards_late: false,
+        reads_replicas: false,
         chunk_bytes: 1 << 20,
         padding_bytes: 600,
         limits: Limits::default(),

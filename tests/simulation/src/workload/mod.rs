@@ -31,6 +31,10 @@ pub async fn prepare(world: &Arc<World>) {
         world.insist(shard_collection(world)).await;
     }
     Writer::new(world).load().await;
+    if world.plan.reads_replicas {
+        // Even a stale replica must then have every untouched document.
+        sleep(Duration::from_secs(3)).await;
+    }
 }
 
 pub fn shard_collection(world: &World) -> RawDocumentBuf {

@@ -2,19 +2,38 @@
 //!
 //! An answer must hold each untouched document that it covers exactly once, and no document twice or altered. What it
 //! shows of any other key, present or missing, goes into that key's history.
+//!
+//! A causal read holds all that any replica had shown before it, so a history in which every read is causal must be
+//! linearizable too. Counts and groups cover only untouched documents, and so may be stale.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bson::{RawDocument, rawdoc};
+use bson::{RawDocument, RawDocumentBuf, Timestamp, cstr, rawdoc};
 use stipple_rpc::NodeId;
 
-use crate::chance::{pause, percent};
+use crate::chance::{pause, percent, pick};
 use crate::check::{Did, Moment, Saw};
 use crate::client::{documents, number};
 use crate::data::{self, COLLECTION, FIRST_BATCH_KEY, Key, LOADED_KEYS, SITES, UNTOUCHED};
 use crate::record::{self, Checker, Event};
 use crate::world::World;
+
+const MODES: [&str; 5] = ["primary", "primaryPreferred", "secondary", "secondaryPreferred", "nearest"];
+
+fn anywhere(world: &World, mut command: RawDocumentBuf) -> RawDocumentBuf {
+    if world.plan.reads_replicas {
+        command.append(cstr!("$readPreference"), rawdoc! { "mode": pick(&MODES) });
+    }
+    command
+}
+
+fn causally(world: &World, mut command: RawDocumentBuf) -> RawDocumentBuf {
+    if world.plan.reads_replicas {
+        command.append(cstr!("readConcern"), rawdoc! { "afterClusterTime": Timestamp { time: 1, increment: 0 } });
+    }
+    anywhere(world, command)
+}
 
 pub async fn query(world: &World, router: NodeId) {
     match fastrand::u8(..12) {
@@ -34,7 +53,8 @@ pub async fn read(world: &World, router: NodeId, key: Key) -> Option<()> {
     } else {
         rawdoc! { "_id": key }
     };
-    let found = world.drain(router, &rawdoc! { "find": COLLECTION, "filter": filter }, async || {}).await?;
+    let found =
+        world.drain(router, &causally(world, rawdoc! { "find": COLLECTION, "filter": filter }), async || {}).await?;
     check(world, Event::Read, invoked, found.iter().map(AsRef::as_ref), |other| other == key)
 }
 
@@ -47,7 +67,7 @@ pub async fn scan(world: &World, router: NodeId, between: impl AsyncFnMut()) -> 
         rawdoc! {}
     };
     let command = rawdoc! { "find": COLLECTION, "sort": sort, "batchSize": fastrand::i32(1..60) };
-    let found = world.drain(router, &command, between).await?;
+    let found = world.drain(router, &causally(world, command), between).await?;
     expect(!is_sorted || found.is_sorted_by_key(|document| number(document, "_id")), || {
         "a scan is out of order".into()
     });
@@ -56,20 +76,23 @@ pub async fn scan(world: &World, router: NodeId, between: impl AsyncFnMut()) -> 
 
 async fn scan_site(world: &World, router: NodeId) -> Option<()> {
     let (invoked, site) = (world.history.lock().now(), fastrand::i32(0..SITES));
-    let found = world.drain(router, &rawdoc! { "find": COLLECTION, "filter": { "site": site } }, async || {}).await?;
+    let found = world
+        .drain(router, &causally(world, rawdoc! { "find": COLLECTION, "filter": { "site": site } }), async || {})
+        .await?;
     check(world, Event::Scan, invoked, found.iter().map(AsRef::as_ref), |key| data::site(key) == site)
 }
 
 async fn scan_region(world: &World, router: NodeId) -> Option<()> {
     let (invoked, (filter, holds)) = (world.history.lock().now(), data::some_region());
-    let found = world.drain(router, &rawdoc! { "find": COLLECTION, "filter": filter }, async || {}).await?;
+    let found =
+        world.drain(router, &causally(world, rawdoc! { "find": COLLECTION, "filter": filter }), async || {}).await?;
     check(world, Event::Scan, invoked, found.iter().map(AsRef::as_ref), holds)
 }
 
 pub async fn count(world: &World, router: NodeId) -> Option<()> {
     let start = if percent(50) { 0 } else { fastrand::i32(0..LOADED_KEYS) };
     let command = rawdoc! { "count": COLLECTION, "query": { "v": UNTOUCHED, "_id": { "$gte": start } } };
-    let counted = world.ask(router, &command).await?.number("n");
+    let counted = world.ask(router, &anywhere(world, command)).await?.number("n");
     let expected = data::untouched_keys().filter(|&key| key >= start).count() as i64;
     record::count(Event::Count);
     expect(counted == expected, || format!("counted {counted} untouched documents from {start} on, not {expected}"))
@@ -79,7 +102,7 @@ async fn group(world: &World, router: NodeId) -> Option<()> {
     let group = rawdoc! { "$group": { "_id": "$site", "sum": { "$sum": "$_id" } } };
     let command =
         rawdoc! { "aggregate": COLLECTION, "pipeline": [{ "$match": { "v": UNTOUCHED } }, group], "cursor": {} };
-    let groups = world.drain(router, &command, async || {}).await?;
+    let groups = world.drain(router, &anywhere(world, command), async || {}).await?;
     let mut sums: Vec<_> = groups.iter().map(|group| (number(group, "_id"), number(group, "sum"))).collect();
     sums.sort_unstable();
     let sum = |site| data::untouched_keys().filter(|&key| data::site(key) == site).sum::<Key>().into();
@@ -92,7 +115,8 @@ async fn group(world: &World, router: NodeId) -> Option<()> {
 pub async fn nearest(world: &World, router: NodeId) -> Option<()> {
     let (invoked, wanted) = (world.history.lock().now(), fastrand::i32(1..30));
     let [x, y] = data::location(fastrand::i32(..0));
-    let reply = world.ask(router, &rawdoc! { "geoNear": COLLECTION, "near": [x, y], "num": wanted }).await?;
+    let reply =
+        world.ask(router, &causally(world, rawdoc! { "geoNear": COLLECTION, "near": [x, y], "num": wanted })).await?;
     let found: Vec<_> = documents(&reply.0, "results").flat_map(|result| result.get_document("obj")).collect();
     let distance = |key| (data::location(key)[0] - x).hypot(data::location(key)[1] - y);
     let distances: Vec<_> = found.iter().map(|document| distance(number(document, "_id") as Key)).collect();
