@@ -6,6 +6,7 @@
 
 mod address;
 mod case;
+mod changes;
 mod chart;
 mod check;
 mod cloud;
@@ -40,7 +41,7 @@ use crate::load::Load;
 use crate::measure::{Contestant, Entry};
 pub use crate::options::Options;
 use crate::options::Suite;
-use crate::report::Report;
+use crate::report::{Figure, Report, Unit};
 use crate::server::Server;
 
 /// Prints the table and writes the files that the options ask for. It then fails if any line did.
@@ -48,6 +49,7 @@ pub fn run(options: &Options) -> Result<()> {
     let heats = suites::heats(options);
     let names: Vec<String> = match options.suite {
         Suite::Tails => tails::LINES.iter().map(|&(name, _)| name.to_owned()).collect(),
+        Suite::Changes => changes::LINES.iter().map(|&(name, _)| name.to_owned()).collect(),
         Suite::Moving => moving::names(options),
         _ => heats.iter().flat_map(|heat| heat.lines.iter().map(|line| heat.name(line))).collect(),
     };
@@ -67,6 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut report = Report { servers: labels(&servers), rows: Vec::new(), failures: Vec::new() };
     match options.suite {
         Suite::Tails => run_tails(&servers, options, &mut report)?,
+        Suite::Changes => run_whole(&servers, changes::LINES, options, &mut report, |it| changes::run(it, options))?,
         Suite::Moving => moving::run(&servers, options, &mut report)?,
         _ => run_heats(&heats, &servers, options, &mut report)?,
     }
@@ -85,13 +88,14 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn refuse_contradictions(options: &Options) -> Result<()> {
     let suite = options.suite;
-    let generates = matches!(suite, Suite::Scale | Suite::Tails | Suite::Moving);
+    let generates = matches!(suite, Suite::Scale | Suite::Tails | Suite::Moving | Suite::Changes);
     ensure!(options.file.is_none() || !generates, "this suite generates its points, so it takes no --file");
     let is_for_scale = options.shuffled || !options.sizes.is_empty();
     ensure!(!is_for_scale || suite == Suite::Scale, "--sizes and --shuffled are for the scale suite");
     let is_for_general = options.places.is_some() || options.terrestrial.is_some();
     ensure!(!is_for_general || suite == Suite::General, "--places and --terrestrial are for the general suite");
-    ensure!(options.only.is_empty() || suite != Suite::Tails, "the tails suite runs whole, so it takes no --only");
+    let runs_whole = matches!(suite, Suite::Tails | Suite::Changes);
+    ensure!(options.only.is_empty() || !runs_whole, "this suite runs whole, so it takes no --only");
     ensure!(options.chart.is_none() || options.addresses.len() > 1, "--chart draws ratios, which need two addresses");
     Ok(())
 }
@@ -141,10 +145,21 @@ fn run_tails(servers: &[Server], options: &Options, report: &mut Report) -> Resu
     let tile = Tile::read(Source::Airborne, options, options.points)?;
     let cloud = Cloud::new(&tile, options.points, false);
     let dataset = Dataset { data: Data::SCAN, cloud, database: &options.database };
+    run_whole(servers, tails::LINES, options, report, |server| tails::run(server, dataset, options))
+}
+
+/// For a suite whose lines come from one run.
+fn run_whole<const LINES: usize>(
+    servers: &[Server],
+    lines: [(&str, Unit); LINES],
+    options: &Options,
+    report: &mut Report,
+    run: impl Fn(&Server) -> Result<[Figure; LINES]>,
+) -> Result<()> {
     for (number, server) in servers.iter().enumerate() {
-        let figures = server.in_scratch(options.keep, || tails::run(server, dataset, options));
+        let figures = server.in_scratch(options.keep, || run(server));
         let figures = figures.with_context(|| server.address.to_string())?;
-        for ((name, unit), figure) in tails::LINES.into_iter().zip(figures) {
+        for ((name, unit), figure) in lines.into_iter().zip(figures) {
             report.record(number, name, unit, Ok(figure));
         }
     }

@@ -25,7 +25,7 @@ pub struct Options {
     /// Name the lines, and run nothing
     #[arg(long)]
     pub list: bool,
-    /// How long to time each line [default: 1, but 0.5 for general, 3 for moving and 10 for tails]
+    /// How long to time each line [default: 1, but 0.5 for general, 3 for moving and changes, and 10 for tails]
     #[arg(long, value_parser = seconds)]
     pub seconds: Option<Duration>,
     /// How many points to generate, or the most to read from a file. The scale suite goes by --sizes
@@ -87,6 +87,8 @@ pub enum Suite {
     Tails,
     /// Vehicles that report where they are, and searches for them, under a 2dsphere index
     Moving,
+    /// The rate and the delay of a change stream
+    Changes,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -104,7 +106,7 @@ impl Options {
         self.seconds.unwrap_or(Duration::from_millis(match self.suite {
             Suite::Core | Suite::Scale => 1000,
             Suite::General => 500,
-            Suite::Moving => 3000,
+            Suite::Moving | Suite::Changes => 3000,
             Suite::Tails => 10_000,
         }))
     }

@@ -142,6 +142,15 @@ impl Connection {
 
     /// Reads one reply, and says whether it ends the answer. If not, it has asked for the next.
     pub fn receive(&mut self) -> Result<bool> {
+        let body = self.read_reply()?;
+        let Some((cursor, namespace)) = open_cursor(body)? else { return Ok(true) };
+        let (database, collection) = namespace.split_once('.').context("a cursor names no collection")?;
+        let get_more = message(database, doc! {"getMore": cursor, "collection": collection});
+        self.stream.write_all(&get_more)?;
+        Ok(false)
+    }
+
+    fn read_reply(&mut self) -> Result<&RawDocument> {
         let start = self.filled_bytes;
         self.fill(start + BODY_OFFSET)?;
         let length = stated_length(&self.buffer[start..]).expect("the header is read");
@@ -149,11 +158,7 @@ impl Connection {
         ensure!(is_message && (BODY_OFFSET..=MESSAGE_BYTES_MAX).contains(&length), "the reply is not an OP_MSG");
         self.fill(start + length)?;
         ensure!(self.filled_bytes == start + length, "the server sent more than its reply");
-        let body = RawDocument::from_bytes(&self.buffer[start + BODY_OFFSET..self.filled_bytes])?;
-        let Some((cursor, namespace)) = open_cursor(body)? else { return Ok(true) };
-        let (database, collection) = namespace.split_once('.').context("a cursor names no collection")?;
-        self.stream.write_all(&message(database, doc! {"getMore": cursor, "collection": collection}))?;
-        Ok(false)
+        Ok(RawDocument::from_bytes(&self.buffer[start + BODY_OFFSET..self.filled_bytes])?)
     }
 
     pub fn answer(&self) -> Answer<'_> {
@@ -163,6 +168,13 @@ impl Connection {
     pub fn exchange(&mut self, message: &[u8]) -> Result<Answer<'_>> {
         self.send(message)?;
         while !self.receive()? {}
+        Ok(self.answer())
+    }
+
+    /// Leaves a cursor open.
+    pub fn exchange_once(&mut self, message: &[u8]) -> Result<Answer<'_>> {
+        self.send(message)?;
+        open_cursor(self.read_reply()?)?;
         Ok(self.answer())
     }
 

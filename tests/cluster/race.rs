@@ -27,6 +27,7 @@ async fn every_line_is_answered_rightly_and_nothing_is_left() {
     }
     race(&[&address, "--suite", "general"]).unwrap();
     race(&[&address, "--suite", "moving"]).unwrap();
+    race(&[&address, "--suite", "changes"]).unwrap();
     race(&[&address, "--suite", "scale", "--sizes", "500,2000", "--shuffled"]).unwrap();
     assert_eq!(client.driver().list_database_names().await.unwrap(), Vec::<String>::new());
 }

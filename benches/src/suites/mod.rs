@@ -31,7 +31,7 @@ pub fn heats(options: &Options) -> Vec<Heat> {
         Suite::Core => core::heats(),
         Suite::General => general::heats(options),
         Suite::Scale => scale::heats(options),
-        Suite::Tails | Suite::Moving => Vec::new(),
+        Suite::Tails | Suite::Moving | Suite::Changes => Vec::new(),
     };
     for heat in &mut heats {
         heat.lines = heat.lines.iter().filter(|line| options.selects(&heat.name(line))).copied().collect();

@@ -4,6 +4,7 @@
 //! faults and the checkers, and what is left out.
 
 mod chance;
+mod changes;
 mod check;
 mod client;
 mod data;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures_util::future::join;
+use futures_util::future::{join, join3};
 use stipple_host::THREAD_STACK_BYTES;
 use tokio::time::Instant;
 
@@ -39,10 +40,11 @@ const STORY_TIME_MAX: Duration = Duration::from_secs(900);
 /// Runs one seed on this thread. `verbose` prints the faults, the commands and the nodes' logs.
 pub fn run(seed: u64, verbose: bool) -> Outcome {
     simulate(seed, verbose, Plan::draw, async |world| {
-        join(workload::prepare(world), faults::disturb_founding(world)).await;
+        let (mut follower, ()) = join(workload::prepare(world), faults::disturb_founding(world)).await;
         let end = Instant::now() + world.plan.duration;
-        join(workload::run(world, end), faults::run(world, end)).await;
+        join3(workload::run(world, end), faults::run(world, end), follower.run(world, end)).await;
         check::audit(world).await;
+        follower.check(world).await;
     })
 }
 

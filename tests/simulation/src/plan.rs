@@ -52,6 +52,8 @@ pub struct Plan {
     pub shards_late: bool,
     /// Reads have random preferences, and those that are checked against the history are causal.
     pub reads_replicas: bool,
+    /// The collection keeps history, and a change stream follows it.
+    pub follows_changes: bool,
     pub chunk_bytes: u32,
     /// Of each document. Enough of it gives segments files of their own.
     pub padding_bytes: usize,
@@ -92,6 +94,7 @@ impl Plan {
             },
             stage_bytes_max: pick(&[16 << 10, 1 << 20]),
             background_time_max: Duration::from_millis(pick(&[20, 500, 1500])),
+            follows_changes: percent(40),
             dead_node_seconds: pick(&[4, 8]),
             duration: Duration::from_secs(fastrand::u64(12..24)),
             faults: Fault::ALL.into_iter().filter(|_| percent(share)).collect(),

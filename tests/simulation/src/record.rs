@@ -37,7 +37,7 @@ events! {
     Damage, Wipe, LongDeath, NodeAdded, NodeRemoved, ShardAdded, ShardRemoved, Election, Split, MigrationCommitted,
     MigrationAborted, Seal, Merge, Checkpoint, SegmentFile, Snapshot, Spill, ReplicaFault, Write, Retry,
     UnknownOutcome, RefusedForSpace, LargeInsert, MultiWrite, Read, Scan, Count, Nearest, ReplicasCompared,
-    Zoned, Labelled, ZoneChecked,
+    Zoned, Labelled, ZoneChecked, ChangeEvent, StreamChecked, PastRead,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,10 @@ pub enum Checker {
     Agreement,
     /// A document lies outside its zone, though the balancer is done.
     Zone,
+    /// A change event does not follow on from the last of its document, or time went back.
+    Stream,
+    /// A read of the past differs from what the events up to then add up to.
+    Past,
     Progress,
     /// A client got an error that no fault explains.
     Reply,

@@ -32,6 +32,7 @@ fn calm() -> Plan {
         shard_key: ShardKey::Id,
         shards_late: false,
         reads_replicas: false,
+        follows_changes: false,
         chunk_bytes: 1 << 20,
         padding_bytes: 600,
         limits: Limits::default(),

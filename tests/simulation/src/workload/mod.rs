@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use self::writes::Writer;
 use crate::chance::{pause, percent, pick, up_to};
+use crate::changes::Follower;
 use crate::client::{self, documents};
 use crate::data::{self, COLLECTION, DATABASE, Key, LOADED_KEYS, NAMESPACE};
 use crate::plan::ShardKey;
@@ -22,7 +23,7 @@ const WRITERS: usize = 4;
 const MEGABYTE: f64 = (1 << 20) as f64;
 
 /// Makes the collection, and loads its first documents.
-pub async fn prepare(world: &Arc<World>) {
+pub async fn prepare(world: &Arc<World>) -> Follower {
     world.insist(rawdoc! { "enableSharding": DATABASE, "primaryShard": "shard1", "$db": "admin" }).await;
     world
         .insist(rawdoc! { "createIndexes": COLLECTION, "indexes": [{ "key": { "Loc": "2d" }, "name": "place" }] })
@@ -30,11 +31,13 @@ pub async fn prepare(world: &Arc<World>) {
     if !world.plan.shards_late {
         world.insist(shard_collection(world)).await;
     }
+    let follower = Follower::start(world).await;
     Writer::new(world).load().await;
     if world.plan.reads_replicas {
         // Even a stale replica must then have every untouched document.
         sleep(Duration::from_secs(3)).await;
     }
+    follower
 }
 
 pub fn shard_collection(world: &World) -> RawDocumentBuf {
