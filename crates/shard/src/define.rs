@@ -11,7 +11,7 @@ use crate::change::Change;
 use crate::error::{Result, refusal, to_wire};
 use crate::rules::partial_filter;
 use crate::spans::KeySet;
-use crate::standing::{RefusedDefinition, Standing, layout_of};
+use crate::standing::{RefusedDefinition, Standing, layout_of, same_layout};
 use crate::unique::UniqueIndex;
 
 impl Shard {
@@ -20,9 +20,11 @@ impl Shard {
         definition: CollectionDefinition,
         ownership: Option<ShardOwnership>,
     ) -> Result<DefineResponse> {
-        let collection = definition.id;
+        let (collection, is_hidden) = (definition.id, definition.is_hidden);
         let response = self.adopt(definition, ownership).await?;
-        self.rebuild(collection).await?;
+        if !is_hidden {
+            self.rebuild(collection).await?;
+        }
         Ok(response)
     }
 
@@ -56,7 +58,9 @@ impl Shard {
             (next.ownership_version, next.owned) = (ownership.version, KeySet::from_wire(&ownership.ranges));
         }
         let mut response = DefineResponse::default();
-        if turn.standing().is_some() {
+        // A rename has nothing to check, so a damaged collection can still go to the trash.
+        let asks_more = !same_layout(&before.definition, &next.definition) || before.owned != next.owned;
+        if turn.standing().is_some() && asks_more {
             // The turn is held from the check to the change, so no document can come between them.
             turn.drain().await?;
             response = self.check(&*turn.table()?, &layout, &before, &next)?;
