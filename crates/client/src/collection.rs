@@ -23,6 +23,11 @@ pub struct Collection {
 pub struct ShardKey(Document);
 
 impl ShardKey {
+    /// As `shardCollection` takes it.
+    pub fn pattern(&self) -> &Document {
+        &self.0
+    }
+
     /// Spreads documents evenly, whatever order they arrive in.
     pub fn hashed(field: &str) -> Self {
         Self(doc! {field: "hashed"})

@@ -28,7 +28,7 @@ pub(crate) async fn resend<T, Attempt: Future<Output = Result<T>>>(attempt: impl
     loop {
         match attempt().await {
             Err(error)
-                if may_pass(&error) && Instant::now() < *give_up_at.get_or_insert(Instant::now() + RESEND_TIME_MAX) =>
+                if error.may_pass() && Instant::now() < *give_up_at.get_or_insert(Instant::now() + RESEND_TIME_MAX) =>
             {
                 sleep(RESEND_PAUSE).await
             }
@@ -37,13 +37,17 @@ pub(crate) async fn resend<T, Attempt: Future<Output = Result<T>>>(attempt: impl
     }
 }
 
-fn may_pass(error: &Error) -> bool {
-    match error {
-        Error::Refused { code, .. } => PASSING_CODES.contains(&Code(*code)),
-        Error::Driver(error) => matches!(
-            *error.kind,
-            ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } | ErrorKind::ServerSelection { .. }
-        ),
-        _ => false,
+impl Error {
+    /// Whether the cause is a failover or a server that is away, so that the same request may succeed later.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Error::Refused { code, .. } => PASSING_CODES.contains(&Code(*code)),
+            Error::Unreachable { .. } => true,
+            Error::Driver(error) => matches!(
+                *error.kind,
+                ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. } | ErrorKind::ServerSelection { .. }
+            ),
+            _ => false,
+        }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
 use clap_complete::Shell;
 
-use crate::{backup, cluster, demo, examples, export, info, load, logging, process, query, sources, trash};
+use crate::{backup, cluster, demo, examples, export, info, load, logging, process, query, sources, sync, trash};
 
 const NAME: &str = "stipple";
 
@@ -46,6 +46,8 @@ pub enum Command {
     Restore(backup::RestoreArgs),
     /// List dropped collections, restore them, or remove them for good
     Trash(trash::Args),
+    /// Copy a collection into PostgreSQL or Kafka, and follow its changes
+    Sync(Box<sync::Args>),
     /// Start a scratch cluster, load points, and run three experiments
     Demo(demo::Args),
     /// Print the script with which a shell completes commands and options

@@ -68,6 +68,12 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ]),
     ("stipple trash empty", &[("Free the space of one collection", "stipple trash empty survey.points")]),
     ("stipple trash keep", &[("Keep dropped collections for a day", "stipple trash keep 86400")]),
+    ("stipple sync", &[
+        ("Keep the table points up to date, with Loc as a PostGIS point", "stipple sync survey.points --to postgresql://gis@localhost/maps"),
+        ("Four fields of the ground points, into Kafka", r#"stipple sync survey.points --to kafka://localhost:9092 --topic ground --filter '{"Classification": 2}' --fields X,Y,height=Z,Loc:point"#),
+        ("Catch up and stop", "stipple sync app.shops --to postgresql://gis@localhost/maps --table town.shops --once"),
+    ]),
+    ("stipple sync verify", &[("Name each difference", "stipple sync verify survey.points --to postgresql://gis@localhost/maps")]),
     ("stipple demo", &[
         ("Use a generated scan", "stipple demo"),
         ("Use your own, and keep the cluster and its console running", "stipple demo scan.laz --keep"),

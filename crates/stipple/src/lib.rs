@@ -21,6 +21,7 @@ pub mod scratch;
 pub mod selection;
 pub mod sources;
 pub mod supervisor;
+pub mod sync;
 pub mod target;
 pub mod topology;
 pub mod trash;

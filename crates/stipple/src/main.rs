@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use stipple::arguments::{self, Arguments, Command};
-use stipple::{backup, cluster, demo, export, info, load, logging, process, query, sources, trash};
+use stipple::{backup, cluster, demo, export, info, load, logging, process, query, sources, sync, trash};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -16,6 +16,8 @@ const REUSED_BLOCK_KIBIBYTES_MAX: std::ffi::c_long = 128 << 10;
 /// At every restart the log's engine warns of corruption, on meeting the space that it had reserved at a file's end.
 /// Real damage keeps a replica from opening, which is logged as an error.
 const SERVER_LOG_FILTER: &str = "warn,stipple=info,raft_engine::file_pipe_log::pipe_builder=error";
+/// The Kafka client logs each failure that it also returns.
+const CLIENT_LOG_FILTER: &str = "warn,rskafka=off";
 
 fn main() -> ExitCode {
     for option in [mimalloc::sys::mi_option_arena_purge_immediate_size, mimalloc::sys::mi_option_remap_threshold] {
@@ -32,7 +34,7 @@ fn main() -> ExitCode {
 
 fn run(Arguments { command, log_format }: Arguments) -> Result<()> {
     let is_server = matches!(command, Command::Serve(_) | Command::Node(_));
-    logging::start(log_format, if is_server { SERVER_LOG_FILTER } else { "warn" });
+    logging::start(log_format, if is_server { SERVER_LOG_FILTER } else { CLIENT_LOG_FILTER });
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if is_server {
         runtime.worker_threads(stipple_host::serving_threads());
@@ -51,6 +53,7 @@ fn run(Arguments { command, log_format }: Arguments) -> Result<()> {
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,
             Command::Trash(args) => trash::run(args).await,
+            Command::Sync(args) => sync::run(*args).await,
             Command::Demo(args) => demo::run(args).await,
             Command::Completions { shell } => arguments::print_completions(shell),
         }

@@ -49,13 +49,17 @@ impl fmt::Debug for Server {
 }
 
 impl Server {
-    pub async fn connect(&self) -> Result<Client> {
-        let uri = match (&self.uri, std::env::var_os(URI_VARIABLE)) {
+    /// The connection string, which may hold a password.
+    pub fn uri(&self) -> Result<String> {
+        Ok(match (&self.uri, std::env::var_os(URI_VARIABLE)) {
             (Some(uri), _) => uri.clone(),
             (None, Some(uri)) if !uri.is_empty() => uri.into_string().ok().context("STIPPLE_URI is not UTF-8")?,
             (None, _) => format!("mongodb://127.0.0.1:{PORT_DEFAULT}"),
-        };
-        Ok(Client::connect(&uri).await?)
+        })
+    }
+
+    pub async fn connect(&self) -> Result<Client> {
+        Ok(Client::connect(&self.uri()?).await?)
     }
 
     /// Connects. The collection need not exist.
