@@ -27,6 +27,9 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("stipple cluster remove-node", &[("Retire n2", "stipple cluster remove-node data n2")]),
     ("stipple cluster add-shard", &[("Let it fill in the background", "stipple cluster add-shard data --no-wait")]),
     ("stipple cluster remove-shard", &[("Empty and delete shard3", "stipple cluster remove-shard data shard3")]),
+    ("stipple cluster label", &[("Say where n1 stands", "stipple cluster label data n1 site=east rack=r1")]),
+    ("stipple cluster confine", &[("Keep shard3 in one site", "stipple cluster confine data shard3 site=east")]),
+    ("stipple cluster lead-from", &[("Keep all leaders in one site", "stipple cluster lead-from data east")]),
     ("stipple cluster renew", &[
         ("Before the certificates expire", "stipple cluster renew data"),
         ("After a key has leaked", "stipple cluster renew data --new-authority"),
