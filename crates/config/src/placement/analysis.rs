@@ -1,15 +1,17 @@
-//! Gives each analysis node a non-voting replica of every shard, but for those that are confined to another site.
+//! Gives each analysis node a non-voting replica of every shard, but for those that are confined to other nodes.
 //!
 //! No quorum rests on such a replica, so it is listed and unlisted in one step, and no other change waits for it.
 
 use stipple_proto::{GroupMember, NodeMember, ReplicaMember};
 
-use super::labels::SITE;
+use super::labels::TIER;
 use super::{Condition, Plan, is_lasting_shard};
 
+/// Any label may stand for a border that the data must not cross. A tier does not, so a node without one follows all.
 fn follows(node: &NodeMember, shard: &GroupMember) -> bool {
-    let is_in_site = shard.node_labels.get(SITE).is_none_or(|site| node.labels.get(SITE) == Some(site));
-    node.non_voting && !node.draining && is_in_site
+    let is_within = shard.node_labels.iter().all(|(name, value)| name == TIER || node.labels.get(name) == Some(value));
+    let suits_tier = node.labels.get(TIER).is_none_or(|tier| shard.node_labels.get(TIER) == Some(tier));
+    node.non_voting && !node.draining && is_within && suits_tier
 }
 
 impl Plan<'_> {

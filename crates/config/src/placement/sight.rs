@@ -105,14 +105,17 @@ pub struct Led<'a> {
 }
 
 impl Led<'_> {
+    /// Whether the replica is the leader, or answers it.
+    pub fn reaches(&self, replica: &ReplicaMember) -> bool {
+        replica.node == self.node || self.status.followers.iter().any(|it| it.replica == id_of(replica) && it.live)
+    }
+
     /// Whether a majority of the voters run, by their own word and by the leader's, not counting the one on `without`.
     pub fn has_quorum(&self, group: &GroupMember, without: Option<NodeId>) -> bool {
         let runs = |replica: &&ReplicaMember| {
-            let id = id_of(replica);
-            let answers = self.status.followers.iter().any(|follower| follower.replica == id && follower.live);
             Some(replica.node) != without
-                && self.membership.voters.contains(&id)
-                && (answers || replica.node == self.node)
+                && self.membership.voters.contains(&id_of(replica))
+                && self.reaches(replica)
                 && matches!(self.sight.condition(group.id, replica), Condition::Voting | Condition::Damaged(_))
         };
         group.replicas.iter().filter(runs).count() > self.membership.voters.len() / 2

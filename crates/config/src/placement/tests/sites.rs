@@ -193,3 +193,35 @@ fn an_analysis_node_holds_up_nothing_and_never_stands_in() {
     world.settle();
     assert_eq!(world.holders(1), [1, 2, 5].into());
 }
+
+#[test]
+fn an_analysis_node_takes_no_shard_across_a_label() {
+    let mut world = World::labelled(1, 2, &["country=de", "country=fr", "tier=cold"]);
+    world.members = requests::confine_shard(&world.members, "shard1", labels("country=de")).unwrap();
+    world.add_shard_like(&AddShard { node_labels: labels("tier=cold"), ..AddShard::default() }).unwrap();
+    ["country=de", "country=fr", "tier=cold"].into_iter().for_each(|text| world.add_analysis_node(text));
+    world.settle();
+    let held = |node| Vec::from_iter(world.machines[&node].held.keys().copied());
+    assert_eq!([4, 5, 6].map(held), [vec![1, 2, 3], vec![2, 3], vec![3]]);
+}
+
+#[test]
+fn the_status_counts_a_lone_node_as_a_rack_and_only_replicas_that_can_write() {
+    let mut world = World::labelled(3, 1, &["site=a rack=1", "site=b", "site=c"]);
+    world.settle();
+    let fatal = |world: &World, sight: Sight| {
+        let racks = survival(&world.members, &sight).remove(1).fatal;
+        Vec::from_iter(racks.into_iter().map(|loss| loss.name)).join(" ")
+    };
+    let edited = |edit: fn(&mut ReplicaStatus)| {
+        let mut sight = world.sight();
+        sight.reports.values_mut().flat_map(|report| &mut Arc::make_mut(report).replicas).for_each(edit);
+        fatal(&world, sight)
+    };
+    assert_eq!(edited(|_| {}), "");
+    assert_eq!(edited(|it| it.stall = (node_of(it.replica) == 3).then(|| "no space".into())), "a/1 b/(n2)");
+    assert_eq!(edited(|it| it.followers.retain(|other| node_of(other.replica) != 3)), "a/1 b/(n2)");
+    assert_eq!(edited(|it| it.damage = (node_of(it.replica) != 1).then(|| "a bad checksum".into())), "a/1");
+    world.machine(1).life = Life::Silent;
+    assert_eq!(fatal(&world, world.sight()), "b/(n2) c/(n3)");
+}
