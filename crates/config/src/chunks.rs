@@ -103,7 +103,7 @@ impl Leader {
         }
         open_shard_named(&*self.catalog()?, &request.to)?;
         let shares = self.shares(&*self.catalog()?, &collection);
-        if let Some(share) = shares.iter().find(|it| it.meets(&chunk.range()) && !it.homes.contains(&recipient)) {
+        if let Some(share) = shares.iter().find(|it| it.forbids(&chunk.range(), recipient)) {
             bail!(IllegalOperation, "the chunk is {}, so {} cannot hold it", share.describe(), request.to);
         }
         if self.usage(recipient, PATIENCE).await.is_some_and(|usage| !usage.short_nodes.is_empty()) {

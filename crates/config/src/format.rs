@@ -261,6 +261,9 @@ pub struct Record {
     /// How many it will hold once the loads that were announced have ended. Zero if none is running.
     #[prost(uint64, tag = "8")]
     pub expected_documents: u64,
+    /// In the trash, the primary shard that its database had.
+    #[prost(uint32, optional, tag = "30")]
+    pub former_primary: Option<ShardId>,
     #[prost(oneof = "Work", tags = "10, 11, 13, 14")]
     pub work: Option<Work>,
     #[prost(message, optional, tag = "40")]

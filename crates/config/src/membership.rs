@@ -12,7 +12,7 @@ use crate::chunks::shard_named;
 use crate::error::Result;
 use crate::format::Receipt;
 use crate::leader::Leader;
-use crate::placement::{Sight, requests};
+use crate::placement::{Sight, requests, voters};
 use crate::reconciler::BUSY_PERIOD;
 use crate::shards::PATIENCE;
 
@@ -92,6 +92,9 @@ impl Leader {
             }
             Some(shard) if let Some(zone) = request.zones.iter().find(|zone| !shard.zones.contains(zone)) => {
                 bail!(IllegalOperation, "{} exists already, and is not in the zone {zone:?}", shard.name)
+            }
+            Some(shard) if ![0, voters(&shard).count()].contains(&(request.replicas as usize)) => {
+                bail!(IllegalOperation, "{} exists already, and a shard keeps its number of replicas", shard.name)
             }
             Some(_) => Ok(None),
             None => {

@@ -14,6 +14,7 @@ use crate::catalog::{Catalog, Collection};
 use crate::error::Result;
 use crate::format::Migrate;
 use crate::leader::Leader;
+use crate::shards::span_of;
 use crate::zones::{Share, has_moving_bounds};
 use crate::{ShardId, policy};
 
@@ -140,16 +141,26 @@ impl Leader {
         Ok(rests && (is_stopped || !has_moving_bounds(catalog.zone_rules(collection.namespace()))))
     }
 
-    /// Migrates, unless ownership has changed since `planned` was read.
+    /// Migrates, unless ownership or the zones have changed since `planned` was read.
     pub(super) async fn balance(&self, planned: &Collection, migration: Migrate) -> Result<()> {
         if let Some((turn, collection)) = self.turn_of(planned.id()).await?
             && collection.record.shard_versions == planned.record.shard_versions
+            && self.suits_zones(&collection, &migration)?
             && !self.migrate(&collection, migration).await?
         {
             drop(turn);
             tokio::time::sleep(FAILURE_PAUSE).await;
         }
         Ok(())
+    }
+
+    fn suits_zones(&self, collection: &Collection, Migrate { ranges, recipient, .. }: &Migrate) -> Result<bool> {
+        if !collection.is_sharded() {
+            return Ok(true);
+        }
+        let shares = self.shares(&*self.catalog()?, collection);
+        let mut moving = ranges.iter().map(|range| span_of(range, *recipient).range());
+        Ok(!moving.any(|keys| shares.iter().any(|share| share.forbids(&keys, *recipient))))
     }
 
     /// Whether a round has found nothing to do for the collection as it is now.

@@ -272,7 +272,11 @@ impl Catalog {
         let collection = self.named(&from)?.clone();
         // A new database must not start on a reserved shard just because this collection lies there.
         let (owner, common) = (collection.chunks.owner(&[]), self.common_shards());
-        self.ensure_database(database_of(&to), if common.contains(&owner) { owner } else { *common.first()? });
+        let usual = if common.contains(&owner) { owner } else { *common.first()? };
+        // But one that comes back from the trash must stay where it was sent.
+        let Record { trashed, former_primary, .. } = &collection.record;
+        let returns = trashed.as_ref().is_some_and(|it| database_of(&it.namespace) == database_of(&to));
+        self.ensure_database(database_of(&to), former_primary.filter(|_| returns).unwrap_or(usual));
         self.carry_zone_rules(&from, &to);
         self.give_name(collection.id(), to, None)
     }
@@ -283,6 +287,7 @@ impl Catalog {
         let mut collection = Arc::unwrap_or_clone(self.remove(id)?);
         collection.record.version += 1;
         let from = std::mem::replace(&mut collection.record.info.namespace, name);
+        collection.record.former_primary = trashed.as_ref().and(self.databases.get(database_of(&from)).copied());
         (collection.record.temporary, collection.record.trashed) = (None, trashed);
         let replaced = replaced.map(|old| Retire { collection: old.id(), shards: old.holders() });
         collection.begin(Work::Rename(Rename { from, replaced }));

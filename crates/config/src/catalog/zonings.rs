@@ -70,6 +70,17 @@ impl Catalog {
         Ok(())
     }
 
+    /// A collection brings its own rules to a new name, so it must not be given one whose rules would then be lost.
+    pub fn check_has_no_zone_rules(&self, namespace: &str) -> Result<()> {
+        if !self.zone_rules(namespace).is_empty() {
+            bail!(
+                IllegalOperation,
+                "{namespace} has zone rules, so no other collection can take its name; remove them first"
+            );
+        }
+        Ok(())
+    }
+
     pub(super) fn carry_zone_rules(&mut self, from: &str, to: &str) {
         let rules = self.zone_rules.remove(from).as_deref().unwrap_or_default().to_vec();
         self.set_zoning(Zoning { namespace: to.to_owned(), rules });

@@ -186,6 +186,8 @@ async fn a_tier_takes_keys_as_they_age_and_nothing_else() {
         .ask(Kind::AddNode(AddNode { node: Some(NodeMember { labels: cold.clone(), ..super::cluster::member(4) }) }))
         .await;
     cluster.ask(Kind::AddShard(AddShard { name: "shard3".into(), node_labels: cold, ..Default::default() })).await;
+    let more = AddShard { name: "shard3".into(), replicas: 3, ..Default::default() };
+    assert_eq!(cluster.try_ask(Kind::AddShard(more)).await, Err(Code::IllegalOperation));
     cluster.shard("db.hashed", rawdoc! { "_id": "hashed" }).await;
     assert_eq!(cluster.routes("db.hashed").await.chunks.chunk_count_on(3), 0);
     cluster.shard(POINTS, rawdoc! { "_id": 1 }).await;
@@ -205,4 +207,65 @@ async fn a_tier_takes_keys_as_they_age_and_nothing_else() {
     cluster.rule(age(), "").await.unwrap();
     assert!(!is_cold_after(10).await);
     assert_eq!(cluster.documents().await[2], 1000);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_rename_restore_or_other_field_displaces_a_rule() {
+    let cluster = Cluster::zoned().await;
+    cluster.shard("db.other", rawdoc! { "_id": 1 }).await;
+    cluster.rule(ids(1, 5), "west").await.unwrap();
+    for zone in ["west", ""] {
+        let other_field = bounds(rawdoc! { "same": 1 }, rawdoc! { "same": 5 });
+        assert_eq!(cluster.rule(other_field, zone).await, Err(Code::ShardKeyNotFound));
+    }
+    let (from, to) = ("db.other".to_owned(), POINTS.to_owned());
+    let rename = Kind::RenameCollection(RenameCollection { from, to, drops_target: true, request_id: 1 });
+    assert_eq!(cluster.try_ask(rename).await, Err(Code::IllegalOperation));
+    let collection_id = cluster.routes("db.other").await.collection.id;
+    cluster.ask(Kind::DropCollection(DropCollection { collection_id })).await;
+    let restore = Kind::RestoreTrash(RestoreTrash { collection_id, to: POINTS.into(), request_id: 2 });
+    assert_eq!(cluster.try_ask(restore).await, Err(Code::IllegalOperation));
+    assert_eq!(cluster.ruled_namespaces().await, [POINTS]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restored_database_has_its_primary_shard_and_its_rules_again() {
+    let cluster = Cluster::zoned().await;
+    cluster.ask(Kind::EnableSharding(EnableSharding { database: "db".into(), primary_shard: "shard3".into() })).await;
+    cluster.shard(POINTS, rawdoc! { "_id": 1 }).await;
+    let (least, most) = (rawdoc! { "_id": bson::RawBson::MinKey }, rawdoc! { "_id": bson::RawBson::MaxKey });
+    cluster.rule(bounds(least, most), "west").await.unwrap();
+    let collection_id = cluster.routes(POINTS).await.collection.id;
+    cluster.ask(Kind::DropDatabase(DropDatabase { database: "db".into(), collection_ids: vec![collection_id] })).await;
+    for _ in 0..2 {
+        cluster.ask(Kind::RestoreTrash(RestoreTrash { collection_id, to: POINTS.into(), request_id: 1 })).await;
+    }
+    cluster.ask(Kind::CreateCollection(CreateCollection { namespace: "db.new".into(), ..Default::default() })).await;
+    assert_eq!(cluster.routes("db.new").await.chunks.owner(&[]), 3);
+    assert_eq!(cluster.ruled_namespaces().await, [POINTS]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_that_was_planned_before_a_rule_does_not_break_it() {
+    let cluster = Cluster::zoned().await;
+    cluster.ask(shard_zone(1, "main", true)).await;
+    cluster.shard(POINTS, rawdoc! { "at": "2d" }).await;
+    cluster.is_compliant(Some(false)).await;
+    cluster.insert(POINTS, 0..4000).await;
+    sleep(Duration::from_secs(10)).await;
+
+    // This request holds the collection's turn while it waits for a dead shard. The rule is next, and then the move.
+    cluster.crash(5);
+    let slow = Presplit { namespace: POINTS.into(), request_id: 1, sample: vec![0.0; 2], documents: 0 };
+    let rule = async {
+        sleep(Duration::from_millis(10)).await;
+        let everywhere = rawdoc! { "$box": [[-180, -180], [180, 180]] };
+        cluster.rule(Keys::Region(everywhere.into_bytes().into()), "main").await.unwrap();
+    };
+    let start = cluster.ask(Kind::ControlBalancer(ControlBalancer { enabled: Some(true), ..Default::default() }));
+    tokio::join!(cluster.ask(Kind::Presplit(slow)), rule, start);
+    for _ in 0..100 {
+        sleep(Duration::from_millis(50)).await;
+        assert_eq!(cluster.owners((0..4000).step_by(37)).await, [1]);
+    }
 }

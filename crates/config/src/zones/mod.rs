@@ -33,6 +33,10 @@ impl Leader {
         let editing = self.server.editing.lock().await;
         let catalog = self.catalog()?;
         let mut rules = catalog.zone_rules(&namespace).to_vec();
+        // Without this, bounds on another field would pass for the same keys.
+        if key.is_none() {
+            rules::check_same_fields(&rules, &rule)?;
+        }
         if removes {
             rules.retain(|other| !rules::has_same_keys(other, &rule));
         } else if catalog.shards_in(&rule.given.zone).is_empty() {

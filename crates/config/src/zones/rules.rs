@@ -87,6 +87,19 @@ fn completed(bound: Doc, key: &ShardKey) -> Result<DocBuf> {
     Ok(whole.finish())
 }
 
+/// Before there is a shard key, the first range stands for it.
+pub fn check_same_fields(rules: &[StoredRule], rule: &StoredRule) -> Result<()> {
+    if let Some(first) = rules.first()
+        && let (Some(Keys::Bounds(first)), Some(Keys::Bounds(given))) = (&first.given.keys, &rule.given.keys)
+    {
+        let (first, given) = (Doc::trusted(&first.min), Doc::trusted(&given.min));
+        if !first.fields().map(|(name, _)| name).eq(given.fields().map(|(name, _)| name)) {
+            bail!(ShardKeyNotFound, "{given} does not name the fields of the earlier range from {first}");
+        }
+    }
+    Ok(())
+}
+
 pub fn has_same_keys(one: &StoredRule, other: &StoredRule) -> bool {
     match (&one.given.keys, &other.given.keys) {
         (Some(Keys::Age(one)), Some(Keys::Age(other))) => one == other,

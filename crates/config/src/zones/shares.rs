@@ -16,6 +16,8 @@ use crate::{Owners, ShardId};
 /// An age's bound moves in steps of this share of it, since each step adds a chunk and a migration.
 const AGE_STEPS: u64 = 16;
 const AGE_STEP_SECONDS_MAX: u64 = 86_400;
+/// The start of the year 1. It becomes a chunk's bound, and some drivers cannot read an earlier date.
+const DATE_MILLIS_MIN: i64 = -62_135_596_800_000;
 
 /// The keys of one zone, or those of none. A collection's shares tile its keys.
 #[derive(Clone, Debug)]
@@ -42,6 +44,11 @@ impl Share {
     pub fn meets(&self, keys: &KeyRange) -> bool {
         let next = self.ranges.partition_point(|range| range.end <= keys.start);
         self.ranges.get(next).is_some_and(|range| range.start < keys.end)
+    }
+
+    /// Whether some of these keys are the share's, and the shard may not hold them.
+    pub fn forbids(&self, keys: &KeyRange, shard: ShardId) -> bool {
+        !self.homes.contains(&shard) && self.meets(keys)
     }
 
     /// For a message.
@@ -105,7 +112,7 @@ fn aged(age: ZoneAge, now_seconds: u64) -> (Key, Key) {
         (first_id(0), first_id(seconds))
     } else {
         let date = |milliseconds| Key::of(ValueBuf::date(milliseconds).as_value());
-        (date(i64::MIN), date(seconds * 1000))
+        (date(DATE_MILLIS_MIN), date(seconds * 1000))
     }
 }
 
@@ -120,6 +127,13 @@ mod tests {
 
     fn key(seconds: u64) -> Key {
         Key::of(ValueBuf::date(seconds as i64 * 1000).as_value())
+    }
+
+    #[test]
+    fn an_age_begins_at_a_date_that_drivers_can_read() {
+        let first = bson::DateTime::parse_rfc3339_str("0001-01-01T00:00:00Z").unwrap().timestamp_millis();
+        let (start, _) = aged(ZoneAge { seconds: 1, of_object_ids: None }, NOW);
+        assert_eq!(start, Key::of(ValueBuf::date(first).as_value()));
     }
 
     proptest! {
