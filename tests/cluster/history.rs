@@ -1,6 +1,7 @@
 //! Reads of the past, checked against what the collection held then.
 
 use bson::{DateTime, Document, Timestamp, doc};
+use mongodb::options::ReadPreference;
 use stipple_client::{Client, Collection};
 
 use crate::change_streams::churn;
@@ -73,4 +74,45 @@ async fn history_is_shown_in_the_statistics_and_expires() {
     database.run_command(doc! {"collMod": "points", "historySeconds": 1}).await.unwrap();
     eventually("the history has expired", async || kept().await == 0.0).await;
     assert_refused(points.driver().aggregate([doc! {"$asOf": first}]).await, 239, "begins");
+}
+
+#[tokio::test]
+async fn a_past_that_nobody_has_seen_is_refused() {
+    let cluster = Cluster::shared();
+    let client = cluster.client().await;
+    let (database, points) = (client.driver().database("unseen"), client.collection("unseen", "points"));
+    database.run_command(doc! {"create": "points", "historySeconds": 3600}).await.unwrap();
+    let time = stamp(&client, &points, 1).await;
+    let misplaced = [doc! {"$match": {}}, doc! {"$asOf": time}];
+    assert_refused(points.driver().aggregate(misplaced).await, 40602, "only as the first stage");
+
+    // The filling of a replacement is no part of its history, but what follows is.
+    aggregate(&points, [doc! {"$out": "points"}]).await;
+    assert_eq!(aggregate(&points, [doc! {"$versions": {"_id": 1}}]).await, []);
+    let time = stamp(&client, &points, 2).await;
+    points.driver().delete_many(doc! {}).await.unwrap();
+    points.driver().drop().await.unwrap();
+    for later in [doc! {"$count": "n"}, doc! {"$out": "copy"}] {
+        assert_refused(points.driver().aggregate([doc! {"$asOf": time}, later]).await, 239, "does not exist");
+    }
+    let trashed = client.trash().await.unwrap().collections.into_iter().find(|it| it.ns == "unseen.points").unwrap();
+    client.restore_from_trash(trashed.id, &trashed.ns).await.unwrap();
+    assert_eq!(ids(&as_of(&points, time).await), [1, 2]);
+}
+
+#[tokio::test]
+async fn any_replica_reads_a_time_after_its_last_entry() {
+    let cluster = Cluster::shared();
+    let client = cluster.client().await;
+    let (database, points) = (client.driver().database("quiet"), hashed(&client, "quiet", &[doc! {"_id": 1}]).await);
+    database.run_command(doc! {"collMod": "points", "historySeconds": 3600}).await.unwrap();
+    let read = points.driver().aggregate([doc! {"$asOf": DateTime::now()}]);
+    let mut found = read.selection_criteria(ReadPreference::Secondary { options: None }.into()).await.unwrap();
+    assert!(found.advance().await.unwrap());
+    assert_eq!(found.deserialize_current().unwrap(), doc! {"_id": 1});
+
+    // A reader whose clock is ahead does not hide later writes from others.
+    aggregate(&points, [doc! {"$asOf": DateTime::from_millis(DateTime::now().timestamp_millis() + 500)}]).await;
+    points.driver().delete_many(doc! {}).await.unwrap();
+    assert_eq!(aggregate(&points, [doc! {"$asOf": DateTime::now()}]).await, []);
 }

@@ -44,6 +44,13 @@ async fn a_drop_can_be_undone_until_the_trash_expires() {
     assert_eq!(database.list_collection_names().await.unwrap(), ["few", "points"]);
     assert_eq!(count(&client.collection("oops", "few"), doc! {}).await, 3);
 
+    // So does what an earlier drop of the database has left there.
+    database.drop().await.unwrap();
+    succeeds(&mut trash(&cluster, &["restore", "oops.few"]));
+    database.drop().await.unwrap();
+    assert_eq!(succeeds(&mut trash(&cluster, &["restore", "oops"])), "Restored oops.few.\n");
+    succeeds(&mut trash(&cluster, &["restore", "oops.points"]));
+
     succeeds(&mut trash(&cluster, &["empty", "oops.second"]));
     assert!(fails(&mut trash(&cluster, &["restore", "oops.second"])).contains("holds nothing named"));
     points.driver().drop().await.unwrap();

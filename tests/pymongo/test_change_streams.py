@@ -37,6 +37,7 @@ REFUSED = [
     ("t", "a", [{"$changeStream": {"startAtOperationTime": 1}}]),
     ("t", "a", [{"$changeStream": {}}, {"$limit": 1}]),
     ("t", "a", [{"$changeStream": {}}, {"$bad": 1}]),
+    ("t", "a", [{"$match": {}}, {"$changeStream": {}}]),
 ]
 
 

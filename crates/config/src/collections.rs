@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
 use crate::indexes::indexes_for;
 use crate::leader::Leader;
-use crate::{ShardId, View, namespace, zones};
+use crate::{ShardId, View, namespace, trash, zones};
 
 const TEMPORARY_LIFETIME: Duration = Duration::from_secs(3600);
 /// A shard that stays silent for longer than an election gets no share of a new collection.
@@ -207,8 +207,7 @@ impl Leader {
     }
 
     pub async fn drop_database(self, request: DropDatabase) -> Result<()> {
-        // A repeat of the request gives the same number, and no collection is in the trash twice.
-        let database_drop = request.collection_ids.iter().copied().max().unwrap_or(0);
+        let database_drop = trash::number_of_drop(&request.collection_ids);
         let drops = request.collection_ids.iter().map(|id| self.clone().drop_collection(*id, database_drop));
         join_all(drops).await.into_iter().collect::<Result<()>>()?;
         // A drop is answered before its collection has left the catalog.

@@ -42,6 +42,7 @@ mod watches;
 mod work;
 mod zones;
 
+pub use namespace::TRASH;
 pub use owners::{Owners, ShardId, Span};
 pub use placement::labels;
 pub use routes::Routes;

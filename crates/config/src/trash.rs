@@ -32,6 +32,13 @@ fn contents(catalog: &Catalog) -> Vec<(&Trashed, &Collection)> {
     all
 }
 
+/// What marks the collections of one drop of a database. A repeat of the request gives the same, and a later drop of
+/// only some of them, once those are restored, does not. It is never zero, and a double holds it.
+pub fn number_of_drop(collection_ids: &[u64]) -> u64 {
+    let mix = |number: u64, id: &u64| (number.rotate_left(29) ^ id).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    collection_ids.iter().fold(0, mix) >> 11 | 1
+}
+
 impl Leader {
     /// `database_drop` is as in [`Trashed`].
     pub async fn drop_collection(self, id: u64, database_drop: u64) -> Result<()> {

@@ -16,7 +16,10 @@ pub fn rewrite(request: &Request) -> Result<Option<DocBuf>> {
     let first = stages.next().and_then(Value::as_doc).and_then(|first| {
         first.fields().next().filter(|(name, _)| matches!(*name, "$asOf" | "$versions") && first.iter().count() == 1)
     });
-    if first.is_none() && snapshot.is_none() {
+    let mut later_names = stages.clone().filter_map(|stage| Some(stage.as_doc()?.fields().next()?.0));
+    if let Some(name) = later_names.find(|name| matches!(*name, "$asOf" | "$versions" | "$changeStream")) {
+        bail!(40602, "{name} is valid only as the first stage of a pipeline");
+    } else if first.is_none() && snapshot.is_none() {
         return Ok(None);
     }
     let mut rewritten = Writer::new();
@@ -41,6 +44,11 @@ pub fn rewrite(request: &Request) -> Result<Option<DocBuf>> {
     };
     rewritten.close();
     Ok(Some(rewritten.finish()))
+}
+
+/// Whether it is a command that [`rewrite`] has made.
+pub fn is_asked(spec: Doc) -> bool {
+    spec.get("$past").is_some()
 }
 
 /// Refuses what would read the present where the client has asked for the past.

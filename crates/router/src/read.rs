@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures_util::future::{Either, try_join_all};
 use smallvec::SmallVec;
 use stipple_config::ShardId;
-use stipple_document::{Code, Doc, DocBuf, Result, Value, Writer};
+use stipple_document::{Code, Doc, DocBuf, Result, Value, Writer, bail};
 use stipple_host::Host;
 use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, shard_request};
 use stipple_query::{Batch, Merger, Progress, Query, Scope};
@@ -312,7 +312,9 @@ impl Read {
     }
 
     fn open_missing(&self, router: &Router, namespace: &Namespace) -> Result<Box<Merge>> {
-        if self.query.needs_collection() {
+        if past::is_asked(Doc::trusted(&self.spec)) {
+            bail!(SnapshotTooOld, "{namespace} does not exist, so it has no history; a dropped one may be in the trash")
+        } else if self.query.needs_collection() {
             Err(missing(namespace))
         } else {
             Ok(self.merge(router, [].into_iter(), false))

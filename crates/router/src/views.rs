@@ -12,6 +12,7 @@ use stipple_query::{Expr, Query, Scope, VIEWS_MAX};
 
 use crate::access::check_sources;
 use crate::namespace::Namespace;
+use crate::past;
 use crate::request::Request;
 
 pub fn is_refusal(error: &Error) -> bool {
@@ -24,7 +25,7 @@ pub fn check_read(view: &Namespace, spec: Doc) -> Result<()> {
     if let Some(bound) = ["min", "max"].into_iter().find(is_given) {
         bail!(InvalidPipelineOperator, "'{bound}' bounds an index, which the view {view} lacks; use a filter");
     }
-    if spec.get("$past").is_some() {
+    if past::is_asked(spec) {
         bail!(CommandNotSupportedOnView, "the view {view} keeps no history; read the past of its collection");
     }
     // The view's stages are parsed among the reader's variables, of which only this one can change their meaning.
@@ -44,30 +45,32 @@ pub async fn options(request: &Request<'_>, namespace: &Namespace, former: Optio
         (Some(""), _) => bail!(BadValue, "'viewOn' cannot be empty"),
         (Some(on), pipeline) => View { on, pipeline: pipeline.unwrap_or(Doc::EMPTY) },
     };
-    // Whoever may read the view reads through it, so its author has to be able to read all that it does.
-    request.authority.demand_on(&Namespace::new(request.database, view.on)?, Action::Find)?;
-    let scope = Scope::of_request(None, &request.router.host)?;
-    check_sources(request, &Query::of_view(view.pipeline.as_array_value(), &scope)?)?;
-    check_foundations(request, namespace, view, &scope).await?;
+    check_definition(request, namespace, view).await?;
     let mut options = Writer::new();
     options.put("viewOn", view.on).put("pipeline", view.pipeline.as_array_value());
     Ok(Some(options.finish()))
 }
 
+/// Refuses a view that the request may not put under this name.
+pub async fn check_definition(request: &Request<'_>, namespace: &Namespace, view: View<'_>) -> Result<()> {
+    let (database, scope) = (namespace.parts().0, Scope::of_request(None, &request.router.host)?);
+    // Whoever may read the view reads through it, so its author has to be able to read all that it does.
+    request.authority.demand_on(&Namespace::new(database, view.on)?, Action::Find)?;
+    check_sources(request, database, &Query::of_view(view.pipeline.as_array_value(), &scope)?)?;
+    check_foundations(request, namespace, view, &scope).await
+}
+
 /// Refuses a view that would rest on itself, or on too many others. Reads have a limit of their own, which holds
 /// against views that are made at the same moment.
 async fn check_foundations(request: &Request<'_>, namespace: &Namespace, view: View<'_>, scope: &Scope) -> Result<()> {
+    let database = namespace.parts().0;
     let foundations = |view: View| -> Result<Vec<String>> {
         let query = Query::of_view(view.pipeline.as_array_value(), scope)?;
         let joined = query.joined_collections().iter().filter(|name| name.database.is_none());
-        Ok(joined
-            .map(|name| &*name.collection)
-            .chain([view.on])
-            .map(|name| format!("{}.{name}", request.database))
-            .collect())
+        Ok(joined.map(|name| &*name.collection).chain([view.on]).map(|name| format!("{database}.{name}")).collect())
     };
     let mut level = BTreeSet::from_iter(foundations(view)?);
-    let collections = request.router.cluster.collections_in(request.database).await?;
+    let collections = request.router.cluster.collections_in(database).await?;
     for _ in 0..VIEWS_MAX {
         if level.contains(namespace.as_str()) {
             bail!(GraphContainsCycle, "view {namespace} would rest on itself");

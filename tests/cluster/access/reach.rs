@@ -220,3 +220,20 @@ fn cursors_retry_records_and_operations_belong_to_their_user() {
     ada.expect(43, "data", doc! {"getMore": id, "collection": "open"});
     assert_eq!(cluster.audit("n1", "commands").last().unwrap()["command"]["cursors"][0], id);
 }
+
+#[test]
+fn a_restored_view_reads_nothing_that_its_user_cannot() {
+    let (cluster, mut root) = start();
+    let rights =
+        ["own. find createCollection dropCollection", "data.open find", "data.view find insert createCollection"];
+    let mut user = root.make_user(&cluster, "user", &rights);
+    let joining = parse("{'$unionWith': 'secret'}");
+    for (on, pipeline, expected) in [("secret", vec![], 13), ("open", vec![joining], 13), ("open", vec![], 0)] {
+        user.succeed("own", doc! {"create": "view", "viewOn": on, "pipeline": pipeline});
+        user.succeed("own", doc! {"drop": "view"});
+        let trash = user.succeed("admin", doc! {"listTrash": 1});
+        let latest = trash.get_array("collections").unwrap()[0].as_document().unwrap();
+        user.expect(expected, "admin", doc! {"restoreTrash": latest.get("id"), "to": "data.view"});
+    }
+    assert_eq!(first_batch(&user.succeed("data", doc! {"find": "view"})).len(), 3);
+}

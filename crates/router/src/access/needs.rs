@@ -70,7 +70,7 @@ pub fn check_query(request: &Request, query: &Query) -> Result<()> {
     if query.reads_collection() {
         request.authority.demand_on(&request.namespace()?, Find)?;
     }
-    check_sources(request, query)?;
+    check_sources(request, request.database, query)?;
     let Some(output) = query.output() else { return Ok(()) };
     let actions = match &output.merging {
         None => Insert | Remove,
@@ -80,14 +80,14 @@ pub fn check_query(request: &Request, query: &Query) -> Result<()> {
             Insert.only_if(inserts) | Update.only_if(!(inserts && fails))
         }
     };
-    request.demand_write(&resolve(request, &output.target), actions)
+    request.demand_write(&resolve(request.database, &output.target), actions)
 }
 
 /// Demands the collections that a pipeline joins.
-pub fn check_sources(request: &Request, query: &Query) -> Result<()> {
-    query.joined_collections().iter().try_for_each(|name| request.authority.demand_on(&resolve(request, name), Find))
+pub fn check_sources(request: &Request, database: &str, query: &Query) -> Result<()> {
+    query.joined_collections().iter().try_for_each(|name| request.authority.demand_on(&resolve(database, name), Find))
 }
 
-fn resolve(request: &Request, name: &CollectionName) -> Namespace {
-    Namespace::unchecked(name.database.as_deref().unwrap_or(request.database), &name.collection)
+fn resolve(database: &str, name: &CollectionName) -> Namespace {
+    Namespace::unchecked(name.database.as_deref().unwrap_or(database), &name.collection)
 }

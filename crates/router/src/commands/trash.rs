@@ -3,6 +3,7 @@
 
 use stipple_access::Action::*;
 use stipple_access::Target;
+use stipple_config::{TRASH, View};
 use stipple_document::{Code, Error, Result, ValueBuf, Writer, bail};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{ListTrash, PurgeTrash, RestoreTrash, TrashList};
@@ -13,6 +14,7 @@ use crate::cluster::answer_of;
 use crate::fields::Fields;
 use crate::namespace::Namespace;
 use crate::request::Request;
+use crate::views;
 
 pub static LIST: Command = command!("listTrash", Admin, list, Login, []);
 pub static RESTORE: Command = command!("restoreTrash", Admin, restore, Contents, ["to"]);
@@ -56,8 +58,22 @@ async fn named(request: &Request<'_>) -> Result<(u64, Namespace)> {
     };
     let found = fetch(request, None).await?.collections.into_iter().find(|it| it.collection_id == id as u64);
     let namespace = found.map(|found| Namespace::parse(&found.namespace)).transpose()?;
-    let absent = || Error::new(Code::NamespaceNotFound, format!("the trash holds no collection {id}"));
-    Ok((id as u64, namespace.filter(|namespace| may_see(request, namespace)).ok_or_else(absent)?))
+    Ok((id as u64, namespace.filter(|namespace| may_see(request, namespace)).ok_or_else(|| absent(id))?))
+}
+
+fn absent(id: i64) -> Error {
+    Error::new(Code::NamespaceNotFound, format!("the trash holds no collection {id}"))
+}
+
+/// A view reads the database that it is put in, so to restore one is to define it anew.
+async fn check_if_view(request: &Request<'_>, id: u64, to: &Namespace) -> Result<()> {
+    let (cluster, name) = (&request.router.cluster, Namespace::unchecked(TRASH, &id.to_string()));
+    let trashed = cluster.fresh(&name).await?.ok_or_else(|| absent(id as i64))?;
+    cluster.forget(&name);
+    match View::of(&trashed.routes.collection) {
+        Some(view) => views::check_definition(request, to, view).await,
+        None => Ok(()),
+    }
 }
 
 async fn restore(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -67,6 +83,7 @@ async fn restore(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     // Under another name, other rights would apply to the documents.
     request.authority.demand_on(&from, Find.only_if(to != from) | DropCollection)?;
     request.authority.demand_on(&to, Insert.only_if(to != from) | CreateCollection)?;
+    check_if_view(request, collection_id, &to).await?;
     request.announce(Topic::Commands).await;
     let restore = RestoreTrash { collection_id, to: to.to_string(), request_id: request.router.host.random() };
     request.router.cluster.config(Kind::RestoreTrash(restore)).await?;

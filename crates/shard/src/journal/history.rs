@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use stipple_document::{Doc, Docs, ValueBuf, Writer, bail};
 use stipple_proto::journal::Place;
-use stipple_proto::{ReadRequest, ReplicaRole};
+use stipple_proto::{MarkRequest, ReadRequest, ReadTerms, ReplicaRole, ShardRequest, shard_request};
+use stipple_rpc::GroupClient;
 use stipple_store::{Layout, Table};
+use tokio::time::{sleep, timeout};
 
 use super::events::{self, Images};
 use super::row::{self, Row, Scan};
@@ -21,7 +23,7 @@ use crate::error::{Result, STALE};
 use crate::spans::KeySet;
 use crate::standing::Standing;
 
-/// How far another node's clock may be ahead. A read of a later time would drag the log's times along.
+/// How far another node's clock may be ahead, and so how long a read waits for its time to come.
 const SKEW_MAX: Duration = Duration::from_secs(2);
 /// A table that is put together for one read is compressed whenever it has gained this much.
 const LOOSE_BYTES_MAX: usize = 16 << 20;
@@ -52,16 +54,8 @@ impl Past {
 impl Shard {
     /// The table on which to run the query. For versions it holds `{_id: place, event}` for each.
     pub(crate) async fn past(&self, request: &ReadRequest, past: Past) -> Result<Arc<Table>> {
-        let is_for_leader = request.terms.is_none_or(|terms| terms.role() == ReplicaRole::Leader);
         if let Past::At { time_micros } = past {
-            let now_micros = (self.host.clock.wall() + SKEW_MAX).as_micros() as u64;
-            let is_ahead = time_micros > self.machine.state().applied_time_micros;
-            if is_ahead && time_micros > now_micros {
-                bail!(InvalidOptions, "the time to read as of is in the future");
-            } else if is_ahead && self.group.leadership().is_err() && !is_for_leader {
-                bail!(FailedToSatisfyReadPreference, "has no entry as late as the time to read as of");
-            }
-            self.reach(time_micros).await?;
+            self.await_time(time_micros, request.terms).await?;
         }
         let pinned = self.pin_history(request.collection, request.ownership_version)?;
         if !pinned.standing.frozen.is_empty() {
@@ -77,6 +71,31 @@ impl Shard {
             })
         })?;
         table.map(Arc::new)
+    }
+
+    /// Returns once this replica has every entry up to the time, and no other can follow.
+    async fn await_time(&self, time_micros: u64, terms: Option<ReadTerms>) -> Result<()> {
+        if time_micros <= self.machine.state().applied_time_micros {
+            return Ok(());
+        }
+        let lead = Duration::from_micros(time_micros).saturating_sub(self.host.clock.wall());
+        if lead > SKEW_MAX {
+            bail!(InvalidOptions, "the time to read as of is in the future");
+        } else if !lead.is_zero() {
+            // Raising the log's clock instead would date the next writes ahead, and hide them from a read as of now.
+            sleep(lead).await;
+        }
+        let is_as_follower =
+            |terms: &ReadTerms| terms.role() != ReplicaRole::Leader && self.group.leadership().is_err();
+        let Some(terms) = terms.filter(is_as_follower) else { return self.reach(time_micros).await };
+        // A quiet shard has no later entry until its leader is asked for one.
+        let mark = shard_request::Kind::Mark(MarkRequest { reach_micros: time_micros, ..MarkRequest::default() });
+        let wait = Duration::from_millis(terms.wait_millis.into());
+        let call = GroupClient::of(self.network.clone(), self.group.id()).call(ShardRequest { kind: Some(mark) });
+        if timeout(wait, async { call.await.is_ok() && self.group.catch_up().await.is_ok() }).await != Ok(true) {
+            bail!(FailedToSatisfyReadPreference, "did not reach the time to read as of within {wait:?}");
+        }
+        Ok(())
     }
 
     fn pin_history(&self, collection: u64, ownership_version: u64) -> Result<Pinned> {

@@ -109,7 +109,13 @@ impl Keeping {
     pub fn of(definition: &CollectionDefinition) -> Keeping {
         let options = optional(&definition.options).unwrap_or(Doc::EMPTY);
         let count = |name| options.get(name).and_then(Value::to_i64).map(|count| count as u64);
-        Keeping { seconds: count("historySeconds").unwrap_or(0), bytes_max: count("historyBytes") }
+        // No client sees a temporary collection fill, so its history begins when it gets its name. The name of a
+        // collection in the trash begins with `$`.
+        let is_temporary = definition.is_hidden && !definition.namespace.starts_with('$');
+        Keeping {
+            seconds: count("historySeconds").filter(|_| !is_temporary).unwrap_or(0),
+            bytes_max: count("historyBytes"),
+        }
     }
 }
 
