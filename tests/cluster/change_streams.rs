@@ -111,6 +111,8 @@ async fn a_start_before_the_kept_changes_is_refused() {
     let written = database.run_command(doc! {"insert": "points", "documents": [{"_id": -1}]}).await.unwrap();
     let too_early = points.driver().watch().start_at_operation_time(written.get_timestamp("operationTime").unwrap());
     assert_refused(too_early.await, 286, "before the first watch");
+    let last_of_all = doc! {"$changeStream": {"resumeAfter": {"_data": format!("01{}0000000001", "FF".repeat(12))}}};
+    assert_refused(points.driver().aggregate([last_of_all]).await, 260, "not one of Stipple's");
 
     let token = watch(&points, None).await.unwrap().resume_token();
     points.driver().insert_many((0..3000).map(|id| doc! {"_id": id, "noise": fastrand::i64(..)})).await.unwrap();
@@ -128,6 +130,7 @@ async fn a_sharded_drop_is_one_event_after_every_write() {
     let stream = database.watch().await.unwrap().with_type::<Document>();
     let points = hashed(&client, "ending", &Vec::from_iter((0..30).map(|id| doc! {"_id": id}))).await;
     aggregate(&points, [doc! {"$out": "copy"}]).await;
+    database.run_command(doc! {"create": "view", "viewOn": "points"}).await.unwrap();
     points.driver().drop().await.unwrap();
     database.drop().await.unwrap();
     let events: Vec<Document> = stream.try_collect().await.unwrap();

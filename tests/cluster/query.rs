@@ -112,3 +112,26 @@ async fn long_results_lose_no_late_field_and_end_quietly_at_a_closed_pipe() {
         assert!(output.status.success() && output.stderr.is_empty(), "{format}: {output:?}");
     }
 }
+
+#[tokio::test]
+async fn options_apply_to_the_past_and_events_are_printed_as_they_come() {
+    let cluster = Cluster::shared();
+    let database = cluster.client().await.driver().database("bygone");
+    database.run_command(doc! {"create": "points", "historySeconds": 3600}).await.unwrap();
+    let points = database.collection::<Document>("points");
+    points.watch().await.unwrap();
+    let insert = doc! {"insert": "points", "documents": [{"_id": 1, "X": 1}, {"_id": 2, "X": 2}]};
+    let time = database.run_command(insert).await.unwrap().remove("operationTime").unwrap().into_relaxed_extjson();
+    points.delete_many(doc! {}).await.unwrap();
+    let past = format!(r#"[{{"$asOf":{time}}}] --filter {{"X":2}} --count"#);
+    assert_eq!(succeeds(&mut query(&cluster, "bygone", &past)), "1\n");
+
+    let stream = format!(r#"[{{"$changeStream":{{"startAtOperationTime":{time}}}}}] --filter {{"documentKey._id":2}}"#);
+    assert!(fails(&mut query(&cluster, "bygone", &stream)).contains("needs --format json"));
+    let mut child =
+        query(&cluster, "bygone", &stream).args(["--format", "json"]).stdout(Stdio::piped()).spawn().unwrap();
+    let lines = Vec::from_iter(BufReader::new(child.stdout.take().unwrap()).lines().take(2).map(Result::unwrap));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(lines[0].contains("insert") && lines[1].contains("delete"), "{lines:?}");
+}

@@ -10,12 +10,12 @@ use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
 use stipple_proto::{Announcement, MarkRequest, MarkResponse, Watch};
 
-use crate::ShardId;
 use crate::catalog::Collection;
 use crate::error::Result;
 use crate::format::{Change, Watches};
 use crate::leader::Leader;
 use crate::shards::{PATIENCE, unexpected};
+use crate::{ShardId, View};
 
 /// A watch that is being read is prolonged this often.
 const RENEWAL_PERIOD: Duration = Duration::from_secs(3600);
@@ -65,9 +65,9 @@ impl Leader {
     }
 
     /// Announces the end of a collection's pending work. Nobody has seen a temporary collection come, so nobody sees
-    /// one go.
+    /// one go. A view has no changes at all.
     pub async fn announce_of(&self, collection: &Collection, operation: &str, namespace: &str, to: &str) -> Result<()> {
-        if collection.record.temporary.is_some() {
+        if collection.record.temporary.is_some() || View::of(&collection.record.info).is_some() {
             return Ok(());
         }
         let [operation, namespace, to] = [operation, namespace, to].map(str::to_owned);

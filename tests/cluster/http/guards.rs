@@ -49,6 +49,7 @@ fn bad_input_is_named() {
     post("find", r#"{"filter": {"a": {"$nope": 1}}}"#).refused(400, "$nope");
     post("find", r#"{"filter": {"_id": {"$oid": "12"}}}"#).refused(400, "Extended JSON");
     post("aggregate", "{}").refused(400, "'pipeline' is required");
+    post("aggregate", r#"{"pipeline": [{"$changeStream": {}}]}"#).refused(400, "'getMore' to /command");
     post("documents", "").refused(400, "needs a body");
     post("documents", &"[".repeat(100_000)).refused(400, "recursion limit");
     post("documents", &format!("[{}0]", "0,".repeat(1_500_000))).refused(413, "as BSON");

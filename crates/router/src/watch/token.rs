@@ -1,6 +1,7 @@
 //! Resume tokens: `{_data: "..."}`, in hexadecimal, which sorts as the events do.
 
 use stipple_document::{Doc, Result, Value, Writer, bail};
+use stipple_proto::cluster_time::micros;
 use stipple_proto::journal::Place;
 
 const FORMAT: u8 = 1;
@@ -34,7 +35,8 @@ impl Token {
             bail!(FailedToParse, "a resume token is written in hexadecimal")
         };
         let [FORMAT, ref place @ .., ending @ 0..=2, a, b, c, d] = bytes[..] else { return foreign() };
-        if place.len() != 12 {
+        // No event is later than a timestamp can tell, and the very last place stands for a shard that has been removed.
+        if place.len() != 12 || Place::from_bytes(place) > Place::end_of(micros([u8::MAX; 8])) {
             return foreign();
         }
         let ending = [Ending::None, Ending::Next, Ending::Invalidate][usize::from(ending)];

@@ -58,7 +58,9 @@ fn compare(before: Doc, after: Doc, prefix: &str, tails: &[&str], updated: &mut 
     }
     others.extend(olds);
     if !others.is_empty() {
-        let gone = before.fields().filter(|(name, _)| others.contains_key(name));
+        // A name may occur twice, and is gone only if it occurs no more.
+        after.fields().for_each(|(name, _)| _ = others.remove(name));
+        let gone = before.fields().filter(|(name, _)| others.remove(name).is_some());
         removed.extend(gone.map(|(name, _)| format!("{prefix}{name}")));
     }
 }
@@ -140,5 +142,17 @@ mod tests {
         assert!(deep_paths > 1000);
         let update = doc! {"$set": {"a.b": 1, "c": 1}, "$push": {"d": 1}, "$rename": {"e": "f.g"}};
         assert_eq!(named_paths(raw(&update).as_doc()), ["a.b", "d.*", "f.g"]);
+    }
+
+    #[test]
+    fn a_repeated_name_is_removed_once_and_only_if_none_is_left() {
+        let (mut before, mut after, mut description) = (Writer::new(), Writer::new(), Writer::new());
+        before.put("a", 1).put("a", 2).put("b", 1).put("b", 2);
+        after.put("a", 2);
+        describe(before.finish().as_doc(), after.finish().as_doc(), Doc::EMPTY, &mut description);
+        assert_eq!(
+            Document::from_reader(description.finish().as_bytes()).unwrap(),
+            doc! {"updatedFields": {"a": 2}, "removedFields": ["b"], "truncatedArrays": []}
+        );
     }
 }

@@ -9,7 +9,7 @@ mod table;
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use bson::{Bson, Document};
 use futures_util::stream::{FusedStream, StreamExt, TryStreamExt};
 use stipple_client::{Collection, Columns};
@@ -50,13 +50,14 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let pipeline = args.request.pipeline()?;
+    let (pipeline, is_stream) = (args.request.pipeline()?, args.request.is_stream());
+    ensure!(!is_stream || matches!(args.format, Format::Json), "$changeStream needs --format json");
     let collection = args.server.existing_collection(&args.namespace).await?;
     let fields = args.request.fields();
     let printed = match args.format {
         _ if args.request.is_count() => print_count(&collection, pipeline).await,
         Format::Table => print_table(collection.read_columns(pipeline).fuse(), fields).await,
-        Format::Json => print_json(&collection, pipeline).await,
+        Format::Json => print_json(&collection, pipeline, is_stream).await,
         Format::Csv => print_csv(collection.read_columns(pipeline).fuse(), fields).await,
     };
     _ = tokio::time::timeout(CLOSE_TIME_MAX, collection.client().clone().close()).await;
@@ -80,7 +81,7 @@ async fn print_count(collection: &Collection, pipeline: Vec<Document>) -> Result
     Ok(writeln!(io::stdout(), "{}", count.into_relaxed_extjson())?)
 }
 
-async fn print_json(collection: &Collection, pipeline: Vec<Document>) -> Result<()> {
+async fn print_json(collection: &Collection, pipeline: Vec<Document>, is_stream: bool) -> Result<()> {
     let (mut documents, mut out) = (collection.aggregate(pipeline), output());
     while let Some(document) = documents.try_next().await? {
         let line = serde_json::to_string(&relaxed(Bson::Document(document)))?;
@@ -91,6 +92,9 @@ async fn print_json(collection: &Collection, pipeline: Vec<Document>) -> Result<
             written = at + character.len_utf8();
         }
         writeln!(out, "{}", &line[written..])?;
+        if is_stream {
+            out.flush()?;
+        }
     }
     Ok(out.flush()?)
 }

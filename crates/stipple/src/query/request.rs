@@ -9,6 +9,8 @@ pub const COUNT_FIELD: &str = "count";
 /// The underscore keeps it clear of a stored `distance`.
 const DISTANCE_FIELD: &str = "_distance";
 const NEAREST_DEFAULT: i64 = 10;
+/// The stages that give something else to read than the collection as it is.
+const SOURCES: [&str; 3] = ["$asOf", "$versions", "$changeStream"];
 
 #[derive(Debug, clap::Args)]
 pub struct Request {
@@ -53,9 +55,16 @@ impl Request {
         self.count
     }
 
-    /// The selection, then the given stages, then the sort, the limit and the fields.
+    /// Whether the results are change events, of which the next may be long in coming.
+    pub fn is_stream(&self) -> bool {
+        self.query.as_ref().and_then(|query| query.stages.first()).is_some_and(|it| it.contains_key("$changeStream"))
+    }
+
+    /// The stage that says what is read, then the selection, the other stages, the sort, the limit and the fields.
     pub fn pipeline(&self) -> Result<Vec<Document>> {
-        let Query { mut filter, stages } = self.query.clone().unwrap_or_default();
+        let Query { mut filter, mut stages } = self.query.clone().unwrap_or_default();
+        let has_source = stages.first().is_some_and(|first| SOURCES.iter().any(|name| first.contains_key(name)));
+        let mut pipeline = Vec::from_iter(stages.drain(..usize::from(has_source)));
         let search = match (take_near(&mut filter)?, &self.nearest) {
             (Some(_), Some(_)) => bail!("--nearest cannot be used with a filter that has a nearest search"),
             (Some(options), None) => Some(("$geoNear", options)),
@@ -65,7 +74,7 @@ impl Request {
             (None, None) => None,
         };
         let has_distance = search.is_some() && stages.is_empty();
-        let mut pipeline = match search {
+        pipeline.extend(match search {
             Some((stage, mut options)) => {
                 ensure!(self.selection.budget().is_none(), "--thin cannot be used with a nearest search");
                 options
@@ -73,7 +82,7 @@ impl Request {
                 vec![doc! {stage: options}]
             }
             None => self.selection.stages(filter),
-        };
+        });
         pipeline.extend(stages);
         if !self.sort.is_empty() {
             let key = |field: &String| match field.strip_prefix('-') {

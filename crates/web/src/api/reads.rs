@@ -1,6 +1,6 @@
 //! `find`, `count` and `aggregate`.
 
-use stipple_document::{Result, Writer};
+use stipple_document::{Result, Writer, bail};
 
 use super::catalog::field;
 use crate::call::{Call, missing, pass_on};
@@ -27,7 +27,10 @@ pub async fn count(mut call: Call) -> Result<Response> {
 pub async fn aggregate(mut call: Call) -> Result<Response> {
     let format = Format::of(&mut call)?;
     let options = call.options(&["pipeline", "let", "hint", "allowDiskUse", "maxTimeMS"]).await?;
-    options.as_doc().get("pipeline").ok_or_else(|| missing("pipeline"))?;
+    let pipeline = options.as_doc().get("pipeline").ok_or_else(|| missing("pipeline"))?;
+    if pipeline.as_array().and_then(|stages| stages.values().next()?.as_doc()?.get("$changeStream")).is_some() {
+        bail!(InvalidOptions, "a $changeStream has no end to answer at; send 'aggregate' and 'getMore' to /command");
+    }
     let mut command = aggregation(&call);
     command.elements(options.as_doc().body());
     format.answer(&call, call.cursor(command).await?).await
