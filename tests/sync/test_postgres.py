@@ -229,6 +229,78 @@ def test_a_misfit_stops_it_until_either_side_is_corrected(source, postgres, sync
     assert postgres.sql(f"SELECT n FROM {table} ORDER BY _id") == [(1,), (2,), (3,), (4.5,)]
 
 
+@pytest.mark.parametrize(
+    "kind, fits, misfits",
+    [
+        ("numeric(5,2)", [0, -999.99, 0.01, bson.Decimal128("1.2300")], [1.239, 1000, 0.001, math.inf]),
+        ("numeric(2,-2)", [9900, 0.0], [150, 10_000]),
+        ("varchar(3)", ["ééé", ""], ["ab  ", "abcd", bson.ObjectId()]),
+        ("timestamptz(1)", [bson.DatetimeMS(-100)], [bson.DatetimeMS(-110), bson.DatetimeMS(1)]),
+    ],
+)
+def test_a_narrow_column_never_rounds_or_trims(source, postgres, sync, table, kind, fits, misfits):
+    postgres.sql(f"CREATE TABLE {table} (_id bigint PRIMARY KEY, v {kind})")
+    source.insert_many({"_id": n, "v": value} for n, value in enumerate(fits))
+    assert f"{len(fits)} copied" in sync.once()
+    source.insert_many({"_id": 10 + n, "v": value} for n, value in enumerate(misfits))
+    assert "_id 10: field v" in sync.fails()
+    assert [line.endswith(f"does not fit {kind}") for line in sync.differences()] == [True] * len(misfits)
+
+
+def test_other_members_of_geojson_are_kept(source, postgres, sync, table):
+    point = {"type": "Point", "coordinates": [1, 2]}
+    named = point | {"name": "well"}
+    shapes = [point, named, {"type": "GeometryCollection", "geometries": [named]}]
+    source.insert_many({"_id": n, "at": shape} for n, shape in enumerate(shapes))
+    sync.once()
+    rows = postgres.sql(f"SELECT ST_NPoints(at), _rest FROM {table} ORDER BY _id")
+    assert rows == [(1, None), (1, {"at": shapes[1]}), (1, {"at": shapes[2]})]
+
+
+def test_an_empty_collection_takes_later_ids_as_text(source, postgres, sync, table):
+    options, made = ["--fields", "_id:text"], bson.ObjectId("ab" * 12)
+    sync.once(*options)
+    source.insert_many([{"_id": made}, {"_id": "name"}])
+    sync.once(*options)
+    for id, cause in [(str(made), "a column of ObjectIds"), ("x" * 3000, "at most 2600 bytes")]:
+        source.insert_one({"_id": id})
+        assert cause in sync.fails(*options)
+        source.delete_one({"_id": id})
+    sync.once(*options)
+    assert postgres.sql(f"SELECT _id FROM {table} ORDER BY 1") == [(str(made),), ("name",)]
+
+
+@pytest.mark.parametrize("id, goes_on", [(1, True), (bson.ObjectId("ab" * 12), False)], ids=["whole", "made"])
+def test_altering_the_id_never_strands_a_row(source, postgres, sync, table, id, goes_on):
+    source.insert_one({"_id": id})
+    sync.once()
+    source.insert_one({"_id": True})
+    source.delete_one({"_id": id})
+    postgres.sql(f"ALTER TABLE {table} ALTER _id TYPE jsonb USING to_jsonb(_id)")
+    if not goes_on:
+        assert "was text when it was filled" in sync.fails()
+    sync.once(*([] if goes_on else ["--start-over"]))
+    assert postgres.sql(f"SELECT _id FROM {table}") == [(True,)]
+
+
+def test_verify_names_ids_that_share_a_row(source, sync):
+    source.insert_one({"_id": {"a": 1, "b": 2}})
+    sync.once()
+    source.insert_one({"_id": {"b": 2, "a": 1}})
+    sync.once()
+    [line] = sync.differences()
+    assert line.startswith('_id {"a": 1, "b": 2}: 2 documents of the source have this key')
+
+
+def test_a_table_may_be_called_excluded_and_a_mistyped_field_is_told(source, postgres, sync):
+    source.insert_one({"_id": 1, "n": 1})
+    options = ["--table", "excluded", "--fields", "m = n, heigth"]
+    assert "has a value for heigth" in sync.once(*options)
+    source.update_one({}, {"$inc": {"n": 1}})
+    sync.once(*options)
+    assert postgres.sql("SELECT * FROM excluded") == [(1, 2, None)]
+
+
 def test_a_dropped_source_is_an_error(source, postgres, sync, table):
     source.insert_one({"_id": 1})
     with sync.following() as following:

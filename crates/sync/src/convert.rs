@@ -174,6 +174,16 @@ fn digits(number: Number) -> String {
     }
 }
 
+/// For the text of a finite [`Cell::Numeric`]: its digits with no zero at either end, and the power of ten of the last.
+pub fn significant(text: &str) -> Option<(String, i32)> {
+    let unsigned = text.trim_start_matches('-');
+    let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all = whole.starts_with(|first: char| first.is_ascii_digit()).then(|| format!("{whole}{fraction}"))?;
+    let zeros = all.len() - all.trim_end_matches('0').len();
+    Some((all.trim_matches('0').to_owned(), exponent.parse::<i32>().ok()? - fraction.len() as i32 + zeros as i32))
+}
+
 #[inline]
 pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
     let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];

@@ -58,11 +58,12 @@ impl FromStr for Fields {
                 continue;
             }
             let (field, wanted) = match item.rsplit_once(':') {
-                Some((field, wanted)) => (field, Some(wanted.parse()?)),
+                Some((field, wanted)) => (field, Some(wanted.trim().parse()?)),
                 None => (item, None),
             };
             let (name, path) = field.split_once('=').unwrap_or((field, field));
-            if name.is_empty() || !Path::new(path).is_plain() || item.contains('\0') {
+            let (name, path) = (name.trim(), path.trim());
+            if name.is_empty() || name == "*" || !Path::new(path).is_plain() || item.contains('\0') {
                 fail!("{item:?} is not of the form [NAME=]PATH[:TYPE]");
             }
             if name == SHARD_KEY || name == REST || (name == ID && path != ID) {
@@ -167,6 +168,7 @@ mod tests {
         for (given, spelled) in [
             ("*", "_id,*"),
             ("X, h=a.b:real ,_id:text", "_id:text,X,h=a.b:real"),
+            ("h = a.b : real", "_id,h=a.b:real"),
             ("*,Loc=Loc:point,id=_id", "_id,Loc:point,id=_id,*"),
             ("street=addr:street:text", "_id,street=addr:street:text"),
         ] {
@@ -181,6 +183,7 @@ mod tests {
         for (given, cause) in [
             ("X,,Y", "not of the form"),
             ("=X", "not of the form"),
+            ("*:text", "not of the form"),
             ("a..b", "not of the form"),
             ("$X", "not of the form"),
             ("X:float", "no type \"float\""),

@@ -70,6 +70,14 @@ pub fn is_geojson(value: Value) -> bool {
     value.as_doc().is_some_and(|it| it.get("type").is_some()) && Shape::of(value).is_some()
 }
 
+/// Whether it is GeoJSON with members that a geometry has no place for, such as `crs` or a name.
+#[inline]
+pub fn has_other_members(value: Value) -> bool {
+    let Some(geojson) = value.as_doc().filter(|it| it.get("type").is_some()) else { return false };
+    let members = geojson.get("geometries").and_then(Value::as_array);
+    geojson.iter().count() > 2 || members.is_some_and(|members| members.values().any(has_other_members))
+}
+
 impl Shape {
     /// The narrowest that takes this value, if it is a geometry. Only GeoJSON tells its coordinate system.
     pub fn of(value: Value) -> Option<Shape> {

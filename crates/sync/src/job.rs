@@ -161,7 +161,7 @@ impl Run<'_> {
         if source.origin().await? != origin {
             return Err(Error::Passing(format!("source: {} has just been replaced or sharded", origin.namespace)));
         }
-        let plan = Plan { origin, filter, fields, found: Vec::new(), has_object_ids: false };
+        let plan = Plan { origin, filter, fields, found: Vec::new(), has_object_ids: false, id_type: None };
         let mut offset = Offset { plan, position };
         sink.begin(source, &mut offset).await?;
         self.must_start_over = false;

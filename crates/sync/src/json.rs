@@ -1,9 +1,9 @@
 //! BSON as relaxed Extended JSON. What has no such form, as text that is not UTF-8, is a misfit and is never replaced.
 
-use bson::{DateTime, Document};
+use bson::{DateTime, Decimal128, Document};
 use stipple_document::{Doc, Kind, Number, Value, Writer};
 
-use crate::convert::{Misfit, exact_double, hex};
+use crate::convert::{Misfit, exact_double, hex, significant};
 
 const YEAR_10000_MILLISECONDS: i64 = 253_402_300_800_000;
 
@@ -23,7 +23,7 @@ impl Style {
             (Some(number), Style::Key) => match (number.to_i64(), exact_double(number)) {
                 (Some(whole), _) => integer(whole, out),
                 (None, Some(number)) => double(number, out),
-                (None, None) => rare(value, out)?,
+                (None, None) => rare_key(value, out)?,
             },
             (Some(Number::Int32(number)), _) => integer(number, out),
             (Some(Number::Int64(number)), _) => integer(number, out),
@@ -126,6 +126,19 @@ pub fn date_text(milliseconds: i64) -> Option<String> {
     date.try_to_rfc3339_string().ok()
 }
 
+/// A decimal that is no other type's number, with no trailing zero, since `0.1` and `0.10` are one key.
+fn rare_key(value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
+    let shortest = || {
+        let text = Decimal128::from_bytes(value.bytes.try_into().ok()?).to_string();
+        let ((digits, power), sign) = (significant(&text)?, if text.starts_with('-') { "-" } else { "" });
+        format!("{sign}{digits}E{power}").parse::<Decimal128>().ok()
+    };
+    match shortest() {
+        Some(number) => rare(Value::new(Kind::Decimal, &number.bytes()), out),
+        None => rare(value, out),
+    }
+}
+
 fn rare(value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
     let mut holder = Writer::new();
     holder.put("", value);
@@ -185,6 +198,9 @@ mod tests {
         let decimal = |digits: &str| digits.parse::<bson::Decimal128>().unwrap();
         let numbers = rawdoc! {"n": [1, 1i64, 1.0, decimal("1.00"), -0.0, 1.5, decimal("1.50")]};
         assert_eq!(text(Style::Key, numbers.as_bytes()).unwrap(), r#"{"n":[1,1,1,1,0,1.5,1.5]}"#);
+        let key = |digits| text(Style::Key, rawdoc! {"n": decimal(digits)}.as_bytes()).unwrap();
+        assert_eq!(key("-0.100"), r#"{"n":{"$numberDecimal":"-0.1"}}"#);
+        assert_eq!([key("10E+400"), key("1.0E+6144")], [key("1E+401"), key("1.000E+6144")]);
     }
 
     #[test]

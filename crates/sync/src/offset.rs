@@ -2,6 +2,7 @@
 
 use stipple_document::{Doc, DocBuf, Value, ValueBuf, Writer, order};
 
+use crate::convert::Type;
 use crate::error::START_OVER;
 use crate::fields::{Field, Fields};
 use crate::identity::Identity;
@@ -17,8 +18,10 @@ pub struct Plan {
     pub fields: Fields,
     /// The top-level fields that `*` gave columns of their own.
     pub found: Vec<String>,
-    /// A column of text takes either strings or ObjectIds as `_id`, or two ids could be spelled alike.
+    /// A column of text takes as `_id` either ObjectIds or the strings that spell one, or two ids could be alike.
     pub has_object_ids: bool,
+    /// The type of a table's `_id` when the first copy began.
+    pub id_type: Option<Type>,
 }
 
 /// One life of a collection.
@@ -90,11 +93,14 @@ impl Plan {
 
 impl Offset {
     pub fn encode(plan: &Plan, position: &Position) -> DocBuf {
-        let Plan { origin, filter, fields, found, has_object_ids } = plan;
+        let Plan { origin, filter, fields, found, has_object_ids, id_type } = plan;
         let mut out = Writer::new();
         out.put("format", FORMAT).put("ns", &origin.namespace).put("uuid", &origin.uuid).put("key", &origin.shard_key);
         out.put("filter", filter).put("fields", fields.to_string()).put("objectIds", *has_object_ids);
         found.iter().fold(out.open_array("found"), |out, name| out.push(name)).close();
+        if let Some(kind) = id_type {
+            out.put("idType", kind.name());
+        }
         out.put("token", &position.token);
         if let Some(Pending { next, last }) = &position.pending {
             out.put("next", next).put("last", last);
@@ -121,6 +127,7 @@ impl Offset {
             fields: stored.get("fields")?.as_str()?.parse().ok()?,
             found: found.collect::<Option<_>>()?,
             has_object_ids: stored.get("objectIds")?.as_bool()?,
+            id_type: stored.get("idType").and_then(|name| name.as_str()?.parse().ok()),
         };
         let pending = value("next").zip(value("last")).map(|(next, last)| Pending { next, last });
         Some(Offset { plan, position: Position { token: document("token")?, pending } })
@@ -133,7 +140,7 @@ impl Plan {
         let shard_key = DocBuf::trusted(shard_key.into_bytes());
         let origin = Origin { namespace: "a.b".to_owned(), uuid: ValueBuf::NULL, shard_key };
         let fields = fields.parse().unwrap();
-        Plan { origin, filter: Doc::EMPTY.to_buf(), fields, found: Vec::new(), has_object_ids: false }
+        Plan { origin, filter: Doc::EMPTY.to_buf(), fields, found: Vec::new(), has_object_ids: false, id_type: None }
     }
 }
 

@@ -43,6 +43,10 @@ impl Address {
             Err(_) if url.matches('@').count() > 1 || url.split_once('?').is_some_and(|(_, it)| it.contains('@')) => {
                 fail!("the target is not a valid URL: in a user or a password, write ? as %3F, @ as %40 and / as %2F")
             }
+            // So could the rest of one after a bare `&`.
+            Err(_) if url.split_once('?').is_some_and(|(_, options)| is_bad_after_password(options)) => {
+                fail!("the target has a bad option after its password; in a password, write & as %26")
+            }
             Err(error) => return Err(error.into()),
         };
         if config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(name) if name.contains('@'))) {
@@ -65,6 +69,9 @@ impl Address {
         }
         let connect_time_max = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIME_MAX);
         config.connect_timeout(connect_time_max);
+        // Probes are sent only on an idle connection, so they miss a server that vanishes during a write.
+        let unanswered_max = config.get_tcp_user_timeout().copied().unwrap_or(SILENCE_MAX * (PROBES_MAX + 1));
+        config.tcp_user_timeout(unanswered_max);
         config.keepalives_idle(SILENCE_MAX).keepalives_interval(SILENCE_MAX).keepalives_retries(PROBES_MAX);
 
         let (schema, table) = match link.target.table.as_deref() {
@@ -95,6 +102,11 @@ impl Address {
         client.batch_execute(SESSION_SETTINGS).await?;
         Ok(client)
     }
+}
+
+fn is_bad_after_password(options: &str) -> bool {
+    let later = options.split('&').skip_while(|option| !option.starts_with("password=")).skip(1);
+    later.map(|option| format!("postgresql://?{option}")).any(|url| url.parse::<Config>().is_err())
 }
 
 fn is_local(host: &Host) -> bool {
@@ -161,8 +173,12 @@ mod tests {
 
     #[test]
     fn a_bad_url_never_shows_its_password() {
-        for url in ["postgres://u:a@secret@h/d", "postgres://u:a@b?secret=1@h/d", "postgres://u:secret@h/d?sslmode=no"]
-        {
+        for url in [
+            "postgres://u:a@secret@h/d",
+            "postgres://u:a@b?secret=1@h/d",
+            "postgres://u:secret@h/d?sslmode=no",
+            "postgres://u@h/d?password=a&secret=1",
+        ] {
             let message = address(url).err().unwrap().to_string();
             assert!(!message.contains("secret"), "{message}");
         }

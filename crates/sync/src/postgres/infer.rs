@@ -57,12 +57,10 @@ pub async fn columns(source: &Source, Offset { plan, position }: &mut Offset) ->
         if columns.is_empty() {
             // The least and the greatest `_id` tell whether the types are mixed.
             values.extend(position.pending.iter().flat_map(|ids| [ids.next.as_value(), ids.last.as_value()]));
-            plan.has_object_ids = values.iter().any(|id| id.kind == Kind::ObjectId);
+            // Where there is none yet, they are what drivers will make.
+            plan.has_object_ids = values.is_empty() || values.iter().any(|id| id.kind == Kind::ObjectId);
             let is_mixed = plan.has_object_ids && values.iter().any(|id| id.kind != Kind::ObjectId);
-            columns.push(Column {
-                kind: field.wanted.unwrap_or(if is_mixed { Type::Json } else { plain(&values) }),
-                shape: None,
-            });
+            columns.push(Column::of(field.wanted.unwrap_or(if is_mixed { Type::Json } else { plain(&values) })));
             continue;
         }
         if values.is_empty() {
@@ -70,6 +68,9 @@ pub async fn columns(source: &Source, Offset { plan, position }: &mut Offset) ->
             present.open_doc(field.path.as_str()).put("$ne", Value::NULL).close();
             rare = source.sample(Doc::EMPTY, present.finish().as_doc(), SAMPLE_DOCUMENTS).await?;
             values = values_in(rare.documents(), &field.path);
+        }
+        if values.is_empty() && sample.documents().next().is_some() && plan.fields.named.contains(&field) {
+            tracing::warn!("no document of {} has a value for {} yet", plan.origin.namespace, field.path);
         }
         let index = indexed.iter().find(|(path, _)| *path == field.path.as_str()).map(|(_, index)| *index);
         columns.push(column(&field, &values, index));
@@ -101,15 +102,15 @@ fn column(field: &Field, values: &[Value], index: Option<Indexed>) -> Column {
     let is_geojson = !values.is_empty() && values.iter().all(|value| geometry::is_geojson(*value));
     let is_location = index.is_some() || is_geojson || field.path.as_str() == LOCATION;
     match field.wanted {
-        Some(kind @ (Type::Point | Type::Geometry)) => Column { kind, shape: shape(kind, values, index) },
-        Some(kind) => Column { kind, shape: None },
+        Some(kind @ (Type::Point | Type::Geometry)) => Column { kind, shape: shape(kind, values, index), bound: None },
+        Some(kind) => Column::of(kind),
         None if is_location && values.iter().all(|value| Shape::of(*value).is_some()) => {
             let are_points = values.iter().all(|value| Position::of_point(*value).is_some());
             let may_be_any = values.is_empty() && index.is_some_and(|index| !index.is_flat);
             let kind = if are_points && !may_be_any { Type::Point } else { Type::Geometry };
-            Column { kind, shape: shape(kind, values, index) }
+            Column { kind, shape: shape(kind, values, index), bound: None }
         }
-        None => Column { kind: plain(values), shape: None },
+        None => Column::of(plain(values)),
     }
 }
 

@@ -3,6 +3,7 @@
 //! The offset is a row of `stipple_sync`, in the table's schema. An advisory lock keeps a second sync away, and a write
 //! commits only if that row is as this sync left it.
 
+mod bound;
 mod connect;
 mod infer;
 mod rows;
@@ -128,7 +129,7 @@ impl Sink for Table {
             fail!("{name} has rows that no sync wrote; empty it, or name another table with --table");
         }
         let Offset { plan, position } = offset;
-        schema::make(&transaction, name, plan, columns).await?;
+        plan.id_type = Some(schema::make(&transaction, name, plan, columns).await?[0].kind);
         let insert = format!("INSERT INTO {offsets} VALUES ($1::text::regclass, $2, $3, NULL, 0, $4)");
         let state = Offset::encode(plan, position).into_bytes();
         transaction.execute(&insert, &[name, &plan.origin.namespace, &position.pending.is_some(), &state]).await?;
@@ -154,7 +155,8 @@ impl Sink for Table {
             let is_same = list(&key, |column| format!("t.{column} = r.{column}"), " AND ");
             transaction.batch_execute(&format!("DELETE FROM {name} t USING {REMOVALS} r WHERE {is_same}")).await?;
         }
-        let columns = format!("{name} ({})", list(&all, |column| column, ", "));
+        let names = list(&all, |column| column, ", ");
+        let columns = format!("{name} ({names})");
         let is_copied = match overlap {
             _ if puts.is_empty() => true,
             Overlap::Never => copy(&transaction, &columns, &puts).await.map(|()| true)?,
@@ -179,7 +181,8 @@ impl Sink for Table {
                 assignments => format!("UPDATE SET {assignments}"),
             };
             let key = list(&key, |column| column, ", ");
-            let merge = format!("INSERT INTO {columns} SELECT * FROM {PUTS} ON CONFLICT ({key}) DO {action}");
+            let merge =
+                format!("INSERT INTO {name} AS t ({names}) SELECT * FROM {PUTS} ON CONFLICT ({key}) DO {action}");
             transaction.batch_execute(&merge).await?;
         }
         let update = format!(

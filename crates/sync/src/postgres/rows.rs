@@ -4,15 +4,18 @@ use std::ops::Range;
 
 use stipple_document::{Doc, Kind, Value};
 
+use super::bound::Bound;
 use crate::changes::Encoder;
 use crate::convert::{Cell, Misfit, Type, hex};
-use crate::fields::{Picker, REST};
-use crate::geometry::Shape;
+use crate::fields::{Field, Picker, REST};
+use crate::geometry::{self, Shape};
 use crate::identity::{Identity, Keyed};
 use crate::json::{self, Style};
 use crate::offset::Plan;
 
 const NULL: [u8; 4] = (-1i32).to_be_bytes();
+/// An entry of the primary key's index has at most 2,704 bytes.
+const ID_BYTES_MAX: usize = 2600;
 const JSONB_VERSION: u8 = 1;
 const YEAR_2000_MILLISECONDS: i64 = 946_684_800_000;
 /// From 4714 BC to AD 294276, in microseconds since 2000.
@@ -24,6 +27,7 @@ pub struct Column {
     pub kind: Type,
     /// Of geometries that the column constrains.
     pub shape: Option<Shape>,
+    pub bound: Option<Bound>,
 }
 
 #[derive(Default)]
@@ -37,7 +41,7 @@ pub struct Rows {
 pub struct RowEncoder {
     picker: Picker,
     /// `_id` is the first.
-    columns: Vec<(String, Column)>,
+    columns: Vec<(Field, Column)>,
     identity: Identity,
     has_rest: bool,
     has_object_ids: bool,
@@ -48,7 +52,7 @@ impl RowEncoder {
         let fields = plan.columns();
         RowEncoder {
             picker: Picker::new(&fields),
-            columns: fields.into_iter().map(|field| field.name).zip(columns).collect(),
+            columns: fields.into_iter().zip(columns).collect(),
             identity: plan.identity(),
             has_rest: plan.fields.has_rest,
             has_object_ids: plan.has_object_ids,
@@ -57,13 +61,22 @@ impl RowEncoder {
 
     fn id(&self, id: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
         let (_, column) = self.columns[0];
-        if column.kind == Type::Text && (id.kind == Kind::ObjectId) != self.has_object_ids {
+        let spells_object_id =
+            |text: &str| text.len() == 24 && text.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+        let is_ambiguous =
+            if self.has_object_ids { id.as_str().is_some_and(spells_object_id) } else { id.kind == Kind::ObjectId };
+        if column.kind == Type::Text && is_ambiguous {
             return Err(Misfit::of(
                 id,
                 if self.has_object_ids { "a column of ObjectIds" } else { "a column of strings" },
             ));
         }
-        column.write(id, out)
+        let start = out.len() + NULL.len();
+        column.write(id, out)?;
+        if out.len() - start > ID_BYTES_MAX {
+            return Err(Misfit::new(format_args!("a primary key takes at most {ID_BYTES_MAX} bytes")));
+        }
+        Ok(())
     }
 
     fn shard_key(&self, document: Keyed, out: &mut Vec<u8>) {
@@ -81,16 +94,26 @@ impl RowEncoder {
                 rest.push((name, value));
             }
         });
-        for (place, (name, column)) in self.columns.iter().enumerate() {
+        for (place, (field, column)) in self.columns.iter().enumerate() {
             let written = picked.get(place).and_then(|value| match value {
                 _ if place == 0 => self.id(value.unwrap_or(Value::NULL), out),
-                Some(value) if value.kind != Kind::Null || column.kind == Type::Json => column.write(value, out),
+                Some(value) if value.kind != Kind::Null || column.kind == Type::Json => {
+                    // The top of a longer path is among the rest already.
+                    if self.has_rest
+                        && column.kind == Type::Geometry
+                        && geometry::has_other_members(value)
+                        && field.top() == field.path.as_str()
+                    {
+                        rest.push((field.top().as_bytes(), value));
+                    }
+                    column.write(value, out)
+                }
                 _ => {
                     out.extend_from_slice(&NULL);
                     Ok(())
                 }
             });
-            written.map_err(|misfit| misfit.in_field(name))?;
+            written.map_err(|misfit| misfit.in_field(&field.name))?;
         }
         self.shard_key(Keyed::Whole(document), out);
         if rest.is_empty() {
@@ -134,9 +157,17 @@ impl Encoder for RowEncoder {
 }
 
 impl Column {
+    pub fn of(kind: Type) -> Column {
+        Column { kind, shape: None, bound: None }
+    }
+
     #[inline]
     pub fn write(self, value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
-        match self.kind.convert(value)? {
+        let cell = self.kind.convert(value)?;
+        if let Some(bound) = self.bound.filter(|bound| !bound.keeps(&cell)) {
+            return Err(Misfit::of(value, &bound.to_string()));
+        }
+        match cell {
             Cell::Smallint(number) => fixed(number.to_be_bytes(), out),
             Cell::Integer(number) => fixed(number.to_be_bytes(), out),
             Cell::Bigint(number) => fixed(number.to_be_bytes(), out),
@@ -241,7 +272,7 @@ mod tests {
 
     #[test]
     fn a_misfit_leaves_no_part_of_its_row() {
-        let columns = [Type::Text, Type::Smallint].map(|kind| Column { kind, shape: None });
+        let columns = [Type::Text, Type::Smallint].map(Column::of);
         let encoder = RowEncoder::new(&Plan::example(rawdoc! {}, "n"), columns.to_vec());
         let (mut rows, object_id) = (Rows::default(), bson::oid::ObjectId::from_bytes([1; 12]));
         let outcomes = [rawdoc! {"_id": "a", "n": 1 << 20}, rawdoc! {"_id": "b", "n": 7}, rawdoc! {"_id": object_id}]

@@ -2,6 +2,7 @@
 
 use tokio_postgres::{GenericClient, Transaction};
 
+use super::bound::Bound;
 use super::connect::{check_name, quoted};
 use super::rows::Column;
 use crate::convert::Type;
@@ -25,7 +26,7 @@ pub fn key_names(plan: &Plan) -> Vec<&'static str> {
 /// The columns that follow those of the plan's fields.
 fn own_columns(plan: &Plan) -> impl Iterator<Item = (String, Column)> {
     let own = [(plan.identity().needs_shard_key(), SHARD_KEY, Type::Bigint), (plan.fields.has_rest, REST, Type::Json)];
-    own.into_iter().filter(|(has, ..)| *has).map(|(_, name, kind)| (name.to_owned(), Column { kind, shape: None }))
+    own.into_iter().filter(|(has, ..)| *has).map(|(_, name, kind)| (name.to_owned(), Column::of(kind)))
 }
 
 /// In the order of a row.
@@ -59,8 +60,13 @@ async fn geometry_type(transaction: &Transaction<'_>, column: &str) -> Result<St
     Ok(format!("{}.geometry", postgis(transaction).await?.unwrap_or_default()))
 }
 
-/// Makes the table, or adds to an empty one the columns that it lacks.
-pub async fn make(transaction: &Transaction<'_>, table: &str, plan: &Plan, columns: Vec<Column>) -> Result<()> {
+/// Makes the table, or adds to an empty one the columns that it lacks. It gives what [`read`] does.
+pub async fn make(
+    transaction: &Transaction<'_>,
+    table: &str,
+    plan: &Plan,
+    columns: Vec<Column>,
+) -> Result<Vec<Column>> {
     let is_new = !exists(transaction, table).await?;
     let present = if is_new { Vec::new() } else { transaction.query(COLUMNS, &[&table]).await? };
     let fields = plan.columns();
@@ -90,7 +96,7 @@ pub async fn make(transaction: &Transaction<'_>, table: &str, plan: &Plan, colum
         definitions.iter().map(|definition| format!("ALTER TABLE {table} ADD COLUMN {definition};")).collect()
     };
     transaction.batch_execute(&statements).await?;
-    read(transaction, table, plan).await.map(drop)
+    read(transaction, table, plan).await
 }
 
 /// The columns that [`names`] lists. It fails unless sync can write them.
@@ -110,17 +116,33 @@ pub async fn read(client: &impl GenericClient, table: &str, plan: &Plan) -> Resu
         };
         columns.push(column);
     }
+    if let Some(was) = plan.id_type.filter(|was| !keeps_ids(*was, columns[0].kind)) {
+        fail!(
+            "the column {ID} of {table} was {} when it was filled, so changes may no longer find their rows; {}",
+            was.sql_name(),
+            crate::error::START_OVER
+        );
+    }
     Ok(columns)
+}
+
+/// Whether PostgreSQL converts an `_id` to just what sync would write for it.
+fn keeps_ids(was: Type, is: Type) -> bool {
+    let is_whole = |kind| matches!(kind, Type::Smallint | Type::Integer | Type::Bigint);
+    was == is || (is_whole(was) && (is_whole(is) || matches!(is, Type::Numeric | Type::Json)))
 }
 
 fn parse(type_name: &str, spelled: &str) -> Option<Column> {
     let kind = Type::of_sql_name(type_name)?;
-    let modifiers = spelled.strip_suffix(')').and_then(|it| it.rsplit_once('(')).filter(|_| kind == Type::Geometry);
-    let shape = match modifiers {
-        Some((_, modifiers)) => Some(Shape::parse(modifiers)?),
-        None => None,
-    };
-    Some(Column { kind, shape })
+    // A schema's name may have parentheses, and ends with a quote.
+    let unqualified = spelled.rsplit('"').next()?;
+    Some(match unqualified.split(['(', ')']).nth(1) {
+        None => Column::of(kind),
+        Some(modifiers) if kind == Type::Geometry => {
+            Column { shape: Some(Shape::parse(modifiers)?), ..Column::of(kind) }
+        }
+        Some(modifiers) => Column { bound: Some(Bound::parse(kind, modifiers)?), ..Column::of(kind) },
+    })
 }
 
 fn can_be(name: &str, kind: Type) -> bool {

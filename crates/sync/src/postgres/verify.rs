@@ -32,6 +32,17 @@ impl Table {
         transaction.batch_execute(&format!("ANALYZE {PUTS}, {REMOVALS}")).await?;
 
         let (names, key) = (schema::names(plan), schema::key_names(plan));
+        let shared = format!(
+            "SELECT {}::text, count(*) FROM {PUTS} s GROUP BY {} HAVING count(*) > 1",
+            list(&key[..1], |column| format!("s.{column}"), ""),
+            list(&key, |column| format!("s.{column}"), ", "),
+        );
+        for row in transaction.query(&shared, &[]).await? {
+            let (id, count): (&str, i64) = (row.try_get(0)?, row.try_get(1)?);
+            let cause = format!("{count} documents of the source have this key, and so share one row");
+            report(Difference::Misfit { key: format!("_id {id}"), cause });
+        }
+
         let (mut tests, mut texts) = (Vec::new(), [Vec::new(), Vec::new()]);
         for (name, column) in names.iter().map(|name| quoted(name)).zip(&columns) {
             // The operators of PostGIS may be off the search path, and have not always compared more than boxes.
