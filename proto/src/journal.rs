@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Watch;
+use crate::{Announcement, Watch};
 
 /// How long events are kept, and how long a scope goes on being recorded after it was last read.
 pub const EVENTS_RETENTION: Duration = Duration::from_secs(24 * 3600);
@@ -65,6 +65,13 @@ pub fn is_internal(database: &str) -> bool {
 pub fn scopes_of(namespace: &str) -> impl Iterator<Item = &str> {
     let database = namespace.split_once('.').map_or(namespace, |(database, _)| database);
     [namespace, database, ""].into_iter().filter(move |scope| is_in_scope(namespace, scope))
+}
+
+impl Announcement {
+    /// The one or two that it concerns.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        [&*self.namespace, &*self.to].into_iter().filter(|name| !name.is_empty())
+    }
 }
 
 impl Watch {

@@ -78,9 +78,8 @@ impl Leader {
     /// Records an event once, after every write that these shards have taken and before any that they will.
     pub async fn announce(&self, announcement: Announcement, shards: &[ShardId]) -> Result<()> {
         let (catalog, now_micros) = (self.catalog()?, micros(self.server.host.clock.wall()));
-        let names = [&announcement.namespace, &announcement.to].into_iter().filter(|name| !name.is_empty());
         let is_live = |scope: &str| catalog.watches.get(scope).is_some_and(|watch| watch.until_micros > now_micros);
-        let is_watched = names.flat_map(|name| scopes_of(name)).any(is_live);
+        let is_watched = announcement.namespaces().flat_map(scopes_of).any(is_live);
         let shards: Vec<ShardId> = shards.iter().copied().filter(|shard| !catalog.is_removed(*shard)).collect();
         let Some(&herald) = shards.first().filter(|_| is_watched) else { return Ok(()) };
 

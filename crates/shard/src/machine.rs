@@ -26,7 +26,7 @@ use tokio::sync::Notify;
 use crate::change::{self, Change};
 use crate::growth::Growth;
 use crate::handover::Handover;
-use crate::journal::{self, Journals, Keeping, Ledger, Recorder};
+use crate::journal::{self, Journals, Keeping, Ledger, Recorder, Waiters};
 use crate::records::{Records, SessionRecord};
 use crate::spans::KeySet;
 use crate::standing::{Standing, layout_of, same_layout};
@@ -43,8 +43,7 @@ pub struct Machine {
     pub store: Store,
     /// Woken whenever a standing changes.
     pub standing_changed: Notify,
-    /// Woken whenever a journal gains an event.
-    pub recorded: Notify,
+    pub waiters: Waiters,
     shard: GroupId,
     state: RwLock<State>,
     /// Held while the store may be ahead of `state`.
@@ -116,7 +115,7 @@ impl Machine {
         Ok(Machine {
             store,
             standing_changed: Notify::new(),
-            recorded: Notify::new(),
+            waiters: Waiters::default(),
             shard,
             state,
             applying: Mutex::new(()),
@@ -206,6 +205,7 @@ impl Machine {
                 state.set_standing(*standing, entry.time_micros, &self.store);
             } else if let Some(mark) = &change.mark {
                 state.note_mark(mark, entry.time_micros, &self.store);
+                mark.announcement.iter().flat_map(|it| it.namespaces()).for_each(|name| self.waiters.wake(name));
             }
             if is_recorded || change.carried.is_some() {
                 replaced.extend(state.journals.refresh(id, &self.store).map(|journal| (journal, None)));
@@ -218,12 +218,10 @@ impl Machine {
                 collection.changed_index = entry.index;
                 if is_recorded {
                     state.journals.note_event(id, &collection.standing.definition.namespace, entry.time_micros);
+                    self.waiters.wake(&collection.standing.definition.namespace);
                 } else if let Some(carried) = &change.carried {
                     collection.history_since_micros = collection.history_since_micros.max(carried.history_since_micros);
                 }
-            }
-            if is_recorded || change.mark.is_some() {
-                self.recorded.notify_waiters();
             }
             state.advance_to(entry);
         }

@@ -34,6 +34,7 @@ impl Shard {
             }
             sleep(UPKEEP_PERIOD).await;
             self.trim_lanes();
+            self.machine.waiters.forget_idle();
             self.parsed_rules.lock().clear();
             self.cursors.lock().expire();
             self.backups.lock().expire();

@@ -10,6 +10,7 @@ mod history;
 mod row;
 mod serve;
 mod trim;
+mod waiters;
 
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
@@ -24,6 +25,7 @@ use stipple_store::{Edit, Layout, Store, Table};
 pub use self::describe::named_paths;
 pub use self::history::Past;
 pub use self::row::Recorder;
+pub use self::waiters::Waiters;
 use crate::change::{self, Effect};
 use crate::standing::optional;
 
@@ -196,9 +198,7 @@ impl Journals {
         }
         self.ledger.watches.retain(|_, watched| watched.until_micros > time_micros);
         if let Some(announcement) = mark.announcement.as_ref().filter(|it| self.is_news(it)) {
-            for namespace in [&announcement.namespace, &announcement.to].into_iter().filter(|name| !name.is_empty()) {
-                self.note_event(ANNOUNCEMENTS, namespace, time_micros);
-            }
+            announcement.namespaces().for_each(|namespace| self.note_event(ANNOUNCEMENTS, namespace, time_micros));
             self.ledger.announced.push(announcement.clone());
             self.ledger.announced.drain(..self.ledger.announced.len().saturating_sub(ANNOUNCED_MAX));
             self.refresh(ANNOUNCEMENTS, store);

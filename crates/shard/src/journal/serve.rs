@@ -75,9 +75,9 @@ impl Shard {
         let deadline = Instant::now() + Duration::from_millis(request.wait_millis.into()).min(WAIT_MAX);
         self.group.read_barrier().await?;
         self.reach(request.reach_micros).await?;
-        let mut after = Place::from_bytes(&request.after);
+        let (mut after, waiters) = (Place::from_bytes(&request.after), self.machine.waiters.of(&request.scope));
         loop {
-            let recorded = pin!(self.machine.recorded.notified());
+            let recorded = pin!(waiters.notified());
             let response = self.read_changes(&request, after)?;
             if !response.events.is_empty() {
                 *self.streamed_at.lock() = Some(Instant::now());
