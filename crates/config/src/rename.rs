@@ -4,7 +4,7 @@
 //! owner therefore takes a new ownership version, and until all have, nobody is told what either name stands for.
 
 use stipple_document::bail;
-use stipple_proto::{RenameCollection, RestoreTrash};
+use stipple_proto::RenameCollection;
 
 use crate::catalog::Collection;
 use crate::collections::check_spelling;
@@ -39,15 +39,6 @@ impl Leader {
         let receipt = Receipt::of(request.request_id);
         self.commit_once(Change::Rename(request), Some(receipt)).await?;
         self.finish(collection.id()).await.map(drop)
-    }
-
-    /// A restore is a rename too. A name that is in use is left to it, since this may be a repeat.
-    pub async fn restore_unless_zoned(self, request: RestoreTrash) -> Result<()> {
-        let catalog = self.catalog()?;
-        if catalog.named(&request.to).is_none() {
-            catalog.check_has_no_zone_rules(&request.to)?;
-        }
-        self.restore_trash(request).await
     }
 
     /// An earlier leader's rename of this name must not be left unfinished behind its next use. The caller holds no

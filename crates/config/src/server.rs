@@ -198,7 +198,7 @@ impl Leader {
             }
             Kind::KeepWatch(it) => Answer::Watch(self.clone().keep_watch(it.scope).await?),
             Kind::ListTrash(it) => Answer::Trash(self.clone().list_trash(it).await?),
-            Kind::RestoreTrash(it) => return self.serve(|leader| leader.restore_unless_zoned(it)).await.map(done),
+            Kind::RestoreTrash(it) => return self.serve(|leader| leader.restore_trash(it)).await.map(done),
             Kind::PurgeTrash(it) => return self.serve(|leader| leader.purge_trash(it.collection_id)).await.map(done),
             Kind::RenameCollection(it) => return self.serve(|leader| leader.rename(it)).await.map(done),
             Kind::DropDatabase(it) => return self.serve(|leader| leader.drop_database(it)).await.map(done),

@@ -77,6 +77,7 @@ impl Leader {
         } else if taken.is_some() {
             bail!(NamespaceExists, "{to} exists again; rename or drop it, or restore under another name");
         }
+        self.catalog()?.check_has_no_zone_rules(&to)?;
         check_spelling(&*self.catalog()?, namespace::database_of(&to))?;
         let rename = RenameCollection { from, to, drops_target: false, request_id };
         self.commit_once(Change::Rename(rename), Some(Receipt::of(request_id))).await?;

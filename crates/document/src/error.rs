@@ -132,6 +132,7 @@ codes! {
     JSInterpreterFailure = 139,
     ExceededMemoryLimit = 146,
     DurationOverflow = 159,
+    MaxStalenessOutOfRange = 160,
     ViewDepthLimitExceeded = 165,
     CommandNotSupportedOnView = 166,
     OptionNotSupportedOnView = 167,

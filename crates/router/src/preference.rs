@@ -56,7 +56,7 @@ impl Preference {
         let tags = fields.array("tags")?.map(check_tags).transpose()?.flatten();
         let staleness_max_seconds = fields.rounded_count("maxStalenessSeconds")?.filter(|&seconds| seconds != 0);
         if staleness_max_seconds.is_some_and(|seconds| seconds < STALENESS_SECONDS_MIN) {
-            bail!(160, "'maxStalenessSeconds' cannot be less than {STALENESS_SECONDS_MIN}");
+            bail!(MaxStalenessOutOfRange, "'maxStalenessSeconds' cannot be less than {STALENESS_SECONDS_MIN}");
         }
         let hedge = fields.doc("hedge")?.map(|hedge| Fields::parse(&HEDGE, hedge)).transpose()?;
         let hedges = hedge.map(|hedge| hedge.typed("enabled", "true or false", Value::as_bool)).transpose()?;

@@ -44,9 +44,10 @@ impl Token {
     }
 
     pub fn put(self, name: &str, out: &mut Writer) {
-        let place = self.place.to_bytes();
-        let bytes = [FORMAT].into_iter().chain(place).chain([self.ending as u8]).chain(self.last_shard.to_be_bytes());
-        let mut text = [0; 36];
+        let (mut bytes, mut text) = ([FORMAT; 18], [0; 36]);
+        bytes[1..13].copy_from_slice(&self.place.to_bytes());
+        bytes[13] = self.ending as u8;
+        bytes[14..].copy_from_slice(&self.last_shard.to_be_bytes());
         for (pair, byte) in text.chunks_exact_mut(2).zip(bytes) {
             pair.copy_from_slice(&[byte >> 4, byte & 15].map(|digit| b"0123456789ABCDEF"[usize::from(digit)]));
         }
