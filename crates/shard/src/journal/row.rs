@@ -1,11 +1,10 @@
 //! A journal's rows: how they are written, and read back in order. This is a stored format.
 //!
 //! ```text
-//! write         {_id: place, n: namespace, k: key fields and _id, b?: before, a?: after, u?: [path], h?: true}
+//! write         {_id: place, n: namespace, k: key fields and _id, b?: before, a?: after, u?: [path]}
 //! announcement  {_id: place, n: namespace, o: operation, t?: new namespace}
 //! ```
-//! `u` marks an update that is no replacement, and lists the paths that it named. `h` marks a row that is history
-//! only, since its collection was hidden.
+//! `u` marks an update that is no replacement, and lists the paths that it named.
 
 use std::sync::Arc;
 
@@ -31,7 +30,6 @@ pub struct Row<'a> {
     pub before: Option<Doc<'a>>,
     pub after: Option<Doc<'a>>,
     pub paths: Option<Doc<'a>>,
-    pub is_hidden: bool,
     pub operation: Option<&'a str>,
     pub to: Option<&'a str>,
 }
@@ -47,7 +45,6 @@ impl<'a> Row<'a> {
                 b"b" => row.before = value.as_doc(),
                 b"a" => row.after = value.as_doc(),
                 b"u" => row.paths = value.as_array(),
-                b"h" => row.is_hidden = true,
                 b"o" => row.operation = value.as_str(),
                 b"t" => row.to = value.as_str(),
                 _ => {}
@@ -144,9 +141,6 @@ impl<'a> Recorder<'a> {
         }
         if let Some(paths) = paths {
             paths.iter().fold(row.open_array("u"), Writer::push).close();
-        }
-        if self.definition.is_hidden {
-            row.put("h", true);
         }
         (self.gathered, self.place) = (row.into_buffer(), self.place.next());
         if self.gathered.len() >= GATHERED_BYTES_MAX {

@@ -102,7 +102,7 @@ impl Shard {
         let is_event = |row: &Row| {
             let is_watched =
                 [Some(row.namespace), row.to].into_iter().flatten().any(|it| is_in_scope(it, &request.scope));
-            is_watched && row.place <= through && row.place.is_of(self.group.id()) && !row.is_hidden
+            is_watched && row.place <= through && row.place.is_of(self.group.id())
         };
         let rows = batches.iter().flat_map(|batch| Docs::trusted(&batch.bytes)).map(Row::of);
         let mut rows: Vec<Row> = rows.filter(is_event).collect();
