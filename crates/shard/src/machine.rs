@@ -91,8 +91,8 @@ struct StoredState {
     dropped: Vec<u64>,
     #[prost(uint64, tag = "3")]
     expiry_period: u64,
-    #[prost(message, required, tag = "4")]
-    ledger: Ledger,
+    #[prost(message, optional, tag = "4")]
+    ledger: Option<Ledger>,
     #[prost(uint64, tag = "15")]
     applied_time_micros: u64,
 }
@@ -426,7 +426,7 @@ impl State {
         let collections = self.collections.values().map(stored).collect();
         let dropped = self.dropped.iter().copied().collect();
         let State { expiry_period, applied_time_micros, .. } = *self;
-        let ledger = self.journals.ledger.clone();
+        let ledger = Some(self.journals.ledger.clone()).filter(|ledger| *ledger != Ledger::default());
         StoredState { collections, dropped, expiry_period, ledger, applied_time_micros }.encode_to_vec().into()
     }
 
@@ -450,7 +450,7 @@ impl State {
             collections.insert(id, collection);
         }
         let dropped = dropped.into_iter().collect();
-        let (journals, applied_index) = (Journals::recover(ledger, store), recovered.applied_index);
+        let (journals, applied_index) = (Journals::recover(ledger.unwrap_or_default(), store), recovered.applied_index);
         Ok(State { collections, dropped, journals, applied_index, applied_time_micros, expiry_period })
     }
 }
