@@ -22,8 +22,9 @@ OF_ONE_DATABASE = ["read", "readWrite", "dbAdmin", "userAdmin", "dbOwner"]
 OF_ALL = [f"{role}AnyDatabase" for role in OF_ONE_DATABASE[:4]]
 OF_ALL += ["clusterMonitor", "clusterManager", "hostManager", "clusterAdmin", "root"]
 
-# The lines of the walk that hold one of these are differences that docs/access.md lists.
-DIFFERENCES = ["buildInfo", "whatsmyuri", "logout", "viewOn", "'profile'"]
+# The lines of the walk that hold one of these are differences that docs/access.md lists, or are Stipple's own.
+DIFFERENCES = ["buildInfo", "whatsmyuri", "logout", "viewOn", "'profile'", "$versions"]
+INCIDENTAL = {"userId", "errmsg", "codeName", "operationTime", "$clusterTime"}
 
 
 def credential():
@@ -179,7 +180,7 @@ def comparable(value):
         # MongoDB may list one resource twice.
         return sorted({str((comparable(item["resource"]), action)) for item in value for action in item["actions"]})
     if isinstance(value, dict):
-        return {name: comparable(value[name]) for name in sorted(value.keys() - {"userId", "errmsg", "codeName"})}
+        return {name: comparable(value[name]) for name in sorted(value.keys() - INCIDENTAL)}
     return sorted(map(comparable, value), key=str) if isinstance(value, list) else value
 
 

@@ -165,7 +165,10 @@ impl Replica {
         for (change_type, &node_id) in changes {
             let change = ConfChange { change_type, node_id, ..ConfChange::default() };
             self.raw.apply_conf_change(&change).expect("each change is of one member, and leaves a voter");
-            if let Some(transfer) = self.transfers.remove(&node_id) {
+            // Raft waits for the outcome of a snapshot to a member that only gains or loses its vote.
+            if change_type == ConfChangeType::RemoveNode
+                && let Some(transfer) = self.transfers.remove(&node_id)
+            {
                 transfer.abort();
             }
         }

@@ -103,6 +103,24 @@ async fn a_dead_full_or_slow_non_voting_replica_holds_up_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_snapshot_on_its_way_outlives_a_change_of_its_receivers_vote() {
+    let mut cluster = Cluster::start(3, TIGHT).await;
+    cluster.network.isolate(3);
+    sleep(3 * SECOND).await;
+    cluster.write_all(0..300).await;
+    sleep(3 * SECOND).await;
+    cluster[3].list.is_full.store(true, Relaxed);
+    cluster.network.heal();
+    until(|| cluster[1].group.status().followers.iter().find(|it| it.live && it.receiving_snapshot).map(drop)).await;
+    cluster.want_with(&[1, 2], &[3]);
+    sleep(2 * SECOND).await;
+    cluster[3].list.is_full.store(false, Relaxed);
+    sleep(20 * SECOND).await;
+    assert_eq!(cluster[3].list.values(), numbers(300));
+    assert_eq!(cluster[3].group.status().membership.unwrap().learners, [3]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn unsafe_steps_and_stale_wishes_are_refused() {
     let mut cluster = Cluster::start(3, TIGHT).await;
     cluster.write(0).await.unwrap();
