@@ -96,6 +96,9 @@ impl Leader {
             Some(shard) if ![0, voters(&shard).count()].contains(&(request.replicas as usize)) => {
                 bail!(IllegalOperation, "{} exists already, and a shard keeps its number of replicas", shard.name)
             }
+            Some(shard) if request.best_compression.is_some_and(|is_best| is_best != shard.best_compression) => {
+                bail!(IllegalOperation, "{} exists already, and a shard keeps its compression", shard.name)
+            }
             Some(_) => Ok(None),
             None => {
                 let members = requests::add_shard(&catalog.members, sight, &request)?;

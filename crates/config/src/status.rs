@@ -71,6 +71,7 @@ impl Leader {
                 node_labels: group.node_labels.clone(),
                 leader_site: group.leader_site.clone(),
                 zones: group.zones.clone(),
+                best_compression: group.best_compression,
             }
         });
         let plan = placement::plan(members, &sight);

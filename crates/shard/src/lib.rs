@@ -49,7 +49,7 @@ use parking_lot::Mutex;
 use stipple_host::Host;
 use stipple_replica::{Fault, Group, Replicas};
 use stipple_rpc::{GroupId, Network};
-use stipple_store::{Cache, Store};
+use stipple_store::{Cache, Compression, Store};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -68,11 +68,17 @@ pub struct Limits {
     pub scrub_bytes_per_second: u64,
     /// What all open cursors may hold between batches. Past it, a read that needs a cursor is refused.
     pub cursors_bytes_max: usize,
+    pub compression: Compression,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { scrub_pause: Duration::from_secs(3600), scrub_bytes_per_second: 2 << 20, cursors_bytes_max: 512 << 20 }
+        Limits {
+            scrub_pause: Duration::from_secs(3600),
+            scrub_bytes_per_second: 2 << 20,
+            cursors_bytes_max: 512 << 20,
+            compression: Compression::Fast,
+        }
     }
 }
 
@@ -110,7 +116,7 @@ impl Shard {
         limits: Limits,
     ) -> Result<Arc<Shard>, Fault> {
         let (store, recovered) = host.workers.heavy(|| Store::open(host.disk.clone(), &folder(group), cache))?;
-        let machine = Arc::new(Machine::new(group, store, recovered, &host)?);
+        let machine = Arc::new(Machine::new(group, store.with_compression(limits.compression), recovered, &host)?);
         let shard = Arc::new(Shard {
             group: replicas.open(group, machine.clone()).await?,
             replicas: replicas.clone(),

@@ -9,6 +9,7 @@ use stipple_document::{Doc, Value};
 use crate::documents::RowWords;
 use crate::encode::{Encoded, Filtered, encode};
 use crate::fault::Result;
+use crate::fit::Compression;
 use crate::interner::Interner;
 use crate::layout::Layout;
 use crate::schema::{RAW_SIGNATURE, Schema, flatten};
@@ -86,17 +87,18 @@ impl SegmentBuilder {
 
     /// Sorts, indexes and encodes the rows. `Segment::from_bytes` opens the result.
     pub fn finish(self, layout: &Layout) -> Bytes {
-        self.encode(layout, Filtered::IfShuffled).bytes
+        self.encode(layout, Filtered::IfShuffled, Compression::Fast).bytes
     }
 
-    pub(crate) fn encode(mut self, layout: &Layout, filtered: Filtered) -> Encoded {
+    pub(crate) fn encode(mut self, layout: &Layout, filtered: Filtered, compression: Compression) -> Encoded {
         let shapes = self.demote_rare_shapes();
         layout.geo().inspect(|index| self.schema.locate(&index.path));
         let mut holders = vec![Vec::new(); self.schema.lanes()];
         for (id, shape) in self.schema.shapes.iter().enumerate() {
             shape.lanes.iter().enumerate().for_each(|(word, &lane)| holders[lane].push((id, word)));
         }
-        encode(&Built { builder: &self, shapes, holders }, layout, filtered).expect("the rows are in memory")
+        encode(&Built { builder: &self, shapes, holders }, layout, filtered, compression)
+            .expect("the rows are in memory")
     }
 
     fn shape_id(&mut self, signature: &[u8]) -> Option<usize> {

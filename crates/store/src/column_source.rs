@@ -6,6 +6,7 @@ use stipple_document::columns::ColumnBatch;
 use crate::encode::{Filtered, encode};
 use crate::encoding::Encoding;
 use crate::fault::Result;
+use crate::fit::Compression;
 use crate::interner::Interner;
 use crate::layout::Layout;
 use crate::schema::{Schema, flatten};
@@ -19,7 +20,7 @@ pub fn encode_batch(batch: &ColumnBatch<&[u8]>, layout: &Layout) -> Bytes {
     assert!(shape.is_some_and(|shape| schema.shapes[shape].is_fixed), "each value of a plain batch is a column");
     layout.geo().inspect(|index| schema.locate(&index.path));
     let source = BatchSource { batch, schema, shapes: vec![0; batch.rows()] };
-    encode(&source, layout, Filtered::IfShuffled).expect("the rows are in memory").bytes
+    encode(&source, layout, Filtered::IfShuffled, Compression::Fast).expect("the rows are in memory").bytes
 }
 
 /// With only one shape, the schema numbers its columns as the batch does.

@@ -6,6 +6,7 @@ use stipple_document::{IndexSpec, Key, Path, Value};
 
 use crate::encoding::Encoding;
 use crate::fault::Result;
+use crate::fit::Compression;
 use crate::format::{DictionaryHeader, ElementsHeader, FOOTER_BYTES, IndexHeader, SegmentHeader, Trailer};
 use crate::ids::{IdFilter, IdProbe};
 use crate::index::{Inverted, invert};
@@ -38,7 +39,12 @@ pub(crate) struct Encoded {
     pub places: Vec<u32>,
 }
 
-pub(crate) fn encode(source: &dyn Source, layout: &Layout, filtered: Filtered) -> Result<Encoded> {
+pub(crate) fn encode(
+    source: &dyn Source,
+    layout: &Layout,
+    filtered: Filtered,
+    compression: Compression,
+) -> Result<Encoded> {
     assert!(source.shapes().len() <= SEGMENT_ROWS_MAX, "a segment was given too many rows");
     let locations = layout.geo().map(|index| Locations::read(source, index)).transpose()?;
     let order = locations.as_ref().map_or_else(|| key_order(source, layout), |locations| Ok(locations.order()))?;
@@ -48,6 +54,11 @@ pub(crate) fn encode(source: &dyn Source, layout: &Layout, filtered: Filtered) -
 
     let mut encoder = Encoder::new(source, &order);
     encoder.write_columns()?;
+    if compression == Compression::Best {
+        encoder.lanes = LaneWriter::best_after(&encoder.lanes);
+        encoder.write_columns()?;
+        encoder.header.has_best_compression = true;
+    }
     let (id_path, other_orders) = (&layout.orders()[0][0], &layout.orders()[1..]);
     let mut ids = Values::read(source, id_path)?;
     let by_id = ids.sort(&order)?;

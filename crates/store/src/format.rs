@@ -81,6 +81,9 @@ pub(crate) struct SegmentHeader {
     pub id_filter_bytes: u32,
     #[prost(message, repeated, tag = 20)]
     pub elements: Vec<ElementsHeader>,
+    /// Only tells that writing it again would gain nothing. It is read as any other.
+    #[prost(bool, tag = 21)]
+    pub has_best_compression: bool,
 }
 
 impl Trailer for SegmentHeader {

@@ -7,7 +7,7 @@ use crate::block::{
 };
 use crate::block_headers;
 use crate::decode::decode_quotients;
-use crate::fit::{Earlier, Fitter};
+use crate::fit::{Compression, Earlier, Fitter};
 use crate::format::LaneHeader;
 use crate::lane::BLOCK_ROWS;
 use crate::packing::PADDING_BYTES;
@@ -19,9 +19,30 @@ pub(crate) struct LaneWriter {
     /// Padding follows the last block that has bytes, so that later lanes can read this one.
     bytes: Vec<u8>,
     fitter: Fitter,
+    /// By block, whether a later lane is known to gain by a plane over it. It may be cut short.
+    predicts: Vec<bool>,
 }
 
 impl LaneWriter {
+    /// Writers that store the same lanes again, as small as they can. A small gain from a table or a plane would stop a
+    /// block from predicting others, so those that did so in the `drafts` get neither.
+    pub fn best_after(drafts: &[LaneWriter]) -> Vec<LaneWriter> {
+        let writer = |draft: &LaneWriter| LaneWriter {
+            fitter: Fitter::new(Compression::Best),
+            predicts: vec![false; draft.headers.blocks.len()],
+            ..LaneWriter::default()
+        };
+        let mut writers = Vec::from_iter(drafts.iter().map(writer));
+        for LaneWriter { headers, .. } in drafts {
+            for (number, block) in headers.blocks.iter().enumerate() {
+                for &lane in headers.model(block).plane.lanes() {
+                    writers[lane as usize].predicts[number] = true;
+                }
+            }
+        }
+        writers
+    }
+
     pub fn of<T>(items: &[T], integer: impl Fn(&T) -> i64) -> LaneWriter {
         let (mut lane, mut integers) = (LaneWriter::default(), Vec::new());
         for block in items.chunks(BLOCK_ROWS) {
@@ -62,7 +83,8 @@ impl LaneWriter {
         (block.base, (block.min, block.max)) = (min, stated.unwrap_or((min, max)));
         if min != max {
             let (divisor, quotients) = divide(integers, min, max);
-            let fit = self.fitter.fit(&quotients, &EarlierBlocks { lanes: earlier, block: self.headers.blocks.len() });
+            let earlier = EarlierBlocks { lanes: earlier, block: self.headers.blocks.len() };
+            let fit = self.fitter.fit(&quotients, &earlier, self.predicts.get(earlier.block) == Some(&true));
             (block.divisor, block.offsets, model) = (divisor as i64, fit.offsets.strip, fit.model);
             block.base = block.integer(fit.least());
             self.bytes.truncate(self.headers.bytes);

@@ -68,6 +68,7 @@ pub use encoding::{Encoding, ValueBytes};
 pub use export::{Exported, content_hash};
 pub use extents::{Extents, GROUP_BLOCKS, Numbers};
 pub use fault::{Fault, Result};
+pub use fit::Compression;
 pub use ids::{KeyProbe, ids_rise};
 pub use index::{Candidates, Elements, Index};
 pub use lane::BLOCK_ROWS;

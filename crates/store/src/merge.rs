@@ -9,6 +9,7 @@ use crate::builder::SegmentBuilder;
 use crate::deletions::offsets;
 use crate::encode::{Encoded, Filtered, encode};
 use crate::fault::Result;
+use crate::fit::Compression;
 use crate::gathered::{Gathered, InputBlock};
 use crate::layout::Layout;
 use crate::part::Part;
@@ -25,6 +26,7 @@ pub struct Merge {
     /// The blocks to take, unless the inputs are taken whole.
     tile: Option<Vec<InputBlock>>,
     is_urgent: bool,
+    compression: Compression,
 }
 
 /// The parts that a merge reads.
@@ -51,7 +53,18 @@ pub struct Merged {
 impl Merge {
     pub(crate) fn of_whole(id: u64, table: &Table, inputs: &[&Part]) -> Merge {
         let inputs = inputs.iter().map(|&part| part.clone()).collect();
-        Merge { table: id, layout: table.layout().clone(), inputs, tile: None, is_urgent: false }
+        Merge {
+            table: id,
+            layout: table.layout().clone(),
+            inputs,
+            tile: None,
+            is_urgent: false,
+            compression: Compression::Fast,
+        }
+    }
+
+    pub(crate) fn compressing(id: u64, table: &Table, input: &Part) -> Merge {
+        Merge { compression: Compression::Best, ..Merge::of_whole(id, table, &[input]) }
     }
 
     pub(crate) fn of_tile(id: u64, table: &Table, inputs: &[&Part], blocks: Vec<InputBlock>) -> Merge {
@@ -97,14 +110,14 @@ impl Merge {
             None => (self.live_blocks(), Vec::new(), self.inputs.iter().map(Part::live_bson_bytes).sum()),
         };
         let Encoded { bytes, places } = match Gathered::new(&self.inputs, &blocks, bson_bytes, &self.layout)? {
-            Some(rows) => encode(&rows, &self.layout, self.filtered())?,
+            Some(rows) => encode(&rows, &self.layout, self.filtered(), self.compression)?,
             None => {
                 let (mut builder, mut selection) = (SegmentBuilder::new(), Vec::new());
                 for &InputBlock { input, block } in &blocks {
                     self.inputs[input].live_selection(block, &mut selection);
                     builder.push_rows(&self.inputs[input].segment, block, &selection)?;
                 }
-                builder.encode(&self.layout, self.filtered())
+                builder.encode(&self.layout, self.filtered(), self.compression)
             }
         };
         Ok(Merged { plan: self, blocks, blocks_bson_bytes, output: Segment::from_bytes(bytes)?, places })

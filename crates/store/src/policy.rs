@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::lane::BLOCK_ROWS;
 use crate::manifest::INLINE_BYTES_MAX;
 use crate::merge::{Inputs, Merge};
 use crate::part::Part;
@@ -101,6 +102,17 @@ pub(crate) fn plan(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merg
         .or_else(|| next_tile(&large, full).map(|(inputs, blocks)| Merge::of_tile(id, table, &inputs, blocks)))
         .or_else(|| worth_merging(all.clone(), pace, full).map(of))
         .or_else(|| rewrite(&is_sparse))
+}
+
+/// For a table that is due no other merge: a rewrite with the best compression, of a segment that will last long enough.
+pub(crate) fn plan_compression(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merge> {
+    let will_last = |part: &Part| match pace {
+        Pace::Quiet => part.live_rows() >= BLOCK_ROWS,
+        Pace::Steady => size(part) > full / pace.small_one_in(),
+        Pace::Loading => false,
+    };
+    let due = sound_parts(table).find(|part| !part.segment.has_best_compression && will_last(part));
+    due.map(|part| Merge::compressing(id, table, part))
 }
 
 /// A short merge that leaves the inputs of a running one alone, for a table that takes steady writes.

@@ -47,6 +47,7 @@ pub struct Segment {
     pub(crate) id_range: IdRange,
     pub(crate) id_filter: Option<IdFilter>,
     pub(crate) spatial: Option<SpatialIndex>,
+    pub(crate) has_best_compression: bool,
     pub(crate) key_cache: KeyCache,
     pub(crate) content_hash: OnceLock<u128>,
     /// Only those for which documents had to be read.
@@ -150,6 +151,7 @@ impl Segment {
             id_range: IdRange { least: prefix(&header.least_id), greatest: prefix(&header.greatest_id) },
             id_filter: IdFilter::open(header.id_filter_start, header.id_filter_bytes),
             spatial,
+            has_best_compression: header.has_best_compression,
             key_cache,
             content_hash,
             read_extents,

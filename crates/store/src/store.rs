@@ -16,6 +16,7 @@ use stipple_host::{Disk, Mapped};
 use crate::activity::Activity;
 use crate::census::Census;
 use crate::fault::{Fault, Result};
+use crate::fit::Compression;
 use crate::folder::{Durable, Files, Folder, MISSING, Written};
 use crate::manifest::{Checkpoint, MANIFEST_NAME, Recovered, Tables, segment_name};
 use crate::merge::{Inputs, Merge, Merged};
@@ -49,6 +50,7 @@ pub struct Store {
     watched: AtomicUsize,
     /// The size of the largest segment that a merge makes.
     merged_size_max: u64,
+    compression: Compression,
 }
 
 /// What is known of the folder, and can be read while a checkpoint is being written.
@@ -88,6 +90,7 @@ impl Store {
             sequence: 0.into(),
             watched: 0.into(),
             merged_size_max: SEGMENT_BSON_BYTES_MAX,
+            compression: Compression::Fast,
         };
         store.unsettle_all();
         Ok((store, beside))
@@ -96,6 +99,10 @@ impl Store {
     /// Has merges take a segment of this many rows for full, so that a little data behaves as a lot does.
     pub fn with_merged_rows_max(self, rows: usize) -> Store {
         Store { merged_size_max: rows.clamp(2, SEGMENT_ROWS_MAX) as u64 * ROW_SIZE_MIN, ..self }
+    }
+
+    pub fn with_compression(self, compression: Compression) -> Store {
+        Store { compression, ..self }
     }
 
     fn unsettle_all(&self) {
@@ -276,7 +283,12 @@ impl Store {
     pub fn plan_merge_of(&self, id: u64) -> Option<Merge> {
         let pace = self.activity.lock().pace_of(id);
         let table = self.table(id);
-        let merge = table.as_ref().and_then(|table| policy::plan(id, table, pace, self.merged_size_max));
+        let merge = table.as_ref().and_then(|table| {
+            policy::plan(id, table, pace, self.merged_size_max).or_else(|| match self.compression {
+                Compression::Fast => None,
+                Compression::Best => policy::plan_compression(id, table, pace, self.merged_size_max),
+            })
+        });
         if merge.is_none() && pace == Pace::Quiet && table.is_none_or(|table| table.memtable().pages().is_empty()) {
             // An edit is noted after it is published, so one that this plan missed leaves the table unsettled.
             let mut activity = self.activity.lock();

@@ -121,7 +121,8 @@ pub(crate) struct Measured {
 }
 
 impl Measured {
-    pub fn new(integers: Vec<i64>) -> Measured {
+    /// `leniency` divides what runs must save.
+    pub fn new(integers: Vec<i64>, leniency: usize) -> Measured {
         let (rows, runs) = (integers.len(), integers.len().div_ceil(RUN_ROWS));
         let [run_mins, run_maxes] = run_bounds(&integers);
         let (least, highest_base) = bounds(&run_mins[..runs]);
@@ -141,7 +142,7 @@ impl Measured {
         let flat_bits = rows * flat_width as usize;
         let (strip, bits) = (flat_width + step <= WIDTH_MAX)
             .then(|| 8 * (in_runs.lay_out(rows) + in_runs.steps.len()))
-            .filter(|bits| bits + rows / ROWS_PER_SAVED_BIT < flat_bits)
+            .filter(|bits| bits + rows / ROWS_PER_SAVED_BIT / leniency < flat_bits)
             .map_or((flat, flat_bits), |bits| (in_runs, bits));
         Measured { integers, run_mins, least, strip, bits }
     }

@@ -119,7 +119,7 @@ pub fn drain_node(members: &Members, sight: &Sight, id: NodeId) -> Result<Member
 
 /// The new shard is the last of the groups. An empty `name` and zero `replicas` stand for the defaults.
 pub fn add_shard(members: &Members, sight: &Sight, request: &AddShard) -> Result<Members> {
-    let AddShard { name, replicas, node_labels, zones, .. } = request.clone();
+    let AddShard { name, replicas, node_labels, zones, best_compression, .. } = request.clone();
     let mut plan = Plan::new(members, sight);
     let id = members.last_group + 1;
     let name = if name.is_empty() { format!("shard{id}") } else { name };
@@ -141,6 +141,9 @@ pub fn add_shard(members: &Members, sight: &Sight, request: &AddShard) -> Result
     // The shards of its own tier set the example, if there are any.
     let kinds = shards().map(|it| (it.node_labels.get(TIER) == shard.node_labels.get(TIER), voters(it).count()));
     let needed = if replicas == 0 { kinds.max().map_or(1, |(_, usual)| usual) } else { replicas as usize };
+    let tier = shard.node_labels.get(TIER);
+    let is_usual = shards().any(|it| it.best_compression && tier.is_some() && it.node_labels.get(TIER) == tier);
+    shard.best_compression = best_compression.unwrap_or(is_usual);
     let allowed = members.nodes.iter().filter(|node| allows(node, &shard)).count();
     if allowed < needed {
         bail!(

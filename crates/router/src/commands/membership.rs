@@ -13,7 +13,7 @@ use crate::cluster::answer_of;
 use crate::fields::Fields;
 use crate::request::Request;
 
-pub static ADD_SHARD: Command = command!("addShard", Admin, add_shard, Cluster(AddShard), ["name", "replicas", "nodeLabels", "zones"], lacks "maxSize", "compression");
+pub static ADD_SHARD: Command = command!("addShard", Admin, add_shard, Cluster(AddShard), ["name", "replicas", "nodeLabels", "zones", "compression"], lacks "maxSize");
 pub static REMOVE_SHARD: Command = command!("removeShard", Admin, remove_shard, Cluster(RemoveShard), []);
 pub static ADD_NODE: Command = command!(
     "addNode",
@@ -37,7 +37,12 @@ async fn add_shard(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         given.as_array()?.values().map(|zone| zone.as_str().map(str::to_owned)).collect()
     });
     let (zones, request_id) = (zones?.unwrap_or_default(), request.router.host.random());
-    let add = AddShard { name, request_id, replicas, node_labels, zones };
+    let best_compression = match request.fields.text("compression")? {
+        None => None,
+        Some(name @ ("fast" | "best")) => Some(name == "best"),
+        Some(name) => bail!(BadValue, "compression must be \"fast\" or \"best\", not {name:?}"),
+    };
+    let add = AddShard { name, request_id, replicas, node_labels, zones, best_compression };
     let shard = answer_of!(config_response::Shard, request.router.cluster.config(Kind::AddShard(add)).await?)?;
     reply.put("shardAdded", shard.name);
     Ok(())
@@ -158,6 +163,7 @@ fn write_group(group: &GroupStatus, name: impl Fn(u64) -> String, reply: &mut Wr
     }
     write_labels("nodeLabels", &group.node_labels, reply);
     group.zones.iter().fold(reply.open_array("zones"), Writer::push).close();
+    reply.put("compression", if group.best_compression { "best" } else { "fast" });
     reply.put("term", number(group.term)).put("chunks", number(group.chunks));
     reply.put("documents", number(group.documents)).put("size", number(group.bson_bytes)).open_array("replicas");
     for replica in &group.replicas {

@@ -58,6 +58,9 @@ pub struct NewShard {
     /// A zone that it is in. It may be repeated
     #[arg(long)]
     zone: Vec<String>,
+    /// With best, its data is smaller and slower to read [default: that of its tier's other shards, or fast]
+    #[arg(long, value_parser = ["fast", "best"])]
+    compression: Option<String>,
 }
 
 pub async fn add_node(target: Target, NewNode { name, host, label, analysis }: NewNode) -> Result<()> {
@@ -165,7 +168,7 @@ pub async fn remove_node(target: Target, name: String) -> Result<()> {
     Ok(())
 }
 
-pub async fn add_shard(target: Target, NewShard { name, replicas, on, zone }: NewShard) -> Result<()> {
+pub async fn add_shard(target: Target, NewShard { name, replicas, on, zone, compression }: NewShard) -> Result<()> {
     let console = Console::connect(&target.dir)?;
     let request = AddShard {
         name: name.unwrap_or_default(),
@@ -173,6 +176,7 @@ pub async fn add_shard(target: Target, NewShard { name, replicas, on, zone }: Ne
         replicas: replicas.unwrap_or(0),
         node_labels: parse_labels(&on)?,
         zones: zone,
+        best_compression: compression.map(|name| name == "best"),
     };
     let is_new = console.status().await?.groups.iter().all(|group| group.name != request.name);
     let shard = ask!(console, AddShard(request) => Shard);

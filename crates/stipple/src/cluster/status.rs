@@ -93,7 +93,8 @@ fn group_row(status: &ClusterStatus, group: &GroupStatus) -> [String; 8] {
     let [chunks, documents, bytes] = if group.id == CONFIG_GROUP { Default::default() } else { sizes };
     let placement = [("on", show_labels(&group.node_labels)), ("led from", group.leader_site.clone())];
     let placement = placement.iter().filter(|(_, wish)| !wish.is_empty()).map(|(word, wish)| format!("{word} {wish}"));
-    let placement = Vec::from_iter(placement).join(", ");
+    let compression = group.best_compression.then(|| "best compression".to_owned());
+    let placement = Vec::from_iter(placement.chain(compression)).join(", ");
     [title, leader, chunks, documents, bytes, replicas.join(", "), group.zones.join(", "), placement]
 }
 

@@ -13,6 +13,7 @@ use stipple_proto::{GroupMember, HeldReplica, HeldState, NodeRecord, ReplicaMemb
 use stipple_replica::{Fault, Group};
 use stipple_rpc::{CONFIG_GROUP, GroupId, ReplicaId, Service, replica_id};
 use stipple_shard::Shard;
+use stipple_store::Compression;
 use tokio::time::{Instant, timeout};
 
 use super::{Node, measure_disk, outlast_readers, removed_groups};
@@ -141,7 +142,10 @@ impl Node {
             self.replicas.close(id).await;
             return Ok(());
         }
-        let shard = Shard::start(host, network, &self.replicas, &self.cache, id, self.shard_limits).await?;
+        let is_best = listing(&self.record.get(), id).is_some_and(|listed| listed.best_compression);
+        let compression = if is_best { Compression::Best } else { Compression::Fast };
+        let limits = stipple_shard::Limits { compression, ..self.shard_limits };
+        let shard = Shard::start(host, network, &self.replicas, &self.cache, id, limits).await?;
         self.shards.lock().insert(id, shard.clone());
         self.steer(shard.group(), held, pause).await;
         if shard.group().status().fault.is_none() {

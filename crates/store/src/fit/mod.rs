@@ -3,11 +3,13 @@
 //! Tables and planes cost much to find, so only some blocks are searched for them. The others try what was last found.
 
 mod clusters;
+mod effort;
 mod plane;
 
 use multiversion::multiversion;
 
 use self::clusters::Clusters;
+pub use self::effort::Compression;
 use self::plane::{Reference, SAMPLE_ROWS};
 use crate::block::{FRACTION_BITS, Model, Plane, Table, trend};
 use crate::packing::{self, width_of};
@@ -20,11 +22,8 @@ const TABLE_QUARTERS: usize = 8;
 /// This takes the place of the first two for a trend or plane that leaves no offsets to unpack.
 const EXACT_QUARTERS: usize = 2;
 
-/// One block in this many is searched, and so is one that takes this many more bits a row than the one before.
-const SEARCH_BLOCKS: usize = 16;
+/// A block that takes this many more bits a row than the one before is searched out of turn.
 const SURPRISE_BITS: usize = 3;
-/// A search looks at this many of the first lanes that could predict a block, and as many of the last.
-const END_CANDIDATES: usize = 4;
 
 /// The same block in the lanes that were written before.
 pub(crate) trait Earlier {
@@ -43,26 +42,28 @@ pub(crate) struct Fit {
     table: Option<(Measured, Vec<i64>)>,
     /// Its size in bits, and what its model must save.
     cost: usize,
+    compression: Compression,
 }
 
 impl Fit {
     /// `residuals` are what the model's trend and plane leave of the quotients.
-    fn new(mut model: Model, mut residuals: Vec<i64>, clusters: Option<&Clusters>) -> Fit {
-        let rows = residuals.len();
+    fn new(mut model: Model, mut residuals: Vec<i64>, clusters: Option<&Clusters>, compression: Compression) -> Fit {
+        let (rows, leniency) = (residuals.len(), compression.effort().leniency);
         let mut table_cost = 0;
         let table = clusters.map(|clusters| {
-            let (codes, entries) = (Measured::new(clusters.codes.clone()), clusters.subtract_starts(&mut residuals));
+            let (codes, entries) =
+                (Measured::new(clusters.codes.clone(), leniency), clusters.subtract_starts(&mut residuals));
             let (least, greatest) = bounds(&entries);
             let width = width_of(greatest.abs_diff(least));
             model.table =
                 Table { entries: entries.len() as u16, width: width as u8, codes: codes.strip, ..model.table };
-            table_cost = codes.bits + entries.len() * width as usize + rows * TABLE_QUARTERS / 4;
+            table_cost = codes.bits + entries.len() * width as usize + rows * TABLE_QUARTERS / 4 / leniency;
             (codes, entries)
         });
-        let offsets = Measured::new(residuals);
+        let offsets = Measured::new(residuals, leniency);
         let quarters = usize::from(model.slope != 0) * TREND_QUARTERS + model.plane.lanes().len() * REFERENCE_QUARTERS;
         let quarters = if offsets.bits == 0 { quarters.min(EXACT_QUARTERS) } else { quarters };
-        Fit { model, cost: offsets.bits + table_cost + quarters * rows / 4, offsets, table }
+        Fit { model, cost: offsets.bits + table_cost + quarters * rows / 4 / leniency, offsets, table, compression }
     }
 
     /// What must be added to all that is stored, to give the quotients back.
@@ -80,7 +81,8 @@ impl Fit {
         }
     }
 
-    fn consider(&mut self, other: Fit) {
+    fn consider(&mut self, model: Model, residuals: Vec<i64>, clusters: Option<&Clusters>) {
+        let other = Fit::new(model, residuals, clusters, self.compression);
         if other.cost < self.cost {
             *self = other;
         }
@@ -88,13 +90,14 @@ impl Fit {
 
     fn consider_plane(&mut self, quotients: &[i64], references: &[&Reference], clusters: Option<&Clusters>) {
         if let Some((plane, residuals)) = plane::fit(quotients, references, clusters) {
-            self.consider(Fit::new(Model { plane, ..Model::NONE }, residuals, clusters));
+            self.consider(Model { plane, ..Model::NONE }, residuals, clusters);
         }
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Fitter {
+    compression: Compression,
     /// The plane whose lanes are worth trying, and whether with a table.
     found: Option<(Plane, bool)>,
     /// Whether that has been chosen since the last search.
@@ -104,16 +107,21 @@ pub(crate) struct Fitter {
 }
 
 impl Fitter {
-    /// The quotients are not all equal.
-    pub fn fit(&mut self, quotients: &[i64], earlier: &dyn Earlier) -> Fit {
-        let (rows, mut best) = (quotients.len(), Fit::new(Model::NONE, quotients.to_vec(), None));
-        let could_shrink = |fit: &Fit| fit.cost > rows * EXACT_QUARTERS / 4;
+    pub fn new(compression: Compression) -> Fitter {
+        Fitter { compression, ..Fitter::default() }
+    }
+
+    /// The quotients are not all equal. A block that `predicts` later lanes can have no table or plane.
+    pub fn fit(&mut self, quotients: &[i64], earlier: &dyn Earlier, predicts: bool) -> Fit {
+        let (rows, effort) = (quotients.len(), self.compression.effort());
+        let mut best = Fit::new(Model::NONE, quotients.to_vec(), None, self.compression);
+        let could_shrink = |fit: &Fit| fit.cost > rows * EXACT_QUARTERS / 4 / effort.leniency;
         for slope in slopes(quotients) {
             if could_shrink(&best) {
-                best.consider(Fit::new(Model { slope, ..Model::NONE }, subtract_trend(quotients, slope), None));
+                best.consider(Model { slope, ..Model::NONE }, subtract_trend(quotients, slope), None);
             }
         }
-        if rows < SAMPLE_ROWS || !could_shrink(&best) {
+        if predicts || rows < SAMPLE_ROWS || !could_shrink(&best) {
             return best;
         }
         if let Some((plane, has_table)) = self.found {
@@ -124,7 +132,7 @@ impl Fitter {
             search(&mut best, quotients, earlier);
             let found = (!best.model.is_direct()).then_some((best.model.plane, best.table.is_some()));
             self.found = found.or(self.found.filter(|_| self.has_paid));
-            (self.has_paid, self.blocks_to_search) = (false, SEARCH_BLOCKS);
+            (self.has_paid, self.blocks_to_search) = (false, effort.search_blocks);
         }
         (self.blocks_to_search, self.last_cost) = (self.blocks_to_search - 1, best.cost);
         best
@@ -138,23 +146,24 @@ fn repeat(best: &mut Fit, quotients: &[i64], earlier: &dyn Earlier, lanes: &[u32
         best.consider_plane(quotients, &Vec::from_iter(&references), clusters.as_ref());
     }
     if clusters.is_some() && best.table.is_none() {
-        best.consider(Fit::new(Model::NONE, quotients.to_vec(), clusters.as_ref()));
+        best.consider(Model::NONE, quotients.to_vec(), clusters.as_ref());
     }
 }
 
 fn search(best: &mut Fit, quotients: &[i64], earlier: &dyn Earlier) {
+    let effort = best.compression.effort();
     let mut lanes = (0..earlier.lanes()).filter(|&lane| earlier.can_predict(lane));
-    let mut candidates: Vec<u32> = lanes.by_ref().take(END_CANDIDATES).collect();
-    candidates.extend(lanes.rev().take(END_CANDIDATES));
+    let mut candidates: Vec<u32> = lanes.by_ref().take(effort.end_candidates).collect();
+    candidates.extend(lanes.rev().take(effort.end_candidates));
     let candidates: Vec<Reference> = candidates.into_iter().map(|lane| Reference::new(earlier, lane)).collect();
-    for references in plane::promising(quotients, &candidates, None) {
+    for references in plane::promising(quotients, &candidates, None, effort.gain_min) {
         best.consider_plane(quotients, &references, None);
     }
-    if best.cost > quotients.len() * (TABLE_QUARTERS / 4 + 1)
+    if best.cost > quotients.len() * (TABLE_QUARTERS / 4 / effort.leniency + 1)
         && let Some(clusters) = Clusters::find(quotients)
     {
-        best.consider(Fit::new(Model::NONE, quotients.to_vec(), Some(&clusters)));
-        for references in plane::promising(quotients, &candidates, Some(&clusters)) {
+        best.consider(Model::NONE, quotients.to_vec(), Some(&clusters));
+        for references in plane::promising(quotients, &candidates, Some(&clusters), effort.gain_min) {
             best.consider_plane(quotients, &references, Some(&clusters));
         }
     }

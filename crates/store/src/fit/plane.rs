@@ -9,8 +9,6 @@ use super::clusters::Clusters;
 use crate::block::{FRACTION_BITS, Model, Plane};
 
 pub(super) const SAMPLE_ROWS: usize = 64;
-/// Each lane of a plane must divide the variance by this much to be worth measuring on all the rows.
-const GAIN_MIN: f64 = 3.0;
 
 /// A block of an earlier lane.
 pub(super) struct Reference {
@@ -63,18 +61,19 @@ pub(super) fn promising<'a>(
     quotients: &[i64],
     candidates: &'a [Reference],
     clusters: Option<&Clusters>,
+    gain_min: f64,
 ) -> Vec<Vec<&'a Reference>> {
     let own = Sample::new(quotients, clusters);
     let samples: Vec<Sample> = candidates.iter().map(|other| Sample::new(&other.quotients, clusters)).collect();
     let ones = (0..samples.len()).map(|x| (own.regress(&[&samples[x]]).1, x));
     let pairs = (0..samples.len()).flat_map(|y| (0..y).map(move |x| [x, y]));
     let twos = pairs.map(|pair| (own.regress(&pair.map(|place| &samples[place])).1, pair));
-    let (mut chosen, mut to_beat) = (Vec::new(), own.dot(&own) / GAIN_MIN);
+    let (mut chosen, mut to_beat) = (Vec::new(), own.dot(&own) / gain_min);
     if let Some((left, x)) = ones.min_by(|one, other| one.0.total_cmp(&other.0)).filter(|best| best.0 < to_beat) {
         chosen.push(vec![&candidates[x]]);
         to_beat = left;
     }
-    let best_two = twos.min_by(|one, other| one.0.total_cmp(&other.0)).filter(|best| best.0 < to_beat / GAIN_MIN);
+    let best_two = twos.min_by(|one, other| one.0.total_cmp(&other.0)).filter(|best| best.0 < to_beat / gain_min);
     chosen.extend(best_two.map(|(_, pair)| pair.map(|place| &candidates[place]).to_vec()));
     chosen
 }

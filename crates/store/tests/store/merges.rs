@@ -9,7 +9,7 @@ use fastrand::Rng;
 use stipple_document::{DocBuf, Key, Path, Value, ValueBuf, Writer};
 use stipple_geo::Point;
 use stipple_host::MemoryDisk;
-use stipple_store::{Pace, Row, Segment, Store, Table};
+use stipple_store::{Compression, Pace, Row, Segment, Store, Table};
 
 use crate::model::{TABLE, create, edit, open};
 use crate::samples::{arbitrary, documents_of, layout, live_documents, scan, segment, sorted};
@@ -61,6 +61,35 @@ fn a_merge_gives_what_building_from_the_documents_does() {
         assert!(indexed(merged.segment(), "a") == indexed(&built, "a"), "seed {seed}");
         let bounds = |segment: &Segment| segment.spatial(layout).map(|spatial| spatial.bounds());
         assert_eq!(bounds(merged.segment()), bounds(&built));
+    }
+}
+
+#[test]
+fn the_best_compression_is_applied_once_and_keeps_every_document() {
+    let layout = layout(None, &[rawdoc! {"Loc": "2d"}]);
+    let samples = (0..12).map(|seed| arbitrary(seed, 1 + seed % 3, 2500));
+    for (number, documents) in [scan(20_000)].into_iter().chain(samples).enumerate() {
+        let disk = MemoryDisk::default();
+        let store = open(&disk).0;
+        create(&store, layout.clone());
+        edit(&store, |table| table.add_segment(segment(&documents, &layout)));
+        go_quiet(&store);
+        assert_eq!(merge_all(&store), 0);
+        let fast_bytes = store.stored_bytes();
+
+        let reopened = |store: Store| {
+            store.write_checkpoint(store.capture(1, Bytes::new())).unwrap();
+            let store = open(&disk).0.with_compression(Compression::Best);
+            go_quiet(&store);
+            store
+        };
+        let store = reopened(store);
+        assert_eq!(merge_all(&store), 1);
+        let store = reopened(store);
+        assert_eq!(merge_all(&store), 0);
+        assert!(live_documents(&store.table(TABLE).unwrap()) == sorted(documents), "sample {number}");
+        let percent_max = if number == 0 { 99 } else { 101 };
+        assert!(store.stored_bytes() * 100 <= fast_bytes * percent_max, "{} of {fast_bytes}", store.stored_bytes());
     }
 }
 
