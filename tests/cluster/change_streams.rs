@@ -69,7 +69,7 @@ async fn a_stream_follows_writes_and_loads_through_migrations_failovers_and_new_
     let mut cluster = Cluster::start();
     let client = cluster.client().await;
     client.stop_balancer().await.unwrap();
-    let points = ranged(&client, "follow", "_id", &[100, 200]).await;
+    let mut points = ranged(&client, "follow", "_id", &[100, 200]).await;
     let (mut eager, mut late) = (Mirror::of(&points).await, Mirror::of(&points).await);
     let oldest = late.stream.resume_token();
     let random = &mut fastrand::Rng::with_seed(1);
@@ -81,6 +81,8 @@ async fn a_stream_follows_writes_and_loads_through_migrations_failovers_and_new_
         let moved = points.move_chunk(doc! {"_id": 100 * step as i32}, SHARDS[(step + 1) % 3]);
         tokio::join!(churn(&points, random, 40), moved).1.unwrap();
         cluster.kill(node);
+        // A driver does not repeat an `updateMany` that it sent to a router that has died, so a new one does the writing.
+        points = cluster.client().await.collection("follow", "points");
         churn(&points, random, 10).await;
         cluster.start_node(node);
         eager.catch_up(&points, 100_000 + step as i32).await;

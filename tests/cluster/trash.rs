@@ -26,6 +26,9 @@ async fn a_drop_can_be_undone_until_the_trash_expires() {
     points.driver().drop().await.unwrap();
     NODES.iter().for_each(|node| cluster.kill(node));
     NODES.iter().for_each(|node| cluster.start_node(node));
+    // The old client's connections are dead.
+    let client = cluster.client().await;
+    let (database, points) = (client.driver().database("oops"), client.collection("oops", "points"));
     cluster.run("remove-shard", &["shard2"]).await;
     assert_eq!(succeeds(&mut trash(&cluster, &["list"])).matches("oops.points").count(), 2);
 
