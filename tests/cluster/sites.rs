@@ -53,7 +53,19 @@ async fn regions_stay_in_their_site_and_old_data_goes_to_the_cold_tier() {
     admin(&client, doc! {"addShardToZone": "shard2", "zone": "coast"}).await.unwrap();
     cluster.run("add-node", &["n3", "--label", "tier=cold", "--no-wait"]).await;
     cluster.start_node("n3");
-    assert!(cluster.run("add-shard", &["archive", "--on", "tier=cold"]).await.contains("Added archive, on n3."));
+    assert!(
+        cluster
+            .run("add-shard", &["archive", "--on", "tier=cold", "--compression", "best"])
+            .await
+            .contains("Added archive, on n3.")
+    );
+    cluster.await_status("on tier=cold, best compression").await;
+    assert_refused(
+        admin(&client, doc! {"addShard": "archive", "compression": "fast"}).await,
+        20,
+        "keeps its compression",
+    );
+    assert_refused(admin(&client, doc! {"addShard": 1, "compression": "zstd"}).await, 2, "zstd");
     let tags = config(&client, "shards").await.into_iter().map(|shard| shard.get("tags").cloned());
     assert!(tags.eq([None, Some(Bson::from(vec!["coast"])), Some(Bson::from(vec!["cold"]))]));
 

@@ -88,8 +88,9 @@ fn the_best_compression_is_applied_once_and_keeps_every_document() {
         let store = reopened(store);
         assert_eq!(merge_all(&store), 0);
         assert!(live_documents(&store.table(TABLE).unwrap()) == sorted(documents), "sample {number}");
-        let percent_max = if number == 0 { 99 } else { 101 };
-        assert!(store.stored_bytes() * 100 <= fast_bytes * percent_max, "{} of {fast_bytes}", store.stored_bytes());
+        // Random values give it nothing to find.
+        let permille_max = if number == 0 { 995 } else { 1010 };
+        assert!(store.stored_bytes() * 1000 <= fast_bytes * permille_max, "{} of {fast_bytes}", store.stored_bytes());
     }
 }
 

@@ -44,7 +44,8 @@ pub async fn change(world: &World, is_spare_added: &mut bool) {
             world.machine(node).crash(Crash::Kill);
         }
     } else if percent(50) && shards.len() < SHARDS_MAX {
-        carry_out(world, Event::ShardAdded, Kind::AddShard(AddShard { request_id, ..AddShard::default() })).await;
+        let add = AddShard { request_id, best_compression: Some(request_id % 2 == 0), ..AddShard::default() };
+        carry_out(world, Event::ShardAdded, Kind::AddShard(add)).await;
     } else {
         let request = Kind::RemoveShard(RemoveShard { name: pick(shards).name, request_id });
         carry_out(world, Event::ShardRemoved, request).await;

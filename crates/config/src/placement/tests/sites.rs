@@ -159,8 +159,9 @@ fn a_confined_shard_and_a_tier_keep_to_their_nodes() {
     let mut world = World::labelled(3, 3, &nodes);
     let cold = AddShard { node_labels: labels("tier=cold"), ..AddShard::default() };
     assert_eq!(world.add_shard_like(&cold).unwrap_err().code, Code::IllegalOperation);
-    world.add_shard_like(&AddShard { replicas: 1, ..cold.clone() }).unwrap();
+    world.add_shard_like(&AddShard { replicas: 1, best_compression: Some(true), ..cold.clone() }).unwrap();
     world.add_shard_like(&cold).unwrap();
+    assert!(world.members.groups.iter().all(|group| group.best_compression == (group.id > 3)));
     let confined = |world: &World, text| requests::confine_shard(&world.members, "shard1", labels(text));
     assert_eq!(confined(&world, "site=b").unwrap_err().code, Code::IllegalOperation);
     world.members = confined(&world, "site=a").unwrap();
