@@ -19,9 +19,9 @@ impl Operation {
         Operation { on_integers: i64::checked_add, on_doubles: |a, b| a + b, on_decimals: |a, b| a + b };
     pub const MULTIPLY: Operation =
         Operation { on_integers: i64::checked_mul, on_doubles: |a, b| a * b, on_decimals: |a, b| a * b };
-    const SUBTRACT: Operation =
+    pub const SUBTRACT: Operation =
         Operation { on_integers: i64::checked_sub, on_doubles: |a, b| a - b, on_decimals: |a, b| a - b };
-    const DIVIDE: Operation =
+    pub const DIVIDE: Operation =
         Operation { on_integers: |_, _| None, on_doubles: |a, b| a / b, on_decimals: |a, b| a / b };
     const REMAINDER: Operation =
         Operation { on_integers: |a, b| Some(a.wrapping_rem(b)), on_doubles: |a, b| a % b, on_decimals: |a, b| a % b };
@@ -42,7 +42,7 @@ impl Operation {
     }
 
     #[inline]
-    fn widening(self, left: Number, right: Number) -> Number {
+    pub fn widening(self, left: Number, right: Number) -> Number {
         self.checked(left, right).unwrap_or_else(|| Number::Double((self.on_doubles)(left.to_f64(), right.to_f64())))
     }
 }

@@ -74,13 +74,26 @@ const ACCUMULATORS: &[(&str, Form)] = &[
     ("$percentile", Form::Quantiles(7429703)),
 ];
 
+fn form_of(name: &str) -> Option<&'static Form> {
+    ACCUMULATORS.iter().find(|(known, _)| *known == name).map(|(_, form)| form)
+}
+
 impl Accumulator {
+    pub(crate) fn is_known(name: &str) -> bool {
+        form_of(name).is_some()
+    }
+
+    /// The one of this name, if its argument is any one expression.
+    pub(crate) fn plain(name: &str) -> Option<Accumulator> {
+        if let Form::Plain(accumulator) = form_of(name)? { Some(accumulator.clone()) } else { None }
+    }
+
     /// The accumulator, and what it takes from each document.
-    pub(super) fn parse(name: &str, given: Value, scope: &Scope) -> Result<(Accumulator, Expr)> {
+    pub(crate) fn parse(name: &str, given: Value, scope: &Scope) -> Result<(Accumulator, Expr)> {
         if given.kind == Kind::Array {
             bail!(40237, "accumulator {name} takes one argument, not an array");
         }
-        match ACCUMULATORS.iter().find(|(known, _)| *known == name).map(|(_, form)| form) {
+        match form_of(name) {
             Some(Form::Plain(accumulator)) => Ok((accumulator.clone(), Expr::parse(given, scope)?)),
             Some(Form::Count) if given.as_doc().is_some_and(Doc::is_empty) => {
                 Ok((Accumulator::Sum, Expr::Literal(1.into())))

@@ -181,7 +181,7 @@ impl State {
 
     /// Takes what a later state holds, and may leave it empty.
     #[inline]
-    pub(super) fn absorb(&mut self, later: &mut State) {
+    pub(crate) fn absorb(&mut self, later: &mut State) {
         match (self, later) {
             (state, State::Sum(later) | State::Avg(later)) => state.sum_mut().expect("both are sums").merge(*later),
             (state, State::Decimal(later)) => {

@@ -113,6 +113,7 @@ impl Fields {
                 self.add_group(&buckets.spec);
                 self.add_expr(&buckets.key);
             }
+            Stage::Sequence(sequence) => sequence.note_reads(self),
             Stage::Link(link) => link.step_back(self),
             Stage::Skip(_) | Stage::Limit(_) | Stage::LimitEach(_) | Stage::Thin | Stage::Shuffle => {}
             Stage::Redact(_) | Stage::NameBuckets(_) | Stage::Columns => self.0 = None,

@@ -25,6 +25,7 @@ mod reach;
 mod reshape;
 mod rewrite;
 mod run;
+mod sequence;
 mod stage;
 mod survey;
 mod unwind;
@@ -199,7 +200,7 @@ fn split(stages: &[Stage], mut ordered: bool) -> (usize, bool) {
             // It makes no difference to a skip or a limit. One that computes could fail on a document that they drop.
             (Stage::Project(projection), _) if projection.only_selects() => {}
             _ if counted => return (at, ordered),
-            (Stage::AutoBuckets(_), _) => return (at, ordered),
+            (Stage::AutoBuckets(_) | Stage::Sequence(_), _) => return (at, ordered),
             // A batch has no one place in the order of a merge.
             (Stage::Columns, _) if ordered => return (at, ordered),
             (_, Some(spec)) if ordered && spec.depends_on_order() => return (at, ordered),

@@ -1,7 +1,8 @@
 //! One side's stages at work. Documents are pushed through them one at a time, so no pipeline deepens the stack.
 //!
 //! A sort or a group keeps what it is given. Once its input has ended, it is drained one document at a time. An
-//! `$unwind` keeps one document, which is drained in the same way before any more input is taken.
+//! `$unwind` keeps one document, which is drained in the same way before any more input is taken. So is
+//! a sequence, of all that it can give so far.
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use stipple_host::Host;
 
 use super::bucket::Bucketer;
 use super::reshape::replace;
+use super::sequence::Sequencer;
 use super::stage::{Stage, wanted};
 use super::unwind::{Begun, Unwinding};
 use super::{Nearby, Plan};
@@ -38,7 +40,7 @@ pub(super) struct Run {
     input_ended: bool,
     /// The steps before this one have nothing more to give.
     live_from: usize,
-    /// The steps that are part of the way through an array, the latest last.
+    /// The steps that are part of the way through an array, or through what a sequence can give, the latest last.
     unwinding: Vec<usize>,
     /// The memory for what they give.
     unwound: Vec<u8>,
@@ -60,6 +62,7 @@ enum State {
     Grouping(Box<Grouping>),
     Bucketing(Box<Bucketer>),
     Unwinding(Box<Unwinding>),
+    Sequencing(Box<dyn Sequencer>),
     Packing(Box<Packer>),
 }
 
@@ -110,6 +113,7 @@ impl Run {
                     State::Bucketing(Box::new(Bucketer::new(buckets, budget("$bucketAuto"))))
                 }
                 (Stage::Unwind(_), _) => State::Unwinding(Box::default()),
+                (Stage::Sequence(sequence), _) => State::Sequencing(sequence.start(budget)),
                 _ => State::Stateless,
             };
             steps.push(Step { stage: at, state });
@@ -166,6 +170,7 @@ impl Run {
             State::Bucketing(bucketer) => bucketer.held_bytes(),
             State::Unwinding(unwinding) => unwinding.held_bytes(),
             State::Grouping(grouping) => grouping.groups.held_bytes(),
+            State::Sequencing(sequencer) => sequencer.held_bytes(),
             State::Packing(packer) => packer.held_bytes(),
             _ => 0,
         };
@@ -203,6 +208,13 @@ impl Run {
 
     fn unwind(&mut self, at: usize, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {
         let Step { stage, state } = &mut self.steps[at];
+        if let State::Sequencing(sequencer) = state {
+            let Some(doc) = sequencer.pop()? else {
+                self.unwinding.pop();
+                return Ok(());
+            };
+            return self.push_from(at + 1, &[], doc.as_doc(), emit);
+        }
         let (Stage::Unwind(unwind), State::Unwinding(unwinding)) = (&self.plan.stages[*stage], state) else {
             unreachable!("the step unwinds");
         };
@@ -216,9 +228,12 @@ impl Run {
     }
 
     fn next_blocking(&self) -> Option<usize> {
-        use State::{Bucketing, Grouping, Packing, Shuffling, Sorting};
+        use State::{Bucketing, Grouping, Packing, Sequencing, Shuffling, Sorting};
         (self.live_from..self.steps.len()).find(|&at| {
-            matches!(self.steps[at].state, Sorting(_) | Shuffling(..) | Grouping(_) | Bucketing(_) | Packing(_))
+            matches!(
+                self.steps[at].state,
+                Sorting(_) | Shuffling(..) | Grouping(_) | Bucketing(_) | Sequencing(_) | Packing(_)
+            )
         })
     }
 
@@ -248,6 +263,10 @@ impl Run {
                         return Ok(());
                     }
                 },
+                (_, State::Sequencing(sequencer)) => {
+                    self.unwinding.push(at);
+                    return sequencer.push(doc);
+                }
                 (Stage::Skip(_), State::Remaining(0)) => {}
                 (Stage::Skip(_), State::Remaining(count)) => {
                     *count -= 1;
@@ -299,6 +318,7 @@ impl State {
             State::Sorting(sorter) | State::Shuffling(sorter, _) => !sorter.is_empty(),
             State::Bucketing(bucketer) => !bucketer.is_empty(),
             State::Grouping(grouping) => !grouping.groups.is_empty(),
+            State::Sequencing(_) => true,
             State::Packing(packer) => !packer.is_empty(),
             _ => false,
         }
@@ -308,6 +328,10 @@ impl State {
         let doc = match (self, stage, stage.group_spec()) {
             (State::Sorting(sorter) | State::Shuffling(sorter, _), ..) => return sorter.pop(),
             (State::Packing(packer), ..) => packer.pop()?,
+            (State::Sequencing(sequencer), ..) => {
+                sequencer.end();
+                sequencer.pop()?
+            }
             (State::Grouping(grouping), _, Some(spec)) => {
                 pop_group(&mut grouping.groups, spec, grouping.gives_partials)?
             }

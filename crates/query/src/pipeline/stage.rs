@@ -9,6 +9,7 @@ use super::geo_near::Search;
 use super::options::{document, settings};
 use super::origin::{parse_documents, parse_report};
 use super::reshape::{Redaction, parse_replace_root};
+use super::sequence::{self, Sequence};
 use super::unwind::Unwind;
 use super::{Nearby, Output, survey};
 use crate::group::GroupField;
@@ -29,6 +30,7 @@ pub(super) enum Stage {
     /// Gives `{_id: value}` for each value at the path, an array counting as its elements.
     Distinct(Path),
     Sort(Sort),
+    Sequence(Sequence),
     /// Puts the documents in a random order.
     Shuffle,
     Skip(usize),
@@ -111,6 +113,9 @@ const STAGES: &[Row] = rows! {
     "$bucket" Anywhere Parser::Stages(bucket::parse),
     "$bucketAuto" Anywhere Parser::Stages(AutoBuckets::parse),
     "$sample" Anywhere Parser::Stages(sample),
+    "$setWindowFields" Anywhere Parser::Stages(sequence::parse_windows),
+    "$fill" Anywhere Parser::Stages(sequence::parse_fill),
+    "$densify" Anywhere Parser::Stages(sequence::parse_densify),
     "$lookup" Link Parser::Link(Lookup::parse),
     "$graphLookup" Link Parser::Link(Graph::parse),
     "$unionWith" Link Parser::Link(Union::parse),

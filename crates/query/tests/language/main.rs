@@ -10,6 +10,7 @@ mod limits;
 mod notation;
 mod overload;
 mod properties;
+mod sequences;
 mod stages;
 mod targeting;
 
@@ -63,6 +64,11 @@ fn geography() {
 #[test]
 fn stages_agree_with_mongodb() {
     check(include_str!("cases/stages.txt"));
+}
+
+#[test]
+fn windows_agree_with_mongodb() {
+    check(include_str!("cases/windows.txt"));
 }
 
 fn check(cases: &str) {

@@ -19,7 +19,8 @@ use calendar::{DAY_SECONDS, Local, SECOND_MS};
 pub(crate) use function::{DateFunction, Stamp};
 pub(super) use syntax::{DIFFERENCE, FROM_PARTS, FROM_STRING, PART, SHIFT, TO_PARTS, TO_STRING, TRUNCATE};
 use syntax::{ISO_YEAR_AT, PARTS, YEAR_AT};
-use units::{Bins, Unit};
+use units::Bins;
+pub(crate) use units::{Unit, add_in_utc};
 use zone::Zone;
 
 use super::{Call, Computed, Expr, Operator};

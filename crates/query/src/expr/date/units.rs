@@ -5,7 +5,7 @@ use stipple_document::{Code, Error, Result, Value, bail};
 use super::calendar::{self, DAY_MS, DAY_SECONDS, HOUR_MS, Local, MINUTE_MS, SECOND_MS, WEEKDAYS};
 use super::zone::Zone;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Milliseconds(i64),
     Days(i64),
@@ -110,6 +110,10 @@ pub fn add(date: i64, unit: Unit, amount: i64, zone: &Zone) -> Result<i64> {
     };
     let whole = seconds.checked_mul(SECOND_MS).ok_or_else(|| overflow(5166406))?;
     fitting(whole.checked_add(date.rem_euclid(SECOND_MS)))
+}
+
+pub fn add_in_utc(date: i64, unit: Unit, amount: i64) -> Result<i64> {
+    add(date, unit, amount, &Zone::UTC)
 }
 
 /// How many boundaries of the unit lie between two dates.
