@@ -36,8 +36,8 @@ pub use near::Near;
 pub use pace::{Pace, long, poll, refused};
 pub use pattern::Pattern;
 pub use pipeline::{
-    Batch, CollectionName, Context, Feed, Flow, Merger, Merging, Nearby, Opened, Output, Progress, Query, Reach,
-    Reader, Rewrite, ShardCursor, VIEWS_MAX, WhenMatched, WhenNotMatched, allows_disk,
+    Batch, CollectionName, Context, Feed, Flow, Joining, Merger, Merging, Nearby, Opened, Output, Progress, Query,
+    Reach, Reader, Rewrite, ShardCursor, VIEWS_MAX, WhenMatched, WhenNotMatched, allows_disk,
 };
 pub use projection::Projection;
 pub use sort::Sort;

@@ -81,12 +81,17 @@ impl ShardCursor {
 
     /// The loss of the cursor's node is `Stale`: a read that has handed out nothing can start again.
     pub async fn fetch(&mut self) -> Result<Bytes, Setback> {
+        self.exchange(None).await
+    }
+
+    /// Sends features to a cursor that joins, or else fetches.
+    pub async fn exchange(&mut self, features: Option<Bytes>) -> Result<Bytes, Setback> {
         self.fetches += 1;
-        let more =
-            GetMoreRequest { cursor: self.id, sequence: self.fetches, documents_max: 0, bytes_max: FETCH_BYTES_MAX };
+        let (cursor, sequence) = (self.id, self.fetches);
+        let more = GetMoreRequest { cursor, sequence, documents_max: 0, bytes_max: FETCH_BYTES_MAX, features };
         let mut backoff = Backoff::default();
         for _ in 0..FETCH_ATTEMPTS_MAX {
-            match self.shard.call_node(self.node, shard_request::Kind::GetMore(more)).await {
+            match self.shard.call_node(self.node, shard_request::Kind::GetMore(more.clone())).await {
                 Ok(response) => {
                     let batch = answer_of!(shard_response::Batch, response)?;
                     self.id = batch.cursor;
@@ -322,11 +327,14 @@ impl Read {
     }
 
     fn merge(&self, router: &Router, streams: impl ExactSizeIterator<Item = Stream>, partial: bool) -> Box<Merge> {
-        let mut merge = Box::new(Merge {
-            merger: self.query.merger(streams.len(), partial, &router.host),
-            shards: SmallVec::new(),
-            fed_bytes: 0,
-        });
+        Merge::new(self.query.merger(streams.len(), partial, &router.host), streams)
+    }
+}
+
+impl Merge {
+    #[inline]
+    pub fn new(merger: Merger, streams: impl Iterator<Item = Stream>) -> Box<Merge> {
+        let mut merge = Box::new(Merge { merger, shards: SmallVec::new(), fed_bytes: 0 });
         for (position, stream) in streams.enumerate() {
             merge.fed_bytes += stream.first.len();
             merge.merger.feed(position, stream.first, stream.rest.is_none());
@@ -334,9 +342,7 @@ impl Read {
         }
         merge
     }
-}
 
-impl Merge {
     /// A guess at the size of the next `documents_max` results.
     pub fn expected_bytes(&self, documents_max: usize) -> usize {
         let is_long = documents_max >= LONG_REPLY_DOCUMENTS_MIN && self.fed_bytes >= FETCH_BYTES_MAX as usize;

@@ -8,6 +8,7 @@ use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Opened, Query, R
 
 use crate::access::Authority;
 use crate::cluster::Setback;
+use crate::join::JoiningShards;
 use crate::namespace::Namespace;
 use crate::preference::Preference;
 use crate::read::{Merge, Read};
@@ -80,9 +81,9 @@ impl Reader for Collections<'_> {
                     .map(Opened::Documents);
             }
             let read = Read { preference: self.preference.clone(), ..Read::parsed(query.clone(), spec) };
-            let refusal = match read.start(router, &namespace).await {
+            let refusal = match start(&read, router, &namespace).await {
                 Err(error) if views::is_refusal(&error) => error,
-                outcome => return Ok(Opened::Merged(outcome?)),
+                outcome => return outcome,
             };
             // The refusal has just fetched the definition.
             let collection = router.cluster.cached(&namespace);
@@ -94,6 +95,13 @@ impl Reader for Collections<'_> {
             ))
         })
     }
+}
+
+async fn start(read: &Read, router: &Router, namespace: &Namespace) -> Result<Opened> {
+    Ok(match JoiningShards::open(read, router, namespace).await? {
+        Some(shards) => Opened::Joining(Box::new(shards)),
+        None => Opened::Merged(read.start(router, namespace).await?),
+    })
 }
 
 impl Feed for Merge {

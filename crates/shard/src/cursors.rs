@@ -66,6 +66,11 @@ impl Source {
         Ok(CursorBatch { documents: batch.bytes.into(), count: batch.count as u32, cursor, ..CursorBatch::default() })
     }
 
+    fn supply(&mut self, features: &[u8]) -> Result<()> {
+        let Source::Query(cursor) = self else { bail!(InternalError, "only a query's cursor takes features") };
+        Ok(cursor.supply(features)?)
+    }
+
     fn held_bytes(&self) -> usize {
         match self {
             Source::Query(cursor) => cursor.held_bytes(),
@@ -84,7 +89,8 @@ impl Cursors {
     }
 
     pub fn expire(&mut self) {
-        self.open.retain(|_, slot| slot.used.elapsed() < slot.idle_max);
+        // One that is making a batch is not idle, however long that takes.
+        self.open.retain(|_, slot| slot.used.elapsed() < slot.idle_max || Arc::strong_count(&slot.cursor) > 1);
         self.held_bytes = self.open.values().map(|slot| slot.held_bytes).sum();
         self.trim_kept();
     }
@@ -133,9 +139,19 @@ impl Shard {
         bytes_max: u32,
         single_batch: bool,
     ) -> Result<CursorBatch> {
-        // Ids are random, so that one from before a restart finds nothing.
-        let id = || if single_batch { 0 } else { self.host.random() | 1 };
-        let batch = CursorBatch { node: self.network.node(), ..source.next(id, documents_max, bytes_max)? };
+        let batch = source.next(|| if single_batch { 0 } else { self.cursor_id() }, documents_max, bytes_max)?;
+        self.park(source, batch)
+    }
+
+    /// Ids are random, so that one from before a restart finds nothing.
+    pub(crate) fn cursor_id(&self) -> u64 {
+        self.host.random() | 1
+    }
+
+    /// Keeps the source as the cursor that its first batch names, if it names one.
+    #[inline]
+    pub(crate) fn park(&self, source: Source, batch: CursorBatch) -> Result<CursorBatch> {
+        let batch = CursorBatch { node: self.network.node(), ..batch };
         if batch.cursor != 0 {
             let (held_bytes, bytes_max) = (source.held_bytes(), self.limits.cursors_bytes_max);
             let mut cursors = self.cursors.lock();
@@ -154,7 +170,7 @@ impl Shard {
     }
 
     pub(crate) async fn get_more(&self, request: GetMoreRequest) -> Result<CursorBatch> {
-        let GetMoreRequest { cursor: id, sequence, documents_max, bytes_max } = request;
+        let GetMoreRequest { cursor: id, sequence, documents_max, bytes_max, features } = request;
         let shared = {
             let cursors = &mut *self.cursors.lock();
             let Some(slot) = cursors.open.get_mut(&id) else { return cursors.repeat(id, sequence) };
@@ -167,8 +183,11 @@ impl Shard {
         let Some(mut source) = cursor.source.take_if(|_| is_next) else {
             return self.cursors.lock().repeat(id, sequence);
         };
-        let batch = source.next(|| id, documents_max, bytes_max).inspect_err(|_| self.kill_cursor(id))?;
-        let batch = CursorBatch { node: self.network.node(), ..batch };
+        let batch = match features {
+            Some(features) => source.supply(&features).map(|()| CursorBatch { cursor: id, ..CursorBatch::default() }),
+            None => source.next(|| id, documents_max, bytes_max),
+        };
+        let batch = CursorBatch { node: self.network.node(), ..batch.inspect_err(|_| self.kill_cursor(id))? };
         let held_bytes = source.held_bytes();
         *cursor = Cursor { source: (batch.cursor != 0).then_some(source), sequence };
 
@@ -176,7 +195,7 @@ impl Shard {
         cursors.keep(id, sequence, batch.clone());
         if let Some(slot) = cursors.close(id).filter(|_| batch.cursor != 0) {
             cursors.held_bytes += held_bytes;
-            cursors.open.insert(id, Slot { held_bytes, ..slot });
+            cursors.open.insert(id, Slot { held_bytes, used: Instant::now(), ..slot });
         }
         Ok(batch)
     }

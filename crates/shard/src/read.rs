@@ -37,8 +37,14 @@ impl Shard {
                 ..CursorBatch::default()
             });
         }
-        let source = Source::Query(query.open(table, request.partial, &self.host)?);
-        let batch = self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)?;
+        let batch = if request.joins {
+            let (cursor, coverage) = query.open_join(table, request.partial, &self.host)?;
+            let (documents, id) = (coverage.into_bytes().into(), self.cursor_id());
+            self.park(Source::Query(cursor), CursorBatch { documents, count: 1, cursor: id, ..CursorBatch::default() })?
+        } else {
+            let source = Source::Query(query.open(table, request.partial, &self.host)?);
+            self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)?
+        };
         if batch.cursor != 0 {
             self.cursors.lock().set_idle_max(batch.cursor, stipple_query::cursor_idle_max(Doc::trusted(&request.spec)));
         }

@@ -30,6 +30,8 @@ fn a_pipeline_reads_nothing_that_its_user_cannot() {
     let lookup = "{'$lookup': {'from': 'NAME', 'pipeline': [], 'as': 'a'}}";
     for stage in [
         lookup.to_owned(),
+        "{'$spatialJoin': {'from': 'NAME', 'localField': 'g', 'foreignField': 'g', 'as': 'a'}}".to_owned(),
+        format!("{{'$spatialJoin': {{'from': 'open', 'pipeline': [{lookup}], 'localField': 'g', 'foreignField': 'g', 'as': 'a'}}}}"),
         "{'$lookup': {'from': 'NAME', 'localField': '_id', 'foreignField': '_id', 'as': 'a'}}".to_owned(),
         "{'$graphLookup': {'from': 'NAME', 'startWith': 1, 'connectFromField': 'a', 'connectToField': '_id', 'as': 'a'}}".to_owned(),
         "{'$unionWith': 'NAME'}".to_owned(),

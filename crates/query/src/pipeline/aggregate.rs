@@ -238,7 +238,8 @@ impl Draft<'_> {
         let (mut later, is_long) = (Vec::new(), self.scope.expects_long_work());
         while let Some(at) = stages.iter().rposition(|stage| matches!(stage, Stage::Link(_))) {
             let after = stages.split_off(at + 1);
-            if !after.is_empty() {
+            // Shards that join need a plan for their results, even if it does nothing.
+            if !after.is_empty() || matches!(stages[at], Stage::Link(Link::Spatial(_))) {
                 later.push(Leg::Stages(Query(Arc::new(Plan {
                     allows_disk,
                     is_long,

@@ -85,6 +85,7 @@ fn leaves_alone(stage: &Stage, fields: &Fields) -> bool {
         Stage::Link(link @ (Link::Lookup(_) | Link::Graph(_))) => {
             link.attachment().is_some_and(|attached| attached.paths().all(|path| !fields.has_start_of(path)))
         }
+        Stage::Link(Link::Spatial(join)) => join.leaves_alone(fields),
         _ => false,
     }
 }

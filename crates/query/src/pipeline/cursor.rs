@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use stipple_document::{Doc, Docs, Key, Kind, Result, Value};
+use stipple_document::{Doc, Docs, Key, Kind, Result, Value, bail};
 use stipple_host::{Host, Workers};
 use stipple_store::{Keeps, Table};
 
 use super::branches::Branches;
+use super::flow::Pairs;
 use super::run::{Run, Side};
 use super::stage::{Stage, wanted};
 use super::{Batch, Plan, Query, parallel};
@@ -57,6 +58,8 @@ enum Source {
     /// It does the work of every stage: `$columns`, and any projection before it.
     Columns(Box<scan::ColumnBatches>),
     Branches(Box<Branches>),
+    /// The results of a `$spatialJoin`, to which the plan's filter has been applied.
+    Pairs(Box<Pairs>),
     /// A kernel has done the reading.
     Finished,
 }
@@ -65,6 +68,20 @@ impl Query {
     /// `partial` says that other shards are asked too, so that the batches are for a [`super::Merger`] to finish.
     pub fn open(&self, table: Arc<Table>, partial: bool, host: &Host) -> Result<ShardCursor> {
         long_if(self.0.is_long, &host.workers, || self.open_hinted(table, self.0.hint.as_ref(), partial, host))
+    }
+
+    /// Runs the stages on the results of a join.
+    pub(super) fn open_pairs(&self, pairs: Pairs, partial: bool, host: &Host) -> ShardCursor {
+        ShardCursor {
+            source: Source::Pairs(Box::new(pairs)),
+            remaining: usize::MAX,
+            read: Batch::default(),
+            consumed_bytes: 0,
+            run: Run::new(self.0.clone(), if partial { Side::Partial } else { Side::Whole }, host),
+            sends_keys: partial && self.0.ordered,
+            workers: host.workers.clone(),
+            pace: Pace::default(),
+        }
     }
 
     pub(super) fn open_hinted(
@@ -175,9 +192,16 @@ impl ShardCursor {
             Source::Thinned(thinned, _) => thinned.held_bytes(),
             Source::Sampled(sampled) => sampled.held_bytes(),
             Source::Branches(branches) => branches.held_bytes(),
+            Source::Pairs(pairs) => pairs.held_bytes(),
             Source::Finished => 0,
         };
         source_bytes + self.read.bytes.capacity() + self.run.held_bytes()
+    }
+
+    /// Takes features that the router has sent to a cursor from [`Query::open_join`].
+    pub fn supply(&mut self, features: &[u8]) -> Result<()> {
+        let Source::Pairs(pairs) = &mut self.source else { bail!(InternalError, "the cursor takes no features") };
+        pairs.supply(features)
     }
 
     /// A batch ends with the document that reaches `bytes_max`. The batch that reaches a limit is known to be the last.
@@ -245,6 +269,10 @@ impl ShardCursor {
             (None, Source::Branches(branches)) => {
                 let room = (room.documents_max - batch.count, room.bytes_max - batch.bytes.len());
                 self.read.done = branches.fill(&self.run.plan, batch, room, sends_keys)?;
+            }
+            (None, Source::Pairs(pairs)) => {
+                self.consumed_bytes = 0;
+                pairs.fill(self.read.cleared(), &mut self.run)?;
             }
             (None, Source::Finished) => {}
             (None, _) => self.advance_by_one(batch, room)?,

@@ -4,6 +4,7 @@
 //! the whole pipeline, and the router passes its documents on. Shards that are asked together send *partial* batches:
 //! unfinished groups, or, if order matters, documents that each follow a small document holding their sort key.
 //! From the first stage that reads another collection or branches, a pipeline goes on at the router, as a [`Flow`].
+//! Only a `$spatialJoin` can go back to the shards from there.
 
 mod aggregate;
 mod arrange;
@@ -37,7 +38,7 @@ use stipple_document::{Doc, DocBuf, Kind, Value, Writer};
 
 pub use commands::allows_disk;
 pub use cursor::ShardCursor;
-pub use flow::{Context, Feed, Flow, Opened, Reader};
+pub use flow::{Context, Feed, Flow, Joining, Opened, Reader};
 pub use merger::{Merger, Progress};
 pub use nearby::Nearby;
 pub use origin::CollectionName;

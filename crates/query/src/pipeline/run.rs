@@ -185,6 +185,24 @@ impl Run {
         }
     }
 
+    /// The groups of a step that is the last.
+    pub fn into_groups(mut self, step: usize) -> Grouper {
+        match self.steps.swap_remove(step).state {
+            State::Grouping(grouping) => grouping.groups,
+            _ => unreachable!("the step is a group"),
+        }
+    }
+
+    /// Takes one document all the way through steps that end in a group.
+    #[inline]
+    pub fn absorb(&mut self, doc: Doc) -> Result<()> {
+        self.push(&[], doc, &mut |_, _| {})?;
+        while !self.wants_input() {
+            self.drain(&mut |_, _| {})?;
+        }
+        Ok(())
+    }
+
     /// Takes one document of input, with its sort key if it has one, and emits at most one.
     #[inline]
     pub fn push(&mut self, key: &[u8], doc: Doc, emit: &mut impl FnMut(&[u8], Doc)) -> Result<()> {

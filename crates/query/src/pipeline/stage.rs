@@ -4,7 +4,7 @@ use stipple_document::{Code, Doc, Error, Path, Result, Value, bail};
 
 use super::aggregate::Draft;
 use super::bucket::{self, AutoBuckets, Buckets};
-use super::flow::{Facets, Graph, Link, Lookup, Union};
+use super::flow::{Facets, Graph, Link, Lookup, SpatialJoin, Union};
 use super::geo_near::Search;
 use super::options::{document, settings};
 use super::origin::{parse_documents, parse_report};
@@ -118,6 +118,7 @@ const STAGES: &[Row] = rows! {
     "$densify" Anywhere Parser::Stages(sequence::parse_densify),
     "$lookup" Link Parser::Link(Lookup::parse),
     "$graphLookup" Link Parser::Link(Graph::parse),
+    "$spatialJoin" Link Parser::Link(SpatialJoin::parse),
     "$unionWith" Link Parser::Link(Union::parse),
     "$facet" Facet Parser::Link(Facets::parse),
     "$out" Output Parser::Other(|given, draft| Output::parse_out(given).map(|out| draft.output = Some(out))),

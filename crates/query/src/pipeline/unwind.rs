@@ -150,7 +150,7 @@ pub(super) fn write_with(doc: Doc, path: &Path, value: Value, out: &mut Vec<u8>)
     if may_deepen { check_depth(Value::new(Kind::Document, &out[start..])) } else { Ok(()) }
 }
 
-fn write_without(doc: Doc, dotted: &str, out: &mut Writer) {
+pub(super) fn write_without(doc: Doc, dotted: &str, out: &mut Writer) {
     let (first, rest) = field_path::split(dotted);
     for (name, value) in doc {
         match (name == first.as_bytes(), rest, value.as_doc()) {

@@ -26,6 +26,7 @@ const MEASURE_EVERY_BYTES: u64 = 32 << 20;
 /// The file lasts as long as its writer or any of its runs.
 type File = Arc<RwLock<Box<dyn Scratch>>>;
 
+#[derive(Clone)]
 pub(super) struct Run {
     file: File,
     unread: Range<u64>,
@@ -39,6 +40,7 @@ pub(super) struct RunWriter {
     frame: Vec<u8>,
 }
 
+#[derive(Clone)]
 pub(super) struct RunReader {
     run: Run,
     records: Vec<u8>,

@@ -6,11 +6,13 @@
 mod budget;
 mod file;
 mod grouper;
+mod piles;
 mod runs;
 mod sorter;
 mod spool;
 
 pub use budget::{Budget, Claim};
 pub use grouper::Grouper;
+pub use piles::{Pile, Piles};
 pub use sorter::Sorter;
 pub use spool::{Spool, SpoolWriter};

@@ -8,7 +8,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use stipple_document::{Doc, DocBuf, IndexSpec, Result, Value};
 use stipple_host::{Host, MemoryDisk};
-use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Merger, Opened, Progress, Query, Reader, ShardCursor};
+use stipple_query::{
+    Batch, CollectionName, Context, Feed, Flow, Joining, Merger, Opened, Progress, Query, Reader, ShardCursor,
+};
 use stipple_store::{Layout, Table};
 
 use crate::notation;
@@ -75,18 +77,47 @@ struct Merge {
     batch_size: usize,
 }
 
+struct Join {
+    merge: Merge,
+    coverage: Vec<DocBuf>,
+}
+
 impl Reader for Shards<'_> {
     fn open<'a>(&'a self, name: &'a CollectionName, query: &'a Query, spec: Bytes) -> BoxFuture<'a, Result<Opened>> {
         Box::pin(async move {
             self.cluster.1.fetch_add(1, Ordering::Relaxed);
             let tables = if name == self.name { &self.cluster.0[..] } else { &[] };
             let partial = tables.len() > 1;
+            if let Some(after) = query.after_join().filter(|_| !tables.is_empty()) {
+                let open = |table: &Arc<Table>| {
+                    Query::parse(Doc::trusted(&spec))?.open_join(table.clone(), partial, self.shards)
+                };
+                let (cursors, coverage) = tables.iter().map(open).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+                let merger = after.merger(cursors.len(), partial, self.router);
+                let merge = Merge { cursors, merger, batch_size: self.batch_size };
+                return Ok(Opened::Joining(Box::new(Join { merge, coverage })));
+            }
             let open =
                 |table: &Arc<Table>| Query::parse(Doc::trusted(&spec))?.open(table.clone(), partial, self.shards);
             let cursors = tables.iter().map(open).collect::<Result<Vec<_>>>()?;
             let merger = query.merger(cursors.len(), partial, self.router);
             Ok(Opened::Merged(Box::new(Merge { cursors, merger, batch_size: self.batch_size })))
         })
+    }
+}
+
+impl Joining for Join {
+    fn coverage(&self) -> Vec<Doc<'_>> {
+        self.coverage.iter().map(DocBuf::as_doc).collect()
+    }
+
+    fn supply(&mut self, features: Vec<Bytes>) -> BoxFuture<'_, Result<()>> {
+        let supplied = self.merge.cursors.iter_mut().zip(features).try_for_each(|(cursor, own)| cursor.supply(&own));
+        Box::pin(async { supplied })
+    }
+
+    fn finish(self: Box<Self>) -> BoxFuture<'static, Result<Box<dyn Feed>>> {
+        Box::pin(async { Ok(Box::new(self.merge) as Box<dyn Feed>) })
     }
 }
 

@@ -11,6 +11,7 @@ mod notation;
 mod overload;
 mod properties;
 mod sequences;
+mod spatial_join;
 mod stages;
 mod targeting;
 

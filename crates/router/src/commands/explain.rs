@@ -120,6 +120,9 @@ impl Explained<'_> {
             _ => "SHARD_MERGE",
         };
         reply.put("explainVersion", "1").open_doc("queryPlanner").put("namespace", namespace.as_str());
+        if self.read.query.after_join().is_some() {
+            reply.put("joinsOnShards", true);
+        }
         reply.open_doc("winningPlan").put("stage", stage).open_array("shards");
         for ((name, account), node) in accounts.shards.iter().zip(&accounts.nodes) {
             reply.push_doc().put("shardName", &**name).put("node", node).put("namespace", namespace.as_str());

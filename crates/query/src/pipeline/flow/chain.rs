@@ -10,6 +10,7 @@ use stipple_host::Host;
 use super::facet::Brancher;
 use super::graph::Walker;
 use super::joiner::Joiner;
+use super::spatial::Pairer;
 use super::union::Appender;
 use super::{BATCH_BYTES_MAX, Context, Leg, Link};
 use crate::{Batch, Merger, Progress, poll};
@@ -31,6 +32,7 @@ enum Worker {
 enum LinkWork {
     Lookup(Joiner),
     Graph(Walker),
+    Spatial(Pairer),
     Union(Appender),
     Facets(Brancher),
 }
@@ -46,6 +48,7 @@ impl Chain {
             let work = match &*link {
                 Link::Lookup(_) => LinkWork::Lookup(Joiner::new(host)),
                 Link::Graph(_) => LinkWork::Graph(Walker::new(host)),
+                Link::Spatial(_) => LinkWork::Spatial(Pairer::default()),
                 Link::Union(_) => LinkWork::Union(Appender::default()),
                 Link::Facets(facets) => LinkWork::Facets(Brancher::new(facets, is_marked && at == 0, host)?),
             };
@@ -100,6 +103,7 @@ impl Worker {
         match (link, work) {
             (Link::Lookup(lookup), LinkWork::Lookup(joiner)) => joiner.pull(lookup, inlet, context).await,
             (Link::Graph(graph), LinkWork::Graph(walker)) => walker.pull(graph, inlet, context).await,
+            (Link::Spatial(join), LinkWork::Spatial(pairer)) => pairer.pull(join, inlet, context).await,
             (Link::Union(union), LinkWork::Union(appender)) => appender.pull(union, inlet, context).await,
             (Link::Facets(facets), LinkWork::Facets(brancher)) => brancher.pull(facets, inlet, context).await,
             _ => unreachable!("each link has its own kind of work"),
@@ -112,6 +116,7 @@ impl Worker {
             Worker::Link(_, work) => match &**work {
                 LinkWork::Lookup(joiner) => joiner.held_bytes(),
                 LinkWork::Graph(walker) => walker.held_bytes(),
+                LinkWork::Spatial(pairer) => pairer.held_bytes(),
                 LinkWork::Union(appender) => appender.held_bytes(),
                 LinkWork::Facets(brancher) => brancher.held_bytes(),
             },

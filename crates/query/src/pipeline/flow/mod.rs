@@ -12,6 +12,7 @@ mod foreign;
 mod graph;
 mod joiner;
 mod lookup;
+mod spatial;
 mod union;
 mod variables;
 
@@ -25,6 +26,8 @@ use stipple_host::Host;
 pub(super) use facet::Facets;
 pub(super) use graph::Graph;
 pub(super) use lookup::Lookup;
+pub use spatial::Joining;
+pub(super) use spatial::{Pairs, SpatialJoin};
 pub(super) use union::Union;
 pub(super) use variables::Variables;
 
@@ -51,6 +54,8 @@ pub trait Reader: Sync {
 pub enum Opened {
     /// The shards' answers, as the query's merger gives them.
     Merged(Box<dyn Feed>),
+    /// The shards have begun a query that has an [`Query::after_join`]. If they are merged instead, the router joins.
+    Joining(Box<dyn Joining>),
     /// Documents that no shard holds, laid end to end. No stage has run on them.
     Documents(Vec<u8>),
     /// The collection is a view: these stages, in an array, on this other one.
@@ -86,6 +91,7 @@ pub struct Flow {
 pub(super) enum Link {
     Lookup(Box<Lookup>),
     Graph(Box<Graph>),
+    Spatial(Box<SpatialJoin>),
     Union(Box<Union>),
     Facets(Facets),
 }
@@ -111,17 +117,21 @@ impl Flow {
     /// `spec` is the command that the query was parsed from. With `$documents`, `collection` is not looked at.
     pub async fn open(collection: &CollectionName, query: &Query, spec: Bytes, context: Context<'_>) -> Result<Flow> {
         let (mut collection, mut query, mut spec, mut views) = (collection.clone(), query.clone(), spec, 0);
-        let (feed, is_marked): (Box<dyn Feed>, _) = loop {
+        let (feed, legs_done, is_marked): (Box<dyn Feed>, _, _) = loop {
             let opened = match &query.0.origin {
                 Origin::Documents(list) => Opened::Documents(listed_documents(list)?),
                 _ => context.reader.open(&collection, &query, spec.clone()).await?,
             };
             match opened {
-                Opened::Merged(feed) => break (feed, !query.0.branches.is_empty()),
+                Opened::Merged(feed) => break (feed, 0, !query.0.branches.is_empty()),
+                Opened::Joining(shards) => {
+                    let (join, _) = query.0.join_on_shards().expect("the shards have opened a join");
+                    break (join.run_on(shards, context).await?, 2, false);
+                }
                 Opened::Documents(documents) => {
                     let mut merger = query.local_merger(context.host)?;
                     merger.feed(0, documents.into(), true);
-                    break (Box::new(merger), false);
+                    break (Box::new(merger), 0, false);
                 }
                 Opened::View(..) if views == VIEWS_MAX => {
                     bail!(ViewDepthLimitExceeded, "at most {VIEWS_MAX} views can rest on each other")
@@ -132,7 +142,7 @@ impl Flow {
                 }
             }
         };
-        let chain = Chain::new(None, &query.0.later, is_marked, context.host)?;
+        let chain = Chain::new(None, &query.0.later[legs_done..], is_marked, context.host)?;
         Ok(Flow { feed, chain, ready: Batch::default(), taken_bytes: 0 })
     }
 
@@ -194,7 +204,7 @@ impl Link {
         match self {
             Link::Lookup(lookup) => Some(&lookup.attachment),
             Link::Graph(graph) => Some(&graph.attachment),
-            Link::Union(_) | Link::Facets(_) => None,
+            Link::Spatial(_) | Link::Union(_) | Link::Facets(_) => None,
         }
     }
 
@@ -202,7 +212,7 @@ impl Link {
         match self {
             Link::Lookup(lookup) => Some(&mut lookup.attachment),
             Link::Graph(graph) => Some(&mut graph.attachment),
-            Link::Union(_) | Link::Facets(_) => None,
+            Link::Spatial(_) | Link::Union(_) | Link::Facets(_) => None,
         }
     }
 
@@ -211,6 +221,7 @@ impl Link {
         match self {
             Link::Lookup(lookup) => lookup.note_reads(reads),
             Link::Graph(graph) => reads.add_expr(&graph.start),
+            Link::Spatial(join) => join.step_back(reads),
             Link::Union(union) => reads.projection().into_iter().for_each(|stage| union.append(stage.as_doc())),
             Link::Facets(facets) => *reads = facets.reads(),
         }
