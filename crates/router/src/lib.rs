@@ -20,6 +20,7 @@ mod drain;
 mod fields;
 mod hint;
 mod identifiers;
+mod join;
 mod link;
 mod namespace;
 mod output;

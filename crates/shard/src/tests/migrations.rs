@@ -167,8 +167,10 @@ async fn a_cursor_keeps_its_view_and_repeats_a_lost_batch() {
         if batch.cursor == 0 {
             break;
         }
-        let request = GetMoreRequest { cursor: batch.cursor, sequence, documents_max: 700, bytes_max: 0 };
-        let ask = || cluster.clients[0].call_node(batch.node, ShardRequest { kind: Some(Kind::GetMore(request)) });
+        let request =
+            GetMoreRequest { cursor: batch.cursor, sequence, documents_max: 700, bytes_max: 0, features: None };
+        let ask =
+            || cluster.clients[0].call_node(batch.node, ShardRequest { kind: Some(Kind::GetMore(request.clone())) });
         let (lost, repeated) = (ask().await.unwrap(), ask().await.unwrap());
         assert_eq!(lost, repeated);
         let Some(Answer::Batch(next)) = repeated.kind else { panic!() };
