@@ -85,6 +85,8 @@ async fn columns_are_inserted_as_their_documents_are_under_every_kind_of_key() {
             (points((900..3500).chain(3400..3450)), false),
             (points([4000, 3, 4001]), true),
             (points(4100..4200).with("note", Column::Text(vec!["text".into(); 100])), true),
+            (points(4400..4900).with("note", Column::Text((0..500).map(|row| "é".repeat(row % 40)).collect())), false),
+            (points(4950..4952).with("note", Column::Text(vec!["long".repeat(2000); 2])), false),
             (points(4200..4300).with("n", Column::Array(vec![Column::Int32(vec![1; 100])])), false),
         ];
         for (columns, ordered) in &batches {

@@ -4,6 +4,7 @@
 
 mod batch;
 mod codec;
+mod coded;
 mod keys;
 mod packed;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use bson::oid::ObjectId;
 use bson::{Bson, DateTime, Document};
 
 pub use self::batch::{BATCH_BYTES_MAX, BATCH_ROWS_MAX, ColumnBatch};
+pub use self::coded::{Coded, compact_codes};
 pub use self::keys::BatchKeys;
 pub use self::packed::Packed;
 pub use self::writer::BatchWriter;

@@ -1,7 +1,7 @@
 //! Encodes a column batch as a segment, without making documents of its rows.
 
 use bytes::Bytes;
-use stipple_document::columns::ColumnBatch;
+use stipple_document::columns::{Coded, ColumnBatch};
 
 use crate::encode::{Filtered, encode};
 use crate::encoding::Encoding;
@@ -17,9 +17,16 @@ use crate::source::Source;
 pub fn encode_batch(batch: &ColumnBatch<&[u8]>, layout: &Layout) -> Bytes {
     let (mut schema, mut signature) = (Schema::default(), Vec::new());
     let shape = flatten(batch.template(), 0, &mut signature, &mut Vec::new()).and_then(|()| schema.add(&signature));
-    assert!(shape.is_some_and(|shape| schema.shapes[shape].is_fixed), "each value of a plain batch is a column");
+    assert!(shape.is_some_and(|shape| !schema.shapes[shape].is_raw()), "each value of a plain batch is a column");
     layout.geo().inspect(|index| schema.locate(&index.path));
-    let source = BatchSource { batch, schema, shapes: vec![0; batch.rows()] };
+    let dictionary = |position| {
+        let (mut interner, strings) =
+            (Interner::default(), batch.strings(position).into_iter().flat_map(Coded::strings));
+        let codes = strings.map(|string| interner.intern(string.bytes)).collect();
+        (interner, codes)
+    };
+    let dictionaries = (0..schema.columns.len()).map(dictionary).collect();
+    let source = BatchSource { batch, schema, shapes: vec![0; batch.rows()], dictionaries };
     encode(&source, layout, Filtered::IfShuffled, Compression::Fast).expect("the rows are in memory").bytes
 }
 
@@ -28,6 +35,8 @@ struct BatchSource<'a> {
     batch: &'a ColumnBatch<&'a [u8]>,
     schema: Schema,
     shapes: Vec<u16>,
+    /// By column: its distinct strings, and their code for each of the batch's codes.
+    dictionaries: Vec<(Interner, Vec<u32>)>,
 }
 
 impl Source for BatchSource<'_> {
@@ -50,8 +59,13 @@ impl Source for BatchSource<'_> {
             words[WORD]
         }
         let position = self.schema.column_of_lane(lane);
-        let (of, column) = (self.schema.columns[position], self.batch.column(position));
         words.clear();
+        if let Some(column) = self.batch.strings(position) {
+            let (_, codes) = &self.dictionaries[position];
+            words.extend((0..self.batch.rows()).map(|row| i64::from(codes[column.code(row)])));
+            return Ok(());
+        }
+        let (of, column) = (self.schema.columns[position], self.batch.column(position));
         match (of.encoding, lane - of.first_lane) {
             (Encoding::ObjectId, 0) => column.append_ids(words, id_word::<0>),
             (Encoding::ObjectId, 1) => column.append_ids(words, id_word::<1>),
@@ -61,8 +75,8 @@ impl Source for BatchSource<'_> {
         Ok(())
     }
 
-    fn dictionary(&self, _: ColumnId) -> &Interner {
-        unreachable!("a plain batch has no dictionary")
+    fn dictionary(&self, column: ColumnId) -> &Interner {
+        &self.dictionaries[column].0
     }
 
     fn write_document(&self, row: usize, out: &mut Vec<u8>) -> Result<()> {

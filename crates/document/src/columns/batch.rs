@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BatchWriter, Packed, bad};
+use super::{BatchWriter, Coded, Packed, bad};
 use crate::{DOCUMENT_BYTES_MAX, DOCUMENT_DEPTH_MAX, Doc, DocBuf, Docs, Kind, Result, Value, Writer};
 
 /// A reply has room for an error for each of this many.
@@ -19,6 +19,8 @@ const ADDED_ID_BYTES: usize = 1 + b"_id\0".len() + 12;
 const PLAIN_TEMPLATE_BYTES_MAX: usize = 3000;
 const PLAIN_FIELDS_MAX: usize = 250;
 const PLAIN_MEMBERS_MAX: usize = 8;
+/// With strings of this length, no row comes near the limit on a document's size.
+const PLAIN_STRING_BYTES_MAX: usize = 4096;
 
 /// Documents of one shape, as a template and a column for each of its values. `B` holds the bytes.
 #[derive(Clone, Debug)]
@@ -27,7 +29,9 @@ pub struct ColumnBatch<B = Vec<u8>> {
     rows: usize,
     template: Range<usize>,
     leaves: Vec<Leaf>,
+    expanded_bytes: usize,
     is_plain: bool,
+    has_strings: bool,
 }
 
 /// One value of the template, and its column.
@@ -40,10 +44,13 @@ struct Leaf {
     data: Range<usize>,
     /// The bytes of each row. A list has no such thing.
     width: Option<usize>,
+    /// In the batch, the strings for which the data has codes.
+    strings: Vec<Range<usize>>,
 }
 
 pub(super) enum Values<'a> {
     Packed(Packed<'a>),
+    Coded(Coded<'a>),
     /// An array with a value for each row.
     List(Doc<'a>),
 }
@@ -74,16 +81,33 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
             let values = places.len();
             return Err(bad(format_args!("a column is needed per value, but there are {count} for {values} values")));
         }
-        let mut leaves = Vec::with_capacity(count);
+        let (mut leaves, mut expanded_bytes) = (Vec::with_capacity(count), rows * template.as_bytes().len());
         for ((kind, place), column) in places.into_iter().zip(columns.values()) {
             let base = Value::new(kind, &template.as_bytes()[place.clone()]);
-            let (data, width) = check_column(column, base, rows)
-                .map_err(|reason| bad(format_args!("column {} {reason}", leaves.len())))?;
-            leaves.push(Leaf { kind, place, data: place_in(whole.as_bytes(), data), width });
+            let refuse = |reason: String| bad(format_args!("column {} {reason}", leaves.len()));
+            let (data, width) = check_column(column, base, rows).map_err(refuse)?;
+            let mut strings = Vec::new();
+            match width {
+                None => expanded_bytes += data.len(),
+                Some(width) if kind == Kind::String => {
+                    strings = places_of_strings(whole, column, base).map_err(refuse)?;
+                    let bytes =
+                        Coded { batch: whole.as_bytes(), places: &strings, codes: data, width }.expanded_bytes(rows);
+                    let bytes =
+                        bytes.ok_or_else(|| refuse(format!("has a code past its {} strings", strings.len())))?;
+                    expanded_bytes = expanded_bytes + bytes - rows * base.bytes.len();
+                }
+                Some(_) => {}
+            }
+            leaves.push(Leaf { kind, place, data: place_in(whole.as_bytes(), data), width, strings });
         }
-        let is_plain = leaves.iter().all(|leaf| leaf.width.is_some()) && is_plain(template);
+        // A string's value also has its length and a NUL.
+        let is_short = |place: &Range<usize>| place.len() <= PLAIN_STRING_BYTES_MAX + 5;
+        let is_plain =
+            leaves.iter().all(|leaf| leaf.width.is_some() && leaf.strings.iter().all(is_short)) && is_plain(template);
+        let has_strings = leaves.iter().any(|leaf| !leaf.strings.is_empty());
         let template = place_in(whole.as_bytes(), template.as_bytes());
-        Ok(ColumnBatch { bytes, rows, template, leaves, is_plain })
+        Ok(ColumnBatch { bytes, rows, template, leaves, expanded_bytes, is_plain, has_strings })
     }
 
     /// The number of documents.
@@ -107,15 +131,14 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
     }
 
     /// Whether a server can store the rows without making documents of them: they have only numbers, booleans, dates,
-    /// ids and nulls, alone or in short arrays and documents.
+    /// ids, nulls and short strings, alone or in short arrays and documents.
     pub fn is_plain(&self) -> bool {
         self.is_plain
     }
 
     /// The size of the rows as documents. It is exact unless a column is a list.
     pub fn expanded_bytes(&self) -> usize {
-        let lists = self.leaves.iter().filter(|leaf| leaf.width.is_none());
-        self.rows * self.template.len() + lists.map(|leaf| leaf.data.len()).sum::<usize>()
+        self.expanded_bytes
     }
 
     pub(super) fn expanded_bytes_max(&self) -> usize {
@@ -131,34 +154,47 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
     pub fn has_ids(&self) -> bool {
         self.template().id().is_some_and(|id| match self.position_of(id).map(|position| self.values(position)) {
             Some(Values::List(ids)) => ids.values().all(|id| id.kind != Kind::Undefined),
-            Some(Values::Packed(_)) | None => true,
+            Some(Values::Packed(_) | Values::Coded(_)) | None => true,
         })
     }
 
     pub(super) fn values(&self, position: usize) -> Values<'_> {
-        let Leaf { kind, place, data, width } = &self.leaves[position];
+        let Leaf { kind, place, data, width, strings } = &self.leaves[position];
         let (base, data) =
             (Value::new(*kind, &self.template().as_bytes()[place.clone()]), &self.as_bytes()[data.clone()]);
         match *width {
+            Some(width) if *kind == Kind::String => {
+                Values::Coded(Coded { batch: self.as_bytes(), places: strings, codes: data, width })
+            }
             Some(width) => Values::Packed(Packed { base, data, width, rows: self.rows }),
             None => Values::List(Doc::trusted(data)),
         }
     }
 
-    /// The column of the template's value at this position, counting into arrays and documents. It must not be a list.
+    /// The column of the template's value at this position, counting into arrays and documents. It must be neither
+    /// a list nor of strings.
     pub fn column(&self, position: usize) -> Packed<'_> {
         match self.values(position) {
             Values::Packed(column) => column,
-            Values::List(_) => panic!("column {position} is a list"),
+            Values::Coded(_) | Values::List(_) => panic!("column {position} has values of varying size"),
         }
     }
 
-    /// The column of a value that was found in [`ColumnBatch::template`], unless that is an array or a document.
-    pub fn column_of(&self, value: Value) -> Option<Packed<'_>> {
-        self.position_of(value).map(|position| self.column(position))
+    /// The column at this position, if it is of strings and not a list.
+    pub fn strings(&self, position: usize) -> Option<Coded<'_>> {
+        match self.values(position) {
+            Values::Coded(column) => Some(column),
+            Values::Packed(_) | Values::List(_) => None,
+        }
     }
 
-    fn position_of(&self, value: Value) -> Option<usize> {
+    /// The column of a value that was found in [`ColumnBatch::template`], unless that is a string, an array or a
+    /// document.
+    pub fn column_of(&self, value: Value) -> Option<Packed<'_>> {
+        self.position_of(value).filter(|_| value.kind != Kind::String).map(|position| self.column(position))
+    }
+
+    pub(super) fn position_of(&self, value: Value) -> Option<usize> {
         let place = place_in(self.template().as_bytes(), value.bytes);
         self.leaves.iter().position(|leaf| leaf.place == place)
     }
@@ -172,6 +208,17 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
 
     /// Appends one row as a document. Where a column is a list, it has the template's value.
     pub fn write_document(&self, row: usize, out: &mut Vec<u8>) {
+        if !self.has_strings {
+            return self.write_fixed(row, out);
+        }
+        let mut fixed = Vec::new();
+        self.write_fixed(row, &mut fixed);
+        let strings = (0..self.leaves.len()).map(|position| Some(self.strings(position)?.value(row)));
+        *out = substituted(Doc::trusted(&fixed), strings, std::mem::take(out));
+    }
+
+    /// Appends the template, with a row's own values where they have a fixed size.
+    fn write_fixed(&self, row: usize, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend_from_slice(self.template().as_bytes());
         for (position, leaf) in self.leaves.iter().enumerate() {
@@ -184,28 +231,37 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
     /// Every row as a BSON document, laid end to end.
     pub fn documents(&self) -> Vec<u8> {
         let mut documents = Vec::with_capacity(self.rows * self.template.len());
-        (0..self.rows).for_each(|row| self.write_document(row, &mut documents));
+        (0..self.rows).for_each(|row| self.write_fixed(row, &mut documents));
         let list = |position| match self.values(position) {
             Values::List(values) => Some(values.iter()),
-            Values::Packed(_) => None,
+            Values::Packed(_) | Values::Coded(_) => None,
         };
         let mut lists: Vec<_> = (0..self.leaves.len()).map(list).collect();
-        if lists.iter().all(Option::is_none) {
+        if !self.has_strings && lists.iter().all(Option::is_none) {
             return documents;
         }
-        Docs::trusted(&documents).fold(Vec::with_capacity(self.expanded_bytes()), |out, document| {
-            let mut out = Writer::after(out);
-            let mut listed = lists.iter_mut().map(|list| Some(list.as_mut()?.next()?.1));
-            substitute(document.as_value(), &mut listed, &mut out);
-            out.into_buffer()
+        let strings: Vec<_> = (0..self.leaves.len()).map(|position| self.strings(position)).collect();
+        Docs::trusted(&documents).enumerate().fold(Vec::with_capacity(self.expanded_bytes), |out, (row, document)| {
+            let own = lists.iter_mut().zip(&strings).map(|(list, strings)| match strings {
+                Some(strings) => Some(strings.value(row)),
+                None => Some(list.as_mut()?.next()?.1),
+            });
+            substituted(document, own, out)
         })
     }
 
     /// A batch of these rows of a plain batch.
     pub fn select(&self, rows: &[u32]) -> DocBuf {
         let mut writer = BatchWriter::new(self.template(), rows.len());
-        (0..self.leaves.len()).for_each(|position| writer.select(self.column(position), rows));
+        (0..self.leaves.len()).for_each(|position| self.write_selected(position, rows, &mut writer));
         writer.finish()
+    }
+
+    fn write_selected(&self, position: usize, rows: &[u32], writer: &mut BatchWriter) {
+        match self.strings(position) {
+            Some(column) => writer.select_strings(column, rows),
+            None => writer.select(self.column(position), rows),
+        }
     }
 
     /// A plain batch with these ids as the first field of its rows.
@@ -218,7 +274,7 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
         let (mut writer, rows) = (BatchWriter::new(template.finish().as_doc(), self.rows), 0..self.rows as u32);
         writer.object_ids(ids);
         let rows: Vec<u32> = rows.collect();
-        (0..self.leaves.len()).for_each(|position| writer.select(self.column(position), &rows));
+        (0..self.leaves.len()).for_each(|position| self.write_selected(position, &rows, &mut writer));
         Self::parse_any_size(writer.finish().into_bytes().into()).expect("the columns fit the template")
     }
 }
@@ -276,13 +332,29 @@ fn check_column<'a>(column: Value<'a>, base: Value, rows: usize) -> Result<(&'a 
             }
             Some(&width) => Ok((data, Some(width))),
         }
+    } else if let Some((_, data)) = column.as_doc().and_then(|fields| fields.get("codes")?.as_binary()) {
+        match [1, 2, 4].into_iter().find(|width| rows * width == data.len()) {
+            _ if base.kind != Kind::String => Err(format!("has codes, which the type {kind} does not take")),
+            None => Err(format!("has {} bytes, not {rows} codes of 1, 2 or 4 bytes", data.len())),
+            width => Ok((data, width)),
+        }
     } else {
-        Err(format!("must be binary data, {{offsets: binary data}}, an array or null, not {column}"))
+        Err(format!("must be binary data, {{offsets}}, {{codes, strings}}, an array or null, not {column}"))
     }
 }
 
+/// Where the strings lie in `batch` for a column that is null or has codes.
+fn places_of_strings(batch: Doc, column: Value, base: Value) -> Result<Vec<Range<usize>>, String> {
+    let place = |value: Value| (value.kind == Kind::String).then(|| place_in(batch.as_bytes(), value.bytes));
+    let Some(fields) = column.as_doc() else { return Ok(Vec::from_iter(place(base))) };
+    let strings = fields.get("strings").and_then(Value::as_array).filter(|_| fields.iter().count() == 2);
+    let places = strings.and_then(|strings| strings.values().map(place).collect());
+    places.ok_or_else(|| "must have beside its codes only 'strings', an array of strings".to_owned())
+}
+
 fn is_plain(template: Doc) -> bool {
-    let is_scalar = |value: Value| value.kind.fixed_bytes().is_some() && value.kind != Kind::Decimal;
+    let is_scalar =
+        |value: Value| value.kind == Kind::String || value.kind.fixed_bytes().is_some() && value.kind != Kind::Decimal;
     let has_plain_names = |container: Doc| {
         let mut names: Vec<&[u8]> = container.iter().map(|(name, _)| name).collect();
         names.sort_unstable();
@@ -309,7 +381,13 @@ fn is_plain(template: Doc) -> bool {
         && template.values().all(is_plain_field)
 }
 
-/// Copies the members of a container. `listed` has an item for each of its values, and some are to take their place.
+/// Appends a copy of a document. `own` has an item for each of its values, and some are to take their place.
+pub(super) fn substituted<'a>(doc: Doc, mut own: impl Iterator<Item = Option<Value<'a>>>, out: Vec<u8>) -> Vec<u8> {
+    let mut out = Writer::after(out);
+    substitute(doc.as_value(), &mut own, &mut out);
+    out.into_buffer()
+}
+
 fn substitute<'a>(container: Value, listed: &mut impl Iterator<Item = Option<Value<'a>>>, out: &mut Writer) {
     for (name, value) in container.as_container().into_iter().flatten() {
         if value.as_container().is_some() {

@@ -1,5 +1,6 @@
 //! From [`Columns`] to batches, and back.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use bson::raw::RawArrayBuf;
@@ -98,13 +99,18 @@ impl<'a> Outline<'a> {
                 self.template.close();
                 return Ok(());
             }
+            Column::Text(_) => {
+                self.template.put(name, "");
+                self.leaves.push(column);
+                return Ok(());
+            }
             Column::Bool(_) => Kind::Bool,
             Column::Int32(_) => Kind::Int32,
             Column::Int64(_) => Kind::Int64,
             Column::Double(_) => Kind::Double,
             Column::Date(_) => Kind::Date,
             Column::ObjectId(_) => Kind::ObjectId,
-            Column::Text(_) | Column::Values(_) => Kind::Null,
+            Column::Values(_) => Kind::Null,
         };
         self.template.put(name, Value::new(kind, &[0; 12][..kind.fixed_bytes().expect("these have one size")]));
         self.leaves.push(column);
@@ -120,9 +126,14 @@ fn write(leaf: &Column, rows: Range<usize>, writer: &mut BatchWriter) -> Result<
         Column::Double(values) => writer.doubles(&values[rows]),
         Column::ObjectId(ids) => writer.object_ids(&ids[rows]),
         Column::Text(texts) => {
-            let mut list = Writer::new();
-            texts[rows].iter().for_each(|text| _ = list.push(text));
-            writer.list(list.finish().as_doc());
+            let (mut known, mut strings, mut codes) = (HashMap::new(), Vec::new(), Vec::with_capacity(rows.len()));
+            for text in &texts[rows] {
+                codes.push(*known.entry(text).or_insert_with(|| {
+                    strings.push(text);
+                    strings.len() as i64 - 1
+                }));
+            }
+            writer.strings(&codes, strings.into_iter());
         }
         Column::Values(values) => {
             let raw = |value: &Option<Bson>| RawBson::try_from(value.clone().unwrap_or(Bson::Undefined)).map_err(bad);
@@ -153,6 +164,7 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
             }
             None => match self.values(std::mem::replace(position, *position + 1)) {
                 Values::Packed(column) => decode_packed(column),
+                Values::Coded(column) => decode_values((0..self.rows()).map(|row| column.value(row)), |_| true),
                 Values::List(list) => decode_values(list.values(), |value| value.kind != Kind::Undefined),
             },
         };

@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use stipple_geo::Point;
 
-use super::batch::leaves_of;
+use super::batch::{leaves_of, substituted};
 use super::writer::bounds;
-use super::{ColumnBatch, Packed};
+use super::{Coded, ColumnBatch, Packed};
 use crate::geojson::GeoJson;
 use crate::{
-    Doc, GeoKind, IndexSpec, Key, KeyForm, KeyRange, Lookup, Path, Result, ShardKey, Value, Writer, order, spatial_key,
+    Doc, GeoKind, IndexSpec, Key, KeyForm, KeyRange, Kind, Lookup, Path, Result, ShardKey, Value, Writer, order,
+    spatial_key,
 };
 
 /// A run is long enough for its bounds to cost nothing, and short enough that few rows share one with a chunk's edge.
@@ -23,13 +24,23 @@ pub struct BatchKeys<'a> {
     /// A row, with only the top-level fields that the key reads.
     document: Vec<u8>,
     columns: Vec<(Range<usize>, Packed<'a>)>,
+    /// For each value of the document, its column if that is of strings. Empty if none is.
+    strings: Vec<Option<Coded<'a>>>,
+    /// Room for the document with its strings.
+    whole: Vec<u8>,
 }
 
 impl BatchKeys<'_> {
     #[inline]
     pub fn key(&mut self, row: usize) -> Result<Key> {
         self.columns.iter().for_each(|(place, column)| column.overwrite(row, &mut self.document[place.clone()]));
-        self.shard_key.key(Doc::trusted(&self.document))
+        if self.strings.is_empty() {
+            return self.shard_key.key(Doc::trusted(&self.document));
+        }
+        let strings = self.strings.iter().map(|column| column.map(|column| column.value(row)));
+        self.whole.clear();
+        self.whole = substituted(Doc::trusted(&self.document), strings, std::mem::take(&mut self.whole));
+        self.shard_key.key(Doc::trusted(&self.whole))
     }
 }
 
@@ -37,17 +48,23 @@ impl<B: AsRef<[u8]>> ColumnBatch<B> {
     /// For the keys of single rows.
     pub fn keys<'a>(&'a self, shard_key: &'a ShardKey) -> BatchKeys<'a> {
         let is_read = |name| shard_key.fields().iter().any(|field| field.path.parts().next() == Some(name));
-        let (mut document, mut columns) = (Writer::new(), Vec::new());
+        let (mut document, mut positions) = (Writer::new(), Vec::new());
         for (name, value) in self.template().fields().filter(|&(name, _)| is_read(name)) {
             document.put(name, value);
             match value.as_container() {
-                Some(members) => columns.extend(members.values().filter_map(|member| self.column_of(member))),
-                None => columns.extend(self.column_of(value)),
+                Some(members) => positions.extend(members.values().filter_map(|member| self.position_of(member))),
+                None => positions.extend(self.position_of(value)),
             }
         }
         let document = document.finish();
-        let places = leaves_of(document.as_doc()).into_iter().map(|(_, place)| place);
-        BatchKeys { shard_key, columns: places.zip(columns).collect(), document: document.into_bytes() }
+        let fixed =
+            leaves_of(document.as_doc()).into_iter().zip(&positions).filter(|((kind, _), _)| *kind != Kind::String);
+        let columns: Vec<_> = fixed.map(|((_, place), &position)| (place, self.column(position))).collect();
+        let strings = match columns.len() < positions.len() {
+            true => positions.iter().map(|&position| self.strings(position)).collect(),
+            false => Vec::new(),
+        };
+        BatchKeys { shard_key, columns, strings, document: document.into_bytes(), whole: Vec::new() }
     }
 
     /// Cuts the rows into runs, each with what `decide` says of a range that holds all its keys. Nothing is decided

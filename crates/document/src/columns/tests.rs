@@ -24,6 +24,7 @@ fn plain_column() -> impl Strategy<Value = Column> {
         integers().prop_map(|words| Column::Int32(words.iter().map(|&word| word as i32).collect())),
         integers().prop_map(Column::Int64),
         integers().prop_map(Column::Date),
+        prop::collection::vec("[a-é]{0,3}|a|b", ROWS).prop_map(Column::Text),
         integers().prop_map(|words| Column::Double(words.iter().map(|&word| word as f64 / 7.0).collect())),
         (integers(), integers(), 0..2i64).prop_map(move |(heads, tails, spread)| {
             Column::ObjectId(heads.iter().zip(tails).map(|(head, tail)| id(7 ^ (head * spread), tail)).collect())
@@ -39,7 +40,6 @@ fn any_column() -> impl Strategy<Value = Column> {
     let odd = prop::option::of(prop::sample::select(vec![Bson::Null, bson!(1), bson!([[1], {"a": "b"}])]));
     let leaf = prop_oneof![
         4 => plain_column(),
-        1 => prop::collection::vec("[a-é]{0,3}", ROWS).prop_map(Column::Text),
         1 => prop::collection::vec(odd, ROWS).prop_map(Column::Values),
     ];
     leaf.prop_recursive(2, 12, 3, |inner| {
@@ -78,7 +78,11 @@ proptest! {
         prop_assert!(batch.is_plain());
         let selected = ColumnBatch::parse(batch.select(&rows).into_bytes()).unwrap();
         let expected: Columns = [("_id".to_owned(), Column::ObjectId(ids))].into_iter().chain(columns).collect();
-        prop_assert_eq!(selected.documents(), written(rows.iter().map(|&row| expected.document(row as usize))));
+        let expected = written(rows.iter().map(|&row| expected.document(row as usize)));
+        prop_assert_eq!(selected.expanded_bytes(), expected.len());
+        let one_by_one = rows.iter().flat_map(|&row| batch.document(row as usize).into_bytes());
+        prop_assert_eq!(&Vec::from_iter(one_by_one), &expected);
+        prop_assert_eq!(selected.documents(), expected);
     }
 
     #[test]
@@ -106,8 +110,27 @@ fn columns_take_only_the_bytes_that_their_spans_need() {
         Column::Int32(rows.clone().map(|row| row % 200 - 100).collect()),
         Column::Int64(rows.clone().map(|row| i64::from(row) - (1 << 50)).collect()),
         Column::ObjectId(rows.clone().map(|row| *(row as u128 * 99).to_be_bytes().last_chunk().unwrap()).collect()),
+        Column::Text(rows.clone().map(|row| format!("sensor {}", row % 256)).collect()),
     ]);
-    assert_eq!(columns.encode().unwrap().as_bytes().len() / rows.len(), 1 + 2 + 4);
+    assert_eq!(columns.encode().unwrap().as_bytes().len() / rows.len(), 1 + 2 + 4 + 1);
+}
+
+#[test]
+fn strings_come_back_under_codes_of_every_width_and_only_short_ones_are_plain() {
+    for count in [256, 257, 65_536, 65_537] {
+        let columns = named(vec![Column::Text((0..count).map(|row| row.to_string()).collect())]);
+        assert_eq!(columns.encode().unwrap().decode().unwrap(), columns);
+    }
+    let is_plain = |name, bytes| {
+        let column = Column::Text(vec![String::new(), "x".repeat(bytes)]);
+        Columns::default().with(name, column).encode().unwrap().is_plain()
+    };
+    assert!(is_plain("a", 4096) && !is_plain("a", 4097) && !is_plain("_id", 1));
+
+    let constant = rawdoc! {"rows": 3, "template": {"a": "same"}, "columns": [null]};
+    let batch = ColumnBatch::parse(constant.into_bytes()).unwrap();
+    let selected = ColumnBatch::parse(batch.select(&[0, 2]).into_bytes()).unwrap();
+    assert_eq!(selected.documents(), written([doc! {"a": "same"}, doc! {"a": "same"}].into_iter()));
 }
 
 #[test]
@@ -116,7 +139,7 @@ fn rows_past_the_limits_are_split_evenly() {
     let many = named(vec![Column::Bool(vec![true; BATCH_ROWS_MAX + 2])]);
     assert!(many.encode().unwrap_err().message.contains("need 2"));
     assert_eq!(sizes(many), [BATCH_ROWS_MAX / 2 + 1; 2]);
-    assert_eq!(sizes(named(vec![Column::Text(vec!["x".repeat(5 << 20); 4])])), [2, 2]);
+    assert_eq!(sizes(named(vec![Column::Text(["a", "b", "c", "d"].map(|own| own.repeat(5 << 20)).into())])), [2, 2]);
     assert_eq!(sizes(Columns::default().with(&"x".repeat(50_000), Column::Bool(vec![true; 1000]))), [500, 500]);
     assert!(named(vec![Column::Text(vec!["x".repeat(16 << 20)])]).batches().unwrap_err().message.contains("row 0"));
 }
@@ -142,6 +165,9 @@ fn a_batch_has_ids_only_if_every_row_has_one() {
 #[test]
 fn columns_that_do_not_fit_are_refused_with_the_cause() {
     let binary = |bytes: &[u8]| Binary { subtype: BinarySubtype::Generic, bytes: bytes.to_vec() };
+    let coded = |codes: &[u8], strings: Bson| {
+        doc! {"rows": codes.len() as i32, "template": {"a": ""}, "columns": [{"codes": binary(codes), "strings": strings}]}
+    };
     let cases = [
         (doc! {"rows": 1, "template": {"a": 1, "b": 1}, "columns": [null]}, "1 for 2 values"),
         (doc! {"rows": 2, "template": {"a": 1}, "columns": [binary(&[0; 4])]}, "column 0 has 4 bytes"),
@@ -153,7 +179,13 @@ fn columns_that_do_not_fit_are_refused_with_the_cause() {
         (doc! {"rows": 1, "template": {"a": i32::MAX}, "columns": [{"offsets": binary(&[1])}]}, "greatest int"),
         (doc! {"rows": 1, "template": {"a": 1}, "columns": [5]}, "must be binary data"),
         (doc! {"rows": BATCH_ROWS_MAX as i32 + 1, "template": {}, "columns": []}, "limit of 262144"),
-        (doc! {"rows": 100_000, "template": {"a": "x".repeat(500)}, "columns": [null]}, "limit of 48000000"),
+        (doc! {"rows": 10_000, "template": {"a": "x".repeat(5000)}, "columns": [null]}, "limit of 48000000"),
+        (coded(&[0; 100_000], bson!(["x".repeat(4000)])), "limit of 266735456"),
+        (coded(&[0, 1], bson!(["a"])), "past its 1 strings"),
+        (coded(&[0], bson!([1])), "an array of strings"),
+        (coded(&[0], bson!("a")), "an array of strings"),
+        (doc! {"rows": 1, "template": {"a": ""}, "columns": [{"codes": binary(&[0; 3])}]}, "1, 2 or 4 bytes"),
+        (doc! {"rows": 1, "template": {"a": 1}, "columns": [{"codes": binary(&[0])}]}, "int does not take"),
         (doc! {"template": {}, "columns": []}, "'rows'"),
     ];
     for (batch, cause) in cases {
@@ -172,6 +204,7 @@ fn located() -> impl Strategy<Value = Columns> {
         let (mut across, up) = (xs.clone(), Column::Int32((0..700).map(|row| row / 300).collect()));
         flaw.inspect(|&(row, shift)| across[row] += shift);
         let columns = named(vec![Column::Double(xs), up.clone()]).with("_id", Column::Int64((0..700).collect()));
+        let columns = columns.with("name", Column::Text((0..700).map(|row| "n".repeat(row % 5)).collect()));
         match form {
             0 => columns,
             1 => columns.with("at", Column::Double(across)),
@@ -189,7 +222,8 @@ proptest! {
         columns in located(),
         pattern in prop::sample::select(vec![
             rawdoc! {"at": "2d"}, rawdoc! {"at": 1}, rawdoc! {"at.f0": 1}, rawdoc! {"f1": 1, "f0": "hashed"},
-            rawdoc! {"_id": "hashed"}, rawdoc! {"absent": 1, "_id": 1},
+            rawdoc! {"_id": "hashed"}, rawdoc! {"absent": 1, "_id": 1}, rawdoc! {"name": 1, "f1": 1},
+            rawdoc! {"f1": 1, "name": "hashed"},
         ]),
     ) {
         let (batch, shard_key) = (columns.encode().unwrap(), ShardKey::parse((&pattern).into()).unwrap());

@@ -5,6 +5,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use super::batch::leaves_of;
+use super::coded::{Coded, compact_codes};
 use super::packed::{Packed, id_tail, put_word};
 use crate::{Doc, DocBuf, Kind, Put, Value, Writer};
 
@@ -85,6 +86,30 @@ impl BatchWriter {
     pub fn list(&mut self, values: Doc) {
         self.next_leaf();
         self.out.push(values.as_array_value());
+    }
+
+    /// Each row has the string at the place that its code gives.
+    pub fn strings(&mut self, codes: &[i64], strings: impl ExactSizeIterator<Item = impl Put>) {
+        self.next_leaf();
+        let count = strings.len();
+        let fill = |out: &mut Vec<u8>| match count {
+            ..=0x100 => extend(out, codes, |code| [code as u8]),
+            0x101..=0x1_0000 => extend(out, codes, |code| (code as u16).to_le_bytes()),
+            _ => extend(out, codes, |code| (code as u32).to_le_bytes()),
+        };
+        self.out.push_doc().put("codes", Binary(fill)).open_array("strings");
+        strings.for_each(|string| _ = self.out.push(string));
+        self.out.close().close();
+    }
+
+    /// [`BatchWriter::select`] for strings. Those that no chosen row has are left out.
+    pub(super) fn select_strings(&mut self, column: Coded, rows: &[u32]) {
+        if column.width == 0 {
+            return self.constant();
+        }
+        let mut codes: Vec<i64> = rows.iter().map(|&row| column.code(row as usize) as i64).collect();
+        let used = compact_codes(&mut codes);
+        self.strings(&codes, used.iter().map(|&code| column.string(code as usize)));
     }
 
     /// Some rows of a column of a batch that has the same template.

@@ -1,5 +1,5 @@
 //! `$columns` straight after a filter: batches are read from a segment's columns, and only rows that have values of
-//! varying size, or are in the memtable, become documents on the way.
+//! varying size other than strings, or are in the memtable, become documents on the way.
 
 use std::sync::Arc;
 
@@ -38,7 +38,14 @@ impl ColumnBatches {
     pub fn new(table: Arc<Table>, filter: Arc<Filter>) -> ColumnBatches {
         let matches = Matches::new(table.clone(), filter.clone(), 0, usize::MAX);
         let irregular = Matches::given(table.clone(), filter.clone());
-        ColumnBatches { table, filter, matches, irregular, packer: Packer::new(false) }
+        ColumnBatches {
+            table,
+            filter,
+            matches,
+            irregular,
+            packer: Packer::new(false),
+            shown: shapes_only.then(Vec::new),
+        }
     }
 
     pub(crate) fn held_bytes(&self) -> usize {
@@ -96,16 +103,18 @@ impl ColumnBatches {
             return Ok(mask.count());
         };
         let segment = self.table.parts()[part].segment();
-        let rows_max = BATCH_ROWS.min(BATCH_EXPANDED_BYTES / segment.template_bytes_max());
+        let (mut row_bytes, mean_bytes) =
+            (segment.template_bytes_max(), segment.bson_bytes() as usize / segment.rows());
         let (mut readers, mut blocks_by_reader, mut rows) = (ByShape::new(), Vec::<Vec<_>>::new(), 0);
-        let (mut next, mut offsets) = (Some((place, mask)), [0; BLOCK_ROWS]);
+        let mut next = Some((place, mask));
         while let Some((place @ Place::Block { block, .. }, mask)) = next {
             let mut irregular = Mask::NONE;
             let reader = |shape: &_| Ok(BatchReader::new(shape, keeps));
             readers.split(segment, block, mask, reader, |position, reader, share| {
-                if reader.is_some() {
+                if let Some(reader) = reader {
+                    row_bytes = if reader.has_strings() { row_bytes.max(mean_bytes) } else { row_bytes };
                     blocks_by_reader.resize_with(blocks_by_reader.len().max(position + 1), Vec::new);
-                    blocks_by_reader[position].push((block, share.selection(&mut offsets).to_vec()));
+                    blocks_by_reader[position].push((block, share));
                 } else {
                     irregular = irregular | share;
                 }
@@ -113,13 +122,22 @@ impl ColumnBatches {
             })?;
             self.irregular.add_ready(place, irregular);
             rows += mask.count();
+            let rows_max = BATCH_ROWS.min(BATCH_EXPANDED_BYTES / row_bytes);
             let belongs = |place| rows < rows_max && matches!(place, Place::Block { part: own, .. } if own == part);
             next = self.matches.take_ready(belongs);
         }
-        for (reader, blocks) in readers.compiled.iter().zip(&blocks_by_reader) {
-            if let Some(reader) = reader.as_ref().filter(|_| !blocks.is_empty()) {
-                reached("read columns");
-                out.push_owned(reader.read(segment, blocks)?);
+        let mut offsets = [0; BLOCK_ROWS];
+        for (reader, blocks) in readers.compiled.into_iter().zip(blocks_by_reader) {
+            let Some(reader) = reader.filter(|_| !blocks.is_empty()) else { continue };
+            let selected = blocks.iter().map(|(block, share)| (*block, share.selection(&mut offsets).to_vec()));
+            match reader.read(segment, &Vec::from_iter(selected))? {
+                Some(batch) => {
+                    reached("read columns");
+                    out.push_owned(batch);
+                }
+                None => blocks
+                    .into_iter()
+                    .for_each(|(block, share)| self.irregular.add_ready(Place::Block { part, block }, share)),
             }
         }
         Ok(rows)

@@ -11,12 +11,13 @@ use crate::samples::{double, layout};
 fn column(random: &mut Rng, rows: usize) -> Column {
     let (base, shift, style) = (random.i64(..) >> random.u8(..64), random.u32(..=64), random.u8(..4));
     let words = (0..rows).map(|_| base.wrapping_add(random.u64(..).unbounded_shr(shift) as i64)).collect::<Vec<_>>();
-    match random.u8(..6) {
+    match random.u8(..8) {
         0 => Column::Bool(words.iter().map(|word| word % 3 == 0).collect()),
         1 => Column::Int32(words.iter().map(|&word| word as i32).collect()),
         2 => Column::Int64(words),
         3 => Column::Date(words),
         4 => Column::ObjectId(words.iter().map(|&word| id(i128::from(word) << (10 * style))).collect()),
+        5 | 6 => Column::Text(words.iter().map(|word| (word >> (style * 8)).to_string()).collect()),
         _ => Column::Double((0..rows).map(|_| double(random, style)).collect()),
     }
 }

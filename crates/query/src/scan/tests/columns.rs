@@ -51,7 +51,26 @@ fn rows_of_one_shape_leave_in_few_and_bounded_batches() {
         batches.iter().map(|batch| ColumnBatch::parse(batch.as_bytes()).unwrap().rows()).collect::<Vec<_>>()
     };
     assert_eq!(rows(doc! { "$unset": "text" }), [16_384, 16_384, 7232]);
-    assert_eq!(rows(doc! { "$match": {} }), [8388, 8388, 8388, 8388, 6448]);
+    assert_eq!(rows(doc! { "$match": {} }), [16_384, 16_384, 7232]);
+    assert_eq!(rows(doc! { "$set": { "text": "$text" } }), [8388, 8388, 8388, 8388, 6448]);
+}
+
+#[test]
+fn strings_that_would_overfill_a_batch_come_in_several() {
+    let (mut fixture, mut builder) = (Fixture::new(0), SegmentBuilder::new());
+    let mut table = Table::new(Arc::new(Layout::default()));
+    let text = |id: i32| id.to_string().repeat(if (10..30).contains(&id) { 500_000 } else { 1 });
+    let mut all: Vec<DocBuf> = (0..3000).map(|id| encode(doc! { "_id": id, "text": text(id) })).collect();
+    all.iter().for_each(|document| builder.push(document.as_doc()));
+    table.add_segment(Segment::from_bytes(builder.finish(table.layout())).unwrap());
+    fixture.table = Arc::new(table);
+    let batches = fixture.run(doc! { "aggregate": "c", "pipeline": [{ "$columns": {} }] });
+    assert!(batches.iter().all(|batch| batch.as_bytes().len() <= 2 << 20));
+    let mut found = expanded(&batches);
+    for documents in [&mut all, &mut found] {
+        documents.sort_by(|left, right| left.as_bytes().cmp(right.as_bytes()));
+    }
+    assert!(found == all);
 }
 
 #[test]
