@@ -132,9 +132,11 @@ impl Query {
                 }
                 Source::Finished
             }
-            (None, [before @ .., Stage::Columns]) if before.is_empty() || dropping(before).is_some() => {
+            (None, [before @ .., Stage::Columns { shapes_only }])
+                if before.is_empty() || dropping(before).is_some() =>
+            {
                 plan.stages.iter().for_each(|_| run.drop_first());
-                Source::Columns(Box::new(scan::ColumnBatches::new(table, filter.clone())))
+                Source::Columns(Box::new(scan::ColumnBatches::new(table, filter.clone(), *shapes_only)))
             }
             (None, [Stage::Sort(_), rest @ ..]) => {
                 run.drop_first();

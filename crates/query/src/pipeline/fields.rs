@@ -116,7 +116,7 @@ impl Fields {
             Stage::Sequence(sequence) => sequence.note_reads(self),
             Stage::Link(link) => link.step_back(self),
             Stage::Skip(_) | Stage::Limit(_) | Stage::LimitEach(_) | Stage::Thin | Stage::Shuffle => {}
-            Stage::Redact(_) | Stage::NameBuckets(_) | Stage::Columns => self.0 = None,
+            Stage::Redact(_) | Stage::NameBuckets(_) | Stage::Columns { .. } => self.0 = None,
         }
     }
 }

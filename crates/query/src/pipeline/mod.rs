@@ -203,7 +203,7 @@ fn split(stages: &[Stage], mut ordered: bool) -> (usize, bool) {
             _ if counted => return (at, ordered),
             (Stage::AutoBuckets(_) | Stage::Sequence(_), _) => return (at, ordered),
             // A batch has no one place in the order of a merge.
-            (Stage::Columns, _) if ordered => return (at, ordered),
+            (Stage::Columns { .. }, _) if ordered => return (at, ordered),
             (_, Some(spec)) if ordered && spec.depends_on_order() => return (at, ordered),
             (_, Some(_)) => return (at + 1, false),
             (stage, None) => ordered |= matches!(stage, Stage::Sort(_) | Stage::Shuffle | Stage::Thin),

@@ -98,7 +98,7 @@ impl Run {
                     gives_partials: side == Side::Partial,
                 })),
                 _ if shards_ran_it => continue,
-                (Stage::Columns, _) => {
+                (Stage::Columns { .. }, _) => {
                     let is_sorted = plan.ordered || plan.stages.iter().any(|stage| matches!(stage, Stage::Sort(_)));
                     State::Packing(Box::new(Packer::new(is_sorted)))
                 }

@@ -1,6 +1,6 @@
 //! Pipeline stages, and how they are read. Each name is one row of [`STAGES`].
 
-use stipple_document::{Code, Doc, Error, Path, Result, Value, bail};
+use stipple_document::{Code, Error, Path, Result, Value, bail};
 
 use super::aggregate::Draft;
 use super::bucket::{self, AutoBuckets, Buckets};
@@ -40,7 +40,9 @@ pub(super) enum Stage {
     /// Puts the documents in an order of which every start is an even sample. It comes first.
     Thin,
     /// Gives column batches in place of documents. It comes last.
-    Columns,
+    Columns {
+        shapes_only: bool,
+    },
     /// A finished plan has none, because it is cut there.
     Link(Link),
 }
@@ -269,10 +271,13 @@ fn sample(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
 }
 
 fn columns(given: Value, _: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
-    if !given.as_doc().is_some_and(Doc::is_empty) {
-        bail!(BadValue, "$columns takes an empty document, not {given}");
-    }
-    stages.push(Stage::Columns);
+    let shapes_only = given.as_doc().and_then(|options| {
+        options.iter().try_fold(false, |_, (name, value)| value.as_bool().filter(|_| name == b"shapesOnly"))
+    });
+    let Some(shapes_only) = shapes_only else {
+        bail!(BadValue, "$columns takes an empty document or {{shapesOnly: a boolean}}, not {given}")
+    };
+    stages.push(Stage::Columns { shapes_only });
     Ok(())
 }
 

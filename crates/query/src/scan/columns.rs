@@ -24,6 +24,8 @@ const BATCH_EXPANDED_BYTES: usize = 8 << 20;
 const FILLED_BYTES: usize = 512 << 10;
 /// Reading more rows than this is long work.
 const SHORT_ROWS_MAX: usize = 8 << 10;
+/// Past this many, a shape that has been shown may be shown again.
+const SHOWN_SHAPES_MAX: usize = 64;
 
 pub struct ColumnBatches {
     table: Arc<Table>,
@@ -32,10 +34,13 @@ pub struct ColumnBatches {
     /// Matching rows that must be built as documents, for the packer.
     irregular: Matches,
     packer: Packer,
+    /// If only shapes are wanted, those of which a row has been given.
+    shown: Option<Vec<BatchReader>>,
 }
 
 impl ColumnBatches {
-    pub fn new(table: Arc<Table>, filter: Arc<Filter>) -> ColumnBatches {
+    /// With `shapes_only`, a row may be left out if one with the same fields and types is given.
+    pub fn new(table: Arc<Table>, filter: Arc<Filter>, shapes_only: bool) -> ColumnBatches {
         let matches = Matches::new(table.clone(), filter.clone(), 0, usize::MAX);
         let irregular = Matches::given(table.clone(), filter.clone());
         ColumnBatches {
@@ -127,8 +132,17 @@ impl ColumnBatches {
             next = self.matches.take_ready(belongs);
         }
         let mut offsets = [0; BLOCK_ROWS];
-        for (reader, blocks) in readers.compiled.into_iter().zip(blocks_by_reader) {
+        for (reader, mut blocks) in readers.compiled.into_iter().zip(blocks_by_reader) {
             let Some(reader) = reader.filter(|_| !blocks.is_empty()) else { continue };
+            match &self.shown {
+                Some(shown) if shown.contains(&reader) => continue,
+                Some(_) => {
+                    let ((block, share), mut first) = (blocks[0], Mask::NONE);
+                    share.iter().take(1).for_each(|offset| first.insert(offset));
+                    blocks = vec![(block, first)];
+                }
+                None => {}
+            }
             let selected = blocks.iter().map(|(block, share)| (*block, share.selection(&mut offsets).to_vec()));
             match reader.read(segment, &Vec::from_iter(selected))? {
                 Some(batch) => {
@@ -138,6 +152,10 @@ impl ColumnBatches {
                 None => blocks
                     .into_iter()
                     .for_each(|(block, share)| self.irregular.add_ready(Place::Block { part, block }, share)),
+            }
+            if let Some(shown) = &mut self.shown {
+                shown.truncate(SHOWN_SHAPES_MAX - 1);
+                shown.insert(0, reader);
             }
         }
         Ok(rows)

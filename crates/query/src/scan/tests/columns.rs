@@ -1,5 +1,8 @@
 //! `$columns` against the documents that the same pipeline gives without it.
 
+use std::collections::BTreeSet;
+
+use stipple_document::Value;
 use stipple_document::columns::ColumnBatch;
 
 use super::*;
@@ -8,6 +11,16 @@ fn expanded(batches: &[DocBuf]) -> Vec<DocBuf> {
     let documents: Vec<Vec<u8>> =
         batches.iter().map(|batch| ColumnBatch::parse(batch.as_bytes()).unwrap().documents()).collect();
     documents.iter().flat_map(|documents| Docs::trusted(documents)).map(Doc::to_buf).collect()
+}
+
+/// The names and types at every depth.
+fn shape(value: Value) -> String {
+    let members = value.as_container().into_iter().flat_map(Doc::fields);
+    format!("{:?}{:?}", value.kind, Vec::from_iter(members.map(|(name, member)| (name, shape(member)))))
+}
+
+fn shapes(documents: &[DocBuf]) -> BTreeSet<String> {
+    documents.iter().map(|document| shape(document.as_doc().as_value())).collect()
 }
 
 #[test]
@@ -35,6 +48,11 @@ fn batches_hold_exactly_the_documents_of_the_pipeline() {
             }
         }
         assert!(found == expected, "{pipeline:?}");
+        if pipeline[1].contains_key("$unset") {
+            *pipeline.last_mut().unwrap() = doc! { "$columns": { "shapesOnly": true } };
+            let some = expanded(&fixture.run(doc! { "aggregate": "c", "pipeline": &pipeline }));
+            assert_eq!(shapes(&some), shapes(&expected), "{pipeline:?}");
+        }
     });
     assert_reached(&["read columns", "packed documents"]);
 }
@@ -53,6 +71,8 @@ fn rows_of_one_shape_leave_in_few_and_bounded_batches() {
     assert_eq!(rows(doc! { "$unset": "text" }), [16_384, 16_384, 7232]);
     assert_eq!(rows(doc! { "$match": {} }), [16_384, 16_384, 7232]);
     assert_eq!(rows(doc! { "$set": { "text": "$text" } }), [8388, 8388, 8388, 8388, 6448]);
+    let shapes = fixture.run(doc! { "aggregate": "c", "pipeline": [{ "$columns": { "shapesOnly": true } }] });
+    assert_eq!(expanded(&shapes).len(), 1);
 }
 
 #[test]
@@ -74,7 +94,7 @@ fn strings_that_would_overfill_a_batch_come_in_several() {
 }
 
 #[test]
-fn the_stage_comes_last_and_takes_no_option() {
+fn the_stage_comes_last_and_takes_no_other_option() {
     let refusal = |pipeline: Bson| Query::parse(encode(doc! { "aggregate": "c", "pipeline": pipeline }).as_doc());
     assert!(refusal(bson!([{ "$columns": {} }, { "$limit": 1 }])).unwrap_err().message.contains("last stage"));
     assert!(refusal(bson!([{ "$columns": { "rows": 1 } }])).unwrap_err().message.contains("rows"));
