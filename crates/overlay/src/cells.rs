@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use stipple_geo::Rect;
+use stipple_geo::{Point, Rect};
 
 use crate::tree::wider_axis;
 
@@ -42,6 +42,12 @@ impl Cells {
 
     pub fn count(&self) -> usize {
         self.sides.len()
+    }
+
+    /// A cell with all its sides, which may be infinite.
+    pub fn bounds(&self, cell: usize) -> Rect {
+        let [min, max] = self.sides[cell].map(|[x, y]| Point { x, y });
+        Rect { min, max }
     }
 
     /// Visits the cells that the box meets.

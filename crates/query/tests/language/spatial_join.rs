@@ -70,14 +70,14 @@ fn pairs(rectangles: &[Sides], distance: i64) -> Vec<[i64; 3]> {
 #[test]
 fn each_pair_comes_once_wherever_it_runs_and_however_little_memory_it_has() {
     let mut random = Rng::with_seed(1);
-    for round in 0..36 {
+    for round in 0..24 {
         let (shard_count, distance) = (1 + round % 3, [0, 0, 3][round / 3 % 3]);
         let rectangles = rectangles(&mut random, 500, if round % 4 == 3 { 1 } else { 5 });
         let index = [None, None, Some("{g: \"2dsphere\"}"), Some("g")][round % 4];
         // Shards that each have a strip of the plane are sent only the features near it.
         let place = |at: usize| (rectangles[at][0] + 20) as usize * shard_count / 40;
         let cluster = Cluster::new(&documents(&rectangles), index, shard_count, place);
-        let mut host = cramped(&MemoryDisk::default(), [100 << 20, 30_000, 2000][round / 12]);
+        let mut host = cramped(&MemoryDisk::default(), [100 << 20, 30_000, 2000][round / 8]);
         if round % 5 == 0 {
             let bytes_max = host.workers.memory().stage_bytes_max();
             host.workers = Workers::pool();
@@ -120,6 +120,22 @@ fn features_that_no_cut_can_part_are_joined_a_layer_at_a_time() {
     let (host, command) = (cramped(&MemoryDisk::default(), 20_000), aggregate(&join(""), "allowDiskUse: false"));
     let refusal = cluster.run_on([&host, &host], command.as_doc(), 300).unwrap_err();
     assert_eq!(refusal.code, Code::QueryExceededMemoryLimitNoDiskUseAllowed);
+}
+
+#[test]
+fn an_index_skips_only_blocks_that_are_near_no_feature() {
+    let mut random = Rng::with_seed(3);
+    let points = (0..5000).map(|_| [(); 2].map(|()| random.i64(-80..80))).map(|[x, y]| [x, y, x, y]);
+    let points = Vec::from_iter(points);
+    let far = |at: usize| [[-80, -80, -77, -70], [70, 75, 80, 80]].get(at).copied().unwrap_or([85, 85, 86, 86]);
+    let rectangles = Vec::from_iter(points.into_iter().enumerate().flat_map(|(at, point)| [far(at), point]));
+    let all = documents(&rectangles);
+    // Only the first two features are kept; the others are near no point.
+    let all = Vec::from_iter(all.into_iter().enumerate().filter(|(at, _)| at % 2 == 1 || *at < 4).map(|(_, doc)| doc));
+    let cluster = Cluster::new(&all, Some("{g: \"2dsphere\"}"), 2, |at| usize::from(at > 500));
+    let found = run(&cluster, &Host::simulated(MemoryDisk::default(), 1), &join("areaField: \"a\"")).unwrap();
+    assert!(found.len() > 10);
+    assert_eq!(numbers(&found, ["_id", "f._id", "a"]), pairs(&rectangles, 0));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Pairs any number of input documents with any number of features, on all cores and in bounded memory.
 //!
 //! Features that fit in memory make one layer, and the input streams past it. Otherwise the plane is cut into [`Cells`],
-//! both sides are dealt onto a pile for each cell, and the cells are joined in turn. If a cell's features are still too
-//! many, its input is read once for each layer of them.
+//! both sides are dealt onto a pile for each cell, and the cells are joined in turn. Input that an index can find by cell
+//! is not dealt. If a cell's features are still too many, its input is read once for each layer of them.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -32,6 +32,9 @@ const PIECES_PER_BATCH_AND_THREAD: usize = 4;
 
 /// Gives the next input documents, laid end to end, or nothing if it has none now.
 pub(super) type Load<'a> = &'a (dyn Fn() -> Result<Option<Vec<u8>>> + Sync);
+pub(super) type Loader = Box<dyn Fn() -> Result<Option<Vec<u8>>> + Send + Sync>;
+/// Finds at least the input that lies in a box and meets a feature of the layer.
+pub(super) type Search = Box<dyn Fn(Rect, &Layer) -> Result<Loader> + Send + Sync>;
 
 pub(super) struct Engine {
     phase: Phase,
@@ -54,6 +57,7 @@ struct Dealt {
     reach: Rect,
     features: Piles,
     input: Mutex<Piles>,
+    search: Option<Search>,
 }
 
 /// The cell at hand, which is the last of those begun.
@@ -64,7 +68,7 @@ struct Turn {
     features: Pile,
     input: Pile,
     /// With the input that has yet to pass it.
-    layer: Option<(Layer, Mutex<Pile>)>,
+    layer: Option<(Layer, Loader)>,
 }
 
 struct Crew {
@@ -76,7 +80,13 @@ struct Crew {
 
 impl Engine {
     /// Each thread gets an outlet. This and [`Engine::advance`] are long work.
-    pub fn new(join: &SpatialJoin, mut gathered: Gathered, outlet: impl Fn() -> Outlet, host: &Host) -> Result<Engine> {
+    pub fn new(
+        join: &SpatialJoin,
+        mut gathered: Gathered,
+        search: Option<Search>,
+        outlet: impl Fn() -> Outlet,
+        host: &Host,
+    ) -> Result<Engine> {
         let (budget, workers) = (join.budget(host), host.workers.clone());
         let layer_bytes_max = (workers.memory().stage_bytes_max() / 2).max(CELLS_PER_LAYER);
         let [mut records, reports] = [0, 1].map(|pile| gathered.piles.take(pile));
@@ -91,7 +101,8 @@ impl Engine {
                     cells.visit(&join.reach(read_record(record).0.bounds()), |cell| features.push(cell, record))?;
                 }
             }
-            Phase::Dealing(Box::new(Dealt { cells, reach: gathered.reach, features, input: Mutex::new(input) }))
+            let dealt = Box::new(Dealt { cells, reach: gathered.reach, features, input: Mutex::new(input), search });
+            if dealt.search.is_some() { Phase::Joining(dealt, Box::default()) } else { Phase::Dealing(dealt) }
         };
         let probers = (0..workers.threads()).map(|_| Mutex::new(Prober::new(outlet()))).collect();
         Ok(Engine {
@@ -113,14 +124,17 @@ impl Engine {
                 Docs::trusted(&reports).try_for_each(|report| outlet.take(report))?;
                 false
             }
-            Phase::Streaming(layer) => self.crew.wave(join, Task::Probe(layer, None), load)?,
+            Phase::Streaming(layer) => {
+                self.crew.wave(join, Task::Probe { layer, cell: None, takes_records: false }, load)?
+            }
             Phase::Dealing(dealt) => self.crew.wave(join, Task::Deal(&dealt.cells, dealt.reach, &dealt.input), load)?,
             Phase::Joining(dealt, turn) => {
                 turn.load_layer(join, dealt, self.layer_bytes_max, &self.budget)?;
                 match &turn.layer {
                     Some((layer, input)) => {
-                        let task = Task::Probe(layer, Some((&dealt.cells, turn.cells_begun - 1)));
-                        if self.crew.wave(join, task, &|| input.lock().next_batch(BATCH_BYTES_MAX))? {
+                        let (cell, takes_records) =
+                            (Some((&dealt.cells, turn.cells_begun - 1)), dealt.search.is_none());
+                        if self.crew.wave(join, Task::Probe { layer, cell, takes_records }, input)? {
                             turn.layer = None;
                         }
                     }
@@ -139,6 +153,11 @@ impl Engine {
         self.outlets().for_each(|outlet| outlet.empty_into(out));
         out.done = matches!(self.phase, Phase::Ended);
         Ok(is_dry && !is_last)
+    }
+
+    /// All the features, if they fit in memory.
+    pub fn only_layer(&self) -> Option<&Layer> {
+        if let Phase::Streaming(layer) = &self.phase { Some(layer) } else { None }
     }
 
     pub fn outlets(&mut self) -> impl Iterator<Item = &mut Outlet> {
@@ -160,9 +179,19 @@ impl Turn {
     /// Leaves none only when every cell is done.
     fn load_layer(&mut self, join: &SpatialJoin, dealt: &mut Dealt, bytes_max: usize, budget: &Budget) -> Result<()> {
         while self.layer.is_none() {
-            if !self.features.is_empty() && !self.input.is_empty() {
+            if !self.features.is_empty() && (dealt.search.is_some() || !self.input.is_empty()) {
                 let layer = Layer::load(join, &mut self.features, bytes_max, budget)?;
-                self.layer = Some((layer, Mutex::new(self.input.clone())));
+                let input: Loader = match &dealt.search {
+                    Some(search) => {
+                        let window = dealt.cells.bounds(self.cells_begun - 1).intersection(&dealt.reach);
+                        search(window.unwrap_or(Rect::EMPTY), &layer)?
+                    }
+                    None => {
+                        let pile = Mutex::new(self.input.clone());
+                        Box::new(move || pile.lock().next_batch(BATCH_BYTES_MAX))
+                    }
+                };
+                self.layer = Some((layer, input));
             } else if self.cells_begun < dealt.cells.count() {
                 self.features = dealt.features.take(self.cells_begun);
                 self.input = dealt.input.get_mut().take(self.cells_begun);

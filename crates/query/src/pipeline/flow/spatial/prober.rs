@@ -22,8 +22,8 @@ const OUTLET_BYTES_MAX: usize = 512 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) enum Task<'a> {
-    /// In a cell, the input is records.
-    Probe(&'a Layer, Option<(&'a Cells, usize)>),
+    /// With the cell that the layer is of, if there are cells.
+    Probe { layer: &'a Layer, cell: Option<(&'a Cells, usize)>, takes_records: bool },
     /// Makes records of the input that meets the box, and puts them on the piles of their cells.
     Deal(&'a Cells, Rect, &'a Mutex<Piles>),
 }
@@ -93,12 +93,12 @@ impl Prober {
     ) -> Result<()> {
         let mut piece = std::mem::take(&mut self.piece);
         while self.outlet.batch.bytes.len() < OUTLET_BYTES_MAX {
-            if let (Task::Probe(layer, cell), Some(candidate)) = (task, self.candidates.pop()) {
+            if let (Task::Probe { layer, takes_records, .. }, Some(candidate)) = (task, self.candidates.pop()) {
                 let (shape, feature) = &layer.features[candidate];
                 self.pace.step(self.fields.len() + feature.as_bytes().len())?;
                 let is_pair = self.write_pair(join, shape, feature.as_doc()).map_err(|halt| {
                     let doc = Doc::trusted(&piece[self.current.clone()]);
-                    join.halted(halt, [cell.map_or(doc, |_| read_record(doc).1), feature.as_doc()])
+                    join.halted(halt, [if takes_records { read_record(doc).1 } else { doc }, feature.as_doc()])
                 });
                 if is_pair? {
                     self.outlet.take(Doc::trusted(&self.written))?;
@@ -124,7 +124,7 @@ impl Prober {
 
     #[inline]
     fn begin(&mut self, join: &SpatialJoin, task: Task, mut doc: Doc) -> Result<()> {
-        if let Task::Probe(_, Some(_)) = task {
+        if let Task::Probe { takes_records: true, .. } = task {
             let encoded;
             (encoded, doc) = read_record(doc);
             encoded.decode(&mut self.reader.shape);
@@ -141,7 +141,7 @@ impl Prober {
                 write_record(&self.reader.shape, |out| copy(&is_kept, out), &mut self.written);
             }
             Task::Deal(..) => {}
-            Task::Probe(layer, cell) => {
+            Task::Probe { layer, cell, .. } => {
                 let note = |feature: usize| {
                     if cell.is_none_or(|(cells, cell)| cells.reports(cell, &bounds, &layer.reaches[feature])) {
                         self.candidates.push(feature);

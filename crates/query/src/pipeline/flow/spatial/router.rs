@@ -115,7 +115,7 @@ impl Pairer {
                     is_done = batch.done;
                     long(workers, || gathered.add(join, &join.records(batch, &everywhere, workers)?[0]))?;
                 }
-                unstarted.insert(long(workers, || Engine::new(join, gathered, Outlet::default, context.host))?)
+                unstarted.insert(long(workers, || Engine::new(join, gathered, None, Outlet::default, context.host))?)
             }
         };
         let (is_last, inlet, mut out) = (inlet.has(usize::MAX, usize::MAX), Mutex::new(inlet), Batch::default());

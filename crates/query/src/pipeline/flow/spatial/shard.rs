@@ -7,8 +7,8 @@ use stipple_geo::{Point, Rect, Region};
 use stipple_host::Host;
 use stipple_store::{Keeps, Table};
 
-use super::engine::Engine;
-use super::features::Gathered;
+use super::engine::{Engine, Loader, Search};
+use super::features::{Gathered, Layer};
 use super::prober::Outlet;
 use super::{NAME, OnInvalid, SpatialJoin};
 use crate::filter::Test;
@@ -22,11 +22,17 @@ use crate::{Batch, Filter, Hinted, Query, ShardCursor, long};
 const BOXES_MAX: usize = 4096;
 
 pub(in crate::pipeline) struct Pairs {
+    input: Input,
+    gathered: Option<Gathered>,
+    running: Option<(Engine, Loader)>,
+}
+
+/// The shard's side of the join.
+#[derive(Clone)]
+struct Input {
     plan: Arc<Plan>,
     table: Arc<Table>,
     host: Host,
-    gathered: Option<Gathered>,
-    running: Option<(Engine, PinnedMorsels)>,
 }
 
 impl Query {
@@ -36,15 +42,11 @@ impl Query {
         let Some((join, after)) = self.0.join_on_shards() else {
             bail!(InternalError, "the query has no {NAME} for shards")
         };
-        let mut coverage = Writer::new();
-        let everywhere = || vec![Rect::EVERYWHERE];
-        for Rect { min, max } in
-            boxing_index(&self.0, join, &table).and_then(|_| boxes(&table)).unwrap_or_else(everywhere)
-        {
+        let (input, mut coverage) = (Input { plan: self.0.clone(), table, host: host.clone() }, Writer::new());
+        for Rect { min, max } in input.boxes().unwrap_or_else(|| vec![Rect::EVERYWHERE]) {
             coverage.push(min.x).push(min.y).push(max.x).push(max.y);
         }
-        let gathered = Some(Gathered::new(&join.budget(host)));
-        let pairs = Pairs { plan: self.0.clone(), table, host: host.clone(), gathered, running: None };
+        let pairs = Pairs { input, gathered: Some(Gathered::new(&join.budget(host))), running: None };
         Ok((after.open_pairs(pairs, partial, host), coverage.finish()))
     }
 }
@@ -59,49 +61,22 @@ pub(super) fn read_coverage(coverage: Doc) -> Vec<Rect> {
     sides.as_chunks().0.iter().map(rect).collect()
 }
 
-/// The index whose boxes hold every geometry of the input. Outside a partial one, there may be some that it cannot box.
-fn boxing_index<'a>(plan: &Plan, join: &SpatialJoin, table: &'a Table) -> Option<&'a IndexSpec> {
-    let geo = table.layout().geo().filter(|geo| geo.path == join.local_path && plan.stages.is_empty())?;
-    table.layout().indexes().iter().find(|index| index.geo() == Some(geo)).filter(|index| !index.is_partial)
-}
-
-/// Nothing if a segment has yet to be indexed.
-fn boxes(table: &Table) -> Option<Vec<Rect>> {
-    let mut boxes = Vec::from_iter(table.memtable().pages().iter().map(|page| page.bounds()));
-    for segment in table.parts().iter().map(|part| part.segment()) {
-        let index = segment.spatial(table.layout())?;
-        boxes.extend((0..segment.blocks()).filter_map(|block| index.block_box(block)));
-    }
-    let groups = boxes.chunks(boxes.len().div_ceil(BOXES_MAX).max(1));
-    Some(groups.map(|group| group.iter().copied().fold(Rect::EMPTY, Rect::union)).filter(|it| !it.is_empty()).collect())
-}
-
 impl Pairs {
     pub fn supply(&mut self, features: &[u8]) -> Result<()> {
-        let (join, _) = self.plan.join_on_shards().expect("the plan has a join");
         let Some(gathered) = &mut self.gathered else { bail!(InternalError, "{NAME} was sent features too late") };
-        long(&self.host.workers, || gathered.add(join, features))
+        long(&self.input.host.workers, || gathered.add(self.input.join().0, features))
     }
 
     /// Adds pairs to the batch, and marks it if they are the last. Those for a group go to the groups of `run` instead.
     pub fn fill(&mut self, out: &mut Batch, run: &mut Run) -> Result<()> {
-        let (plan, host) = (&self.plan, &self.host);
-        let (join, after) = plan.join_on_shards().map(|(join, after)| (join, &after.0)).expect("the plan has a join");
-        // The pairs have no order for a group to keep.
-        let group = parallel::leading_group(after);
-        long(&host.workers, || {
+        let (input, (join, after)) = (&self.input, self.input.join());
+        long(&input.host.workers, || {
             if let Some(gathered) = self.gathered.take() {
-                let input = scan(plan, join, &self.table, gathered.reach, host)?;
-                let budget = Budget::new(host, "$group", after.allows_disk);
-                let outlet = || {
-                    let filter = Some(&after.filter).filter(|filter| !filter.is_all()).cloned();
-                    Outlet::new(filter, group.map(|group| parallel::share(after, group, &budget, host)))
-                };
-                self.running = Some((Engine::new(join, gathered, outlet, host)?, input));
+                self.running = Some(input.start(gathered)?);
             }
-            let (engine, input) = self.running.as_mut().expect("a cursor that has failed is not used again");
-            engine.advance(join, &|| load(plan, input, host), true, out)?;
-            if let Some((at, _)) = group.filter(|_| out.done) {
+            let (engine, loader) = self.running.as_mut().expect("a cursor that has failed is not used again");
+            engine.advance(join, loader, true, out)?;
+            if let Some((at, _)) = parallel::leading_group(after).filter(|_| out.done) {
                 for share in engine.outlets().filter_map(|outlet| outlet.grouping.take()) {
                     run.groups_at(at).merge(share.into_groups(at))?;
                 }
@@ -116,25 +91,76 @@ impl Pairs {
     }
 }
 
-fn scan(plan: &Plan, join: &SpatialJoin, table: &Arc<Table>, reach: Rect, host: &Host) -> Result<PinnedMorsels> {
-    let Hinted { table, mut filter, .. } = match &plan.hint {
-        Some(hint) => hint.follow(table, &plan.filter, false)?,
-        None => Hinted { table: table.clone(), filter: Filter::clone(&plan.filter), order: None },
-    };
-    // A flat region selects only points, which are all that a `2d` index holds.
-    let is_flat = boxing_index(plan, join, &table).is_some_and(|index| index.geo_kind == Some(GeoKind::Flat));
-    if is_flat && join.on_invalid != OnInvalid::Report {
-        filter = filter.and(Filter::Field(join.local_path.clone(), Test::Within(Region::Box(reach))));
+impl Input {
+    /// With the plan of the stages after it.
+    fn join(&self) -> (&SpatialJoin, &Arc<Plan>) {
+        self.plan.join_on_shards().map(|(join, after)| (join, &after.0)).expect("the plan has a join")
     }
-    tighten_boxes(&table, filter.inside().into_iter().flat_map(|inside| &inside.fields), &host.workers)?;
-    PinnedMorsels::new(table, filter)
-}
 
-/// The next morsel, after the stages that come before the join.
-fn load(plan: &Arc<Plan>, input: &PinnedMorsels, host: &Host) -> Result<Option<Vec<u8>>> {
-    let (mut run, mut batch) = (Run::new(plan.clone(), Side::Whole, host), Batch::default());
-    let reads = |name: &[u8]| plan.reads.has(name);
-    let keeps = (!plan.reads.is_all()).then_some(&reads as Keeps);
-    let is_any = input.visit_next(keeps, |doc| run.push(&[], doc, &mut |_, doc| batch.push(doc)))?;
-    Ok(is_any.then_some(batch.bytes))
+    /// The index whose boxes hold every geometry. Outside a partial one, there may be some that it cannot box.
+    fn index(&self) -> Option<&IndexSpec> {
+        let layout = self.table.layout();
+        let geo = layout.geo().filter(|geo| geo.path == self.join().0.local_path && self.plan.stages.is_empty())?;
+        layout.indexes().iter().find(|index| index.geo() == Some(geo)).filter(|index| !index.is_partial)
+    }
+
+    /// The kind of that index, if rows that it rules out may go unread. A report is on them all.
+    fn pruning(&self) -> Option<GeoKind> {
+        self.index().filter(|_| self.join().0.on_invalid != OnInvalid::Report)?.geo_kind
+    }
+
+    /// Boxes that hold every geometry, if they are known.
+    fn boxes(&self) -> Option<Vec<Rect>> {
+        let table = self.index().map(|_| &self.table)?;
+        let mut boxes = Vec::from_iter(table.memtable().pages().iter().map(|page| page.bounds()));
+        for segment in table.parts().iter().map(|part| part.segment()) {
+            let index = segment.spatial(table.layout())?;
+            boxes.extend((0..segment.blocks()).filter_map(|block| index.block_box(block)));
+        }
+        boxes.retain(|rect| !rect.is_empty());
+        let groups = boxes.chunks(boxes.len().div_ceil(BOXES_MAX).max(1));
+        Some(groups.map(|group| group.iter().copied().fold(Rect::EMPTY, Rect::union)).collect())
+    }
+
+    fn start(&self, gathered: Gathered) -> Result<(Engine, Loader)> {
+        let ((join, after), host, reach) = (self.join(), &self.host, gathered.reach);
+        let budget = Budget::new(host, "$group", after.allows_disk);
+        let outlet = || {
+            let filter = Some(&after.filter).filter(|filter| !filter.is_all()).cloned();
+            // The pairs have no order for a group to keep.
+            Outlet::new(filter, parallel::leading_group(after).map(|it| parallel::share(after, it, &budget, host)))
+        };
+        let input = self.clone();
+        let search: Search = Box::new(move |window, layer| input.near(window, Some(layer)));
+        let search = Some(search).filter(|_| self.pruning() == Some(GeoKind::Flat));
+        let engine = Engine::new(join, gathered, search, outlet, host)?;
+        let loader = self.near(reach, engine.only_layer())?;
+        Ok((engine, loader))
+    }
+
+    /// The documents after the stages that come before the join. Some that lie outside the window, or far from the
+    /// features of the layer, may be left out.
+    fn near(&self, window: Rect, layer: Option<&Layer>) -> Result<Loader> {
+        let Input { plan, table, host } = self.clone();
+        let Hinted { table, mut filter, .. } = match &plan.hint {
+            Some(hint) => hint.follow(&table, &plan.filter, false)?,
+            None => Hinted { table, filter: Filter::clone(&plan.filter), order: None },
+        };
+        // A flat region selects only points, which are all that a `2d` index holds.
+        if self.pruning() == Some(GeoKind::Flat) {
+            filter = filter.and(Filter::Field(self.join().0.local_path.clone(), Test::Within(Region::Box(window))));
+        }
+        tighten_boxes(&table, filter.inside().into_iter().flat_map(|inside| &inside.fields), &host.workers)?;
+        let mut morsels = PinnedMorsels::new(table, filter)?;
+        if let Some(layer) = layer.filter(|_| self.pruning().is_some()) {
+            morsels.keep_meeting(|rect| layer.tree.any(|reach| reach.intersects(rect), |_| true));
+        }
+        Ok(Box::new(move || {
+            let (mut run, mut batch) = (Run::new(plan.clone(), Side::Whole, &host), Batch::default());
+            let reads = |name: &[u8]| plan.reads.has(name);
+            let keeps = (!plan.reads.is_all()).then_some(&reads as Keeps);
+            let is_any = morsels.visit_next(keeps, |doc| run.push(&[], doc, &mut |_, doc| batch.push(doc)))?;
+            Ok(is_any.then_some(batch.bytes))
+        }))
+    }
 }
