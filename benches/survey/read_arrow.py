@@ -1,7 +1,7 @@
 """Reads a scan into Arrow from Stipple with its own package, and from MongoDB with pymongoarrow.
 
 It starts both servers, loads the same documents into each, and checks that the tables are equal. pymongoarrow is given
-the schema, and counts with the quicker of its plain and its threaded mode. Stipple's package is given none.
+the schema, and the settings that were quickest in a trial on part of the scan. Stipple's package is given none.
 """
 
 import argparse
@@ -35,6 +35,7 @@ RECORD = np.dtype(
 )
 HEADER_BYTES = 227
 SCALE = 0.01
+TRIAL_POINTS_MAX = 500_000
 
 
 def write_scan(path: Path, count: int) -> None:
@@ -101,16 +102,16 @@ def race(ours: Collection[Any], theirs: Collection[Any], columns: list[str] | No
     query = stipple.Query(ours, columns=columns)
     own_seconds, table = timed(query.to_arrow, max(rounds, 5))
     schema = Schema({own.name: ObjectIdType() if own.type == stipple.OBJECT_ID else own.type for own in table.schema})
-    # It would otherwise project every field by name, which MongoDB is slower to serve than whole documents.
-    options = {"projection": None} if columns is None else {}
-    seconds = {}
-    for mode in ("off", "threads"):
-        read = functools.partial(find_arrow_all, theirs, {}, schema=schema, parallelism=mode, **options)
-        seconds[mode], other = timed(read, rounds)
+    # By default it asks MongoDB for each field by name, which it need not do for whole documents.
+    projections: list[dict[str, None]] = [{}] if columns else [{}, {"projection": None}]
+    settings = [{"parallelism": mode, **own} for mode in ("off", "threads", "processes") for own in projections]
+    read = functools.partial(find_arrow_all, theirs, {}, schema=schema)
+    trial_points = min(table.num_rows // 4, TRIAL_POINTS_MAX)
+    best = min(settings, key=lambda own: timed(functools.partial(read, limit=trial_points, **own), 1)[0])
+    other_seconds, other = timed(functools.partial(read, **best), rounds)
     require_equal(table, other)
-    best = min(seconds.values())
     print(f"{table.num_rows:,} points, {table.num_columns} fields: Stipple {own_seconds:.3f} s, ", end="")
-    print(f"pymongoarrow {seconds['off']:.2f} s, or {seconds['threads']:.2f} s with threads: {best / own_seconds:.1f}x")
+    print(f"pymongoarrow {other_seconds:.2f} s with {best}: {other_seconds / own_seconds:.1f}x")
 
 
 def main() -> None:
