@@ -1,5 +1,6 @@
 """Queries as Arrow, NumPy and pandas, against the documents that pymongo finds."""
 
+import json
 import math
 import time
 import uuid
@@ -125,6 +126,16 @@ def test_what_no_column_holds_is_refused_by_its_field(client, values, message):
     client.tests.one.replace_one({}, {"v": values}, upsert=True)
     with pytest.raises(ConversionError, match=message):
         Query(client.tests.one, [{"$unwind": "$v"}]).to_arrow()
+
+
+def test_geometries_of_several_kinds_come_as_text(collection):
+    ring = [[0, 0], [1 / 3, 0], [0, 1], [0, 0]]
+    shapes = [{"type": "Polygon", "coordinates": [ring]}, {"type": "MultiPolygon", "coordinates": [[ring]]}]
+    collection.insert_many({"_id": at, "geometry": shape} for at, shape in enumerate(shapes))
+    with pytest.raises(ConversionError, match="'geometry.coordinates' holds both"):
+        Query(collection).to_arrow()
+    table = Query(collection, [{"$set": {"geometry": {"$toString": "$geometry"}}}], sort={"_id": 1}).to_arrow()
+    assert list(map(json.loads, table["geometry"].to_pylist())) == shapes
 
 
 def test_a_schema_picks_fields_and_converts_them_exactly(collection):

@@ -89,6 +89,14 @@ def test_a_frame_keeps_its_nans_and_may_hold_pymongos_ids(collection):
     assert by_id(collection.find()) == by_id([{"_id": ids[0], "x": math.nan, "s": "a"}, {"_id": ids[1], "x": 1.0}])
 
 
+def test_numpys_objects_keep_their_types(sharded):
+    source, copy = sharded(), sharded()
+    stored = [{"_id": 1, "ids": [ObjectId(), None], "empty": {}}, {"_id": 2, "ids": []}, {"_id": 3}]
+    source.insert_many(stored)
+    insert(copy, Query(source).to_numpy())
+    assert list(copy.find(sort=[("_id", 1)])) == stored
+
+
 def test_rows_past_the_limits_of_a_batch_are_split(client):
     collection = client.tests.large
     assert insert(collection, {"n" * 2500: np.zeros(110_000, bool)}).inserted == 110_000

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from bson import ObjectId
 
-from ._types import OBJECT_ID, below, id_bytes, named, refusal
+from ._types import OBJECT_ID, below, conform, id_bytes, named, portable, refusal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ def to_numpy(table: pa.Table) -> dict[str, Any]:
 
 def _numpy(column: pa.ChunkedArray) -> Any:
     kind = column.type
-    if pa.types.is_struct(kind):
+    if pa.types.is_struct(kind) and kind.num_fields:
         return {field.name: _numpy(member) for field, member in zip(kind, column.flatten(), strict=True)}
     if pa.types.is_null(kind):
         return np.ma.MaskedArray(np.zeros(len(column)), True) if len(column) else np.empty(0)
@@ -34,11 +34,13 @@ def _numpy(column: pa.ChunkedArray) -> Any:
         return np.frombuffer(bytearray().join(map(id_bytes, column.chunks)), _ID_DTYPE)
     if _is_fixed(kind):
         return np.require(column.to_numpy(), requirements="W")
-    if pa.types.is_nested(kind) and _is_fixed(kind.value_type) and not column.null_count:
+    if hasattr(kind, "value_type") and _is_fixed(kind.value_type) and not column.null_count:
         lengths = pc.unique(pc.list_value_length(column))
         if len(lengths) == 1:
             return _numpy(pc.list_flatten(column)).reshape(len(column), lengths[0].as_py())
-    return np.fromiter(column.to_pylist(), object, len(column))
+    # As bare bytes, ObjectIds could not be told from binary data.
+    values = (value for chunk in column.chunks for value in conform(chunk, portable(kind)).to_pylist())
+    return np.fromiter(values, object, len(column))
 
 
 def _is_fixed(kind: pa.DataType) -> bool:

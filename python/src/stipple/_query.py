@@ -41,7 +41,7 @@ class Query:
         schema: pa.Schema | None = None,
         sort: Mapping[str, int] | Sequence[tuple[str, int]] | None = None,
         skip: int = 0,
-        limit: int | None = None,
+        limit: int = 0,
         **options: Any,
     ) -> None:
         if columns is not None and schema is not None:
@@ -58,7 +58,7 @@ class Query:
         self._stages = _stages_of(query) if isinstance(query, Mapping) else list(query or ())
         self._stages += [{"$sort": dict(sort)}] if sort else []
         self._stages += [{"$skip": skip}] if skip else []
-        self._stages += [{"$limit": limit}] if limit is not None else []
+        self._stages += [{"$limit": limit}] if limit else []
 
     def schema(self) -> pa.Schema:
         """The schema that was given, or else the narrowest that fits every result now, which runs the query."""

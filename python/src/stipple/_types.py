@@ -90,6 +90,8 @@ def conform(array: pa.Array, target: pa.DataType, path: str = "") -> pa.Array:
         return struct_of(list(target), [digits.cast(pa.string())], len(array), nulls_of(array))
     if pa.types.is_struct(source) and pa.types.is_struct(target):
         return _conform_members(array, target, path)
+    if isinstance(source, pa.FixedSizeListType | pa.LargeListType):
+        return conform(cast(array, pa.list_(source.value_type), path), target, path)
     if pa.types.is_list(source) and _is_list(target):
         items = conform(array.values, target.value_type, path)
         return cast(pa.ListArray.from_arrays(array.offsets, items, mask=nulls_of(array)), target, path)
