@@ -55,9 +55,17 @@ impl Definition {
         self.options.contains_key("viewOn")
     }
 
-    /// Whether a TTL index deletes its documents.
+    /// The name of the index that a new time series is given, if this one no longer had it as it was made.
+    fn unwanted_index(&self) -> Option<String> {
+        let series = self.options.get_document("timeseries").ok()?;
+        let (meta, time) = (series.get_str("metaField").ok()?, series.get_str("timeField").ok()?);
+        let name = format!("{meta}_1_{time}_1");
+        (!self.indexes.contains(&doc! {"v": 2, "key": {meta: 1, time: 1}, "name": &name})).then_some(name)
+    }
+
+    /// Whether a TTL index, or the expiry of a time series, deletes its documents.
     pub fn expires(&self) -> bool {
-        self.indexes.iter().any(|index| index.contains_key("expireAfterSeconds"))
+        self.indexes.iter().chain([&self.options]).any(|options| options.contains_key("expireAfterSeconds"))
     }
 }
 
@@ -135,6 +143,9 @@ impl Collection {
         resend(|| self.ask::<IgnoredAny>(create.clone())).await?;
         if definition.is_view() {
             return Ok(());
+        }
+        if let Some(unwanted) = definition.unwanted_index() {
+            resend(|| self.ask::<IgnoredAny>(doc! {"dropIndexes": name, "index": &unwanted})).await?;
         }
         // The indexes come first, since a spatial key takes its grid from one.
         resend(|| self.ask::<IgnoredAny>(doc! {"createIndexes": name, "indexes": &definition.indexes})).await?;

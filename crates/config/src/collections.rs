@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use stipple_document::{Doc, IndexSpec, Key, KeyForm, Kind, ShardKey, Value, bail, order};
+use stipple_document::{Doc, IndexSpec, Key, KeyForm, Kind, Series, ShardKey, Value, bail, order};
 use stipple_proto::{
     Announcement, ChunkStart, CollectionInfo, CreateCollection, DatabaseInfo, DropDatabase, EnableSharding,
     RoutesUpdate, SetChunkSize, ShardCollection,
@@ -15,9 +15,9 @@ use crate::catalog::{Catalog, Collection};
 use crate::chunks::{chunk_bytes_max, open_shard_named};
 use crate::error::Result;
 use crate::format::{Change, Create, Define, Receipt, Temporary, Work};
-use crate::indexes::indexes_for;
+use crate::indexes::{encode, indexes_for};
 use crate::leader::Leader;
-use crate::{ShardId, View, namespace, trash, zones};
+use crate::{ShardId, View, namespace, series, trash, zones};
 
 const TEMPORARY_LIFETIME: Duration = Duration::from_secs(3600);
 /// A shard that stays silent for longer than an election gets no share of a new collection.
@@ -95,7 +95,8 @@ impl Leader {
         let catalog = self.catalog()?;
         let (indexes, options) = match temporary.as_ref().and_then(|temporary| catalog.undropped(&temporary.replaces)) {
             Some(replaced) => (replaced.record.info.indexes.clone(), replaced.record.info.options.clone()),
-            None => (vec![Bytes::copy_from_slice(IndexSpec::id().definition().as_bytes())], options),
+            None if let Some(series) = Series::of(&options) => (encode(&series.first_indexes()?), options),
+            None => (encode(&[IndexSpec::id()]), options),
         };
         let (uuid, chunk_bytes_max) = (self.random_uuid(), chunk_bytes_max(0)?);
         let info = CollectionInfo {
@@ -137,6 +138,7 @@ impl Leader {
         };
         let (id, info) = (collection.id(), &collection.record.info);
         View::refuse(info)?;
+        Series::of(&info.options).map_or(Ok(()), |series| series::check_key(&series, &key, request.unique))?;
         if !collection.is_sharded() {
             let indexes = indexes_for(&key, request.unique, info)?;
             let chunks = self.first_chunks(&key, collection.chunks.owner(&[])).await?;

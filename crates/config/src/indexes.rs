@@ -3,19 +3,28 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use stipple_document::{Doc, Error as Refusal, IndexSpec, ShardKey, Value, Writer, bail, order};
+use stipple_document::{Doc, Error as Refusal, IndexSpec, Series, ShardKey, Value, Writer, bail, order};
 use stipple_proto::{CollectionInfo, CreateIndexes, DropIndexes, IndexCounts, ModifyCollection, ShardError};
 
 use crate::catalog::Collection;
 use crate::error::Result;
 use crate::format::{Define, Receipt, Work};
 use crate::leader::{Leader, Turn};
-use crate::routes;
+use crate::{routes, series};
 
 const INDEXES_MAX: usize = 64;
 /// In the order in which they are listed.
-const COLLECTION_OPTIONS: [&str; 7] =
-    ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "viewOn", "pipeline"];
+const COLLECTION_OPTIONS: [&str; 9] = [
+    "validator",
+    "validationLevel",
+    "validationAction",
+    "historySeconds",
+    "historyBytes",
+    "viewOn",
+    "pipeline",
+    "expireAfterSeconds",
+    Series::OPTION,
+];
 /// They change nothing about an index, so a request that differs only in them asks for one that exists.
 const IDLE_OPTIONS: [&str; 4] = ["v", "name", "background", "2dsphereIndexVersion"];
 
@@ -109,9 +118,11 @@ fn changed_options(old: &Bytes, changes: Doc) -> Bytes {
     let (defaults, mut options) = (defaults.finish(), Writer::new());
     for name in COLLECTION_OPTIONS {
         let value = [changes, old, defaults.as_doc()].into_iter().find_map(|options| options.get(name));
-        if let Some(value) =
-            value.filter(|value| !value.as_doc().is_some_and(Doc::is_empty) && value.to_i64() != Some(0))
-        {
+        let is_set = |value: &Value| match name {
+            "expireAfterSeconds" => value.kind.is_number(),
+            _ => !value.as_doc().is_some_and(Doc::is_empty) && value.to_i64() != Some(0),
+        };
+        if let Some(value) = value.filter(is_set) {
             options.put(name, value);
         }
     }
@@ -154,6 +165,9 @@ fn unenforceable<'a>(indexes: &'a [IndexSpec], key: &ShardKey) -> Option<&'a Ind
 }
 
 fn check_enforceable(indexes: &[IndexSpec], collection: &CollectionInfo) -> Result<()> {
+    if let Some(series) = Series::of(&collection.options) {
+        indexes.iter().try_for_each(|index| series::check_index(&series, index))?;
+    }
     if let Some(key) = routes::shard_key(collection)?
         && let Some(index) = unenforceable(indexes, &key)
     {
@@ -163,7 +177,7 @@ fn check_enforceable(indexes: &[IndexSpec], collection: &CollectionInfo) -> Resu
     Ok(())
 }
 
-fn encode(indexes: &[IndexSpec]) -> Vec<Bytes> {
+pub fn encode(indexes: &[IndexSpec]) -> Vec<Bytes> {
     indexes.iter().map(|index| Bytes::copy_from_slice(index.definition().as_bytes())).collect()
 }
 

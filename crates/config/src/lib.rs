@@ -31,6 +31,7 @@ mod presplit;
 mod reconciler;
 mod rename;
 mod routes;
+pub mod series;
 mod server;
 mod shards;
 mod status;

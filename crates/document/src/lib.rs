@@ -25,7 +25,7 @@ pub use coordinates::Coordinates;
 pub use doc::{Doc, DocBuf, Docs, Elements};
 pub use error::{Code, Error, Result};
 pub use geo_index::{GeoIndex, GeoKind};
-pub use index::{FieldForm, IndexField, IndexSpec, is_index_option, visit_index_keys};
+pub use index::{FieldForm, IndexField, IndexSpec, Series, is_index_option, visit_index_keys};
 pub use key::{Key, KeyRange};
 pub use key_list::KeyList;
 pub use number::Number;

@@ -1,18 +1,19 @@
-//! TTL indexes. Once a second the leader looks for expired documents, and deletes them as a client would, so the
-//! deletes go through the log, follow a migration, and spare a document that a write has just renewed.
+//! TTL indexes, and the expiry of a time series. Once a second the leader looks for expired documents, and deletes them
+//! as a client would, so the deletes go through the log, follow a migration, and spare a document that a write has just
+//! renewed.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use stipple_document::{Doc, DocBuf, IndexSpec, ValueBuf, Writer};
+use stipple_document::{Doc, DocBuf, Path, ValueBuf, Writer};
 use stipple_proto::{RetryId, WriteRequest, WriteStatement};
 use stipple_query::{Filter, Scope, scan};
-use stipple_store::Table;
+use stipple_store::Layout;
 use tokio::time::sleep;
 
 use crate::Shard;
 use crate::error::{Failure, Result};
-use crate::standing::Standing;
+use crate::standing::{Standing, optional};
 
 const EXPIRY_PERIOD: Duration = Duration::from_secs(1);
 
@@ -35,14 +36,12 @@ impl Shard {
         if self.group.leadership().is_err() {
             return Vec::new();
         }
-        let expires = |table: &Table| {
-            table.documents() > 0 && table.layout().indexes().iter().any(|index| index.expiry_seconds.is_some())
-        };
         self.machine
             .state()
             .collections
             .iter()
-            .filter(|(_, found)| expires(&found.table) && !found.standing.definition.is_hidden)
+            .filter(|(_, found)| found.table.documents() > 0 && !found.standing.definition.is_hidden)
+            .filter(|(_, found)| lifetimes(&found.standing, found.table.layout()).next().is_some())
             .map(|(&id, _)| id)
             .collect()
     }
@@ -73,7 +72,7 @@ impl Shard {
     fn filters_with_matches(&self, standing: &Standing) -> Result<Vec<DocBuf>> {
         let (_, table) = self.pin(standing.definition.id, standing.ownership_version)?;
         let (now_milliseconds, mut filters) = (self.host.clock.wall().as_millis() as i64, Vec::new());
-        for filter in table.layout().indexes().iter().filter_map(|index| expired(index, now_milliseconds)) {
+        for filter in lifetimes(standing, table.layout()).map(|lifetime| lifetime.expired(now_milliseconds)) {
             if scan::count(&table, &Filter::parse(filter.as_doc(), &Scope::EMPTY)?, &self.host.workers)? > 0 {
                 filters.push(filter);
             }
@@ -82,12 +81,32 @@ impl Shard {
     }
 }
 
-/// The filter of the documents that have outlived a TTL index. As in MongoDB, a hashed or geo one expires nothing.
-fn expired(index: &IndexSpec, now_milliseconds: i64) -> Option<DocBuf> {
-    let field = index.fields.first().filter(|field| field.form.is_ordered())?;
-    let latest = ValueBuf::date(now_milliseconds - index.expiry_seconds? * 1000);
-    let mut filter = Writer::new();
-    filter.open_doc(field.path.as_str()).put("$lte", latest).close();
-    filter.open_array("$and").push(index.partial_filter().unwrap_or(Doc::EMPTY)).close();
-    Some(filter.finish())
+/// How long after the date at a path some documents are kept.
+struct Lifetime<'a> {
+    path: &'a Path,
+    seconds: i64,
+    among: Option<Doc<'a>>,
+}
+
+/// As in MongoDB, a hashed or geo index expires nothing.
+fn lifetimes<'a>(standing: &Standing, layout: &'a Layout) -> impl Iterator<Item = Lifetime<'a>> {
+    let of_indexes = layout.indexes().iter().filter_map(|index| {
+        let field = index.fields.first().filter(|field| field.form.is_ordered())?;
+        Some(Lifetime { path: &field.path, seconds: index.expiry_seconds?, among: index.partial_filter() })
+    });
+    let of_series = layout.series().and_then(|series| {
+        let seconds = optional(&standing.definition.options)?.get("expireAfterSeconds")?.to_i64()?;
+        Some(Lifetime { path: &series.time, seconds, among: None })
+    });
+    of_indexes.chain(of_series)
+}
+
+impl Lifetime<'_> {
+    /// The filter of the documents that have outlived it.
+    fn expired(&self, now_milliseconds: i64) -> DocBuf {
+        let mut filter = Writer::new();
+        filter.open_doc(self.path.as_str()).put("$lte", ValueBuf::date(now_milliseconds - self.seconds * 1000)).close();
+        filter.open_array("$and").push(self.among.unwrap_or(Doc::EMPTY)).close();
+        filter.finish()
+    }
 }

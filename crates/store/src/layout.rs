@@ -1,27 +1,38 @@
 //! What decides how a collection's rows are ordered, indexed and told apart.
 
-use stipple_document::{Doc, GeoIndex, IndexSpec, Key, KeyField, Lookup, Path, ShardKey, Value};
+use stipple_document::{Doc, GeoIndex, IndexSpec, Key, KeyField, Lookup, Path, Series, ShardKey, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     shard_key: Option<ShardKey>,
     indexes: Vec<IndexSpec>,
     geo: Option<GeoIndex>,
+    series: Option<Series>,
+    /// Where the rows under the geo index may have dates that order them too.
+    time_paths: Vec<Path>,
     /// The distinct orders of the other indexes, starting with that of `_id`.
     orders: Vec<Vec<Path>>,
 }
 
 impl Layout {
-    /// `_id` is indexed whether or not `indexes` lists it. Rows are ordered by the first geo index.
+    /// `_id` is indexed whether or not `indexes` lists it. Rows are ordered by the first geo index, or else by their
+    /// series.
     pub fn new(shard_key: Option<ShardKey>, indexes: Vec<IndexSpec>) -> Layout {
         let (mut geo, mut orders) = (None, vec![vec![Path::new("_id")]]);
+        let series = indexes.first().and_then(|index| index.series.clone());
         for index in &indexes {
             geo = geo.or_else(|| index.geo().cloned());
-            if index.orders_values() {
+            if index.orders_values() && !series.as_ref().is_some_and(|series| series.is_order_of(index)) {
                 orders.extend(Some(order_of(index)).filter(|order| !orders.contains(order)));
             }
         }
-        Layout { shard_key: shard_key.map(|key| key.under(&indexes)), indexes, geo, orders }
+        let placing = indexes.iter().filter(|index| geo.is_some() && index.geo() == geo.as_ref());
+        let others = placing.flat_map(|index| &index.fields).filter(|field| field.form.is_ordered());
+        let time_paths = match &series {
+            Some(series) => vec![series.time.clone()],
+            None => others.map(|field| field.path.clone()).collect(),
+        };
+        Layout { shard_key: shard_key.map(|key| key.under(&indexes)), indexes, geo, series, time_paths, orders }
     }
 
     pub fn shard_key(&self) -> Option<&ShardKey> {
@@ -35,6 +46,14 @@ impl Layout {
     /// The geo index that orders the rows.
     pub fn geo(&self) -> Option<&GeoIndex> {
         self.geo.as_ref()
+    }
+
+    pub fn series(&self) -> Option<&Series> {
+        self.series.as_ref()
+    }
+
+    pub(crate) fn time_paths(&self) -> &[Path] {
+        &self.time_paths
     }
 
     pub(crate) fn orders(&self) -> &[Vec<Path>] {

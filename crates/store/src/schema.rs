@@ -93,6 +93,17 @@ impl Schema {
         self.columns.partition_point(|column| column.first_lane <= lane) - 1
     }
 
+    /// The column of one type at a path.
+    pub fn column_at(&self, path: &Path, kind: Kind) -> Option<ColumnId> {
+        self.column_ids.get(&(Some(path.as_str().into()), kind)).copied()
+    }
+
+    /// The columns at a top-level field and within it, in the order of their paths.
+    pub fn columns_in(&self, field: &Path) -> impl Iterator<Item = ColumnId> {
+        let is_inside = |path: &Vec<u8>| path.split(|&byte| byte == b'.').next() == Some(field.as_str().as_bytes());
+        self.column_ids.iter().filter(move |((path, _), _)| path.as_ref().is_some_and(is_inside)).map(|(_, &id)| id)
+    }
+
     /// Adds a shape and returns its number. None if the signature is malformed, or if a path would be ambiguous
     /// because a name is repeated or has a dot.
     pub fn add(&mut self, signature: &[u8]) -> Option<usize> {
@@ -199,6 +210,15 @@ impl Schema {
     fn starts_with_number(&self, shape: &Shape, path: &Path) -> bool {
         let mut from_here = shape.nodes.iter().skip_while(|(own, _)| own != path.as_str().as_bytes());
         matches!(from_here.nth(1), Some((_, Node::Scalar(first))) if self.columns[*first].kind.is_number())
+    }
+}
+
+impl Shape {
+    /// The names of the fields of the document at a path, in order, if each has a place of its own in the shape.
+    pub fn members(&self, dotted: &str) -> Option<Vec<&str>> {
+        self.nodes.iter().find(|(path, node)| path == dotted.as_bytes() && matches!(node, Node::Document(_)))?;
+        let inner = self.nodes.iter().filter_map(|(path, _)| path.strip_prefix(dotted.as_bytes())?.strip_prefix(b"."));
+        inner.filter(|name| !name.contains(&b'.')).map(|name| str::from_utf8(name).ok()).collect()
     }
 }
 

@@ -1,20 +1,27 @@
 //! Puts the rows of a new segment in the order of their values: for an index, or for storage without a geo index.
 
-use stipple_document::{Doc, Key, KeyForm, Kind, Path, Value, visit_index_keys};
+use stipple_document::{Doc, Key, KeyForm, Kind, Path, Series, Value, visit_index_keys};
 
 use crate::block::flip_order;
 use crate::encoding::{ValueBytes, ordinal_of};
 use crate::fault::Result;
+use crate::format::IndexHeader;
 use crate::layout::{Layout, single_value};
 use crate::radix::{sort_rows, words};
 use crate::schema::covering_column;
 use crate::shape::{ColumnId, Resolved};
 use crate::source::Source;
 
+/// Readings are told apart by at most this many of the values in their meta field.
+const META_COLUMNS_MAX: usize = 16;
+
 /// The order in which to store rows that have no geo index.
 ///
 /// A hashed key gives way to `_id`: its order would scatter neighbours that compress well, and help no search.
 pub(crate) fn key_order(source: &dyn Source, layout: &Layout) -> Result<Vec<u32>> {
+    if let Some(series) = layout.series() {
+        return series_order(source, series);
+    }
     let rows: Vec<u32> = (0..source.shapes().len() as u32).collect();
     let path = match layout.key_fields() {
         [only] if only.form == KeyForm::Value => &only.path,
@@ -32,6 +39,41 @@ pub(crate) fn key_order(source: &dyn Source, layout: &Layout) -> Result<Vec<u32>
     Ok(Values::read(source, path)?.sort(&rows)?.rows)
 }
 
+/// The readings of each series together, by time. No search relies on it, so the series need not be in BSON's order.
+pub(crate) fn series_order(source: &dyn Source, series: &Series) -> Result<Vec<u32>> {
+    let schema = source.schema();
+    let metas = series.meta.iter().flat_map(|meta| schema.columns_in(meta)).take(META_COLUMNS_MAX);
+    let columns: Vec<ColumnId> = metas.chain(schema.column_at(&series.time, Kind::Date)).collect();
+    let rows = (0..source.shapes().len() as u32).collect();
+    columns.iter().try_rfold(rows, |rows, &column| Ok(sort_rows(rows, &column_keys(source, column)?)))
+}
+
+/// Words that are equal where the column's values are, and sort as its dates, integers and strings do. A row that lacks
+/// the column has the least.
+pub(crate) fn column_keys(source: &dyn Source, column: ColumnId) -> Result<Vec<Vec<i64>>> {
+    let (schema, mut lanes) = (source.schema(), source.read_column(column)?);
+    let has_column = Vec::from_iter(schema.shapes.iter().map(|it| it.leaves.iter().any(|leaf| leaf.column == column)));
+    let ranks = (schema.columns[column].kind == Kind::String).then(|| string_ranks(source, column));
+    for lane in &mut lanes {
+        for (word, &shape) in lane.iter_mut().zip(source.shapes()) {
+            *word = match &ranks {
+                _ if !has_column[usize::from(shape)] => i64::MIN,
+                Some(ranks) => ranks[*word as usize],
+                None => *word,
+            };
+        }
+    }
+    Ok(lanes)
+}
+
+/// By code.
+fn string_ranks(source: &dyn Source, column: ColumnId) -> Vec<i64> {
+    let dictionary = source.dictionary(column);
+    let mut ranks = vec![0; dictionary.len()];
+    dictionary.string_order().iter().zip(0..).for_each(|(&code, rank)| ranks[code as usize] = rank);
+    ranks
+}
+
 fn sort_by_key(mut keyed: Vec<(Key, u32)>) -> Vec<u32> {
     keyed.sort_by(|left, right| left.0.cmp(&right.0));
     keyed.iter().map(|&(_, row)| row).collect()
@@ -44,6 +86,18 @@ pub(crate) struct Sorted {
     pub sorted_rows: usize,
     /// The type among whose ordinals every value stands, if there is one.
     pub ordinal_kind: Option<Kind>,
+}
+
+impl Sorted {
+    /// Whether these are ObjectIds, whose ranges seldom meet those of other segments, and storing them takes a lane.
+    pub fn is_worth_deriving(&self, stored: &[u32]) -> bool {
+        self.ordinal_kind == Some(Kind::ObjectId) && self.rows != stored
+    }
+
+    pub fn derived_header(&self, path: &Path) -> IndexHeader {
+        let (sorted_rows, ordinal_type) = (self.sorted_rows as u32, Kind::ObjectId as u32);
+        IndexHeader { path: path.to_string(), sorted_rows, ordinal_type, is_derived: true, ..IndexHeader::default() }
+    }
 }
 
 /// The values at one path.
@@ -145,9 +199,7 @@ impl<'a> Values<'a> {
     }
 
     fn string_keys(&self, column: ColumnId) -> Vec<i64> {
-        let dictionary = self.source.dictionary(column);
-        let mut ranks = vec![0; dictionary.len()];
-        dictionary.string_order().iter().zip(0..).for_each(|(&code, rank)| ranks[code as usize] = rank);
+        let ranks = string_ranks(self.source, column);
         self.lanes[column][0].iter().map(|&code| ranks[code as usize]).collect()
     }
 

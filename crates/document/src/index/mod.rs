@@ -5,10 +5,12 @@
 mod fields;
 mod keys;
 mod options;
+mod series;
 
 pub use self::fields::{FieldForm, IndexField};
 pub use self::keys::visit_index_keys;
 pub use self::options::is_index_option;
+pub use self::series::Series;
 use crate::{Coordinates, Doc, DocBuf, GeoIndex, GeoKind, Path, Result, Value, Writer, bail, order};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +28,8 @@ pub struct IndexSpec {
     /// How long after the earliest date in its field a document is deleted.
     pub expiry_seconds: Option<i64>,
     pub geo_kind: Option<GeoKind>,
+    /// Only on the index on `_id` of a time series.
+    pub series: Option<Series>,
     geo_fields: Vec<GeoIndex>,
     /// Whether some arrays leave a document without keys.
     has_restricted_keys: bool,
@@ -78,6 +82,7 @@ impl IndexSpec {
             is_partial: is_set("partialFilterExpression"),
             is_hidden: is_set("hidden"),
             expiry_seconds: option("expireAfterSeconds").and_then(Value::to_i64),
+            series: Series::of(definition.as_bytes()),
             name,
             fields,
             coordinates,
@@ -142,12 +147,15 @@ impl IndexSpec {
     /// Whether [`IndexSpec::check`] can refuse a document.
     #[inline]
     pub fn is_restrictive(&self) -> bool {
-        !self.geo_fields.is_empty() || self.has_restricted_keys
+        !self.geo_fields.is_empty() || self.has_restricted_keys || self.series.is_some()
     }
 
     /// Refuses a document that the index cannot hold.
     #[inline]
     pub fn check(&self, doc: Doc) -> Result<()> {
+        if let Some(series) = &self.series {
+            return series.check(doc);
+        }
         for geo in &self.geo_fields {
             if let Some(GeoKind::Sphere { version }) = self.geo_kind {
                 geo.check_sphere(doc, version)?;

@@ -1,10 +1,10 @@
 //! The options of an index: their types, which go together, and the form in which they are kept and listed.
 
-use super::{FieldForm, IndexSpec};
+use super::{FieldForm, IndexSpec, Series};
 use crate::{Doc, DocBuf, Error, GeoIndex, GeoKind, Kind, Result, Value, Writer, bail};
 
 /// All that the index on `_id` may be given.
-const ID_OPTIONS: [&str; 5] = ["v", "key", "name", "ns", "collation"];
+const ID_OPTIONS: [&str; 6] = ["v", "key", "name", "ns", "collation", Series::OPTION];
 
 #[derive(Clone, Copy)]
 enum Takes {
@@ -32,13 +32,14 @@ fn takes(option: &str) -> Option<Takes> {
     })
 }
 
+/// Whether a client may give it.
 pub fn is_index_option(name: &str) -> bool {
     takes(name).is_some()
 }
 
 /// Checks each option by itself.
 pub(super) fn check(given: Doc) -> Result<()> {
-    for (option, value) in given.fields() {
+    for (option, value) in given.fields().filter(|(option, _)| *option != Series::OPTION) {
         let (fits, wanted) = match takes(option) {
             None => bail!(InvalidIndexSpecificationOption, "'{option}' is not an option of an index"),
             Some(Takes::Anything) => (true, ""),
@@ -100,11 +101,12 @@ pub(super) fn normalize(given: Doc, key: Doc, name: &str, geo_kind: Option<GeoKi
         "expireAfterSeconds",
         "storageEngine",
         "prepareUnique",
+        Series::OPTION,
     ]) {
         match (option, seconds(value)) {
             ("unique" | "hidden" | "prepareUnique", _) if !value.is_truthy() => continue,
             ("expireAfterSeconds", Some(seconds)) => definition.put(option, seconds),
-            ("partialFilterExpression" | "storageEngine", _) => definition.put(option, value),
+            ("partialFilterExpression" | "storageEngine" | Series::OPTION, _) => definition.put(option, value),
             _ => definition.put(option, value.is_truthy()),
         };
     }

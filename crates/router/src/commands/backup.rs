@@ -2,7 +2,7 @@
 //! pin in full, so any router can carry on what another began.
 
 use bytes::Bytes;
-use stipple_document::{Code, Doc, Error, Result, Writer, bail};
+use stipple_document::{Code, Doc, Error, IndexSpec, Result, Writer, bail};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::{BackupListRequest, BackupReadRequest, BackupReleaseRequest, shard_response};
 
@@ -43,7 +43,9 @@ async fn begin(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             reply.put("key", key.pattern());
         }
         reply.put("chunkBytes", info.chunk_bytes_max as i64);
-        info.indexes.iter().map(|index| Doc::trusted(index)).fold(reply.open_array("indexes"), Writer::push).close();
+        // The first is on `_id`, and that of a time series is not in a form that clients may give.
+        reply.open_array("indexes").push(IndexSpec::id().definition());
+        info.indexes.iter().skip(1).map(|index| Doc::trusted(index)).fold(&mut *reply, Writer::push).close();
         if !info.options.is_empty() {
             reply.put("options", Doc::trusted(&info.options));
         }

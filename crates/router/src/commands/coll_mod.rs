@@ -1,11 +1,11 @@
-//! `collMod`: a collection's validator and history, and the options of one index.
+//! `collMod`: a collection's validator and history, a time series' options, and the options of one index.
 
 use stipple_config::View;
 use stipple_document::{Code, Doc, Error, IndexSpec, Result, Writer, bail};
 use stipple_proto::ModifyCollection;
 use stipple_proto::config_request::Kind;
 
-use super::create::options_of;
+use super::create::{options_of, series};
 use super::indexes::redefine;
 use super::{Command, command};
 use crate::cluster::missing;
@@ -14,8 +14,8 @@ use crate::request::Request;
 use crate::views;
 
 pub static COLL_MOD: Command = command!(
-    "collMod", Plain, modify, Collection(CollMod), ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "index", "viewOn", "pipeline", "changeStreamPreAndPostImages"],
-    lacks "dryRun", "expireAfterSeconds", "cappedSize", "cappedMax", "timeseries",
+    "collMod", Plain, modify, Collection(CollMod), ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "index", "viewOn", "pipeline", "changeStreamPreAndPostImages", "expireAfterSeconds", "timeseries"],
+    lacks "dryRun", "cappedSize", "cappedMax",
 );
 
 static INDEX: Schema = Schema {
@@ -48,7 +48,9 @@ async fn modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         }
         options = changed;
     }
-    let options = options.into_bytes().into();
+    let mut changes = Writer::new();
+    series::write_changes(request, &collection.routes.collection.options, changes.elements(options.as_doc().body()))?;
+    let options = changes.into_buffer().into();
     let mut modify = ModifyCollection { collection_id: collection.id(), options, ..ModifyCollection::default() };
     if let Some(wanted) = wanted {
         let indexes = collection.routes.collection.indexes.iter().map(|index| IndexSpec::parse(Doc::trusted(index)));

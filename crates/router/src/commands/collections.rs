@@ -2,11 +2,12 @@
 
 use stipple_access::{Action, Target};
 use stipple_config::View;
-use stipple_document::{Doc, IndexSpec, Result, Value, Writer};
+use stipple_document::{Doc, IndexSpec, Result, Series, Value, Writer};
 use stipple_proto::{CollectionInfo, ListCollections};
 use stipple_query::{Filter, Scope};
 
 use super::cursors::first_batch_size;
+use super::indexes::unlisted;
 use super::{Command, command};
 use crate::cluster::Setback;
 use crate::cursor::Cursor;
@@ -25,7 +26,8 @@ async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()
         cluster.drop_collection(collection.id()).await?;
         cluster.forget(&namespace);
         if View::of(&collection.routes.collection).is_none() {
-            reply.put("nIndexesWas", collection.routes.collection.indexes.len() as i32);
+            let info = &collection.routes.collection;
+            reply.put("nIndexesWas", info.indexes.len() as i32 - unlisted(info));
         }
         reply.put("ns", namespace.as_str());
     }
@@ -60,9 +62,18 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         }
         let start = documents.len();
         let mut entry = Writer::after(documents);
-        let is_view = View::of(&collection).is_some();
+        let (is_view, is_series) = (View::of(&collection).is_some(), Series::of(&collection.options).is_some());
         entry.put("name", name);
-        entry.put("type", if is_view { "view" } else { "collection" });
+        entry.put(
+            "type",
+            if is_view {
+                "view"
+            } else if is_series {
+                "timeseries"
+            } else {
+                "collection"
+            },
+        );
         if !name_only {
             entry.put(
                 "options",
@@ -71,6 +82,8 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             entry.open_doc("info").put("readOnly", is_catalog || is_view);
             if is_catalog || is_view {
                 entry.close();
+            } else if is_series {
+                entry.put("uuid", uuid_value(&collection.uuid)).close();
             } else {
                 entry.put("uuid", uuid_value(&collection.uuid)).close().put("idIndex", id_index.definition());
             }

@@ -1,5 +1,7 @@
 //! `create`, and the options of a collection, which `collMod` takes too.
 
+pub mod series;
+
 use bytes::Bytes;
 use stipple_document::{Doc, DocBuf, IndexSpec, Result, Writer, bail, order};
 use stipple_proto::CreateCollection;
@@ -12,9 +14,8 @@ use crate::views;
 
 /// `flags` and `idIndex` change nothing. Dumps hold them.
 pub static CREATE: Command = command!(
-    "create", Plain, create, Collection(CreateCollection), ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "idIndex", "flags", "viewOn", "pipeline", "changeStreamPreAndPostImages"],
-    lacks "capped", "size", "max", "collation", "timeseries", "expireAfterSeconds",
-    "clusteredIndex", "storageEngine", "indexOptionDefaults", "encryptedFields",
+    "create", Plain, create, Collection(CreateCollection), ["validator", "validationLevel", "validationAction", "historySeconds", "historyBytes", "idIndex", "flags", "viewOn", "pipeline", "changeStreamPreAndPostImages", "timeseries", "expireAfterSeconds"],
+    lacks "capped", "size", "max", "collation", "clusteredIndex", "storageEngine", "indexOptionDefaults", "encryptedFields",
 );
 
 const CHOICES: [(&str, [&str; 3]); 2] =
@@ -34,6 +35,7 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
             options.put(name, value);
         }
     }
+    series::write_new(request, &mut options)?;
     let view = views::options(request, &namespace, None).await?;
     let mut of_stored = ["idIndex", "historySeconds", "historyBytes"].into_iter();
     if let Some(name) = of_stored.find(|name| view.is_some() && request.fields.get(name).is_some()) {

@@ -1,7 +1,7 @@
 //! `createIndexes`, `listIndexes` and `dropIndexes`.
 
-use stipple_document::{Doc, Error, IndexSpec, Kind, Result, Writer, bail, is_index_option};
-use stipple_proto::{CreateIndexes, DropIndexes, IndexCounts, config_request};
+use stipple_document::{Doc, Error, IndexSpec, Kind, Result, Series, Writer, bail, is_index_option};
+use stipple_proto::{CollectionInfo, CreateIndexes, DropIndexes, IndexCounts, config_request};
 use stipple_query::Filter;
 
 use super::cursors::first_batch_size;
@@ -43,7 +43,10 @@ async fn create(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (collection, created) = cluster.create(&request.namespace()?, request.router.host.random(), false).await?;
     let create = CreateIndexes { collection_id: collection.id(), indexes };
     let counts = redefine(request, config_request::Kind::CreateIndexes(create)).await?;
-    reply.put("numIndexesBefore", counts.before as i32).put("numIndexesAfter", counts.after as i32);
+    let unlisted = unlisted(&collection.routes.collection);
+    reply
+        .put("numIndexesBefore", counts.before as i32 - unlisted)
+        .put("numIndexesAfter", counts.after as i32 - unlisted);
     if created || counts.before < counts.after {
         reply.put("createdCollectionAutomatically", created);
     }
@@ -53,8 +56,16 @@ async fn create(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     Ok(())
 }
 
+/// How many of its first indexes clients do not see: as in MongoDB, a time series shows none on `_id`.
+pub fn unlisted(collection: &CollectionInfo) -> i32 {
+    Series::of(&collection.options).is_some().into()
+}
+
 /// A definition as a client must give it: with its name, and with a filter that a partial index may have.
 pub fn parse_spec(given: Doc) -> Result<IndexSpec> {
+    if given.get(Series::OPTION).is_some() {
+        bail!(InvalidIndexSpecificationOption, "'{}' is not an option of an index", Series::OPTION);
+    }
     let spec = IndexSpec::parse(given)?;
     if given.get("name").is_none() {
         bail!(FailedToParse, "the index on {} needs a 'name'", spec.key());
@@ -75,7 +86,8 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let namespace = request.namespace()?;
     let documents_max = first_batch_size(request)?.unwrap_or(usize::MAX);
     let collection = request.router.cluster.existing(&namespace).await?;
-    let cursor = Cursor::listed(collection.routes.collection.indexes.concat());
+    let info = &collection.routes.collection;
+    let cursor = Cursor::listed(info.indexes[unlisted(info) as usize..].concat());
     cursor.first_reply(request, &namespace, documents_max, false, reply).await.map_err(Setback::into_error)
 }
 
@@ -95,12 +107,14 @@ async fn drop_indexes(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let mut selector = Writer::new();
     selector.put("index", index);
+    let collection = request.router.cluster.existing(&request.namespace()?).await?;
     let drop = DropIndexes {
-        collection_id: request.router.cluster.existing(&request.namespace()?).await?.id(),
+        collection_id: collection.id(),
         request_id: request.router.host.random(),
         selector: selector.into_buffer().into(),
     };
-    reply.put("nIndexesWas", redefine(request, config_request::Kind::DropIndexes(drop)).await?.before as i32);
+    let counts = redefine(request, config_request::Kind::DropIndexes(drop)).await?;
+    reply.put("nIndexesWas", counts.before as i32 - unlisted(&collection.routes.collection));
     if index.as_str() == Some("*") {
         reply.put("msg", "non-_id indexes dropped for collection");
     }

@@ -5,17 +5,18 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use stipple_access::{Action, Target};
-use stipple_document::{Result, Writer, bail, location};
+use stipple_document::{Doc, Result, Series, ShardKey, Writer, bail, location};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
-    ChunkSelector, EnableSharding, GroupMember, Members, MoveChunk, Presplit, ShardCollection, ShardRequest,
-    SplitChunk, UsageRequest, chunk_selector, shard_request, split_chunk,
+    ChunkSelector, CreateCollection, EnableSharding, GroupMember, Members, MoveChunk, Presplit, ShardCollection,
+    ShardRequest, SplitChunk, UsageRequest, chunk_selector, shard_request, split_chunk,
 };
 
+use super::create::series;
 use super::{Command, command};
 use crate::access::Topic;
 use crate::fields::Fields;
-use crate::namespace::check_database;
+use crate::namespace::{Namespace, check_database};
 use crate::request::Request;
 
 /// A shard with no leader is listed without one, rather than holding up the list.
@@ -23,8 +24,8 @@ const LEADER_PATIENCE: Duration = Duration::from_millis(200);
 
 pub static ENABLE: Command = command!("enableSharding", Admin, enable, Contents, ["primaryShard"]);
 pub static SHARD_COLLECTION: Command = command!(
-    "shardCollection", Admin, shard_collection, Whole(EnableSharding), ["key", "chunkSize", "unique"],
-    lacks "numInitialChunks", "presplitHashedZones", "collation", "timeseries",
+    "shardCollection", Admin, shard_collection, Whole(EnableSharding), ["key", "chunkSize", "unique", "timeseries"],
+    lacks "numInitialChunks", "presplitHashedZones", "collation",
 );
 pub static PRESPLIT: Command = command!("presplit", Admin, presplit, Whole(EnableSharding), ["sample", "documents"]);
 pub static SPLIT: Command = command!("split", Admin, split, Whole(SplitChunk), ["middle", "find", "bounds"]);
@@ -63,9 +64,27 @@ async fn shard_collection(request: &Request<'_>, reply: &mut Writer) -> Result<(
         chunk_bytes_max,
         unique: request.fields.flag("unique")?,
     };
+    if let Some(given) = request.fields.doc(Series::OPTION)? {
+        create_series(request, &namespace, given, &shard).await?;
+    }
     request.router.cluster.config(Kind::ShardCollection(shard)).await?;
     request.router.cluster.forget(&namespace);
     reply.put("collectionsharded", namespace.as_str());
+    Ok(())
+}
+
+/// Unless it exists. A bad key must not leave a new, empty collection behind.
+async fn create_series(request: &Request<'_>, name: &Namespace, given: Doc<'_>, shard: &ShardCollection) -> Result<()> {
+    let (wanted, mut options) = (series::definition(given)?, Writer::new());
+    options.put(Series::OPTION, wanted.as_doc());
+    let (options, request_id) = (options.into_buffer(), request.router.host.random());
+    let key = ShardKey::parse(Doc::trusted(&shard.shard_key))?;
+    stipple_config::series::check_key(&Series::of(&options).expect("it has a time field"), &key, shard.unique)?;
+    let create = CreateCollection { request_id, options: options.into(), ..CreateCollection::default() };
+    let (collection, _) = request.router.cluster.create_with(name, create).await?;
+    if series::stored(&collection.routes.collection.options).map(Doc::as_bytes) != Some(wanted.as_bytes()) {
+        bail!(InvalidOptions, "'timeseries' must match the options of {name}, which exists");
+    }
     Ok(())
 }
 
