@@ -38,7 +38,8 @@ pub struct SpatialIndex {
     tree: RTree<BlockBox>,
     bounds: Rect,
     boxes: Vec<Rect>,
-    /// That of the first row of each block.
+    pub(crate) time_paths: Vec<Path>,
+    /// That of the first row of each block, or of its cell.
     pub(crate) block_geohashes: Vec<u64>,
     runs: Range<usize>,
     /// The rising blocks whose fractions follow the runs' insets.
@@ -67,6 +68,7 @@ impl SpatialIndex {
             tree: RTree::bulk_load(leaves.collect()),
             bounds: boxes.iter().copied().fold(Rect::EMPTY, Rect::union),
             boxes,
+            time_paths: header.time_paths.into_iter().map(Path::new).collect(),
             block_geohashes: header.block_geohashes,
             runs: runs_start..runs_end,
             refined_blocks: header.refined_blocks,
@@ -234,6 +236,7 @@ pub(crate) fn is_location(point: Point) -> bool {
 /// of all the rows, or none.
 pub(crate) fn write(
     index: &GeoIndex,
+    time_paths: &[Path],
     runs: &[Rect],
     rows: &[Rect],
     block_geohashes: Vec<u64>,
@@ -265,6 +268,7 @@ pub(crate) fn write(
         runs_start: 0,
         has_row_boxes: !rows.is_empty(),
         refined_blocks,
+        time_paths: time_paths.iter().map(Path::to_string).collect(),
     };
     (header, [insets, fractions, row_insets].concat())
 }

@@ -3,6 +3,7 @@
 //! A missing value sorts as null. Rows with an array on the first path follow the sorted ones, and [`Elements`] finds them
 //! by their keys. An index knows nothing of deletions.
 
+mod derived;
 mod elements;
 mod search;
 mod ties;
@@ -31,6 +32,8 @@ const LATER_PATHS_MAX: usize = 32;
 pub(crate) struct Permutation {
     pub paths: Vec<Path>,
     lane: Option<usize>,
+    /// In place of a lane.
+    derived: Option<derived::Derived>,
     sorted_rows: usize,
     /// For each path that orders the rows.
     levels: Vec<Level>,
@@ -75,7 +78,15 @@ impl Permutation {
         levels[0].ordinal_kind = Kind::from_byte(header.ordinal_type as u8).filter(|_| sorted_rows > 0);
         let (ends, fences, leaders) = Default::default();
         let filter = IdFilter::open(header.filter_start, header.filter_bytes);
-        Ok(Permutation { paths, lane, sorted_rows, levels, ends, fences, leaders, filter })
+        let can_derive = paths.len() == 1 && sorted_rows == rows && levels[0].ordinal_kind.is_some();
+        lanes.pages.require(can_derive || !header.is_derived, "an index cannot be derived")?;
+        let derived = header.is_derived.then(Default::default);
+        Ok(Permutation { paths, lane, derived, sorted_rows, levels, ends, fences, leaders, filter })
+    }
+
+    /// Whether it is derived, and needed too often for that.
+    pub fn is_worth_storing(&self) -> bool {
+        self.derived.as_ref().is_some_and(derived::Derived::is_worth_storing)
     }
 }
 
@@ -142,6 +153,9 @@ impl<'a> Index<'a> {
             for (row, word) in rows.iter_mut().zip(words) {
                 *row = checked_row(self.segment, word)? as u32;
             }
+        } else if let Some(derived) = &self.permutation.derived {
+            let all = derived.rows(self)?;
+            rows.iter_mut().for_each(|row| *row = all[*row as usize]);
         }
         let Level { columns, covering, .. } = &self.permutation.levels[level];
         let usual = columns.iter().copied().flatten().next();
@@ -165,7 +179,10 @@ impl<'a> Index<'a> {
     /// Appends the rows at these positions.
     pub fn append_rows(self, positions: Range<usize>, rows: &mut Vec<u32>) -> Result<()> {
         let Some(lane) = self.permutation.lane else {
-            rows.extend(positions.map(|row| row as u32));
+            match self.permutation.derived.as_ref().filter(|_| !positions.is_empty()) {
+                Some(derived) => rows.extend(&derived.rows(self)?[positions]),
+                None => rows.extend(positions.map(|row| row as u32)),
+            }
             return Ok(());
         };
         append_rows(self.segment, lane, positions, rows)
@@ -180,7 +197,9 @@ impl<'a> Index<'a> {
 
     #[inline]
     pub fn row_at(self, position: usize) -> Result<usize> {
-        let Some(lane) = self.permutation.lane else { return Ok(position) };
+        let Some(lane) = self.permutation.lane else {
+            return self.permutation.derived.as_ref().map_or(Ok(position), |it| Ok(it.rows(self)?[position] as usize));
+        };
         checked_row(self.segment, self.segment.lanes.lane(lane).get(position)?)
     }
 

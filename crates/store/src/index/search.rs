@@ -106,7 +106,7 @@ impl<'a> Index<'a> {
 
     /// Only for a path that has ordinals, and has given one.
     #[inline]
-    fn ordinal_in(self, level: usize, row: usize) -> Result<u128> {
+    pub(super) fn ordinal_in(self, level: usize, row: usize) -> Result<u128> {
         match self.column_of(level, row)? {
             Some(column) if Some(column.kind()) == self.permutation.levels[level].ordinal_kind => column.ordinal(row),
             _ => {

@@ -10,4 +10,5 @@ mod merges;
 mod model;
 mod round_trip;
 mod samples;
+mod series;
 mod sharding;
