@@ -46,8 +46,8 @@ pub(crate) fn encode(
     compression: Compression,
 ) -> Result<Encoded> {
     assert!(source.shapes().len() <= SEGMENT_ROWS_MAX, "a segment was given too many rows");
-    let locations = layout.geo().map(|index| Locations::read(source, index)).transpose()?;
-    let order = locations.as_ref().map_or_else(|| key_order(source, layout), |locations| Ok(locations.order()))?;
+    let locations = layout.geo().map(|index| Locations::read(source, index, layout)).transpose()?;
+    let order = locations.as_ref().map_or_else(|| key_order(source, layout), |locations| locations.order(source))?;
     let spatial = locations.map(|locations| locations.index(&order));
     let mut places = vec![0; order.len()];
     order.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
@@ -64,7 +64,11 @@ pub(crate) fn encode(
     let by_id = ids.sort(&order)?;
     let id_filter = describe_ids(&mut ids, &by_id.rows[..by_id.sorted_rows], filtered, &mut encoder.header)?;
     drop(ids);
-    encoder.add_index(&by_id, &layout.orders()[0], 0, &places);
+    if layout.series().is_some() && id_filter.is_empty() && by_id.is_worth_deriving(&order) {
+        encoder.header.indexes.push(by_id.derived_header(id_path));
+    } else {
+        encoder.add_index(&by_id, &layout.orders()[0], 0, &places);
+    }
     let (mut inverted_paths, mut element_keys, mut key_filters) = (Vec::new(), Vec::new(), Vec::new());
     for paths in other_orders {
         let (sorted, ordering_paths) = permute(source, paths, &order, &by_id)?;

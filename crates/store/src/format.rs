@@ -134,6 +134,9 @@ pub(crate) struct IndexHeader {
     /// Zero unless the index is unique, and no row has an array on its paths.
     #[prost(uint32, tag = 8)]
     pub filter_bytes: u32,
+    /// It has no lane, and a reader sorts the ids for itself.
+    #[prost(bool, tag = 9)]
+    pub is_derived: bool,
 }
 
 #[derive(Message)]
@@ -165,7 +168,7 @@ pub(crate) struct SpatialHeader {
     /// Four for each block: the least x and y, then the greatest.
     #[prost(double, repeated, tag = 4)]
     pub block_sides: Vec<f64>,
-    /// That of the first row of each block.
+    /// That of the first row of each block, or of its cell if rows are in the order of time too.
     #[prost(fixed64, repeated, tag = 5)]
     pub block_geohashes: Vec<u64>,
     #[prost(uint32, tag = 6)]
@@ -176,6 +179,9 @@ pub(crate) struct SpatialHeader {
     /// The rising blocks whose runs have fractions of steps.
     #[prost(uint32, repeated, tag = 8)]
     pub refined_blocks: Vec<u32>,
+    /// The paths that were searched for dates to order the rows by.
+    #[prost(string, repeated, tag = 9)]
+    pub time_paths: Vec<String>,
 }
 
 #[derive(Message)]

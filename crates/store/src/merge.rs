@@ -155,7 +155,8 @@ impl Merge {
             let met = self.inputs.iter().filter(|part| part.segment.id_range.meets(largest.segment.id_range));
             met.count() * 2 > self.inputs.len()
         });
-        if self.tile.is_some() || is_mostly_filtered && meets_most { Filtered::Yes } else { Filtered::No }
+        let is_sought = self.inputs.iter().any(|part| part.segment.permutations[0].is_worth_storing());
+        if self.tile.is_some() || is_sought || is_mostly_filtered && meets_most { Filtered::Yes } else { Filtered::No }
     }
 }
 

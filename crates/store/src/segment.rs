@@ -317,6 +317,8 @@ impl Segment {
     /// Whether the segment has the layout's indexes and no others.
     pub(crate) fn fits(&self, layout: &Layout) -> bool {
         self.spatial.as_ref().map(|own| (&own.path, own.grid)) == layout.geo().map(|geo| (&geo.path, geo.grid))
+            && self.spatial.as_ref().is_none_or(|own| own.time_paths == layout.time_paths())
+            && !self.permutations[0].is_worth_storing()
             && self.permutations.len() == layout.orders().len()
             && layout.orders().iter().all(|paths| self.index_in_order(paths).is_some())
     }
