@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use stipple_document::{Kind, Number, Path, Result, Value, order};
+use stipple_document::{Doc, Kind, Number, Path, Result, Value, order};
 use stipple_geo::{Rect, Region, Zone};
 use stipple_store::{Column, ColumnId, Encoding, Location, Resolved, Segment, Shape, Table};
 
@@ -138,8 +138,25 @@ impl<'a> Compiler<'a> {
                 Predicate::join(members.iter().map(|&member| self.on_column(member, test)), false)?
             }
             (Resolved::Document(_), _) if is_about_scalars(test) => Predicate::Always(false),
+            (_, Test::Compare(Comparison::Eq, operand)) if shape.members(path.as_str()).is_some() => {
+                return self.equal_to(path.as_str(), operand.as_value(), shape);
+            }
             _ => return element_at(path, shape).map(|column| self.on_column(column, test)).transpose(),
         }))
+    }
+
+    /// Equality with a whole value, such as the document that names a sensor, as that of each of its columns.
+    fn equal_to(&self, path: &str, operand: Value, shape: &Shape) -> Result<Option<Predicate<'a>>> {
+        if let Resolved::Column(id) = shape.resolve(path) {
+            return compare(id, self.segment.column(id), Comparison::Eq, operand);
+        }
+        let Some(names) = shape.members(path) else { return Ok(None) };
+        let has_names = |doc: &Doc| doc.iter().map(|(name, _)| name).eq(names.iter().map(|name| name.as_bytes()));
+        let Some(wanted) = operand.as_doc().filter(has_names) else { return Ok(Some(Predicate::Always(false))) };
+        reached("equal documents");
+        let each = wanted.fields().map(|(name, value)| self.equal_to(&format!("{path}.{name}"), value, shape));
+        let Some(each) = each.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+        Predicate::join(each.into_iter().map(Ok), true).map(Some)
     }
 
     /// The operators of an `$elemMatch`, on one element.

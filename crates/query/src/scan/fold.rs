@@ -1,10 +1,11 @@
-//! Counts, sums, minima, maxima and lists by numeric key. Each block goes the quickest of three ways.
+//! Counts, sums, minima, maxima and lists by numeric key. Each block goes the quickest of four ways.
 //!
 //! | The block's keys | Way |
 //! | --- | --- |
 //! | a few whole numbers | The rows of each key are folded with vector instructions. |
 //! | whole numbers in a moderate range | Each row goes into a window that is indexed by the key itself. |
-//! | any others | Each row is looked up in a hash table, where the other two ways also end. |
+//! | any that repeat from row to row, as bins of time do | Each stretch is looked up once, and folded in vectors if it is long. |
+//! | any others | Each row is looked up in a hash table, where the other ways also end. |
 
 mod cells;
 mod window;
@@ -23,10 +24,15 @@ use window::{Ranges, Window};
 
 use super::mask::Mask;
 use super::program::{Block, Register, Registers};
+use super::reached;
 use crate::warm::BATCH_ITEMS;
 
 /// Up to this many keys, a pass over the block for each beats one scalar pass.
 const FEW_KEYS_MAX: usize = 8;
+
+/// Stretches of equal keys are worth finding from this mean length, and worth a vector pass each from the next.
+const STRETCH_ROWS_MIN: usize = 3;
+const LONG_STRETCH_ROWS_MIN: usize = 32;
 
 /// The registers that a folder reads.
 #[derive(Default, PartialEq)]
@@ -88,10 +94,15 @@ impl Folder {
             Some(ranges) if self.lists.is_empty() && self.window.fit(&ranges, rows, &mut self.table) => {
                 self.window.add(mask, inputs, registers)
             }
-            _ => {
-                self.add_by_row(mask, inputs, registers);
-                return true;
-            }
+            _ => match stretch_starts(span, &inputs.keys, registers, rows / STRETCH_ROWS_MIN) {
+                Some(starts) if starts.count() * LONG_STRETCH_ROWS_MIN <= rows => {
+                    self.add_by_stretch(mask, &starts, inputs, registers)
+                }
+                starts => {
+                    self.add_by_row(mask, starts, inputs, registers);
+                    return true;
+                }
+            },
         }
         !self.lists.is_empty()
     }
@@ -106,9 +117,7 @@ impl Folder {
         registers: &Registers,
     ) {
         let Some(range) = ranges.get(key.len()) else {
-            let cells = inputs.folds.iter().map(|&(fold, values)| cells::fold_rows(fold, &mask, &registers[values]));
-            let position = self.table.merge(key, mask.count() as u64, cells);
-            return self.add_to_lists(&mask, |_| position as u32, inputs, registers);
+            return self.add_to_key(&mask, key, inputs, registers);
         };
         let part = &registers[inputs.keys[key.len()]];
         for number in range.clone() {
@@ -123,13 +132,41 @@ impl Folder {
         }
     }
 
-    fn add_by_row(&mut self, mask: &Mask, inputs: &Inputs, registers: &Registers) {
+    fn add_to_key(&mut self, mask: &Mask, key: &[f64], inputs: &Inputs, registers: &Registers) {
+        let cells = inputs.folds.iter().map(|&(fold, values)| cells::fold_rows(fold, mask, &registers[values]));
+        let position = self.table.merge(key, mask.count() as u64, cells);
+        self.add_to_lists(mask, |_| position as u32, inputs, registers);
+    }
+
+    fn add_by_stretch(&mut self, mask: &Mask, starts: &Mask, inputs: &Inputs, registers: &Registers) {
+        reached("long stretches");
+        for (start, end) in starts.iter().zip(starts.iter().skip(1).chain([BLOCK_ROWS])) {
+            let share = *mask & Mask::of_range(start..end);
+            if !share.is_empty() {
+                let key = inputs.keys.iter().map(|&part| canonical(registers[part][start]));
+                self.add_to_key(&share, &SmallVec::<[f64; 4]>::from_iter(key), inputs, registers);
+            }
+        }
+    }
+
+    /// A row that is not among the `starts` has the key of the one before it.
+    fn add_by_row(&mut self, mask: &Mask, starts: Option<Mask>, inputs: &Inputs, registers: &Registers) {
         let mut positions = [0; BLOCK_ROWS];
         let parts: SmallVec<[&Block; 4]> = inputs.keys.iter().map(|&part| &registers[part]).collect();
-        if let [only] = parts[..] {
+        let key = &mut SmallVec::<[f64; 4]>::from_elem(0.0, parts.len())[..];
+        if let Some(starts) = starts {
+            reached("short stretches");
+            mask.for_each(|offset| {
+                positions[offset] = if starts.contains(offset) || !mask.contains(offset - 1) {
+                    key.iter_mut().zip(&parts).for_each(|(part, values)| *part = canonical(values[offset]));
+                    self.table.position(key)
+                } else {
+                    positions[offset - 1]
+                };
+            });
+        } else if let [only] = parts[..] {
             mask.for_each(|offset| positions[offset] = self.table.position(&[canonical(only[offset])]));
         } else {
-            let key = &mut SmallVec::<[f64; 4]>::from_elem(0.0, parts.len())[..];
             mask.for_each(|offset| {
                 key.iter_mut().zip(&parts).for_each(|(part, values)| *part = canonical(values[offset]));
                 positions[offset] = self.table.position(key);
@@ -240,6 +277,24 @@ impl Table {
 #[inline(always)]
 fn canonical(part: f64) -> f64 {
     if part.is_nan() { f64::NAN } else { part + 0.0 }
+}
+
+/// The first row of the span and those whose key differs from the one before, unless there are over `count_max`.
+fn stretch_starts(span: Range<usize>, keys: &[Register], registers: &Registers, count_max: usize) -> Option<Mask> {
+    // The first rows turn most keys away that come in no order.
+    let sample = span.start..span.end.min(span.start + 64);
+    let starts = |span: &Range<usize>| {
+        keys.iter().fold(Mask::only(span.start), |starts, &key| starts | changes(&registers[key], span.clone()))
+    };
+    (starts(&sample).count() * 2 <= sample.len()).then(|| starts(&span)).filter(|starts| starts.count() <= count_max)
+}
+
+#[multiversion(targets = "simd")]
+fn changes(values: &Block, span: Range<usize>) -> Mask {
+    let mut differs = [false; BLOCK_ROWS];
+    let pairs = values[span.clone()].iter().zip(&values[span.start + 1..span.end]);
+    differs[span.start + 1..].iter_mut().zip(pairs).for_each(|(differs, (before, own))| *differs = before != own);
+    Mask::test(span.start, &differs[span.start..span.end.next_multiple_of(64)], |differs| differs)
 }
 
 #[multiversion(targets = "simd")]

@@ -42,6 +42,12 @@ impl Mask {
     }
 
     #[inline]
+    pub fn of_range(offsets: Range<usize>) -> Mask {
+        let below = |end: usize, word: usize| ((1u128 << end.saturating_sub(word * 64).min(64)) - 1) as u64;
+        Mask(std::array::from_fn(|word| below(offsets.end, word) & !below(offsets.start, word)))
+    }
+
+    #[inline]
     pub fn of_run(run: usize, bits: u32) -> Mask {
         let mut mask = Mask::NONE;
         mask.insert_run(run, bits);

@@ -143,6 +143,13 @@ impl<'a> Predicate<'a> {
         }
     }
 
+    #[inline]
+    fn misses(&self, segment: &Segment, block: usize) -> bool {
+        let Predicate::Integers(Word { column, part }, wanted) = self else { return false };
+        let (min, max) = segment.column(*column).word_bounds(*part, block);
+        max < *wanted.start() || *wanted.end() < min
+    }
+
     /// The candidates that pass.
     pub fn select(&self, segment: &Segment, block: usize, candidates: Mask, effort: &mut Effort) -> Result<Mask> {
         if candidates.is_empty() {
@@ -152,6 +159,8 @@ impl<'a> Predicate<'a> {
         Ok(match self {
             Predicate::Always(true) => candidates,
             Predicate::Always(false) => Mask::NONE,
+            // Bounds that rule the block out, as a range of time often does, spare the earlier members their work.
+            Predicate::And(members) if members.iter().skip(1).any(|member| member.misses(segment, block)) => Mask::NONE,
             Predicate::And(members) => {
                 members.iter().try_fold(candidates, |left, member| member.select(segment, block, left, effort))?
             }

@@ -179,7 +179,10 @@ impl Program {
     ) -> Result<bool> {
         let Registers { values: blocks, bounds, is_needed } = registers;
         for (at, &step) in self.steps.iter().enumerate() {
-            bounds[at] = Bounds::of(step, segment, block, bounds);
+            bounds[at] = match step {
+                Step::Apply(function, operand) => bounds[operand.0].and_then(|it| self.functions[function].bounds(it)),
+                _ => Bounds::of(step, segment, block, bounds),
+            };
         }
         let is_proved = |&(register, check): &(Register, Check)| bounds[register.0].is_some_and(|it| it.proves(check));
         let mut checks = self.checks.iter().filter(|check| !is_proved(check));

@@ -1,5 +1,6 @@
 //! Date operators whose arguments are constant but for the date, as functions that the column kernels can call.
 
+use multiversion::multiversion;
 use stipple_document::{Kind, Result, Value, ValueBuf};
 
 use super::calendar::{DAY_MS, Local};
@@ -9,6 +10,9 @@ use super::zone::Zone;
 use super::{format, reader};
 use crate::Expr;
 use crate::expr::Operator;
+
+/// Within this of 1970, and in bins of at most this, doubles truncate exactly. It is some 35,000 years.
+const GRID_MS_MAX: i64 = 1 << 50;
 
 #[derive(Clone, PartialEq)]
 pub enum DateFunction {
@@ -55,9 +59,15 @@ impl DateFunction {
         Some((function, kind, &arguments[1]))
     }
 
-    /// Gives NaN where the operator fails. A date that a double does not hold exactly may give anything.
+    /// Whether no date gives less than an earlier one, and none gives NaN between two that do not.
+    pub fn is_rising(&self) -> bool {
+        matches!(self, DateFunction::Truncate(bins) if grid(bins).is_some())
+    }
+
+    /// Gives NaN where the operator fails, and may for a very distant date. One that a double does not hold exactly may
+    /// give anything.
     pub fn apply(&self, dates: &[f64], out: &mut [f64]) {
-        fn each(dates: &[f64], out: &mut [f64], function: impl Fn(i64) -> Option<i64>) {
+        fn each(dates: &[f64], out: &mut [f64], mut function: impl FnMut(i64) -> Option<i64>) {
             for (out, &date) in out.iter_mut().zip(dates) {
                 *out = function(date as i64).map_or(f64::NAN, |result| result as f64);
             }
@@ -67,7 +77,20 @@ impl DateFunction {
                 let (read, _) = reader(*operator).expect("the operator reads a part");
                 each(dates, out, |date| Some(read(zone.local(date))))
             }
-            DateFunction::Truncate(bins) => each(dates, out, |date| bins.start_of(date).ok()),
+            DateFunction::Truncate(bins) if let Some((origin, width)) = grid(bins) => {
+                truncate(dates, origin as f64, width as f64, out)
+            }
+            DateFunction::Truncate(bins) => {
+                let (mut day, mut start, mut previous) = (0..0, None, i64::MIN);
+                each(dates, out, |date| {
+                    if !day.contains(&date) {
+                        // Dates in no order would not repay the search for their days.
+                        day = if date.abs_diff(previous) < DAY_MS as u64 / 4 { bins.day_around(date) } else { 0..0 };
+                        (start, previous) = (bins.start_of(date).ok(), date);
+                    }
+                    start
+                })
+            }
             DateFunction::Shift(unit, amount, zone) => {
                 each(dates, out, |date| units::add(date, *unit, *amount, zone).ok())
             }
@@ -76,6 +99,18 @@ impl DateFunction {
                 days.checked_mul(DAY_MS)?.checked_add(time_ms - time_ms % resolution_ms)
             }),
         }
+    }
+}
+
+fn grid(bins: &Bins) -> Option<(i64, i64)> {
+    bins.grid().filter(|&(_, width)| width <= GRID_MS_MAX)
+}
+
+#[multiversion(targets = "simd")]
+fn truncate(dates: &[f64], origin: f64, width: f64, out: &mut [f64]) {
+    for (out, &date) in out.iter_mut().zip(dates) {
+        let start = origin + ((date - origin) / width).floor() * width;
+        *out = if date.abs() <= GRID_MS_MAX as f64 { start } else { f64::NAN };
     }
 }
 

@@ -1,5 +1,7 @@
 //! Arithmetic in units of time. Days and longer units follow a zone's calendar, and shorter ones have fixed lengths.
 
+use std::ops::Range;
+
 use stipple_document::{Code, Error, Result, Value, bail};
 
 use super::calendar::{self, DAY_MS, DAY_SECONDS, HOUR_MS, Local, MINUTE_MS, SECOND_MS, WEEKDAYS};
@@ -148,6 +150,26 @@ impl Bins {
         let midnight = (new_year + wait) * DAY_MS;
         let origin = midnight - zone.local(new_year * DAY_MS).offset_seconds * SECOND_MS;
         Bins { unit, size, zone, week_start, origin, origin_period: unit.period(Local::new(midnight, 0), week_start) }
+    }
+
+    /// The start of one bin and the milliseconds of each, if they all have as many.
+    pub fn grid(&self) -> Option<(i64, i64)> {
+        let length = match (self.unit, &self.zone) {
+            (Unit::Milliseconds(length), _) => length,
+            (Unit::Days(days), Zone::Fixed(_)) => days * DAY_MS,
+            _ => return None,
+        };
+        Some((self.origin, self.size.checked_mul(length)?))
+    }
+
+    /// For bins that follow the calendar, some dates that share one with this: its day, unless the clocks change then.
+    pub fn day_around(&self, date: i64) -> Range<i64> {
+        let local = self.zone.local(date);
+        let midnight = date.saturating_sub(local.time_ms);
+        let day = midnight..midnight.saturating_add(DAY_MS);
+        let is_steady = |end: i64| self.zone.local(end).offset_seconds == local.offset_seconds;
+        let is_whole = !matches!(self.unit, Unit::Milliseconds(_)) && is_steady(day.start) && is_steady(day.end - 1);
+        if is_whole { day } else { date..date }
     }
 
     #[inline]

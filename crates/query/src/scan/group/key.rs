@@ -1,6 +1,6 @@
 //! How a group's key is built from the kernel's, which is a few doubles.
 
-use stipple_document::{Kind, Result, Value, ValueBuf, Writer};
+use stipple_document::{Kind, Path, Result, Value, ValueBuf, Writer};
 use stipple_store::{ColumnId, Encoding, Segment, ValueBytes};
 
 use super::position_in;
@@ -38,8 +38,13 @@ impl KeyPart {
         if let Some(column) = compiler.wide_column(expr) {
             return KeyPart::wide(column, compiler, inputs);
         }
-        let mut part = |expr| KeyPart::compile(expr, compiler, inputs);
+        let shape = compiler.shape;
+        let mut part = |expr: &Expr| KeyPart::compile(expr, compiler, inputs);
         match expr {
+            Expr::Field(path) if let Some(names) = shape.members(path.as_str()) => {
+                let member = |name: &str| Some((name.into(), part(&Expr::Field(Path::new(format!("{path}.{name}"))))?));
+                names.into_iter().map(member).collect::<Option<_>>().map(KeyPart::Object)
+            }
             Expr::Object(fields) => {
                 let parts = fields.iter().map(|(name, expr)| Some((name.clone(), part(expr)?)));
                 parts.collect::<Option<_>>().map(KeyPart::Object)

@@ -1,5 +1,7 @@
 //! The group kernel against the general evaluator, on tables where it must do most of the work itself.
 
+mod downsampling;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 

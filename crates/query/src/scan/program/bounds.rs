@@ -16,7 +16,7 @@ pub struct Bounds {
 impl Bounds {
     const TRUTH: Bounds = Bounds { min: 0.0, max: 1.0, is_whole: true };
 
-    fn new(min: f64, max: f64, is_whole: bool) -> Option<Bounds> {
+    pub(super) fn new(min: f64, max: f64, is_whole: bool) -> Option<Bounds> {
         (min.is_finite() && max.is_finite() && min <= max).then_some(Bounds { min, max, is_whole })
     }
 

@@ -1,5 +1,6 @@
 //! Steps that call the general evaluator's own function for each value, and so cannot disagree with it.
 
+use super::Bounds;
 use crate::decimal::Rounding;
 use crate::expr::date::DateFunction;
 use crate::expr::real::Real;
@@ -15,6 +16,15 @@ pub enum Function {
 }
 
 impl Function {
+    /// Only of one that never falls as its operand rises.
+    pub fn bounds(&self, operand: Bounds) -> Option<Bounds> {
+        let mut ends = [f64::NAN; 2];
+        if matches!(self, Function::Date(function) if function.is_rising()) {
+            self.apply(&[operand.min, operand.max], &mut ends);
+        }
+        Bounds::new(ends[0], ends[1], true)
+    }
+
     pub fn apply(&self, operands: &[f64], out: &mut [f64]) {
         let pairs = out.iter_mut().zip(operands);
         match *self {

@@ -6,6 +6,7 @@ mod globe;
 mod groups;
 mod matches;
 mod nearest;
+mod space_time;
 mod survey;
 mod top;
 
@@ -28,7 +29,7 @@ thread_local! {
 }
 
 /// A comparison says nothing of a path that its cases do not take.
-fn assert_reached(paths: &[&str]) {
+pub(super) fn assert_reached(paths: &[&str]) {
     REACHED.with_borrow(|counts| assert!(paths.iter().all(|path| counts.get(path) >= Some(&5)), "{counts:?}"));
 }
 
