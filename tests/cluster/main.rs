@@ -31,6 +31,7 @@ mod query;
 mod race;
 mod repair;
 mod retries;
+mod series;
 mod sharding;
 mod sites;
 mod spatial_key;

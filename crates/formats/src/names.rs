@@ -74,6 +74,12 @@ pub(crate) fn position_first(mut fields: Vec<(String, Column)>) -> Columns {
     fields.into_iter().collect()
 }
 
+/// The column that the user means: that of this very name, or else of one much like it.
+pub(crate) fn position_of(names: &[impl AsRef<str>], given: &str) -> Option<usize> {
+    let exact = names.iter().position(|name| name.as_ref() == given);
+    exact.or_else(|| names.iter().position(|name| key(name.as_ref()) == key(given)))
+}
+
 /// Without case, punctuation, a unit, or the prefix that CloudCompare gives an attribute.
 pub(crate) fn key(name: &str) -> String {
     let name = name.split(['(', '[']).next().unwrap_or_default().trim().to_lowercase();

@@ -157,7 +157,8 @@ impl Collector {
         self.keep(number, checked.map(|()| document).map_err(|error| error.message))
     }
 
-    fn keep(&mut self, number: u64, document: Result<Doc, String>) -> io::Result<()> {
+    /// Adds a document that is not expected to have a position, or rejects its row.
+    pub fn keep(&mut self, number: u64, document: Result<Doc, String>) -> io::Result<()> {
         match document.and_then(storable) {
             Err(reason) => self.reject(number, reason),
             Ok(document) => {

@@ -1,7 +1,7 @@
 //! Which fields of a row say where it is, going by their names, and how people write degrees.
 
 use crate::cells::Notation;
-use crate::names::{field_names, key};
+use crate::names::{field_names, key, position_of};
 
 /// Longitude and latitude.
 const DEGREES: [(&str, &str); 9] = [
@@ -31,9 +31,7 @@ pub(super) enum Coordinates {
 impl Coordinates {
     /// The fields that the user has named.
     pub fn named(names: &[impl AsRef<str>], given: &[String]) -> Option<Self> {
-        let exact = |given: &str| names.iter().position(|name| name.as_ref() == given);
-        let find =
-            |given: &String| exact(given).or_else(|| names.iter().position(|name| key(name.as_ref()) == key(given)));
+        let find = |given: &String| position_of(names, given);
         match given {
             [] => Some(Coordinates::Absent),
             [only] => find(only).map(Coordinates::Geometry),

@@ -25,9 +25,11 @@ use std::path::Path;
 
 pub use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use jiff::tz::TimeZone;
 
 pub use self::accepted::{BadRow, Batch, Places};
 use self::collector::Collector;
+pub use self::csv::{DateForm, Readings, zone_named};
 use crate::{Crs, Error, Problem};
 
 /// Where a geometry goes, unless the user, the collection or the file says otherwise.
@@ -49,6 +51,11 @@ pub struct Options {
     pub geometry_field: Option<String>,
     /// The file to take from an archive that holds several.
     pub layer: Option<String>,
+    pub dates: Option<DateForm>,
+    /// That of the times that name none, if it is not UTC.
+    pub zone: Option<TimeZone>,
+    /// For a table that goes into a time series, and so needs no position.
+    pub readings: Option<Readings>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,9 +85,21 @@ pub fn is_places(path: &Path, options: &Options) -> bool {
     match Format::of(path) {
         None => false,
         Some(Format::Csv) => {
-            options.coordinates.is_some() || options.columns.is_none() && csv::is_places(path, options)
+            options.coordinates.is_some()
+                || options.readings.is_some()
+                || options.columns.is_none() && csv::is_places(path, options)
         }
         Some(_) => true,
+    }
+}
+
+/// Refuses a table of readings whose header lacks one of their columns. It reads only the start of the file.
+pub fn check_header(path: &Path, options: &Options) -> Result<(), Error> {
+    match (Format::of(path), &options.readings) {
+        (None | Some(Format::Csv), Some(readings)) => {
+            csv::check_header(path, options, readings).map_err(|problem| problem.of(path))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -96,6 +115,15 @@ fn read_any(path: &Path, options: &Options) -> Result<Places, Problem> {
     if format == Format::Zip {
         let folder = tempfile::tempdir()?;
         return read_any(&archive::unpack(path, options.layer.as_deref(), folder.path())?, options);
+    }
+    let is_as_named = |it: &Readings| {
+        it.time_columns.iter().eq([&it.time_field])
+            && it.meta_columns.iter().all(|name| it.meta_field.as_ref() == Some(name))
+    };
+    let asks_of_cells = options.dates.is_some() || options.zone.is_some() || !options.readings.iter().all(is_as_named);
+    if format != Format::Csv && asks_of_cells {
+        let reason = "only a table takes --dates and --timezone, or has its time and meta fields renamed or joined";
+        return Err(Problem::Unsupported(reason.to_owned()));
     }
     let mut collector = Collector::new(options.geometry_field.as_deref())?;
     // A `.prj` belongs to the shapefile of its name, or else to the table. GeoJSON names its own system.

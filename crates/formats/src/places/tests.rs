@@ -10,12 +10,12 @@ use tempfile::TempDir;
 use super::write::{self, JsonForm, PlaceWriter, SHAPEFILE_ENDINGS};
 use super::*;
 
-struct Outcome {
+pub(super) struct Outcome {
     /// Without the ids that the reader makes.
-    documents: Vec<Document>,
+    pub documents: Vec<Document>,
     ids: Vec<Bson>,
-    bad_rows: Vec<(u64, String)>,
-    notices: String,
+    pub bad_rows: Vec<(u64, String)>,
+    pub notices: String,
 }
 
 fn read_path(path: &Path, options: &Options) -> Result<Outcome, String> {
@@ -29,7 +29,7 @@ fn read_path(path: &Path, options: &Options) -> Result<Outcome, String> {
     Ok(Outcome { documents, ids, bad_rows, notices: file.notices.join("\n") })
 }
 
-fn read_as(name: &str, bytes: impl AsRef<[u8]>, options: &Options) -> Result<Outcome, String> {
+pub(super) fn read_as(name: &str, bytes: impl AsRef<[u8]>, options: &Options) -> Result<Outcome, String> {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join(name), bytes).unwrap();
     read_path(&folder.path().join(name), options)
@@ -94,15 +94,16 @@ fn a_table_means_the_same_however_it_is_saved() {
 fn a_column_has_the_type_that_all_of_its_rows_allow() {
     let usual = "1,2,12345,75001,7,8,true,2024-05-01T10:00:00+02:00,01/02/2024,9007199254740993\n".repeat(30_000);
     let text =
-        format!("lon,lat,code,zip,count,size,open,seen,day,serial\n{usual}1,2,01234,75002,NA,8.5,FALSE,,3/4/2024,1\n");
+        format!("lon,lat,code,zip,count,size,open,seen,day,serial\n{usual}1,2,01234,75002,NA,8.5,FALSE,,13/4/2024,1\n");
     let read = documents("a.csv", text);
     let seen = bson::DateTime::from_millis(1_714_550_400_000);
+    let day = |number: i64| bson::DateTime::from_millis(number * 86_400_000);
     let first = doc! {
-        "code": "12345", "zip": "75001", "count": 7, "size": 8.0, "open": true, "seen": seen, "day": "01/02/2024",
+        "code": "12345", "zip": "75001", "count": 7, "size": 8.0, "open": true, "seen": seen, "day": day(19_754),
         "serial": 9_007_199_254_740_993_i64, "location": point(1.0, 2.0),
     };
     let last = doc! {
-        "code": "01234", "zip": "75002", "size": 8.5, "open": false, "day": "3/4/2024", "serial": 1,
+        "code": "01234", "zip": "75002", "size": 8.5, "open": false, "day": day(19_826), "serial": 1,
         "location": point(1.0, 2.0),
     };
     assert_eq!((&read[0], &read[30_000], read.len()), (&first, &last, 30_001));

@@ -126,7 +126,7 @@ fn first_point(top: &[Line], named: bool) -> Result<(usize, Separator), Problem>
     let with_numbers = |least| top.iter().enumerate().find_map(|(at, line)| Some((at, separator_of(line, least)?)));
     let found = with_numbers(3).or_else(|| with_numbers(2).filter(|_| named));
     let (first, separator) = found.ok_or_else(|| {
-        let reason = "it is not a LAS, LAZ or PLY file, nor text with coordinates in its header or three numbers on a line; for places, see --coordinates";
+        let reason = "it is not a LAS, LAZ or PLY file, nor text with coordinates in its header or three numbers on a line; for places, see --coordinates, and for readings --time-field";
         Problem::Unsupported(if top.is_empty() { "the file is empty" } else { reason }.to_owned())
     })?;
     let Some(above) = top[..first].iter().rfind(|line| !line.is_idle()) else { return Ok((first, separator)) };
@@ -137,7 +137,7 @@ fn first_point(top: &[Line], named: bool) -> Result<(usize, Separator), Problem>
     }
     if !named && numbers == 0 && cells.len() == separator.cells(&top[first].text).len() {
         return Err(above.problem(format!(
-            "the header {text} names no X and Y; name the columns with --columns, or for places --coordinates"
+            "the header {text} names no X and Y; name the columns with --columns, for places --coordinates, or for readings --time-field"
         )));
     }
     Ok((first, separator))

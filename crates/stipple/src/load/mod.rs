@@ -1,4 +1,4 @@
-//! `stipple load`: point clouds, or files of `places`, into a collection.
+//! `stipple load`: point clouds, files of `places` or tables of `readings`, into a collection.
 //!
 //! The files are found (`files`). The first good cloud founds the collection (`collection`), their headers say which are
 //! admitted and where their points will lie (`plan`), and then several are decoded and sent at once (`send`). A file
@@ -11,6 +11,7 @@ mod open;
 mod outbox;
 mod places;
 mod plan;
+mod readings;
 mod report;
 mod send;
 
@@ -19,8 +20,8 @@ use std::sync::Arc;
 
 use anstream::println;
 use anyhow::{Context, Result, ensure};
-use stipple_client::{Collection, ShardKey};
-use stipple_formats::places::{Encoding, Options as PlaceOptions, encoding_named};
+use stipple_client::{Collection, SeriesFields, ShardKey};
+use stipple_formats::places::{DateForm, Encoding, Options as PlaceOptions, TimeZone, encoding_named, zone_named};
 use stipple_formats::{Crs, Frame, LOCATION_FIELD, Options, Scan};
 use tokio::task::spawn_blocking;
 
@@ -35,7 +36,7 @@ use crate::target::{Namespace, Server};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Clouds (LAS, LAZ, COPC, PLY, text) or places (CSV, GeoJSON, JSON lines, shapefiles, zip), and folders of them
+    /// Clouds (LAS, LAZ, COPC, PLY, text), places (CSV, GeoJSON, JSON lines, shapefiles, zip), readings, or folders
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The collection, which is created if it does not exist
@@ -51,7 +52,7 @@ pub struct Args {
     /// Convert a file that is in another coordinate system to the collection's, rather than refuse it
     #[arg(long)]
     convert: bool,
-    /// Load the good rows of a file of places that has bad ones, rather than refuse it
+    /// Load the good rows of a file of places or readings that has bad ones, rather than refuse it
     #[arg(long)]
     skip_bad_rows: bool,
 }
@@ -80,10 +81,27 @@ pub struct Reading {
     /// For places: the file to take from a zip archive that holds several
     #[arg(long, value_name = "NAME")]
     layer: Option<String>,
+    /// For readings, which go into a time series: the column of their times, or those of the date and the time of day
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    time_field: Vec<String>,
+    /// For readings: the columns that tell the series apart, such as the sensor's name
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    meta_field: Vec<String>,
+    /// For tables: dmy, mdy or ymd; or for times of readings that are numbers, seconds, milliseconds or excel
+    #[arg(long, value_name = "FORM")]
+    dates: Option<DateForm>,
+    /// For tables: the zone of times that name none, such as Europe/Paris or +01:00 [default: UTC]
+    #[arg(long, value_parser = zone_named, allow_hyphen_values = true, value_name = "ZONE")]
+    timezone: Option<TimeZone>,
 }
 
 impl Reading {
     pub fn for_places(&self) -> Result<PlaceOptions> {
+        self.for_rows(None)
+    }
+
+    /// `series` are the collection's fields, if it is a time series.
+    fn for_rows(&self, series: Option<&SeriesFields>) -> Result<PlaceOptions> {
         ensure!(self.coordinates.as_ref().is_none_or(|names| names.len() <= 2), "--coordinates takes one name or two");
         Ok(PlaceOptions {
             crs: self.crs.clone(),
@@ -93,11 +111,18 @@ impl Reading {
             texts: self.text.clone(),
             geometry_field: self.geometry_field.clone(),
             layer: self.layer.clone(),
+            dates: self.dates,
+            zone: self.timezone.clone(),
+            readings: readings::of(&self.time_field, &self.meta_field, series)?,
         })
     }
 
     pub fn for_clouds(self) -> Result<Options> {
-        let Reading { crs, columns, coordinates, text, encoding, geometry_field, layer } = self;
+        let Reading { crs, columns, coordinates, text, encoding, geometry_field, layer, .. } = self;
+        ensure!(
+            self.time_field.is_empty() && self.dates.is_none() && self.timezone.is_none(),
+            "--time-field, --dates and --timezone are for tables of places or readings, not for point clouds"
+        );
         ensure!(
             coordinates.is_none() && text.is_empty() && encoding.is_none() && geometry_field.or(layer).is_none(),
             "--coordinates, --text, --encoding, --geometry-field and --layer are for places, not for point clouds"
@@ -136,12 +161,19 @@ impl Key {
 
 pub async fn run(args: Args) -> Result<()> {
     let collection = args.server.collection(&args.into).await?;
-    let (report, for_places) = (Arc::new(Report::new()), args.reading.for_places()?);
+    let series = readings::fields_of(&collection).await?;
+    let (report, for_places) = (Arc::new(Report::new()), args.reading.for_rows(series.as_ref())?);
     let Found { paths, are_places } = files::find(&args.paths, &for_places, &report)?;
     let file_count = paths.len() as u64 + report.failures();
     let work = async {
         if are_places {
             report.count_documents();
+            if for_places.readings.is_some() {
+                ensure!(args.key.is_none(), "--key is not for readings; shardCollection shards them by meta or time");
+            }
+            if series.is_none() {
+                readings::create(&collection, &paths, &for_places).await?;
+            }
             let (key, skips_bad_rows) = (args.key, args.skip_bad_rows);
             places::Loader { collection: &collection, key, skips_bad_rows, report: &report }
                 .load(paths, for_places)

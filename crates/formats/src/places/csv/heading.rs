@@ -7,6 +7,7 @@ use super::rows::has_odd_quotes;
 use crate::Problem;
 use crate::cells::{Notation, Separator, is_number, is_units};
 use crate::lines::{Lines, quoted};
+use crate::names::position_of;
 use crate::places::coordinates::{Coordinates, coordinate};
 use crate::places::{Options, text_of};
 
@@ -32,7 +33,7 @@ pub(super) struct Heading {
 }
 
 impl Heading {
-    /// `None` if no line names the coordinates.
+    /// `None` if no line names the coordinates, or for readings their time.
     pub fn find(path: &Path, options: &Options, is_projected: bool) -> Result<Option<Heading>, Problem> {
         let mut start = Vec::new();
         text_of(path, options)?.take(SAMPLE_BYTES).read_to_end(&mut start)?;
@@ -48,10 +49,20 @@ impl Heading {
         for (at, (line, text)) in sample.iter().enumerate() {
             for separator in SEPARATORS {
                 let Some(names) = names_in(text, separator, options) else { continue };
+                let mut times = options.readings.iter().flat_map(|readings| &readings.time_columns);
+                if !times.all(|time| position_of(&names, time).is_some()) {
+                    continue;
+                }
                 let coordinates = match &options.coordinates {
                     Some(given) => Coordinates::named(&names, given),
                     None => Coordinates::find(&names, is_projected)
                         .map_err(|reason| Problem::Line { line: *line, reason })?,
+                };
+                let coordinates = match coordinates {
+                    _ if options.readings.is_none() || options.coordinates.is_some() => coordinates,
+                    // Among readings, X and Y are as likely to be displacements.
+                    Some(Coordinates::Planar(_)) if !is_projected => Some(Coordinates::Absent),
+                    found => found.or(Some(Coordinates::Absent)),
                 };
                 let Some(coordinates) = coordinates else { continue };
                 let is_header = options.columns.is_none();

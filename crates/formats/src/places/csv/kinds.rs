@@ -2,10 +2,13 @@
 
 use stipple_document::{ValueBuf, Writer};
 
+use super::dates::Dates;
+use super::spelling::Spelled;
+use crate::Problem;
 use crate::cells::{self, EXACT_DIGITS_MAX, Notation};
 use crate::lines::quoted;
 use crate::names::key;
-use crate::places::plain;
+use crate::places::{Options, plain};
 use crate::table::rearmed;
 
 /// A column whose name ends so holds codes, even in a file where none starts with a zero.
@@ -27,29 +30,37 @@ enum Kind {
 }
 
 pub(super) struct Column {
-    name: String,
+    pub name: String,
     kind: Kind,
     notation: Notation,
+    dates: Dates,
+    /// How many cells are numbers or dates, and which of the two the latest was.
     numbers: u64,
-    /// How many cells are neither numbers nor codes, and the first of them.
+    noun: &'static str,
+    /// How many cells are neither those nor codes, and the first of them.
     others: (u64, Option<String>),
 }
 
 impl Column {
-    pub fn new(name: String, is_text: bool, notation: Notation) -> Self {
+    pub fn new(name: String, is_text: bool, notation: Notation, options: &Options) -> Self {
         let is_code = CODE_ENDINGS.iter().any(|ending| key(&name).ends_with(ending));
         let kind = if is_text || is_code { Kind::Text } else { Kind::Unknown };
-        Column { name, kind, notation: Notation { grouped: true, ..notation }, numbers: 0, others: (0, None) }
+        let (notation, dates) =
+            (Notation { grouped: true, ..notation }, Dates::new(options.dates, options.zone.clone()));
+        Column { name, kind, notation, dates, numbers: 0, noun: "", others: (0, None) }
     }
 
     /// Widens the type to hold this cell.
-    pub fn allow(&mut self, cell: &[u8]) {
+    pub fn allow(&mut self, line: u64, cell: &[u8]) {
         if self.kind == Kind::Text && self.others.0 > self.numbers + STRAYS_MAX || is_missing(cell) {
             return;
         }
-        let found = self.kind_of(cell);
+        let found = self.kind_of(line, cell);
         match found {
-            Kind::Integer | Kind::LongInteger | Kind::Double => self.numbers += 1,
+            Kind::Integer | Kind::LongInteger | Kind::Double => {
+                (self.numbers, self.noun) = (self.numbers + 1, "numbers")
+            }
+            Kind::Moment => (self.numbers, self.noun) = (self.numbers + 1, "dates"),
             _ if self.notation.number(cell).is_some() => self.others.0 += STRAYS_MAX + self.numbers + 1,
             _ => self.others = (self.others.0 + 1, self.others.1.take().or_else(|| Some(quoted(cell)))),
         }
@@ -61,7 +72,7 @@ impl Column {
         };
     }
 
-    fn kind_of(&self, cell: &[u8]) -> Kind {
+    fn kind_of(&mut self, line: u64, cell: &[u8]) -> Kind {
         if self.name == "_id" && plain::object_id(cell).is_some() {
             return Kind::ObjectId;
         }
@@ -75,7 +86,12 @@ impl Column {
         {
             return match boolean(cell) {
                 Some(_) => Kind::Boolean,
-                None if plain::moment(cell).is_some() => Kind::Moment,
+                None if let Some(spelled) = Spelled::read(cell).filter(|it| !it.clock.is_finer)
+                    && self.notation.number(cell).is_none() =>
+                {
+                    self.dates.allow(line, cell, spelled);
+                    Kind::Moment
+                }
                 None => Kind::Text,
             };
         }
@@ -95,11 +111,22 @@ impl Column {
         }
     }
 
-    /// What to say of a column of numbers that a few other cells have made text.
-    pub fn notice(&self) -> Option<String> {
+    /// Once every cell has been seen, it gives what the user should know of the column.
+    pub fn settle(&mut self) -> Result<Vec<String>, Problem> {
+        match self.kind {
+            Kind::Moment => self.dates.settle(&self.name).map_err(|problem| match problem {
+                Problem::Line { line, reason } => Problem::Line { line, reason: reason + ", or keep it with --text" },
+                other => other,
+            }),
+            _ => Ok(Vec::from_iter(self.notice_of_strays())),
+        }
+    }
+
+    /// What to say of a column of numbers or dates that a few other cells have made text.
+    fn notice_of_strays(&self) -> Option<String> {
         let (count, Some(example)) = &self.others else { return None };
         let is_stray = self.kind == Kind::Text && *count <= STRAYS_MAX && *count < self.numbers;
-        is_stray.then(|| format!("{} is text, because it holds {example} among its numbers", self.name))
+        is_stray.then(|| format!("{} is text, because it holds {example} among its {}", self.name, self.noun))
     }
 
     /// An empty cell adds no field, and neither does a word for a missing value, unless the column is text.
@@ -124,7 +151,11 @@ impl Column {
             Kind::Boolean => boolean(cell).map(ValueBuf::from),
             Kind::Integer | Kind::LongInteger => self.integer(cell).map(plain::integer),
             Kind::Double => self.notation.number(cell).map(ValueBuf::from),
-            Kind::Moment => plain::moment(cell),
+            Kind::Moment => {
+                let instant = Spelled::read(cell).map(|spelled| self.dates.instant(spelled)).transpose();
+                let refusal = |reason| format!("{} is {}, which {reason}", self.name, quoted(cell));
+                instant.map_err(refusal)?.map(ValueBuf::date)
+            }
             Kind::ObjectId => plain::object_id(cell),
         };
         out.put(&self.name, value.ok_or("the file changed while it was read")?);

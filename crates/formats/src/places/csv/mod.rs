@@ -1,15 +1,23 @@
-//! A table of places in text. It is read twice: first for each column's type, which only its last row can settle.
+//! A table of places or readings in text. It is read twice: first for each column's type, which only its last row can settle.
 
+mod dates;
 mod heading;
 mod kinds;
+mod readings;
 mod rows;
+mod spelling;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
 use stipple_document::{Doc, Writer};
 
+pub use self::dates::{DateForm, zone_named};
 use self::heading::Heading;
 use self::kinds::{Column, is_missing};
+use self::readings::Leading;
+pub use self::readings::Readings;
 use self::rows::{Row, Rows};
 use super::collector::Collector;
 use super::coordinates::{Coordinates, coordinate};
@@ -35,15 +43,35 @@ pub(super) fn is_places(path: &Path, options: &Options) -> bool {
     }
 }
 
-pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) -> Result<(), Problem> {
-    collector.format = "CSV";
-    let heading = Heading::find(path, options, collector.converts())?.ok_or_else(|| {
+fn heading(path: &Path, options: &Options, is_projected: bool) -> Result<Heading, Problem> {
+    Heading::find(path, options, is_projected)?.ok_or_else(|| {
+        let times = options.readings.iter().flat_map(|readings| &readings.time_columns);
+        let names = Vec::from_iter(times.chain(options.coordinates.iter().flatten()).cloned()).join(" and ");
         Problem::Unsupported(match &options.coordinates {
-            Some(names) if !names.is_empty() => format!("no line of it is a header with {}", names.join(" and ")),
+            _ if options.readings.is_some() => {
+                format!("no line of it is a header with {names}; --time-field names the column of its times")
+            }
+            Some(_) if !names.is_empty() => format!("no line of it is a header with {names}"),
             Some(_) => "the file is empty".to_owned(),
             None => "no header names its coordinates; name them with --coordinates, or give that as none".to_owned(),
         })
-    })?;
+    })
+}
+
+fn columns(heading: &Heading, options: &Options) -> Vec<Column> {
+    let column = |(name, given)| Column::new(name, options.texts.contains(given), heading.notation, options);
+    plain::field_names(&heading.names).into_iter().zip(&heading.names).map(column).collect()
+}
+
+/// Whether the header has the columns that readings need.
+pub(super) fn check_header(path: &Path, options: &Options, readings: &Readings) -> Result<(), Problem> {
+    let heading = heading(path, options, false)?;
+    Leading::new(readings, &heading, options, &mut columns(&heading, options)).map(drop)
+}
+
+pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) -> Result<(), Problem> {
+    collector.format = "CSV";
+    let heading = heading(path, options, collector.converts())?;
     if let Some(title) = &heading.title {
         collector.notice(format!("{title} is taken for a title"));
     }
@@ -54,32 +82,38 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
     if let Some(unknown) = options.texts.iter().find(|name| !heading.names.contains(name)) {
         return Err(Problem::Unsupported(format!("--text: it has no column {unknown:?}")));
     }
-    let new_column = |(name, given)| Column::new(name, options.texts.contains(given), heading.notation);
-    let mut columns: Vec<Column> =
-        plain::field_names(&heading.names).into_iter().zip(&heading.names).map(new_column).collect();
+    let mut columns = columns(&heading, options);
+    let leading = options.readings.as_ref().map(|readings| Leading::new(readings, &heading, options, &mut columns));
+    let mut leading = leading.transpose()?;
     // The geometry holds all that these say, unless it is in another system.
     let is_repeated = !collector.converts() || matches!(heading.coordinates, Coordinates::Geometry(_));
-    let kept: Vec<usize> =
-        (0..columns.len()).filter(|at| !(is_repeated && heading.coordinates.columns().contains(at))).collect();
+    let is_leading = |at: usize| leading.as_ref().is_some_and(|leading| leading.takes(at));
+    let is_placing = |at: usize| is_repeated && heading.coordinates.columns().contains(&at);
+    let kept: Vec<usize> = (0..columns.len()).filter(|&at| !is_leading(at) && !is_placing(at)).collect();
 
     let mut rows = Rows::open(path, options, &heading)?;
-    while let Some((_, row)) = rows.next()? {
+    while let Some((line, row)) = rows.next()? {
         if let Ok(row) = row {
-            kept.iter().for_each(|&at| columns[at].allow(row.cell(at)));
+            leading.iter_mut().for_each(|leading| leading.allow(line, &row, &mut columns));
+            kept.iter().for_each(|&at| columns[at].allow(line, row.cell(at)));
         }
     }
-    columns.iter().filter_map(Column::notice).for_each(|notice| collector.notice(notice));
+    for notices in leading.iter_mut().map(Leading::settle).chain(columns.iter_mut().map(Column::settle)) {
+        notices?.into_iter().for_each(|notice| collector.notice(notice));
+    }
 
     let (mut rows, mut buffer) = (Rows::open(path, options, &heading)?, Vec::new());
     while let Some((line, row)) = rows.next()? {
         buffer.clear();
         let mut fields = Writer::after(buffer);
         let geometry = row.and_then(|row| {
+            leading.iter().try_for_each(|leading| leading.write(&row, &columns, &mut fields))?;
             kept.iter().try_for_each(|&at| columns[at].write(row.cell(at), &mut fields))?;
             geometry(&row, &heading)
         });
         buffer = fields.into_buffer();
         match geometry {
+            Ok(None) if leading.is_some() => collector.keep(line, Ok(Doc::trusted(&buffer)))?,
             Ok(_) if heading.coordinates == Coordinates::Absent => {
                 collector.push_unplaced(line, Doc::trusted(&buffer))?
             }
