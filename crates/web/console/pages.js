@@ -23,6 +23,7 @@ export const PAGES = [
   { name: "cluster", title: "Cluster", takesCollection: false, load: () => import("./cluster/page.js") },
   { name: "viewer", title: "Viewer", takesCollection: true, load: () => import("./viewer/page.js") },
   { name: "map", title: "Map", takesCollection: true, load: () => import("./map/page.js") },
+  { name: "series", title: "Series", takesCollection: true, load: () => import("./series/page.js") },
   { name: "query", title: "Query", takesCollection: true, load: () => import("./query/page.js") },
 ];
 

@@ -2,7 +2,7 @@
 
 import { choice, empty, field, h } from "../dom.js";
 import { brief, dateOf, numberOf } from "../format.js";
-import { onThemeChange, seriesColour, themeColour } from "../palette.js";
+import { CHARACTER_PIXELS, chartAxes, onThemeChange, seriesColour } from "../palette.js";
 import uPlot from "../vendor/uplot.js";
 import { columnsOf } from "./columns.js";
 
@@ -10,7 +10,6 @@ const SERIES_MAX = 8;
 /** Up to so many results are bars at first, and more are points. */
 const BARS_MAX = 200;
 const TICK_CHARACTERS_MAX = 12;
-const CHARACTER_PIXELS = 7;
 const NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 12 });
 
 function finite(/** @type {unknown} */ value) {
@@ -73,13 +72,7 @@ function plot(element, columns, { kind, across, measures }) {
   const places = marks.map(({ place }) => place);
   const gap = gapOf(places);
   const heights = measures.map((path) => marks.map(({ row }) => finite(columns.get(path)?.[row])));
-  const lines = { stroke: themeColour("line"), width: 1 };
-  const axis = {
-    stroke: themeColour("muted"),
-    font: `12px ${getComputedStyle(element).fontFamily}`,
-    grid: lines,
-    ticks: lines,
-  };
+  const { bottom, side } = chartAxes(element);
   const name = (/** @type {number} */ place, /** @type {number} */ lengthMax) => brief(labels[place], lengthMax);
   /** @type {uPlot.Axis} */
   const named = {
@@ -100,13 +93,7 @@ function plot(element, columns, { kind, across, measures }) {
           ? { range: (_, least, most) => uPlot.rangeNum(Math.min(0, least), Math.max(0, most), 0.1, true) }
           : {},
     },
-    axes: [
-      { ...axis, grid: { show: false }, ...(isMeasured ? { space: 80 } : named) },
-      {
-        ...axis,
-        size: (_, ticks) => 28 + CHARACTER_PIXELS * Math.max(3, ...(ticks ?? []).map((tick) => tick?.length ?? 0)),
-      },
-    ],
+    axes: [{ ...bottom, ...(isMeasured ? { space: 80 } : named) }, side],
     series: [
       { label: across, ...(!isMeasured && { value: (_, place) => (place === null ? "–" : name(place, 60)) }) },
       ...measures.map((path, place) => seriesOf(kind, path, place, measures.length, 0.8 * gap)),
