@@ -66,8 +66,8 @@ def scenario(chance):
     cases += [Case("create", {"create": name, **first}) for name in "ssc"]
     for _ in range(3):
         changes = options(chance, {}, [10**9, "off"])
-        # MongoDB passes over any other change that comes with "off".
-        if changes.get("expireAfterSeconds") == "off":
+        # MongoDB changes the buckets only in a command of their own.
+        if len(changes) > 1:
             del changes["timeseries"]
         cases += [Case("collMod", {"collMod": "s", **changes}), listed("s")]
     for number, index in enumerate(chance.sample(INDEXES, 3)):
