@@ -43,7 +43,8 @@ fn every_window_holds_what_a_plain_loop_finds() {
             [lower, upper].map(|bound| bound.map_or("\"unbounded\"".to_owned(), |bound| bound.to_string()));
         let window = format!("window: {{{}: [{from}, {to}]}}", if is_range { "range" } else { "documents" });
         let outputs = ["sum", "min", "last", "push"].map(|name| format!("{name}: {{${name}: \"$value\", {window}}}"));
-        let options = format!("partitionBy: \"$sensor\", sortBy: {{time: 1}}, output: {{{}}}", outputs.join(", "));
+        let outputs = outputs.join(", ") + if random.bool() { ", count: {$count: {}}" } else { "" };
+        let options = format!("partitionBy: \"$sensor\", sortBy: {{time: 1}}, output: {{{outputs}}}");
         let command = aggregate(&format!("{{$setWindowFields: {{{options}}}}}"), "");
         let found = stored(&readings, 1 + round % 3, 0).run(command.as_doc(), random.usize(1..60)).unwrap();
         assert_eq!(found.len(), readings.len());
@@ -78,6 +79,28 @@ fn documents_that_wait_for_the_end_of_their_partition_go_to_disk() {
     let wide =
         "{$setWindowFields: {sortBy: {_id: 1}, output: {a: {$max: \"$padding\", window: {documents: [0, 800]}}}}}";
     assert_eq!(code(wide, ""), 5414201);
+}
+
+#[test]
+fn a_narrow_window_holds_little_beside_one_of_the_whole_partition() {
+    let readings = readings(&mut Rng::with_seed(4), 900);
+    let (cluster, host) = (stored(&readings, 2, 2000), cramped(&MemoryDisk::default(), 20_000));
+    let running = "running: {$sum: \"$value\", window: {documents: [\"unbounded\", 1]}}";
+    let outputs = format!("{running}, total: {{$sum: \"$value\"}}, number: {{$documentNumber: {{}}}}");
+    let stage = format!("{{$setWindowFields: {{sortBy: {{_id: 1}}, output: {{{outputs}}}}}}}");
+    let found = cluster.run_on([&host; 2], aggregate(&stage, "").as_doc(), 100).unwrap();
+    let sum = |count: usize| Some(readings.iter().take(count).map(|[.., value]| value).sum());
+    let expected = (1..=readings.len()).map(|count| [sum(count + 1), sum(readings.len()), Some(count as i64)]);
+    assert!(found.iter().map(|it| ["running", "total", "number"].map(|name| number(it, name))).eq(expected));
+}
+
+#[test]
+fn a_function_does_not_see_a_computed_partition() {
+    let options = "partitionBy: {$mod: [\"$time\", 2]}, output: {first: {$first: \"$$ROOT\"}}";
+    let stages = format!("{{$setWindowFields: {{{options}}}}}, {{$replaceWith: \"$first\"}}");
+    let cluster = stored(&[[0, 1, 5], [0, 2, 6]], 2, 0);
+    let run = |stages| cluster.run(aggregate(stages, "").as_doc(), 10).unwrap();
+    assert!(run(&stages) == run("{$sort: {_id: -1}}"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::expr::date::Unit;
 use crate::group::Accumulator;
 use crate::pipeline::options::settings;
 use crate::sort::SortField;
-use crate::{Expr, Scope};
+use crate::{Expr, Scope, Sort};
 
 const MALFORMED: Code = Code::FailedToParse;
 
@@ -23,8 +23,8 @@ pub(super) struct Function {
 #[derive(Debug)]
 pub(super) enum Method {
     Over(Frame, Measure),
-    /// The input is the sorted fields.
-    Rank(Ties),
+    /// The input is the sorted field.
+    Rank(Ties, Sort),
     /// The weight of the newest number.
     MovingAverage(f64),
     CarryForward,
@@ -86,6 +86,11 @@ impl Function {
         Ok(Function { method, input })
     }
 
+    /// Whether it has no result before the partition has ended.
+    pub fn needs_end(&self) -> bool {
+        matches!(self.method, Method::Over(Frame { upper: None, .. }, _))
+    }
+
     /// Whether it looks at the first sorted field.
     pub fn needs_place(&self) -> bool {
         matches!(
@@ -118,7 +123,7 @@ fn rank(name: &str, ties: Ties, argument: Value, order: &[SortField]) -> Result<
     } else if order.len() != 1 {
         bail!(5371602, "{name} needs a 'sortBy' of one field");
     }
-    Ok((Method::Rank(ties), Expr::Field(order[0].path.clone())))
+    Ok((Method::Rank(ties, Sort { fields: order.to_vec() }), Expr::Field(order[0].path.clone())))
 }
 
 fn shift(argument: Value, order: &[SortField], scope: &Scope) -> Result<(Method, Expr)> {

@@ -13,15 +13,21 @@ pub(super) struct Queue {
     front_bytes: usize,
     middle: Option<Spool>,
     back: Option<SpoolWriter>,
+    count: usize,
     budget: Budget,
 }
 
 impl Queue {
     pub fn new(budget: Budget) -> Queue {
-        Queue { front: VecDeque::new(), front_bytes: 0, middle: None, back: None, budget }
+        Queue { front: VecDeque::new(), front_bytes: 0, middle: None, back: None, count: 0, budget }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
     }
 
     pub fn push(&mut self, doc: Doc) -> Result<()> {
+        self.count += 1;
         if self.front_bytes >= FRONT_BYTES_MAX || self.middle.is_some() || self.back.is_some() {
             return self.back.get_or_insert_with(|| SpoolWriter::new(&self.budget)).push(doc);
         }
@@ -42,6 +48,7 @@ impl Queue {
                 self.middle.take_if(|_| batch.done);
             }
         }
+        self.count = self.count.saturating_sub(1);
         Ok(self.front.pop_front().inspect(|doc| self.front_bytes -= doc.as_bytes().len()))
     }
 

@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 
-use stipple_document::{Code, Error, Kind, Number, Result, Value, ValueBuf, bail, order};
+use stipple_document::{Code, Doc, Error, Key, Kind, Number, Result, Value, ValueBuf, bail};
 
 use super::axis::number_or_date;
 use super::frame::Frame;
-use super::function::{Method, Ties};
+use super::function::{Function, Method, Ties};
 use super::slider::Slider;
 use super::summary::{Measure, Sample};
 use crate::expr::arithmetic::{Operation, narrowed};
+use crate::{Expr, Sort};
 
 pub(super) struct Series {
     taken: i64,
@@ -24,6 +25,8 @@ pub(super) struct Series {
     /// What a method without a window remembers of earlier documents: a number, and a value.
     memory: Option<(Number, ValueBuf)>,
     latest_place: Option<Number>,
+    /// The latest rank, and the key that has it.
+    ranked: Option<(Number, Key)>,
     /// Of `results` and `ahead`.
     queued_bytes: usize,
 }
@@ -31,21 +34,25 @@ pub(super) struct Series {
 impl Series {
     pub fn new(method: &Method) -> Series {
         let slider = Slider::new(matches!(method, Method::Over(Frame { lower: Some(_), .. }, _)));
-        let (taken, given, results, open, ahead, memory, latest_place, queued_bytes) = Default::default();
-        Series { taken, given, results, open, ahead, slider, memory, latest_place, queued_bytes }
+        let (taken, given, results, open, ahead, memory, latest_place, ranked, queued_bytes) = Default::default();
+        Series { taken, given, results, open, ahead, slider, memory, latest_place, ranked, queued_bytes }
     }
 
     pub fn held_bytes(&self) -> usize {
         self.queued_bytes + self.open.len() * size_of::<Number>() + self.slider.held_bytes
     }
 
-    pub fn push(&mut self, method: &Method, sample: Sample) -> Result<()> {
+    /// `sorted` is the first field of `sortBy`.
+    pub fn push(&mut self, function: &Function, sorted: &Expr, doc: Doc) -> Result<()> {
+        let sorted = if function.needs_place() { sorted.evaluate(doc)?.or_null().to_buf() } else { ValueBuf::NULL };
+        let sample = Sample { sorted, input: function.input.evaluate(doc)?.value().map(Value::to_buf) };
         self.taken += 1;
         let input = sample.input.as_ref().map_or(Value::NULL, ValueBuf::as_value);
-        let result = match *method {
+        let result = match function.method {
             Method::Over(ref frame, ref measure) => return self.push_framed(frame, measure, sample),
             Method::Interpolate => return self.interpolate(sample.sorted.as_value(), input),
-            Method::Rank(ties) => self.rank(ties, input).into(),
+            Method::Rank(Ties::Ignored, _) => narrowed(self.taken, false).into(),
+            Method::Rank(ties, ref sort) => self.rank(ties, sort, doc)?.into(),
             Method::MovingAverage(weight) => {
                 input.as_number().inspect(|&newest| self.average(weight, newest));
                 self.memory.as_ref().map_or(ValueBuf::NULL, |&(average, _)| average.into())
@@ -66,13 +73,16 @@ impl Series {
         self.results.push_back(result);
     }
 
-    fn rank(&mut self, ties: Ties, key: Value) -> Number {
-        let rank = match &self.memory {
-            Some((rank, last)) if ties != Ties::Ignored && order::equal(last.as_value(), key) => return *rank,
+    /// Documents tie if they sort alike, as different arrays may. A sort's key ends with the `_id`, which is left out.
+    fn rank(&mut self, ties: Ties, sort: &Sort, doc: Doc) -> Result<Number> {
+        let key = sort.key(doc)?;
+        let key = &key[..key.len() - Key::of(doc.id().unwrap_or(Value::NULL)).len()];
+        let rank = match &self.ranked {
+            Some((rank, last)) if last[..] == *key => return Ok(*rank),
             Some((rank, _)) if ties == Ties::LeaveNoGaps => Operation::ADD.widening(*rank, Number::Int32(1)),
             _ => narrowed(self.taken, false),
         };
-        self.memory.insert((rank, key.to_buf())).0
+        Ok(self.ranked.insert((rank, Key::from_bytes(key))).0)
     }
 
     fn average(&mut self, weight: f64, newest: Number) {

@@ -15,7 +15,8 @@ pub(super) struct Slider {
     samples: VecDeque<(Number, Sample)>,
     keeps_samples: bool,
     /// For each of the older samples, last first: the summary of it and the older ones that follow it.
-    older: Vec<Summary>,
+    /// Neighbours that have chosen the same value, which may be large, share one. The number says how many do.
+    older: Vec<(Summary, usize)>,
     /// Of the other samples, unless one has left since.
     newer: Option<Summary>,
     result: Option<ValueBuf>,
@@ -42,8 +43,10 @@ impl Slider {
     pub fn drop_before(&mut self, measure: &Measure, edge: Number) -> Result<()> {
         while let Some((_, sample)) = self.samples.pop_front_if(|(place, _)| place.compare(edge).is_lt()) {
             (self.result, self.held_bytes) = (None, self.held_bytes - sample.held_bytes());
-            if self.older.pop().is_none() {
-                self.newer = None;
+            match self.older.last_mut() {
+                Some((_, 1)) => _ = self.older.pop(),
+                Some((_, sharers)) => *sharers -= 1,
+                None => self.newer = None,
             }
         }
         if self.newer.is_some() {
@@ -54,12 +57,19 @@ impl Slider {
             for (_, sample) in self.samples.iter().rev() {
                 let mut from_here = Summary::Empty;
                 measure.add(&mut from_here, sample)?;
-                from_here.join(self.older.last().cloned().unwrap_or(Summary::Empty));
-                self.older.push(from_here);
+                from_here.join(self.older.last().map_or(Summary::Empty, |(later, _)| later.clone()));
+                let chosen = from_here.chosen().map(|value| (value.kind, value.bytes));
+                self.pace.step(chosen.map_or(0, |(_, bytes)| bytes.len()))?;
+                match self.older.last_mut() {
+                    Some((later, sharers)) if later.chosen().is_some_and(|it| Some((it.kind, it.bytes)) == chosen) => {
+                        *sharers += 1
+                    }
+                    _ => self.older.push((from_here, 1)),
+                }
             }
         } else {
             for (_, sample) in &self.samples {
-                self.pace.step(0)?;
+                self.pace.step(sample.held_bytes())?;
                 measure.add(&mut newer, sample)?;
             }
         }
@@ -72,12 +82,32 @@ impl Slider {
         let result = match (&self.result, self.older.last()) {
             (Some(result), _) => return Ok(result.clone()),
             (_, None) => measure.finish(newer)?,
-            (_, Some(older)) => {
+            (_, Some((older, _))) => {
                 let mut all = older.clone();
                 all.join(newer.clone());
                 measure.finish(&all)?
             }
         };
         Ok(self.result.insert(result).clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::group::Accumulator;
+
+    #[test]
+    fn a_chosen_value_is_not_copied_for_each_document() {
+        let (measure, mut slider) = (Measure::Accumulated(Accumulator::Max), Slider::new(true));
+        for (place, value) in [1, 2, 3, 9, 4, 5, 6].into_iter().enumerate() {
+            let sample = Sample { sorted: ValueBuf::NULL, input: Some(Number::Int32(value).into()) };
+            slider.enter(&measure, Number::Int32(place as i32), sample).unwrap();
+        }
+        for (edge, greatest, summaries) in [(1, 9, 2), (3, 9, 2), (4, 6, 1), (6, 6, 1)] {
+            slider.drop_before(&measure, Number::Int32(edge)).unwrap();
+            let result = slider.result(&measure).unwrap();
+            assert_eq!((result.as_value().to_i64(), slider.older.len()), (Some(greatest), summaries));
+        }
     }
 }

@@ -131,6 +131,14 @@ fn point(is_area: bool, has_unit: bool, sorted: Value, input: Option<Value>) -> 
 }
 
 impl Summary {
+    /// The one value that it keeps, if it is of such a measure.
+    pub fn chosen(&self) -> Option<Value<'_>> {
+        match self {
+            Summary::Accumulated(State::Chosen(_, chosen)) => chosen.as_ref().map(ValueBuf::as_value),
+            _ => None,
+        }
+    }
+
     pub fn join(&mut self, later: Summary) {
         match (self, later) {
             (_, Summary::Empty) | (Summary::First(_), _) => {}

@@ -7,7 +7,6 @@ use stipple_document::{Code, Doc, DocBuf, Kind, Lookup, Path, Result, Value, Val
 use super::function::Function;
 use super::queue::Queue;
 use super::series::Series;
-use super::summary::Sample;
 use super::{Sequence, Sequencer};
 use crate::pipeline::fields::Fields;
 use crate::pipeline::options::{ABSENT, document, settings};
@@ -15,7 +14,7 @@ use crate::pipeline::stage::Stage;
 use crate::pipeline::unwind::write_with;
 use crate::sort::SortField;
 use crate::spill::{Budget, Claim};
-use crate::{Expr, Projection, Scope, Sort, field_path};
+use crate::{Expr, Pace, Projection, Scope, Sort, field_path};
 
 const NAME: &str = "$setWindowFields";
 /// Holds a computed partition while the documents are sorted.
@@ -27,6 +26,10 @@ pub struct Windows {
     /// The first field of `sortBy`.
     sorted: Expr,
     outputs: Vec<(Path, Function)>,
+    /// Whether any of them needs the end of the partition.
+    needs_end: bool,
+    /// Drops a computed partition before any function sees it.
+    restoration: Option<Projection>,
 }
 
 pub fn parse(given: Value, scope: &Scope, stages: &mut Vec<Stage>) -> Result<()> {
@@ -62,11 +65,11 @@ pub fn parse(given: Value, scope: &Scope, stages: &mut Vec<Stage>) -> Result<()>
         order.insert(0, SortField { path, descending: false });
     }
     stages.extend((!order.is_empty()).then_some(Stage::Sort(Sort { fields: order })));
-    let windows = Windows { partition: path.map_or(Expr::Missing, Expr::Field), sorted, outputs };
+    let needs_end = outputs.iter().any(|(_, function)| function.needs_end());
+    let restoration = is_computed.then(|| Projection::dropping([PARTITION_FIELD])).transpose()?;
+    let partition = path.map_or(Expr::Missing, Expr::Field);
+    let windows = Windows { partition, sorted, outputs, needs_end, restoration };
     stages.push(Stage::Sequence(Sequence::Windows(Arc::new(windows))));
-    if is_computed {
-        stages.push(Stage::Project(Projection::dropping([PARTITION_FIELD])?));
-    }
     Ok(())
 }
 
@@ -90,36 +93,65 @@ impl Windows {
     }
 }
 
+/// The functions that need the partition's end see each document as it comes. If there are any, the others see it only
+/// after that end, so that they hold no more than their own windows.
 pub(super) struct Windower {
     windows: Arc<Windows>,
     partition: ValueBuf,
     /// By output.
     series: Vec<Series>,
+    /// The documents that only the functions that need the end have seen.
+    early: Queue,
+    /// Those that every function has seen.
     waiting: Queue,
-    waiting_count: usize,
     /// The first document of the next partition, which waits until this one is out.
     next: Option<DocBuf>,
     has_ended: bool,
     claim: Claim,
+    pace: Pace,
 }
 
 impl Windower {
     pub fn new(windows: Arc<Windows>, budget: impl Fn() -> Budget) -> Windower {
-        let (series, waiting, claim) = (windows.start(), Queue::new(budget()), budget().claim());
-        Windower {
-            windows,
-            partition: ValueBuf::NULL,
-            series,
-            waiting,
-            waiting_count: 0,
-            next: None,
-            has_ended: false,
-            claim,
-        }
+        let (series, claim, queued) = (windows.start(), budget().claim(), budget());
+        let (early, waiting) = (Queue::new(queued.clone()), Queue::new(queued));
+        let (next, has_ended, pace) = Default::default();
+        Windower { windows, partition: ValueBuf::NULL, series, early, waiting, next, has_ended, claim, pace }
     }
 
     fn series_bytes(&self) -> usize {
         self.series.iter().map(Series::held_bytes).sum()
+    }
+
+    /// Takes a document of the present partition.
+    fn admit(&mut self, doc: Doc) -> Result<()> {
+        self.show(doc, self.windows.needs_end)?;
+        if self.windows.needs_end { self.early.push(doc) } else { self.waiting.push(doc) }
+    }
+
+    /// Shows a document to the functions that need the end, or to the others.
+    fn show(&mut self, doc: Doc, needs_end: bool) -> Result<()> {
+        for ((_, function), series) in self.windows.outputs.iter().zip(&mut self.series) {
+            if function.needs_end() == needs_end {
+                self.pace.step(doc.as_bytes().len())?;
+                series.push(function, &self.windows.sorted, doc)?;
+            }
+        }
+        let bytes = self.series_bytes();
+        if !self.claim.fits(bytes) {
+            bail!(5414201, "the windows of {NAME} need more than {bytes} bytes of memory; narrow them, or partition");
+        }
+        Ok(())
+    }
+
+    /// Whether every result is known for the first document that waits.
+    fn advance(&mut self, has_ended: bool) -> Result<bool> {
+        for ((_, function), series) in self.windows.outputs.iter().zip(&mut self.series) {
+            if !series.advance(&function.method, has_ended && (function.needs_end() || self.early.is_empty()))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -127,24 +159,12 @@ impl Sequencer for Windower {
     fn push(&mut self, doc: Doc) -> Result<()> {
         let partition = self.windows.partition.evaluate(doc)?;
         check_partition(partition.or_null())?;
-        if !order::equal(partition.or_null(), self.partition.as_value()) {
-            (self.partition, self.next) = (partition.or_null().to_buf(), Some(doc.to_buf()));
-            return Ok(());
+        let restored = self.windows.restoration.as_ref().map(|dropping| dropping.apply(doc)).transpose()?;
+        if order::equal(partition.or_null(), self.partition.as_value()) {
+            return self.admit(restored.as_ref().map_or(doc, DocBuf::as_doc));
         }
-        for ((_, function), series) in self.windows.outputs.iter().zip(&mut self.series) {
-            let sorted = match function.needs_place() {
-                true => self.windows.sorted.evaluate(doc)?.or_null().to_buf(),
-                false => ValueBuf::NULL,
-            };
-            let input = function.input.evaluate(doc)?.value().map(Value::to_buf);
-            series.push(&function.method, Sample { sorted, input })?;
-        }
-        let bytes = self.series_bytes();
-        if !self.claim.fits(bytes) {
-            bail!(5414201, "the windows of {NAME} need more than {bytes} bytes of memory; narrow them, or partition");
-        }
-        self.waiting_count += 1;
-        self.waiting.push(doc)
+        (self.partition, self.next) = (partition.or_null().to_buf(), Some(restored.unwrap_or_else(|| doc.to_buf())));
+        Ok(())
     }
 
     fn end(&mut self) {
@@ -152,27 +172,27 @@ impl Sequencer for Windower {
     }
 
     fn pop(&mut self) -> Result<Option<DocBuf>> {
-        if self.waiting_count == 0 {
+        if self.early.is_empty() && self.waiting.is_empty() {
             let Some(first) = self.next.take() else { return Ok(None) };
             self.series = self.windows.start();
-            self.push(first.as_doc())?;
+            self.admit(first.as_doc())?;
         }
         let has_ended = self.has_ended || self.next.is_some();
-        for ((_, function), series) in self.windows.outputs.iter().zip(&mut self.series) {
-            if !series.advance(&function.method, has_ended)? {
-                return Ok(None);
-            }
+        while self.waiting.is_empty() || !self.advance(has_ended)? {
+            let Some(doc) = (if has_ended { self.early.pop()? } else { None }) else { return Ok(None) };
+            self.show(doc.as_doc(), false)?;
+            self.waiting.push(doc.as_doc())?;
         }
-        self.waiting_count -= 1;
         let mut doc = self.waiting.pop()?.expect("a document waits");
         for ((path, _), series) in self.windows.outputs.iter().zip(&mut self.series) {
             doc = with_field(doc.as_doc(), path, series.take().as_value())?;
+            self.pace.step(doc.as_bytes().len())?;
         }
         Ok(Some(doc))
     }
 
     fn held_bytes(&self) -> usize {
-        self.series_bytes() + self.waiting.held_bytes()
+        self.series_bytes() + self.early.held_bytes() + self.waiting.held_bytes()
     }
 }
 
