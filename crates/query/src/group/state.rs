@@ -266,7 +266,7 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn heap_bytes(&self) -> usize {
+    pub(crate) fn heap_bytes(&self) -> usize {
         match self {
             State::Sum(_) | State::Avg(_) | State::Deviation { .. } | State::Chosen(_, None) => 0,
             State::Decimal(_) => size_of::<DecimalSum>(),

@@ -79,6 +79,7 @@ fn documents_that_wait_for_the_end_of_their_partition_go_to_disk() {
     let wide =
         "{$setWindowFields: {sortBy: {_id: 1}, output: {a: {$max: \"$padding\", window: {documents: [0, 800]}}}}}";
     assert_eq!(code(wide, ""), 5414201);
+    assert_eq!(code("{$setWindowFields: {output: {a: {$push: \"$padding\"}}}}, {$limit: 1}", ""), 5414201);
 }
 
 #[test]

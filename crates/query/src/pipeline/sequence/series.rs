@@ -39,7 +39,7 @@ impl Series {
     }
 
     pub fn held_bytes(&self) -> usize {
-        self.queued_bytes + self.open.len() * size_of::<Number>() + self.slider.held_bytes
+        self.queued_bytes + self.open.len() * size_of::<Number>() + self.slider.held_bytes()
     }
 
     /// `sorted` is the first field of `sortBy`.

@@ -20,21 +20,25 @@ pub(super) struct Slider {
     /// Of the other samples, unless one has left since.
     newer: Option<Summary>,
     result: Option<ValueBuf>,
-    pub held_bytes: usize,
+    samples_bytes: usize,
     pace: Pace,
 }
 
 impl Slider {
     pub fn new(keeps_samples: bool) -> Slider {
-        let (samples, older, result, held_bytes, pace) = Default::default();
-        Slider { samples, keeps_samples, older, newer: Some(Summary::Empty), result, held_bytes, pace }
+        let (samples, older, result, samples_bytes, pace) = Default::default();
+        Slider { samples, keeps_samples, older, newer: Some(Summary::Empty), result, samples_bytes, pace }
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.samples_bytes + self.newer.as_ref().map_or(0, Summary::heap_bytes)
     }
 
     pub fn enter(&mut self, measure: &Measure, place: Number, sample: Sample) -> Result<()> {
         self.result = None;
         self.newer.as_mut().map_or(Ok(()), |newer| measure.add(newer, &sample))?;
         if self.keeps_samples {
-            self.held_bytes += sample.held_bytes();
+            self.samples_bytes += sample.held_bytes();
             self.samples.push_back((place, sample));
         }
         Ok(())
@@ -42,7 +46,7 @@ impl Slider {
 
     pub fn drop_before(&mut self, measure: &Measure, edge: Number) -> Result<()> {
         while let Some((_, sample)) = self.samples.pop_front_if(|(place, _)| place.compare(edge).is_lt()) {
-            (self.result, self.held_bytes) = (None, self.held_bytes - sample.held_bytes());
+            (self.result, self.samples_bytes) = (None, self.samples_bytes - sample.held_bytes());
             match self.older.last_mut() {
                 Some((_, 1)) => _ = self.older.pop(),
                 Some((_, sharers)) => *sharers -= 1,

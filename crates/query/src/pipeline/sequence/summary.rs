@@ -131,6 +131,10 @@ fn point(is_area: bool, has_unit: bool, sorted: Value, input: Option<Value>) -> 
 }
 
 impl Summary {
+    pub fn heap_bytes(&self) -> usize {
+        if let Summary::Accumulated(state) = self { state.heap_bytes() } else { 0 }
+    }
+
     /// The one value that it keeps, if it is of such a measure.
     pub fn chosen(&self) -> Option<Value<'_>> {
         match self {
