@@ -1,6 +1,8 @@
 //! The log's entries. They carry effects that the leader has already worked out, so applying one decides nothing and
 //! gives the same rows on every replica. This is a stored format.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use stipple_document::{Doc, DocBuf, Docs, Key, Value, Writer};
 use stipple_store::{Fault, Segment, Table};
@@ -154,6 +156,19 @@ pub fn unless_damaged(table: &mut Table, work: impl FnOnce(&mut Table) -> Result
 
 /// Returns how many bytes of BSON the effects wrote.
 pub fn apply(effects: &[Effect], table: &mut Table) -> Result<u64, Fault> {
+    apply_opening(effects, table, Segment::from_bytes)
+}
+
+/// The same for effects that this leader has just made, whose segments need not be read through.
+pub fn apply_own(effects: &[Effect], table: &mut Table) -> Result<u64, Fault> {
+    apply_opening(effects, table, Segment::from_sound_bytes)
+}
+
+fn apply_opening(
+    effects: &[Effect],
+    table: &mut Table,
+    open: fn(Bytes) -> Result<Arc<Segment>, Fault>,
+) -> Result<u64, Fault> {
     let mut written_bytes = 0;
     for action in effects.iter().filter_map(|effect| effect.action.as_ref()) {
         let bytes_before = table.bson_bytes();
@@ -161,7 +176,7 @@ pub fn apply(effects: &[Effect], table: &mut Table) -> Result<u64, Fault> {
             Action::Insert(documents) => Docs::trusted(documents).for_each(|document| table.insert(document)),
             Action::Put(document) => table.put(Doc::trusted(document))?,
             Action::Delete(identity) => _ = table.delete(&Key::from_bytes(&identity.key), identity.id())?,
-            Action::Segment(bytes) => table.add_segment(Segment::from_bytes(bytes.clone())?),
+            Action::Segment(bytes) => table.add_segment(open(bytes.clone())?),
             Action::DeleteKeys(keys) => _ = table.delete_ranges(&keys.ranges())?,
         }
         written_bytes += table.bson_bytes().saturating_sub(bytes_before);

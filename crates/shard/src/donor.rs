@@ -241,7 +241,7 @@ fn effects_within(changes: &[Arc<Change>], keys: &KeySet, layout: &Arc<Layout>) 
             Action::Delete(identity) if keys.contains(&identity.key) => effects.push(action.clone().into()),
             Action::Segment(bytes) => {
                 let mut table = Table::new(layout.clone());
-                table.add_segment(Segment::from_bytes(bytes.clone())?);
+                table.add_segment(Segment::from_sound_bytes(bytes.clone())?);
                 for segment in table.extraction(&keys.ranges()) {
                     effects.push(Action::Segment(segment?).into());
                 }

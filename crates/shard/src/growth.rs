@@ -73,7 +73,7 @@ impl Sample {
                 Docs::trusted(documents).for_each(|document| self.note_document(document, layout));
             }
             Action::Segment(bytes) => {
-                let segment = Segment::from_bytes(bytes.clone())?;
+                let segment = Segment::from_sound_bytes(bytes.clone())?;
                 let count = (self.pass(segment.bson_bytes()) as usize).min(segment.rows());
                 for number in 0..count {
                     self.add_key(segment.key_at(number * segment.rows() / count, layout)?);

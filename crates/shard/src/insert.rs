@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use stipple_document::{Code, Error, IndexSpec, Key, Value, bail};
+use stipple_document::{Code, Error, IndexSpec, Key, Lookup, Value, bail};
+use stipple_host::Workers;
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteResponse};
-use stipple_store::{Layout, Table, ids_rise};
+use stipple_store::{BLOB_ROW_BYTES_MIN, Layout, Table, ids_rise};
 
 use crate::Shard;
 use crate::change::{Change, Effect};
@@ -25,6 +26,8 @@ const MESSAGES_MAX: usize = 100;
 const DUPLICATE_IDS_EXPLAINED_MAX: usize = 10_000;
 /// Other duplicates are explained in the log and the retry record.
 const DUPLICATE_KEYS_EXPLAINED_MAX: usize = 1000;
+/// The log can take large documents faster than checkpoints do. Past this much, their inserts wait for one.
+const UNWRITTEN_BLOB_BYTES_MAX: u64 = 192 << 20;
 
 /// What can be known of a batch without looking at the table.
 struct Batch<'a> {
@@ -43,6 +46,13 @@ struct Batch<'a> {
 impl Shard {
     pub(crate) async fn insert(&self, request: &WriteRequest, retry: &RetryId) -> Result<WriteResponse> {
         self.group.leadership()?;
+        let is_behind = |table: Arc<Table>| table.unwritten_blob_bytes() > UNWRITTEN_BLOB_BYTES_MAX;
+        if request.documents.len() as u64 >= BLOB_ROW_BYTES_MIN
+            && self.machine.store.table(request.collection).is_some_and(is_behind)
+        {
+            // If it fails, the write is refused below for the shortage or for the replica's end.
+            _ = Box::pin(self.checkpoint()).await;
+        }
         let rows = Rows::of(request)?;
         let mut prepared = None;
         loop {
@@ -65,7 +75,7 @@ impl Shard {
                 prepared = Some(batch);
                 continue;
             }
-            let (change, response) = batch.evaluate(&mut turn, retry)?;
+            let (change, response) = batch.evaluate(&mut turn, retry, &self.host.workers)?;
             return Ok(WriteResponse { time_micros: turn.commit(change).await?, ..response });
         }
     }
@@ -189,7 +199,20 @@ impl<'a> Batch<'a> {
         self.request.document_ids.get(position).copied().unwrap_or(counted)
     }
 
-    fn evaluate(mut self, turn: &mut Turn, retry: &RetryId) -> Result<(Change, WriteResponse)> {
+    /// The table without the blob files that hold none of the batch's keys, where one unique index has them all.
+    fn sieved(&self, table: &Table, workers: &Workers) -> Option<Table> {
+        let Rows::Documents(documents, _) = self.rows else { return None };
+        let mut unique = self.layout.indexes().iter().filter(|index| index.needs_duplicate_check());
+        let only = unique.next().filter(|_| table.has_many_blob_files() && unique.next().is_none())?;
+        let path = &only.fields[0].path;
+        let values = documents.iter().map(|&document| match path.lookup(document) {
+            Lookup::Found(value) if value.as_array().is_none() => Some(value),
+            _ => None,
+        });
+        table.sieved(path, &values.collect::<Option<Vec<_>>>()?, workers)
+    }
+
+    fn evaluate(mut self, turn: &mut Turn, retry: &RetryId, workers: &Workers) -> Result<(Change, WriteResponse)> {
         let request = self.request;
         let known = turn.record(retry)?;
         let shortage = turn.shortage(retry);
@@ -210,7 +233,8 @@ impl<'a> Batch<'a> {
         }
         if !self.unique().is_empty() {
             let is_new = |id| known.as_ref().is_none_or(|known| recorded_failure(known, id).is_none());
-            self.refuse_duplicate_keys(&table, &taken, is_new)?;
+            let sieved = self.sieved(&table, workers);
+            self.refuse_duplicate_keys(sieved.as_ref().unwrap_or(&*table), &taken, is_new)?;
         }
         let mut taken = taken.into_iter().peekable();
 

@@ -212,7 +212,7 @@ impl Turn<'_> {
         let mut tentative = lane.tentative.take().unwrap_or_else(rebased);
         for (change, _) in lane.in_flight.range((tentative.through - lane.applied) as usize..) {
             if !change.staged && !change.effects.is_empty() {
-                change::apply(&change.effects, Arc::make_mut(&mut tentative.table))?;
+                change::apply_own(&change.effects, Arc::make_mut(&mut tentative.table))?;
             }
             tentative.through += 1;
         }

@@ -26,6 +26,7 @@ impl Shard {
                     .await?
             }
         };
+        let table = self.sieved(table, query.filter());
         if request.explanation() != Explanation::None {
             let is_run = request.explanation() == Explanation::Execution;
             let documents = query.explain(&table, request.partial, is_run, &self.host)?.into_bytes().into();
@@ -79,6 +80,16 @@ impl Shard {
             && standing.freezes(|| keys_of(filter, table.layout()))
             && self.may_have_handed_over(&standing);
         if is_barred { Err(STALE) } else { Ok(table) }
+    }
+
+    /// The table without the blob files that the filter plainly rules out, if it has many.
+    #[inline]
+    fn sieved(&self, table: Arc<Table>, filter: &Filter) -> Arc<Table> {
+        if !table.has_many_blob_files() {
+            return table;
+        }
+        let view = filter.equalities().find_map(|(path, value)| table.sieved(path, &[value], &self.host.workers));
+        view.map_or(table, Arc::new)
     }
 
     /// The applied standing and table, if the ownership is the one that the router assumed.

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use stipple_document::columns::ColumnBatch;
 use stipple_document::{Doc, Docs, Key, KeyRange, Kind, Value, bail};
 use stipple_proto::WriteRequest;
-use stipple_store::{Layout, SegmentBuilder, encode_batch};
+use stipple_store::{Layout, TieredBuilder, encode_batch};
 
 use crate::change::{Action, Effect};
 use crate::error::Result;
@@ -15,7 +15,8 @@ use crate::standing::{Standing, check_fit};
 pub const SEGMENT_BYTES_MIN: usize = 32 << 10;
 
 pub enum Rows<'a> {
-    Documents(Vec<Doc<'a>>),
+    /// With the buffer that they lie in.
+    Documents(Vec<Doc<'a>>, &'a Bytes),
     Columns(Box<Columns<'a>>),
 }
 
@@ -29,7 +30,7 @@ pub struct Columns<'a> {
 impl<'a> Rows<'a> {
     pub fn of(request: &'a WriteRequest) -> Result<Rows<'a>> {
         if request.columns.is_empty() {
-            return Ok(Rows::Documents(Docs::trusted(&request.documents).collect()));
+            return Ok(Rows::Documents(Docs::trusted(&request.documents).collect(), &request.documents));
         }
         let batch = ColumnBatch::parse(&request.columns[..])?;
         let Some(ids) = batch.template().id().filter(|_| batch.is_plain()).and_then(|id| batch.column_of(id)) else {
@@ -42,7 +43,7 @@ impl<'a> Rows<'a> {
     /// Each row's `_id`.
     pub fn ids(&self) -> Result<Vec<Value<'_>>> {
         match self {
-            Rows::Documents(documents) => match documents.iter().map(|document| document.id()).collect() {
+            Rows::Documents(documents, _) => match documents.iter().map(|document| document.id()).collect() {
                 Some(ids) => Ok(ids),
                 None => bail!(InternalError, "a document reached a shard without an _id"),
             },
@@ -56,14 +57,14 @@ impl<'a> Rows<'a> {
     /// Their size as documents.
     pub fn bytes(&self) -> usize {
         match self {
-            Rows::Documents(documents) => documents.iter().map(|document| document.as_bytes().len()).sum(),
+            Rows::Documents(documents, _) => documents.iter().map(|document| document.as_bytes().len()).sum(),
             Rows::Columns(columns) => columns.batch.expanded_bytes(),
         }
     }
 
     pub fn with_document<T>(&self, position: usize, visit: impl FnOnce(Doc) -> T) -> T {
         match self {
-            Rows::Documents(documents) => visit(documents[position]),
+            Rows::Documents(documents, _) => visit(documents[position]),
             Rows::Columns(columns) => visit(columns.batch.document(position).as_doc()),
         }
     }
@@ -77,7 +78,7 @@ impl<'a> Rows<'a> {
     ) -> Result<()> {
         let mut one_by_one = |position| visit(position, self.with_document(position, |row| check_fit(layout, row)));
         let batch = match self {
-            Rows::Documents(documents) => return (0..documents.len()).try_for_each(one_by_one),
+            Rows::Documents(documents, _) => return (0..documents.len()).try_for_each(one_by_one),
             Rows::Columns(columns) => &columns.batch,
         };
         if !layout.indexes().iter().all(|index| index.is_partial || batch.fits(index)) {
@@ -95,9 +96,10 @@ impl<'a> Rows<'a> {
     /// The effects that add the rows at these positions, which rise, or all of them.
     pub fn encode(&self, positions: Option<&[u32]>, layout: &Layout) -> Vec<Effect> {
         match (self, positions) {
-            (Rows::Documents(documents), None) => encode(documents, layout),
-            (Rows::Documents(documents), Some(positions)) => {
-                encode(&Vec::from_iter(positions.iter().map(|&position| documents[position as usize])), layout)
+            (Rows::Documents(documents, owner), None) => encode_within(documents, Some(owner), layout),
+            (Rows::Documents(documents, owner), Some(positions)) => {
+                let chosen = Vec::from_iter(positions.iter().map(|&position| documents[position as usize]));
+                encode_within(&chosen, Some(owner), layout)
             }
             (Rows::Columns(columns), None) => encode_columns(&columns.batch, layout),
             (Rows::Columns(columns), Some(positions)) => {
@@ -117,6 +119,10 @@ fn encode_columns(batch: &ColumnBatch<&[u8]>, layout: &Layout) -> Vec<Effect> {
 
 /// The effects that add these new documents.
 pub fn encode(documents: &[Doc], layout: &Layout) -> Vec<Effect> {
+    encode_within(documents, None, layout)
+}
+
+fn encode_within(documents: &[Doc], owner: Option<&Bytes>, layout: &Layout) -> Vec<Effect> {
     let bytes: usize = documents.iter().map(|document| document.as_bytes().len()).sum();
     if documents.is_empty() {
         return Vec::new();
@@ -125,14 +131,7 @@ pub fn encode(documents: &[Doc], layout: &Layout) -> Vec<Effect> {
         documents.iter().for_each(|document| joined.extend_from_slice(document.as_bytes()));
         return vec![Action::Insert(Bytes::from(joined)).into()];
     }
-    let mut effects = Vec::new();
-    let mut builder = SegmentBuilder::new();
-    for &document in documents {
-        if builder.is_full() {
-            effects.push(Action::Segment(std::mem::take(&mut builder).finish(layout)).into());
-        }
-        builder.push(document);
-    }
-    effects.push(Action::Segment(builder.finish(layout)).into());
-    effects
+    let mut builder = TieredBuilder::new(layout, owner.cloned());
+    documents.iter().for_each(|&document| builder.push(document));
+    builder.finish().into_iter().map(|segment| Action::Segment(segment).into()).collect()
 }

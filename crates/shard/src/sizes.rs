@@ -4,10 +4,10 @@ use bytes::Bytes;
 use stipple_document::KeyRange;
 use stipple_proto::{
     CollectionUsage, GrowthRequest, GrowthResponse, IndexBytes, StatsRequest, StatsResponse, SurveyPiece,
-    SurveyRequest, SurveyResponse, UsageRequest, UsageResponse,
+    SurveyRequest, SurveyResponse, TierSizes, UsageRequest, UsageResponse,
 };
 use stipple_query::Filter;
-use stipple_store::{Piece, SurveyPlan};
+use stipple_store::{Piece, SurveyPlan, TierStats};
 
 use crate::Shard;
 use crate::error::{Result, STALE};
@@ -20,6 +20,12 @@ impl Shard {
         let table = self.view(collection, ownership_version, has_fresh_routes, &Filter::ALL).await?;
         let keys = if verifies { Box::pin(self.verify(&table)).await? } else { Default::default() };
         let stats = table.stats();
+        let tier = |TierStats { files, documents, bson_bytes, stored_bytes }| TierSizes {
+            files,
+            documents,
+            bson_bytes,
+            stored_bytes,
+        };
         let state = self.machine.state();
         let journal = state.journals.table(collection);
         Ok(StatsResponse {
@@ -32,6 +38,7 @@ impl Shard {
             documents: stats.documents,
             bson_bytes: stats.bson_bytes,
             stored_bytes: stats.stored_bytes,
+            tiers: table.tiers().map(tier).into(),
             indexes: stats
                 .index_bytes
                 .into_iter()

@@ -191,7 +191,7 @@ impl Shard {
     }
 
     /// Any failure but a full disk also stops the replica.
-    async fn checkpoint(&self) -> stipple_document::Result<()> {
+    pub(crate) async fn checkpoint(&self) -> stipple_document::Result<()> {
         let machine = self.machine.clone();
         match self.host.workers.bulk_blocking(move || machine.checkpoint()).await {
             Ok(_) => Ok(()),

@@ -35,11 +35,17 @@ pub struct SegmentBuilder {
     /// By shape: all ones where a fixed shape's template does not hold a value.
     masks: Vec<Vec<u8>>,
     signature: Vec<u8>,
+    owner: Option<Bytes>,
 }
 
 impl SegmentBuilder {
     pub fn new() -> SegmentBuilder {
         SegmentBuilder::default()
+    }
+
+    /// Large values that lie within `owner` are not copied before they are encoded.
+    pub(crate) fn sharing(owner: Option<Bytes>) -> SegmentBuilder {
+        SegmentBuilder { owner, ..SegmentBuilder::default() }
     }
 
     pub fn rows(&self) -> usize {
@@ -154,7 +160,7 @@ impl SegmentBuilder {
         let (row, words) = Self::allot(&mut self.words, id?, shape);
         for (leaf, value) in shape.leaves.iter().zip(values) {
             if leaf.encoding.has_dictionary() {
-                words[leaf.word] = self.interners[leaf.column].intern(value.bytes).into();
+                words[leaf.word] = self.interners[leaf.column].intern_from(value.bytes, self.owner.as_ref()).into();
             } else {
                 leaf.encoding.peek(value.bytes, &mut words[leaf.word..]);
             }
@@ -166,7 +172,7 @@ impl SegmentBuilder {
         let id = self.shape_id(RAW_SIGNATURE).expect("there is always room for the raw shape");
         let shape = &self.schema.shapes[id];
         let (row, words) = Self::allot(&mut self.words, id, shape);
-        words[0] = self.interners[shape.leaves[0].column].intern(document).into();
+        words[0] = self.interners[shape.leaves[0].column].intern_from(document, self.owner.as_ref()).into();
         row
     }
 

@@ -1,5 +1,7 @@
 //! Sorts, indexes and encodes rows as the bytes of a segment. It holds a few words a row, however wide the rows are.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use prost::Message;
 use stipple_document::{IndexSpec, Key, Path, Value};
@@ -10,7 +12,7 @@ use crate::fit::Compression;
 use crate::format::{DictionaryHeader, ElementsHeader, FOOTER_BYTES, IndexHeader, SegmentHeader, Trailer};
 use crate::ids::{IdFilter, IdProbe};
 use crate::index::{Inverted, invert};
-use crate::interner::Interner;
+use crate::interner::{Interner, LARGE_VALUE_BYTES_MIN};
 use crate::lane::BLOCK_ROWS;
 use crate::lane_writer::LaneWriter;
 use crate::layout::{Layout, order_of};
@@ -89,30 +91,30 @@ pub(crate) fn encode(
     let (mut pieces, mut header) = encoder.finish();
     for (list, keys) in header.elements.iter_mut().zip(element_keys) {
         list.keys_start = total_bytes(&pieces) as u32;
-        pieces.push(keys);
+        pieces.push(keys.into());
     }
     for (index, filter) in header.indexes[1..].iter_mut().zip(key_filters).filter(|(_, filter)| !filter.is_empty()) {
         (index.filter_start, index.filter_bytes) = (total_bytes(&pieces) as u32, filter.len() as u32);
-        pieces.push(filter);
+        pieces.push(filter.into());
     }
     if let Some((mut spatial, run_boxes)) = spatial {
         spatial.runs_start = total_bytes(&pieces) as u32;
-        pieces.push(run_boxes);
+        pieces.push(run_boxes.into());
         header.spatial = Some(spatial);
     }
     (header.id_filter_start, header.id_filter_bytes) = (total_bytes(&pieces) as u32, id_filter.len() as u32);
-    pieces.push(id_filter);
+    pieces.push(id_filter.into());
     // With room for the header, its checksums and the footer, the file never has to be moved.
     let data_bytes = total_bytes(&pieces);
     let mut file = Vec::with_capacity(data_bytes + header.encoded_len() + data_bytes / 1024 + 2 * FOOTER_BYTES);
-    pieces.into_iter().for_each(|piece| file.extend(piece));
+    pieces.into_iter().for_each(|piece| file.extend_from_slice(&piece));
     header.page_checksums = page_checksums(&file);
     header.append_to(&mut file);
     Ok(Encoded { bytes: file.into_boxed_slice().into(), places })
 }
 
-fn total_bytes(pieces: &[Vec<u8>]) -> usize {
-    pieces.iter().map(Vec::len).sum()
+fn total_bytes(pieces: &[Cow<[u8]>]) -> usize {
+    pieces.iter().map(|piece| piece.len()).sum()
 }
 
 /// Puts the ends of the ids in the header, and returns their filter, which may be empty. `rows` are in their order.
@@ -255,26 +257,32 @@ impl<'a> Encoder<'a> {
         self.lanes.len() as u32 - 1
     }
 
-    /// The bytes of the lanes and the dictionaries, and the header so far.
-    fn finish(mut self) -> (Vec<Vec<u8>>, SegmentHeader) {
-        let (mut values, mut dictionaries) = (Vec::new(), Vec::new());
+    /// The bytes of the lanes and the dictionaries, and the header so far. A large value is a piece of its own.
+    fn finish(mut self) -> (Vec<Cow<'a, [u8]>>, SegmentHeader) {
+        let (mut values, mut values_bytes, mut dictionaries) = (Vec::<Cow<[u8]>>::new(), 0, Vec::new());
         for (column, entries) in std::mem::take(&mut self.entries).into_iter().enumerate() {
             if !self.schema.columns[column].encoding.has_dictionary() {
                 continue;
             }
-            let (start, interner) = (values.len(), self.source.dictionary(self.columns[column].0));
+            let (start, interner) = (values_bytes, self.source.dictionary(self.columns[column].0));
             let ends = entries.iter().map(|&entry| {
-                values.extend_from_slice(interner.get(entry as usize));
-                (values.len() - start) as i64
+                let value = interner.get(entry as usize);
+                match values.last_mut() {
+                    _ if value.len() >= LARGE_VALUE_BYTES_MIN => values.push(Cow::Borrowed(value)),
+                    Some(Cow::Owned(joined)) => joined.extend_from_slice(value),
+                    _ => values.push(Cow::Owned(value.to_vec())),
+                }
+                values_bytes += value.len();
+                (values_bytes - start) as i64
             });
             let offsets_lane = self.add_lane(LaneWriter::of(&Vec::from_iter([0].into_iter().chain(ends)), |&end| end));
             dictionaries.push(DictionaryHeader { entries: entries.len() as u32, offsets_lane, start: start as u32 });
         }
-        let (lanes, mut pieces): (_, Vec<_>) = self.lanes.into_iter().map(LaneWriter::finish).unzip();
-        pieces.push(vec![0; PADDING_BYTES]);
+        let (lanes, packed): (_, Vec<_>) = self.lanes.into_iter().map(LaneWriter::finish).unzip();
+        let mut pieces: Vec<Cow<[u8]>> = packed.into_iter().chain([vec![0; PADDING_BYTES]]).map(Cow::Owned).collect();
         let values_start = total_bytes(&pieces) as u32;
         dictionaries.iter_mut().for_each(|dictionary| dictionary.start += values_start);
-        pieces.push(values);
+        pieces.extend(values);
         let header = SegmentHeader {
             rows: self.order.len() as u32,
             bson_bytes: self.source.bson_bytes(),

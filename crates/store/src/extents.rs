@@ -181,7 +181,7 @@ impl<T> Clone for ByField<T> {
 }
 
 impl<T> ByField<T> {
-    fn get(&self, path: &Path) -> Option<Arc<T>> {
+    pub fn get(&self, path: &Path) -> Option<Arc<T>> {
         self.0.lock().iter().find(|(known, _)| known == path).map(|(_, kept)| kept.clone())
     }
 
@@ -189,7 +189,7 @@ impl<T> ByField<T> {
         self.0.lock().retain(|(known, _)| known != path);
     }
 
-    fn set(&self, path: &Path, value: Arc<T>) {
+    pub fn set(&self, path: &Path, value: Arc<T>) {
         let mut kept = self.0.lock();
         kept.retain(|(known, _)| known != path);
         kept.insert(0, (path.clone(), value));

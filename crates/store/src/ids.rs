@@ -60,7 +60,7 @@ impl IdProbe {
 
     /// Where its word starts in a filter of this size, and its bits there.
     #[inline]
-    fn place(self, filter_bytes: usize) -> (usize, u64) {
+    pub fn place(self, filter_bytes: usize) -> (usize, u64) {
         // Under a hashed key the ids of one shard share their high bits, so the low bits are mixed into them.
         let spread = self.hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
         let word = (spread * (filter_bytes / WORD_BYTES) as u64) >> 32;

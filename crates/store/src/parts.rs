@@ -10,6 +10,7 @@ use crate::fault::Result;
 use crate::ids::IdRange;
 use crate::layout::Layout;
 use crate::part::Part;
+use crate::sieve::Sieve;
 
 #[derive(Clone, Default)]
 pub(crate) struct Parts {
@@ -18,6 +19,8 @@ pub(crate) struct Parts {
     live_rows: u64,
     live_bson_bytes: u64,
     has_dead_part: bool,
+    blob_files: usize,
+    unwritten_blob_bytes: u64,
 }
 
 /// By part. Deleting rows leaves it as it is.
@@ -25,8 +28,9 @@ pub(crate) struct Parts {
 struct Outline {
     boxes: Vec<Rect>,
     id_ranges: Vec<IdRange>,
-    /// They stay true of the start of any longer list of parts.
+    /// These two stay true of the start of any longer list of parts.
     extents: ByField<Extents>,
+    sieves: ByField<Vec<Sieve>>,
 }
 
 impl Deref for Parts {
@@ -52,6 +56,12 @@ impl Parts {
         self.live_rows += part.live_rows() as u64;
         self.live_bson_bytes += part.live_bson_bytes();
         self.has_dead_part |= part.live_rows() == 0;
+        if part.segment.is_blob_file() {
+            self.blob_files += 1;
+            if part.segment.lanes.pages.is_in_memory() {
+                self.unwritten_blob_bytes += part.segment.stored_bytes() as u64;
+            }
+        }
         Arc::make_mut(&mut self.list).push(part);
     }
 
@@ -86,6 +96,19 @@ impl Parts {
     #[inline]
     pub fn boxes(&self) -> &[Rect] {
         &self.outline.boxes
+    }
+
+    #[inline]
+    pub fn blob_files(&self) -> usize {
+        self.blob_files
+    }
+
+    pub fn unwritten_blob_bytes(&self) -> u64 {
+        self.unwritten_blob_bytes
+    }
+
+    pub fn kept_sieves(&self) -> &ByField<Vec<Sieve>> {
+        &self.outline.sieves
     }
 
     pub fn kept_extents(&self) -> &ByField<Extents> {

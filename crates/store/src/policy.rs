@@ -8,6 +8,7 @@ use crate::merge::{Inputs, Merge};
 use crate::part::Part;
 use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX};
 use crate::table::Table;
+use crate::tiers::BLOB_FILE_BYTES;
 use crate::tiles::next_tile;
 
 /// Sizes are in bytes of BSON, and a row counts as at least this many, so that one limit stands for both.
@@ -48,6 +49,11 @@ impl Pace {
     fn deleted_percent_max(self) -> usize {
         if self == Pace::Quiet { 10 } else { 50 }
     }
+
+    /// The dead rows of a blob file cost room, but slow no search.
+    fn deleted_blob_percent_max(self) -> u64 {
+        if self == Pace::Quiet { 25 } else { 50 }
+    }
 }
 
 /// The size of a part's live rows.
@@ -69,12 +75,41 @@ pub(crate) fn live_stored_bytes(part: &Part) -> u64 {
 }
 
 /// The parts that a merge can read, as far as is known, oldest first.
-fn sound_parts(table: &Table) -> impl Iterator<Item = &Part> {
+fn readable_parts(table: &Table) -> impl Iterator<Item = &Part> {
     table.parts().iter().filter(|part| table.condemned_by.is_none() && part.segment.damage().is_none())
+}
+
+/// Those of them that are not blob files.
+fn sound_parts(table: &Table) -> impl Iterator<Item = &Part> {
+    readable_parts(table).filter(|part| !part.segment.is_blob_file())
+}
+
+/// Packs the blob files that are not full. One that is full is rewritten only alone, and only if it must be.
+fn plan_blob_files(id: u64, table: &Table, pace: Pace) -> Option<Merge> {
+    let all = || readable_parts(table).filter(|part| part.segment.is_blob_file());
+    let unfilled: Vec<&Part> = all().filter(|part| whole_size(part) < BLOB_FILE_BYTES).collect();
+    let mut total = 0;
+    let filling = unfilled.iter().position(|part| {
+        total += size(part);
+        total >= BLOB_FILE_BYTES
+    });
+    let is_due = |part: &&Part| {
+        part.deleted_bson_bytes * 100 > part.segment.bson_bytes() * pace.deleted_blob_percent_max()
+            || table.is_older_than_an_index(part)
+    };
+    // Short of filling a file, packing must treble the largest, so that a row is copied only a few times.
+    let inputs = (filling.map(|last| unfilled[..=last].to_vec()))
+        .or_else(|| worth_merging(unfilled, Pace::Steady, 2 * BLOB_FILE_BYTES))
+        .or_else(|| all().find(is_due).map(|part| vec![part]))?;
+    Some(Merge::of_whole(id, table, &inputs))
 }
 
 /// `full` is the size of the largest segment to make.
 pub(crate) fn plan(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merge> {
+    plan_segments(id, table, pace, full).or_else(|| plan_blob_files(id, table, pace))
+}
+
+fn plan_segments(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merge> {
     let all: Vec<&Part> = sound_parts(table).collect();
     let small_max = full / pace.small_one_in();
     let (small, large): (Vec<&Part>, Vec<&Part>) = all.iter().partition(|part| whole_size(part) <= small_max);
@@ -141,7 +176,7 @@ fn worth_merging(parts: Vec<&Part>, pace: Pace, full: u64) -> Option<Vec<&Part>>
 
 /// The rewrites of one segment that would free space, each with about how many bytes.
 pub(crate) fn reclaims(id: u64, table: &Table) -> impl Iterator<Item = (u64, Merge)> {
-    sound_parts(table).filter_map(move |part| {
+    readable_parts(table).filter_map(move |part| {
         let stored = part.segment.stored_bytes() as u64;
         let freed = stored - live_stored_bytes(part);
         let pays = part.deletions.count() > 0 && stored > INLINE_BYTES_MAX as u64 && freed * RECLAIMED_ONE_IN >= stored;

@@ -60,6 +60,11 @@ impl Segment {
         Segment::in_memory("a segment in memory".to_owned(), bytes)
     }
 
+    /// The same for bytes that have just been made or checked. Each page is checked when it is first read.
+    pub fn from_sound_bytes(bytes: Bytes) -> Result<Arc<Segment>> {
+        Segment::open("a segment in memory".to_owned(), bytes, None)
+    }
+
     pub(crate) fn in_memory(name: String, bytes: Bytes) -> Result<Arc<Segment>> {
         let segment = Segment::open(name, bytes, None)?;
         segment.bytes()?;

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use stipple_document::{Doc, IndexSpec, Key, Value, order};
 use stipple_geo::Rect;
 
-use crate::builder::SegmentBuilder;
 use crate::fault::{Fault, Result};
 use crate::ids::{IdFilter, IdProbe, IdRange, ids_rise};
 use crate::layout::{Layout, order_of};
@@ -17,6 +16,7 @@ use crate::part::Part;
 use crate::parts::Parts;
 use crate::segment::Segment;
 use crate::steering::Steering;
+use crate::tiers::{Tier, TierStats, TieredBuilder};
 
 /// For more ids than this, it pays to ask an index whether it has any between the least and the greatest.
 const IDS_SOUGHT_ALONE_MAX: usize = 8;
@@ -113,12 +113,34 @@ impl Table {
         self.parts.live_bson_bytes() + self.memtable.live_bytes() as u64
     }
 
+    /// The size of the blob files that are in memory only until a checkpoint writes them.
+    pub fn unwritten_blob_bytes(&self) -> u64 {
+        self.parts.unwritten_blob_bytes()
+    }
+
     /// Whether some segment is older than one of the layout's indexes.
     pub fn lacks_an_index(&self) -> bool {
-        self.parts.iter().any(|Part { segment, .. }| {
-            self.layout.orders().iter().any(|paths| segment.index_in_order(paths).is_none())
-                || self.layout.geo().is_some() && segment.spatial(&self.layout).is_none()
-        })
+        self.parts.iter().any(|part| self.is_older_than_an_index(part))
+    }
+
+    pub(crate) fn is_older_than_an_index(&self, Part { segment, .. }: &Part) -> bool {
+        self.layout.orders().iter().any(|paths| segment.index_in_order(paths).is_none())
+            || self.layout.geo().is_some() && segment.spatial(&self.layout).is_none()
+    }
+
+    /// In the order of [`Tier`].
+    pub fn tiers(&self) -> [TierStats; 3] {
+        let (mut tiers, bytes) = ([TierStats::default(); 3], self.memtable.live_bytes() as u64);
+        tiers[Tier::Segment as usize] =
+            TierStats { files: 0, documents: self.memtable.live_rows() as u64, bson_bytes: bytes, stored_bytes: bytes };
+        for part in self.parts() {
+            let tier = &mut tiers[part.segment.tier() as usize];
+            tier.files += 1;
+            tier.documents += part.live_rows() as u64;
+            tier.bson_bytes += part.live_bson_bytes();
+            tier.stored_bytes += part.segment.stored_bytes() as u64;
+        }
+        tiers
     }
 
     pub fn stats(&self) -> Stats {
@@ -314,14 +336,10 @@ impl Table {
 
     /// Turns the memtable into segments.
     pub fn seal(&mut self) -> Result<()> {
-        let memtable = std::mem::take(&mut self.memtable);
-        let mut documents = memtable.documents().peekable();
-        while documents.peek().is_some() {
-            let mut builder = SegmentBuilder::new();
-            while let Some(doc) = documents.next_if(|_| !builder.is_full()) {
-                builder.push(doc);
-            }
-            self.parts.push(Part::new(Segment::from_bytes(builder.finish(&self.layout))?), &self.layout);
+        let mut builder = TieredBuilder::new(&self.layout, None);
+        std::mem::take(&mut self.memtable).documents().for_each(|doc| builder.push(doc));
+        for segment in builder.finish() {
+            self.parts.push(Part::new(Segment::from_bytes(segment)?), &self.layout);
         }
         Ok(())
     }

@@ -18,6 +18,8 @@ use crate::routing::{Aim, Attempt};
 
 /// How many collections are measured at once.
 const MEASURES_MAX: usize = 64;
+/// In the order in which shards report them.
+const TIERS: [&str; 3] = ["segments", "sharedBlobs", "ownBlobs"];
 
 /// There is nothing more for `verbose` to tell.
 pub static COLLECTION_STATS: Command =
@@ -45,6 +47,13 @@ impl Measured {
             total.journal_rows += answer.journal_rows;
             total.journal_bytes += answer.journal_bytes;
             total.history_since_micros = total.history_since_micros.max(answer.history_since_micros);
+            total.tiers.resize(TIERS.len(), Default::default());
+            for (total, tier) in total.tiers.iter_mut().zip(&answer.tiers) {
+                total.files += tier.files;
+                total.documents += tier.documents;
+                total.bson_bytes += tier.bson_bytes;
+                total.stored_bytes += tier.stored_bytes;
+            }
             for index in &answer.indexes {
                 match total.indexes.iter_mut().find(|known| known.name == index.name) {
                     Some(known) => (known.bytes, known.keys) = (known.bytes + index.bytes, known.keys + index.keys),
@@ -122,6 +131,14 @@ pub fn write_sizes(sizes: &StatsResponse, scale: u64, reply: &mut Writer) {
         .fold(reply.open_doc("indexSizes"), |all, index| all.put(&index.name, scaled(index.bytes)))
         .close();
     reply.put("totalSize", scaled(sizes.stored_bytes + index_bytes(sizes))).put("scaleFactor", number(scale));
+    if sizes.tiers.iter().skip(1).any(|blobs| blobs.files > 0) {
+        reply.open_doc("tiers");
+        for (name, tier) in TIERS.into_iter().zip(&sizes.tiers) {
+            reply.open_doc(name).put("files", number(tier.files)).put("count", number(tier.documents));
+            reply.put("size", scaled(tier.bson_bytes)).put("storageSize", scaled(tier.stored_bytes)).close();
+        }
+        reply.close();
+    }
 }
 
 /// For a collection that keeps history, or has changes kept for a stream.

@@ -8,6 +8,9 @@ use stipple_document::{Doc, Docs, KeyRange, Kind, Result, ValueBuf, Writer, bail
 use stipple_proto::WriteRequest;
 use stipple_query::{Now, is_empty_timestamp, put_with_id_first};
 
+/// It is quicker to walk the fields of documents this large than to search their bytes.
+const WALKED_DOCUMENT_BYTES_MIN: usize = 16 << 10;
+
 pub struct Inserts {
     rows: Rows,
     by_identity: bool,
@@ -30,7 +33,9 @@ impl Inserts {
 
     /// Given the time, it also fills in the empty timestamps at the top level.
     pub fn stamped(documents: Bytes, new_id: impl FnMut(u32) -> ValueBuf, now: Option<Now>) -> Inserts {
-        let now = now.filter(|_| may_hold_empty_timestamp(&documents));
+        let is_large = |first: Doc| first.as_bytes().len() >= WALKED_DOCUMENT_BYTES_MIN;
+        let starts_large = Docs::trusted(&documents).next().is_some_and(is_large);
+        let now = now.filter(|_| starts_large || may_hold_empty_timestamp(&documents));
         let is_ready = |document: Doc| {
             document.body().get(1..5) == Some(b"_id\0") && !(now.is_some() && document.values().any(is_empty_timestamp))
         };

@@ -16,16 +16,18 @@ use stipple_document::{Key, KeyRange, ShardKey};
 use self::selection::{Ranges, Selection};
 use self::survey::KeySample;
 pub use self::survey::{Piece, Survey, SurveyPlan};
-use crate::builder::SegmentBuilder;
 use crate::deletions::offsets;
+use crate::extents::ByField;
 use crate::fault::Result;
 use crate::lane::BLOCK_ROWS;
 use crate::layout::Layout;
 use crate::segment::Segment;
+use crate::sieve::Sieve;
 use crate::table::Table;
+use crate::tiers::{BLOB_FILE_BYTES, TieredBuilder};
 
-/// An extracted segment ends with the row that takes it to either size.
-const EXTRACT_BSON_BYTES_MAX: u64 = 8 << 20;
+/// A step of an extraction ends with the row that takes it to either size. Its blob files need no packing after that.
+const EXTRACT_BSON_BYTES_MAX: u64 = BLOB_FILE_BYTES;
 const EXTRACT_ROWS_MAX: usize = 1 << 18;
 
 /// What a segment remembers about its keys.
@@ -33,6 +35,7 @@ const EXTRACT_ROWS_MAX: usize = 1 << 18;
 pub(crate) struct KeyCache {
     sample: Mutex<Option<Arc<KeySample>>>,
     selection: Mutex<Option<Arc<Selection>>>,
+    pub sieves: ByField<Sieve>,
 }
 
 impl Segment {
@@ -59,18 +62,23 @@ struct Extraction {
     /// Of the live selected rows of the next block.
     rows_passed: usize,
     memtable_rows_passed: usize,
+    /// What is left of the last step.
+    built: std::vec::IntoIter<Bytes>,
 }
 
-fn has_room(builder: &SegmentBuilder) -> bool {
+fn has_room(builder: &TieredBuilder) -> bool {
     builder.bson_bytes() < EXTRACT_BSON_BYTES_MAX && builder.rows() < EXTRACT_ROWS_MAX
 }
 
 impl Extraction {
     fn next_segment(&mut self) -> Result<Option<Bytes>> {
+        if let Some(segment) = self.built.next() {
+            return Ok(Some(segment));
+        }
         self.table.usable()?;
-        let mut builder = SegmentBuilder::new();
+        let layout = self.table.layout().clone();
+        let mut builder = TieredBuilder::new(&layout, None);
         self.copy_parts(&mut builder)?;
-        let layout = self.table.layout();
         let mut documents = self.table.memtable.documents().skip(self.memtable_rows_passed);
         while has_room(&builder)
             && let Some(doc) = documents.next()
@@ -80,11 +88,12 @@ impl Extraction {
                 builder.push(doc);
             }
         }
-        Ok((builder.rows() > 0).then(|| builder.finish(layout)))
+        self.built = builder.finish().into_iter();
+        Ok(self.built.next())
     }
 
     /// Goes on until the builder is full or no part is left.
-    fn copy_parts(&mut self, builder: &mut SegmentBuilder) -> Result<()> {
+    fn copy_parts(&mut self, builder: &mut TieredBuilder) -> Result<()> {
         for part in &self.table.parts()[self.parts_passed..] {
             let selection = part.segment.selection(&self.ranges, self.table.layout())?;
             // Rows of no fixed size may be huge, so the size is checked after each.
@@ -107,7 +116,7 @@ impl Extraction {
 }
 
 impl Table {
-    /// The live rows in `ranges`, as encoded segments of about 8 MiB of BSON each. Each is built when it is asked for,
+    /// The live rows in `ranges`, as encoded segments of up to about 8 MiB of BSON. They are built as they are asked for,
     /// from the table as it is now. A failure is the last item.
     pub fn extraction(&self, ranges: &[KeyRange]) -> impl Iterator<Item = Result<Bytes>> + Send + use<> {
         let mut rest = Some(Extraction {
@@ -117,6 +126,7 @@ impl Table {
             blocks_passed: 0,
             rows_passed: 0,
             memtable_rows_passed: 0,
+            built: Default::default(),
         });
         std::iter::from_fn(move || {
             let segment = rest.as_mut()?.next_segment().transpose();

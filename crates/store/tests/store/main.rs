@@ -2,6 +2,7 @@
 
 mod backup;
 mod batches;
+mod blobs;
 mod damage;
 mod fixture;
 mod full_disk;
