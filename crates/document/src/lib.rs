@@ -7,6 +7,7 @@ mod doc;
 mod error;
 mod geo_index;
 pub mod geojson;
+pub mod gridfs;
 mod index;
 pub mod key;
 mod key_list;

@@ -33,7 +33,10 @@ pub struct Places {
     /// The first few.
     pub bad_rows: Vec<BadRow>,
     pub notices: Vec<String>,
-    pub(super) content_hash: u128,
+    /// What a shapefile says of itself.
+    pub layer: Option<bson::Document>,
+    /// Of its good rows, as documents.
+    pub content_hash: u128,
     pub(super) replay: Replay,
     pub(super) replayed: u64,
 }
@@ -51,9 +54,14 @@ impl Batch {
 }
 
 impl Places {
+    /// What the `_id`s that it makes start with.
+    pub fn prefix(&self) -> [u8; PREFIX_BYTES] {
+        *self.content_hash.to_be_bytes().first_chunk().expect("a hash is longer")
+    }
+
     /// The next good rows, in the file's order.
     pub fn next_batch(&mut self) -> io::Result<Option<Batch>> {
-        let (mut bytes, mut numbers) = (Vec::new(), Vec::new());
+        let (mut bytes, mut numbers, prefix) = (Vec::new(), Vec::new(), self.prefix());
         while numbers.len() < BATCH_ROWS_MAX
             && self.replay.next_bytes()?.is_some_and(|next| bytes.is_empty() || bytes.len() + next <= BATCH_BYTES)
             && let Some((number, document)) = self.replay.next()?
@@ -62,7 +70,7 @@ impl Places {
             if document.id().is_none() {
                 let mut id = [0; 12];
                 id[4..].copy_from_slice(&self.replayed.to_be_bytes());
-                id[..PREFIX_BYTES].copy_from_slice(&self.content_hash.to_be_bytes()[..PREFIX_BYTES]);
+                id[..PREFIX_BYTES].copy_from_slice(&prefix);
                 out.put("_id", Value::new(Kind::ObjectId, &id));
             }
             out.elements(document.body());

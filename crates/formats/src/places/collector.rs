@@ -23,6 +23,7 @@ const ID_ELEMENT_BYTES: usize = 17;
 pub(super) struct Collector {
     pub format: &'static str,
     pub unit: &'static str,
+    pub layer: Option<bson::Document>,
     system: Option<(String, Projection)>,
     /// Settled by the first row that has a geometry, unless it was given.
     field: Option<Field>,
@@ -57,6 +58,7 @@ impl Collector {
         Ok(Collector {
             format: "",
             unit: "line",
+            layer: None,
             system: None,
             field: field.map(Field::new).transpose().map_err(Problem::Unsupported)?,
             has_geometry: false,
@@ -261,6 +263,7 @@ impl Collector {
             bad_row_count,
             bad_rows,
             notices,
+            layer: self.layer,
             content_hash,
             replay,
             replayed: 0,

@@ -16,6 +16,7 @@ use stipple_client::{Collection, Columns};
 use stipple_formats::table::{TableSchema, csv_writer, held_bytes, relaxed};
 
 use self::request::Request;
+pub use self::table::printable;
 use self::table::{Table, is_unprintable};
 use crate::target::{Namespace, Server};
 

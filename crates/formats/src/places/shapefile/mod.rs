@@ -3,9 +3,11 @@
 mod table;
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use bson::{Document, doc};
+use shapefile::header::Header;
 use shapefile::{Point, PointM, PointZ, PolygonRing, Shape, ShapeReader};
 use stipple_document::Doc;
 
@@ -14,6 +16,9 @@ use super::collector::Collector;
 use super::geometry::{Geometry, Position};
 use super::{Options, encoding_named, rings};
 use crate::Problem;
+
+/// Far more than any coordinate system takes.
+const PRJ_BYTES_MAX: u64 = 64 << 10;
 
 pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) -> Result<(), Problem> {
     (collector.format, collector.unit) = ("shapefile", "record");
@@ -36,6 +41,9 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
     if table.is_none() {
         collector.notice("it has no .dbf, so its documents hold only a geometry".to_owned());
     }
+    let mut layer = describe(path, shapes.header())?;
+    layer.extend(table.iter().flat_map(Table::describe));
+    collector.layer = Some(layer);
     let mut count = 0;
     let mut take = |shape: Result<Shape, shapefile::Error>| -> Result<(), Problem> {
         count += 1;
@@ -61,6 +69,18 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
         }
         None => Ok(()),
     }
+}
+
+/// The extent is in the file's own coordinates.
+fn describe(path: &Path, header: &Header) -> Result<Document, Problem> {
+    let (min, max) = (header.bbox.min, header.bbox.max);
+    let mut layer = doc! {"shape": header.shape_type.to_string(), "extent": [[min.x, min.y], [max.x, max.y]]};
+    if let Some(path) = beside(path, "prj") {
+        let mut text = Vec::new();
+        File::open(path)?.take(PRJ_BYTES_MAX).read_to_end(&mut text)?;
+        layer.insert("prj", encoding_rs::UTF_8.decode(&text).0.trim());
+    }
+    Ok(layer)
 }
 
 pub(super) fn beside(path: &Path, ending: &str) -> Option<PathBuf> {

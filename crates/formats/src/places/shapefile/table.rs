@@ -3,6 +3,7 @@
 
 use std::io::Read;
 
+use bson::{Document, doc};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use jiff::civil::Date;
 use stipple_document::{Doc, ValueBuf, Writer};
@@ -80,6 +81,15 @@ impl<R: Read> Table<R> {
             return Err(damaged());
         }
         Ok(Table { input, encoding, fields, records, read: 0, record: vec![0; record_bytes], document: Vec::new() })
+    }
+
+    /// Its fields as dBASE declares them, and the encoding of its text if any is named.
+    pub fn describe(&self) -> Document {
+        let field = |Field { name, kind, bytes, decimals }: &Field| {
+            doc! {"name": name, "type": char::from(*kind).to_string(), "width": *bytes as i32, "decimals": i32::from(*decimals)}
+        };
+        let encoding = self.encoding.as_ref().and_then(|named| named.as_ref().ok()).map(|encoding| encoding.name());
+        doc! {"fields": self.fields.iter().map(field).collect::<Vec<_>>(), "encoding": encoding}
     }
 
     /// The next record's fields, or what is wrong with them, or nothing if it is marked as deleted.
