@@ -1,14 +1,18 @@
-// MongoDB's tools carry documents, indexes and validators from MongoDB to Stipple and back.
+// MongoDB's tools carry documents, indexes and validators from MongoDB to Stipple and back, and files in and out.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
 import { after, test } from "node:test";
 import mongoose from "mongoose";
 import { scratch, startMongoDB, startStipple, stopServersAfterTests, tool } from "./programs.js";
 import { places } from "./town.js";
 
-const { MongoClient, BSON } = mongoose.mongo;
+const { MongoClient, BSON, GridFSBucket } = mongoose.mongo;
 const [stipple, mongodb] = await Promise.all([startStipple(), startMongoDB()]);
 const [ours, theirs] = await Promise.all([stipple, mongodb].map((uri) => MongoClient.connect(uri)));
 after(() => Promise.all([ours.close(), theirs.close()]));
@@ -98,4 +102,20 @@ test("an export is imported, merged, and exported unchanged", async () => {
     "places.csv",
   );
   assert.equal(await exported(stipple, ...where, "--type=csv", "--fields=_id,name,zip"), table);
+});
+
+test("mongofiles and the driver share the files of a sharded bucket", async () => {
+  await ours.db("admin").command({ shardCollection: "album.fs.chunks", key: { files_id: "hashed" } });
+  const [bucket, photo, report] = [new GridFSBucket(ours.db("album")), randomBytes(900_000), randomBytes(600_000)];
+  const files = async (...words) => (await tool("mongofiles", stipple, "--db=album", ...words)).stdout;
+  writeFileSync(join(scratch, "photo"), photo);
+  await files("put", "photo");
+  const part = bucket.openDownloadStreamByName("photo", { start: 300_000, end: 800_000 });
+  assert.ok(photo.subarray(300_000, 800_000).equals(await buffer(part)));
+
+  await pipeline(Readable.from([report]), bucket.openUploadStream("report"));
+  await files("get", "report");
+  assert.ok(report.equals(readFileSync(join(scratch, "report"))));
+  await files("delete", "photo");
+  assert.equal(await files("list"), "report\t600000\n");
 });

@@ -16,6 +16,7 @@ mod elasticity;
 mod examples;
 mod export;
 mod failover;
+mod files;
 mod geo;
 mod harness;
 mod history;

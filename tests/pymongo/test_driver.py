@@ -6,6 +6,7 @@ import math
 import random
 
 import bson
+import gridfs
 import pytest
 from pymongo.errors import BulkWriteError, CursorNotFound, DuplicateKeyError, OperationFailure
 
@@ -158,3 +159,24 @@ def test_histograms_agree_with_brute_force(points):
         points.aggregate([{"$group": {"_id": "$R", "value": {"$sum": 1}}}]),
     ]:
         assert {group["_id"]: group["value"] for group in groups} == expected
+
+
+@pytest.mark.parametrize("key", [None, {"files_id": 1, "n": 1}, {"files_id": "hashed"}])
+def test_gridfs(client, key):
+    if key:
+        client.admin.command("shardCollection", "album.fs.chunks", key=key)
+    bucket, draw = gridfs.GridFSBucket(client.album), random.Random(1)
+    contents = [draw.randbytes(size) for size in (0, 100_000, 255 << 10, 1_500_000)]
+    ids = [bucket.upload_from_stream("photo", content, metadata={"size": len(content)}) for content in contents]
+    for revision, content in enumerate(contents):
+        assert bucket.open_download_stream_by_name("photo", revision).read() == content
+    with bucket.open_download_stream(ids[3]) as file:
+        file.seek(1_000_000)
+        assert file.read(300_000) == contents[3][1_000_000:1_300_000]
+    with pytest.raises(gridfs.errors.FileExists):
+        bucket.upload_from_stream_with_id(ids[1], "again", contents[1])
+    bucket.rename(ids[2], "renamed")
+    bucket.delete(ids[3])
+    assert [file.filename for file in bucket.find({"metadata.size": {"$gt": 100_000}})] == ["renamed"]
+    assert client.album.fs.chunks.count_documents({"files_id": ids[3]}) == 0
+    client.drop_database("album")

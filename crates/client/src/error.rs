@@ -26,6 +26,12 @@ pub enum Error {
     /// Part of what was kept of a source's file is no longer there.
     #[error("the piece {id} of the source {path} is missing")]
     MissingPiece { path: String, id: String },
+    /// The chunks of a stored file do not make it up.
+    #[error("{0}")]
+    Damaged(String),
+    /// The content of a file could not be read or written on this side.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     /// Columns do not fit each other, or pass the limits of a batch.
     #[error(transparent)]
     Columns(#[from] stipple_document::Error),

@@ -10,6 +10,7 @@
 //! | Read in bulk | [`Collection::read_columns`], [`Collection::read_arrow`] |
 //! | Ask in a survey's units | [`Region`], [`Nearest`], [`Grid`], [`Collection::statistics`], [`Collection::thin`] |
 //! | Ask anything else | [`GeoNear`], [`MapReduce`], [`Collection::aggregate`], [`Collection::count`] |
+//! | Store and fetch files | [`Client::bucket`], [`files::Bucket`] |
 //! | Manage | [`sources`], [`membership`], [`backup`] |
 //!
 //! A request with options is a builder, which is passed by reference to a call on a [`Collection`]. Results that may be
@@ -124,6 +125,7 @@ mod bulk;
 mod client;
 mod collection;
 mod error;
+pub mod files;
 pub mod membership;
 mod places;
 mod presplit;

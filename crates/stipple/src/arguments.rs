@@ -6,7 +6,9 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
 use clap_complete::Shell;
 
-use crate::{backup, cluster, demo, examples, export, info, load, logging, process, query, sources, sync, trash};
+use crate::{
+    backup, cluster, demo, examples, export, files, info, load, logging, process, query, sources, sync, trash,
+};
 
 const NAME: &str = "stipple";
 
@@ -38,6 +40,8 @@ pub enum Command {
     Query(Box<query::Args>),
     /// List the files that a collection was loaded from, or remove one
     Sources(sources::Args),
+    /// Store, fetch, list or remove files of any size, as GridFS keeps them
+    Files(files::Args),
     /// Describe a file of points or places, or a collection
     Info(info::Args),
     /// Copy a running database to a folder, as of one moment

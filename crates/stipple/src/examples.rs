@@ -57,6 +57,18 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         ("List the files", "stipple sources survey.points"),
         ("Delete the points of one", "stipple sources survey.points --remove tile-07.laz"),
     ]),
+    ("stipple files", &[("Store a report", "stipple files put survey report.pdf"), ("Fetch it", "stipple files get survey report.pdf")]),
+    ("stipple files put", &[
+        ("A folder, into a bucket of its own", r#"stipple files put survey.photos flight-07/ --metadata '{"camera": "left"}'"#),
+        ("From a pipe", "stipple files put survey - --name logs.tar"),
+    ]),
+    ("stipple files get", &[
+        ("A folder", "stipple files get survey.photos flight-07/ --to /tmp"),
+        ("To standard output", "stipple files get survey logs.tar --to -"),
+    ]),
+    ("stipple files ls", &[("The files that a collection's shapefiles came in", "stipple files ls app.parcels.sources")]),
+    ("stipple files rm", &[("One revision", "stipple files rm survey --id 6790f3a1c2d4e5f6a7b8c9d0")]),
+    ("stipple files sweep", &[("Clear what has been left for an hour", "stipple files sweep survey --idle-seconds 3600")]),
     ("stipple info", &[("A file", "stipple info tile-07.laz"), ("A collection", "stipple info survey.points")]),
     ("stipple backup", &[("Copy what has changed since the folder's last backup", "stipple backup backups/")]),
     ("stipple restore", &[

@@ -7,6 +7,7 @@ pub mod cluster;
 pub mod demo;
 mod examples;
 pub mod export;
+pub mod files;
 mod folder;
 pub mod info;
 mod introspection;

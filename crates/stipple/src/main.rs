@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use stipple::arguments::{self, Arguments, Command};
-use stipple::{backup, cluster, demo, export, info, load, logging, process, query, sources, sync, trash};
+use stipple::{backup, cluster, demo, export, files, info, load, logging, process, query, sources, sync, trash};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -49,6 +49,7 @@ fn run(Arguments { command, log_format }: Arguments) -> Result<()> {
             Command::Export(args) => export::run(*args).await,
             Command::Query(args) => query::run(*args).await,
             Command::Sources(args) => sources::run(args).await,
+            Command::Files(args) => files::run(args).await,
             Command::Info(args) => info::run(args).await,
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,

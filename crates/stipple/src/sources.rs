@@ -7,13 +7,11 @@ use anyhow::{Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::HumanCount;
 use stipple_client::Collection;
-use stipple_client::sources::Source;
+use stipple_client::sources::{ID_DIGITS, Source};
 
 use crate::target::{Namespace, Server};
 
 const COUNTS_IN_FLIGHT_MAX: usize = 16;
-/// Enough of an id to tell the sources of any collection apart.
-const ID_DIGITS: usize = 12;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -21,7 +19,7 @@ pub struct Args {
     namespace: Namespace,
     #[command(flatten)]
     server: Server,
-    /// Delete the points and the record of this source: its path, its file name or the start of its id
+    /// Delete the points, the record and any kept files of this source: its path, its file name or the start of its id
     #[arg(long, value_name = "SOURCE")]
     remove: Option<String>,
 }
@@ -31,7 +29,11 @@ pub async fn run(args: Args) -> Result<()> {
     let Some(name) = args.remove else { return list(&collection).await };
     let source = named(&collection, &name).await?;
     let points = collection.sources().remove(&source).await?;
-    println!("Removed {} and its {} points from {}.", source.path, HumanCount(points), args.namespace);
+    let unit = if source.layer.is_some() { "features" } else { "points" };
+    println!("Removed {} and its {} {unit} from {}.", source.path, HumanCount(points), args.namespace);
+    if source.has_own_ids {
+        eprintln!("note: the features that brought an _id of their own stay, as nothing ties them to the file");
+    }
     Ok(())
 }
 
@@ -68,6 +70,7 @@ async fn list(collection: &Collection) -> Result<()> {
     let mut table = line("id", "state", ["points", "in the file"], "format", "path");
     for (source, present) in all.iter().zip(counts) {
         let [present, points] = [present, source.points].map(|count| HumanCount(count).to_string());
+        let present = if source.has_own_ids { "unknown".to_owned() } else { present };
         let converted = source.system.as_ref().filter(|_| source.converted.is_some());
         let path = converted.map_or(source.path.clone(), |system| format!("{} (converted from {system})", source.path));
         table += &line(&source.id, &source.state.to_string(), [&present, &points], &source.format, &path);

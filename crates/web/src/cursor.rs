@@ -14,6 +14,7 @@ pub struct Cursor {
     /// Zero once the router has sent the last batch.
     id: i64,
     first: Option<Batch>,
+    batch_documents: i32,
 }
 
 /// The reply to a command that opens or continues a cursor.
@@ -45,7 +46,20 @@ impl Cursor {
             bail!(InternalError, "the command did not answer with a cursor")
         };
         let (database, collection) = (database.to_owned(), collection.to_owned());
-        Ok(Cursor { visitor, database, collection, id: first.cursor_id(), first: Some(first) })
+        Ok(Cursor {
+            visitor,
+            database,
+            collection,
+            id: first.cursor_id(),
+            first: Some(first),
+            batch_documents: BATCH_DOCUMENTS,
+        })
+    }
+
+    /// For the batches after the first.
+    pub fn in_batches_of(mut self, documents: i32) -> Cursor {
+        self.batch_documents = documents;
+        self
     }
 
     /// Whether the router holds more.
@@ -58,7 +72,7 @@ impl Cursor {
             return Ok(self.first.take());
         }
         let mut command = Writer::new();
-        command.put("getMore", self.id).put("collection", &self.collection).put("batchSize", BATCH_DOCUMENTS);
+        command.put("getMore", self.id).put("collection", &self.collection).put("batchSize", self.batch_documents);
         let batch = Batch(self.visitor.run(&self.database, command).await?);
         self.id = batch.cursor_id();
         Ok(Some(batch))

@@ -11,7 +11,7 @@ use hyper::header::CONTENT_TYPE;
 use hyper::{HeaderMap, Method, StatusCode};
 use stipple_document::{Code, Error, Result};
 
-use crate::api::{catalog, command, documents, nearest, points, reads, session, writes};
+use crate::api::{catalog, command, documents, files, nearest, points, reads, session, writes};
 use crate::call::Call;
 use crate::reply::{JSON, Response, failure, refusal, whole};
 use crate::visitor::Visitor;
@@ -58,6 +58,8 @@ pub static ROUTES: &[Route] = &[
     route!(GET, "/api/v1/databases", User, catalog::databases),
     route!(GET, "/api/v1/databases/{db}/collections", User, catalog::collections),
     route!(POST, "/api/v1/databases/{db}/command", User, command::run),
+    route!(GET, "/api/v1/databases/{db}/buckets/{name}/files/{filename}", User, files::by_name),
+    route!(GET, "/api/v1/databases/{db}/buckets/{name}/ids/{id}", User, files::by_id),
     route!(GET, collection!(""), User, catalog::collection),
     route!(POST, collection!("/documents"), User, documents::insert),
     route!(GET, collection!("/documents/{id}"), User, documents::get),

@@ -41,6 +41,8 @@ fn steps() -> Vec<Step> {
         ("POST", command, json!({"collMod": "points"}), &["dbAdmin", "root"]),
         ("POST", command, json!({"usersInfo": 1}), &["userAdmin", "root"]),
         ("POST", command, json!({"serverStatus": 1}), MONITORS),
+        ("GET", "/api/v1/databases/{db}/buckets/{name}/files/{filename}", none.clone(), READERS),
+        ("GET", "/api/v1/databases/{db}/buckets/{name}/ids/{id}", none.clone(), READERS),
         ("GET", "", none.clone(), &["read", "readWrite", "dbAdmin", "root"]),
         ("POST", "documents", json!({}), &["inserter", "readWrite", "root"]),
         ("GET", "documents/{id}", none.clone(), READERS),
@@ -75,6 +77,10 @@ fn each_role_reaches_exactly_its_routes() {
     administrator.command("walk", json!({"createRole": "inserter", "privileges": [privilege], "roles": []}));
     administrator
         .command("walk", json!({"createIndexes": "points", "indexes": [{"key": {"Loc": "2d"}, "name": "at"}]}));
+    let file = json!({"_id": 1, "filename": "1", "length": 1, "chunkSize": 1});
+    let chunk = json!({"files_id": 1, "n": 0, "data": {"$binary": {"base64": "AA==", "subType": "00"}}});
+    administrator.command("walk", json!({"insert": "points.files", "documents": [file]}));
+    administrator.command("walk", json!({"insert": "points.chunks", "documents": [chunk]}));
     let mut faults = Vec::new();
     for user in USERS.into_iter().chain([STRANGER]) {
         let roles = match user {
@@ -91,6 +97,7 @@ fn each_role_reaches_exactly_its_routes() {
                 administrator.send("PUT", &format!("{}/documents/1", points("walk")), point).json();
             }
             let path = whole_path(path).replace("{db}", "walk").replace("{name}", "points").replace("{id}", "1");
+            let path = path.replace("{filename}", "1");
             let answer = client.send(method, &path, if body.is_null() { String::new() } else { body.to_string() });
             let is_intended = match answer.status {
                 _ if allowed == ANYONE || allowed.contains(&user) => answer.status < 300,

@@ -152,6 +152,9 @@ impl Sources {
         if record.is_none_or(|record| record.first_id != source.first_id) {
             self.points.delete_all(source.filter()).await?;
         }
+        if record.is_none() {
+            self.delete_originals(source).await?;
+        }
         self.delete_pieces(source).await
     }
 

@@ -17,8 +17,12 @@ use serde::{Deserialize, Serialize};
 pub use self::claims::Claim;
 use self::parts::Kept;
 pub use self::parts::{INLINE_BYTES_MAX, PIECE_BYTES, Part};
+use crate::files::{Bucket, File};
 use crate::resend::resend;
 use crate::{Collection, Result};
+
+/// Enough of an id to tell the sources of any collection apart.
+pub const ID_DIGITS: usize = 12;
 
 /// How far a source's points can be counted on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +74,15 @@ pub struct Source {
     pub crs: Option<Document>,
     /// The names that were given to the columns of a text file.
     pub columns: Option<Vec<String>>,
+    /// What a shapefile says of itself: its kind of shape, its extent, its fields and its `.prj`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer: Option<Document>,
+    /// What the names of its own files start with in [`Sources::originals`], if they are kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub originals: Option<String>,
+    /// Some rows brought an `_id` of their own, so [`Source::filter`] does not find them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_ids: bool,
     first_id: ObjectId,
     /// Tells this record from earlier and later ones of the same file, and names its pieces.
     claim: ObjectId,
@@ -95,6 +108,9 @@ impl Source {
             converted: None,
             crs: None,
             columns: None,
+            layer: None,
+            originals: None,
+            has_own_ids: false,
             first_id: point_id(prefix, 0),
             claim: ObjectId::new(),
             superseded: Vec::new(),
@@ -102,6 +118,12 @@ impl Source {
             tail: Kept::default(),
             waveform: Kept::default(),
         }
+    }
+
+    /// Makes it the record of a shapefile, whose own files are kept.
+    pub fn describe_layer(&mut self, layer: Document, has_own_ids: bool) {
+        (self.layer, self.has_own_ids) = (Some(layer), has_own_ids);
+        self.originals = Some(format!("{:.ID_DIGITS$}/", self.id));
     }
 
     /// What the `_id` of each of its points starts with. The other 5 bytes number the points.
@@ -146,6 +168,7 @@ pub struct Sources {
     points: Collection,
     records: Collection,
     pieces: Collection,
+    originals: Bucket,
 }
 
 impl Collection {
@@ -153,7 +176,8 @@ impl Collection {
     pub fn sources(&self) -> Sources {
         let namespace = self.driver.namespace();
         let beside = |suffix: &str| self.client.collection(&namespace.db, &format!("{}.{suffix}", namespace.coll));
-        Sources { points: self.clone(), records: beside("sources"), pieces: beside("sources.pieces") }
+        let originals = self.client.bucket(&namespace.db, &format!("{}.sources", namespace.coll));
+        Sources { points: self.clone(), records: beside("sources"), pieces: beside("sources.pieces"), originals }
     }
 
     /// Whether it has been created.
@@ -168,7 +192,7 @@ impl Collection {
         Ok(reply.n)
     }
 
-    async fn delete_all(&self, filter: Document) -> Result<u64> {
+    pub(crate) async fn delete_all(&self, filter: Document) -> Result<u64> {
         resend(|| async { Ok(self.driver.delete_many(filter.clone()).await?.deleted_count) }).await
     }
 }
@@ -179,6 +203,11 @@ struct Counted {
 }
 
 impl Sources {
+    /// The bucket `<collection>.sources`, which has the files of each shapefile as they were.
+    pub fn originals(&self) -> &Bucket {
+        &self.originals
+    }
+
     /// Every record, in the order of their paths.
     pub async fn list(&self) -> Result<Vec<Source>> {
         self.matching(doc! {}).await
@@ -197,9 +226,9 @@ impl Sources {
         Ok(all)
     }
 
-    /// The distinct values of [`Source::crs`].
+    /// The distinct values of [`Source::crs`] among point clouds.
     pub async fn systems(&self) -> Result<Vec<Option<Document>>> {
-        let values = self.records.driver.distinct("crs", doc! {}).await?;
+        let values = self.records.driver.distinct("crs", doc! {"layer": {"$exists": false}}).await?;
         Ok(values.iter().map(|value| value.as_document().cloned()).collect())
     }
 
@@ -243,7 +272,7 @@ impl Sources {
         // orphans.
         let mut records = Vec::new();
         for record in self.list().await? {
-            if self.count(&record).await? == 0 {
+            if !record.has_own_ids && self.count(&record).await? == 0 {
                 records.push(record);
             }
         }
@@ -277,9 +306,19 @@ impl Sources {
         Ok(points)
     }
 
+    async fn delete_originals(&self, source: &Source) -> Result<()> {
+        let Some(prefix) = &source.originals else { return Ok(()) };
+        let files: Vec<File> = self.originals.list(prefix).try_collect().await?;
+        for file in &files {
+            self.originals.remove(file).await?;
+        }
+        Ok(())
+    }
+
     async fn forget(&self, sources: &[Source]) -> Result<()> {
         for source in sources {
             self.delete_pieces(source).await?;
+            self.delete_originals(source).await?;
         }
         let ids: Vec<&str> = sources.iter().map(|source| source.id.as_str()).collect();
         let claims: Vec<ObjectId> = sources.iter().map(|source| source.claim).collect();

@@ -8,6 +8,7 @@
 mod collection;
 mod files;
 mod open;
+mod originals;
 mod outbox;
 mod places;
 mod plan;

@@ -11,7 +11,7 @@ use stipple_document::Doc;
 use stipple_formats::places::{self, BadRow, Batch, Options, Places};
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::{Key, Report};
+use super::{Key, Report, originals};
 
 const FILES_AT_ONCE: usize = 2;
 /// Enough to keep the server encoding one batch while it syncs another.
@@ -51,9 +51,19 @@ impl Loader<'_> {
                 self.collection.create_sphere_index(&field).await.with_context(context)?;
                 indexed.push(field);
             }
-            self.send(&path, file).await.context("the load is unfinished, and the same command will go on with it")?;
+            self.keep(&path, file).await.context("the load is unfinished, and the same command will go on with it")?;
         }
         Ok(())
+    }
+
+    async fn keep(&self, path: &Path, file: Places) -> Result<()> {
+        let sources = self.collection.sources();
+        let source = originals::begin(&sources, path, &file).await?;
+        self.send(path, file).await?;
+        match source {
+            Some(source) => originals::end(&sources, source).await,
+            None => Ok(()),
+        }
     }
 
     /// A file with a bad row is not loaded in part unless that is asked for: once mended it would be another file, and

@@ -87,22 +87,22 @@ pub async fn delete(mut call: Call) -> Result<Response> {
 }
 
 /// The `_id` in a path: an ObjectId's 24 digits, else JSON, else a string.
-struct Id(ValueBuf);
+pub struct Id(ValueBuf);
 
 impl Id {
-    fn of(call: &Call) -> Result<Id> {
+    pub fn of(call: &Call) -> Result<Id> {
         let text = call.segment("id").expect("the route names a document");
         ObjectId::parse_str(text).map(object_id).or_else(|_| read_loosely("the id", text)).map(Id)
     }
 
     /// Under `$eq`, an id that looks like an operator or a pattern is only a value.
-    fn filter(&self) -> DocBuf {
+    pub fn filter(&self) -> DocBuf {
         let mut filter = Writer::new();
         filter.open_doc("_id").put("$eq", &self.0).close();
         filter.finish()
     }
 
-    fn not_found(&self) -> Error {
+    pub fn not_found(&self) -> Error {
         Error::new(Code::NoSuchKey, format!("no document has the _id {}", self.0.as_value()))
     }
 }

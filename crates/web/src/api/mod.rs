@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod command;
 pub mod documents;
+pub mod files;
 pub mod nearest;
 pub mod points;
 pub mod reads;

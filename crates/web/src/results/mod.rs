@@ -25,7 +25,7 @@ use crate::reply::{JSON, Response, TOO_MANY_REQUESTS, error_line, whole};
 /// Each holds a batch, and perhaps temporary files.
 pub const LONG_ANSWERS_MAX: usize = 64;
 /// An answer is long if it has a second batch, or a first of more bytes than this.
-const SHORT_BATCH_BYTES_MAX: usize = 2 << 20;
+pub const SHORT_BATCH_BYTES_MAX: usize = 2 << 20;
 /// Until an answer is this long nothing is sent, so that an error can still have its status.
 const HELD_BYTES_MAX: usize = 256 << 10;
 
@@ -65,10 +65,7 @@ impl Format {
         }
         let (site, first) = (call.visitor.site.clone(), cursor.next().await?);
         let is_long = cursor.is_open() || first.as_ref().is_some_and(|first| first.bytes() > SHORT_BATCH_BYTES_MAX);
-        let Ok(seat) = is_long.then(|| site.long_answers.clone().try_acquire_owned()).transpose() else {
-            let message = format!("this router is already sending {LONG_ANSWERS_MAX} long answers");
-            return Err(Error::new(TOO_MANY_REQUESTS, message));
-        };
+        let seat = is_long.then(|| long_answer_seat(&site)).transpose()?;
         let is_heavy = matches!(self, Format::Csv(_));
         let (content_type, encoder) = match self {
             Format::Json => (JSON, shared(Listing::documents())),
@@ -98,6 +95,12 @@ impl Format {
         let flushes = call.head.extensions.get::<Flushes>().expect("the connection has added them").clone();
         Ok(whole(content_type, answer.stream_after(held, flushes)))
     }
+}
+
+pub fn long_answer_seat(site: &Site) -> Result<OwnedSemaphorePermit> {
+    let refusal =
+        |_| Error::new(TOO_MANY_REQUESTS, format!("this router is already sending {LONG_ANSWERS_MAX} long answers"));
+    site.long_answers.clone().try_acquire_owned().map_err(refusal)
 }
 
 struct Answer {

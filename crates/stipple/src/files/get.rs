@@ -1,0 +1,103 @@
+//! `stipple files get`. A file takes its name only once it is whole, and a stored name never leads out of the folder.
+
+use std::collections::HashSet;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anstream::println;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use stipple_client::Error;
+use stipple_client::files::{Bucket, File};
+
+use super::{FILES_AT_ONCE, Names, Place, each, summary};
+use crate::process::stop_signal;
+use crate::query::printable;
+
+#[derive(Debug, clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    names: Names,
+    /// A folder, the path of the one file, or `-` for standard output
+    #[arg(long, default_value = ".", value_name = "PATH")]
+    to: PathBuf,
+    /// Replace the files that exist
+    #[arg(long)]
+    overwrite: bool,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let stop = stop_signal()?;
+    tokio::select! {
+        biased;
+        () = stop => Err(anyhow!("interrupted")),
+        outcome = get(&args) => outcome,
+    }
+}
+
+async fn get(args: &Args) -> Result<()> {
+    let (bucket, begun) = (&args.place.open().await?, Instant::now());
+    // Each file, with as much of its name as is left below the folder that it was asked for in.
+    let mut wanted: Vec<(File, String)> = Vec::new();
+    let is_folder = |name: &str| !args.names.id && name.ends_with('/');
+    for (asked, files) in args.names.find(bucket, &args.place).await? {
+        for revisions in files.chunk_by(|left, right| left.name() == right.name()) {
+            let file = &revisions[revisions.len() - 1];
+            let top = if is_folder(asked) { &asked[..asked.len() - 1] } else { file.name() };
+            wanted.push((file.clone(), file.name()[top.rfind('/').map_or(0, |slash| slash + 1)..].to_owned()));
+        }
+    }
+    if args.to.as_os_str() == "-" {
+        return print(bucket, wanted.iter().map(|(file, _)| file)).await;
+    }
+    let is_one = matches!(&args.names.names[..], [only] if !is_folder(only));
+    let is_named = is_one && !args.to.is_dir() && !args.to.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let (mut targets, mut taken) = (Vec::new(), HashSet::new());
+    for (file, name) in wanted {
+        let is_plain = name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'));
+        ensure!(is_named || is_plain, "the name {:?} is no plain path; fetch it alone, with --to FILE", file.name());
+        let target = if is_named { args.to.clone() } else { args.to.join(name) };
+        let shown = printable(&target.to_string_lossy());
+        ensure!(taken.insert(target.clone()), "two files would be written to {shown}");
+        if let Ok(there) = target.symlink_metadata() {
+            ensure!(there.is_file() || there.is_symlink(), "{shown} is in the way, and is no regular file");
+            ensure!(args.overwrite, "{shown} exists already; add --overwrite to replace it");
+        }
+        targets.push((file, target));
+    }
+    let bytes = each(&targets, FILES_AT_ONCE, async |(file, target): &(File, PathBuf)| {
+        let saved = save(bucket, file, target, args.overwrite).await;
+        saved.with_context(|| format!("{} was not written", printable(&target.to_string_lossy())))
+    });
+    println!("Fetched {}.", summary(targets.len(), bytes.await?, begun));
+    Ok(())
+}
+
+async fn save(bucket: &Bucket, file: &File, target: &Path, overwrite: bool) -> Result<u64> {
+    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    // The umask then decides, as for any new file.
+    builder.prefix(".stipple-get-").suffix(".partial").permissions(Permissions::from_mode(0o666));
+    let (out, partial) = builder.tempfile_in(folder)?.into_parts();
+    bucket.get(file, out).await?;
+    if overwrite { partial.persist(target) } else { partial.persist_noclobber(target) }.map_err(|it| it.error)?;
+    Ok(file.length())
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+async fn print(bucket: &Bucket, files: impl Iterator<Item = &File>) -> Result<()> {
+    for file in files {
+        match bucket.get(file, io::stdout()).await.and_then(|mut out| Ok(out.flush()?)) {
+            Ok(()) => {}
+            Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            Err(error) => bail!("cannot fetch {}: {error}", printable(file.name())),
+        }
+    }
+    Ok(())
+}
