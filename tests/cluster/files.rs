@@ -135,6 +135,7 @@ async fn blob_files_are_sharded_migrated_replicated_and_backed_up() {
     assert_eq!((tiers("fs.chunks").await, tiers("whole").await), ([1, 42, 0], [0, 0, 1]));
 
     cluster.kill("n2");
+    let client = cluster.client().await;
     shell.run("files get moved scan --to copy");
     assert!(shell.read("copy") == shell.read("scan"));
     shell.run("backup saved");
@@ -142,7 +143,7 @@ async fn blob_files_are_sharded_migrated_replicated_and_backed_up() {
     shell.run("restore saved");
     assert!(download(&client, "moved", "fs", "scan").await == shell.read("scan"));
     assert!(download(&client, "moved", "fs", "photo").await == noise(2 * CHUNK));
-    assert!(find(&whole, doc! {}).await == [large]);
+    assert!(find(&client.collection("moved", "whole"), doc! {}).await == [large]);
 }
 
 #[tokio::test]

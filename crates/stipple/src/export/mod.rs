@@ -135,6 +135,7 @@ async fn export(args: &Args) -> Result<()> {
     let (sources, of_source) = match &args.source {
         Some(name) => {
             let source = crate::sources::named(&collection, name).await?;
+            ensure!(!source.has_own_ids, "the features of {name} brought their own _id, so nothing ties them to it");
             let filter = source.filter();
             (vec![source], filter)
         }
@@ -155,7 +156,7 @@ async fn export(args: &Args) -> Result<()> {
 
     // The loader derives a point's location and `_id`, so neither is part of the survey.
     let mut derived = Document::new();
-    if !sources.is_empty() && !matches!(kind, Kind::Places(_)) {
+    if sources.iter().any(|source| source.layer.is_none()) && !matches!(kind, Kind::Places(_)) {
         derived.extend(location.take().map(|field| (field, 0.into())));
         derived.extend(matches!(kind, Kind::Table(_)).then(|| ("_id".to_owned(), 0.into())));
     }
