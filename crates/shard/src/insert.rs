@@ -6,7 +6,7 @@ use std::sync::Arc;
 use stipple_document::{Code, Error, IndexSpec, Key, Lookup, Value, bail};
 use stipple_host::Workers;
 use stipple_proto::{RetryId, ShardError, StatementOutcome, WriteRequest, WriteResponse};
-use stipple_store::{BLOB_ROW_BYTES_MIN, Layout, Table, ids_rise};
+use stipple_store::{Layout, Table, ids_rise};
 
 use crate::Shard;
 use crate::change::{Change, Effect};
@@ -26,8 +26,6 @@ const MESSAGES_MAX: usize = 100;
 const DUPLICATE_IDS_EXPLAINED_MAX: usize = 10_000;
 /// Other duplicates are explained in the log and the retry record.
 const DUPLICATE_KEYS_EXPLAINED_MAX: usize = 1000;
-/// The log can take large documents faster than checkpoints do. Past this much, their inserts wait for one.
-const UNWRITTEN_BLOB_BYTES_MAX: u64 = 192 << 20;
 
 /// What can be known of a batch without looking at the table.
 struct Batch<'a> {
@@ -46,12 +44,8 @@ struct Batch<'a> {
 impl Shard {
     pub(crate) async fn insert(&self, request: &WriteRequest, retry: &RetryId) -> Result<WriteResponse> {
         self.group.leadership()?;
-        let is_behind = |table: Arc<Table>| table.unwritten_blob_bytes() > UNWRITTEN_BLOB_BYTES_MAX;
-        if request.documents.len() as u64 >= BLOB_ROW_BYTES_MIN
-            && self.machine.store.table(request.collection).is_some_and(is_behind)
-        {
-            // If it fails, the write is refused below for the shortage or for the replica's end.
-            _ = Box::pin(self.checkpoint()).await;
+        if self.is_ahead_of_checkpoints(request) {
+            Box::pin(self.await_blob_files(request)).await?;
         }
         let rows = Rows::of(request)?;
         let mut prepared = None;
@@ -76,7 +70,9 @@ impl Shard {
                 continue;
             }
             let (change, response) = batch.evaluate(&mut turn, retry, &self.host.workers)?;
-            return Ok(WriteResponse { time_micros: turn.commit(change).await?, ..response });
+            let time_micros = turn.commit(change).await?;
+            self.note_blob_files(request);
+            return Ok(WriteResponse { time_micros, ..response });
         }
     }
 }

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::pin::pin;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use prost::Message;
 use stipple_document::{Error, bail};
 use stipple_proto::RetryId;
@@ -27,6 +28,10 @@ use crate::standing::Standing;
 
 /// How many changes are applied before the tentative table is rebuilt, to take in seals and merges.
 const REBASE_CHANGES_MIN: u64 = 32;
+/// It is also rebuilt after this much, since it keeps segments in memory that a checkpoint has since written.
+const REBASE_BYTES_MAX: usize = 16 << 20;
+/// A larger change shares the bytes of its entry while it is in flight.
+const COPIED_CHANGE_BYTES_MAX: usize = 1 << 20;
 /// Writes to one collection that may wait for a turn. More are refused.
 pub const WRITERS_MAX: usize = 4096;
 /// Past either bound, the next writer keeps its turn until all that is in flight has been applied.
@@ -59,6 +64,8 @@ struct Tentative {
     table: Arc<Table>,
     base: u64,
     through: u64,
+    /// Of the changes that have been applied since `base`.
+    retired_bytes: usize,
 }
 
 /// The sole right to evaluate and propose changes to one collection. The standing cannot change while it is held.
@@ -161,12 +168,16 @@ impl Lane {
     fn retire(&mut self, applied: Option<u64>) {
         let count = applied.map_or(u64::MAX, |applied| applied.saturating_sub(self.applied));
         let retired = self.in_flight.drain(..count.min(self.in_flight.len() as u64) as usize);
-        self.in_flight_bytes -= retired.map(|(_, bytes)| bytes).sum::<usize>();
+        let retired_bytes: usize = retired.map(|(_, bytes)| bytes).sum();
+        self.in_flight_bytes -= retired_bytes;
+        self.tentative.iter_mut().for_each(|table| table.retired_bytes += retired_bytes);
         self.reservations.expire();
         self.applied = applied.unwrap_or(0);
         let applied = self.applied;
         let lag_max = REBASE_CHANGES_MIN.max(self.in_flight.len() as u64);
-        let useful = |table: &Tentative| table.through >= applied && applied < table.base + lag_max;
+        let useful = |table: &Tentative| {
+            table.through >= applied && applied < table.base + lag_max && table.retired_bytes <= REBASE_BYTES_MAX
+        };
         self.tentative = self.tentative.take().filter(|table| !self.in_flight.is_empty() && useful(table));
     }
 }
@@ -208,7 +219,8 @@ impl Turn<'_> {
             return Ok(applied.clone());
         }
         // It is taken out meanwhile, so that a fault cannot leave it half changed.
-        let rebased = || Tentative { table: applied.clone(), base: lane.applied, through: lane.applied };
+        let rebased =
+            || Tentative { table: applied.clone(), base: lane.applied, through: lane.applied, retired_bytes: 0 };
         let mut tentative = lane.tentative.take().unwrap_or_else(rebased);
         for (change, _) in lane.in_flight.range((tentative.through - lane.applied) as usize..) {
             if !change.staged && !change.effects.is_empty() {
@@ -272,14 +284,17 @@ impl Turn<'_> {
 
     fn propose(&mut self, mut change: Change) -> Proposal {
         change.collection = self.collection;
-        let data = change.encode_to_vec();
+        let data = Bytes::from(change.encode_to_vec());
+        if data.len() > COPIED_CHANGE_BYTES_MAX {
+            change = Change::decode(data.clone()).expect("it was just encoded");
+        }
         let change = Arc::new(change);
         if let Some(outgoing) = &mut self.lane.outgoing {
             outgoing.note(&change, data.len());
         }
         self.lane.in_flight.push_back((change, data.len()));
         self.lane.in_flight_bytes += data.len();
-        self.shard.group.propose(self.term, data.into())
+        self.shard.group.propose(self.term, data)
     }
 
     /// Ends the turn, and returns once the change and everything that the turn has read are committed. Only then may

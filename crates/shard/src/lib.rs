@@ -4,6 +4,7 @@
 //! replica applies them to its own store. `shard.proto` describes the requests. Nothing here knows the wire protocol.
 
 mod backup;
+mod blob_pace;
 mod change;
 mod cursors;
 mod define;
@@ -102,6 +103,7 @@ pub struct Shard {
     unblocked: Notify,
     /// Held during a merge, so that an index build and the background never work on the same segments.
     merging: tokio::sync::Mutex<()>,
+    blob_pace: blob_pace::BlobPace,
 }
 
 impl Shard {
@@ -133,10 +135,12 @@ impl Shard {
             streamed_at: Mutex::default(),
             unblocked: Notify::new(),
             merging: tokio::sync::Mutex::default(),
+            blob_pace: Default::default(),
         });
         shard.network.services().register(group, shard.clone());
         shard.group.spawn(shard.clone().tidy());
         shard.group.spawn(shard.clone().keep_checkpoints());
+        shard.group.spawn(shard.clone().write_blob_files());
         shard.group.spawn(shard.clone().keep_merging());
         shard.group.spawn(shard.clone().keep_expiring());
         shard.group.spawn(shard.clone().keep_trimming());

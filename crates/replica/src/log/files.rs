@@ -20,6 +20,8 @@ const SUFFIXES: [&str; 2] = ["raftlog", "rewrite"];
 /// A file of this length holds no writes.
 const HEADER_BYTES: u64 = 24;
 const SMALL_WRITE_BYTES_MAX: usize = 32 << 10;
+/// A sync of this much is a bulk load, which would push more useful pages out of the system's cache.
+const UNCACHED_SYNC_BYTES_MIN: u64 = 4 << 20;
 /// The engine asks for more space than this only to fit one large write.
 const AHEAD_BYTES: usize = 2 << 20;
 const RECORD_BYTES: usize = SUFFIXES.len() * 3 * size_of::<u64>();
@@ -253,6 +255,10 @@ impl Handle for LogFile {
         if written > HEADER_BYTES && self.folder.failed_sync.get().is_none() {
             // A record that stays behind is still true.
             let _ = self.folder.update(|extents| extents[self.series].synced = (self.number, written));
+        }
+        if written.saturating_sub(unsynced) >= UNCACHED_SYNC_BYTES_MIN {
+            #[cfg(target_os = "linux")]
+            let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
         }
         Ok(())
     }
