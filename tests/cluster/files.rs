@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 
 use bson::oid::ObjectId;
@@ -165,6 +166,32 @@ async fn a_chunk_is_found_and_kept_unique_among_many_blob_files() {
     for (file, expected) in [(5.0, 9), (16.0, 8), (17.0, 0)] {
         assert_eq!(count(&chunks, doc! {"files_id": file}).await, expected);
     }
+}
+
+#[tokio::test]
+async fn a_large_file_is_written_once_and_outlives_a_crash() {
+    let (ports, folder) = (Ports::claim(), TempDir::new().unwrap());
+    let bytes = noise(34 * CHUNK);
+    // The first run is killed before its usual checkpoint, so the second reads the file from its log.
+    let (server, client) = serve(folder.path(), ports.first, &[]).await;
+    client.bucket("once", "fs").put("first", None, std::io::Cursor::new(bytes.clone())).await.unwrap();
+    server.kill().await;
+    let (_server, client) = serve(folder.path(), ports.first, &[]).await;
+    assert!(download(&client, "once", "fs", "first").await == bytes);
+
+    let large_files = |part: &str| {
+        let files = walkdir::WalkDir::new(folder.path()).into_iter().flatten();
+        let files = files.filter(|file| file.path().extension().is_some_and(|ending| ending == part));
+        Vec::from_iter(files.flat_map(|file| file.metadata()).filter(|it| it.len() > 8 << 20).map(|it| it.ino()))
+    };
+    // A slow test may find that the log has let its copy go already.
+    eventually("a blob file has the log's bytes", async || {
+        client.bucket("once", "fs").put("next", None, std::io::Cursor::new(bytes.clone())).await.unwrap();
+        let attached = large_files("attached");
+        client.driver().database("admin").run_command(doc! {"fsync": 1}).await.unwrap();
+        large_files("segment").iter().any(|file| attached.contains(file))
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -36,6 +36,11 @@ pub trait Disk: Send + Sync {
     /// Atomically replaces `to`, if it exists.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
 
+    /// Gives a finished file a second name, and syncs the file but not that name. A disk need not be able to.
+    fn link(&self, _from: &Path, _to: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()>;
 
     /// Makes the folder's new, renamed and removed names durable.

@@ -94,6 +94,11 @@ impl Disk for SystemDisk {
         fs::rename(self.root.join(from), self.root.join(to))
     }
 
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::hard_link(self.root.join(from), self.root.join(to))?;
+        File::open(self.root.join(to))?.sync_all()
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(self.root.join(path))
     }

@@ -26,6 +26,6 @@ mod writer;
 
 pub use group::{Group, NotLeader, Position, Proposal};
 pub use limits::{INQUIRY_PERIOD, Limits};
-pub use log::{EngineLog, Log, LogWrite, MemoryLog, StoredLog};
+pub use log::{EngineLog, FindAttachments, Log, LogWrite, MemoryLog, StoredLog};
 pub use machine::{Entry, Fault, NoSpace, Snapshot, SnapshotFile, StateMachine};
 pub use replicas::Replicas;

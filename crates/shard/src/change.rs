@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use prost::Message;
 use stipple_document::{Doc, DocBuf, Docs, Key, Value, Writer};
 use stipple_store::{Fault, Segment, Table};
 
@@ -128,6 +129,20 @@ impl Identity {
         place.push(self.id());
         place
     }
+}
+
+/// The full blob files in an entry, for the log to keep as files that a checkpoint can take over.
+pub fn attachments_of(entry: &Bytes) -> Vec<(Bytes, String)> {
+    // The entry of a group that is no shard has none.
+    let effects = Change::decode(entry.clone()).map(|change| change.effects).unwrap_or_default();
+    let attachment = |effect: Effect| match effect.action? {
+        Action::Segment(bytes) => {
+            let label = Segment::from_sound_bytes(bytes.clone()).ok()?.copy_label()?;
+            Some((bytes, label))
+        }
+        _ => None,
+    };
+    effects.into_iter().filter_map(attachment).collect()
 }
 
 pub fn id_of(stored: Doc<'_>) -> Value<'_> {

@@ -55,11 +55,15 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::backup::Backups;
+pub use crate::change::attachments_of;
 use crate::cursors::Cursors;
 use crate::lane::Lanes;
 use crate::machine::Machine;
 use crate::rules::ParsedRules;
 use crate::shortage::ShortFollowers;
+
+/// Where a node keeps its log, in its data folder.
+pub const LOG_FOLDER: &str = "log";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -118,6 +122,7 @@ impl Shard {
         limits: Limits,
     ) -> Result<Arc<Shard>, Fault> {
         let (store, recovered) = host.workers.heavy(|| Store::open(host.disk.clone(), &folder(group), cache))?;
+        let store = store.with_copies_in(LOG_FOLDER.as_ref());
         let machine = Arc::new(Machine::new(group, store.with_compression(limits.compression), recovered, &host)?);
         let shard = Arc::new(Shard {
             group: replicas.open(group, machine.clone()).await?,

@@ -12,6 +12,7 @@ use stipple_host::Host;
 use stipple_replica::EngineLog;
 use stipple_router::Door;
 use stipple_rpc::GrpcNetwork;
+use stipple_shard::{LOG_FOLDER, attachments_of};
 use stipple_web::Web;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
@@ -167,7 +168,8 @@ pub(crate) async fn start(
     });
     let (peer_tls, client_tls) = tls.unzip();
     let network = GrpcNetwork::new(host.clone(), &topology.name, own.id, peer_tls);
-    let log = EngineLog::open(&folder.join("log")).with_context(|| format!("cannot open {}/log", folder.display()))?;
+    let log = EngineLog::open_attaching(&folder.join(LOG_FOLDER), attachments_of);
+    let log = log.with_context(|| format!("cannot open {}/{LOG_FOLDER}", folder.display()))?;
     let node = Node::start(host.clone(), network.clone(), log, topology).await;
     let node = node.map_err(|fault| anyhow!("cannot open the data in {}: {fault}", folder.display()))?;
     if let Some(peers) = peers {

@@ -40,6 +40,8 @@ pub(crate) struct Folder {
     disk: Arc<dyn Disk>,
     path: PathBuf,
     cache: Arc<Cache>,
+    /// Where copies of new segments may be on the disk already.
+    pub copies: Option<PathBuf>,
     pub durable: Durable,
     /// The files of the last manifest that is known to be durable.
     pub files: Files,
@@ -60,6 +62,7 @@ impl Folder {
             disk,
             path: path.to_owned(),
             cache,
+            copies: None,
             durable: Durable::Nothing,
             files: Files::new(),
             doubtful_files: Vec::new(),
@@ -129,8 +132,24 @@ impl Folder {
         let bytes = segment.bytes()?;
         self.last_file += 1;
         self.strays.insert(self.last_file);
+        if let Some(copy) = self.copy_of(segment, &bytes) {
+            if self.on(&segment_name(self.last_file), |disk, path| disk.link(&copy, path)).is_ok() {
+                return Ok(self.last_file);
+            }
+            // That name may stand for the copy all the same, which must not be written over.
+            self.last_file += 1;
+            self.strays.insert(self.last_file);
+        }
         self.on(&segment_name(self.last_file), |disk, path| disk.write_synced(path, &bytes))?;
         Ok(self.last_file)
+    }
+
+    /// A file among the copies that has the segment's bytes.
+    fn copy_of(&self, segment: &Segment, bytes: &[u8]) -> Option<PathBuf> {
+        let (folder, label) = (self.copies.as_ref()?, segment.copy_label()?);
+        let path = folder.join(self.disk.list(folder).ok()?.into_iter().find(|name| name.contains(&label))?);
+        let copy = self.disk.map(&path).ok()?;
+        (copy.load(0..copy.bytes().len()).is_ok() && copy.bytes() == bytes).then_some(path)
     }
 
     /// `written` are the files that no earlier manifest named.

@@ -105,6 +105,13 @@ impl Store {
         Store { compression, ..self }
     }
 
+    /// Names a folder whose files never change. If one has a segment's [label](crate::Segment::copy_label) in its name,
+    /// and the same bytes, a checkpoint gives it a second name in place of writing them.
+    pub fn with_copies_in(mut self, folder: &Path) -> Store {
+        self.folder.get_mut().copies = Some(folder.to_owned());
+        self
+    }
+
     fn unsettle_all(&self) {
         let (tables, mut activity) = (self.view(), self.activity.lock());
         *activity = Activity::default();

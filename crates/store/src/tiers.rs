@@ -55,6 +55,13 @@ impl Segment {
         }
     }
 
+    /// For a full blob file, what the name of a copy of it holds. A checkpoint can take such a copy over, as
+    /// [`Store::with_copies_in`](crate::Store::with_copies_in) says.
+    pub fn copy_label(&self) -> Option<String> {
+        let is_full = self.is_blob_file() && self.bson_bytes() >= BLOB_FILE_BYTES;
+        is_full.then(|| format!("{:016x}", self.lanes.pages.fingerprint()))
+    }
+
     pub(crate) fn is_blob_file(&self) -> bool {
         self.tier() != Tier::Segment
     }

@@ -20,6 +20,7 @@ use raft_engine::{Command, Config, Engine, LogBatch, MessageExt, ReadableSize, R
 use stipple_proto::LogState;
 use stipple_rpc::GroupId;
 
+use super::attachments::{Attachments, FindAttachments};
 use super::files::Files;
 use super::{Log, LogWrite, StoredLog, missing};
 
@@ -27,6 +28,7 @@ const STATE_KEY: &[u8] = b"state";
 
 pub struct EngineLog {
     folder: PathBuf,
+    find: FindAttachments,
     /// Or why the log is broken.
     opened: Mutex<Result<Arc<Opened>, String>>,
 }
@@ -34,6 +36,7 @@ pub struct EngineLog {
 struct Opened {
     engine: Engine<Files>,
     files: Files,
+    attachments: Attachments,
     /// The engine's forced rewrite is not safe beside a write.
     writing: Mutex<()>,
     /// Held to move or remove files, and to read from them.
@@ -54,13 +57,18 @@ impl EngineLog {
     /// Opens the log in `folder`, or starts one there. This blocks while it reads the log through. Damage is no error
     /// here, but a fault of each replica that is opened.
     pub fn open(folder: &Path) -> io::Result<Arc<Self>> {
+        Self::open_attaching(folder, |_| Vec::new())
+    }
+
+    /// The same, but it keeps what `find` picks out of a large entry in files of their own.
+    pub fn open_attaching(folder: &Path, find: FindAttachments) -> io::Result<Arc<Self>> {
         fs::create_dir_all(folder)?;
         let folder = folder.canonicalize()?;
-        let opened = match Opened::new(&folder) {
+        let opened = match Opened::new(&folder, find) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(error.to_string()),
             opened => Ok(opened?),
         };
-        Ok(Arc::new(Self { folder, opened: Mutex::new(opened) }))
+        Ok(Arc::new(Self { folder, find, opened: Mutex::new(opened) }))
     }
 
     fn opened(&self) -> io::Result<Arc<Opened>> {
@@ -72,7 +80,7 @@ impl EngineLog {
         if let Ok(opened) = &*state {
             return Ok(opened.clone());
         }
-        let opened = Opened::new(&self.folder);
+        let opened = Opened::new(&self.folder, self.find);
         *state = opened.as_ref().cloned().map_err(ToString::to_string);
         opened
     }
@@ -134,14 +142,14 @@ impl EngineLog {
             tracing::warn!("the damaged log is now {}, and can be removed", aside.display());
         }
         fs::create_dir(&self.folder)?;
-        let opened = Opened::new(&self.folder).inspect_err(|_| _ = fs::remove_dir_all(&self.folder))?;
+        let opened = Opened::new(&self.folder, self.find).inspect_err(|_| _ = fs::remove_dir_all(&self.folder))?;
         *self.opened.lock() = Ok(opened);
         Ok(())
     }
 }
 
 impl Opened {
-    fn new(folder: &Path) -> io::Result<Arc<Self>> {
+    fn new(folder: &Path, find: FindAttachments) -> io::Result<Arc<Self>> {
         // The engine syncs the names inside its folder, but not the folder's own.
         File::open(folder.parent().unwrap_or(folder))?.sync_all()?;
         let config = Config {
@@ -163,7 +171,8 @@ impl Opened {
             error => files.explain(error),
         })?;
         files.settle()?;
-        Ok(Arc::new(Self { engine, files, writing: Mutex::new(()), reading: Mutex::new(()) }))
+        let attachments = Attachments { folder: folder.to_owned(), find };
+        Ok(Arc::new(Self { engine, files, attachments, writing: Mutex::new(()), reading: Mutex::new(()) }))
     }
 
     fn load(&self, group: GroupId) -> io::Result<Option<StoredLog>> {
@@ -184,28 +193,39 @@ impl Opened {
                 return Err(missing(group, &indexes));
             }
         }
+        entries.iter_mut().try_for_each(|entry| self.attachments.restore(entry))?;
         Ok(entries)
     }
 
     fn write_synced(&self, writes: &[LogWrite]) -> raft_engine::Result<()> {
-        let mut batch = LogBatch::default();
+        let (_writing, mut batch) = (self.writing.lock(), LogBatch::default());
         for write in writes {
             let group = write.group.into();
             if write.reset {
                 batch.add_command(group, Command::Clean);
             }
-            batch.add_entries::<Entries>(group, &write.entries)?;
+            let stubs = self.attachments.detach(write.group, &write.entries)?;
+            batch.add_entries::<Entries>(group, stubs.as_ref().unwrap_or(&write.entries))?;
             if let Some(state) = &write.state {
                 batch.put(group, STATE_KEY.to_vec(), state.encode_to_vec())?;
                 batch.add_command(group, Command::Compact { index: first_index(state) });
             }
         }
-        let _writing = self.writing.lock();
         self.engine.write(&mut batch, true).map(drop)
+    }
+
+    /// The caller holds `reading`.
+    fn sweep_attachments(&self) -> io::Result<()> {
+        let _writing = self.writing.lock();
+        self.attachments.sweep(|group, index| {
+            let span = self.engine.first_index(group.into()).zip(self.engine.last_index(group.into()));
+            span.is_some_and(|(first, last)| (first..=last).contains(&index))
+        })
     }
 
     fn reclaim(&self, idle: bool) -> raft_engine::Result<()> {
         let _reading = self.reading.lock();
+        self.sweep_attachments()?;
         if !idle {
             return self.engine.purge_expired_files().map(drop);
         }

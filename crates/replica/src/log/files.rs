@@ -20,8 +20,6 @@ const SUFFIXES: [&str; 2] = ["raftlog", "rewrite"];
 /// A file of this length holds no writes.
 const HEADER_BYTES: u64 = 24;
 const SMALL_WRITE_BYTES_MAX: usize = 32 << 10;
-/// A sync of this much is a bulk load, which would push more useful pages out of the system's cache.
-const UNCACHED_SYNC_BYTES_MIN: u64 = 4 << 20;
 /// The engine asks for more space than this only to fit one large write.
 const AHEAD_BYTES: usize = 2 << 20;
 const RECORD_BYTES: usize = SUFFIXES.len() * 3 * size_of::<u64>();
@@ -66,11 +64,11 @@ pub(super) struct Cursor {
     last_write_bytes: usize,
 }
 
-fn damaged(path: &Path, what: &str) -> io::Error {
+pub(super) fn damaged(path: &Path, what: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("{} is damaged: {what}", path.display()))
 }
 
-fn named(path: &Path, error: impl Into<io::Error>) -> io::Error {
+pub(super) fn named(path: &Path, error: impl Into<io::Error>) -> io::Error {
     let error = error.into();
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
@@ -255,10 +253,6 @@ impl Handle for LogFile {
         if written > HEADER_BYTES && self.folder.failed_sync.get().is_none() {
             // A record that stays behind is still true.
             let _ = self.folder.update(|extents| extents[self.series].synced = (self.number, written));
-        }
-        if written.saturating_sub(unsynced) >= UNCACHED_SYNC_BYTES_MIN {
-            #[cfg(target_os = "linux")]
-            let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The write-ahead log that the groups of a node share.
 
+mod attachments;
 mod engine;
 mod files;
 mod memory;
@@ -13,6 +14,7 @@ use raft::eraftpb::Entry;
 use stipple_proto::LogState;
 use stipple_rpc::GroupId;
 
+pub use attachments::FindAttachments;
 pub use engine::EngineLog;
 pub use memory::MemoryLog;
 

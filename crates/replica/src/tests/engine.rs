@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use raft::eraftpb::Entry;
 use stipple_host::{Host, MemoryDisk};
 use stipple_proto::{LogBase, LogState};
@@ -71,6 +72,44 @@ async fn an_idle_log_gives_back_its_space() {
     assert!(folder_bytes(folder.path()) > 4 << 20);
     engine.reclaim(true).await.unwrap();
     assert!(folder_bytes(folder.path()) < 4096);
+}
+
+#[tokio::test]
+async fn attachments_last_as_long_as_their_entries_and_are_checked() {
+    fn find(data: &Bytes) -> Vec<(Bytes, String)> {
+        vec![(data.slice(9..500_000), "a".to_owned()), (data.slice(600_000..), "b".to_owned())]
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let open = || EngineLog::open_attaching(folder.path(), find).unwrap();
+    let entry = |term: u64, index: u64, bytes: u64| {
+        let data = Bytes::from_iter((0..bytes).map(|at| (at % 251 + term * 7 + index) as u8));
+        Entry { term, index, data, ..Entry::default() }
+    };
+    let write = async |entries: &[Entry], state: Option<LogState>| {
+        let (engine, write) = (open(), LogWrite { group: GROUP, reset: false, entries: entries.to_vec(), state });
+        engine.clone().write(Arc::new([write])).await.unwrap();
+        engine.reclaim(false).await.unwrap();
+    };
+    let attached = || {
+        let names = folder.path().read_dir().unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+        names.filter(|name| name.ends_with(".attached")).count()
+    };
+    let mut entries = vec![entry(1, 1, 1 << 20), entry(1, 2, 9), entry(1, 3, 1 << 20), entry(1, 4, 1 << 20)];
+    write(&entries, state(0)).await;
+    assert!(attached() == 6 && open().load(GROUP).await.unwrap().unwrap().entries == entries);
+
+    // A later leader replaces the last two, and the first is cut off.
+    entries.splice(2.., [entry(2, 3, 1 << 20)]);
+    write(&entries[2..], state(1)).await;
+    assert!(attached() == 4 && open().read(GROUP, 2..4).await.unwrap() == entries[1..]);
+
+    let path = folder.path().join(format!("{GROUP}-3-2-1-b.attached"));
+    fs::write(&path, "other").unwrap();
+    assert!(open().read(GROUP, 3..4).await.unwrap_err().to_string().contains("b.attached is damaged: it fails"));
+    fs::remove_file(&path).unwrap();
+    assert!(open().read(GROUP, 3..4).await.unwrap_err().to_string().contains("b.attached is damaged: it is missing"));
+    write(&[], state(3)).await;
+    assert_eq!(attached(), 0);
 }
 
 const FIRST_FILE: &str = "0000000000000001.raftlog";

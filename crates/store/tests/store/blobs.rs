@@ -1,12 +1,14 @@
 //! Tiers by size: where documents go, what merges leave alone, and sieving against a scan.
 
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use bson::rawdoc;
 use fastrand::Rng;
 use stipple_document::{DocBuf, KeyRange, Kind, Path, Value, ValueBuf, Writer};
-use stipple_host::{MemoryDisk, Workers};
-use stipple_store::{BLOB_FILE_BYTES, BLOB_ROW_BYTES_MIN, Segment, Store, Table, Tier, TieredBuilder};
+use stipple_host::{MemoryDisk, SystemDisk, Workers};
+use stipple_store::{BLOB_FILE_BYTES, BLOB_ROW_BYTES_MIN, Cache, Segment, Store, Table, Tier, TieredBuilder};
 
 use crate::model::{TABLE, create, edit, open};
 use crate::samples::{documents_of, layout, live_documents, segment, sorted};
@@ -131,6 +133,28 @@ fn blob_files_are_packed_a_few_times_and_then_rewritten_only_for_cause() {
     assert_eq!(store.table(TABLE).unwrap().unwritten_blob_bytes(), 0);
     let (tiers, reopened) = (store.table(TABLE).unwrap().tiers(), open(&disk).0.table(TABLE).unwrap());
     assert!(reopened.tiers() == tiers && live_documents(&reopened) == sorted(large.into_iter().chain(small)));
+}
+
+#[test]
+fn a_checkpoint_takes_over_a_copy_only_if_it_has_the_same_bytes() {
+    let root = tempfile::tempdir().unwrap();
+    let open = || Store::open(Arc::new(SystemDisk::new(root.path())), "shard".as_ref(), &Cache::new(0)).unwrap().0;
+    let (store, log) = (open().with_copies_in("log".as_ref()), root.path().join("log"));
+    fs::create_dir(&log).unwrap();
+    create(&store, layout(None, &[]));
+    let documents = [0, 1].map(|id| noisy(id, BLOB_FILE_BYTES as usize));
+    let copies = [0usize, 1].map(|id| {
+        let segment = segment(&documents[id..=id], &Default::default());
+        let (path, mut bytes) = (log.join(segment.copy_label().unwrap()), segment.bytes().unwrap().to_vec());
+        bytes[MIDDLING] ^= id as u8;
+        fs::write(&path, bytes).unwrap();
+        edit(&store, |table| table.add_segment(segment));
+        path
+    });
+    store.write_checkpoint(store.capture(1, Default::default())).unwrap();
+    assert_eq!(copies.map(|path| path.metadata().unwrap().nlink()), [2, 1]);
+    fs::remove_dir_all(&log).unwrap();
+    assert!(live_documents(&open().table(TABLE).unwrap()) == sorted(documents));
 }
 
 #[test]
