@@ -30,6 +30,9 @@ const SCATTERED_DOCUMENTS_MAX: usize = 256;
 /// A guess that spares a small batch its first few reallocations.
 const DOCUMENT_BYTES_GUESS: usize = 192;
 
+/// A batch that so few documents fill gets all its room at once, since growing would copy each of them again.
+const LARGE_DOCUMENTS_PER_BATCH_MAX: usize = 8;
+
 /// The table is a pinned view, so later writes do not show.
 pub struct ShardCursor {
     source: Source,
@@ -334,6 +337,9 @@ impl ShardCursor {
                     unreachable!("the first stage is a sort")
                 };
                 sorted.next(sort, room.documents_max)?.map(|(key, doc)| {
+                    if direct && doc.as_bytes().len() > room.bytes_max / LARGE_DOCUMENTS_PER_BATCH_MAX {
+                        target.bytes.reserve_exact(room.bytes_max.saturating_sub(start) + doc.as_bytes().len());
+                    }
                     push_key(target, &key);
                     target.bytes.extend_from_slice(doc.as_bytes());
                     key
