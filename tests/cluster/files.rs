@@ -83,7 +83,7 @@ async fn the_command_and_the_driver_share_files() {
     let cluster = Cluster::shared();
     let (client, shell) = (cluster.client().await, Shell::new(cluster.uri()));
     shell.refused("files ls shared", "there is no bucket shared.fs");
-    let sizes = [0, 1, CHUNK, CHUNK + 1, 33 * CHUNK];
+    let sizes = [0, 1, CHUNK, CHUNK + 1, 66 * CHUNK];
     sizes.iter().for_each(|&bytes| shell.write(&format!("day/deep/{bytes}"), &noise(bytes)));
     assert!(shell.run(r#"files put shared day --metadata {"by":"ada"}"#).contains("Stored 5 files"));
     shell.run("files get shared day/deep/ --to back");
@@ -97,7 +97,7 @@ async fn the_command_and_the_driver_share_files() {
     shell.refused("files get shared day/deep/1 --to back/deep", "add --overwrite");
     shell.run("files get shared day/deep/1 --to back/deep --overwrite");
     assert_eq!(shell.read("back/deep/1"), b"newer");
-    let first = client.bucket("shared", "fs").revisions("day/deep/1").await.unwrap().remove(0);
+    let first = client.bucket("shared", "fs").revisions(&["day/deep/1"]).await.unwrap().remove(0);
     shell.run(&format!("files get shared --id {} --to older", first.id().as_object_id().unwrap()));
     assert_eq!(shell.read("older"), noise(1));
 
@@ -182,7 +182,9 @@ async fn a_large_file_is_written_once_and_outlives_a_crash() {
     let large_files = |part: &str| {
         let files = walkdir::WalkDir::new(folder.path()).into_iter().flatten();
         let files = files.filter(|file| file.path().extension().is_some_and(|ending| ending == part));
-        Vec::from_iter(files.flat_map(|file| file.metadata()).filter(|it| it.len() > 8 << 20).map(|it| it.ino()))
+        Vec::from_iter(
+            files.flat_map(|file| fs::metadata(file.path())).filter(|it| it.len() > 8 << 20).map(|it| it.ino()),
+        )
     };
     // A slow test may find that the log has let its copy go already.
     eventually("a blob file has the log's bytes", async || {

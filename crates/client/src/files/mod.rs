@@ -115,9 +115,9 @@ impl Bucket {
         self.matching(filter).try_take_while(move |file| ready(Ok(file.name().starts_with(&prefix))))
     }
 
-    /// Oldest first.
-    pub async fn revisions(&self, name: &str) -> Result<Vec<File>> {
-        self.matching(doc! {"filename": name}).try_collect().await
+    /// Every revision of these names, by name and then oldest first.
+    pub async fn revisions(&self, names: &[&str]) -> Result<Vec<File>> {
+        self.matching(doc! {"filename": {"$in": names.to_vec()}}).try_collect().await
     }
 
     fn matching(&self, filter: Document) -> impl Stream<Item = Result<File>> + Send + use<> {

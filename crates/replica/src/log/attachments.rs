@@ -21,6 +21,8 @@ pub type FindAttachments = fn(&Bytes) -> Vec<(Bytes, String)>;
 
 /// A smaller entry is not searched.
 const ENTRY_BYTES_MIN: usize = 1 << 20;
+/// The disk takes each piece of this size while the next is copied.
+const WRITE_BYTES: usize = 1 << 20;
 const SUFFIX: &str = ".attached";
 const UNFINISHED_NAME: &str = "unfinished.attached";
 
@@ -82,7 +84,10 @@ impl Attachments {
             // After a power cut, the old name may also stand for a finished file.
             _ = fs::remove_file(&unfinished);
             let mut file = File::create_new(&unfinished)?;
-            file.write_all(bytes)?;
+            for piece in bytes.chunks(WRITE_BYTES) {
+                file.write_all(piece)?;
+                start_writeback(&file);
+            }
             file.sync_data()?;
             fs::rename(&unfinished, &path)
         };
@@ -119,6 +124,15 @@ impl Attachments {
             }
         }
         Ok(())
+    }
+}
+
+/// It waits for nothing, and leaves any error for the sync to report.
+fn start_writeback(_file: &File) {
+    // SAFETY: the call takes no pointer, and the descriptor is open.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 

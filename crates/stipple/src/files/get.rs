@@ -2,19 +2,25 @@
 
 use std::collections::HashSet;
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anstream::println;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures_util::future::try_join_all;
+use rustix::fs::{FallocateFlags, fallocate};
 use stipple_client::Error;
 use stipple_client::files::{Bucket, File};
 
 use super::{FILES_AT_ONCE, Names, Place, each, summary};
 use crate::process::stop_signal;
 use crate::query::printable;
+
+/// A file is fetched in parts at once, so that the server reads one while another is on its way.
+const PARTS_MAX: u64 = 3;
+const PART_BYTES_MIN: u64 = 8 << 20;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -70,24 +76,41 @@ async fn get(args: &Args) -> Result<()> {
         }
         targets.push((file, target));
     }
+    let parts_max = (PARTS_MAX / targets.len() as u64).max(1);
     let bytes = each(&targets, FILES_AT_ONCE, async |(file, target): &(File, PathBuf)| {
-        let saved = save(bucket, file, target, args.overwrite).await;
+        let saved = save(bucket, file, target, parts_max, args.overwrite).await;
         saved.with_context(|| format!("{} was not written", printable(&target.to_string_lossy())))
     });
     println!("Fetched {}.", summary(targets.len(), bytes.await?, begun));
     Ok(())
 }
 
-async fn save(bucket: &Bucket, file: &File, target: &Path, overwrite: bool) -> Result<u64> {
+async fn save(bucket: &Bucket, file: &File, target: &Path, parts_max: u64, overwrite: bool) -> Result<u64> {
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
     // The umask then decides, as for any new file.
     builder.prefix(".stipple-get-").suffix(".partial").permissions(Permissions::from_mode(0o666));
     let (out, partial) = builder.tempfile_in(folder)?.into_parts();
-    bucket.get(file, out).await?;
+    let (length, parts) = (file.length(), (file.length() / PART_BYTES_MIN).clamp(1, parts_max));
+    if length >= PART_BYTES_MIN {
+        // It only makes the writes cheaper.
+        _ = fallocate(&out, FallocateFlags::empty(), 0, length);
+    }
+    let mut fetches = Vec::new();
+    for part in 1..parts {
+        let (start, mut out) = (length / parts * part, fs::File::options().write(true).open(&partial)?);
+        out.seek(SeekFrom::Start(start))?;
+        fetches.push(bucket.get_range(
+            file,
+            start..if part + 1 < parts { start + length / parts } else { length },
+            out,
+        ));
+    }
+    fetches.push(bucket.get_range(file, 0..length / parts, out));
+    try_join_all(fetches).await?;
     if overwrite { partial.persist(target) } else { partial.persist_noclobber(target) }.map_err(|it| it.error)?;
-    Ok(file.length())
+    Ok(length)
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

@@ -4,6 +4,7 @@ mod get;
 mod put;
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
@@ -24,7 +25,7 @@ use crate::target::Server;
 
 /// Small files wait for a round trip or a sync, which many can share.
 const FILES_AT_ONCE: usize = 16;
-const LISTED_AT_ONCE: usize = 1000;
+const NAMES_AT_ONCE: usize = 1000;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -120,6 +121,15 @@ struct Names {
 impl Names {
     /// Each name with the revisions that it stands for, by name and then oldest first. Every name must have one.
     async fn find(&self, bucket: &Bucket, place: &Place) -> Result<Vec<(&str, Vec<File>)>> {
+        let is_plain = |name: &&str| !self.id && !name.ends_with('/');
+        let plain: Vec<&str> = self.names.iter().map(String::as_str).filter(is_plain).collect();
+        let mut by_name = HashMap::new();
+        for names in plain.chunks(NAMES_AT_ONCE) {
+            for files in bucket.revisions(names).await?.chunk_by(|left, right| left.name() == right.name()) {
+                by_name.insert(files[0].name().to_owned(), files.to_vec());
+            }
+        }
+        let by_name = &by_name;
         let finds = stream::iter(&self.names).map(|name| async move {
             let files: Vec<File> = if self.id {
                 let id = ObjectId::parse_str(name).map(Bson::from).or_else(|_| parse_json(name))?;
@@ -127,7 +137,7 @@ impl Names {
             } else if name.ends_with('/') {
                 bucket.list(name).try_collect().await?
             } else {
-                bucket.revisions(name).await?
+                by_name.get(name).cloned().unwrap_or_default()
             };
             ensure!(!files.is_empty(), "{0} has no file {name}; `stipple files ls {0}` lists them", place.bucket);
             Ok((&name[..], files))
@@ -155,7 +165,7 @@ async fn list(bucket: &Bucket, prefix: &str) -> Result<()> {
     let line =
         |id: &str, uploaded: &str, bytes: &str, name: &str| format!("{id:24}  {uploaded:20}  {bytes:>15}  {name}\n");
     print(&line("id", "uploaded", "bytes", "name"))?;
-    let mut pages = std::pin::pin!(bucket.list(prefix).ready_chunks(LISTED_AT_ONCE));
+    let mut pages = std::pin::pin!(bucket.list(prefix).ready_chunks(NAMES_AT_ONCE));
     while let Some(files) = pages.next().await {
         let mut page = String::new();
         for file in files {
