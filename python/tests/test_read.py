@@ -15,7 +15,7 @@ from bson import Binary, DatetimeMS, DBRef, Decimal128, Int64, MinKey, ObjectId,
 from pymongo.errors import OperationFailure
 
 from samples import by_id, documents, plain
-from stipple import OBJECT_ID, ConversionError, Query, insert
+from stipple import GEOJSON, OBJECT_ID, ConversionError, Query, insert
 
 
 @pytest.fixture(scope="module")
@@ -128,14 +128,31 @@ def test_what_no_column_holds_is_refused_by_its_field(client, values, message):
         Query(client.tests.one, [{"$unwind": "$v"}]).to_arrow()
 
 
-def test_geometries_of_several_kinds_come_as_text(collection):
-    ring = [[0, 0], [1 / 3, 0], [0, 1], [0, 0]]
-    shapes = [{"type": "Polygon", "coordinates": [ring]}, {"type": "MultiPolygon", "coordinates": [[ring]]}]
-    collection.insert_many({"_id": at, "geometry": shape} for at, shape in enumerate(shapes))
-    with pytest.raises(ConversionError, match="'geometry.coordinates' holds both"):
-        Query(collection).to_arrow()
-    table = Query(collection, [{"$set": {"geometry": {"$toString": "$geometry"}}}], sort={"_id": 1}).to_arrow()
-    assert list(map(json.loads, table["geometry"].to_pylist())) == shapes
+RING = [[0, 0], [1 / 3, 0], [0, 1], [0, 0]]
+POINT = {"type": "Point", "coordinates": [1.5, 2]}
+POLYGON = {"type": "Polygon", "coordinates": [RING]}
+MULTIPOLYGON = {"type": "MultiPolygon", "coordinates": [[RING], [RING]]}
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [POINT, POLYGON],
+        [POLYGON, MULTIPOLYGON],
+        [POINT, MULTIPOLYGON, POLYGON, {"type": "GeometryCollection", "geometries": [POINT, POLYGON]}],
+    ],
+)
+def test_geometries_of_several_kinds_come_as_text_and_go_back_as_geometries(sharded, shapes):
+    source, copy = sharded(), sharded()
+    stored = [{"_id": at, "location": shape, "all": shapes} for at, shape in enumerate(shapes * 9)] + [{"_id": 99}]
+    source.insert_many(stored)
+    assert Query(source, {"location.type": "Polygon"}).schema().field("location").type.names == ["type", "coordinates"]
+    table = Query(source).to_batches().read_all().sort_by("_id")
+    assert table.schema.field("location").type == GEOJSON
+    assert [json.loads(own["$geojson"]) for own in table["location"].to_pylist()[:-1]] == shapes * 9
+    insert(copy, table[:5])
+    insert(copy, Query(source, {"_id": {"$gte": 5}}).to_numpy())
+    assert list(copy.find(sort=[("_id", 1)])) == stored
 
 
 def test_a_schema_picks_fields_and_converts_them_exactly(collection):

@@ -74,6 +74,11 @@ def test_each_arrow_type_is_stored_as_its_bson_type(collection):
         pa.array([1], pa.duration("s")),
         pa.array([{"$oid": "12"}]),
         [1, "one"],
+        [1.5, True],
+        ["a", b"b"],
+        [[datetime.date(2020, 1, 1)], [datetime.datetime(2020, 1, 1, 5)]],
+        [bson.Binary(b"a", 5)],
+        [2**60 + 1, 0.5],
         "text",
     ],
 )
@@ -89,9 +94,17 @@ def test_a_frame_keeps_its_nans_and_may_hold_pymongos_ids(collection):
     assert by_id(collection.find()) == by_id([{"_id": ids[0], "x": math.nan, "s": "a"}, {"_id": ids[1], "x": 1.0}])
 
 
+def test_objects_keep_their_nans_and_nuls(collection):
+    frame = pd.DataFrame({"_id": [1, 2], "x": [math.nan, pd.NA], "v": [[1, math.nan], math.nan]}, dtype=object)
+    insert(collection, frame)
+    update(collection, {"_id": [1, 2], "s": np.array(["a\0b", ""]), "b": np.array([b"a\0b", b""])})
+    first = {"_id": 1, "x": math.nan, "v": [1.0, math.nan], "s": "a\0b", "b": b"a\0b"}
+    assert by_id(collection.find()) == by_id([first, {"_id": 2, "s": "", "b": b""}])
+
+
 def test_numpys_objects_keep_their_types(sharded):
     source, copy = sharded(), sharded()
-    stored = [{"_id": 1, "ids": [ObjectId(), None], "empty": {}}, {"_id": 2, "ids": []}, {"_id": 3}]
+    stored = [{"_id": 1, "ids": [ObjectId(), None], "empty": {}}, {"_id": 2, "ids": [], "inner": {"a": 1}}, {"_id": 3}]
     source.insert_many(stored)
     insert(copy, Query(source).to_numpy())
     assert list(copy.find(sort=[("_id", 1)])) == stored

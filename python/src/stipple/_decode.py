@@ -13,7 +13,19 @@ import pyarrow.compute as pc
 from bson import Binary, CodecOptions, DatetimeMS, DBRef, Decimal128, Int64, ObjectId
 from bson.codec_options import DatetimeConversion
 
-from ._types import DATE, DECIMAL_DIGITS, OBJECT_ID, ConversionError, below, conform, named, refusal, unify
+from ._geojson import has_geometry_names
+from ._types import (
+    DATE,
+    DECIMAL_DIGITS,
+    OBJECT_ID,
+    ConversionError,
+    below,
+    conform,
+    geometries_as_text,
+    named,
+    refusal,
+    unify,
+)
 
 #: How a batch must be decoded. Not every date is a `datetime`.
 CODEC: CodecOptions[dict[str, Any]] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_MS)
@@ -40,6 +52,8 @@ def decode(batch: Mapping[str, Any]) -> pa.StructArray:
 
 def _value(template: Any, columns: Iterator[Any], rows: int, path: str) -> pa.Array:
     kind = type(template)
+    if kind is dict and path and has_geometry_names(template):
+        return _geometries(template, columns, rows, path)
     if kind is dict:
         return named({name: _value(own, columns, rows, below(path, name)) for name, own in template.items()}, rows)
     if kind is list:
@@ -61,6 +75,24 @@ def _value(template: Any, columns: Iterator[Any], rows: int, path: str) -> pa.Ar
     if kind is Decimal128 and column is not None:
         return _listed([Decimal128.from_bid(column[at : at + 16]) for at in range(0, len(column), 16)], path)
     return pa.repeat(_listed([template], path)[0], rows)
+
+
+def _geometries(template: dict[str, Any], columns: Iterator[Any], rows: int, path: str) -> pa.Array:
+    """Nested coordinates are listed, so one batch may hold both polygons and multipolygons."""
+    members: dict[str, Any] = {}
+    for name, own in template.items():
+        if type(own) is not bytes:
+            members[name] = _value(own, columns, rows, below(path, name))
+            continue
+        listed = next(columns)
+        try:
+            members[name] = _value(own, iter([listed]), rows, below(path, name))
+        except ConversionError:
+            members[name] = listed
+    if not any(isinstance(own, list) for own in members.values()):
+        return named(members, rows)
+    values = zip(*(own if isinstance(own, list) else own.to_pylist() for own in members.values()), strict=True)
+    return geometries_as_text((dict(zip(members, row, strict=True)) for row in values), path)
 
 
 def _unsigned(data: bytes, rows: int) -> npt.NDArray[Any]:
@@ -159,7 +191,12 @@ def _listed(values: list[Any], path: str) -> pa.Array:
     if kind is dict:
         names = dict.fromkeys(name for value in values for name in value or ())
         member = {name: [value.get(name) if value else None for value in values] for name in names}
-        return named({name: _listed(own, below(path, name)) for name, own in member.items()}, len(values), nulls)
+        try:
+            return named({name: _listed(own, below(path, name)) for name, own in member.items()}, len(values), nulls)
+        except ConversionError:
+            if not all(value is None or has_geometry_names(value) for value in values):
+                raise
+        return geometries_as_text(values, path)
     if kind is list:
         ends = pa.array([0, *itertools.accumulate(len(value or ()) for value in values)], pa.int32())
         items = _listed([item for value in values for item in value or ()], path)

@@ -2,6 +2,7 @@
 
 import decimal
 import itertools
+import json
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from bson import DatetimeMS, Decimal128, Int64, ObjectId
 
+from ._geojson import GEOJSON
 from ._types import DATE, OBJECT_ID, PORTABLE_ID, ConversionError, below, cast, id_bytes, named, nulls_of, refusal
 
 _WIRE_BYTES_MAX = 16 << 20
@@ -70,6 +72,11 @@ def _parsed_ids(digits: pa.Array, path: str) -> pa.Array:
 def values_of(array: pa.Array, path: str = "") -> list[Any]:
     """Each row as pymongo writes it."""
     kind = array.type
+    if kind == GEOJSON:
+        try:
+            return [None if text is None else json.loads(text) for text in array.flatten()[0].to_pylist()]
+        except ValueError as error:
+            raise refusal(path, f"has a $geojson that is not JSON: {error}") from None
     if pa.types.is_struct(kind):
         documents: list[dict[str, Any]] = [{} for _ in range(len(array))]
         for name, member in zip(kind.names, array.flatten(), strict=True):
@@ -128,7 +135,7 @@ class _Outline:
 
     def add(self, array: pa.Array, path: str) -> Any:
         kind = array.type
-        if pa.types.is_struct(kind) and not any(member.null_count for member in array.flatten()):
+        if pa.types.is_struct(kind) and kind != GEOJSON and not any(member.null_count for member in array.flatten()):
             return self.members(array, path)
         if pa.types.is_list(kind) and not array.flatten().null_count:
             lengths = pc.unique(pc.list_value_length(array)).to_pylist()

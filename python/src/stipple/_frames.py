@@ -1,5 +1,10 @@
 """Between Arrow and the containers of NumPy and pandas, where Arrow's own conversions would change values."""
 
+import datetime
+import decimal
+import functools
+import itertools
+import math
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -7,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from bson import ObjectId
+from bson import Int64, ObjectId
 
 from ._types import OBJECT_ID, below, conform, id_bytes, named, portable, refusal
 
@@ -15,6 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ID_DTYPE = np.dtype("V12")
+_NUMBERS = {int, Int64, float}
+_SCALARS = {bool, str, bytes, datetime.datetime, datetime.date, decimal.Decimal, np.datetime64}
 
 
 def to_numpy(table: pa.Table) -> dict[str, Any]:
@@ -88,21 +95,63 @@ def _arrow(column: Any, path: str) -> pa.Array | pa.ChunkedArray:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
     if isinstance(column, Mapping) and column:
-        members = {name: pa.chunked_array(_arrow(own, below(path, name))) for name, own in column.items()}
-        return named({name: own.combine_chunks() for name, own in members.items()}, len(next(iter(members.values()))))
+        members = {name: _arrow(own, below(path, name)) for name, own in column.items()}
+        members = {name: pa.chunked_array(own).combine_chunks() for name, own in members.items()}
+        # Arrays have no way to tell a missing document from one whose members are all null.
+        nulls = functools.reduce(pc.and_, (own.is_null() for own in members.values()))
+        return named(members, len(nulls), nulls)
     if isinstance(column, np.ndarray) and column.ndim > 1:
         items = _arrow(column.reshape(-1, *column.shape[2:]), path)
         return pa.ListArray.from_arrays(np.arange(len(column) + 1, dtype=np.int32) * column.shape[1], items)
     if isinstance(column, np.ndarray) and column.dtype == _ID_DTYPE:
         ids = pa.Array.from_buffers(OBJECT_ID, len(column), [None, pa.py_buffer(np.ma.getdata(column).tobytes())])
         return pc.if_else(np.ma.getmaskarray(column), None, ids)
-    if isinstance(column, str | bytes):
+    if isinstance(column, str | bytes) or not hasattr(column, "__iter__"):
         raise refusal(path, "needs a value for each row")
-    kind = getattr(getattr(column, "dtype", None), "kind", "O")
+    dtype = getattr(column, "dtype", None)
     try:
-        if kind == "O" and isinstance(next((value for value in column if value is not None), None), ObjectId):
-            return pa.array([None if value is None else value.binary for value in column], OBJECT_ID)
+        # Arrow would cut NumPy's strings at a NUL.
+        if dtype is None or isinstance(dtype, np.dtype) and dtype.kind in "OSU":
+            return _objects(list(column) if dtype is None else column.tolist(), path)
         # By default Arrow takes a NaN of pandas for a null.
-        return pa.array(column, from_pandas=False if kind == "f" else None)
-    except (pa.ArrowException, AttributeError, OverflowError, TypeError) as error:
+        return pa.array(column, from_pandas=False if getattr(dtype, "kind", None) == "f" else None)
+    except (pa.ArrowException, OverflowError, TypeError) as error:
         raise refusal(path, f"has no Arrow type: {error}") from None
+
+
+def _objects(values: list[Any], path: str) -> pa.Array:
+    """Arrow would bring mixed values to one type, even a time to a day or a boolean to a number."""
+    values = list(map(_plain, values))
+    kinds = {type(value) for value in values if value is not None}
+    if float in kinds and not kinds <= _NUMBERS:
+        # Among other things than numbers, a NaN is how pandas marks a gap.
+        values = [None if type(value) is float and math.isnan(value) else value for value in values]
+        kinds = {type(value) for value in values if value is not None}
+    nulls = pa.array([value is None for value in values], pa.bool_())
+    if kinds == {dict}:
+        names = dict.fromkeys(name for value in values for name in value or ())
+        members = {name: [value.get(name) if value else None for value in values] for name in names}
+        return named({name: _objects(own, below(path, name)) for name, own in members.items()}, len(values), nulls)
+    if kinds == {list}:
+        ends = pa.array([0, *itertools.accumulate(len(value or ()) for value in values)], pa.int32())
+        items = _objects([item for value in values for item in value or ()], path)
+        return pa.ListArray.from_arrays(ends, items, mask=nulls)
+    if kinds == {ObjectId}:
+        return pa.array([None if value is None else value.binary for value in values], OBJECT_ID)
+    if kinds <= _NUMBERS or len(kinds) == 1 and kinds <= _SCALARS:
+        return pa.array(values, from_pandas=False)
+    raise refusal(path, f"holds {' and '.join(sorted(kind.__name__ for kind in kinds))}, which no Arrow type does")
+
+
+def _plain(value: Any) -> Any:
+    """The like value of Python's own, for one of NumPy or pandas."""
+    if isinstance(value, np.number | np.bool_ | np.str_ | np.bytes_) and not isinstance(value, np.timedelta64):
+        return value.item()
+    if isinstance(value, np.ndarray | tuple):
+        return list(value)
+    if pandas := sys.modules.get("pandas"):
+        if value is pandas.NA or value is pandas.NaT:
+            return None
+        if isinstance(value, pandas.Timestamp) and not value.nanosecond:
+            return value.to_pydatetime()
+    return value

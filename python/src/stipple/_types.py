@@ -1,9 +1,12 @@
 """Finds one Arrow type for results of several shapes, and brings each of them to it without changing a value."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from ._geojson import GEOJSON, as_text, is_geometry
 
 OBJECT_ID = pa.binary(12)
 DATE = pa.timestamp("ms", "UTC")
@@ -62,10 +65,18 @@ def unify(left: pa.DataType, right: pa.DataType, path: str = "") -> pa.DataType:
     if pa.types.is_list(left) and pa.types.is_list(right):
         return pa.list_(unify(left.value_type, right.value_type, path))
     if pa.types.is_struct(left) and pa.types.is_struct(right):
-        members = {field.name: field.type for field in left}
-        for field in right:
-            members[field.name] = unify(members.get(field.name, pa.null()), field.type, below(path, field.name))
-        return pa.struct(members)
+        are_geometries = is_geometry(left) and is_geometry(right)
+        if GEOJSON not in (left, right):
+            members = {field.name: field.type for field in left}
+            try:
+                for field in right:
+                    members[field.name] = unify(members.get(field.name, pa.null()), field.type, below(path, field.name))
+                return pa.struct(members)
+            except ConversionError:
+                if not are_geometries:
+                    raise
+        if are_geometries:
+            return GEOJSON
     raise refusal(path, f"holds both {left} and {right}; leave it out, or give it one type with $convert or $match")
 
 
@@ -88,6 +99,8 @@ def conform(array: pa.Array, target: pa.DataType, path: str = "") -> pa.Array:
     if source == OBJECT_ID and target == PORTABLE_ID:
         digits = pa.Array.from_buffers(pa.binary(24), len(array), [None, pa.py_buffer(id_bytes(array).hex().lower())])
         return struct_of(list(target), [digits.cast(pa.string())], len(array), nulls_of(array))
+    if target == GEOJSON and is_geometry(source):
+        return geometries_as_text(array.to_pylist(), path)
     if pa.types.is_struct(source) and pa.types.is_struct(target):
         return _conform_members(array, target, path)
     if isinstance(source, pa.FixedSizeListType | pa.LargeListType):
@@ -104,6 +117,13 @@ def conform(array: pa.Array, target: pa.DataType, path: str = "") -> pa.Array:
     if pc.any(is_changed).as_py():
         raise refusal(path, f"holds {array.filter(is_changed)[0]}, which {target} cannot hold exactly")
     return converted
+
+
+def geometries_as_text(geometries: Iterable[dict[str, Any] | None], path: str) -> pa.StructArray:
+    try:
+        return as_text(geometries)
+    except (TypeError, ValueError) as error:
+        raise refusal(path, f"holds geometries of several kinds, and one is not JSON: {error}") from None
 
 
 def cast(array: pa.Array, target: pa.DataType, path: str) -> pa.Array:
