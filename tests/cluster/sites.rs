@@ -100,6 +100,12 @@ async fn regions_stay_in_their_site_and_old_data_goes_to_the_cold_tier() {
         doc! {"ns": "zones.surveys", "min": bound(min), "max": bound(max), "tag": "cold"},
     ];
     assert_eq!(config(&client, "tags").await, rules);
+    let folder = tempfile::TempDir::new().unwrap();
+    for words in [&["backup"][..], &["restore", "--overwrite"]] {
+        succeeds(stipple().args(words).arg(folder.path()).args(["--uri", &cluster.uri()]));
+    }
+    assert_eq!(config(&client, "tags").await, rules);
+    assert_eq!((held(&places, "shard2").await, held(&surveys, "archive").await), (50, 63 + 3));
     assert_refused(admin(&client, range("coast".into())).await, 178, "overlaps");
     let mut without_zone = range(Bson::Null);
     without_zone.remove("zone");

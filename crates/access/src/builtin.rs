@@ -70,7 +70,7 @@ fn grant_widely(role: &str, privileges: &mut Privileges) -> Option<()> {
         "backup" => (Backup | ListDatabases | GetParameter | ServerStatus, read, read),
         "restore" => {
             let rebuild = RestoreDocuments | BypassDocumentValidation | CollMod | DropDatabase;
-            (ListDatabases | GetParameter, on_database("readWrite")? | rebuild, none)
+            (ListDatabases | GetParameter, on_database("readWrite")? | rebuild, read)
         }
         "readAnyDatabase" | "readWriteAnyDatabase" | "dbAdminAnyDatabase" | "userAdminAnyDatabase" => {
             let cluster = ListDatabases | InvalidateUserCache.only_if(role == "userAdminAnyDatabase");

@@ -136,6 +136,7 @@ mod series;
 pub mod sources;
 mod survey;
 mod trash;
+mod zones;
 
 pub use arrow_array;
 pub use bson;

@@ -31,5 +31,6 @@ fn loading_reading_backing_up_and_restoring_need_no_more_than_their_roles() {
     }
     root.succeed("survey", doc! {"dropDatabase": 1});
     assert!(succeeds(&mut command("restore", "restore saved")).contains("Users and roles are not"));
+    succeeds(&mut command("restore", "restore saved --overwrite"));
     assert_eq!(succeeds(&mut command("read", "query survey.points --count")), "5000\n");
 }

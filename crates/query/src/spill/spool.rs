@@ -40,6 +40,10 @@ impl SpoolWriter {
         Ok(())
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.held.len()
+    }
+
     pub fn finish(self) -> Result<Spool> {
         let SpoolWriter { held, claim, file, bytes } = self;
         let file = file.map(|mut file| file.end_run()).transpose()?.map(RunReader::new);

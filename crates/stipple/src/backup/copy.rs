@@ -55,7 +55,7 @@ pub async fn backup(args: BackupArgs) -> Result<()> {
         HumanBytes(copier.copied_bytes.into_inner()),
         begun.elapsed().as_secs_f64(),
     );
-    println!("Users and roles are not saved: a new cluster will need them made again.");
+    println!("Users and roles are not saved, nor are zone rules: a new cluster will need them made again.");
     if let Err(error) = copier.archive.sweep() {
         eprintln!("note: unused segments were kept: {error:#}");
     }

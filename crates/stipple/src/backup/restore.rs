@@ -59,6 +59,8 @@ struct Progress {
     uuid: Option<Binary>,
     /// Of the collection that `--overwrite` found in the way.
     replaces: Option<Binary>,
+    /// That collection's, which the new one takes over before it gets any document.
+    zone_rules: Vec<Document>,
     segments: usize,
     is_verified: bool,
 }
@@ -90,10 +92,13 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
         if earlier.is_none() && !args.overwrite && existing.is_some() {
             in_the_way.push(namespace.as_str());
         }
-        plan.push((
-            saved,
-            earlier.unwrap_or(Progress { namespace: namespace.clone(), replaces: existing, ..Progress::default() }),
-        ));
+        let mut progress =
+            earlier.unwrap_or(Progress { namespace: namespace.clone(), replaces: existing, ..Progress::default() });
+        if args.overwrite {
+            let rules = restorer.zone_rules(saved).await;
+            progress.zone_rules = rules.with_context(|| format!("cannot keep the zone rules of {namespace}"))?;
+        }
+        plan.push((saved, progress));
     }
     ensure!(in_the_way.is_empty(), "the cluster already has {}; --overwrite replaces them", in_the_way.join(", "));
     // The whole plan is noted first, so that a second run knows what it may replace.
@@ -111,7 +116,7 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
     restorer.bar.finish_and_clear();
     let seconds = begun.elapsed().as_secs_f64();
     println!("Restored {documents} documents of {collections} collections from backup {number} in {seconds:.1} s.");
-    println!("Users and roles are not in a backup: the cluster's own are unchanged.");
+    println!("Users and roles are not in a backup, nor are zone rules: the cluster's own are unchanged.");
     Ok(())
 }
 
@@ -170,6 +175,26 @@ impl Restorer {
         Ok(is_own.then_some(progress))
     }
 
+    /// The rules that the cluster has for the name, or had before an earlier run dropped its collection.
+    async fn zone_rules(&self, saved: &Saved) -> Result<Vec<Document>> {
+        let earlier = self.notes.find_one(named(&saved.definition.namespace)).await?;
+        if let Some(earlier) = earlier.filter(|earlier| earlier.uuid.is_none() && !earlier.zone_rules.is_empty()) {
+            return Ok(earlier.zone_rules);
+        }
+        let collection = self.collection(saved)?;
+        let rules = collection.zone_rules().await?;
+        if !rules.is_empty() {
+            let catalog = self.client.driver().database("config").collection::<Document>("collections");
+            let listed = catalog.find_one(named(&saved.definition.namespace)).await?;
+            let key = listed.as_ref().and_then(|listed| listed.get_document("key").ok());
+            let is_same = key.is_none_or(|key| saved.definition.shard_key.iter().flatten().eq(key));
+            ensure!(is_same, "the backup has another shard key; remove the rules first");
+            // A user who may not give them finds out before anything is dropped.
+            collection.add_zone_rules(&rules).await?;
+        }
+        Ok(rules)
+    }
+
     async fn note(&self, progress: &Progress) -> Result<()> {
         self.notes
             .replace_one(named(&progress.namespace), progress)
@@ -189,6 +214,7 @@ impl Restorer {
             if saved.definition.is_view() {
                 return Ok(());
             }
+            collection.add_zone_rules(&progress.zone_rules).await?;
             collection.presplit(&block_in_place(|| self.areas(saved))?).await?;
             progress.uuid = Some(uuid(&collection).await?.context("it was dropped meanwhile")?);
             self.note(&progress).await?;

@@ -53,6 +53,7 @@ impl Queue {
     }
 
     pub fn held_bytes(&self) -> usize {
-        self.front_bytes + self.middle.as_ref().map_or(0, Spool::held_bytes)
+        let back_bytes = self.back.as_ref().map_or(0, SpoolWriter::held_bytes);
+        self.front_bytes + self.middle.as_ref().map_or(0, Spool::held_bytes) + back_bytes
     }
 }
