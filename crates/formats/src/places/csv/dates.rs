@@ -110,7 +110,8 @@ impl Dates {
         let fits = |order: usize| self.misfits[order % ORDERS.len()].is_none();
         let doubt = (0..ORDERS.len()).filter(|&it| fits(it) && fits(it + 1)).find_map(|it| self.doubts[it].as_ref());
         let given = self.form.map(|form| form as usize).filter(|&order| order < ORDERS.len());
-        self.order = match (given, (0..ORDERS.len()).find(|&order| fits(order)), doubt) {
+        // One slip, such as 31/04/24, would leave only the order that puts the year first, so that must be asked for.
+        self.order = match (given, (0..DateForm::YearFirst as usize).find(|&order| fits(order)), doubt) {
             (Some(order), ..) | (None, Some(order), None) => order,
             (None, Some(order), Some((_, cell))) if self.is_dotted => {
                 notices

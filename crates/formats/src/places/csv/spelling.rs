@@ -159,7 +159,8 @@ impl Cursor<'_> {
         if self.0.is_empty() {
             return Some(Clock::default());
         }
-        (self.take_any(&["T", "_", ",", " at "]) | self.blanks()).then_some(())?;
+        let is_iso = self.take("T");
+        (is_iso | self.take_any(&["_", ",", " at "]) | self.blanks()).then_some(())?;
         let is_compact = !self.0.iter().take(3).any(|&byte| byte == b':');
         let (hour, minute, second) = match self.number()? {
             (digits, 6) => (digits / 10_000, digits / 100 % 100, Some(digits % 100)),
@@ -172,6 +173,10 @@ impl Cursor<'_> {
             true => self.number().map(|(fraction, digits)| fraction * 10i64.pow(9 - digits as u32))?,
             false => 0,
         };
+        // Neither the span 10:00-11:00 nor the time 10-15 has an offset.
+        if !is_iso && second.is_none() && self.0.starts_with(b"-") {
+            return None;
+        }
         self.blanks();
         let hour = match (self.take_any(&["am", "a.m."]), self.take_any(&["pm", "p.m."])) {
             (false, false) => hour,
@@ -203,6 +208,7 @@ impl Cursor<'_> {
                 _ => return None,
             },
         };
-        (hours < 24 && minutes < 60).then_some(Some(sign * (hours * 60 + minutes) * 60_000))
+        let offset_minutes = sign * (hours * 60 + minutes);
+        (minutes < 60 && (-12 * 60..=14 * 60).contains(&offset_minutes)).then_some(Some(offset_minutes * 60_000))
     }
 }

@@ -45,6 +45,7 @@ fn common_spellings_give_their_instants() {
         ),
         ("2024-03-25T00:00:00Z", "2024-03-25|20240325|25 March 2024|Mar. 25, 2024|2024-03-24 24:00|3-25-2024 12:00 AM"),
         ("2024-03-25T12:30:00.250Z", "2024-03-25 12:30:00,25|25. 3. 2024 12:30:00.250 pm|1711369800.25"),
+        ("2024-03-25T21:00:00Z", "2024-03-25T10:00-11:00|2024-03-25 10:00 -11:00|2024-03-25 10:00:00-11"),
         ("1969-12-31T00:00:00Z", "12/31/69"),
         ("9999-12-31T23:59:59Z", "9999-12-31T23:59:59Z"),
     ];
@@ -55,7 +56,7 @@ fn common_spellings_give_their_instants() {
         assert_eq!(first_time(&[cell], form, ""), at("2024-03-25T12:00:00Z"));
     }
     assert_eq!(first_time(&["20240325"], "seconds", ""), DateTime::from_millis(20_240_325_000));
-    let bad = "2024-02-30|2024-03-25 25:00|2024-03-25 13:00 PM|2024-03-25 10:00 CET|2024-03-25 10:|1.2.10|soon||45376|2024032512";
+    let bad = "2024-03-25 10:00-11:00|2024-03-25_10-15|2024-03-25T10-15|2024-02-30|2024-03-25 25:00|2024-03-25 13:00 PM|2024-03-25 10:00 CET|2024-03-25 10:|1.2.10|soon||45376|2024032512";
     for cell in bad.split('|') {
         let bad_rows = read_times(&[cell], "", "").unwrap().bad_rows;
         assert!(bad_rows[0].0 == 2 && bad_rows[0].1.starts_with(&format!("t is {cell:?}, which is")), "{bad_rows:?}");
@@ -76,6 +77,7 @@ fn a_column_settles_the_order_of_day_and_month_or_is_refused() {
     assert!(doubt.starts_with("line 3: t is \"03/04/2024\", which is ambiguous"), "{doubt}");
     assert!(doubt.ends_with("--dates dmy or --dates mdy"), "{doubt}");
     assert!(refusal(&["25/03/24"]).ends_with("--dates dmy or --dates ymd"));
+    assert!(refusal(&["25/03/24", "31/04/24"]).starts_with("line 3: t is \"31/04/24\""));
     let conflict = refusal(&["13/04/2024", "04/13/2024"]);
     assert!(conflict.starts_with("line 3:") && conflict.contains("\"13/04/2024\" on line 2"), "{conflict}");
     assert_eq!(read_times(&["13/04/2024", "04/13/2024"], "dmy", "").unwrap().bad_rows[0].0, 3);
