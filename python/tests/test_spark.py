@@ -1,5 +1,6 @@
 """The data source under a real Spark, and its readers and writers on their own where a test must steer them."""
 
+import json
 import math
 import pickle
 
@@ -99,6 +100,21 @@ def test_a_pipeline_that_needs_every_document_is_one_partition(collection, sourc
     assert [numbers(reader.read(partition)) for partition in reader.partitions()] == [[1225]]
     with pytest.raises(ValueError, match=r"\$group"):
         source(collection, query=query, partitions="2").reader(NUMBERS)
+    view = collection.database.create_collection("some", viewOn=collection.name, pipeline=[{"$sample": {"size": 9}}])
+    with pytest.raises(ValueError, match="a view"):
+        source(view, partitions="2").reader(NUMBERS)
+
+
+def test_a_spatial_join_is_read_in_parts_and_a_nearest_search_whole(sharded, source):
+    points, parcels = sharded({"Loc": "2d"}), sharded()
+    insert(points, {"Loc": [[at / 10 + 0.05, 1.0] for at in range(100)], "n": range(100)})
+    parcels.insert_one({"location": {"type": "Polygon", "coordinates": [[[0, 0], [8, 0], [8, 2], [0, 2], [0, 0]]]}})
+    join = {"from": parcels.name, "localField": "Loc", "foreignField": "location", "as": "parcel"}
+    reader = source(points, query=json.dumps([{"$spatialJoin": join}]), partitions="2").reader(NUMBERS)
+    shares = [numbers(reader.read(partition)) for partition in reader.partitions()]
+    assert len(shares) == 2 and sorted(sum(shares, [])) == list(range(80))
+    reader = source(points, query='{"Loc": {"$near": [0, 1], "$maxDistance": 0.3}}').reader(NUMBERS)
+    assert [numbers(reader.read(partition)) for partition in reader.partitions()] == [[0, 1, 2]]
 
 
 def test_an_id_that_holds_other_values_fails_the_task(collection, source):

@@ -55,7 +55,7 @@ class Query:
         if self._names is not None and len(set(self._names)) < len(self._names):
             raise ValueError(f"a column is named twice in {self._names}")
         self._collection, self._schema, self._options = collection, schema, options
-        self._stages = _stages_of(query) if isinstance(query, Mapping) else list(query or ())
+        self._stages = stages_of(query) if isinstance(query, Mapping) else list(query or ())
         self._stages += [{"$sort": dict(sort)}] if sort else []
         self._stages += [{"$skip": skip}] if skip else []
         self._stages += [{"$limit": limit}] if limit else []
@@ -151,7 +151,7 @@ def _conformed(parts: Iterable[pa.StructArray], schema: pa.Schema) -> Iterator[p
         yield joined()
 
 
-def _stages_of(filter: Stage) -> list[Stage]:
+def stages_of(filter: Stage) -> list[Stage]:
     """A pipeline has a stage of its own for what `find` calls `$near`."""
     for path, condition in filter.items():
         if not isinstance(condition, Mapping) or not (found := {"$near", "$nearSphere"} & condition.keys()):

@@ -28,7 +28,7 @@ from pyspark.sql.types import StructType
 
 from ._decode import CODEC
 from ._encode import values_of
-from ._query import Query, Stage
+from ._query import Query, Stage, stages_of
 from ._types import OBJECT_ID, portable
 from ._write import WriteError, chunks, insert, update
 
@@ -44,7 +44,7 @@ _SAMPLES_PER_PARTITION = 64
 #: What these stages make of a document does not depend on the others in its collection.
 _DIVISIBLE_STAGES = {
     *("$match", "$project", "$addFields", "$set", "$unset", "$replaceRoot", "$replaceWith"),
-    *("$unwind", "$redact", "$lookup", "$graphLookup"),
+    *("$unwind", "$redact", "$lookup", "$graphLookup", "$spatialJoin"),
 }
 _COMPARED_ROWS_MAX = 1000
 
@@ -79,11 +79,12 @@ class StippleDataSource(DataSource):
         if "columns" in self.options and [own.strip() for own in self.options["columns"].split(",")] != schema.names:
             raise ValueError("give either columns or a schema")
         count = None if given is None else int(given)
-        if whole := [name for stage in stages for name in stage if name not in _DIVISIBLE_STAGES]:
-            if count not in (None, 1):
-                raise ValueError(f"a pipeline with {whole[0]} can be read only as one partition")
+        target = self._target(_READ_OPTIONS)
+        if count != 1 and (whole := _indivisible(target, stages)):
+            if count is not None:
+                raise ValueError(f"{whole} can be read only as one partition")
             count = 1
-        return _Reader(self._target(_READ_OPTIONS), stages, to_arrow_schema(schema, timezone="UTC"), count)
+        return _Reader(target, stages, to_arrow_schema(schema, timezone="UTC"), count)
 
     def writer(self, schema: StructType, overwrite: bool) -> DataSourceArrowWriter:
         target, operation = self._target(_WRITE_OPTIONS), self.options.get("operation", "insert")
@@ -108,7 +109,7 @@ class StippleDataSource(DataSource):
 
     def _stages(self) -> list[Stage]:
         query = json_util.loads(self.options.get("query", "[]"))
-        stages = [{"$match": query}] if isinstance(query, dict) else query
+        stages = stages_of(query) if isinstance(query, dict) else query
         if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):
             raise ValueError("query must be a filter or a pipeline, in Extended JSON")
         return stages
@@ -124,6 +125,20 @@ class _Target:
     def opened(self) -> Iterator[Collection[dict[str, Any]]]:
         with MongoClient[dict[str, Any]](self.uri) as client:
             yield client[self.database].get_collection(self.collection, CODEC)
+
+
+def _indivisible(target: _Target, stages: list[Stage]) -> str | None:
+    """Names what would give other results for the parts of a collection than for the whole."""
+    for name, options in (item for stage in stages for item in stage.items()):
+        # Each part of a join would report the invalid features of the other collection.
+        if name not in _DIVISIBLE_STAGES or name == "$spatialJoin" and options.get("onInvalid") == "report":
+            return f"a pipeline with this {name}"
+    with target.opened() as collection:
+        # Any reader may ask this, but not for a view's stages.
+        listed = collection.database.list_collections(
+            filter={"name": collection.name}, nameOnly=True, authorizedCollections=True
+        )
+        return "a view" if any(own["type"] == "view" for own in listed) else None
 
 
 @dataclasses.dataclass
