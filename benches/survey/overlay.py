@@ -105,6 +105,8 @@ def scan(count: int, polygons: int, chance: np.random.Generator) -> Coordinates:
 
 def load(name: str, shapes: Coordinates, db: Database[Document], postgres: psycopg.Connection[Any]) -> None:
     are_points = shapes.ndim == 2
+    if are_points:
+        db[name].create_index([("g", "2d")], min=-1e8, max=1e8)
     if db.client.admin.command("listShards")["shards"][1:]:
         db.client.admin.command("shardCollection", db[name].full_name, key={"_id": "hashed"})
     postgres.execute(f"CREATE TABLE {name} (id int, class int, z float8, g geometry)")

@@ -173,6 +173,14 @@ def test_a_bad_geometry_is_named(client, given, reason):
     assert '_id "lot 7" in b' in refusal.value.details["errmsg"] and reason in refusal.value.details["errmsg"]
 
 
+def test_an_index_does_not_hide_that_a_scan_is_in_other_units(db):
+    db.scan.create_index([("g", "2d")], min=-1e8, max=1e8)
+    fill(db.scan, [[500_000, 6_000_000]])
+    fill(db.b, [mapping(shapely.box(0, 0, 1, 1))])
+    with pytest.raises(pymongo.errors.OperationFailure, match="not a longitude and a latitude"):
+        join(db.scan)
+
+
 def test_points_per_parcel(db):
     chance = random.Random(4)
     points = [[chance.randrange(-400, 400) / 20, chance.randrange(-400, 400) / 20] for _ in range(20_000)]

@@ -14,8 +14,9 @@ const MEAN_RADIUS: f64 = EQUATOR_RADIUS * (1.0 - FLATTENING / 3.0);
 /// Every radius of curvature lies between these, with room for the error of an arc.
 const RADIUS_MIN: f64 = 6_300_000.0;
 const RADIUS_MAX: f64 = 6_400_000.0;
-/// An edge is taken for its chord once they are this close.
+/// An edge is taken for its chord once they are this close, or closer than this share of the distance.
 const SAG_METRES_MAX: f64 = 1e-4;
+const SAG_SHARE_MAX: f64 = 1e-7;
 /// Over so few radians of latitude, Gauss's rule of two points is right to 13 digits.
 const PIECE_RADIANS_MAX: f64 = 0.004;
 
@@ -98,7 +99,7 @@ impl Space {
                     least.set(Some(distance));
                     window.set(self.reach(Rect::at(vertex), distance));
                 }
-                !needs_least && least.get().is_some()
+                !needs_least && least.get().is_some() || watch.is_over()
             };
             watch.is_over() || shape.any_edge_where(|rect| window.get().intersects(rect), measure)
         };
@@ -167,7 +168,7 @@ fn in_space(point: Point, origin: Vector) -> Vector {
 fn approach(edge: &Edge, [from, to]: [Vector; 2], origin: Vector, least: &mut f64) {
     let span = ((edge.to.x - edge.from.x).abs() + (edge.to.y - edge.from.y).abs()).to_radians();
     let (sag, distance) = (RADIUS_MAX * span * span / 8.0, distance_from_origin(from, to));
-    if sag <= SAG_METRES_MAX {
+    if sag <= SAG_METRES_MAX.max(distance * SAG_SHARE_MAX) {
         *least = least.min(distance);
     } else if distance - sag < *least {
         let middle = edge.point_at(0.5);

@@ -14,19 +14,19 @@ pub enum Flaw {
     ShortLine,
     #[error("a ring needs at least 3 different positions")]
     ShortRing,
-    #[error("the ring that starts at [{}, {}] does not end there", .0.x, .0.y)]
+    #[error("the ring that starts at [{:?}, {:?}] does not end there", .0.x, .0.y)]
     Open(Point),
-    #[error("a ring crosses or touches itself at [{}, {}]", .0.x, .0.y)]
+    #[error("a ring crosses or touches itself at [{:?}, {:?}]", .0.x, .0.y)]
     Tangled(Point),
-    #[error("two rings cross or share an edge at [{}, {}]", .0.x, .0.y)]
+    #[error("two rings cross or share an edge at [{:?}, {:?}]", .0.x, .0.y)]
     RingsCross(Point),
-    #[error("the hole at [{}, {}] is outside its polygon", .0.x, .0.y)]
+    #[error("the hole at [{:?}, {:?}] is outside its polygon", .0.x, .0.y)]
     HoleOutside(Point),
-    #[error("the hole at [{}, {}] is inside another hole", .0.x, .0.y)]
+    #[error("the hole at [{:?}, {:?}] is inside another hole", .0.x, .0.y)]
     HoleInHole(Point),
-    #[error("the polygon at [{}, {}] is inside another", .0.x, .0.y)]
+    #[error("the polygon at [{:?}, {:?}] is inside another", .0.x, .0.y)]
     PolygonInPolygon(Point),
-    #[error("holes cut the polygon in two at [{}, {}]", .0.x, .0.y)]
+    #[error("holes cut the polygon in two at [{:?}, {:?}]", .0.x, .0.y)]
     Divided(Point),
 }
 

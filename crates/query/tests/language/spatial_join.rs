@@ -167,7 +167,7 @@ fn an_invalid_geometry_is_named_skipped_or_reported() {
         all.push(doc(&format!("{{_id: \"bow\", odd: {odd}, g: {bow}}}")));
         all.extend([0, 1].map(|odd| doc(&format!("{{_id: {}, odd: {odd}, g: null}}", odd + 10))));
         let cluster = Cluster::new(&all, None, 3, |at| at % 3);
-        let reason = "a ring crosses or touches itself at [1, 1]";
+        let reason = "a ring crosses or touches itself at [1.0, 1.0]";
         for start in ["", "{$limit: 9}, "] {
             let run = |options| {
                 run(&cluster, &host, &format!("{start}{}, {{$unset: \"g\"}}, {{$sort: {{_id: 1}}}}", join(options)))

@@ -33,6 +33,8 @@ struct Input {
     plan: Arc<Plan>,
     table: Arc<Table>,
     host: Host,
+    /// The kind of its geo index, if the rows that this rules out may go unread.
+    pruning: Option<GeoKind>,
 }
 
 impl Query {
@@ -42,8 +44,16 @@ impl Query {
         let Some((join, after)) = self.0.join_on_shards() else {
             bail!(InternalError, "the query has no {NAME} for shards")
         };
-        let (input, mut coverage) = (Input { plan: self.0.clone(), table, host: host.clone() }, Writer::new());
-        for Rect { min, max } in input.boxes().unwrap_or_else(|| vec![Rect::EVERYWHERE]) {
+        let mut input = Input { plan: self.0.clone(), table, host: host.clone(), pruning: None };
+        let (boxes, mut coverage) = (input.boxes().unwrap_or_else(|| vec![Rect::EVERYWHERE]), Writer::new());
+        let may_prune = match join.on_invalid {
+            // Rows in other units are near no feature, and must give their error instead of an empty answer.
+            OnInvalid::Error => boxes.iter().all(|rect| join.space.extent().covers(rect)),
+            OnInvalid::Skip => true,
+            OnInvalid::Report => false,
+        };
+        input.pruning = input.index().filter(|_| may_prune).and_then(|index| index.geo_kind);
+        for Rect { min, max } in boxes {
             coverage.push(min.x).push(min.y).push(max.x).push(max.y);
         }
         let pairs = Pairs { input, gathered: Some(Gathered::new(&join.budget(host))), running: None };
@@ -104,11 +114,6 @@ impl Input {
         layout.indexes().iter().find(|index| index.geo() == Some(geo)).filter(|index| !index.is_partial)
     }
 
-    /// The kind of that index, if rows that it rules out may go unread. A report is on them all.
-    fn pruning(&self) -> Option<GeoKind> {
-        self.index().filter(|_| self.join().0.on_invalid != OnInvalid::Report)?.geo_kind
-    }
-
     /// Boxes that hold every geometry, if they are known.
     fn boxes(&self) -> Option<Vec<Rect>> {
         let table = self.index().map(|_| &self.table)?;
@@ -132,7 +137,7 @@ impl Input {
         };
         let input = self.clone();
         let search: Search = Box::new(move |window, layer| input.near(window, Some(layer)));
-        let search = Some(search).filter(|_| self.pruning() == Some(GeoKind::Flat));
+        let search = Some(search).filter(|_| self.pruning == Some(GeoKind::Flat));
         let engine = Engine::new(join, gathered, search, outlet, host)?;
         let loader = self.near(reach, engine.only_layer())?;
         Ok((engine, loader))
@@ -141,18 +146,18 @@ impl Input {
     /// The documents after the stages that come before the join. Some that lie outside the window, or far from the
     /// features of the layer, may be left out.
     fn near(&self, window: Rect, layer: Option<&Layer>) -> Result<Loader> {
-        let Input { plan, table, host } = self.clone();
+        let Input { plan, table, host, .. } = self.clone();
         let Hinted { table, mut filter, .. } = match &plan.hint {
             Some(hint) => hint.follow(&table, &plan.filter, false)?,
             None => Hinted { table, filter: Filter::clone(&plan.filter), order: None },
         };
         // A flat region selects only points, which are all that a `2d` index holds.
-        if self.pruning() == Some(GeoKind::Flat) {
+        if self.pruning == Some(GeoKind::Flat) {
             filter = filter.and(Filter::Field(self.join().0.local_path.clone(), Test::Within(Region::Box(window))));
         }
         tighten_boxes(&table, filter.inside().into_iter().flat_map(|inside| &inside.fields), &host.workers)?;
         let mut morsels = PinnedMorsels::new(table, filter)?;
-        if let Some(layer) = layer.filter(|_| self.pruning().is_some()) {
+        if let Some(layer) = layer.filter(|_| self.pruning.is_some()) {
             morsels.keep_meeting(|rect| layer.tree.any(|reach| reach.intersects(rect), |_| true));
         }
         Ok(Box::new(move || {
