@@ -8,6 +8,7 @@ use stipple_document::{Doc, Value};
 
 use crate::documents::RowWords;
 use crate::encode::{Encoded, Filtered, encode};
+use crate::encoding::Encoding;
 use crate::fault::Result;
 use crate::fit::Compression;
 use crate::interner::Interner;
@@ -32,7 +33,7 @@ pub struct SegmentBuilder {
     interners: Vec<Interner>,
     bson_bytes: u64,
     shape_ids: BTreeMap<Vec<u8>, usize>,
-    /// By shape: all ones where a fixed shape's template does not hold a value.
+    /// By shape: all ones where the template holds neither a value nor a length.
     masks: Vec<Vec<u8>>,
     signature: Vec<u8>,
     owner: Option<Bytes>,
@@ -118,6 +119,7 @@ impl SegmentBuilder {
         let shape = &self.schema.shapes[id];
         let mut mask = vec![0xFF; shape.template.len()];
         shape.leaves.iter().for_each(|leaf| mask[leaf.at..][..leaf.encoding.template_bytes()].fill(0));
+        shape.containers.iter().for_each(|container| mask[container.template.start..][..4].fill(0));
         self.masks.push(mask);
         self.interners.resize_with(self.schema.columns.len(), Interner::default);
         self.shape_ids.insert(signature.to_vec(), id);
@@ -137,16 +139,46 @@ impl SegmentBuilder {
     fn like_previous(&mut self, document: &[u8]) -> Option<RowWords> {
         let id = self.rows.last()?.shape as usize;
         let shape = &self.schema.shapes[id];
-        if !shape.is_fixed || document.len() != shape.template.len() {
-            return None;
-        }
-        let bytes = document.iter().zip(&self.masks[id]).zip(&shape.template);
-        if bytes.fold(0, |differences, ((byte, mask), expected)| differences | (byte & mask) ^ expected) != 0 {
+        if !shape.is_fixed {
+            return self.like_with_strings(id, document);
+        } else if document.len() != shape.template.len() || !is_like(document, &self.masks[id], &shape.template) {
             return None;
         }
         let (row, words) = Self::allot(&mut self.words, id, shape);
         for leaf in &shape.leaves {
             leaf.encoding.peek(&document[leaf.at..], &mut words[leaf.word..]);
+        }
+        Some(row)
+    }
+
+    /// The same for a shape whose template is cut into pieces by strings. The document is well formed, so where all else
+    /// is alike its lengths are right.
+    fn like_with_strings(&mut self, id: usize, document: &[u8]) -> Option<RowWords> {
+        let (shape, mask) = (&self.schema.shapes[id], &self.masks[id]);
+        // Up to `checked` the template is alike, and after that it lies `shift` bytes on in the document.
+        let (mut checked, mut shift) = (0, 0);
+        let mut is_like_up_to = |end: usize, shift: usize| {
+            let piece = std::mem::replace(&mut checked, end)..end;
+            let own = document.get(piece.start + shift..end + shift);
+            own.is_some_and(|own| is_like(own, &mask[piece.clone()], &shape.template[piece]))
+        };
+        let string_bytes = |at: usize| Some(4 + u32::from_le_bytes(*document.get(at..)?.first_chunk()?) as usize);
+        for leaf in shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary()) {
+            (leaf.encoding == Encoding::Text && is_like_up_to(leaf.at, shift)).then_some(())?;
+            shift += string_bytes(leaf.at + shift)?;
+        }
+        (document.len() == shape.template.len() + shift && is_like_up_to(shape.template.len(), shift)).then_some(())?;
+
+        let ((row, words), mut shift) = (Self::allot(&mut self.words, id, shape), 0);
+        for leaf in &shape.leaves {
+            let at = leaf.at + shift;
+            if leaf.encoding == Encoding::Text {
+                let string = &document[at..at + string_bytes(at).expect("it was measured")];
+                words[leaf.word] = self.interners[leaf.column].intern_from(string, self.owner.as_ref()).into();
+                shift += string.len();
+            } else {
+                leaf.encoding.peek(&document[at..], &mut words[leaf.word..]);
+            }
         }
         Some(row)
     }
@@ -195,6 +227,13 @@ impl SegmentBuilder {
         }
         shapes
     }
+}
+
+/// Whether the bytes are those of the template wherever the mask is set. All three are as long.
+#[inline(always)]
+fn is_like(bytes: &[u8], mask: &[u8], template: &[u8]) -> bool {
+    let bytes = bytes.iter().zip(mask).zip(template);
+    bytes.fold(0, |differences, ((byte, mask), expected)| differences | (byte ^ expected) & mask) == 0
 }
 
 pub(crate) fn is_rare(rows: usize, all_rows: usize) -> bool {

@@ -43,3 +43,23 @@ fn readings_lie_by_sensor_and_time_and_are_found_by_id_at_no_cost_in_bytes() {
         }
     }
 }
+
+#[test]
+fn a_reading_much_like_the_one_before_it_comes_back_as_it_was() {
+    let (layout, random) = (Layout::default(), &mut Rng::with_seed(2));
+    let reading = |id: i32| {
+        // Some of these strings hold what the template has after them.
+        let name = *random.choice(&["", "a", "\0\x10n\0", "\x10n\0\0\0\0\0\0", "a longer name"]).unwrap();
+        let reading = match random.u8(..12) {
+            0 => rawdoc! {"_id": id, "m": {"name": name}, "n": 1, "v": "x"},
+            1 => rawdoc! {"_id": id, "m": {"name": name, "n": 1, "v": "x"}},
+            2 => rawdoc! {"_id": id, "m": {"name": name, "n": 1}, "v": "x", "w": null},
+            3 => rawdoc! {"_id": id, "m": {"name": 4, "n": 1}, "v": name},
+            4 => rawdoc! {"_id": id, "m": {"name": name, "n": 1}},
+            _ => rawdoc! {"_id": id, "m": {"name": name, "n": id}, "v": name},
+        };
+        Doc::from(&reading).to_buf()
+    };
+    let readings: Vec<DocBuf> = (0..3000).map(reading).collect();
+    assert!(documents_of(&segment(&readings, &layout)) == readings);
+}
