@@ -83,7 +83,8 @@ impl Format {
 /// Whether a file holds places, and not a point cloud.
 pub fn is_places(path: &Path, options: &Options) -> bool {
     match Format::of(path) {
-        None => false,
+        // Loggers give their tables endings of their own.
+        None => options.readings.is_some() && !is_cloud_by_name(path),
         Some(Format::Csv) => {
             options.coordinates.is_some()
                 || options.readings.is_some()
@@ -91,6 +92,10 @@ pub fn is_places(path: &Path, options: &Options) -> bool {
         }
         Some(_) => true,
     }
+}
+
+fn is_cloud_by_name(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["las", "laz", "ply"].iter().any(|ending| own.eq_ignore_ascii_case(ending)))
 }
 
 /// Refuses a table of readings whose header lacks one of their columns. It reads only the start of the file.

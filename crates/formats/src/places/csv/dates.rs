@@ -137,7 +137,11 @@ impl Dates {
         };
         let last_year = FIRST_SHORT_YEAR + 99;
         let remarks = [
-            (&self.zoneless, self.zone.is_none(), "has no zone, so it is taken for UTC; --timezone names another"),
+            (
+                &self.zoneless,
+                self.zone.is_none(),
+                "has no zone, so it is taken for UTC; a load with --timezone would add the rows anew",
+            ),
             (&self.short, true, &format!("is taken to lie between {FIRST_SHORT_YEAR} and {last_year}")),
             (&self.finer, true, "is cut to whole milliseconds"),
             (&self.counted, true, "is taken to count from 1970: seconds, or with 13 digits milliseconds"),
@@ -161,7 +165,7 @@ impl Dates {
             (Some(spelled), _) => self.instant(spelled),
             (None, Some(local_ms)) if self.form == Some(DateForm::Excel) => self.in_zone(local_ms),
             (None, Some(instant)) => Ok(instant),
-            (None, None) if notation.number(cell).is_some() => {
+            (None, None) if notation.number(cell).is_some() && !cell.iter().any(u8::is_ascii_alphabetic) => {
                 Err("is ambiguous; say what it is with --dates seconds, milliseconds, excel or ymd".to_owned())
             }
             (None, None) => Err("is not a date".to_owned()),
@@ -179,7 +183,8 @@ impl Dates {
 
     /// The milliseconds that a number stands for. Unless its unit is given, its size must leave no doubt.
     fn count(&self, cell: &[u8], notation: Notation) -> Option<i64> {
-        let number = notation.number(cell)?;
+        // A spreadsheet that writes 1.71138E+12 has rounded away the time.
+        let number = notation.number(cell).filter(|_| !cell.iter().any(u8::is_ascii_alphabetic))?;
         let milliseconds = match self.form {
             Some(DateForm::Seconds) => number * 1000.0,
             Some(DateForm::Milliseconds) => number,

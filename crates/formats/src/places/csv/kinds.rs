@@ -29,9 +29,27 @@ enum Kind {
     Text,
 }
 
+impl Kind {
+    fn widened(self, found: Kind) -> Kind {
+        match (self, found) {
+            (known, found) if known == found || known == Kind::Unknown => found,
+            (Kind::Integer, wider @ (Kind::LongInteger | Kind::Double)) => wider,
+            (wider @ (Kind::LongInteger | Kind::Double), Kind::Integer) => wider,
+            _ => Kind::Text,
+        }
+    }
+
+    fn is_number(self) -> bool {
+        matches!(self, Kind::Integer | Kind::LongInteger | Kind::Double)
+    }
+}
+
 pub(super) struct Column {
     pub name: String,
     kind: Kind,
+    is_text: bool,
+    /// For a table of readings, the type of the cells that are numbers.
+    measured: Option<Kind>,
     notation: Notation,
     dates: Dates,
     /// How many cells are numbers or dates, and which of the two the latest was.
@@ -44,35 +62,40 @@ pub(super) struct Column {
 impl Column {
     pub fn new(name: String, is_text: bool, notation: Notation, options: &Options) -> Self {
         let is_code = CODE_ENDINGS.iter().any(|ending| key(&name).ends_with(ending));
-        let kind = if is_text || is_code { Kind::Text } else { Kind::Unknown };
+        let is_text = is_text || is_code;
+        let kind = if is_text { Kind::Text } else { Kind::Unknown };
+        let measured = (options.readings.is_some() && !is_text).then_some(Kind::Unknown);
         let (notation, dates) =
             (Notation { grouped: true, ..notation }, Dates::new(options.dates, options.zone.clone()));
-        Column { name, kind, notation, dates, numbers: 0, noun: "", others: (0, None) }
+        Column { name, kind, is_text, measured, notation, dates, numbers: 0, noun: "", others: (0, None) }
     }
 
     /// Widens the type to hold this cell.
     pub fn allow(&mut self, line: u64, cell: &[u8]) {
-        if self.kind == Kind::Text && self.others.0 > self.numbers + STRAYS_MAX || is_missing(cell) {
+        let is_settled =
+            self.kind == Kind::Text && self.others.0 > self.numbers + STRAYS_MAX && self.measured.is_none();
+        if is_settled || is_missing(cell) {
             return;
         }
-        let found = self.kind_of(line, cell);
+        let found = self.kind_of(cell);
         match found {
             Kind::Integer | Kind::LongInteger | Kind::Double => {
-                (self.numbers, self.noun) = (self.numbers + 1, "numbers")
+                (self.numbers, self.noun) = (self.numbers + 1, "numbers");
+                self.measured = self.measured.map(|known| known.widened(found));
             }
-            Kind::Moment => (self.numbers, self.noun) = (self.numbers + 1, "dates"),
-            _ if self.notation.number(cell).is_some() => self.others.0 += STRAYS_MAX + self.numbers + 1,
+            Kind::Moment => {
+                (self.numbers, self.noun) = (self.numbers + 1, "dates");
+                self.dates.allow(line, cell, Spelled::read(cell).expect("it is a date"));
+            }
+            _ if self.notation.number(cell).is_some_and(f64::is_finite) => {
+                (self.others.0, self.measured) = (self.others.0 + STRAYS_MAX + self.numbers + 1, None);
+            }
             _ => self.others = (self.others.0 + 1, self.others.1.take().or_else(|| Some(quoted(cell)))),
         }
-        self.kind = match (self.kind, found) {
-            (known, found) if known == found || known == Kind::Unknown => found,
-            (Kind::Integer, wider @ (Kind::LongInteger | Kind::Double)) => wider,
-            (wider @ (Kind::LongInteger | Kind::Double), Kind::Integer) => wider,
-            _ => Kind::Text,
-        };
+        self.kind = self.kind.widened(found);
     }
 
-    fn kind_of(&mut self, line: u64, cell: &[u8]) -> Kind {
+    fn kind_of(&self, cell: &[u8]) -> Kind {
         if self.name == "_id" && plain::object_id(cell).is_some() {
             return Kind::ObjectId;
         }
@@ -86,10 +109,9 @@ impl Column {
         {
             return match boolean(cell) {
                 Some(_) => Kind::Boolean,
-                None if let Some(spelled) = Spelled::read(cell).filter(|it| !it.clock.is_finer)
+                None if Spelled::read(cell).is_some_and(|it| !it.clock.is_finer)
                     && self.notation.number(cell).is_none() =>
                 {
-                    self.dates.allow(line, cell, spelled);
                     Kind::Moment
                 }
                 None => Kind::Text,
@@ -113,6 +135,10 @@ impl Column {
 
     /// Once every cell has been seen, it gives what the user should know of the column.
     pub fn settle(&mut self) -> Result<Vec<String>, Problem> {
+        // A logger's word for a fault makes a bad row. As text, the other readings would be lost to every summary.
+        if let Some(kind) = self.measured.filter(|kind| kind.is_number() && self.others.0 <= self.numbers) {
+            self.kind = kind;
+        }
         match self.kind {
             Kind::Moment => self.dates.settle(&self.name).map_err(|problem| match problem {
                 Problem::Line { line, reason } => Problem::Line { line, reason: reason + ", or keep it with --text" },
@@ -131,7 +157,17 @@ impl Column {
 
     /// An empty cell adds no field, and neither does a word for a missing value, unless the column is text.
     pub fn write(&self, cell: &[u8], out: &mut Writer) -> Result<(), String> {
-        let value = match self.kind {
+        self.write_as(self.kind, cell, out)
+    }
+
+    /// Gives a cell the type that it would have alone, so that a sensor has one name whatever others share its file.
+    pub fn write_alone(&self, cell: &[u8], out: &mut Writer) -> Result<(), String> {
+        let own = (!self.is_text && !cell.is_empty()).then(|| self.kind_of(cell));
+        self.write_as(own.filter(|kind| kind.is_number()).unwrap_or(Kind::Text), cell, out)
+    }
+
+    fn write_as(&self, kind: Kind, cell: &[u8], out: &mut Writer) -> Result<(), String> {
+        let value = match kind {
             _ if cell.is_empty() => return Ok(()),
             Kind::Text | Kind::Unknown => {
                 let Ok(text) = str::from_utf8(cell) else {
@@ -158,7 +194,8 @@ impl Column {
             }
             Kind::ObjectId => plain::object_id(cell),
         };
-        out.put(&self.name, value.ok_or("the file changed while it was read")?);
+        let misfit = || format!("{} is {}, unlike its other cells; --text keeps them as text", self.name, quoted(cell));
+        out.put(&self.name, value.ok_or_else(misfit)?);
         Ok(())
     }
 }

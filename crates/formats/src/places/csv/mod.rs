@@ -94,7 +94,7 @@ pub(super) fn read(path: &Path, options: &Options, collector: &mut Collector) ->
     let mut rows = Rows::open(path, options, &heading)?;
     while let Some((line, row)) = rows.next()? {
         if let Ok(row) = row {
-            leading.iter_mut().for_each(|leading| leading.allow(line, &row, &mut columns));
+            leading.iter_mut().for_each(|leading| leading.allow(line, &row));
             kept.iter().for_each(|&at| columns[at].allow(line, row.cell(at)));
         }
     }

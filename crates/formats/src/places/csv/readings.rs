@@ -86,9 +86,8 @@ impl<'a> Leading<'a> {
         }
     }
 
-    pub fn allow(&mut self, line: u64, row: &Row, columns: &mut [Column]) {
+    pub fn allow(&mut self, line: u64, row: &Row) {
         self.dates.allow_time(line, &self.time_cell(row), self.notation);
-        self.metas.iter().for_each(|&at| columns[at].allow(line, row.cell(at)));
     }
 
     pub fn settle(&mut self) -> Result<Vec<String>, Problem> {
@@ -101,7 +100,7 @@ impl<'a> Leading<'a> {
         out.put(time_field, ValueBuf::date(self.dates.time(&cell, self.notation).map_err(refusal)?));
         let nest = meta_field.as_ref().filter(|_| self.is_nested);
         nest.inspect(|field| _ = out.open_doc(field));
-        let outcome = self.metas.iter().try_for_each(|&at| columns[at].write(row.cell(at), out));
+        let outcome = self.metas.iter().try_for_each(|&at| columns[at].write_alone(row.cell(at), out));
         nest.inspect(|_| _ = out.close());
         outcome
     }

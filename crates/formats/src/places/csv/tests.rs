@@ -56,7 +56,8 @@ fn common_spellings_give_their_instants() {
         assert_eq!(first_time(&[cell], form, ""), at("2024-03-25T12:00:00Z"));
     }
     assert_eq!(first_time(&["20240325"], "seconds", ""), DateTime::from_millis(20_240_325_000));
-    let bad = "2024-03-25 10:00-11:00|2024-03-25_10-15|2024-03-25T10-15|2024-02-30|2024-03-25 25:00|2024-03-25 13:00 PM|2024-03-25 10:00 CET|2024-03-25 10:|1.2.10|soon||45376|2024032512";
+    let bad = "2024-03-25 10:00-11:00|2024-03-25_10-15|2024-03-25T10-15|2024-02-30|2024-03-25 25:00|\
+               2024-03-25 13:00 PM|2024-03-25 10:00 CET|2024-03-25 10:|1.2.10|soon|1.71138E+12||45376|2024032512";
     for cell in bad.split('|') {
         let bad_rows = read_times(&[cell], "", "").unwrap().bad_rows;
         assert!(bad_rows[0].0 == 2 && bad_rows[0].1.starts_with(&format!("t is {cell:?}, which is")), "{bad_rows:?}");
@@ -125,4 +126,16 @@ fn columns_become_the_time_and_the_meta_field() {
     assert!(read(text, readings(&["t"], None, &[])).unwrap_err().contains("--time-field"));
     assert!(read(text, readings(&["Date"], Some("m"), &[])).unwrap_err().contains("--meta-field"));
     assert!(read("when,t\n2024-03-25,1\n", readings(&["when"], None, &[])).unwrap_err().contains("column \"t\""));
+}
+
+#[test]
+fn other_rows_change_neither_the_name_of_a_sensor_nor_the_type_of_its_readings() {
+    let (t, options) = (at("2024-03-25T00:00:00Z"), readings(&["t"], Some("m"), &[]));
+    let text = "t,m,v\n2024-03-25,1,2.5\n2024-03-25,A2,ERR\n2024-03-25,01,3\n";
+    assert!(crate::places::is_places(Path::new("a.dat"), &options));
+    let outcome = read_as("a.dat", text, &options).unwrap();
+    assert_eq!(outcome.documents, [doc! {"t": t, "m": 1, "v": 2.5}, doc! {"t": t, "m": "01", "v": 3.0}]);
+    assert!(matches!(&outcome.bad_rows[..], [(3, reason)] if reason.starts_with("v is \"ERR\"")));
+    let as_text = Options { texts: vec!["m".to_owned(), "v".to_owned()], ..options };
+    assert_eq!(read_as("a.csv", text, &as_text).unwrap().documents[0], doc! {"t": t, "m": "1", "v": "2.5"});
 }
