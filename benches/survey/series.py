@@ -29,7 +29,6 @@ Document = dict[str, Any]
 START = datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)
 STEP_MS = 10_000
 DAY_MS = 86_400_000
-WRITERS = 2
 BATCH_READINGS = 10_000
 OP_MSG = 2013
 # A server has finished merging or writing once its size stays the same for this long.
@@ -72,20 +71,23 @@ READING = np.dtype(
 )
 
 
-def batches(writer: int, sensors: int, steps: int) -> Iterator[bytearray]:
+def batches(writer: int, writers: int, sensors: int, steps: int) -> Iterator[bytearray]:
     """One writer's readings as BSON, with ids as a driver makes them. Temperatures are noisy, and tilts wander."""
-    random, own = np.random.default_rng(writer), np.arange(writer, sensors, WRITERS)
+    random, own = np.random.default_rng(writer), np.arange(writer, sensors, writers)
     names, tilts = np.array([f"tilt-{number:05}".encode() for number in own]), random.normal(0, 2, len(own))
     process, stride = int(random.integers(1 << 39)) << 24, max(1, BATCH_READINGS // len(own))
+    encoded = bytearray()
     for first in range(0, steps, stride):
         step = np.arange(first, min(first + stride, steps))[:, None]
         shape = (len(step), len(own))
-        encoded = bytearray(TEMPLATE * math.prod(shape))
-        rows = np.frombuffer(encoded, READING).reshape(shape)
+        # One buffer serves batch after batch, which leaves more of the machine to the server.
+        if len(encoded) != len(TEMPLATE) * math.prod(shape):
+            encoded = bytearray(TEMPLATE * math.prod(shape))
+            rows = np.frombuffer(encoded, READING).reshape(shape)
+            rows["sensor"], rows["site"] = names, own // 20
         rows["id_seconds"] = int(time.time())
         rows["id_rest"] = process + (step * len(own) + np.arange(len(own))) % (1 << 24)
         rows["time"] = int(START.timestamp() * 1000) + step * STEP_MS + own * 37 % STEP_MS
-        rows["sensor"], rows["site"] = names, own // 20
         daily = 8 + own % 7 + 6 * np.sin(step * (2 * math.pi * STEP_MS / DAY_MS))
         rows["temperature"] = np.round(daily + random.normal(0, 0.05, shape), 2) + 0.0
         walk = tilts + np.cumsum(random.normal(0, 0.002, shape), axis=0)
@@ -98,10 +100,12 @@ def write(port: int, readings: Iterator[bytearray]) -> None:
     """Sends plain inserts over a socket, since a driver's work on each document would hide the servers'."""
     command = {"insert": "readings", "ordered": False, "writeConcern": {"w": "majority", "j": True}, "$db": "survey"}
     with socket.create_connection(("127.0.0.1", port)) as connection, connection.makefile("rb") as replies:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for batch in readings:
             sections = b"\0" + bson.encode(command) + struct.pack("<Bi", 1, 14 + len(batch)) + b"documents\0"
             header = struct.pack("<iiiiI", 20 + len(sections) + len(batch), 1, 0, OP_MSG, 0)
-            connection.sendall(header + sections + batch)
+            connection.sendall(header + sections)
+            connection.sendall(batch)
             reply: Document = bson.decode(replies.read(int.from_bytes(replies.read(4), "little") - 4)[17:])
             assert reply.get("n") == len(batch) // len(TEMPLATE) and "writeConcernError" not in reply, reply
 
@@ -152,8 +156,9 @@ def measure(words: list[str], port: int, options: argparse.Namespace) -> dict[st
         series = {"timeField": "time", "metaField": "meta", "granularity": "minutes"}
         client.survey.create_collection("readings", timeseries=series, check_exists=True)
         steps, began = options.readings // options.sensors, time.perf_counter()
-        with ThreadPoolExecutor(WRITERS) as pool:
-            list(pool.map(lambda writer: write(port, batches(writer, options.sensors, steps)), range(WRITERS)))
+        with ThreadPoolExecutor(options.writers) as pool:
+            shares = [batches(writer, options.writers, options.sensors, steps) for writer in range(options.writers)]
+            list(pool.map(lambda share: write(port, share), shares))
         results: dict[str, tuple[float, list[Document]]] = {"load, s": (time.perf_counter() - began, [])}
         results["space, MB"] = (settled_bytes(client.survey) / 1e6, [])
         for name, pipeline in QUERIES.items():
@@ -168,6 +173,7 @@ def main() -> None:
     parser.add_argument("--mongod", required=True, help="the path of mongod")
     parser.add_argument("--readings", type=int, default=50_000_000)
     parser.add_argument("--sensors", type=int, default=200)
+    parser.add_argument("--writers", type=int, default=4, help="connections that insert at once")
     parser.add_argument("--repeats", type=int, default=3, help="of each query")
     parser.add_argument("--port", type=int, default=12_700, help="this and the next 100 must be free")
     parser.add_argument("--dir", help="where the servers keep their data")
@@ -177,7 +183,7 @@ def main() -> None:
         [options.mongod, "--bind_ip", "127.0.0.1", "--nounixsocket", "--dbpath"], options.port + 100, options
     )
 
-    print(f"{options.readings:,} readings of {options.sensors} sensors")
+    print(f"{options.readings:,} readings of {options.sensors} sensors, from {options.writers} connections")
     print(f"{'':34}{'groups':>9}{'Stipple':>10}{'MongoDB':>10}{'ratio':>8}")
     for name, (figure, groups) in ours.items():
         other_figure, other_groups = theirs[name]
