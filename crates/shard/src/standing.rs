@@ -86,7 +86,7 @@ pub fn same_layout(left: &CollectionDefinition, right: &CollectionDefinition) ->
 /// Returns the document's shard key if the layout can hold the document. The store itself refuses nothing, and
 /// partial indexes are among the [`crate::rules::Rules`].
 pub fn check_fit(layout: &Layout, document: Doc) -> Result<Key> {
-    layout.indexes().iter().filter(|index| !index.is_partial).try_for_each(|index| index.check(document))?;
+    layout.restrictive_indexes().iter().try_for_each(|index| index.check(document))?;
     match layout.shard_key() {
         Some(shard_key) => shard_key.key(document),
         None => Ok(layout.key_of(document)),

@@ -10,6 +10,8 @@ pub struct Layout {
     series: Option<Series>,
     /// Where the rows under the geo index may have dates that order them too.
     time_paths: Vec<Path>,
+    /// The indexes that hold every document, and can refuse one.
+    restrictive: Vec<IndexSpec>,
     /// The distinct orders of the other indexes, starting with that of `_id`.
     orders: Vec<Vec<Path>>,
 }
@@ -26,13 +28,28 @@ impl Layout {
                 orders.extend(Some(order_of(index)).filter(|order| !orders.contains(order)));
             }
         }
+        // The time of a reading is never an array, so the index on it and the meta field can hold any.
+        let is_of_series = |index: &IndexSpec| {
+            series.as_ref().is_some_and(|series| series.is_order_of(index))
+                && index.fields.iter().all(|field| field.form.is_ordered())
+        };
+        let restrictive = indexes.iter().filter(|it| it.is_restrictive() && !it.is_partial && !is_of_series(it));
+        let restrictive = restrictive.cloned().collect();
         let placing = indexes.iter().filter(|index| geo.is_some() && index.geo() == geo.as_ref());
         let others = placing.flat_map(|index| &index.fields).filter(|field| field.form.is_ordered());
         let time_paths = match &series {
             Some(series) => vec![series.time.clone()],
             None => others.map(|field| field.path.clone()).collect(),
         };
-        Layout { shard_key: shard_key.map(|key| key.under(&indexes)), indexes, geo, series, time_paths, orders }
+        Layout {
+            shard_key: shard_key.map(|key| key.under(&indexes)),
+            indexes,
+            geo,
+            series,
+            time_paths,
+            restrictive,
+            orders,
+        }
     }
 
     pub fn shard_key(&self) -> Option<&ShardKey> {
@@ -46,6 +63,12 @@ impl Layout {
     /// The geo index that orders the rows.
     pub fn geo(&self) -> Option<&GeoIndex> {
         self.geo.as_ref()
+    }
+
+    /// Those whose [`IndexSpec::check`] every document must pass.
+    #[inline]
+    pub fn restrictive_indexes(&self) -> &[IndexSpec] {
+        &self.restrictive
     }
 
     pub fn series(&self) -> Option<&Series> {
