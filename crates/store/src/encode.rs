@@ -63,11 +63,13 @@ pub(crate) fn encode(
     }
     let (id_path, other_orders) = (&layout.orders()[0][0], &layout.orders()[1..]);
     let mut ids = Values::read(source, id_path)?;
-    let by_id = ids.sort(&order)?;
+    // Where nothing needs the order of a time series' ids, their ends are enough.
+    let needs_only_ends = layout.series().is_some() && other_orders.is_empty() && matches!(filtered, Filtered::No);
+    let by_id = needs_only_ends.then(|| ids.object_id_ends()).flatten().map_or_else(|| ids.sort(&order), Ok)?;
     let id_filter = describe_ids(&mut ids, &by_id.rows[..by_id.sorted_rows], filtered, &mut encoder.header)?;
     drop(ids);
     if layout.series().is_some() && id_filter.is_empty() && by_id.is_worth_deriving(&order) {
-        encoder.header.indexes.push(by_id.derived_header(id_path));
+        encoder.header.indexes.push(Sorted::derived_header(id_path, order.len()));
     } else {
         encoder.add_index(&by_id, &layout.orders()[0], 0, &places);
     }

@@ -94,8 +94,8 @@ impl Sorted {
         self.ordinal_kind == Some(Kind::ObjectId) && self.rows != stored
     }
 
-    pub fn derived_header(&self, path: &Path) -> IndexHeader {
-        let (sorted_rows, ordinal_type) = (self.sorted_rows as u32, Kind::ObjectId as u32);
+    pub fn derived_header(path: &Path, rows: usize) -> IndexHeader {
+        let (sorted_rows, ordinal_type) = (rows as u32, Kind::ObjectId as u32);
         IndexHeader { path: path.to_string(), sorted_rows, ordinal_type, is_derived: true, ..IndexHeader::default() }
     }
 }
@@ -163,6 +163,15 @@ impl<'a> Values<'a> {
         // The store takes any document. One that has no keys is in no index that could be asked for it.
         _ = visit_index_keys(self.path, Doc::trusted(&self.document), visit);
         Ok(true)
+    }
+
+    /// Only the first and the last of the sorted rows, if one column of ObjectIds holds every value.
+    pub fn object_id_ends(&self) -> Option<Sorted> {
+        let column = covering_column(&self.source.schema().shapes, self.path)?;
+        let [time, random, counter] = &self.lanes[column][..] else { return None };
+        let ids = || time.iter().zip(random).zip(counter).zip(0..);
+        let rows = vec![ids().min()?.1, ids().max()?.1];
+        Some(Sorted { sorted_rows: rows.len(), rows, ordinal_kind: Some(Kind::ObjectId) })
     }
 
     /// Sorts all the rows. Those with equal values stay as they are in `order`.

@@ -63,7 +63,7 @@ impl Derived {
 mod tests {
     use bson::oid::ObjectId;
     use bson::{DateTime, rawdoc};
-    use stipple_document::{Doc, Path, Series, Value};
+    use stipple_document::{Doc, Kind, Path, Series, Value};
 
     use super::*;
     use crate::{Layout, Merge, Segment, SegmentBuilder, Table};
@@ -77,17 +77,20 @@ mod tests {
             let id = ObjectId::from_bytes([n; 12]);
             builder.push(Doc::from(&rawdoc! {"_id": id, "t": DateTime::from_millis(n.into()), "m": i32::from(n % 7)}));
         }
-        let segment = Segment::from_bytes(builder.finish(&layout)).unwrap();
-        table.add_segment(segment.clone());
-        let finds = |table: &Table| table.find_id(Value::new(stipple_document::Kind::ObjectId, &[9; 12])).unwrap();
+        table.add_segment(Segment::from_bytes(builder.finish(&layout)).unwrap());
+        let merge = |table: &mut Table| {
+            assert!(Merge::of_whole(1, table, &[&table.parts()[0]]).run().unwrap().apply(table).unwrap());
+            table.parts()[0].segment.clone()
+        };
+        let finds_all =
+            |table: &Table| (0..100).all(|n| table.find_id(Value::new(Kind::ObjectId, &[n; 12])).unwrap().is_some());
+        let segment = merge(&mut table);
         for _ in 0..DERIVATIONS_MAX {
-            assert!(segment.fits(&layout) && finds(&table).is_some());
+            assert!(segment.fits(&layout) && finds_all(&table));
             *segment.permutations[0].derived.as_ref().unwrap().rows.lock() = Weak::new();
         }
         assert!(!segment.fits(&layout));
-        let merged = Merge::of_whole(1, &table, &[&table.parts()[0]]).run().unwrap();
-        assert!(merged.apply(&mut table).unwrap() && finds(&table).is_some());
-        let rewritten = table.parts()[0].segment();
-        assert!(rewritten.fits(&layout) && rewritten.permutations[0].derived.is_none());
+        let rewritten = merge(&mut table);
+        assert!(finds_all(&table) && rewritten.fits(&layout) && rewritten.permutations[0].derived.is_none());
     }
 }
