@@ -184,9 +184,9 @@ def main() -> None:
     options.stipple, options.mongodb = options.stipple.resolve(), options.mongodb.resolve()
     print(f"{'':32}{'MB a second':^17}{'':11}peak MB of memory\n{'':32}{'Stipple':>8} {'MongoDB':>8} {'ratio':>7}")
     for size, count in (CASES[case] for case in options.cases):
-        scaled = (round(size * options.scale), 1) if count == 1 else (size, max(1, round(count * options.scale)))
+        scaled_size = round(size * options.scale) if count == 1 else size
         with tempfile.TemporaryDirectory(dir=options.dir) as work:
-            race(options, *scaled, Path(work).resolve())
+            race(options, scaled_size, max(1, round(count * options.scale)), Path(work).resolve())
 
 
 if __name__ == "__main__":

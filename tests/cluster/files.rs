@@ -198,8 +198,10 @@ async fn a_large_file_is_written_once_and_outlives_a_crash() {
 
 #[tokio::test]
 async fn an_interrupted_upload_is_never_seen_and_is_swept_once_it_is_old() {
-    let cluster = Cluster::shared();
-    let (client, shell) = (cluster.client().await, Shell::new(cluster.uri()));
+    // Another test's restore would hold the sweep back.
+    let (ports, folder) = (Ports::claim(), TempDir::new().unwrap());
+    let (_server, client) = serve(folder.path(), ports.first, &[]).await;
+    let shell = Shell::new(format!("mongodb://127.0.0.1:{}", ports.first));
     let chunks = client.collection("cut", "fs.chunks");
     let mut put = shell.command("files put cut - --name half").stdin(Stdio::piped()).spawn().unwrap();
     put.stdin.as_mut().unwrap().write_all(&noise(34 * CHUNK)).unwrap();
@@ -215,6 +217,12 @@ async fn an_interrupted_upload_is_never_seen_and_is_swept_once_it_is_old() {
     client.collection("cut", "fs.files").driver().insert_one(doc! {"_id": "recorded"}).await.unwrap();
     assert_eq!(shell.run("files sweep cut"), "Cleared 2 chunks of 1 unfinished file.\n");
     assert_eq!((count(&chunks, doc! {"files_id": "left"}).await, count(&chunks, doc! {}).await), (0, 36));
+
+    client.collection("cut", "fs.files").driver().drop().await.unwrap();
+    shell.refused("files sweep cut", "the trash has cut.fs.files");
+    shell.run("trash empty cut.fs.files");
+    shell.refused("files sweep cut", "there is no collection cut.fs.files");
+    assert_eq!(count(&chunks, doc! {}).await, 36);
 }
 
 #[tokio::test]
@@ -272,10 +280,16 @@ async fn a_shapefile_keeps_its_metadata_its_files_and_its_features() {
     let mut table = shell.read("wells.dbf");
     shell.run("load wells.shp --into kept.identified");
     assert!(shell.run("sources kept.identified").contains("unknown"));
+    client.collection("kept", "identified").driver().drop().await.unwrap();
+    shell.run("load wells.csv --into kept.identified");
+    assert!(shell.run("sources kept.identified").contains("no sources"));
+    assert!(shell.names("kept.identified.sources").is_empty());
     let at = table.windows(4).position(|name| name == b"_id\0").unwrap();
     table[at] = b'f';
     shell.write("wells.dbf", &table);
     shell.run("load wells.shp --into kept.wells");
+    // The same features, from a file of the same length. It gains a revision, and the others do not.
+    shell.write("wells.cpg", &shell.read("wells.cpg").to_ascii_lowercase());
     assert!(shell.run("load wells.shp --into kept.wells").contains("2 were there already"));
 
     let wells = client.collection("kept", "wells");
@@ -290,7 +304,7 @@ async fn a_shapefile_keeps_its_metadata_its_files_and_its_features() {
     assert_eq!(Vec::from_iter(fields.map(|field: &Document| field.get_str("name").unwrap())), ["fid", "name"]);
 
     let folder = source.originals.as_ref().unwrap();
-    assert_eq!(shell.names("kept.wells.sources").len(), 5);
+    assert_eq!(shell.names("kept.wells.sources").len(), 6);
     shell.run(&format!("files get kept.wells.sources {folder}"));
     for ending in ["shp", "shx", "dbf", "prj", "cpg"] {
         assert_eq!(shell.read(&format!("{folder}wells.{ending}")), shell.read(&format!("wells.{ending}")));

@@ -26,7 +26,7 @@ pub enum Error {
     /// Part of what was kept of a source's file is no longer there.
     #[error("the piece {id} of the source {path} is missing")]
     MissingPiece { path: String, id: String },
-    /// The chunks of a stored file do not make it up.
+    /// The chunks of stored files do not agree with their records.
     #[error("{0}")]
     Damaged(String),
     /// The content of a file could not be read or written on this side.
@@ -44,6 +44,13 @@ pub enum Error {
     /// A request or a reply is not the BSON that was expected.
     #[error(transparent)]
     Bson(#[from] bson::error::Error),
+}
+
+impl Error {
+    /// Whether the user lacks a privilege.
+    pub fn is_unauthorized(&self) -> bool {
+        matches!(self, Error::Refused { code, .. } if *code == stipple_document::Code::Unauthorized.0)
+    }
 }
 
 impl From<mongodb::error::Error> for Error {

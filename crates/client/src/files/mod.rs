@@ -132,7 +132,13 @@ impl Bucket {
 
     /// Deletes the chunks of the files that have no record, and that have gained no chunk for as long as `idle`. A
     /// chunk's age is that of its `_id`, so one with any other than an ObjectId is never old.
+    ///
+    /// It must not run during a restore, which can bring old chunks before their records.
     pub async fn sweep(&self, idle: Duration) -> Result<Swept> {
+        if !self.records.exists().await? {
+            let records = self.records.namespace();
+            return Err(Error::Damaged(format!("there is no collection {records}, so every chunk would be deleted")));
+        }
         let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(idle).as_secs();
         let old = doc! {"$lt": ObjectId::from_parts(seconds as u32, [0; 5], [0; 3])};
         let records = self.records.driver.name();

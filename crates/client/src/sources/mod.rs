@@ -270,9 +270,9 @@ impl Sources {
         }
         // A load creates the index before any record, so those that are older than its absence and have no points are
         // orphans.
-        let mut records = Vec::new();
+        let (mut records, exists) = (Vec::new(), self.points.exists().await?);
         for record in self.list().await? {
-            if !record.has_own_ids && self.count(&record).await? == 0 {
+            if !(record.has_own_ids && exists) && self.count(&record).await? == 0 {
                 records.push(record);
             }
         }

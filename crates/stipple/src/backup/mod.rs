@@ -8,4 +8,4 @@ pub use copy::{BackupArgs, backup};
 pub use restore::{RestoreArgs, restore};
 
 /// Where a restore notes its progress in the cluster that it fills. Backups leave it out.
-const PROGRESS_DATABASE: &str = "stipple_restore";
+pub(crate) const PROGRESS_DATABASE: &str = "stipple_restore";

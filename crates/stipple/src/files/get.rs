@@ -97,17 +97,13 @@ async fn save(bucket: &Bucket, file: &File, target: &Path, parts_max: u64, overw
         // It only makes the writes cheaper.
         _ = fallocate(&out, FallocateFlags::empty(), 0, length);
     }
-    let mut fetches = Vec::new();
+    let start = |part: u64| if part < parts { length / parts * part } else { u64::MAX };
+    let mut fetches = vec![bucket.get_range(file, 0..start(1), out)];
     for part in 1..parts {
-        let (start, mut out) = (length / parts * part, fs::File::options().write(true).open(&partial)?);
-        out.seek(SeekFrom::Start(start))?;
-        fetches.push(bucket.get_range(
-            file,
-            start..if part + 1 < parts { start + length / parts } else { length },
-            out,
-        ));
+        let mut out = fs::File::options().write(true).open(&partial)?;
+        out.seek(SeekFrom::Start(start(part)))?;
+        fetches.push(bucket.get_range(file, start(part)..start(part + 1), out));
     }
-    fetches.push(bucket.get_range(file, 0..length / parts, out));
     try_join_all(fetches).await?;
     if overwrite { partial.persist(target) } else { partial.persist_noclobber(target) }.map_err(|it| it.error)?;
     Ok(length)

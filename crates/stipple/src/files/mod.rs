@@ -16,8 +16,10 @@ use bson::oid::ObjectId;
 use futures_util::future::ready;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{HumanBytes, HumanCount};
+use stipple_client::Error;
 use stipple_client::files::{BUCKET_DEFAULT, Bucket, File, Swept};
 
+use crate::backup::PROGRESS_DATABASE;
 use crate::query::printable;
 use crate::selection::parse_json;
 use crate::sources::print;
@@ -99,13 +101,6 @@ impl Place {
     async fn open(&self) -> Result<Bucket> {
         Ok(self.server.connect().await?.bucket(&self.bucket.database, &self.bucket.name))
     }
-
-    /// So that a mistyped name does not pass for an empty bucket.
-    async fn open_existing(&self) -> Result<Bucket> {
-        let bucket = self.open().await?;
-        ensure!(bucket.exists().await?, "there is no bucket {}", self.bucket);
-        Ok(bucket)
-    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -150,18 +145,36 @@ pub async fn run(args: Args) -> Result<()> {
     match args.action {
         Action::Put(args) => put::run(args).await,
         Action::Get(args) => get::run(args).await,
-        Action::Ls { place, prefix } => list(&place.open_existing().await?, &prefix).await,
+        Action::Ls { place, prefix } => list(&place, &prefix).await,
         Action::Rm { place, names } => remove(&place, &names).await,
-        Action::Sweep { place, idle_seconds } => {
-            let idle = Duration::from_secs(idle_seconds);
-            let Swept { uploads, chunks } = place.open_existing().await?.sweep(idle).await?;
-            println!("Cleared {} of {}.", counted(chunks, "chunk"), counted(uploads, "unfinished file"));
-            Ok(())
-        }
+        Action::Sweep { place, idle_seconds } => sweep(&place, Duration::from_secs(idle_seconds)).await,
     }
 }
 
-async fn list(bucket: &Bucket, prefix: &str) -> Result<()> {
+/// Refuses while the records of files may be away for a time. A user who may not look for that is trusted to know.
+async fn sweep(place: &Place, idle: Duration) -> Result<()> {
+    let (client, records) = (place.server.connect().await?, format!("{}.files", place.bucket));
+    let restores = client.driver().database(PROGRESS_DATABASE).list_collection_names().await.map_err(Error::from);
+    ensure!(if_allowed(restores)?.is_none_or(|all| all.is_empty()), "a restore is unfinished; sweep once it is done");
+    let is_trashed =
+        if_allowed(client.trash().await)?.is_some_and(|it| it.collections.iter().any(|it| it.ns == records));
+    ensure!(!is_trashed, "the trash has {records}, which may own chunks; restore it or empty it first");
+    let Swept { uploads, chunks } = client.bucket(&place.bucket.database, &place.bucket.name).sweep(idle).await?;
+    println!("Cleared {} of {}.", counted(chunks, "chunk"), counted(uploads, "unfinished file"));
+    Ok(())
+}
+
+fn if_allowed<T>(answer: stipple_client::Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if error.is_unauthorized() => Ok(None),
+        answer => Ok(Some(answer?)),
+    }
+}
+
+async fn list(place: &Place, prefix: &str) -> Result<()> {
+    let bucket = place.open().await?;
+    // A mistyped name must not pass for an empty bucket.
+    ensure!(if_allowed(bucket.exists().await)? != Some(false), "there is no bucket {}", place.bucket);
     let line =
         |id: &str, uploaded: &str, bytes: &str, name: &str| format!("{id:24}  {uploaded:20}  {bytes:>15}  {name}\n");
     print(&line("id", "uploaded", "bytes", "name"))?;

@@ -1,12 +1,16 @@
 //! What is kept of a shapefile beside its features: a record among the collection's sources, and its own files.
 
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bson::doc;
+use stipple_client::Collection;
 use stipple_client::sources::{Claim, Source, Sources};
 use stipple_formats::places::Places;
+use tokio::task::block_in_place;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::files::recorded_path;
 
@@ -15,6 +19,14 @@ use super::files::recorded_path;
 const ENDINGS: [&str; 16] = [
     "shx", "dbf", "prj", "cpg", "qpj", "qmd", "shp.xml", "sbn", "sbx", "fbn", "fbx", "qix", "ain", "aih", "ixs", "mxs",
 ];
+
+/// Deletes the records and files that a dropped collection has left. Other formats load without the right to.
+pub async fn clear_if_dropped(collection: &Collection) -> Result<()> {
+    let clear =
+        async { if collection.exists().await? { Ok(()) } else { collection.sources().clear_if_orphaned().await } };
+    let cleared: stipple_client::Result<()> = clear.await;
+    Ok(cleared.or_else(|error| if error.is_unauthorized() { Ok(()) } else { Err(error) })?)
+}
 
 /// Records a shapefile as loading, and stores those of its files that are not there yet. Other formats get no record.
 pub async fn begin(sources: &Sources, path: &Path, file: &Places) -> Result<Option<Source>> {
@@ -29,10 +41,11 @@ pub async fn begin(sources: &Sources, path: &Path, file: &Places) -> Result<Opti
     let (bucket, folder) = (sources.originals(), source.originals.as_ref().context("its record is not a shapefile's")?);
     for path in files_of(path) {
         let name = format!("{folder}{}", path.file_name().unwrap_or_default().to_string_lossy());
-        let content = fs::File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let length = content.metadata()?.len();
-        if bucket.newest(&name).await?.is_none_or(|stored| stored.length() != length) {
-            let stored = bucket.put(&name, Some(doc! {"source": &source.id}), content).await;
+        // The same features can come from other bytes, such as after a change to measures or to the `.shp.xml`.
+        let hash = block_in_place(|| hash_of(&path)).with_context(|| format!("cannot read {}", path.display()))?;
+        let metadata = doc! {"source": &source.id, "xxh3": hash};
+        if bucket.newest(&name).await?.is_none_or(|stored| stored.metadata() != Some(&metadata)) {
+            let stored = bucket.put(&name, Some(metadata), fs::File::open(&path)?).await;
             stored.with_context(|| format!("cannot store {}", path.display()))?;
         }
     }
@@ -44,6 +57,14 @@ pub async fn end(sources: &Sources, source: Source) -> Result<()> {
     let is_complete = sources.complete(std::slice::from_ref(&source)).await?[0];
     ensure!(is_complete, "the source of {} was removed during the load", source.path);
     Ok(())
+}
+
+fn hash_of(path: &Path) -> io::Result<String> {
+    let (mut file, mut hasher, mut buffer) = (fs::File::open(path)?, Xxh3Default::new(), vec![0; 256 << 10]);
+    while let bytes @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..bytes]);
+    }
+    Ok(format!("{:032x}", hasher.digest128()))
 }
 
 /// An archive is kept whole.

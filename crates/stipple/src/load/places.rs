@@ -28,6 +28,7 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     pub async fn load(&self, paths: Vec<PathBuf>, mut options: Options) -> Result<()> {
         ensure!(self.key != Some(Key::Spatial), "--key spatial is for point clouds; places take hashed or range");
+        originals::clear_if_dropped(self.collection).await?;
         let mut indexed = self.collection.sphere_fields().await?;
         options.geometry_field = options.geometry_field.or(indexed.first().cloned());
         let options = Arc::new(options);
