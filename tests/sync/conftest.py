@@ -75,15 +75,16 @@ class Following:
     def __init__(self, process):
         self.process, self.printed = process, ""
 
-    def prints(self, text):
+    def prints(self, pattern):
         while line := self.process.stderr.readline():
             self.printed += line
-            if text in line:
+            if re.search(pattern, line):
                 return line
-        raise AssertionError(f"it ended without {text!r}:\n{self.printed}")
+        raise AssertionError(f"it ended without {pattern!r}:\n{self.printed}")
 
     def fails(self, cause):
-        assert cause in self.prints("error: ") and self.process.wait() == 1, self.printed
+        # A line of progress can quote an error too.
+        assert cause in self.prints("^error: ") and self.process.wait() == 1, self.printed
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)

@@ -105,6 +105,7 @@ def test_brokers_that_are_down_are_waited_for(source, kafka, sync, topic):
                 kafka.order("broker_set_up", broker)
         rig.until(lambda: len(latest(kafka, topic)) == 50)
         refuse_next_write(kafka, MESSAGE_TOO_LARGE)
+        source.insert_one({"_id": 50})
         following.fails("max.message.bytes")
 
 
