@@ -88,6 +88,8 @@ class Reader(contextlib.ExitStack):
         """Gives whether the code succeeded, and what it printed, with the ports as the manual writes them."""
         code = move_ports(code, self.moves)
         self.check_addresses(code)
+        # The launcher returns once the server is ready, and the next command must wait for that.
+        code = re.sub(r"(stipple (?:serve|cluster up) [^#\n]*) &(?= *(?:#|$))", r"\1", code, flags=re.MULTILINE)
         typed = {
             "sh": f"failed=0; eval {shlex.quote(code)} </dev/null; printf '\\n{END} %s\\n' $((failed || $?))\n",
             "python": f"{code!r}\n",
