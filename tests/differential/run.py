@@ -17,7 +17,7 @@ from pair import FLUSHES, Pair
 
 HERE = pathlib.Path(__file__).parent
 AREAS = sorted(path.stem for path in (HERE / "areas").glob("[a-z]*.py"))
-DOCUMENTED = (HERE / "../../docs/compatibility.md").read_text()
+DOCUMENTED = "".join((HERE / page).read_text() for page in ("differences.md", "../../docs/compatibility.md"))
 # An area whose cases nearly all fail, or find nothing, would agree without showing much.
 TELLING_SHARE_MIN = 0.25
 
@@ -58,7 +58,7 @@ def try_scenario(pair, area, scenario, number, flush, is_sharded, tally):
             if not agrees:
                 excuse = getattr(area, "excuse", lambda *_: None)(case, ours, theirs, is_sharded)
                 if excuse:
-                    assert excuse in DOCUMENTED, f"docs/compatibility.md does not list '{excuse}'"
+                    assert excuse in DOCUMENTED, f"differences.md does not list '{excuse}'"
                     tally.excused[excuse] += 1
                 else:
                     tally.faults[case.label].append(describe(where, scenario, case, ours, theirs, messages))

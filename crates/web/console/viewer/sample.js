@@ -1,4 +1,4 @@
-// An even sample of a region's points, in the binary form that docs/console.md describes.
+// An even sample of a region's points, in the binary form that crates/web/src/api/points.rs describes.
 
 import { collectionPath, send } from "../api.js";
 

@@ -1,4 +1,12 @@
-//! An even sample of a point cloud, as arrays that a graphics card takes as they are. `docs/console.md` has the layout.
+//! An even sample of a point cloud, as arrays that a graphics card takes as they are.
+//!
+//! ```text
+//! answer = length:u32 header (x:f32 y:f32 z:f32)* intensity:f32* (red:u16 green:u16 blue:u16)* class:u8*
+//! ```
+//!
+//! Numbers are little-endian, and a missing one is zero. The header is JSON, padded to a multiple of 4 bytes. It has
+//! `count`, the `origin` from which positions are offsets, and `complete` if fewer matched than the budget. With
+//! `byShard` it also has `shards: [{name, matches, count}]`, in the order of the points.
 
 use futures_util::future::try_join_all;
 use serde_json::json;
