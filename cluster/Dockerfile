@@ -1,4 +1,7 @@
 # From the top of the repository: docker build --file cluster/Dockerfile --tag stipple .
+#
+# The image runs as user 10001, and listens on all the container's IPv4 addresses. It expects a host's folder that this
+# user can read at /etc/stipple, and keeps its data in the volume /var/lib/stipple.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .

@@ -2,6 +2,11 @@
 #
 #   docker compose run --build --rm administrator     once: makes the certificates and the first password
 #   docker compose up --detach --wait
+#   docker compose run --rm administrator cluster status cluster
+#   docker compose run --rm --entrypoint cat administrator cluster/admin.password
+#   docker compose cp n1:/etc/stipple/authority.crt .
+#
+# The console is then at https://localhost:27017/, for the user admin.
 name: stipple
 
 x-node: &node

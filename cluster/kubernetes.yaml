@@ -3,6 +3,13 @@
 #   stipple cluster init secrets --hosts stipple-0.stipple,stipple-1.stipple,stipple-2.stipple
 #   for n in 0 1 2; do kubectl create secret generic stipple-$n --from-file secrets/hosts/stipple-$n.stipple; done
 #   kubectl apply --filename cluster/kubernetes.yaml
+#   kubectl port-forward stipple-0 27017     for the console
+#
+# Keep the folder `secrets`, which alone has the authority's key and the first password. Drivers list all three names.
+# For drivers in other namespaces, give `init` the longer names, such as stipple-0.stipple.NAMESPACE.svc.
+#
+# `kubectl scale` alone adds no node. A new one needs `stipple cluster add-node`, a Secret, and an entry for that in the
+# volume `hosts`.
 apiVersion: v1
 kind: Service
 metadata:

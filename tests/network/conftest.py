@@ -1,4 +1,4 @@
-"""One cluster for all the tests, set up as docs/network.md says, with each host a site."""
+"""One cluster for all the tests, set up as docs/security.md says, with each host a site."""
 
 import contextlib
 import shutil

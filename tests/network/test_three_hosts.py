@@ -1,4 +1,4 @@
-"""A cluster on three hosts, set up as docs/network.md says, through PyMongo. `run` makes the hosts."""
+"""A cluster on three hosts, set up as docs/security.md says, through PyMongo. `run` makes the hosts."""
 
 import contextlib
 import http.client

@@ -22,7 +22,7 @@ OF_ONE_DATABASE = ["read", "readWrite", "dbAdmin", "userAdmin", "dbOwner"]
 OF_ALL = [f"{role}AnyDatabase" for role in OF_ONE_DATABASE[:4]]
 OF_ALL += ["clusterMonitor", "clusterManager", "hostManager", "clusterAdmin", "root"]
 
-# The lines of the walk that hold one of these are differences that docs/access.md lists, or are Stipple's own.
+# The lines of the walk that hold one of these are differences that docs/security.md lists, or are Stipple's own.
 DIFFERENCES = ["buildInfo", "whatsmyuri", "logout", "viewOn", "'profile'", "$versions"]
 INCIDENTAL = {"userId", "errmsg", "codeName", "operationTime", "$clusterTime"}
 
