@@ -13,7 +13,7 @@ MISSPELT = {"bash", "shell", "py", "javascript"}
 
 BLOCK = re.compile(
     r"^ *<!-- hidden (?P<hidden>\w+)\n(?P<hidden_code>.*?)^ *-->"
-    r"|(?:^ *<!-- (?P<marker>[^\n]*) -->\n+)?^ *```(?P<language>\w*)\n(?P<code>.*?)^ *```",
+    r"|(?:^ *<!-- (?P<marker>[^\n]*) -->\n+)?^ *```(?P<language>\w*)[^\n]*\n(?P<code>.*?)^ *```",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -30,6 +30,7 @@ class Example:
 
 def examples(page):
     text, found = (ROOT / page).read_text(), []
+    assert not re.search(r"```|~~~|<!-- (hidden|not run|fails)", prose(text)), f"{page}: a stray fence or marker"
     for block in BLOCK.finditer(text):
         line = text.count("\n", 0, block.start()) + 1
         place, marker = f"{page}:{line}", block["marker"] or ""
