@@ -1,17 +1,13 @@
 """Races `$spatialJoin` against PostGIS with parallel workers, and checks that their answers agree.
 
-    python benches/survey/overlay.py --stipple target/release/stipple
-
 It starts both servers in a temporary folder. It needs numpy, psycopg, pymongo and shapely.
 """
 
-import argparse
 import contextlib
 import glob
 import math
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -22,12 +18,12 @@ from typing import Any
 
 import numpy as np
 import psycopg
-import pymongo
+import servers
 import shapely  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from pymongo.database import Database
+from servers import Document
 
-Document = dict[str, Any]
 Coordinates = NDArray[np.float64]
 # For each class: the number of pairs, a checksum of their ids, and a sum of doubles.
 Answer = dict[int, tuple[int, int, float]]
@@ -133,26 +129,6 @@ def connect(url: str) -> psycopg.Connection[Any]:
 
 
 @contextlib.contextmanager
-def running(words: list[Any], **options: Any) -> Iterator[None]:
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
-        try:
-            yield
-        finally:
-            process.send_signal(signal.SIGINT)
-
-
-@contextlib.contextmanager
-def stipple(program: str, folder: Path, port: int, shards: int) -> Iterator[Database[Document]]:
-    words: list[Any] = [program, "serve", "--dir", folder, "--port", str(port)]
-    if shards > 1:
-        layout = ["--shards", str(shards), "--replicas", "1", "--port", str(port)]
-        subprocess.run([program, "cluster", "init", folder, *layout], check=True, stdout=subprocess.DEVNULL)
-        words = [program, "cluster", "up", folder]
-    with running(words), pymongo.MongoClient[Document]("127.0.0.1", port) as client:
-        yield client.survey
-
-
-@contextlib.contextmanager
 def postgis(folder: Path, port: int) -> Iterator[psycopg.Connection[Any]]:
     """It has a worker for each core, is never put off using them, and keeps all its data in memory."""
     programs = Path(os.environ.get("POSTGRES_BIN") or max(glob.glob("/usr/lib/postgresql/*/bin")))
@@ -169,10 +145,10 @@ def postgis(folder: Path, port: int) -> Iterator[psycopg.Connection[Any]]:
     settings = f"""port={port} listen_addresses=127.0.0.1 unix_socket_directories= fsync=off max_wal_size=8GB
         shared_buffers=2GB work_mem=256MB maintenance_work_mem=1GB random_page_cost=1.1 jit=off
         max_worker_processes={cores + 8} max_parallel_workers={cores} max_parallel_workers_per_gather={cores}
-        parallel_setup_cost=0 min_parallel_table_scan_size=0"""
-    words = [programs / "postgres", "-D", "data", *(f"--{setting}" for setting in settings.split())]
+        parallel_setup_cost=0 min_parallel_table_scan_size=0 log_min_messages=panic"""
+    words: list[str | Path] = [programs / "postgres", "-D", "data", *(f"--{setting}" for setting in settings.split())]
     url = f"postgresql://postgres@127.0.0.1:{port}/postgres"
-    with running(words, **options), connect(url) as connection:
+    with servers.Server("PostgreSQL", words, port, **options), connect(url) as connection:
         connection.execute("CREATE EXTENSION postgis")
         yield connection
 
@@ -213,20 +189,20 @@ def race(name: str, runs: int, db: Database[Document], postgres: psycopg.Connect
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--stipple", required=True, help="the binary")
+    parser = servers.parser(__doc__, with_mongodb=False)
     parser.add_argument("--polygons", type=int, default=1_000_000, help="in each layer")
     parser.add_argument("--points", type=int, default=0, help="also count so many points per polygon of one layer")
     parser.add_argument("--shards", type=int, default=1, help="with more than one, the keys are hashed")
     parser.add_argument("--runs", type=int, default=1, help="the fastest counts")
-    parser.add_argument("--port", type=int, default=24700, help="the first of 101 free ports")
     options = parser.parse_args()
     chance = np.random.default_rng(1)
     with (
-        tempfile.TemporaryDirectory(prefix="stipple-overlay-") as folder,
-        stipple(options.stipple, Path(folder, "stipple"), options.port, options.shards) as db,
-        postgis(Path(folder, "postgres"), options.port + 100) as postgres,
+        tempfile.TemporaryDirectory(dir=options.dir) as folder,
+        servers.stipple(options.stipple, Path(folder, "stipple"), options.port, options.shards) as server,
+        server.connect() as client,
+        postgis(Path(folder, "postgres"), options.port + servers.PEER_PORT_OFFSET) as postgres,
     ):
+        db = client.survey
         print(*postgres.execute("SELECT version(), postgis_lib_version(), postgis_geos_version()").fetchall())
         load("a", layer(options.polygons, 0, chance), db, postgres)
         load("b", layer(options.polygons, 7, chance), db, postgres)

@@ -5,26 +5,23 @@ MongoDB's best form: in order, regular, in full buckets, and each sensor's on on
 """
 
 import argparse
-import contextlib
 import datetime
 import math
-import os
 import socket
 import statistics
 import struct
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import bson
 import numpy as np
-import pymongo
+import servers
 from pymongo.database import Database
-
-Document = dict[str, Any]
+from servers import Document
 
 START = datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)
 STEP_MS = 10_000
@@ -98,7 +95,7 @@ def batches(writer: int, writers: int, sensors: int, steps: int) -> Iterator[byt
 
 def write(port: int, readings: Iterator[bytearray]) -> None:
     """Sends plain inserts over a socket, since a driver's work on each document would hide the servers'."""
-    command = {"insert": "readings", "ordered": False, "writeConcern": {"w": "majority", "j": True}, "$db": "survey"}
+    command = {"insert": "readings", "ordered": False, "writeConcern": {"w": 1, "j": True}, "$db": "survey"}
     with socket.create_connection(("127.0.0.1", port)) as connection, connection.makefile("rb") as replies:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for batch in readings:
@@ -146,19 +143,14 @@ def downsample(database: Database[Document], pipeline: list[Document], repeats: 
     return statistics.median(seconds), sorted(groups, key=lambda group: str(group["_id"]))
 
 
-def measure(words: list[str], port: int, options: argparse.Namespace) -> dict[str, tuple[float, list[Document]]]:
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(dir=options.dir))
-        command, quiet = [*words, folder, "--port", str(port)], {"RUST_LOG": "warn", **os.environ}
-        server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, env=quiet))
-        stack.callback(server.kill)
-        client: pymongo.MongoClient[Document] = stack.enter_context(pymongo.MongoClient("127.0.0.1", port))
+def measure(server: servers.Server, options: argparse.Namespace) -> dict[str, tuple[float, list[Document]]]:
+    with server, server.connect() as client:
         series = {"timeField": "time", "metaField": "meta", "granularity": "minutes"}
         client.survey.create_collection("readings", timeseries=series, check_exists=True)
         steps, began = options.readings // options.sensors, time.perf_counter()
         with ThreadPoolExecutor(options.writers) as pool:
             shares = [batches(writer, options.writers, options.sensors, steps) for writer in range(options.writers)]
-            list(pool.map(lambda share: write(port, share), shares))
+            list(pool.map(lambda share: write(server.port, share), shares))
         results: dict[str, tuple[float, list[Document]]] = {"load, s": (time.perf_counter() - began, [])}
         results["space, MB"] = (settled_bytes(client.survey) / 1e6, [])
         for name, pipeline in QUERIES.items():
@@ -168,20 +160,15 @@ def measure(words: list[str], port: int, options: argparse.Namespace) -> dict[st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stipple", required=True, help="the path of a release build")
-    parser.add_argument("--mongod", required=True, help="the path of mongod")
+    parser = servers.parser(__doc__)
     parser.add_argument("--readings", type=int, default=50_000_000)
     parser.add_argument("--sensors", type=int, default=200)
     parser.add_argument("--writers", type=int, default=4, help="connections that insert at once")
     parser.add_argument("--repeats", type=int, default=3, help="of each query")
-    parser.add_argument("--port", type=int, default=12_700, help="this and the next 100 must be free")
-    parser.add_argument("--dir", help="where the servers keep their data")
     options = parser.parse_args()
-    ours = measure([options.stipple, "serve", "--dir"], options.port, options)
-    theirs = measure(
-        [options.mongod, "--bind_ip", "127.0.0.1", "--nounixsocket", "--dbpath"], options.port + 100, options
-    )
+    with tempfile.TemporaryDirectory(dir=options.dir) as folder:
+        ours = measure(servers.stipple(options.stipple, Path(folder, "stipple"), options.port), options)
+        theirs = measure(servers.mongodb(options.mongodb, Path(folder, "mongodb"), options.port), options)
 
     print(f"{options.readings:,} readings of {options.sensors} sensors, from {options.writers} connections")
     print(f"{'':34}{'groups':>9}{'Stipple':>10}{'MongoDB':>10}{'ratio':>8}")
