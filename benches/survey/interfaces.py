@@ -7,31 +7,28 @@ without the client's processor time. A line whose answers differ or are empty ge
 
 import argparse
 import contextlib
+import gc
 import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import servers
-from lines import catalog, clouds, documents, geography, package, pipelines, series, tools, web
+from lines import catalog, clouds, data, documents, geography, package, pipelines, series, tools, web
 from lines.line import Disagreement, Fixture, Line, Side, require_agreement
 from pymongo.errors import PyMongoError
 
-SIZES = {"small": 1000, "large": 300_000}
-#: Each group has servers of its own, since a backup takes all that they hold.
-GROUPS: list[list[Callable[[int], Iterator[Line]]]] = [
-    [pipelines.lines, web.lines, package.lines, geography.lines, series.lines, documents.lines, catalog.lines],
-    [tools.lines, clouds.lines],
-]
+SIZES = {"small": data.SMALL_SIZE, "large": 300_000}
 #: Longer than the pause before Stipple merges a load.
 SETTLE_SECONDS = 2.5
 IDLE_WAIT_SECONDS_MAX = 10
+LOAD_SECONDS = 0.5
 
 
 @dataclass
@@ -43,31 +40,41 @@ class Turn:
 
 @dataclass
 class Row:
-    line: Line
-    seconds: Sequence[float] = ()
-    waited_seconds: Sequence[float] = ()
-    failure: str = ""
-
-    @property
-    def ratio(self) -> float:
-        return 0 if self.failure else self.seconds[1] / self.seconds[0]
+    #: The worst is least, and a failure is 0.
+    ratio: float
+    cells: Sequence[str]
 
     def __str__(self) -> str:
-        start = f"| {self.line.name} | {self.line.size:,} | {self.line.peer_name} |"
-        if self.failure:
-            return f"{start} | | FAILED | {self.failure} |"
-        times = " | ".join(f"{seconds * 1000:,.{2 if seconds < 0.1 else 0}f}" for seconds in self.seconds)
-        own, other = self.waited_seconds
-        waits = f"{other / own:.2f}x" if self.line.name.startswith("wire") and own > 0 else ""
-        return f"{start} {times} | {self.ratio:.2f}x | {waits} |"
+        return f"| {' | '.join(self.cells)} |"
+
+
+def timed_row(line: Line, taken: Sequence[Sequence[Turn]]) -> Row:
+    own, other = (statistics.median(turn.seconds for turn in turns) for turns in taken)
+    own_wait, other_wait = (statistics.median(turn.waited_seconds for turn in turns) for turns in taken)
+    times = [f"{seconds * 1000:,.{2 if seconds < 0.1 else 0}f} ms" for seconds in (own, other)]
+    waits = f"{other_wait / own_wait:.2f}x" if line.name.startswith("wire") and own_wait > 0 else ""
+    return Row(other / own, [*line.heading, *times, f"{other / own:.2f}x", waits, str(len(taken[0]))])
+
+
+def stored_row(fixture: Fixture, sides: Sequence[Side]) -> Row:
+    """With its indexes, and without the space that a server holds free in its files."""
+    replies = (side.decoded.command("collStats", fixture.name) for side in sides)
+    own, other = (it["storageSize"] - it.get("freeStorageSize", 0) + it["totalIndexSize"] for it in replies)
+    figures = [f"{own / 1e6:.1f} MB", f"{other / 1e6:.1f} MB", f"{other / own:.2f}x"]
+    return Row(other / own, [f"stored: {fixture.name}", f"{fixture.size:,}", "MongoDB", *figures, "", ""])
 
 
 def take_turn(line: Line, side: Side, number: int) -> Turn:
     work = line.work if side.is_stipple else line.peer_work or line.work
     given = line.before(side, number)
-    begun, worked = time.perf_counter(), time.thread_time()
-    result = work(side, given)
-    worked, seconds = time.thread_time() - worked, time.perf_counter() - begun
+    # Collecting this script's own data could take longer than the work.
+    gc.disable()
+    try:
+        begun, worked = time.perf_counter(), time.thread_time()
+        result = work(side, given)
+        worked, seconds = time.thread_time() - worked, time.perf_counter() - begun
+    finally:
+        gc.enable()
     return Turn(seconds, seconds - worked, line.after(side, result))
 
 
@@ -87,9 +94,9 @@ def race(line: Line, sides: Sequence[Side], seconds: float) -> Row:
             wanted = max(min(count, affordable), 3 - count if spent < 3 * seconds else 0)
             numbers = range(count, min(count + wanted, line.turns_max))
     except (Disagreement, PyMongoError, subprocess.CalledProcessError) as error:
-        return Row(line, failure=" ".join(f"{getattr(error, 'stderr', None) or error}".split())[:400])
-    medians = [statistics.median(turn.seconds for turn in turns) for turns in taken]
-    return Row(line, medians, [statistics.median(turn.waited_seconds for turn in turns) for turns in taken])
+        cause = " ".join(f"{getattr(error, 'stderr', None) or error}".split())
+        return Row(0, [*line.heading, "", "", f"FAILED: {cause:.400}", "", ""])
+    return timed_row(line, taken)
 
 
 def wait_until_idle(sides: Sequence[Side]) -> None:
@@ -103,11 +110,13 @@ def wait_until_idle(sides: Sequence[Side]) -> None:
 
 
 def fill(fixtures: Sequence[Fixture], sides: Sequence[Side]) -> Iterator[Row]:
-    for fixture in fixtures:
-        yield race(fixture.line(), sides, 0.001)
-    time.sleep(SETTLE_SECONDS if any(fixture.size > SIZES["small"] for fixture in fixtures) else 0)
+    yield from (race(fixture.line(), sides, LOAD_SECONDS) for fixture in fixtures)
+    large = [fixture for fixture in fixtures if fixture.size > data.SMALL_SIZE]
+    time.sleep(SETTLE_SECONDS if large else 0)
+    wait_until_idle(sides)
     for side in sides:
         side.client.admin.command("fsync")
+    yield from (stored_row(fixture, sides) for fixture in large)
 
 
 def run_group(lines: Sequence[Line], options: argparse.Namespace) -> Iterator[Row]:
@@ -122,6 +131,14 @@ def run_group(lines: Sequence[Line], options: argparse.Namespace) -> Iterator[Ro
         for line in lines:
             wait_until_idle(sides)
             yield race(line, sides, options.seconds)
+
+
+def groups(size: int, scan: Path | None) -> Iterator[list[Line]]:
+    """Each has servers of its own, since a backup takes all that they hold. Reads come before writes."""
+    modules = (pipelines, web, package, geography, series, documents, catalog)
+    yield [line for module in modules for line in module.lines(size)]
+    yield list(tools.lines(size))
+    yield list(clouds.lines(size, scan if size > data.SMALL_SIZE else None))
 
 
 def is_chosen(line: Line, options: argparse.Namespace) -> bool:
@@ -141,17 +158,17 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     rows, begun = [], time.monotonic()
     for size in [SIZES[options.size]] if options.size else SIZES.values():
-        for group in GROUPS:
-            lines = [line for declare in group for line in declare(size) if is_chosen(line, options)]
+        for group in groups(size, options.scan):
+            lines = [line for line in group if is_chosen(line, options)]
             for row in run_group(lines, options) if lines else ():
                 print(f"{time.monotonic() - begun:4.0f} s {row}", file=sys.stderr, flush=True)
                 rows.append(row)
     if not rows:
         parser.error("no line has such a name")
-    print("| Line | Size | Peer | Stipple, ms | Peer, ms | Ratio | Without the client |")
-    print("| --- " * 7 + "|")
+    print("| Line | Size | Against | Stipple | Peer | Ratio | Without the client | Turns |")
+    print("| --- " * 8 + "|")
     print(*sorted(rows, key=lambda row: row.ratio), sep="\n")
-    return any(row.failure for row in rows)
+    return any(row.ratio == 0 for row in rows)
 
 
 if __name__ == "__main__":

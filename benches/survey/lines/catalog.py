@@ -53,7 +53,7 @@ def lines(size: int) -> Iterator[Line]:
     yield Line("wire: rename", scratch_size, lambda it, _: it.db.scratch.rename("renamed"), before=fill, after=is_gone)
     yield Line("wire: delete all", scratch_size, lambda it, _: it.db.scratch.delete_many({}).deleted_count, before=fill)
     yield Line("wire: collStats", size, lambda it, _: it.decoded.command("collStats", "orders")["count"], [orders])
-    if size > 1000:
+    if size > data.SMALL_SIZE:
         return
     yield Line("wire: connect, and a first query", size, first_query, [orders], after=disconnect)
     yield Line("wire: create", 0, lambda it, turn: it.db.create_collection(f"made{turn}", check_exists=False).name)

@@ -1,6 +1,5 @@
 """The command line on a point cloud, against PDAL on files. COPC is PDAL's counterpart of an indexed collection."""
 
-import json
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,10 +25,13 @@ def header(path: Path) -> tuple[int, tuple[float, ...]]:
     return count[0], struct.unpack_from("<6d", start, 179)
 
 
-def lines(size: int) -> Iterator[Line]:
+def lines(size: int, given: Path | None) -> Iterator[Line]:
+    """On the given scan, or else on a generated one of that size."""
+    size = header(given)[0] if given else size
+
     def scan(side: Side) -> Path:
-        if side.options.scan and size > 1000:
-            return Path(side.options.scan)
+        if given:
+            return given
         path = side.shared_folder / "scan.laz"
         if not path.exists():
             write_scan(path.with_suffix(".las"), size)
@@ -89,7 +91,7 @@ def lines(size: int) -> Iterator[Line]:
     yield line(
         "export a square of a cloud",
         lambda side, box: side.stipple(
-            "export", POINTS, "cut.las", "--overwrite", f"--rectangle={json.dumps(box)[1:-1].replace(' ', '')}"
+            "export", POINTS, "cut.las", "--overwrite", f"--rectangle={','.join(map(str, box))}"
         ),
         lambda side, box: pdal(
             side,

@@ -12,6 +12,7 @@ from servers import Document
 
 from .line import Fixture
 
+SMALL_SIZE = 1000
 START = datetime.datetime(2025, 1, 1)
 STATUSES = ["delivered"] * 11 + ["shipped", "shipped", "paid", "new", "returned"]
 ORDERS_PER_CUSTOMER = 10
@@ -51,7 +52,7 @@ def text(number: int, length: int) -> str:
 
 
 def order(number: int, size: int) -> Document:
-    """About 1 KB, in hundreds of shapes. `number` and `reference` are unique, and have no index."""
+    """About 1 KB. Half have `attributes` with rare names. `number` and `reference` are unique, and have no index."""
     dice, word = noise(number), words()
     items = [
         {"sku": f"P{(dice[at] << 8 | dice[at + 1]) % PRODUCTS}", "count": dice[at] % 4 + 1, "price": dice[at + 1] / 4}
@@ -138,4 +139,4 @@ def shops(size: int) -> Fixture:
 
 def share(size: int, divisor: int) -> int:
     """A smaller size for work that the peer takes long over. A small size stays."""
-    return max(size // divisor, min(size, 1000))
+    return max(size // divisor, min(size, SMALL_SIZE))

@@ -191,5 +191,5 @@ def articles(label: str, length: int) -> Iterator[Line]:
 def lines(size: int) -> Iterator[Line]:
     yield from reads(data.orders(size))
     yield from writes(data.orders(size))
-    for label, length in ARTICLE_BYTES.items() if size > 1000 else ():
+    for label, length in ARTICLE_BYTES.items() if size > data.SMALL_SIZE else ():
         yield from articles(label, length)

@@ -45,6 +45,6 @@ def layer(name: str, count: int, vertices: int) -> Iterator[Line]:
 
 
 def lines(size: int) -> Iterator[Line]:
-    yield from layer("parcels", data.share(size, 10), 16)
-    if size > 1000:
-        yield from layer("districts", 200, 2000)
+    yield from layer("parcels", data.share(size, 15), 16)
+    if size > data.SMALL_SIZE:
+        yield from layer("districts", 100, 2000)

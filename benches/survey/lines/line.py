@@ -72,6 +72,10 @@ class Line:
     is_ordered: bool = False
     turns_max: int = 200
 
+    @property
+    def heading(self) -> list[str]:
+        return [self.name, f"{self.size:,}", self.peer_name]
+
 
 @dataclass
 class Fixture:
@@ -102,7 +106,7 @@ class Fixture:
             lambda _, given: given[0].insert_many(given[1], ordered=False),
             before=lambda side, _: (self.create(side, self.name), self.documents),
             after=lambda side, _: side.db[self.name].count_documents({}),
-            turns_max=1,
+            turns_max=3,
         )
 
 

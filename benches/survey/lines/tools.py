@@ -110,7 +110,7 @@ def reads(orders: Fixture) -> Iterator[Line]:
         peer_name="mongosh",
         peer_option="mongosh",
     )
-    yield from (shell, on_both("mongosh", shell)) if orders.size <= 1000 else ()
+    yield from (shell, on_both("mongosh", shell)) if orders.size <= data.SMALL_SIZE else ()
 
 
 def copies(orders: Fixture) -> Iterator[Line]:
@@ -194,7 +194,7 @@ def lines(size: int) -> Iterator[Line]:
     yield from (load, on_both("mongoimport", load))
     yield loading("JSON of places", shops, write_json, "jsonl")
     yield loading("CSV", replace(shops, size=data.share(size, 3), indexes=()), write_csv, "csv")
-    if size <= 1000:
+    if size <= data.SMALL_SIZE:
         yield Line("command: start, and a first write", 0, first_write, after=end)
     yield Line(
         "command: start after a kill, and a first read",

@@ -53,12 +53,12 @@ def finding(name: str, size: int, query: Step) -> Line:
     )
 
 
-def inserting(count: int, first: int) -> Line:
+def inserting(count: int) -> Line:
     return Line(
         f"http: insert {count:,}",
         count,
         lambda side, new: ask(side, "POST", "posted/documents", new)["inserted"],
-        before=lambda _, turn: [data.shop(first + turn * count + at) for at in range(count)],
+        before=lambda _, turn: [data.shop(turn * count + at) for at in range(count)],
         peer_work=lambda side, new: len(side.decoded.posted.insert_many(new).inserted_ids),
     )
 
@@ -120,7 +120,7 @@ def all_lines(size: int) -> Iterator[Line]:
             {"_id": at}, {"$set": {"stars": 0}}, return_document=True
         ),
     )
-    yield inserting(1 if size == 1000 else 5000, 0)
+    yield inserting(1 if size == data.SMALL_SIZE else 5000)
     yield downloading(size * 100)
 
 
