@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bson::doc;
 use stipple_document::{Doc, Value, Writer};
 
+use crate::concern::Concern;
 use crate::drive::{Pace, drive};
 use crate::load::LOAD_PACE;
 use crate::options::Options;
@@ -85,7 +86,7 @@ pub fn run(server: &Server, options: &Options) -> Result<[Figure; LINES.len()]> 
     server.command(doc! {"create": COLLECTION})?;
     server.shard(COLLECTION, options.key, "")?;
     let (count, mut stream) = (options.points, Stream::open(server)?);
-    let concern = || doc! {"w": "majority", "j": true};
+    let concern = || Concern::Majority.document();
     let insert = |append: &dyn Fn(Vec<u8>) -> Vec<u8>| {
         let command = doc! {"insert": COLLECTION, "writeConcern": concern()};
         message_with_documents(&server.database, command, |bytes| *bytes = append(std::mem::take(bytes)))

@@ -217,7 +217,12 @@ mod tests {
 
     fn assert_caught(case: &Case, right: impl Fn(&Dataset) -> Vec<DocBuf>, spoilers: &[(&str, Spoiler)]) {
         let tile = Tile::read(Source::Airborne, &Options::parse_from(["race", "--list"]), POINTS).unwrap();
-        let dataset = Dataset { data: Data::SCAN, cloud: Cloud::new(&tile, POINTS, false), database: "" };
+        let dataset = Dataset {
+            data: Data::SCAN,
+            cloud: Cloud::new(&tile, POINTS, false),
+            database: "",
+            concern: crate::concern::Concern::Majority,
+        };
         let verdict = |answer: &[DocBuf]| {
             check(case, &dataset, &answer.iter().map(DocBuf::as_doc).collect::<Vec<_>>(), Depth::BruteForce)
         };

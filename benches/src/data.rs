@@ -5,6 +5,7 @@ use std::ops::Range;
 use bson::{Document, doc};
 
 use crate::cloud::{Cloud, Point, Source, shuffle};
+use crate::concern::Concern;
 use crate::fields::{Field, Layout, id_of};
 use crate::wire::{message, message_with_documents};
 
@@ -59,6 +60,7 @@ pub struct Dataset<'a> {
     pub data: Data,
     pub cloud: Cloud<'a>,
     pub database: &'a str,
+    pub concern: Concern,
 }
 
 impl Dataset<'_> {
@@ -115,7 +117,8 @@ impl Dataset<'_> {
     }
 
     fn insert_points(&self, collection: usize, first_row: usize, points: &[Point]) -> Vec<u8> {
-        let insert = doc! {"insert": self.collection(collection), "ordered": false, "writeConcern": durable()};
+        let concern = self.concern.document();
+        let insert = doc! {"insert": self.collection(collection), "ordered": false, "writeConcern": concern};
         message_with_documents(self.database, insert, |out| {
             for (row, point) in (first_row..).zip(points) {
                 let start = out.len();
@@ -151,10 +154,7 @@ impl Dataset<'_> {
         let (row, lap) = (self.mover(serial), serial / self.movers());
         let to = if lap.is_multiple_of(2) { self.destination(row) } else { self.cloud.row(row).location };
         let update = doc! {"q": {"_id": id_of(row)}, "u": {"$set": {self.path(Field::Location): to.to_vec()}}};
-        message(self.database, doc! {"update": self.collection(0), "updates": [update], "writeConcern": durable()})
+        let concern = self.concern.document();
+        message(self.database, doc! {"update": self.collection(0), "updates": [update], "writeConcern": concern})
     }
-}
-
-pub fn durable() -> Document {
-    doc! {"w": "majority", "j": true}
 }

@@ -10,6 +10,7 @@ mod changes;
 mod chart;
 mod check;
 mod cloud;
+mod concern;
 mod data;
 mod drive;
 mod fields;
@@ -35,6 +36,7 @@ use hashbrown::HashMap;
 
 use crate::address::Address;
 use crate::cloud::{Cloud, Source, Tile};
+use crate::concern::Concern;
 use crate::data::{Data, Dataset};
 use crate::line::Heat;
 use crate::load::Load;
@@ -124,7 +126,7 @@ fn run_heats(heats: &[Heat], servers: &[Server], options: &Options, report: &mut
     for (index, heat) in heats.iter().enumerate() {
         let cloud = Cloud::new(&tiles[&heat.data.source], points(heat.data), heat.data.is_shuffled);
         let data = Data { collections: heat.data.collections.min(cloud.count), ..heat.data };
-        let dataset = Dataset { data, cloud, database: &options.database };
+        let dataset = Dataset { data, cloud, database: &options.database, concern: Concern::of(servers) };
         let load = Load::new(dataset);
         let entries: Vec<Entry> = heat.lines.iter().map(|&line| Entry::new(line, dataset, options)).collect();
         for (number, server) in servers.iter().enumerate() {
@@ -144,7 +146,7 @@ fn run_heats(heats: &[Heat], servers: &[Server], options: &Options, report: &mut
 fn run_tails(servers: &[Server], options: &Options, report: &mut Report) -> Result<()> {
     let tile = Tile::read(Source::Airborne, options, options.points)?;
     let cloud = Cloud::new(&tile, options.points, false);
-    let dataset = Dataset { data: Data::SCAN, cloud, database: &options.database };
+    let dataset = Dataset { data: Data::SCAN, cloud, database: &options.database, concern: Concern::of(servers) };
     run_whole(servers, tails::LINES, options, report, |server| tails::run(server, dataset, options))
 }
 

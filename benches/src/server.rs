@@ -21,6 +21,8 @@ pub struct Server {
     pub name: String,
     /// Empty unless it is a router with a choice of shards.
     pub shards: Vec<String>,
+    /// Neither a router nor a member of a replica set.
+    pub is_standalone: bool,
     pub database: String,
 }
 
@@ -28,13 +30,22 @@ impl Server {
     /// Fails if `database` is somebody else's.
     pub fn meet(address: Address, database: &str) -> Result<Self> {
         ensure!(!["admin", "config", "local"].contains(&database), "'{database}' cannot be a scratch database");
-        let mut server = Self { address, name: String::new(), shards: Vec::new(), database: database.to_owned() };
+        let mut server = Self {
+            address,
+            name: String::new(),
+            shards: Vec::new(),
+            is_standalone: false,
+            database: database.to_owned(),
+        };
         let build = server.admin(doc! {"buildInfo": 1})?;
         server.name = match text(build.as_doc(), "stippleVersion") {
             Some(version) => format!("Stipple {version}"),
             None => format!("MongoDB {}", text(build.as_doc(), "version").unwrap_or("protocol")),
         };
-        if text(server.admin(doc! {"isMaster": 1})?.as_doc(), "msg") == Some("isdbgrid") {
+        let greeting = server.admin(doc! {"isMaster": 1})?;
+        let is_router = text(greeting.as_doc(), "msg") == Some("isdbgrid");
+        server.is_standalone = !is_router && text(greeting.as_doc(), "setName").is_none();
+        if is_router {
             let listed = server.admin(doc! {"listShards": 1})?;
             let shards = listed.as_doc().get("shards").and_then(Value::as_array).context("no shards are listed")?;
             server.shards = shards.values().filter_map(|shard| text(shard.as_doc()?, "_id")).map(Into::into).collect();

@@ -7,7 +7,7 @@ use bson::doc;
 use fastrand::Rng;
 use stipple_document::{Doc, Kind, Value, Writer};
 
-use crate::data::durable;
+use crate::concern::Concern;
 use crate::fields::id_of;
 use crate::wire::{message_with_documents, written_message};
 
@@ -25,6 +25,7 @@ const FIRST_FIX_MILLIS: i64 = 1_800_000_000_000;
 
 pub struct Fleet<'a> {
     pub database: &'a str,
+    concern: Concern,
     vehicles: Vec<Vehicle>,
     city_counts: [usize; CITIES],
 }
@@ -38,7 +39,7 @@ pub struct Vehicle {
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(database: &'a str, count: usize, seed: u64) -> Self {
+    pub fn new(database: &'a str, concern: Concern, count: usize, seed: u64) -> Self {
         let (mut random, mut city_counts) = (Rng::with_seed(seed), [0; CITIES]);
         let centres = [(); CITIES].map(|()| [random.f64() * 340.0 - 170.0, random.f64() * 110.0 - 50.0]);
         let vehicle = |_| {
@@ -49,7 +50,7 @@ impl<'a> Fleet<'a> {
             let base = centres[city].map(|degrees| degrees + CITY_DEGREES * bell());
             Vehicle { base, city, kind: KINDS[random.usize(..4)], status: STATUSES[random.usize(..4)] }
         };
-        Self { database, vehicles: (0..count).map(vehicle).collect(), city_counts }
+        Self { database, concern, vehicles: (0..count).map(vehicle).collect(), city_counts }
     }
 
     pub fn count(&self) -> usize {
@@ -90,7 +91,7 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn insert(&self, rows: Range<usize>) -> Vec<u8> {
-        let insert = doc! {"insert": COLLECTION, "ordered": false, "writeConcern": durable()};
+        let insert = doc! {"insert": COLLECTION, "ordered": false, "writeConcern": self.concern.document()};
         message_with_documents(self.database, insert, |out| rows.for_each(|row| self.append(row, 0, out)))
     }
 
@@ -103,7 +104,7 @@ impl<'a> Fleet<'a> {
                 self.put_fix(row, fix, command.close().open_doc("u").open_doc("$set"));
                 command.close().close().close();
             }
-            command.close().open_doc("writeConcern").put("w", "majority").put("j", true).close();
+            self.concern.put(command.close());
         })
     }
 }

@@ -17,6 +17,7 @@ use self::fleet::{COLLECTION, Fleet};
 use self::journal::Journal;
 use self::question::{Ask, Question, Versions};
 use crate::cloud::shuffle;
+use crate::concern::Concern;
 use crate::data::BATCH_ROWS;
 use crate::drive::{Pace, drive};
 use crate::load::LOAD_PACE;
@@ -86,7 +87,7 @@ pub fn names(options: &Options) -> Vec<String> {
 pub fn run(servers: &[Server], options: &Options, report: &mut Report) -> Result<()> {
     ensure!(options.points >= VEHICLES_MIN, "the moving suite needs at least {VEHICLES_MIN} points");
     ensure!(options.key != Key::Spatial, "a point cannot move under a spatial key");
-    let fleet = Fleet::new(&options.database, options.points, options.seed);
+    let fleet = Fleet::new(&options.database, Concern::of(servers), options.points, options.seed);
     for (topic, leading, lines) in HEATS {
         let lines = selected(topic, lines, options);
         for (number, server) in servers.iter().enumerate().filter(|_| !lines.is_empty()) {

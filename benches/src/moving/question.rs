@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_stale_or_missing_vehicle_is_caught_unless_it_was_moving() {
-        let fleet = Fleet::new("", 2000, 1);
+        let fleet = Fleet::new("", crate::concern::Concern::Majority, 2000, 1);
         for ask in [Ask::FindAvailable, Ask::Fetch(100)] {
             let question = Question::new(ask, &fleet, &mut Rng::with_seed(1));
             let rank = |row: usize| Ruler::new(&question).rank(fleet.place(row, 5));
