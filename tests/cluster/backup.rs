@@ -276,16 +276,3 @@ async fn an_interrupted_backup_or_restore_can_be_run_again() {
     run("restore", folder.path(), &target.uri, &[]).await;
     assert!(contents(&target.client).await == original, "the second run did not replace what the first was to");
 }
-
-/// The fixture was made once, by `stipple backup`, from the documents and the definition below.
-#[tokio::test]
-async fn a_backup_of_format_1_still_restores() {
-    let target = Single::start().await;
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cluster/backup-format-1");
-    run("restore", &fixture, &target.uri, &[]).await;
-    let collection = target.client.collection("fixture", "points");
-    let point = |id: i32| doc! {"_id": id, "Loc": [f64::from(id) / 100.0, 1.5], "name": format!("p{}", id % 7)};
-    assert_eq!(find(&collection, doc! {}).await, (10..3000).map(point).collect::<Vec<_>>());
-    assert_eq!(contents(&target.client).await[0].0.shard_key, Some(doc! {"_id": "hashed"}));
-    assert_eq!(collection.index_2d().await.unwrap().unwrap().field, "Loc");
-}

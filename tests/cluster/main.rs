@@ -37,6 +37,7 @@ mod sharding;
 mod sites;
 mod spatial_key;
 mod stages;
+mod stored_format;
 mod survey;
 mod tls;
 mod trash;

@@ -90,7 +90,14 @@ impl Cluster {
 
     /// The cluster that a topology file describes, moved to free ports.
     pub fn from_topology(text: &str) -> Self {
-        let (ports, directory) = (Ports::claim(), TempDir::new().unwrap());
+        let directory = TempDir::new().unwrap();
+        std::fs::write(directory.path().join(FILE_NAME), text).unwrap();
+        Self::from_folder(directory)
+    }
+
+    /// The cluster in a folder, with any data that it has, moved to free ports.
+    pub fn from_folder(directory: TempDir) -> Self {
+        let (ports, text) = (Ports::claim(), std::fs::read_to_string(directory.path().join(FILE_NAME)).unwrap());
         let mut free = ports.first..;
         let lines = text.lines().map(|line| match line.split_once(" = ") {
             Some((key @ ("client_port" | "peer_port"), _)) => format!("{key} = {}\n", free.next().unwrap()),

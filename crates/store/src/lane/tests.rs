@@ -5,7 +5,6 @@ use fastrand::Rng;
 use super::*;
 use crate::block::Model;
 use crate::decode::decode_in_steps;
-use crate::format::{SegmentHeader, Trailer};
 use crate::lane_writer::LaneWriter;
 use crate::pages::page_checksums;
 
@@ -175,27 +174,4 @@ fn forged_lanes_are_refused_or_read_alike_by_every_reader() {
         }
     }
     assert!((100..900).contains(&opened), "{opened}");
-}
-
-#[test]
-fn the_fixture_has_every_model() {
-    let file = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-1/shard/00000001.segment"));
-    let (header, _) = SegmentHeader::read("fixture", &file.unwrap()).unwrap();
-    let lanes: Vec<Blocks> = header.lanes.iter().map(|lane| block_headers::read(lane).unwrap()).collect();
-    let wanted: [fn(&Block, &Model) -> bool; 8] = [
-        |block, _| block.divisor > 1,
-        |block, _| block.offsets.step > 1 && block.offsets.base_width > 0,
-        |_, model| model.slope != 0,
-        |_, model| model.table.entries > 0 && model.table.codes.step == 0,
-        |_, model| model.table.codes.step > 0,
-        |_, model| model.plane.count == 1,
-        |_, model| model.plane.count == 2,
-        |_, model| model.plane.count > 0 && model.table.entries > 0,
-    ];
-    for (number, is_wanted) in wanted.into_iter().enumerate() {
-        assert!(
-            lanes.iter().any(|lane| lane.blocks.iter().any(|block| is_wanted(block, lane.model(block)))),
-            "{number}"
-        );
-    }
 }

@@ -4,7 +4,6 @@ mod backup;
 mod batches;
 mod blobs;
 mod damage;
-mod fixture;
 mod full_disk;
 mod indexes;
 mod merges;
