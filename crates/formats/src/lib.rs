@@ -11,6 +11,7 @@ mod crs;
 mod error;
 mod frame;
 mod input;
+pub mod json;
 pub mod las;
 mod lines;
 mod names;

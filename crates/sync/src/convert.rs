@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use bson::Decimal128;
 use stipple_document::{Kind, Number, Value};
+use stipple_formats::json::hex_digits;
 
 use crate::{Error, Result, fail};
 
@@ -174,20 +175,25 @@ fn digits(number: Number) -> String {
     }
 }
 
-/// For the text of a finite [`Cell::Numeric`]: its digits with no zero at either end, and the power of ten of the last.
-pub fn significant(text: &str) -> Option<(String, i32)> {
+/// For the text of a finite [`Cell::Numeric`]: all its digits, and the power of ten of the last.
+pub fn digits_and_power(text: &str) -> Option<(String, i32)> {
     let unsigned = text.trim_start_matches('-');
     let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let all = whole.starts_with(|first: char| first.is_ascii_digit()).then(|| format!("{whole}{fraction}"))?;
+    Some((all, exponent.parse::<i32>().ok()? - fraction.len() as i32))
+}
+
+/// The same with no zero at either end.
+pub fn significant(text: &str) -> Option<(String, i32)> {
+    let (all, power) = digits_and_power(text)?;
     let zeros = all.len() - all.trim_end_matches('0').len();
-    Some((all.trim_matches('0').to_owned(), exponent.parse::<i32>().ok()? - fraction.len() as i32 + zeros as i32))
+    Some((all.trim_matches('0').to_owned(), power + zeros as i32))
 }
 
 #[inline]
 pub fn hex(bytes: &[u8], out: &mut Vec<u8>) {
-    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-    bytes.iter().for_each(|byte| out.extend_from_slice(&[digit(byte >> 4), digit(byte & 15)]));
+    bytes.iter().for_each(|&byte| out.extend_from_slice(&hex_digits(byte)));
 }
 
 #[cfg(test)]

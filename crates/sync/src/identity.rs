@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::convert::Misfit;
 use crate::fields::ID;
-use crate::json::{self, Style};
+use crate::json::{self, Dialect, Style};
 
 /// A whole document and an event's `documentKey` give the same.
 #[derive(Clone, Debug, PartialEq)]

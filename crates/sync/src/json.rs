@@ -1,11 +1,11 @@
 //! BSON as relaxed Extended JSON. What has no such form, as text that is not UTF-8, is a misfit and is never replaced.
 
-use bson::{DateTime, Decimal128, Document};
-use stipple_document::{Doc, Kind, Number, Value, Writer};
+use bson::Decimal128;
+use stipple_document::{Kind, Value};
+use stipple_formats::json::write_rare;
+pub use stipple_formats::json::{Dialect, close, date_text, double, integer};
 
-use crate::convert::{Misfit, exact_double, hex, significant};
-
-const YEAR_10000_MILLISECONDS: i64 = 253_402_300_800_000;
+use crate::convert::{Misfit, exact_double, significant};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -16,143 +16,49 @@ pub enum Style {
     Jsonb,
 }
 
-impl Style {
+impl Dialect for Style {
+    type Error = Misfit;
+
+    fn refusal(reason: String) -> Misfit {
+        Misfit::new(reason)
+    }
+
     #[inline]
-    pub fn write(self, value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
-        match (value.as_number(), self) {
-            (Some(number), Style::Key) => match (number.to_i64(), exact_double(number)) {
-                (Some(whole), _) => integer(whole, out),
-                (None, Some(number)) => double(number, out),
-                (None, None) => rare_key(value, out)?,
+    fn write_own(self, value: Value, out: &mut Vec<u8>) -> Result<bool, Misfit> {
+        let (Style::Key, Some(number)) = (self, value.as_number()) else { return Ok(false) };
+        match (number.to_i64(), exact_double(number)) {
+            (Some(whole), _) => integer(whole, out),
+            (None, Some(number)) => double(number, out),
+            (None, None) => match shortest_decimal(value) {
+                Some(decimal) => write_rare(self, Value::new(Kind::Decimal, &decimal.bytes()), out)?,
+                None => return Ok(false),
             },
-            (Some(Number::Int32(number)), _) => integer(number, out),
-            (Some(Number::Int64(number)), _) => integer(number, out),
-            (Some(Number::Double(number)), _) => double(number, out),
-            _ => self.write_other(value, out)?,
         }
-        Ok(())
+        Ok(true)
     }
 
-    fn write_other(self, value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
-        match value.kind {
-            Kind::Document => {
-                out.push(b'{');
-                Doc::trusted(value.bytes).iter().try_for_each(|(name, inner)| self.member(name, inner, out))?;
-                close(b'}', out);
-            }
-            Kind::Array => {
-                out.push(b'[');
-                for item in Doc::trusted(value.bytes).values() {
-                    self.write(item, out)?;
-                    out.push(b',');
-                }
-                close(b']', out);
-            }
-            Kind::String => self.string(value.as_text().unwrap_or_default(), out)?,
-            Kind::Null => out.extend_from_slice(b"null"),
-            Kind::Bool => out.extend_from_slice(if value.is_truthy() { b"true" } else { b"false" }),
-            Kind::ObjectId => {
-                out.extend_from_slice(br#"{"$oid":""#);
-                hex(value.bytes, out);
-                out.extend_from_slice(br#""}"#);
-            }
-            Kind::Date => {
-                let milliseconds = value.as_date().unwrap_or_default();
-                let text = match date_text(milliseconds).filter(|_| milliseconds >= 0) {
-                    Some(text) => format!(r#"{{"$date":"{text}"}}"#),
-                    None => format!(r#"{{"$date":{{"$numberLong":"{milliseconds}"}}}}"#),
-                };
-                out.extend_from_slice(text.as_bytes());
-            }
-            _ => rare(value, out)?,
+    fn check_text(self, text: &str) -> Result<(), Misfit> {
+        match self == Style::Jsonb && text.contains('\0') {
+            true => Err(Misfit::new("PostgreSQL cannot store its NUL character")),
+            false => Ok(()),
         }
-        Ok(())
-    }
-
-    /// With a comma after it, which [`close`] takes back.
-    #[inline]
-    pub fn member(self, name: &[u8], value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
-        self.string(name, out)?;
-        out.push(b':');
-        self.write(value, out)?;
-        out.push(b',');
-        Ok(())
-    }
-
-    #[inline]
-    pub fn string(self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
-        if text.iter().all(|&byte| (b' '..=b'~').contains(&byte) && byte != b'"' && byte != b'\\') {
-            out.push(b'"');
-            out.extend_from_slice(text);
-            out.push(b'"');
-            return Ok(());
-        }
-        let text = str::from_utf8(text).map_err(|_| Misfit::new("it holds text that is not UTF-8"))?;
-        if self == Style::Jsonb {
-            check_no_nul(text)?;
-        }
-        serde_json::to_writer(out, text).map_err(Misfit::new)
     }
 }
 
-pub fn check_no_nul(text: &str) -> Result<(), Misfit> {
-    if text.contains('\0') { Err(Misfit::new("PostgreSQL cannot store its NUL character")) } else { Ok(()) }
-}
-
-#[inline]
-pub fn close(bracket: u8, out: &mut Vec<u8>) {
-    out.pop_if(|last| *last == b',');
-    out.push(bracket);
-}
-
-#[inline]
-pub fn integer(number: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-}
-
-#[inline]
-pub fn double(number: f64, out: &mut Vec<u8>) {
-    match number {
-        f64::INFINITY => out.extend_from_slice(br#"{"$numberDouble":"Infinity"}"#),
-        f64::NEG_INFINITY => out.extend_from_slice(br#"{"$numberDouble":"-Infinity"}"#),
-        _ if number.is_nan() => out.extend_from_slice(br#"{"$numberDouble":"NaN"}"#),
-        _ => out.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes()),
-    }
-}
-
-/// RFC 3339, which has only the years 0 to 9999.
-pub fn date_text(milliseconds: i64) -> Option<String> {
-    let date = (milliseconds < YEAR_10000_MILLISECONDS).then(|| DateTime::from_millis(milliseconds))?;
-    date.try_to_rfc3339_string().ok()
-}
-
-/// A decimal that is no other type's number, with no trailing zero, since `0.1` and `0.10` are one key.
-fn rare_key(value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
-    let shortest = || {
-        let text = Decimal128::from_bytes(value.bytes.try_into().ok()?).to_string();
-        let ((digits, power), sign) = (significant(&text)?, if text.starts_with('-') { "-" } else { "" });
-        format!("{sign}{digits}E{power}").parse::<Decimal128>().ok()
-    };
-    match shortest() {
-        Some(number) => rare(Value::new(Kind::Decimal, &number.bytes()), out),
-        None => rare(value, out),
-    }
-}
-
-fn rare(value: Value, out: &mut Vec<u8>) -> Result<(), Misfit> {
-    let mut holder = Writer::new();
-    holder.put("", value);
-    let parsed = Document::try_from(holder.finish().as_doc().as_raw()).ok().and_then(|mut holder| holder.remove(""));
-    let parsed = parsed.ok_or_else(|| Misfit::of(value, "json"))?;
-    serde_json::to_writer(out, &parsed.into_relaxed_extjson()).map_err(Misfit::new)
+/// With no trailing zero, since `0.1` and `0.10` are one key.
+fn shortest_decimal(value: Value) -> Option<Decimal128> {
+    let text = Decimal128::from_bytes(value.bytes.try_into().ok()?).to_string();
+    let ((digits, power), sign) = (significant(&text)?, if text.starts_with('-') { "-" } else { "" });
+    format!("{sign}{digits}E{power}").parse().ok()
 }
 
 #[cfg(test)]
 mod tests {
     use bson::oid::ObjectId;
     use bson::spec::BinarySubtype;
-    use bson::{Binary, Bson, doc, rawdoc};
+    use bson::{Binary, Bson, DateTime, Document, doc, rawdoc};
     use proptest::prelude::*;
+    use stipple_document::Doc;
 
     use super::*;
 
@@ -209,5 +115,7 @@ mod tests {
         assert!(text(Style::Plain, &document).is_ok() && text(Style::Jsonb, &document).is_err());
         document[11] = 0xFF;
         assert!(text(Style::Plain, &document).is_err());
+        let code = doc! {"c": Bson::JavaScriptCode("a\0".into())}.to_vec().unwrap();
+        assert!(text(Style::Plain, &code).is_ok() && text(Style::Jsonb, &code).is_err());
     }
 }

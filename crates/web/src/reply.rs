@@ -6,7 +6,7 @@ use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
 use stipple_document::{Code, Doc, Error, Result, Writer};
 
-use crate::json::Style;
+use crate::json::{Dialect, Style};
 
 pub const JSON: &str = "application/json";
 /// MongoDB's `IngressRequestRateLimitExceeded`.

@@ -1,10 +1,9 @@
 //! One value as text. A number reads back exactly, and a value with no plain form is relaxed extended JSON.
 
-use std::ops::Range;
-
-use bson::{Bson, DateTime};
-use serde_json::Value as Json;
+use bson::Bson;
 use stipple_document::columns::{Column, Columns};
+
+use crate::json::{date_text, relaxed};
 
 /// What a cell holds, for the formats that treat these differently.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,26 +40,10 @@ pub(crate) fn write_value(value: Option<Bson>, text: &mut String) -> Cell {
         Some(Bson::Decimal128(number)) => put(Cell::Number, &number.to_string()),
         Some(Bson::String(string)) => put(Cell::Text, &string),
         Some(Bson::ObjectId(id)) => put(Cell::Text, &id.to_hex()),
-        Some(value) => match value.as_datetime().and_then(|&date| date_text(date)) {
+        Some(value) => match value.as_datetime().and_then(|date| date_text(date.timestamp_millis())) {
             Some(text) => put(Cell::Text, &text),
             None => put(Cell::Text, &relaxed(value).to_string()),
         },
-    }
-}
-
-/// As RFC 3339 writes it, which has four digits for the year.
-pub(crate) fn date_text(date: DateTime) -> Option<String> {
-    const YEARS_0_TO_9999_MILLISECONDS: Range<i64> = -62_167_219_200_000..253_402_300_800_000;
-    date.try_to_rfc3339_string().ok().filter(|_| YEARS_0_TO_9999_MILLISECONDS.contains(&date.timestamp_millis()))
-}
-
-/// Relaxed extended JSON. The `bson` crate would write every date after 9999 as the last moment of that year.
-pub fn relaxed(value: Bson) -> Json {
-    match value {
-        Bson::Array(items) => items.into_iter().map(relaxed).collect(),
-        Bson::Document(fields) => fields.into_iter().map(|(name, value)| (name, relaxed(value))).collect(),
-        Bson::DateTime(date) if date_text(date).is_none() => value.into_canonical_extjson(),
-        other => other.into_relaxed_extjson(),
     }
 }
 

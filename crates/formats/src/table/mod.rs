@@ -14,13 +14,13 @@ use std::io;
 
 use stipple_document::columns::Columns;
 
-pub use self::cell::{Cell, held_bytes, relaxed, write_cell};
-pub(crate) use self::cell::{date_text, write_value};
+pub(crate) use self::cell::write_value;
+pub use self::cell::{Cell, held_bytes, write_cell};
 pub use self::csv::csv_writer;
 pub(crate) use self::csv::{disarm, rearmed};
 pub use self::parquet::parquet_writer;
-pub(crate) use self::schema::COLUMNS_MAX;
 pub use self::schema::TableSchema;
+pub(crate) use self::schema::{COLUMNS_MAX, refusal, too_many_columns};
 
 /// Writes batches in memory that does not grow with their number.
 pub trait TableWriter: Send {

@@ -149,9 +149,7 @@ impl TableSchema {
 
     pub(super) fn headings(&self) -> io::Result<&[Heading]> {
         if self.headings.len() > COLUMNS_MAX {
-            return Err(refusal(format!(
-                "the documents need more than the {COLUMNS_MAX} columns that a table can have"
-            )));
+            return Err(too_many_columns());
         }
         Ok(&self.headings)
     }
@@ -191,6 +189,10 @@ impl TableSchema {
     }
 }
 
-pub(super) fn refusal(reason: String) -> io::Error {
+pub(crate) fn too_many_columns() -> io::Error {
+    refusal(format!("the documents need more than the {COLUMNS_MAX} columns that a table can have"))
+}
+
+pub(crate) fn refusal(reason: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, reason)
 }

@@ -13,7 +13,8 @@ use anyhow::{Result, anyhow, ensure};
 use bson::{Bson, Document};
 use futures_util::stream::{FusedStream, StreamExt, TryStreamExt};
 use stipple_client::{Collection, Columns};
-use stipple_formats::table::{TableSchema, csv_writer, held_bytes, relaxed};
+use stipple_formats::json::relaxed;
+use stipple_formats::table::{TableSchema, csv_writer, held_bytes};
 
 use self::request::Request;
 pub use self::table::printable;

@@ -10,7 +10,7 @@ use crate::convert::{Cell, Misfit, Type, hex};
 use crate::fields::{Field, Picker};
 use crate::geometry::{self, Position};
 use crate::identity::{Identity, Keyed};
-use crate::json::{self, Style};
+use crate::json::{self, Dialect, Style};
 use crate::offset::Plan;
 
 /// Keys and values lie end to end in `bytes`.

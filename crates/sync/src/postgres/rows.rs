@@ -6,11 +6,11 @@ use stipple_document::{Doc, Kind, Value};
 
 use super::bound::Bound;
 use crate::changes::Encoder;
-use crate::convert::{Cell, Misfit, Type, hex};
+use crate::convert::{Cell, Misfit, Type, digits_and_power, hex};
 use crate::fields::{Field, Picker, REST};
 use crate::geometry::{self, Shape};
 use crate::identity::{Identity, Keyed};
-use crate::json::{self, Style};
+use crate::json::{self, Dialect, Style};
 use crate::offset::Plan;
 
 const NULL: [u8; 4] = (-1i32).to_be_bytes();
@@ -188,7 +188,7 @@ impl Column {
         match cell {
             Cell::Numeric(digits) => out.extend(numeric(&digits).into_iter().flat_map(u16::to_be_bytes)),
             Cell::Text(text) => {
-                json::check_no_nul(text)?;
+                Style::Jsonb.check_text(text)?;
                 out.extend_from_slice(text.as_bytes());
             }
             Cell::ObjectId(id) => hex(&id, out),
@@ -240,12 +240,9 @@ fn numeric(text: &str) -> Vec<u16> {
         _ if text.starts_with('-') => 0x4000,
         _ => 0,
     };
-    let unsigned = text.trim_start_matches('-');
-    let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let exponent = exponent.parse::<i32>().expect("an exponent is a number") - fraction.len() as i32;
+    let (mut digits, exponent) = digits_and_power(text).expect("it is finite");
     // The zeros make the exponent a whole power of 10,000.
-    let digits = format!("{whole}{fraction}{}", "0".repeat(exponent.rem_euclid(4) as usize));
+    digits += &"0".repeat(exponent.rem_euclid(4) as usize);
     let group = |digits: &[u8]| digits.iter().fold(0, |sum, digit| sum * 10 + u16::from(digit - b'0'));
     let groups = digits.as_bytes().rchunks(4).rev().map(group);
     let weight = groups.len() as i32 - 1 + exponent.div_euclid(4);

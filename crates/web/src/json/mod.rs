@@ -6,5 +6,7 @@ mod read;
 mod tests;
 mod write;
 
+pub use stipple_formats::json::Dialect;
+
 pub use self::read::{read, read_loosely};
-pub use self::write::{Style, bson_of};
+pub use self::write::Style;

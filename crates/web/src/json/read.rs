@@ -6,6 +6,8 @@ use bson::{Bson, RawDocumentBuf};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use stipple_document::{Code, DOCUMENT_BYTES_MAX, Doc, Error, Kind, Put, Result, Value, ValueBuf};
 
+use super::{Dialect, Style};
+
 /// An object with one of these names is a value of another type.
 #[rustfmt::skip]
 const TYPE_NAMES: [&[u8]; 16] = [
@@ -79,7 +81,7 @@ fn tree(value: Value, parts_left: &mut usize) -> Result<serde_json::Value> {
     match value.kind {
         Kind::Document => fields.map(|(name, inner)| Ok((name, tree(inner, parts_left)?))).collect(),
         Kind::Array => fields.map(|(_, inner)| tree(inner, parts_left)).collect(),
-        _ => Ok(super::bson_of(value)?.into_relaxed_extjson()),
+        _ => Ok(Style::Extended.bson_of(value)?.into_relaxed_extjson()),
     }
 }
 

@@ -5,7 +5,7 @@ use stipple_document::geojson::GeoJson;
 use stipple_document::{Doc, Kind, Lookup, Path, Result, Value, Writer, location};
 use stipple_formats::LOCATION_FIELD;
 
-use crate::json::Style;
+use crate::json::{Dialect, Style};
 
 pub struct Features {
     /// Settled by the first document with a geometry, unless it was given.

@@ -11,7 +11,7 @@ use stipple_formats::{TableSchema, TableWriter, csv_writer};
 
 use super::{Encoder, csv_error};
 use crate::cursor::Batch;
-use crate::json::bson_of;
+use crate::json::{Dialect, Style};
 
 /// As BSON.
 const PAGE_BYTES: usize = 2 << 20;
@@ -121,6 +121,8 @@ fn column_of(alike: &[Value]) -> Result<Column> {
         _ if are_all(Kind::Int32) || are_all(Kind::Int64) => {
             Column::Int64(alike.iter().filter_map(|value| value.to_i64()).collect())
         }
-        _ => Column::Values(alike.iter().map(|value| bson_of(*value).map(Some)).collect::<Result<_>>()?),
+        _ => {
+            Column::Values(alike.iter().map(|value| Style::Extended.bson_of(*value).map(Some)).collect::<Result<_>>()?)
+        }
     })
 }

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::io;
 
-use bson::Bson;
 use stipple_document::{Doc, Kind, Value, Writer};
 
-use super::{bson_of, refusal};
+use crate::json::{Dialect, Relaxed, date_text};
 use crate::places::spool::{Replay, Spool};
-use crate::table::{COLUMNS_MAX, Cell, date_text, disarm, write_value};
+use crate::table::{COLUMNS_MAX, Cell, disarm, too_many_columns, write_value};
 
 const DAY_MILLISECONDS: i64 = 86_400_000;
 
@@ -71,8 +70,8 @@ impl Flat {
             let position = self.position(path)?;
             filled.resize(self.headings.len(), false);
             filled[position] = true;
-            let (mut text, given) = (String::new(), bson_of(value)?);
-            let holds = holds(value, &given);
+            let (mut text, given) = (String::new(), Relaxed.bson_of(value)?);
+            let holds = holds(value);
             if write_value(Some(given), &mut text) == Cell::Text {
                 disarm(&mut text);
             }
@@ -92,9 +91,7 @@ impl Flat {
     fn position(&mut self, name: String) -> io::Result<usize> {
         let position = *self.positions.entry(name.clone()).or_insert(self.headings.len());
         if position == COLUMNS_MAX {
-            return Err(refusal(format!(
-                "the documents need more than the {COLUMNS_MAX} columns that a table can have"
-            )));
+            return Err(too_many_columns());
         } else if position == self.headings.len() {
             self.headings.push(Heading { name, holds: Holds::Nothing, bytes: 0 });
         }
@@ -107,15 +104,14 @@ impl Flat {
     }
 }
 
-fn holds(value: Value, given: &Bson) -> Holds {
-    match (value.kind, given) {
-        (Kind::Null, _) => Holds::Nothing,
-        (Kind::Bool, _) => Holds::Booleans,
-        (Kind::Int32 | Kind::Int64, _) => Holds::Integers,
-        (_, Bson::Double(number)) if number.is_finite() => Holds::Numbers,
-        (_, Bson::DateTime(date)) if date.timestamp_millis() % DAY_MILLISECONDS == 0 && date_text(*date).is_some() => {
-            Holds::Days
-        }
+fn holds(value: Value) -> Holds {
+    let is_day = |date: i64| date % DAY_MILLISECONDS == 0 && date_text(date).is_some();
+    match value.kind {
+        Kind::Null => Holds::Nothing,
+        Kind::Bool => Holds::Booleans,
+        Kind::Int32 | Kind::Int64 => Holds::Integers,
+        Kind::Double if value.to_f64().is_some_and(f64::is_finite) => Holds::Numbers,
+        Kind::Date if value.as_date().is_some_and(is_day) => Holds::Days,
         _ => Holds::Text,
     }
 }

@@ -3,12 +3,10 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
-use bson::Bson;
-use serde_json::{Value as Json, json};
-use stipple_document::{Doc, Value, Writer};
+use stipple_document::{Doc, Put, Value, ValueBuf};
 
-use super::{PlaceWriter, Splitter, bson_of, buffered};
-use crate::table::{date_text, relaxed};
+use super::{PlaceWriter, Splitter, buffered};
+use crate::json::{self, Dialect, List, Relaxed};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum JsonForm {
@@ -18,67 +16,62 @@ pub enum JsonForm {
 }
 
 pub fn json_writer(file: File, form: JsonForm, geometry_field: Option<&str>) -> Box<dyn PlaceWriter> {
-    Box::new(JsonWriter { out: buffered(file), form, splitter: Splitter::new(geometry_field), is_empty: true })
+    let (list, splitter) = match form {
+        JsonForm::Lines => (List::LINES, None),
+        JsonForm::Array => (List::new(["[\n", ",\n", "\n]\n"]), None),
+        JsonForm::FeatureCollection => (List::FEATURES, Some(Splitter::new(geometry_field))),
+    };
+    Box::new(JsonWriter { out: buffered(file), list, splitter, line: Vec::new() })
 }
 
 struct JsonWriter {
     out: BufWriter<File>,
-    form: JsonForm,
-    splitter: Splitter,
-    is_empty: bool,
-}
-
-impl JsonForm {
-    /// What stands before, between and after the documents.
-    fn punctuation(self) -> [&'static str; 3] {
-        match self {
-            JsonForm::Lines => ["", "\n", "\n"],
-            JsonForm::Array => ["[\n", ",\n", "\n]\n"],
-            JsonForm::FeatureCollection => ["{\"type\":\"FeatureCollection\",\"features\":[\n", ",\n", "\n]}\n"],
-        }
-    }
+    list: List,
+    /// For features.
+    splitter: Option<Splitter>,
+    line: Vec<u8>,
 }
 
 impl PlaceWriter for JsonWriter {
     fn write(&mut self, document: Doc) -> io::Result<()> {
-        let [before, between, _] = self.form.punctuation();
-        self.out.write_all(if std::mem::take(&mut self.is_empty) { before } else { between }.as_bytes())?;
-        let item = match self.form {
-            JsonForm::FeatureCollection => {
-                let (geometry, fields) = self.splitter.split(document);
-                let mut holder = Writer::new();
-                geometry.into_iter().for_each(|geometry| _ = holder.put("geometry", geometry));
-                let geometry = json_of(holder.finish().as_doc().get("geometry").unwrap_or(Value::NULL))?;
-                let properties = relaxed(simplified(bson_of(Doc::trusted(&fields).as_value())?));
-                json!({"type": "Feature", "properties": properties, "geometry": geometry})
+        let line = &mut self.line;
+        line.clear();
+        self.list.begin_item(line);
+        match self.splitter.as_mut().map(|splitter| splitter.split(document)) {
+            None => Relaxed.write(document.as_value(), line)?,
+            Some((geometry, fields)) => {
+                line.extend_from_slice(br#"{"type":"Feature","#);
+                Properties.member(b"properties", Doc::trusted(&fields).as_value(), line)?;
+                let geometry = geometry.map_or(ValueBuf::NULL, |geometry| {
+                    let mut bytes = Vec::new();
+                    ValueBuf::from_vec(geometry.put(&mut bytes), bytes)
+                });
+                Relaxed.member(b"geometry", geometry.as_value(), line)?;
+                json::close(b'}', line);
             }
-            _ => json_of(document.as_value())?,
-        };
-        Ok(serde_json::to_writer(&mut self.out, &item)?)
+        }
+        self.out.write_all(line)
     }
 
     fn finish(mut self: Box<Self>) -> io::Result<Vec<String>> {
-        let [before, _, after] = self.form.punctuation();
-        let (before, after) = if self.is_empty { (before, after.trim_start()) } else { ("", after) };
-        write!(self.out, "{before}{after}")?;
+        self.out.write_all(&self.list.end())?;
         self.out.flush()?;
-        Ok(self.splitter.notes.into_iter().collect())
+        Ok(self.splitter.into_iter().flat_map(|splitter| splitter.notes).collect())
     }
 }
 
-fn json_of(value: Value) -> io::Result<Json> {
-    bson_of(value).map(relaxed)
-}
+/// Ids and dates are strings.
+#[derive(Clone, Copy)]
+struct Properties;
 
-/// Map programs know nothing of extended JSON, and take ids and dates as strings.
-fn simplified(value: Bson) -> Bson {
-    match value {
-        Bson::Array(items) => items.into_iter().map(simplified).collect(),
-        Bson::Document(fields) => {
-            Bson::Document(fields.into_iter().map(|(name, value)| (name, simplified(value))).collect())
-        }
-        Bson::ObjectId(id) => id.to_hex().into(),
-        Bson::DateTime(date) => date_text(date).map_or(value, Bson::String),
-        other => other,
+impl Dialect for Properties {
+    type Error = io::Error;
+
+    fn refusal(reason: String) -> io::Error {
+        Relaxed::refusal(reason)
+    }
+
+    fn write_own(self, value: Value, out: &mut Vec<u8>) -> io::Result<bool> {
+        Ok(json::write_as_string(value, out))
     }
 }

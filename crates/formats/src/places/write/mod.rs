@@ -16,6 +16,7 @@ pub use self::csv::csv_writer;
 pub use self::json::{JsonForm, json_writer};
 pub use self::shapes::{SHAPEFILE_ENDINGS, shapefile_writer, zip_writer};
 use super::geometry::{Geometry, Nested, Position};
+use crate::table::refusal;
 
 /// Writes documents in memory that does not grow with their number.
 pub trait PlaceWriter: Send {
@@ -90,17 +91,6 @@ fn other_members(geometry: Doc) -> Vec<u8> {
     out.into_buffer()
 }
 
-fn refusal(reason: String) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, reason)
-}
-
 fn buffered(file: File) -> io::BufWriter<File> {
     io::BufWriter::with_capacity(256 << 10, file)
-}
-
-fn bson_of(value: Value) -> io::Result<bson::Bson> {
-    let mut holder = stipple_document::Writer::new();
-    holder.put("", value);
-    let holder = bson::Document::try_from(holder.finish().as_doc().as_raw()).map_err(io::Error::other)?;
-    Ok(holder.into_iter().next().expect("it holds one value").1)
 }
