@@ -104,7 +104,7 @@ impl Specimen {
         self.with_undescribed(bytes)
     }
 
-    pub fn with_undescribed(mut self, bytes: usize) -> Self {
+    fn with_undescribed(mut self, bytes: usize) -> Self {
         let mut random = fastrand::Rng::with_seed(self.header.point_data_record_length.into());
         self.points.iter_mut().for_each(|point| point.extend((0..bytes).map(|_| random.u8(..))));
         self.header.point_data_record_length += bytes as u16;

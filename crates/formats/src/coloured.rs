@@ -2,6 +2,7 @@
 
 use stipple_document::columns::Column;
 
+use crate::names::POSITION;
 use crate::{Error, LOCATION_FIELD, Placed};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +27,7 @@ impl Placed {
                 unreachable!("a point has a location")
             };
             let location = [0, 1].map(|axis| doubles(location.get(axis)));
-            let position = ["X", "Y", "Z"].map(|name| doubles(columns.get(name)));
+            let position = POSITION.map(|name| doubles(columns.get(name)));
             let colour = ["Red", "Green", "Blue"].map(integers);
             intensities.extend(integers("Intensity"));
             points.extend((0..location[0].len().min(points_max - points.len())).map(|row| ColouredPoint {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use stipple_document::columns::Columns;
 
 use crate::las::{LasFile, Layout};
+use crate::names::POSITION;
 use crate::reader::Reader;
 use crate::{Problem, order, ply, rows, text};
 
@@ -60,7 +61,7 @@ impl Points {
     pub fn positions(&self) -> [Vec<f64>; 3] {
         match self {
             Points::Records(layout, records) => layout.positions(records),
-            Points::Table(table) => ["X", "Y", "Z"].map(|name| {
+            Points::Table(table) => POSITION.map(|name| {
                 table.get(name).and_then(|column| column.to_doubles()).expect("a point has a position").into_owned()
             }),
         }

@@ -15,6 +15,7 @@ pub mod json;
 pub mod las;
 mod lines;
 mod names;
+mod notation;
 mod order;
 mod parts;
 pub mod places;

@@ -6,6 +6,7 @@ use stipple_document::columns::Columns;
 
 use crate::input::{Input, Points};
 use crate::las::Header;
+use crate::names::POSITION;
 use crate::{Bounds, Crs, Error, Frame, LOCATION_FIELD, Parts, Placed, Problem};
 
 /// The first rows of a text or PLY file stand for the rest.
@@ -203,7 +204,7 @@ impl Scan {
             let slack = 1.5 * header.scales[axis].abs();
             min[axis] < stated_min[axis] - slack || max[axis] > stated_max[axis] + slack
         })?;
-        let name = ["X", "Y", "Z"][axis];
+        let name = POSITION[axis];
         Some(format!(
             "some points lie outside its header's range of {name}, so the header is wrong or they are damaged"
         ))

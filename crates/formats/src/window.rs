@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::crs::Conversion;
 use crate::input::{Points, WINDOW_RECORD_BYTES_MAX, WINDOW_ROWS_MAX};
+use crate::names::POSITION;
 use crate::order::sorted_rows;
 use crate::rows::pick;
 use crate::{Bounds, Crs, Error, Frame, Problem, Scan};
@@ -199,7 +200,7 @@ impl Window {
     fn take(&self, order: &[u32], columns: Columns) -> Columns {
         let doubles = |values: &Vec<f64>| Column::Double(pick(values, order));
         let mut columns = self.points.take(order, columns);
-        for (name, values) in ["X", "Y", "Z"].into_iter().zip(self.converted.iter().flatten()) {
+        for (name, values) in POSITION.into_iter().zip(self.converted.iter().flatten()) {
             columns.insert(name, doubles(values));
         }
         columns.with(LOCATION_FIELD, Column::Array(self.locations.iter().map(doubles).collect()))

@@ -26,6 +26,23 @@ pub enum Stored {
 }
 
 impl Stored {
+    /// In the order of their codes in a description, which start at 1.
+    pub const DESCRIBED: [Stored; 10] = {
+        use Stored::*;
+        [U8, I8, U16, I16, U32, I32, U64, I64, F32, F64]
+    };
+
+    /// The least and the greatest value, unless it is floating-point.
+    pub fn integer_range(self) -> Option<[i128; 2]> {
+        let bits = 8 * self.bytes();
+        match self {
+            Stored::Bits { count, .. } => Some([0, (1 << count) - 1]),
+            Stored::U8 | Stored::U16 | Stored::U32 | Stored::U64 => Some([0, (1 << bits) - 1]),
+            Stored::I8 | Stored::I16 | Stored::I32 | Stored::I64 => Some([-1 << (bits - 1), (1 << (bits - 1)) - 1]),
+            Stored::F32 | Stored::F64 => None,
+        }
+    }
+
     pub fn bytes(self) -> usize {
         match self {
             Stored::Bits { .. } | Stored::U8 | Stored::I8 => 1,

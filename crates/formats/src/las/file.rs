@@ -7,17 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::records::Records;
-use super::{Header, Layout, Record, has_waveform, text};
+use super::{EXTENDED_HEAD_BYTES, EXTERNAL_WAVEFORMS, Header, Layout, Record, has_waveform};
+use crate::Problem;
 use crate::parts::{Extent, Parts};
-use crate::{Crs, Problem};
 
 /// For all the records that say how to read the points. The others are left in the file.
 const KEPT_RECORD_BYTES_MAX: u64 = 16 << 20;
 /// Real files have a handful, or a few hundred descriptions of waveforms.
 const RECORDS_MAX: u32 = 1 << 16;
-/// The bit of the global encoding that puts the waveform packets in a file of their own.
-const EXTERNAL_WAVEFORMS: u16 = 1 << 2;
-const EXTENDED_HEAD_BYTES: u64 = 60;
 
 pub(crate) struct LasFile {
     /// With only the records that say how to read the points.
@@ -121,7 +118,7 @@ fn read_if_needed(
     room_bytes: &mut u64,
 ) -> Result<Option<Record>, Problem> {
     let describes = record.is("LASF_Spec", 4) || record.is("laszip encoded", 22204) || record.is("copc", 1);
-    if !describes && !Crs::is_record(&text(&record.user_id), record.record_id) {
+    if !describes && !record.states_system() {
         return Ok(None);
     }
     let too_long = || Problem::damaged(format!("its descriptions take over {KEPT_RECORD_BYTES_MAX} bytes"));

@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use super::{bytes_at, text};
+use super::{DESCRIPTION_BYTES, bytes_at, text};
 use crate::{Crs, Problem};
 
 /// A variable-length record.
@@ -20,7 +20,15 @@ pub struct Record {
 
 impl Record {
     pub fn is(&self, user_id: &str, record_id: u16) -> bool {
-        self.record_id == record_id && text(&self.user_id) == user_id
+        self.record_id == record_id && self.user() == user_id
+    }
+
+    pub(crate) fn user(&self) -> String {
+        text(&self.user_id)
+    }
+
+    pub(crate) fn states_system(&self) -> bool {
+        Crs::is_record(&self.user(), self.record_id)
     }
 
     /// The record that starts at `offset`, without its data, and where the data lies. `None` if it would pass `end`.
@@ -126,12 +134,12 @@ impl Header {
     /// The descriptions of the extra dimensions, from all their records.
     pub fn descriptions(&self) -> Vec<u8> {
         let records = self.records.iter().filter(|record| record.is("LASF_Spec", 4));
-        records.flat_map(|record| record.data.as_chunks::<192>().0.as_flattened()).copied().collect()
+        records.flat_map(|record| record.data.as_chunks::<DESCRIPTION_BYTES>().0.as_flattened()).copied().collect()
     }
 
     /// The system that the records name, or why it cannot be used.
     pub fn crs(&self) -> Result<Option<Crs>, String> {
-        let users: Vec<String> = self.records.iter().map(|record| text(&record.user_id)).collect();
+        let users: Vec<String> = self.records.iter().map(Record::user).collect();
         let records = self.records.iter().zip(&users);
         Crs::from_records(records.map(|(record, user)| (user.as_str(), record.record_id, record.data.as_slice())))
     }

@@ -7,15 +7,18 @@ use stipple_document::columns::{Column, Columns};
 
 use super::dimension::Stored::{self, *};
 use super::dimension::{Dimension, Scaling};
-use super::{Header, bytes_at, has_waveform, text};
+use super::{DESCRIPTION_BYTES, Header, bytes_at, has_waveform, text};
 use crate::Problem;
+use crate::names::POSITION;
 use crate::reader::free_name;
 
-const DESCRIPTION_BYTES: usize = 192;
 /// What further descriptions cover is loaded as plain bytes.
 const DESCRIPTIONS_MAX: usize = 1024;
 /// Records are decoded this many bytes at a time, so that they stay in the cache while each field is read from them.
 const TILE_BYTES: usize = 16 << 10;
+
+/// Of an extra dimension, in an Extra Bytes record.
+pub type Description = [u8; DESCRIPTION_BYTES];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -23,7 +26,7 @@ pub struct Field {
     /// A field with several becomes an array.
     pub dimensions: Vec<Dimension>,
     /// What the file says of an extra dimension.
-    pub description: Option<[u8; DESCRIPTION_BYTES]>,
+    pub description: Option<Description>,
     /// This field holds the stored numbers of the field at that position, whose scaling loses some of their bits.
     pub raw_of: Option<usize>,
 }
@@ -85,10 +88,6 @@ impl Layout {
         &self.fields
     }
 
-    pub fn record_bytes(&self) -> usize {
-        self.end
-    }
-
     /// The `X`, the `Y` and the `Z` of each record.
     pub(crate) fn positions(&self, records: &[u8]) -> [Vec<f64>; 3] {
         let mut positions = [(); 3].map(|()| Vec::with_capacity(records.len() / self.end));
@@ -132,7 +131,7 @@ impl Layout {
     }
 
     fn add_standard_fields(&mut self, format: u8, scales: [f64; 3], offsets: [f64; 3]) {
-        for (axis, name) in ["X", "Y", "Z"].into_iter().enumerate() {
+        for (axis, name) in POSITION.into_iter().enumerate() {
             self.add_scaled(name, I32, Some(Scaling::new(scales[axis], offsets[axis])));
         }
         self.add(&["Intensity"], U16);
@@ -179,12 +178,12 @@ impl Layout {
     }
 
     /// False if the description does not fit, in which case no later field can be located either.
-    fn add_extra_field(&mut self, description: &[u8; DESCRIPTION_BYTES], record_bytes: usize) -> bool {
+    fn add_extra_field(&mut self, description: &Description, record_bytes: usize) -> bool {
         let (data_type, options) = (usize::from(description[2]), description[3]);
         // Bytes with no type give their length in place of the options.
         let (stored, count) = match data_type {
             0 => (U8, usize::from(options)),
-            1..=30 => ([U8, I8, U16, I16, U32, I32, U64, I64, F32, F64][(data_type - 1) % 10], data_type.div_ceil(10)),
+            1..=30 => (Stored::DESCRIBED[(data_type - 1) % 10], data_type.div_ceil(10)),
             _ => return false,
         };
         if count == 0 || self.end + count * stored.bytes() > record_bytes {
@@ -217,7 +216,7 @@ impl Layout {
     }
 
     /// Returns the name that the field got.
-    fn push(&mut self, name: &str, dimensions: Vec<Dimension>, description: Option<[u8; DESCRIPTION_BYTES]>) -> String {
+    fn push(&mut self, name: &str, dimensions: Vec<Dimension>, description: Option<Description>) -> String {
         let mut claim = |given: &str| {
             let name = free_name(given, |name| self.names.contains(name));
             self.names.insert(name.clone());

@@ -7,19 +7,28 @@ mod header;
 mod layout;
 mod records;
 
-pub use dimension::{Dimension, Scaling, Stored, narrow, widen};
+#[cfg(test)]
+pub(crate) use dimension::widen;
+pub(crate) use dimension::{Dimension, Scaling, Stored, narrow};
 pub(crate) use file::LasFile;
 pub use header::{Header, Record};
-pub use layout::{Field, Layout};
+pub(crate) use layout::{Description, Field, Layout};
+
+/// Of a variable-length record that follows the points, before its data.
+pub(crate) const EXTENDED_HEAD_BYTES: u64 = 60;
+/// The bits of the global encoding that put the waveform packets in the file, or in one of their own.
+pub(crate) const INTERNAL_WAVEFORMS: u16 = 2;
+pub(crate) const EXTERNAL_WAVEFORMS: u16 = 4;
+pub(crate) const DESCRIPTION_BYTES: usize = 192;
 
 /// Whether the points of a format refer to waveform packets.
-pub fn has_waveform(point_format: u8) -> bool {
+pub(crate) fn has_waveform(point_format: u8) -> bool {
     matches!(point_format, 4 | 5 | 9 | 10)
 }
 
 /// The `N` bytes at `offset`, which the caller knows to be there.
 #[inline]
-fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
     *bytes[offset..].first_chunk().expect("the record's length was checked")
 }
 

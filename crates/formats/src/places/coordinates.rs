@@ -1,7 +1,7 @@
 //! Which fields of a row say where it is, going by their names, and how people write degrees.
 
-use crate::cells::Notation;
 use crate::names::{field_names, key, position_of};
+use crate::notation::Notation;
 
 /// Longitude and latitude.
 const DEGREES: [(&str, &str); 9] = [

@@ -6,7 +6,7 @@ use bson::Bson;
 use stipple_document::columns::Column;
 
 use super::header::{Encoding, Scalar};
-use crate::cells::Notation;
+use crate::notation::Notation;
 
 impl Scalar {
     /// The value at the start of `bytes`.

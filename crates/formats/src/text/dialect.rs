@@ -4,11 +4,12 @@
 //! one survey agree: a number is a double unless LAS has it as an integer, or a double would lose some of it.
 
 use super::field::{Field, Kind, whole};
-use super::opening::{COLUMNS_MAX, Line, Opening};
+use super::opening::{Line, Opening};
 use crate::Problem;
-use crate::cells::{EXACT_DIGITS_MAX, Notation, Separator, count, is_missing, is_number};
+use crate::cells::{COLUMNS_MAX, Separator, count, is_missing};
 use crate::lines::quoted;
 use crate::names::{POSITION, field_names, is_whole};
+use crate::notation::{EXACT_DIGITS_MAX, Notation, is_number};
 
 /// The name that leaves a column out.
 const SKIP: &str = "-";

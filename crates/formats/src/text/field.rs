@@ -5,8 +5,9 @@ use std::mem::take;
 use bson::Bson;
 use stipple_document::columns::Column;
 
-use crate::cells::{EXACT_DIGITS_MAX, Notation, is_missing};
+use crate::cells::is_missing;
 use crate::lines::quoted;
+use crate::notation::{EXACT_DIGITS_MAX, Notation};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {

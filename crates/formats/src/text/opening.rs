@@ -1,11 +1,11 @@
 //! Where the points of a text cloud start, what parts their cells, and which line names the columns.
 
 use crate::Problem;
-use crate::cells::{Separator, count, is_comment, is_number, is_units};
+use crate::cells::{COLUMNS_MAX, Separator, count, is_comment, is_empty_row, is_units};
 use crate::lines::quoted;
 use crate::names::field_names;
+use crate::notation::is_number;
 
-pub(super) const COLUMNS_MAX: usize = 1024;
 /// How many lines of titles and comments may stand above the points.
 const OPENING_LINES_MAX: usize = 1000;
 
@@ -23,7 +23,7 @@ impl Line {
 
     /// Whether it is a comment, or a spreadsheet's empty row.
     pub fn is_idle(&self) -> bool {
-        is_comment(&self.text) || self.text.iter().all(|byte| b" \t,;|\"".contains(byte))
+        is_comment(&self.text) || is_empty_row(&self.text)
     }
 }
 

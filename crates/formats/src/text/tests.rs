@@ -3,7 +3,7 @@
 use bson::{Document, doc};
 
 use super::*;
-use crate::cells::Notation;
+use crate::notation::Notation;
 
 const CLEAN: &str = "X,Y,Z,Intensity,Note\n484649.36,6632629.7,-9.5,12,oak\n484650,6632630.25,100.125,0,old elm\n";
 

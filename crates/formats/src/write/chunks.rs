@@ -11,8 +11,9 @@ use laz::laszip::{ChunkTable, ChunkTableEntry};
 use laz::record::{LayeredPointRecordCompressor, RecordCompressor, SequentialPointRecordCompressor};
 use laz::{LazVlr, LazVlrBuilder};
 
-use super::blueprint::{Format, Shape};
-use super::bytes_at;
+use super::format::Format;
+use super::shape::Shape;
+use crate::las::bytes_at;
 
 /// LASzip's own default.
 const CHUNK_POINTS_MAX: usize = 50_000;

@@ -1,20 +1,14 @@
 //! The extra dimensions of a file whose sources do not all have the same ones: every one of them, each in a type that
 //! holds all its values.
 
-use super::blueprint::Slot;
-use super::census::Spread;
-use super::encode::integer_range;
-use super::{Error, bytes_at, padded};
+use super::profile::Spread;
+use super::shape::Slot;
+use super::{Error, padded};
 use crate::las::Stored::{self, *};
-use crate::las::{Dimension, Field};
+use crate::las::{DESCRIPTION_BYTES, Description, Dimension, Field, bytes_at};
 
-pub(super) const DESCRIPTION_BYTES: usize = 192;
 /// As many descriptions as one variable-length record holds.
 const DIMENSIONS_MAX: usize = u16::MAX as usize / DESCRIPTION_BYTES;
-/// In the order of their codes in a description, which start at 1.
-const TYPES: [Stored; 10] = [U8, I8, U16, I16, U32, I32, U64, I64, F32, F64];
-
-pub(super) type Description = [u8; DESCRIPTION_BYTES];
 
 /// Takes back what a description says of the least and the greatest value, which is true of one source only.
 pub(super) fn forget_extremes(description: &mut Description) {
@@ -65,7 +59,8 @@ impl Extra {
             return Some(self.clone());
         }
         let types = ours.iter().zip(theirs).map(|(ours, theirs)| {
-            let range = |dimension: &Dimension| integer_range(dimension.stored).filter(|_| dimension.scaling.is_none());
+            let range =
+                |dimension: &Dimension| dimension.stored.integer_range().filter(|_| dimension.scaling.is_none());
             match [ours, theirs].map(range) {
                 [Some(ours), Some(theirs)] => narrowest([ours[0].min(theirs[0]), ours[1].max(theirs[1])]),
                 // A double cannot hold every integer of 64 bits.
@@ -78,7 +73,7 @@ impl Extra {
 }
 
 fn narrowest([least, greatest]: [i128; 2]) -> Option<Stored> {
-    let holds = |&stored: &Stored| integer_range(stored).is_some_and(|[min, max]| min <= least && greatest <= max);
+    let holds = |&stored: &Stored| stored.integer_range().is_some_and(|[min, max]| min <= least && greatest <= max);
     [U8, I8, U16, I16, U32, I32, I64, U64].into_iter().find(holds)
 }
 
@@ -126,7 +121,8 @@ impl Extras {
                 let name =
                     if slot.dimensions.len() > 1 { format!("{}_{position}", slot.name) } else { slot.name.clone() };
                 let mut description = [0; DESCRIPTION_BYTES];
-                description[2] = (1..).zip(TYPES).find(|&(_, stored)| stored == dimension.stored).expect("no bits").0;
+                description[2] =
+                    (1..).zip(Stored::DESCRIBED).find(|&(_, stored)| stored == dimension.stored).expect("no bits").0;
                 description[4..36].copy_from_slice(&padded::<32>(&name));
                 description
             });

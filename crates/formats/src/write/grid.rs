@@ -1,6 +1,10 @@
 //! The scale and offset of one axis: those of the sources if they agree, and else a grid that has all their values.
 
+use super::census::LasOrigin;
+use super::profile::{LooseField, Spread};
+use super::{Error, Options, refused};
 use crate::las::Scaling;
+use crate::names::POSITION;
 
 /// A nanometre, or a tenth of a millimetre in degrees.
 pub(super) const DECIMALS_MAX: i32 = 9;
@@ -34,24 +38,24 @@ impl Grid {
 }
 
 /// What an axis has to hold.
-pub(super) struct Axis {
+struct Axis {
     /// The grids whose values must not move.
-    pub grids: Vec<Grid>,
+    grids: Vec<Grid>,
     /// Whether all of those are the grids of LAS files, which reach their own points.
-    pub all_from_headers: bool,
+    all_from_headers: bool,
     /// The decimals of the values that lie on no grid. They are rounded if 32 bits cannot hold as many.
-    pub loose_decimals: Option<i32>,
+    loose_decimals: Option<i32>,
     /// Empty if its start is above its end.
-    pub range: [f64; 2],
+    range: [f64; 2],
 }
 
 impl Axis {
-    pub fn widen(&mut self, [least, greatest]: [f64; 2]) {
+    fn widen(&mut self, [least, greatest]: [f64; 2]) {
         self.range = [self.range[0].min(least), self.range[1].max(greatest)];
     }
 
     /// `None` if no grid of 32 bits will do.
-    pub fn grid(&self, given_scale: Option<f64>) -> Option<Grid> {
+    fn grid(&self, given_scale: Option<f64>) -> Option<Grid> {
         let first = self.grids.first().copied();
         let offset = first.map_or(0.0, |first| first.offset);
         if let Some(scale) = given_scale {
@@ -71,4 +75,53 @@ impl Axis {
         let holds_loose = |grid: &&Grid| self.loose_decimals.is_none_or(|loose| grid.contains(Grid::decimal(loose)));
         exact.iter().find(holds_loose).or(exact.last()).copied()
     }
+}
+
+pub(super) fn choose_grids(
+    sources: &[LasOrigin],
+    loose: &[LooseField],
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<[Grid; 3], Error> {
+    let mut choose = |index: usize| {
+        let name = POSITION[index];
+        let own =
+            |source: &LasOrigin| Grid { scale: source.header.scales[index], offset: source.header.offsets[index] };
+        let step = |source: &LasOrigin| source.origin.converted.and_then(|steps| steps[index]);
+        let grids = sources.iter().map(|source| step(source).map_or(own(source), |scale| Grid { scale, offset: 0.0 }));
+        let mut axis = Axis {
+            grids: grids.collect(),
+            all_from_headers: sources.iter().all(|source| step(source).is_none()),
+            loose_decimals: None,
+            range: [f64::INFINITY, f64::NEG_INFINITY],
+        };
+        for bounds in sources.iter().filter_map(|source| source.origin.bounds) {
+            axis.widen(bounds.map(|corner| corner[index]));
+        }
+        if let Some(field) = loose.iter().find(|field| field.name == name) {
+            // A value that is no number is reported with its point, once that is written.
+            let spread = field.spreads.iter().flatten().next().unwrap_or(&Spread::EMPTY);
+            axis.widen(spread.range);
+            axis.loose_decimals = Some(spread.decimals.unwrap_or(DECIMALS_MAX));
+        }
+        let given_scale = options.scales.map(|scales| scales[index]);
+        let grid = axis.grid(given_scale).ok_or_else(|| {
+            let [least, greatest] = axis.range;
+            refused(match given_scale {
+                Some(scale) => {
+                    format!("{name} runs from {least} to {greatest}, too far for steps of {scale} in 32 bits")
+                }
+                None => format!(
+                    "no one scale and offset hold every {name} exactly, from {least} to {greatest}: round the \
+                     coordinates with --scale, export one source at a time with --source, or export to Parquet"
+                ),
+            })
+        })?;
+        if sources.iter().any(|source| own(source) != grid) {
+            let Grid { scale, offset } = grid;
+            notes.push(format!("{name} is written with scale {scale} and offset {offset}, which not every source has"));
+        }
+        Ok::<_, Error>(grid)
+    };
+    Ok([choose(0)?, choose(1)?, choose(2)?])
 }

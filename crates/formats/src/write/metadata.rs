@@ -1,17 +1,19 @@
 //! The header and the variable-length records of a file: those of its sources, less what would no longer be true.
 
 use std::collections::{BTreeSet, HashMap};
-use std::time::{SystemTime, UNIX_EPOCH};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use las::{Version, raw};
 
-use super::blueprint::{Format, Shape};
 use super::census::{Census, LasOrigin};
-use super::extras::{Description, forget_extremes};
-use super::waveforms::{self, EXTERNAL, INTERNAL, Waveforms};
+use super::extras::forget_extremes;
+use super::format::Format;
+use super::shape::Shape;
+use super::waveforms::{self, Waveforms};
 use super::{Container, Options, padded};
 use crate::Crs;
-use crate::las::Record;
+use crate::las::{Description, EXTERNAL_WAVEFORMS, INTERNAL_WAVEFORMS, Record};
 
 /// Bits of the global encoding.
 const STANDARD_TIME: u16 = 1;
@@ -43,7 +45,7 @@ impl Metadata {
         let needs_wkt = shape.format.is_wide() && (is_copc || widened);
         let system = System::choose(&sources, needs_wkt, options.crs.as_ref(), notes);
         let keeps = |source: &LasOrigin, record: &Record| {
-            if Crs::is_record(&user_of(record), record.record_id) {
+            if record.states_system() {
                 matches!(system, System::Of(donor) if donor == source.index)
             } else if record.is("LASF_Spec", 4) {
                 descriptions.is_none() && source.index == sources[0].index
@@ -62,7 +64,7 @@ impl Metadata {
         }
         records.extend(waveforms.descriptors.unwrap_or_default());
         if let Some(bits) = waveforms.encoding_bits {
-            header.global_encoding = header.global_encoding & !(INTERNAL | EXTERNAL) | bits;
+            header.global_encoding = header.global_encoding & !(INTERNAL_WAVEFORMS | EXTERNAL_WAVEFORMS) | bits;
         }
         match system {
             System::Of(donor) => {
@@ -113,7 +115,7 @@ enum System<'a> {
 impl<'a> System<'a> {
     fn choose(sources: &[LasOrigin], needs_wkt: bool, crs: Option<&'a Crs>, notes: &mut Vec<String>) -> Self {
         let mut donors = sources.iter().filter(|LasOrigin { origin, header, .. }| {
-            let names_one = header.records.iter().any(|record| Crs::is_record(&user_of(record), record.record_id));
+            let names_one = header.records.iter().any(Record::states_system);
             names_one && !origin.system_supplied && origin.converted.is_none()
         });
         let first = donors.clone().next();
@@ -143,14 +145,10 @@ pub(super) fn record(user_id: &str, record_id: u16, description: &str, data: Vec
     Record { reserved: 0, user_id: padded(user_id), record_id, description: padded(description), extended, data }
 }
 
-fn user_of(record: &Record) -> String {
-    String::from_utf8_lossy(record.user_id.split(|&byte| byte == 0).next().unwrap_or_default()).trim().to_owned()
-}
-
 /// Whether a record tells where the points lay in their old file: compression, an octree or a spatial index.
 fn describes_layout(record: &Record) -> bool {
     matches!(
-        (user_of(record).as_str(), record.record_id),
+        (record.user().as_str(), record.record_id),
         ("laszip encoded" | "copc", _) | ("entwine", 1 | 1000) | ("LAStools", 30) | ("liblas", 42 | 43)
     )
 }
@@ -165,7 +163,7 @@ fn gather_records(
     let (mut donors, mut differing) = (HashMap::new(), BTreeSet::new());
     for source in sources {
         for own in source.header.records.iter().filter(|record| keeps(source, record)) {
-            let kind = (user_of(own), own.record_id);
+            let kind = (own.user(), own.record_id);
             let donor = *donors.entry(kind.clone()).or_insert(source);
             if donor.index == source.index {
                 records.push(own.clone());
@@ -206,19 +204,13 @@ fn shared_header(sources: &[LasOrigin], notes: &mut Vec<String>) -> raw::Header 
 }
 
 fn new_header() -> raw::Header {
-    let mut days = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() / 86_400;
-    let days_in =
-        |year: u16| 365 + u64::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400)));
-    let mut year = 1970;
-    while days >= days_in(year) {
-        (days, year) = (days - days_in(year), year + 1);
-    }
+    let today = TimeZone::UTC.to_datetime(Timestamp::now());
     raw::Header {
         version: Version::new(1, 4),
         system_identifier: padded("OTHER"),
         generating_software: padded(concat!("Stipple ", env!("CARGO_PKG_VERSION"))),
-        file_creation_day_of_year: days as u16 + 1,
-        file_creation_year: year,
+        file_creation_day_of_year: today.day_of_year() as u16,
+        file_creation_year: today.year() as u16,
         ..raw::Header::default()
     }
 }

@@ -12,13 +12,18 @@ mod chunks;
 mod encode;
 mod extras;
 mod file;
+mod format;
 mod grid;
+mod head;
 mod metadata;
 mod octree;
 mod pile;
+mod profile;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod waveforms;
+mod words;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -140,7 +145,6 @@ fn padded<const N: usize>(text: &str) -> [u8; N] {
     field
 }
 
-/// The `N` bytes at `offset` of a record that is known to have them.
-fn bytes_at<const N: usize>(record: &[u8], offset: usize) -> [u8; N] {
-    *record[offset..].first_chunk().expect("the record is of its format's length")
+fn refused(reason: impl ToString) -> Error {
+    Error::Refused(reason.to_string())
 }

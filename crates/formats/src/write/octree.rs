@@ -6,11 +6,12 @@
 
 use laz::laszip::ChunkTableEntry;
 
-use super::blueprint::Shape;
 use super::chunks::{Chunks, chunk_points};
-use super::file::Tally;
+use super::head::Tally;
 use super::pile::{PIECE_BYTES, Pile};
-use super::{Error, Options, bytes_at};
+use super::shape::Shape;
+use super::{Error, Options};
+use crate::las::bytes_at;
 
 pub(super) const INFO_BYTES: usize = 160;
 /// A node's grid has 128 cells along each axis.

@@ -7,7 +7,7 @@ use stipple_document::columns::Column;
 
 use super::Container::*;
 use super::*;
-use crate::las::{Header, Layout};
+use crate::las::{Header, Layout, bytes_at};
 
 /// Sources and their points, as a collection holds them.
 #[derive(Default)]

@@ -9,17 +9,13 @@ use std::io;
 use std::ops::RangeInclusive;
 use std::os::unix::fs::FileExt;
 
-use super::blueprint::Format;
+use super::Error;
 use super::census::LasOrigin;
-use super::{Error, bytes_at};
-use crate::las::Record;
+use super::format::Format;
+use crate::las::{EXTENDED_HEAD_BYTES, EXTERNAL_WAVEFORMS, INTERNAL_WAVEFORMS, Record, bytes_at};
 
-/// The bits of the global encoding that say where the samples are.
-pub(super) const INTERNAL: u16 = 2;
-pub(super) const EXTERNAL: u16 = 4;
 /// A point's packet index `n` names the record `99 + n`.
 const DESCRIPTOR_IDS: RangeInclusive<u16> = 100..=354;
-const RECORD_HEADER_BYTES: u64 = 60;
 
 /// The samples that a file still needs. The caller appends the waveform record of each of `origins`, then calls
 /// [`Waveforms::seal`].
@@ -39,7 +35,7 @@ impl Waveforms {
             return Err(io::Error::other("the stored waveform data is not as long as its sources say"));
         }
         if self.origins.len() > 1 || !self.external {
-            file.write_all_at(&self.bytes.saturating_sub(RECORD_HEADER_BYTES).to_le_bytes(), start + 20)?;
+            file.write_all_at(&self.bytes.saturating_sub(EXTENDED_HEAD_BYTES).to_le_bytes(), start + 20)?;
         }
         Ok(())
     }
@@ -73,7 +69,7 @@ pub(super) struct Merge {
     pub relocations: BTreeMap<usize, Relocation>,
     /// Replace those of the sources, if present.
     pub descriptors: Option<Vec<Record>>,
-    /// Replace [`INTERNAL`] and [`EXTERNAL`] of the first source, if present.
+    /// Replace [`INTERNAL_WAVEFORMS`] and [`EXTERNAL_WAVEFORMS`] of the first source, if present.
     pub encoding_bits: Option<u16>,
     pub samples: Option<Waveforms>,
 }
@@ -101,13 +97,13 @@ impl Merge {
                 bare.origin.name, sampled.origin.name
             )));
         }
-        let place = |source: &LasOrigin| source.header.raw.global_encoding & (INTERNAL | EXTERNAL);
-        let external = referring.iter().all(|source| place(source) & EXTERNAL != 0);
+        let place = |source: &LasOrigin| source.header.raw.global_encoding & (INTERNAL_WAVEFORMS | EXTERNAL_WAVEFORMS);
+        let external = referring.iter().all(|source| place(source) & EXTERNAL_WAVEFORMS != 0);
         let mut merge = Self { encoding_bits: Some(place(first)), ..Self::default() };
         if referring.len() > 1 {
             merge.join(&referring)?;
             if !sampled.is_empty() {
-                merge.encoding_bits = Some(if external { EXTERNAL } else { INTERNAL });
+                merge.encoding_bits = Some(if external { EXTERNAL_WAVEFORMS } else { INTERNAL_WAVEFORMS });
                 notes.push("the waveform samples of the sources are joined, and the points' offsets follow".to_owned());
             }
         }

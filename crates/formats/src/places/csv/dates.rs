@@ -6,8 +6,8 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::spelling::{DAY_MS, FIRST_SHORT_YEAR, Spelled};
 use crate::Problem;
-use crate::cells::Notation;
 use crate::lines::quoted;
+use crate::notation::Notation;
 
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 /// The number that spreadsheets give the first day of 1970.

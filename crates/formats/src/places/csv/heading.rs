@@ -5,16 +5,16 @@ use std::path::Path;
 
 use super::rows::has_odd_quotes;
 use crate::Problem;
-use crate::cells::{Notation, Separator, is_number, is_units};
+use crate::cells::{COLUMNS_MAX, Separator, is_empty_row, is_units};
 use crate::lines::{Lines, quoted};
 use crate::names::position_of;
+use crate::notation::{Notation, is_number};
 use crate::places::coordinates::{Coordinates, coordinate};
 use crate::places::{Options, text_of};
 
 const SAMPLE_BYTES: u64 = 1 << 20;
 /// How far down the header may stand, and how many rows show the notation.
 const SAMPLE_LINES_MAX: usize = 200;
-const COLUMNS_MAX: usize = 1024;
 /// The comma is last because it may be a decimal mark.
 const SEPARATORS: [Separator; 4] =
     [Separator::Byte(b'\t'), Separator::Byte(b';'), Separator::Byte(b'|'), Separator::Byte(b',')];
@@ -44,7 +44,7 @@ impl Heading {
             sample.push((lines.number, lines.text().to_vec()));
         }
         let mut sample = joined(&sample);
-        sample.retain(|(_, text)| !text.iter().all(|byte| b" \t,;|\"".contains(byte)));
+        sample.retain(|(_, text)| !is_empty_row(text));
         let mut best: Option<(usize, Heading)> = None;
         for (at, (line, text)) in sample.iter().enumerate() {
             for separator in SEPARATORS {

@@ -5,9 +5,10 @@ use stipple_document::{ValueBuf, Writer};
 use super::dates::Dates;
 use super::spelling::Spelled;
 use crate::Problem;
-use crate::cells::{self, EXACT_DIGITS_MAX, Notation};
+use crate::cells;
 use crate::lines::quoted;
 use crate::names::key;
+use crate::notation::{EXACT_DIGITS_MAX, Notation};
 use crate::places::{Options, plain};
 use crate::table::rearmed;
 

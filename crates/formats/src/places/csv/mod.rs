@@ -25,7 +25,7 @@ use super::geometry::{Geometry, Position};
 use super::{Options, json, plain, wkt};
 use crate::Problem;
 use crate::lines::quoted;
-use crate::names::{field_names, is_dimension};
+use crate::names::{POSITION, field_names, is_dimension};
 
 /// A cloud has heights, and a cloud in degrees has nothing that a LAS file could not.
 pub(super) fn is_places(path: &Path, options: &Options) -> bool {
@@ -34,7 +34,7 @@ pub(super) fn is_places(path: &Path, options: &Options) -> bool {
         Ok(Some(Heading { names, coordinates, .. })) => {
             let fields = field_names(&names);
             let is_foreign = |(field, name): (&String, &String)| !is_dimension(field) && !name.is_empty();
-            !["X", "Y", "Z"].iter().all(|axis| fields.iter().any(|field| field == axis))
+            !POSITION.iter().all(|axis| fields.iter().any(|field| field == axis))
                 || matches!(coordinates, Coordinates::Degrees(pair) if fields[pair[0]] == "X")
                     && fields.iter().zip(&names).any(is_foreign)
         }

@@ -9,9 +9,9 @@ use super::heading::Heading;
 use super::kinds::Column;
 use super::rows::Row;
 use crate::Problem;
-use crate::cells::Notation;
 use crate::lines::quoted;
 use crate::names::position_of;
+use crate::notation::Notation;
 use crate::places::Options;
 
 #[derive(Clone, Debug, Default)]

@@ -14,8 +14,8 @@ use super::collector::Collector;
 use super::coordinates::{Coordinates, coordinate};
 use super::geometry::{Geometry, Nested, Position};
 use super::{Options, ROW_BYTES_MAX, plain};
-use crate::cells::Notation;
 use crate::lines::Lines;
+use crate::notation::Notation;
 use crate::{Crs, Problem};
 
 /// RFC 8142 starts each text with it.
