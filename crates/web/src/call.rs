@@ -9,6 +9,7 @@ use stipple_document::{Code, Doc, DocBuf, Error, Result, ValueBuf, Writer, bail}
 use stipple_router::Router;
 
 use crate::body::Received;
+use crate::connection::Flushes;
 use crate::cursor::Cursor;
 use crate::json;
 use crate::reply::{self, Response};
@@ -32,6 +33,10 @@ impl Call {
 
     pub fn router(&self) -> &Router {
         &self.visitor.site.router
+    }
+
+    pub fn flushes(&self) -> Flushes {
+        self.head.extensions.get::<Flushes>().expect("the connection has added them").clone()
     }
 
     /// What stands in the path for `{name}`.

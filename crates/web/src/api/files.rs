@@ -1,7 +1,6 @@
 //! Downloading a GridFS file, whole or in part. It is always sent as bytes to be saved, whatever its record says of
 //! it, so that no browser runs it on the console's origin.
 
-use std::fmt::Write;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
@@ -12,13 +11,13 @@ use hyper::header::{
     IF_RANGE, RANGE,
 };
 use hyper::{Method, StatusCode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use stipple_document::gridfs::Reading;
 use stipple_document::{Code, Doc, DocBuf, Error, Result, Value, Writer, bail};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::documents::Id;
 use crate::call::Call;
-use crate::connection::Flushes;
 use crate::cursor::Cursor;
 use crate::reply::{Response, refusal, whole, with_status};
 use crate::results::{SHORT_BATCH_BYTES_MAX, long_answer_seat};
@@ -27,6 +26,7 @@ use crate::visitor::Visitor;
 const BYTES: &str = "application/octet-stream";
 /// A longer name is cut, in the header that suggests it.
 const NAME_CHARACTERS_MAX: usize = 255;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 /// The newest revision of a name.
 pub async fn by_name(call: Call) -> Result<Response> {
@@ -95,14 +95,10 @@ fn tag_of(record: Doc) -> String {
 fn attachment(record: Doc) -> String {
     let name = record.get("filename").and_then(Value::as_str).and_then(|name| name.rsplit(['/', '\\']).next());
     let name: String = name.unwrap_or_default().chars().take(NAME_CHARACTERS_MAX).collect();
-    let mut header = String::from(if name.is_empty() { "attachment" } else { "attachment; filename*=UTF-8''" });
-    for byte in name.bytes() {
-        match byte {
-            b'.' | b'-' | b'_' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => header.push(byte.into()),
-            _ => _ = write!(header, "%{byte:02X}"),
-        }
+    match utf8_percent_encode(&name, ESCAPED) {
+        _ if name.is_empty() => "attachment".to_owned(),
+        name => format!("attachment; filename*=UTF-8''{name}"),
     }
-    header
 }
 
 /// The file's bytes that a `Range` asks for, which may be none. HTTP has a server pass over a unit that it lacks.
@@ -139,7 +135,7 @@ impl Download {
     async fn start(call: Call, reading: Reading) -> Result<Body> {
         let is_long = reading.bytes_left() > SHORT_BATCH_BYTES_MAX as u64;
         let _seat = is_long.then(|| long_answer_seat(&call.visitor.site)).transpose()?;
-        let flushes = call.head.extensions.get::<Flushes>().expect("the connection has added them").clone();
+        let flushes = call.flushes();
         let (database, chunks) = (call.database().to_owned(), format!("{}.chunks", call.collection()));
         let mut download = Download { visitor: call.visitor, database, chunks, reading, cursor: None, _seat };
         let first = download.next_piece().await?;

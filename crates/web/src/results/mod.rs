@@ -92,8 +92,7 @@ impl Format {
                 Some(piece) => held.extend_from_slice(&piece),
             }
         }
-        let flushes = call.head.extensions.get::<Flushes>().expect("the connection has added them").clone();
-        Ok(whole(content_type, answer.stream_after(held, flushes)))
+        Ok(whole(content_type, answer.stream_after(held, call.flushes())))
     }
 }
 
