@@ -1,9 +1,11 @@
 //! Consecutive edges under a tree, so that a test costs about as much as the edges near its subject.
 //!
 //! Each node has a frame: a convex quadrilateral, laid along its edges, that holds them all. Long thin spikes therefore
-//! have thin frames, in whatever direction they point.
+//! have thin frames, in whatever direction they point. A frame is made when a test first reaches its node, since a stored
+//! shape is read for a single test.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::cell::{CELL_RADIANS_MAX, Cell};
 use super::vector::{Arc, Vector};
@@ -13,16 +15,24 @@ const LEAF_EDGES_MAX: usize = 8;
 const FRAME_SLACK_RADIANS: f64 = 1e-12;
 /// Vertices spread wider than this cosine from their middle get no frame.
 const FRAMED_COSINE_MIN: f64 = 0.25;
+/// Far more than the error of [`Arc::rough_distance`].
+const DISTANCE_SLACK_RADIANS: f64 = 1e-6;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct Chain {
     /// At least two. A ring's last is its first again.
     pub vertices: Vec<Vector>,
     /// The root is at 1, and the halves of node `n` are at `2n` and `2n + 1`.
-    frames: Vec<Option<Frame>>,
+    frames: Vec<OnceLock<Option<Frame>>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl PartialEq for Chain {
+    fn eq(&self, other: &Chain) -> bool {
+        self.vertices == other.vertices
+    }
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct Frame {
     /// Of unit length, and pointing inwards.
     normals: [Vector; 4],
@@ -32,17 +42,13 @@ pub(super) struct Frame {
 impl Chain {
     pub fn new(vertices: Vec<Vector>) -> Chain {
         let edges = vertices.len() - 1;
-        let mut chain = Chain { vertices, frames: Vec::new() };
-        if edges > LEAF_EDGES_MAX {
-            chain.frames.resize(2 * edges.div_ceil(LEAF_EDGES_MAX).next_power_of_two(), None);
-            chain.frame(1, 0..edges);
-        }
-        chain
+        let nodes = if edges > LEAF_EDGES_MAX { 2 * edges.div_ceil(LEAF_EDGES_MAX).next_power_of_two() } else { 0 };
+        Chain { vertices, frames: (0..nodes).map(|_| OnceLock::new()).collect() }
     }
 
-    fn frame(&mut self, node: usize, edges: Range<usize>) {
-        self.frames[node] = Frame::around(&self.vertices[edges.start..=edges.end]);
-        halves(node, edges).into_iter().flatten().for_each(|(node, edges)| self.frame(node, edges));
+    #[inline]
+    fn frame(&self, node: usize, edges: &Range<usize>) -> Option<&Frame> {
+        self.frames.get(node)?.get_or_init(|| Frame::around(&self.vertices[edges.start..=edges.end])).as_ref()
     }
 
     pub fn len(&self) -> usize {
@@ -54,7 +60,7 @@ impl Chain {
         Arc { from: self.vertices[number], to: self.vertices[number + 1] }
     }
 
-    pub fn edges(&self) -> impl Iterator<Item = Arc> {
+    pub fn edges(&self) -> impl Iterator<Item = Arc> + Clone {
         (0..self.len()).map(|number| self.edge(number))
     }
 
@@ -72,7 +78,7 @@ impl Chain {
         is_apart: &impl Fn(&Frame) -> bool,
         visit: &mut impl FnMut(Range<usize>) -> bool,
     ) -> bool {
-        if self.frames.get(node).and_then(Option::as_ref).is_some_and(is_apart) {
+        if self.frame(node, &edges).is_some_and(is_apart) {
             return visit(edges);
         }
         match halves(node, edges.clone()) {
@@ -115,7 +121,16 @@ impl Chain {
 }
 
 /// To the nearest of some edges.
-pub(super) fn distance(edges: impl Iterator<Item = Arc>, place: Vector) -> f64 {
+pub(super) fn distance(edges: impl Iterator<Item = Arc> + Clone, place: Vector) -> f64 {
+    let chord = |from: Vector, to: Vector| (to - from).square().sqrt();
+    let reach = edges.clone().map(|edge| chord(edge.from, place)).fold(f64::INFINITY, f64::min);
+    // No part of an edge is farther from its start than its end is, so most cannot be as near as the nearest vertex.
+    let may_be_nearest =
+        |edge: &Arc| chord(edge.from, place) - chord(edge.from, edge.to) <= reach + DISTANCE_SLACK_RADIANS;
+    distance_by_each(edges.filter(may_be_nearest), place)
+}
+
+fn distance_by_each(edges: impl Iterator<Item = Arc>, place: Vector) -> f64 {
     let nearest = edges.map(|edge| (edge.rough_distance(place), edge)).min_by(|one, other| one.0.total_cmp(&other.0));
     place.angle(nearest.expect("a chain has an edge").1.nearest(place))
 }
@@ -174,6 +189,23 @@ impl Frame {
 mod tests {
     use super::*;
     use crate::Point;
+
+    #[test]
+    fn the_edges_that_are_passed_over_change_no_bit_of_a_distance() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        let mut near =
+            |center: Vector, size: f64| (center + Vector([(); 3].map(|()| random.f64() - 0.5)) * size).unit();
+        for size in [1e-9, 1e-6, 1e-3, 0.1, 10.0].repeat(100) {
+            let mut vertices = vec![near(Vector::default(), 1.0)];
+            (0..60).for_each(|at| vertices.push(near(vertices[at], size)));
+            let (chain, start) = (Chain::new(vertices.clone()), vertices[0]);
+            // A quarter and a half turn away, many edges seem equally far.
+            let pole = start.normal(vertices[1]).unit();
+            for place in [start, vertices[60], -start, pole, near(start, 5.0 * size), near(start, 10.0)] {
+                assert_eq!(distance(chain.edges(), place), distance_by_each(chain.edges(), place));
+            }
+        }
+    }
 
     /// The box of each edge here meets those of thousands of others.
     #[test]

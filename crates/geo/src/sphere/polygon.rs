@@ -58,7 +58,7 @@ impl Polygon {
         Ok(())
     }
 
-    pub fn rings(&self) -> impl Iterator<Item = &Ring> {
+    pub fn rings(&self) -> impl Iterator<Item = &Ring> + Clone {
         std::iter::once(&self.shell).chain(&self.holes.all)
     }
 

@@ -5,6 +5,8 @@ use super::vector::{Arc, Vector};
 
 /// A ring that halves the sphere to within this keeps the direction that it was given in.
 const HALF_SLACK_RADIANS: f64 = 1e-14;
+/// Far more than rounding can move a vertex on a tangent plane.
+const PLANE_SLACK: f64 = 1e-13;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Ring(pub Chain);
@@ -44,7 +46,7 @@ impl Ring {
     /// The last vertex is the first again. The ring is turned round if that puts the smaller area on its left.
     pub fn around_smaller(mut vertices: Vec<Vector>) -> Ring {
         // The area on the left is a full turn less the turning.
-        if turning(&vertices[1..]) < -HALF_SLACK_RADIANS {
+        if is_plainly_clockwise(&vertices).unwrap_or_else(|| turning(&vertices[1..]) < -HALF_SLACK_RADIANS) {
             vertices.pop();
             vertices.reverse();
             vertices.push(vertices[0]);
@@ -73,6 +75,23 @@ impl Ring {
             found
         })
     }
+}
+
+/// By the ring's area on the plane that touches its first vertex, which is far cheaper than [`turning`]. Nothing if the ring
+/// is too wide for that plane, or if rounding could have a say.
+fn is_plainly_clockwise(vertices: &[Vector]) -> Option<bool> {
+    let (touch, mut last, mut area, mut doubt) = (vertices[0], Vector::default(), 0.0_f64, 0.0);
+    for ends in vertices.windows(2) {
+        let depth = ends[1].dot(touch);
+        if depth < 0.5 || (ends[1] - ends[0]).square() < PLANE_SLACK * PLANE_SLACK {
+            return None;
+        }
+        let next = ends[1] * (1.0 / depth) - touch;
+        area += last.cross(next).dot(touch);
+        doubt += next.square().sqrt() + area.abs();
+        last = next;
+    }
+    (area.abs() > doubt * PLANE_SLACK).then_some(area < 0.0)
 }
 
 /// The sum of a ring's turns to the left. Rounding decides the side of a ring that halves the sphere, so the sum runs from
@@ -141,5 +160,35 @@ impl Side<'_> {
             one.holds(other.first) || other.holds(one.first)
         });
         overlaps || !touches && (self.holds(other.ring.0.vertices[0]) || other.holds(self.ring.0.vertices[0]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use super::*;
+
+    #[test]
+    fn the_area_gives_the_direction_that_the_turning_does() {
+        let (mut random, mut outcomes) = (fastrand::Rng::with_seed(1), [0; 3]);
+        for _ in 0..5000 {
+            let center = Vector([(); 3].map(|()| random.f64() - 0.5)).unit();
+            // From centimetres to half the globe long, and from round to thinner than rounding.
+            let (length, thinness) = (10f64.powf(1.0 - 10.0 * random.f64()), 10f64.powi(-random.i32(0..12)));
+            let axes = [center.aside() * length, center.cross(center.aside()) * (length * thinness)];
+            let (count, turn) = (random.u32(3..40), if random.bool() { TAU } else { -TAU });
+            let mut vertices = Vec::from_iter((0..count).map(|at| {
+                let (sine, cosine) = (turn * f64::from(at) / f64::from(count)).sin_cos();
+                (center + (axes[0] * cosine + axes[1] * sine) * (0.1 + random.f64())).unit()
+            }));
+            vertices.push(vertices[0]);
+            if Ring(Chain::new(vertices.clone())).tangle().is_none() {
+                let found = is_plainly_clockwise(&vertices);
+                assert!(found.is_none_or(|found| found == (turning(&vertices[1..]) < 0.0)), "{vertices:?}");
+                outcomes[found.map_or(2, usize::from)] += 1;
+            }
+        }
+        assert!(outcomes.iter().all(|&times| times > 500), "{outcomes:?}");
     }
 }
