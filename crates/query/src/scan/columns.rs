@@ -1,5 +1,5 @@
 //! `$columns` straight after a filter: batches are read from a segment's columns, and only rows that have values of
-//! varying size other than strings, or are in the memtable, become documents on the way.
+//! varying size other than strings, are in the memtable, or are too few for a batch, become documents on the way.
 
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ use crate::{Batch, Filter};
 /// or is this large as documents.
 const BATCH_ROWS: usize = 16 << 10;
 const BATCH_EXPANDED_BYTES: usize = 8 << 20;
+/// Each batch has a fixed cost for whoever reads it, so fewer rows of a segment are packed with those of others.
+const BATCH_ROWS_MIN: usize = 32;
 /// About what is made, or built as documents, before the caller gets it.
 const FILLED_BYTES: usize = 512 << 10;
 /// Reading more rows than this is long work.
@@ -144,7 +146,7 @@ impl ColumnBatches {
                 None => {}
             }
             let selected = blocks.iter().map(|(block, share)| (*block, share.selection(&mut offsets).to_vec()));
-            match reader.read(segment, &Vec::from_iter(selected))? {
+            match if rows < BATCH_ROWS_MIN { None } else { reader.read(segment, &Vec::from_iter(selected))? } {
                 Some(batch) => {
                     reached("read columns");
                     out.push_owned(batch);

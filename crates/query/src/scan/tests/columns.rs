@@ -76,6 +76,20 @@ fn rows_of_one_shape_leave_in_few_and_bounded_batches() {
 }
 
 #[test]
+fn a_few_rows_from_each_segment_share_a_batch() {
+    let (mut fixture, mut table) = (Fixture::new(0), Table::new(Arc::new(Layout::default())));
+    for id in 0..3000 {
+        table.insert(encode(doc! { "_id": id, "n": id % 200 }).as_doc());
+        if id % 1100 == 1099 {
+            table.seal().unwrap();
+        }
+    }
+    fixture.table = Arc::new(table);
+    let batches = fixture.run(doc! { "aggregate": "c", "pipeline": [{ "$match": { "n": 7 } }, { "$columns": {} }] });
+    assert_eq!((batches.len(), expanded(&batches).len()), (1, 15));
+}
+
+#[test]
 fn strings_that_would_overfill_a_batch_come_in_several() {
     let (mut fixture, mut builder) = (Fixture::new(0), SegmentBuilder::new());
     let mut table = Table::new(Arc::new(Layout::default()));
