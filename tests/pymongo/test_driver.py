@@ -180,3 +180,18 @@ def test_gridfs(client, key):
     assert [file.filename for file in bucket.find({"metadata.size": {"$gt": 100_000}})] == ["renamed"]
     assert client.album.fs.chunks.count_documents({"files_id": ids[3]}) == 0
     client.drop_database("album")
+
+
+def test_a_tangled_ring_from_before_an_index_matches_nothing_in_the_past(client):
+    def polygon(*ring):
+        return {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
+
+    square, tangled = polygon([0, 0], [1, 0], [1, 1], [0, 1]), polygon([0, 0], [1, 1], [1, 0], [0, 1])
+    parcels = client.past.create_collection("parcels", historySeconds=3600)
+    documents = [{"_id": 0, "shape": square}, {"_id": 1, "shape": tangled}]
+    before = client.past.command("insert", "parcels", documents=documents)["operationTime"]
+    parcels.update_one({"_id": 1}, {"$set": {"shape": square}})
+    parcels.create_index([("shape", pymongo.GEOSPHERE)])
+    within = {"$match": {"shape": {"$geoWithin": {"$centerSphere": [[0, 0], 3.2]}}}}
+    assert len(parcels.aggregate([within]).to_list()) == 2
+    assert parcels.aggregate([{"$asOf": before}, within]).to_list() == documents[:1]

@@ -26,12 +26,13 @@ impl Location {
     }
 }
 
-/// Whether the value is one location, which the region selects.
+/// Whether the value is one location, which the region selects. If it `is_checked`, a `2dsphere` index has accepted it, which
+/// spares a geometry the costliest part of the test.
 #[inline]
-pub fn is_selected(value: Value, region: &Region) -> bool {
+pub fn is_selected(value: Value, region: &Region, is_checked: bool) -> bool {
     match Location::read(value) {
         Some(Location::Point(point)) => region.contains(point),
-        Some(Location::Geometry(geometry)) => region.selects(&geometry) && geometry.check().is_ok(),
+        Some(Location::Geometry(geometry)) => region.selects(&geometry) && (is_checked || geometry.check().is_ok()),
         None => false,
     }
 }

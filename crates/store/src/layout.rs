@@ -1,6 +1,6 @@
 //! What decides how a collection's rows are ordered, indexed and told apart.
 
-use stipple_document::{Doc, GeoIndex, IndexSpec, Key, KeyField, Lookup, Path, Series, ShardKey, Value};
+use stipple_document::{Doc, GeoIndex, GeoKind, IndexSpec, Key, KeyField, Lookup, Path, Series, ShardKey, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
@@ -69,6 +69,17 @@ impl Layout {
     #[inline]
     pub fn restrictive_indexes(&self) -> &[IndexSpec] {
         &self.restrictive
+    }
+
+    /// Whether every document has passed the check of a `2dsphere` field with this path.
+    #[inline]
+    pub fn checks_geometries_at(&self, path: &Path) -> bool {
+        let mut spherical = self.restrictive.iter().filter(|it| matches!(it.geo_kind, Some(GeoKind::Sphere { .. })));
+        spherical.any(|index| index.geo_fields().iter().any(|field| field.path == *path))
+    }
+
+    pub(crate) fn without_checks(&self) -> Layout {
+        Layout { restrictive: Vec::new(), ..self.clone() }
     }
 
     pub fn series(&self) -> Option<&Series> {

@@ -334,6 +334,11 @@ impl Table {
         std::mem::take(&mut self.memtable).documents().for_each(|doc| self.insert(doc));
     }
 
+    /// Lets it take documents that its indexes may refuse, such as versions from before those were made.
+    pub fn waive_checks(&mut self) {
+        self.layout = Arc::new(self.layout.without_checks());
+    }
+
     /// Turns the memtable into segments.
     pub fn seal(&mut self) -> Result<()> {
         let mut builder = TieredBuilder::new(&self.layout, None);

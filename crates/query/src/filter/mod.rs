@@ -16,7 +16,7 @@ mod walk;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, location, order};
+use stipple_document::{Doc, Kind, Lookup, Number, Path, Result, Value, ValueBuf, location, order};
 use stipple_geo::Region;
 
 pub use bits::Bits;
@@ -128,7 +128,20 @@ impl Filter {
 
     /// Only `$expr` and a regular expression that runs away can fail.
     pub fn matches(&self, doc: Doc) -> Result<bool> {
+        self.matches_checked(doc, |_| false)
+    }
+
+    /// The same for a document whose geometries a `2dsphere` index has accepted, at each path that `is_checked`.
+    #[inline]
+    pub(crate) fn matches_checked(&self, doc: Doc, is_checked: impl Fn(&Path) -> bool) -> Result<bool> {
         self.decide(&|leaf| match leaf {
+            // In an array, a filter can reach values that the index passes over.
+            Filter::Field(path, Test::Within(region))
+                if is_checked(path)
+                    && let Lookup::Found(value @ Value { kind: Kind::Document, .. }) = path.lookup(doc) =>
+            {
+                Ok(location::is_selected(value, region, true))
+            }
             Filter::Field(path, test) => test.matches(path, doc),
             Filter::Expr(expr) => Ok(expr.evaluate(doc)?.is_truthy()),
             Filter::Inside(inside) => Ok(inside.matches(doc)),
@@ -295,7 +308,7 @@ impl Test {
                 None => Pattern::parts(value) == Some((pattern.source(), pattern.options())),
             },
             Test::Bits(bits) => bits.accepts(value),
-            Test::Within(region) => location::is_selected(value, region),
+            Test::Within(region) => location::is_selected(value, region, false),
             Test::AnyValue(_) | Test::AnyDocument(_) => {
                 any(value.as_array().unwrap_or(Doc::EMPTY).values(), |element| self.accepts_element(element))?
             }

@@ -116,10 +116,13 @@ impl<'a> Compiler<'a> {
                     Predicate::Doubles(y, min.y..=max.y),
                 ])
             }
-            Location::Document if boxed => {
-                Predicate::And(vec![Predicate::Meeting(region), Predicate::Documents(Same(filter))])
+            Location::Document => {
+                let test = match self.table.layout().checks_geometries_at(path) {
+                    true => Predicate::Checked(Same(filter)),
+                    false => Predicate::Documents(Same(filter)),
+                };
+                if boxed { Predicate::And(vec![Predicate::Meeting(region), test]) } else { test }
             }
-            Location::Document => Predicate::Documents(Same(filter)),
         })
     }
 

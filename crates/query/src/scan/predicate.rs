@@ -46,6 +46,8 @@ pub(super) enum Predicate<'a> {
     Entries(ColumnId, Same<'a, Test>, Verdicts),
     Values(ColumnId, Same<'a, Test>),
     Documents(Same<'a, Filter>),
+    /// Like `Documents`, for a test of geometries that an index has checked.
+    Checked(Same<'a, Filter>),
 }
 
 /// Integers, booleans, dates, dictionary codes, or one of the three parts of ObjectIds.
@@ -132,7 +134,8 @@ impl<'a> Predicate<'a> {
         match self {
             Predicate::And(members) | Predicate::Or(members) => members.iter().any(Predicate::is_costly),
             Predicate::Not(inner) => inner.is_costly(),
-            _ => matches!(self, Predicate::Entries(..) | Predicate::Values(..) | Predicate::Documents(_)),
+            Predicate::Entries(..) | Predicate::Values(..) | Predicate::Documents(_) | Predicate::Checked(_) => true,
+            _ => false,
         }
     }
 
@@ -239,7 +242,7 @@ impl<'a> Predicate<'a> {
                     column => rows.each_passing(effort, |row| test.accepts(Some(column.value(row, &mut [0; 12])?)))?,
                 }
             }
-            Predicate::Documents(Same(filter)) => {
+            Predicate::Documents(Same(filter)) | Predicate::Checked(Same(filter)) => {
                 effort.documents(candidates.count());
                 let mut names = SmallVec::<[&str; 4]>::new();
                 // Narrowing the shapes pays only over many rows.
@@ -255,7 +258,7 @@ impl<'a> Predicate<'a> {
                 };
                 let mut passed = Mask::NONE;
                 visit_written(&candidates, write, |offset, doc| {
-                    if filter.matches(doc)? {
+                    if filter.matches_checked(doc, |_| matches!(self, Predicate::Checked(_)))? {
                         passed.insert(offset);
                     }
                     Ok(())

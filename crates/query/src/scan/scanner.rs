@@ -155,7 +155,7 @@ impl<'a> Scanner<'a> {
                     |&slot: &usize| region.is_none_or(|region| region.overlap(&page.boxes()[slot]) != Overlap::Outside);
                 for slot in candidates.iter().filter(may_match) {
                     self.effort.documents(1);
-                    if filter.matches(page.document(slot))? {
+                    if filter.matches_checked(page.document(slot), |path| table.layout().checks_geometries_at(path))? {
                         matched.insert(slot);
                     }
                 }

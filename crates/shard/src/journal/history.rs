@@ -118,6 +118,7 @@ impl Shard {
             bail!(SnapshotTooOld, "the history of {namespace} on one shard begins {seconds} s after 1970");
         }
         let (mut table, mut seen) = (Loose::of(Table::clone(&pinned.table)), HashSet::new());
+        table.table.waive_checks();
         let scan = Scan::new(pinned.journal.clone(), Place::end_of(time_micros), Place::MAX);
         self.visit(scan, &pinned.standing.owned, pinned.table.layout(), |row| {
             let (key, id) = (row.shard_key(pinned.table.layout()), id_of(row.key.expect("a write has a key")));

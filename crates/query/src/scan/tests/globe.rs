@@ -140,6 +140,36 @@ fn regions_agree_with_a_full_scan() {
 }
 
 #[test]
+fn a_tangled_ring_matches_nothing_wherever_no_index_has_checked_it() {
+    let polygon = |ring: [[i32; 2]; 5]| doc! { "type": "Polygon", "coordinates": [ring.map(Vec::from).to_vec()] };
+    let (square, tangled) =
+        (polygon([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]), polygon([[0, 0], [1, 1], [1, 0], [0, 1], [0, 0]]));
+    let filter = parse(&doc! { "at": { "$geoWithin": { "$centerSphere": [[0, 0], 3.2] } }, "n": { "$lt": 2 } });
+    let spherical = doc! { "key": { "at": "2dsphere" } };
+    let through_pair = parse(&doc! { "at": { "$geoIntersects": { "$geometry": &square } } });
+    let cases = [
+        (doc! { "key": { "to": "2dsphere" } }, bson!(&tangled), &filter, false),
+        (doc! { "key": { "at": "2d" } }, bson!(&tangled), &filter, false),
+        (doc! { "key": { "at": "2dsphere" }, "partialFilterExpression": { "n": 0 } }, bson!(&tangled), &filter, false),
+        (spherical.clone(), bson!([50, 50, &tangled]), &through_pair, false),
+        (spherical, bson!(&tangled), &filter, true),
+    ];
+    for (index, at, filter, is_waived) in cases {
+        let indexes = vec![IndexSpec::parse(encode(index.clone()).as_doc()).unwrap()];
+        let mut table = Table::new(Layout::new(None, indexes).into());
+        if is_waived {
+            table.waive_checks();
+        }
+        table.insert(encode(doc! { "_id": 0, "n": 0, "at": &square }).as_doc());
+        table.insert(encode(doc! { "_id": 1, "n": 1, "at": at }).as_doc());
+        for _ in ["in the memtable", "in a segment"] {
+            assert_eq!(count(&Arc::new(table.clone()), filter, &Workers::inline()).unwrap(), 1, "{index}");
+            table.seal().unwrap();
+        }
+    }
+}
+
+#[test]
 fn nearest_agrees_with_a_full_scan() {
     for_tables(|random, area, table, documents| {
         for _ in 0..16 {
