@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import time
 import uuid
 from decimal import Decimal
@@ -46,6 +47,27 @@ def test_every_shape_comes_in_one_schema(mixed):
         "pair": pa.list_(pa.float64()),
         "tags": pa.list_(pa.string()),
     }
+
+
+def test_nested_values_keep_their_gaps(collection):
+    draw = random.Random(1)
+    part = pa.struct({"n": pa.int64(), "x": pa.float64(), "tags": pa.list_(pa.string())})
+    schema = pa.schema({"_id": pa.int64(), "items": pa.list_(pa.struct({"main": part, "spares": pa.list_(part)}))})
+
+    def value(kind):
+        if draw.random() < 0.1:
+            return None
+        if pa.types.is_struct(kind):
+            return {field.name: value(field.type) for field in kind if draw.random() < 0.7}
+        if pa.types.is_list(kind):
+            return [value(kind.value_type) for _ in range(draw.randrange(4))]
+        return draw.choice(["", "a"] if kind == pa.string() else [0, -(2**31), 2**31 - 1])
+
+    documents = [{"_id": at, "items": value(schema.field("items").type)} for at in range(300)]
+    collection.insert_many(documents)
+    for count in (1, 5, 300):
+        found = Query(collection, {"_id": {"$lt": count}}, schema=schema).to_arrow()
+        assert found.sort_by("_id") == pa.Table.from_pylist(documents[:count], schema)
 
 
 def test_a_find_and_a_pipeline_keep_their_order(mixed):

@@ -15,6 +15,11 @@ _AHEAD_BATCHES_MAX = 32
 
 def prefetched(cursor: CommandCursor[dict[str, Any]]) -> Generator[dict[str, Any], None, None]:
     """The cursor's documents. Closing or dropping the generator closes the cursor."""
+    if not cursor.cursor_id:
+        # The first reply held them all, and a thread would cost more than the query did.
+        with cursor:
+            yield from cursor
+        return
     ready: queue.Queue[dict[str, Any] | BaseException | None] = queue.Queue(_AHEAD_BATCHES_MAX)
     is_abandoned = threading.Event()
 

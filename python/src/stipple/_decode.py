@@ -38,6 +38,7 @@ _NUMBERS: dict[type, tuple[pa.DataType, str]] = {
     DatetimeMS: (DATE, "<q"),
 }
 _OTHERS: dict[type, pa.DataType] = {bool: pa.bool_(), str: pa.string(), bytes: pa.binary()}
+_CODES = {kind.byte_width: kind for kind in (pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64())}
 _ID_PARTS = np.dtype([("head", "=u4"), ("tail", ">u8")])
 
 
@@ -65,7 +66,8 @@ def _value(template: Any, columns: Iterator[Any], rows: int, path: str) -> pa.Ar
     if isinstance(column, list):
         return _listed(column, path)
     if kind is str and column is not None:
-        return pa.array(column["strings"], pa.string()).take(_unsigned(column["codes"], rows))
+        codes = _fixed(_CODES[len(column["codes"]) // rows], rows, column["codes"])
+        return pa.array(column["strings"], pa.string()).take(codes)
     if kind in _NUMBERS:
         return _numbers(template, column, rows)
     if kind is ObjectId:
@@ -169,7 +171,8 @@ def _lists(positions: list[pa.Array], rows: int, path: str) -> pa.ListArray:
 
 def _listed(values: list[Any], path: str) -> pa.Array:
     """Decoded BSON values of any types."""
-    kinds = [kind for kind in dict.fromkeys(map(type, values)) if kind is not type(None)]
+    found = dict.fromkeys(map(type, values))
+    kinds = [kind for kind in found if kind is not type(None)]
     if not kinds:
         return pa.nulls(len(values))
     if len(kinds) > 1:
@@ -187,21 +190,22 @@ def _listed(values: list[Any], path: str) -> pa.Array:
         return pa.array([value and value.binary for value in values], OBJECT_ID)
     if kind is Decimal128:
         return _decimals(values, path)
-    nulls = pa.array([value is None for value in values]) if None in values else None
+    if kind is not dict and kind is not list:
+        raise _untyped(kind, path)
+    nulls, filled = None, values
+    if type(None) in found:
+        nulls, filled = pa.array([value is None for value in values]), [value or kind() for value in values]
+    inner = itertools.chain.from_iterable(filled)
     if kind is dict:
-        names = dict.fromkeys(name for value in values for name in value or ())
-        member = {name: [value.get(name) if value else None for value in values] for name in names}
+        member = {name: list(map(dict.get, filled, itertools.repeat(name))) for name in dict.fromkeys(inner)}
         try:
             return named({name: _listed(own, below(path, name)) for name, own in member.items()}, len(values), nulls)
         except ConversionError:
             if not all(value is None or has_geometry_names(value) for value in values):
                 raise
         return geometries_as_text(values, path)
-    if kind is list:
-        ends = pa.array([0, *itertools.accumulate(len(value or ()) for value in values)], pa.int32())
-        items = _listed([item for value in values for item in value or ()], path)
-        return pa.ListArray.from_arrays(ends, items, mask=nulls)
-    raise _untyped(kind, path)
+    ends = pa.array([0, *itertools.accumulate(map(len, filled))], pa.int32())
+    return pa.ListArray.from_arrays(ends, _listed(list(inner), path), mask=nulls)
 
 
 def _untyped(kind: type, path: str) -> ConversionError:

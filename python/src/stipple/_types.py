@@ -96,6 +96,9 @@ def conform(array: pa.Array, target: pa.DataType, path: str = "") -> pa.Array:
         return array
     if pa.types.is_null(source):
         return pa.nulls(len(array), target)
+    if source == pa.int32() and target in _WIDENING:
+        # No value can change, so there is nothing to check.
+        return array.cast(target)
     if source == OBJECT_ID and target == PORTABLE_ID:
         digits = pa.Array.from_buffers(pa.binary(24), len(array), [None, pa.py_buffer(id_bytes(array).hex().lower())])
         return struct_of(list(target), [digits.cast(pa.string())], len(array), nulls_of(array))
