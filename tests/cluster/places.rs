@@ -38,6 +38,28 @@ async fn places_load_once_are_indexed_and_come_back_in_every_format() {
     assert!(fs::read_to_string(folder.path().join("out.csv")).unwrap().contains(",00501,'=Corner\n"));
 }
 
+#[test]
+fn the_shell_finds_places_by_their_geometry_and_refuses_a_surveys_regions() {
+    let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());
+    let shell = |words: &str| command(&cluster, &folder, &Vec::from_iter(words.split(' ')));
+    fs::write(folder.path().join("shops.csv"), SHOPS).unwrap();
+    succeeds(&mut shell("load shops.csv --into places.asked"));
+    for (limit, count) in [("", "2\n"), (r#","$maxDistance":60000"#, "1\n"), (r#","$maxDistance":50000"#, "0\n")] {
+        let near = r#"{"location":{"$near":{"$geometry":{"type":"Point","coordinates":[-72.5,40]}"#;
+        assert_eq!(succeeds(&mut shell(&format!("query places.asked {near}{limit}}}}}}} --count"))), count);
+    }
+    for words in [
+        "query places.asked --nearest -72.5,40",
+        "query places.asked --circle -72.5,40,1 --count",
+        "export places.asked out.geojson --rectangle -73,40,-72,41",
+        "sync places.asked --once --circle -72.5,40,1",
+    ] {
+        assert!(fails(&mut shell(words)).contains(r#"such as '{"location": {"$near""#), "{words}");
+    }
+    let info = succeeds(&mut shell("info places.asked"));
+    assert!(info.contains("location, in longitude") && !info.contains("unknown") && !info.contains("Points"), "{info}");
+}
+
 #[tokio::test]
 async fn a_bad_row_is_named_and_nothing_is_loaded_twice_once_it_is_mended() {
     let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use bson::{Bson, Document, doc};
-use stipple_client::Region;
+use futures_util::TryStreamExt;
+use stipple_client::{Collection, Region};
 
 /// A document must meet every condition that is given.
 #[derive(Debug, clap::Args)]
@@ -37,9 +38,16 @@ type Line = Vec<[f64; 2]>;
 impl Selection {
     /// Empty if no condition is given.
     pub fn filter(&self) -> Document {
+        all_of(self.regions().map(|region| region.filter()).chain(self.filter.clone()))
+    }
+
+    pub fn has_region(&self) -> bool {
+        self.regions().next().is_some()
+    }
+
+    fn regions(&self) -> impl Iterator<Item = Region> {
         let corridor = self.corridor.clone().zip(self.width).map(|(line, width)| Region::corridor(line, width));
-        let regions = [&self.rectangle, &self.circle, &self.polygon, &corridor];
-        all_of(regions.into_iter().flatten().map(Region::filter).chain(self.filter.clone()))
+        [self.rectangle.clone(), self.circle.clone(), self.polygon.clone(), corridor].into_iter().flatten()
     }
 
     pub fn budget(&self) -> Option<u64> {
@@ -52,6 +60,23 @@ impl Selection {
         let matching = (!filter.is_empty()).then(|| doc! {"$match": filter});
         matching.into_iter().chain(self.thin.map(|budget| doc! {"$thin": {"budget": budget}})).collect()
     }
+}
+
+/// Regions and `--nearest` go by `X` and `Y`. Among documents that have neither, they would find nothing without a word.
+pub async fn require_coordinates(collection: &Collection) -> Result<()> {
+    let has = async |filter: Document| {
+        let pipeline = [doc! {"$match": filter}, doc! {"$limit": 1}, doc! {"$project": {"_id": 1}}];
+        anyhow::Ok(collection.aggregate(pipeline).try_next().await?.is_some())
+    };
+    if has(doc! {"X": {"$type": "number"}, "Y": {"$type": "number"}}).await? || !has(doc! {}).await? {
+        return Ok(());
+    }
+    let refusal = format!("regions and --nearest go by X and Y, which no document of {} has", collection.namespace());
+    let Some(field) = collection.sphere_fields().await?.into_iter().next() else { bail!(refusal) };
+    let point = r#"{"type": "Point", "coordinates": [LONGITUDE, LATITUDE]}"#;
+    bail!(
+        r#"{refusal}; places take a filter with $geoWithin or $near, such as '{{{field:?}: {{"$near": {{"$geometry": {point}, "$maxDistance": METRES}}}}}}'"#
+    )
 }
 
 /// The filter of the documents that match all of these.

@@ -17,7 +17,7 @@ use tracing::Level;
 
 use crate::logging;
 use crate::process::stop_signal;
-use crate::selection::Selection;
+use crate::selection::{Selection, require_coordinates};
 use crate::target::{Namespace, Server};
 
 /// Other users of a machine can read a command's arguments, but not its environment.
@@ -30,7 +30,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     /// The collection to copy
-    #[arg(value_name = "DATABASE.COLLECTION", required = true)]
+    #[arg(value_name = "DB.COLLECTION", required = true)]
     namespace: Option<Namespace>,
     #[command(flatten)]
     ends: Ends,
@@ -58,7 +58,7 @@ enum Command {
     /// Compare a collection with its copy, field by field, under the filter and fields that the sync had
     Verify {
         /// The collection that was copied
-        #[arg(value_name = "DATABASE.COLLECTION")]
+        #[arg(value_name = "DB.COLLECTION")]
         namespace: Namespace,
         #[command(flatten)]
         ends: Ends,
@@ -73,7 +73,7 @@ struct Ends {
     /// The table in PostgreSQL [default: the collection's name]
     #[arg(long, value_name = "[SCHEMA.]NAME")]
     table: Option<String>,
-    /// The topic in Kafka [default: DATABASE.COLLECTION]
+    /// The topic in Kafka [default: DB.COLLECTION]
     #[arg(long, value_name = "NAME", conflicts_with = "table")]
     topic: Option<String>,
     /// The authorities that may sign the target's certificate, as PEM [default: the public ones]
@@ -96,8 +96,15 @@ pub async fn run(args: Args) -> Result<()> {
     if let Some(Command::Verify { namespace, ends }) = args.command {
         return verify(ends.link(namespace)?).await;
     }
+    let namespace = args.namespace.expect("it is required without a subcommand");
+    // The job itself waits for a source that is away.
+    if args.selection.has_region()
+        && let Ok(collection) = args.ends.server.collection(&namespace).await
+    {
+        require_coordinates(&collection).await?;
+    }
     let job = Job {
-        link: args.ends.link(args.namespace.expect("it is required without a subcommand"))?,
+        link: args.ends.link(namespace)?,
         filter: filter(&args.selection)?,
         fields: args.fields.unwrap_or_default(),
         once: args.once,

@@ -26,7 +26,7 @@ use self::places::{PlaceKind, Target};
 use self::staged::Staged;
 use self::table::{Table, TableKind};
 use crate::load::{collection_crs, progress_bar};
-use crate::selection::{Selection, all_of, parse_numbers};
+use crate::selection::{Selection, all_of, parse_numbers, require_coordinates};
 use crate::target::{Namespace, Server};
 
 const BATCHES_WAITING_MAX: usize = 8;
@@ -132,6 +132,9 @@ async fn export(args: &Args) -> Result<()> {
     );
     let staged = Staged::beside(&args.path, args.overwrite)?;
     let collection = args.server.existing_collection(&args.namespace).await?;
+    if args.selection.has_region() {
+        require_coordinates(&collection).await?;
+    }
     let (sources, of_source) = match &args.source {
         Some(name) => {
             let source = crate::sources::named(&collection, name).await?;

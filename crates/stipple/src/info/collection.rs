@@ -17,9 +17,15 @@ pub async fn describe(collection: &Collection) -> Result<Sheet> {
     let (mut sheet, stats) = (Sheet::default(), collection.stats().await?);
     sheet.add("Collection", collection.namespace());
     let frame = recorded_frame(collection).await?;
-    sheet.add_system(frame.as_ref().and_then(|frame| frame.crs()));
-    frame.inspect(|frame| sheet.add(LOCATION_FIELD, frame));
-    sheet.add("Points", HumanCount(stats.documents));
+    if let Some(frame) = &frame {
+        sheet.add_system(frame.crs());
+        sheet.add(LOCATION_FIELD, frame);
+    }
+    for field in collection.sphere_fields().await? {
+        sheet.add("Geometry", format_args!("{field}, in longitude and latitude"));
+    }
+    let (label, unit) = if frame.is_some() { ("Points", "point") } else { ("Documents", "document") };
+    sheet.add(label, HumanCount(stats.documents));
 
     let statistics = collection.statistics(doc! {}, &[AXES, CHANNELS].concat()).await?;
     let found = |name: &str| statistics.fields.get(name).filter(|field| field.count > 0);
@@ -42,11 +48,12 @@ pub async fn describe(collection: &Collection) -> Result<Sheet> {
 
     let sources = collection.sources().list().await?;
     match sources.iter().filter(|source| source.state != State::Complete).count() {
+        0 if sources.is_empty() => {}
         0 => sheet.add("Sources", HumanCount(sources.len() as u64)),
         unfinished => sheet.add("Sources", format_args!("{}, of which {unfinished} unfinished", sources.len())),
     }
     let bytes_each = stats.stored_bytes as f64 / stats.documents.max(1) as f64;
-    sheet.add("Stored", format_args!("{} a replica, {bytes_each:.1} bytes a point", HumanBytes(stats.stored_bytes)));
+    sheet.add("Stored", format_args!("{} a replica, {bytes_each:.1} bytes a {unit}", HumanBytes(stats.stored_bytes)));
     let own = [Key::Spatial, Key::Range, Key::Hashed].into_iter().find(|key| stats.shard_key == Some(key.shard_key()));
     sheet.add("Shard key", own.map_or(if stats.sharded { "custom" } else { "none" }, Key::name));
     let shares = stats.shards.iter().map(|(name, share)| format!("{name}: {}", HumanCount(share.documents)));

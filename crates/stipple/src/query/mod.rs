@@ -19,6 +19,7 @@ use stipple_formats::table::{TableSchema, csv_writer, held_bytes};
 use self::request::Request;
 pub use self::table::printable;
 use self::table::{Table, is_unprintable};
+use crate::selection::require_coordinates;
 use crate::target::{Namespace, Server};
 
 /// How much of the results is read ahead to settle the columns: some tens of thousands of points.
@@ -55,6 +56,9 @@ pub async fn run(args: Args) -> Result<()> {
     let (pipeline, is_stream) = (args.request.pipeline()?, args.request.is_stream());
     ensure!(!is_stream || matches!(args.format, Format::Json), "$changeStream needs --format json");
     let collection = args.server.existing_collection(&args.namespace).await?;
+    if args.request.needs_coordinates() {
+        require_coordinates(&collection).await?;
+    }
     let fields = args.request.fields();
     let printed = match args.format {
         _ if args.request.is_count() => print_count(&collection, pipeline).await,
@@ -103,13 +107,15 @@ async fn print_json(collection: &Collection, pipeline: Vec<Document>, is_stream:
 
 async fn print_table(mut batches: impl Batches, fields: &[String]) -> Result<()> {
     let (mut schema, mut table) = (TableSchema::default(), Table::new(output()));
-    loop {
-        let page = read_page(&mut batches, &mut schema, fields).await?;
-        if page.is_empty() {
-            return Ok(());
-        }
-        table.print(&schema, &page)?;
+    let mut page = read_page(&mut batches, &mut schema, fields).await?;
+    if page.is_empty() {
+        eprintln!("No document matches.");
     }
+    while !page.is_empty() {
+        table.print(&schema, &page)?;
+        page = read_page(&mut batches, &mut schema, fields).await?;
+    }
+    Ok(())
 }
 
 async fn print_csv(mut batches: impl Batches, fields: &[String]) -> Result<()> {

@@ -55,6 +55,10 @@ impl Request {
         self.count
     }
 
+    pub fn needs_coordinates(&self) -> bool {
+        self.nearest.is_some() || self.selection.has_region()
+    }
+
     /// Whether the results are change events, of which the next may be long in coming.
     pub fn is_stream(&self) -> bool {
         self.query.as_ref().and_then(|query| query.stages.first()).is_some_and(|it| it.contains_key("$changeStream"))
@@ -111,9 +115,14 @@ fn take_near(filter: &mut Document) -> Result<Option<Document>> {
     let mut conditions = filter.iter().filter_map(|(field, condition)| Some((field, condition.as_document()?)));
     let Some((field, condition)) = conditions.find(|(_, condition)| is_near(condition)) else { return Ok(None) };
     let mut options = doc! {"key": field, "spherical": condition.contains_key("$nearSphere")};
-    for (operator, operand) in condition {
+    // Beside a `$geometry`, the limits stand inside the search.
+    let parts = condition.iter().flat_map(|part| match part.1.as_document() {
+        Some(search) if search.contains_key("$geometry") => Vec::from_iter(search),
+        _ => vec![part],
+    });
+    for (operator, operand) in parts {
         let option = match operator.as_str() {
-            "$near" | "$nearSphere" => "near",
+            "$near" | "$nearSphere" | "$geometry" => "near",
             "$minDistance" => "minDistance",
             "$maxDistance" => "maxDistance",
             _ => bail!("{operator} cannot be used beside a nearest search"),
