@@ -1,6 +1,7 @@
 //! A node's data folder: one process at a time may hold it, and only the node that made it. The folders and files
 //! that are made here are private to their owner.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
@@ -8,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use crate::node::RECORD_FILES;
 use crate::topology;
 
 /// Says whose data the folder holds, and is locked while a process uses it.
@@ -26,6 +28,9 @@ pub fn claim(folder: &Path, owner: &str) -> Result<Claim> {
     }
     let unusable = || format!("cannot use {name} as a data folder");
     create_durably(folder).with_context(unusable)?;
+    if let Some(stranger) = stranger_in(folder).with_context(unusable)? {
+        bail!("{name} holds other files, such as {}; data needs a new or empty folder", stranger.display());
+    }
     let mut file =
         File::options().read(true).append(true).create(true).open(folder.join(OWNER_FILE)).with_context(unusable)?;
     match file.try_lock() {
@@ -42,6 +47,16 @@ pub fn claim(folder: &Path, owner: &str) -> Result<Claim> {
         bail!("{name} holds the data of {}, not of {owner}", found.lines().next().unwrap_or_default());
     }
     Ok(Claim { _locked: file })
+}
+
+/// A file in a folder that no node has used. A node would mix its own with such files, and it deletes folders whose
+/// names, such as `config`, it takes for its own. A new home or volume has hidden files or `lost+found`.
+fn stranger_in(folder: &Path) -> std::io::Result<Option<OsString>> {
+    let names: Vec<_> = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<_>>()?;
+    if RECORD_FILES.iter().chain([&OWNER_FILE]).any(|own| folder.join(own).is_file()) {
+        return Ok(None);
+    }
+    Ok(names.into_iter().filter(|name| name != "lost+found" && !name.as_encoded_bytes().starts_with(b".")).min())
 }
 
 /// Makes a folder that only its owner can enter. A power cut must not drop its name, since it will hold data.
@@ -92,5 +107,17 @@ mod tests {
         drop(held);
         assert!(refusal("node b").ends_with("holds the data of node a, not of node b"));
         claim(&folder, "node a").unwrap();
+    }
+
+    #[test]
+    fn a_folder_of_other_files_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["lost+found", ".cache", "config"] {
+            fs::create_dir(folder.path().join(name)).unwrap();
+        }
+        assert!(claim(folder.path(), "node a").err().unwrap().to_string().contains("other files, such as config"));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+        fs::remove_dir(folder.path().join("config")).unwrap();
+        claim(folder.path(), "node a").unwrap();
     }
 }

@@ -29,19 +29,20 @@ const CONNECTION_BACKLOG_MAX: u32 = 4096;
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
-    /// The data folder, which is made if it is missing
+    /// The data folder: a new or empty one, or that of an earlier run
     #[arg(long)]
     dir: PathBuf,
+    /// Where drivers and browsers connect, from this machine only
     #[arg(long, default_value_t = PORT_DEFAULT, value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
     /// Memory for caching stored data
-    #[arg(long, default_value_t = topology::CACHE_MEGABYTES_DEFAULT)]
+    #[arg(long, value_name = "MEGABYTES", default_value_t = topology::CACHE_MEGABYTES_DEFAULT)]
     cache_megabytes: u32,
     /// Refuse writes that add data when less disk than this is free [default: 512, or an eighth of a small disk]
-    #[arg(long)]
+    #[arg(long, value_name = "MEGABYTES")]
     disk_headroom_megabytes: Option<u32>,
     /// Log each command that takes this long
-    #[arg(long, default_value_t = stipple_router::SLOW_QUERY_MILLISECONDS_DEFAULT)]
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = stipple_router::SLOW_QUERY_MILLISECONDS_DEFAULT)]
     slow_query_milliseconds: u32,
 }
 

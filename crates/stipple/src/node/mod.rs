@@ -28,6 +28,7 @@ use stipple_shard::Shard;
 use stipple_store::Cache;
 use tokio::time::{Instant, sleep, timeout};
 
+pub(crate) use self::record::COPIES as RECORD_FILES;
 use self::record::Record;
 use crate::topology::Topology;
 

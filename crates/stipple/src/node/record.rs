@@ -15,7 +15,7 @@ use stipple_replica::Fault;
 use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
 
-const COPIES: [&str; 2] = ["node", "node.copy"];
+pub const COPIES: [&str; 2] = ["node", "node.copy"];
 const DRAFT: &str = "node.new";
 const FORMAT: &[u8; 8] = b"STPLNOD1";
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
