@@ -48,3 +48,10 @@ fn a_reader_that_has_left_is_no_failure() {
     drop(reader);
     succeeds(stipple().args(["cluster", "init"]).arg(folder.path().join("new")).stdout(writer));
 }
+
+#[test]
+fn a_cluster_that_was_never_started_is_named() {
+    let (ports, folder) = (Ports::claim(), TempDir::new().unwrap());
+    succeeds(stipple().args(["cluster", "init", "--port", &ports.first.to_string()]).arg(folder.path()));
+    assert_one_line(fails(stipple().args(["cluster", "status"]).arg(folder.path())), "error: no node is running");
+}

@@ -143,7 +143,7 @@ async fn a_change_that_risks_data_is_refused() {
     cluster.kill("n3");
     // The config leader refuses by itself until it notices that it is alone.
     let refusal = || fails(cluster.command("remove-node").arg("n1"));
-    eventually("the nodes that are down are named", async || refusal().contains("n1 is up, n2 is down, n3 is down"))
+    eventually("the nodes that are down are named", async || refusal().contains("n1 is up; n2 is down; n3 is down"))
         .await;
 }
 

@@ -214,5 +214,5 @@ fn a_server_that_is_not_there_is_named() {
     let ports = Ports::claim();
     let uri = format!("mongodb://127.0.0.1:{}/?serverSelectionTimeoutMS=100", ports.first);
     let errors = fails(stipple().args(["load", "any.las", "--into", "a.b", "--uri", &uri]));
-    assert_eq!(errors, format!("error: no server answers at 127.0.0.1:{}\n", ports.first));
+    assert!(errors.starts_with(&format!("error: no server answers at 127.0.0.1:{}; start", ports.first)), "{errors}");
 }

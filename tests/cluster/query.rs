@@ -53,6 +53,7 @@ async fn filters_pipelines_and_shortcuts_select_what_they_say() {
 
     assert!(fails(&mut query(&cluster, "query", r#"{"Z":{"$above":1}}"#)).contains("$above"));
     assert!(fails(&mut query(&cluster, "mistyped", "")).contains("no collection mistyped.points"));
+    assert!(fails(stipple().args(["query", "query.point", "--uri", &cluster.uri()])).contains("query has points"));
     for (words, cause) in
         [("{Z:1}", "quotes its names"), ("--rectangle 1,1,0,2", "greater"), ("--nearest 1,NaN", "NaN")]
     {

@@ -54,6 +54,9 @@ impl From<mongodb::Client> for Client {
 impl Client {
     /// Connects to a MongoDB connection string, and fails unless a server answers. No error holds the password.
     pub async fn connect(uri: &str) -> Result<Self> {
+        if !["mongodb://", "mongodb+srv://"].iter().any(|scheme| uri.starts_with(scheme)) {
+            return Err(Error::Scheme);
+        }
         // After a bare `?` in a password, the driver takes the rest of it for an option, and quotes that.
         let may_quote_password = uri.split_once('?').is_some_and(|(_, options)| options.contains('@'));
         let parsed = ClientOptions::parse(uri).await;
@@ -62,10 +65,14 @@ impl Client {
         let failed_handshake = watch_handshakes(&mut options);
         options.server_selection_timeout.get_or_insert(SERVER_WAIT);
         let hosts = options.hosts.iter().map(spelled).collect::<Vec<_>>().join(", ");
+        let login_database = options.credential.as_ref().and_then(|credential| credential.source.clone());
         let client = Self::from(mongodb::Client::with_options(options)?);
         match client.order(doc! {"ping": 1}).await {
             Err(Error::Driver(error)) if matches!(*error.kind, ErrorKind::ServerSelection { .. }) => {
                 Err(failed_handshake.lock().expect("no holder panics").take().unwrap_or(Error::Unreachable { hosts }))
+            }
+            Err(Error::Driver(error)) if is_wrong_login(&error.kind) => {
+                Err(Error::Login { database: login_database.unwrap_or_else(|| "admin".to_owned()) })
             }
             answer => answer.map(|()| client),
         }
@@ -124,6 +131,11 @@ impl Client {
     pub(crate) async fn order(&self, command: Document) -> Result<()> {
         self.ask::<IgnoredAny>("admin", command).await.map(drop)
     }
+}
+
+/// The driver keeps only the text of the server's refusal, which may also be that the router is cut off.
+fn is_wrong_login(error: &ErrorKind) -> bool {
+    matches!(error, ErrorKind::Authentication { message, .. } if message.ends_with("Authentication failed."))
 }
 
 /// The driver leaves the brackets off an IPv6 address, whose port then reads as a part of it.

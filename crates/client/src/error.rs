@@ -17,6 +17,12 @@ pub enum Error {
     /// A server is there, and no connection to it could be set up. Most often the two disagree about TLS.
     #[error("cannot talk to {host}: {cause} (check tls and tlsCAFile in the connection string)")]
     Handshake { host: String, cause: String },
+    /// The server knows no such user in this database, or the password is wrong.
+    #[error("authentication failed: check the password, and that the user is in the database {database} (authSource)")]
+    Login { database: String },
+    /// The connection string is a bare address, or that of a web page.
+    #[error("a connection string starts with mongodb://, as in mongodb://127.0.0.1:27017")]
+    Scheme,
     /// The driver's own message could have shown part of the password.
     #[error("the connection string is not valid: in a user or a password, write ? as %3F, @ as %40 and / as %2F")]
     ConnectionString,

@@ -3,10 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
-use stipple_client::{Client, Collection};
+use anyhow::{Context, Result, anyhow, bail};
+use stipple_client::{Client, Collection, Error};
 
 use crate::process::PORT_DEFAULT;
+use crate::query::printable;
+
+/// How many collections a database may have for them to be named after a mistyped one.
+const NAMES_SHOWN_MAX: usize = 20;
 
 /// `database.collection`.
 #[derive(Clone, Debug)]
@@ -59,7 +63,12 @@ impl Server {
     }
 
     pub async fn connect(&self) -> Result<Client> {
-        Ok(Client::connect(&self.uri()?).await?)
+        Client::connect(&self.uri()?).await.map_err(|error| match error {
+            Error::Unreachable { .. } => {
+                anyhow!("{error}; start one with `stipple serve`, or name another with --uri or {URI_VARIABLE}")
+            }
+            error => error.into(),
+        })
     }
 
     /// Connects. The collection need not exist.
@@ -70,7 +79,15 @@ impl Server {
     /// Connects, and fails unless the collection exists, so that a mistyped name does not pass for an empty one.
     pub async fn existing_collection(&self, namespace: &Namespace) -> Result<Collection> {
         let collection = self.collection(namespace).await?;
-        anyhow::ensure!(collection.exists().await?, "there is no collection {namespace}");
-        Ok(collection)
+        if collection.exists().await? {
+            return Ok(collection);
+        }
+        let database = collection.client().driver().database(&namespace.database);
+        let mut others = database.list_collection_names().await.unwrap_or_default();
+        if others.is_empty() || others.len() > NAMES_SHOWN_MAX {
+            bail!("there is no collection {namespace}");
+        }
+        others.sort();
+        bail!("there is no collection {namespace}; {} has {}", namespace.database, printable(&others.join(", ")))
     }
 }

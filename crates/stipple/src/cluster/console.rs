@@ -6,17 +6,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use futures_util::future::join_all;
 use stipple_host::Host;
 use stipple_proto::config_request::Kind;
 use stipple_proto::config_response::Kind as Answer;
-use stipple_proto::{ClusterStatus, ConfigRequest, GetMembers, GetStatus, Members};
+use stipple_proto::{ClusterStatus, ConfigRequest, GetMembers, GetStatus, Members, MembershipRequest};
 use stipple_rpc::{CONFIG_GROUP, GroupClient, GrpcNetwork};
+use tokio::time::sleep;
 
 use crate::certificates;
 use crate::topology::{COMMAND_LINE, Topology};
 
 /// How long to look for the config leader: several elections.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Nodes that were started just before a command have opened their ports by then.
+const START_TIME: Duration = Duration::from_secs(2);
 
 /// Asks the config server, and unwraps the kind of answer that belongs to the request.
 macro_rules! ask {
@@ -49,7 +53,14 @@ impl Console {
         // The config server may move to a node that was added after this command began.
         let topology = Topology::read(&self.directory)?;
         topology.introduce(&*self.network);
-        match self.config.call_within(ConfigRequest { kind: Some(kind) }, PATIENCE).await {
+        let answer = tokio::select! {
+            biased;
+            answer = self.config.call_within(ConfigRequest { kind: Some(kind) }, PATIENCE) => answer,
+            () = self.until_deserted(&topology) => {
+                bail!("no node is running (`stipple cluster up {}` starts them)", self.directory.display())
+            }
+        };
+        match answer {
             Ok(reply) => Ok(reply.response.kind),
             Err(stipple_rpc::Error::Unreachable(_)) => {
                 bail!("the config server has no leader: {}", self.roll_call(&topology).await)
@@ -66,14 +77,21 @@ impl Console {
         Ok(ask!(self, GetStatus(GetStatus {}) => Status))
     }
 
+    /// Returns if no node of a cluster on this machine runs, as no leader will then come.
+    async fn until_deserted(&self, topology: &Topology) {
+        sleep(START_TIME).await;
+        let peers = topology.nodes().iter().filter(|node| node.peer_address().is_some());
+        let answers = peers.map(|node| self.config.call_node(node.id, MembershipRequest {}));
+        if topology.tls || join_all(answers).await.iter().any(Result::is_ok) {
+            std::future::pending::<()>().await;
+        }
+    }
+
     /// Says what the nodes themselves can tell, for when the config server cannot.
     async fn roll_call(&self, topology: &Topology) -> String {
         let mut states = Vec::new();
-        let mut is_any_running = false;
         for node in topology.nodes().iter().filter(|node| node.peer_address().is_some()) {
-            let answer = self.config.call_node(node.id, stipple_proto::MembershipRequest {}).await;
-            is_any_running |= answer.is_ok();
-            states.push(match answer {
+            states.push(match self.config.call_node(node.id, MembershipRequest {}).await {
                 // Across a network, the cause may as well be a firewall, a name or a certificate.
                 Err(error) if topology.tls => format!("{}: {error}", node.name),
                 Err(_) => format!("{} is down", node.name),
@@ -84,12 +102,6 @@ impl Console {
                 Ok(_) => format!("{} is up", node.name),
             });
         }
-        if topology.tls {
-            states.join("; ")
-        } else if is_any_running {
-            states.join(", ")
-        } else {
-            format!("no node is running (`stipple cluster up {}` starts them)", self.directory.display())
-        }
+        states.join("; ")
     }
 }

@@ -7,13 +7,13 @@ mod places;
 use std::fmt::{Display, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::HumanCount;
 use stipple_formats::Crs;
 use stipple_formats::places::is_places;
 
 use crate::load::Reading;
-use crate::target::{Namespace, Server};
+use crate::target::Server;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -27,11 +27,13 @@ pub struct Args {
 }
 
 pub async fn run(Args { subject, server, reading }: Args) -> Result<()> {
-    let name = subject.to_str().filter(|name| !name.contains('/') && !subject.exists());
-    let sheet = match name.and_then(|name| name.parse::<Namespace>().ok()) {
-        Some(namespace) => {
-            let failure = || format!("there is no file {namespace}, and no such collection can be read");
-            collection::describe(&server.existing_collection(&namespace).await.with_context(failure)?).await?
+    ensure!(!subject.is_dir(), "{} is a folder; name a file in it", subject.display());
+    let sheet = match subject.to_str().filter(|name| !name.contains('/') && !subject.exists()) {
+        Some(name) => {
+            let found = async { server.existing_collection(&name.parse()?).await };
+            let found =
+                found.await.with_context(|| format!("{name} is neither a file nor a collection that can be read"));
+            collection::describe(&found?).await?
         }
         None => tokio::task::block_in_place(|| match reading.for_places()? {
             options if is_places(&subject, &options) => places::describe(&subject, &options),
