@@ -34,7 +34,7 @@ pub struct Target {
 pub struct NewNode {
     /// The default is n and the next id. Naming a node that was added already waits for it again
     name: Option<String>,
-    /// Its DNS name or IP address, which a cluster beyond loopback needs
+    /// Its DNS name or IP address, unless all nodes share one loopback address
     #[arg(long)]
     host: Option<HostName>,
     /// Such as site=east, rack=r1 or tier=cold. It may be repeated
@@ -128,7 +128,7 @@ pub async fn add_node(target: Target, NewNode { name, host, label, analysis }: N
         if !node.with_context(|| format!("{name} has been removed"))?.alive {
             progress.show(format!("waiting for {name} to start")).await;
         } else if !status.work.is_empty() {
-            progress.show(status.work.join("; ")).await;
+            progress.show(first_of(&status.work)).await;
         } else {
             let held = status.groups.iter().filter(|group| group.replicas.iter().any(|replica| replica.node == id));
             let held: Vec<_> = held.map(|group| group.name.as_str()).collect();
@@ -155,7 +155,7 @@ pub async fn remove_node(target: Target, name: String) -> Result<()> {
         }
         let mut progress = Progress::begin(&target, "remove-node", &name);
         while removal.state() != RemovalState::Completed {
-            let work = console.status().await?.work.join("; ");
+            let work = first_of(&console.status().await?.work);
             progress.show(format!("replicas left: {}; {work}", removal.replicas)).await;
             removal = ask!(console, RemoveNode(request.clone()) => Removal);
         }
@@ -204,7 +204,7 @@ pub async fn add_shard(target: Target, NewShard { name, replicas, on, zone, comp
             println!("{} is serving, and holds {holds}.", shard.name);
             return Ok(());
         }
-        progress.show(format!("{} holds {holds}; {}", shard.name, status.work.join("; "))).await;
+        progress.show(format!("{} holds {holds}; {}", shard.name, first_of(&status.work))).await;
     }
 }
 
@@ -229,6 +229,14 @@ pub async fn remove_shard(target: Target, name: String) -> Result<()> {
     }
     println!("Removed {name}.");
     Ok(())
+}
+
+/// `cluster status` lists all the work, which is too much for a line.
+fn first_of(work: &[String]) -> String {
+    match work {
+        [first, others @ ..] if !others.is_empty() => format!("{first} (and {} more)", others.len()),
+        _ => work.concat(),
+    }
 }
 
 fn holdings(status: &ClusterStatus, shard: &str) -> Option<String> {

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use stipple_proto::{Members, NodeMember};
 use toml_edit::{Array, DocumentMut, InlineTable, Table, value};
 
@@ -104,8 +104,11 @@ pub fn next_node(
     let id = topology.nodes().iter().map(|node| node.id).fold(members.last_node, u64::max) + 1;
     let taken = topology.nodes().iter().flat_map(|node| [node.client_address(), node.peer_address()]).flatten();
     let taken: Vec<Address> = taken.collect();
-    let host = host.or_else(|| Some(taken[0].host().clone()).filter(HostName::is_loopback));
-    let host = host.context("say where the new node runs, with --host")?;
+    let host = match (host, &topology.hosts()[..]) {
+        (Some(host), _) => host,
+        (None, &[only]) if only.is_loopback() => only.clone(),
+        (None, _) => bail!("say where the new node runs, with --host"),
+    };
     // Only this machine's ports can be tried.
     let is_free = |address: &Address| !host.is_loopback() || TcpListener::bind(address).is_ok();
     let first = topology.first_port();
@@ -151,5 +154,8 @@ mod tests {
         assert_eq!(Vec::from_iter(topology.nodes().iter().map(|node| node.member())), members.nodes);
         assert_eq!((topology.first_port(), topology.first_members()), (31_900, None));
         assert_eq!(next_node(&topology, &members, None, None).unwrap().name, "n5");
+
+        let spread = Topology::parse(&text.replacen("127.0.0.1", "127.0.0.2", 1)).unwrap();
+        assert!(next_node(&spread, &members, None, None).unwrap_err().to_string().contains("--host"));
     }
 }
