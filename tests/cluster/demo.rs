@@ -26,7 +26,7 @@ impl Demo {
 
     fn command(&self) -> Command {
         let mut command = stipple();
-        command.arg("demo").arg(self.input.path().join("scan.laz")).args(["--port", &self.ports.first.to_string()]);
+        command.arg("demo").arg(self.input.path()).args(["--port", &self.ports.first.to_string()]);
         command.env("TMPDIR", self.scratch.path());
         command
     }

@@ -20,7 +20,7 @@ use stipple_client::{Client, Collection};
 use stipple_formats::LOCATION_FIELD;
 
 use self::cloud::Cloud;
-use crate::load::{Key, progress_bar};
+use crate::load::{Key, find_clouds, progress_bar};
 use crate::supervisor::{Supervisor, free_port};
 
 const SIZES: [usize; 5] = [10_000, 50_000, 100_000, 500_000, 1_000_000];
@@ -31,9 +31,9 @@ const REPLICAS: u16 = 3;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// LAS or LAZ files [default: a generated scan of a million points]
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
+    /// Point clouds, or folders of them [default: a generated scan of a million points]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// The cluster's first port [default: a free one]
     #[arg(long)]
     port: Option<u16>,
@@ -49,6 +49,7 @@ struct Trial {
 }
 
 pub async fn run(args: Args) -> Result<()> {
+    let files = find_clouds(&args.paths)?;
     let mut stop = std::pin::pin!(crate::process::stop_signal()?);
     let scratch = tempfile::Builder::new().prefix("stipple-demo-").tempdir().context("cannot make a scratch folder")?;
     let directory = scratch.path().join("cluster");
@@ -58,7 +59,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     let mut finished = false;
     let work = async {
-        experiments(args.files, scratch.path().join("generated.las"), &uri).await?;
+        experiments(files, scratch.path().join("generated.las"), &uri).await?;
         finished = true;
         if args.keep {
             println!("\nThe cluster is still running, with its data in {}. Connect with:", directory.display());

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use stipple_formats::Scan;
 use stipple_formats::places::{Options, is_places};
 use walkdir::WalkDir;
@@ -41,6 +41,15 @@ pub fn find(paths: &[PathBuf], options: &Options, report: &Report) -> Result<Fou
     }
     report.say(&format!("files of places are passed over ({}, such as {})", places.len(), place.display()));
     Ok(Found { paths: clouds, are_places: false })
+}
+
+/// The clouds that files and folders stand for.
+pub fn find_clouds(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let report = Report::new();
+    let found = find(paths, &Options::default(), &report)?;
+    ensure!(report.failures() == 0, "not every folder could be used");
+    ensure!(!found.are_places, "{} holds places, not a point cloud", found.paths[0].display());
+    Ok(found.paths)
 }
 
 /// How a source's record names its file.

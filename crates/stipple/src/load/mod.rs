@@ -28,7 +28,7 @@ use tokio::task::spawn_blocking;
 
 pub use self::collection::{collection_crs, recorded_frame};
 use self::files::Found;
-pub use self::files::recorded_path;
+pub use self::files::{find_clouds, recorded_path};
 use self::plan::Plan;
 use self::report::Report;
 pub use self::report::progress_bar;
