@@ -17,6 +17,7 @@ const SHARDS_DEFAULT: u32 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The cluster's folder, which is made if it is missing
     dir: PathBuf,
     /// DNS names or IP addresses, a node on each. Turns on TLS and logins, and writes a folder for each host
     #[arg(long, value_delimiter = ',', value_name = "HOST,...")]

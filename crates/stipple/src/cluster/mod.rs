@@ -29,9 +29,15 @@ pub enum Command {
     /// Write a new cluster's folder: for this machine, or with --hosts for a network
     Init(init::Args),
     /// Run every node of a cluster, or under TLS of one host's folder, until Ctrl-C
-    Up { dir: PathBuf },
+    Up {
+        /// The cluster's folder, or under TLS this host's
+        dir: PathBuf,
+    },
     /// Show the nodes, the replicas and the work in progress of a running cluster
-    Status { dir: PathBuf },
+    Status {
+        /// The cluster's folder
+        dir: PathBuf,
+    },
     /// Add a node, and wait until it has its share of the replicas
     AddNode {
         #[command(flatten)]
@@ -43,6 +49,7 @@ pub enum Command {
     RemoveNode {
         #[command(flatten)]
         cluster: resize::Target,
+        /// The node
         name: String,
     },
     /// Add a shard, and wait until it has its share of the data
@@ -56,10 +63,12 @@ pub enum Command {
     RemoveShard {
         #[command(flatten)]
         cluster: resize::Target,
+        /// The shard
         name: String,
     },
     /// Replace a node's labels, and move replicas to suit
     Label {
+        /// The cluster's folder
         dir: PathBuf,
         node: String,
         /// Such as site=east rack=r1
@@ -68,6 +77,7 @@ pub enum Command {
     },
     /// Keep a shard's replicas on the nodes that have these labels, or with none on any node
     Confine {
+        /// The cluster's folder
         dir: PathBuf,
         shard: String,
         #[arg(value_name = "NAME=VALUE")]
@@ -75,6 +85,7 @@ pub enum Command {
     },
     /// Keep leaders in a site, or with none anywhere
     LeadFrom {
+        /// The cluster's folder
         dir: PathBuf,
         site: Option<String>,
         /// Only this shard's leader

@@ -35,6 +35,7 @@ const PASSES_MAX: usize = 4;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// The collection
     #[arg(value_name = "DB.COLLECTION")]
     namespace: Namespace,
     /// The file to write. Its ending gives the format: .las, .laz, .copc.laz, .csv, .parquet, .geojson, .json,
@@ -44,8 +45,6 @@ pub struct Args {
     /// Only the points of this source, by its file name, path or id
     #[arg(long)]
     source: Option<String>,
-    #[command(flatten)]
-    selection: Selection,
     /// Replace the file if it exists
     #[arg(long)]
     overwrite: bool,
@@ -60,6 +59,8 @@ pub struct Args {
     geometry_field: Option<String>,
     #[command(flatten)]
     server: Server,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 fn parse_scales(text: &str) -> Result<[f64; 3]> {
@@ -97,7 +98,7 @@ impl Kind {
         let name = path.to_string_lossy().to_ascii_lowercase();
         ENDINGS.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, kind)| kind).with_context(|| {
             format!(
-                "{} has no format: it does not end in any of {}",
+                "the file to write, {}, does not end in any of {}",
                 path.display(),
                 ENDINGS.map(|(ending, _)| ending).join(", ")
             )
@@ -114,23 +115,22 @@ trait Sink: Send {
 
 pub async fn run(args: Args) -> Result<()> {
     let stop = crate::process::stop_signal()?;
+    let (kind, staged) = (Kind::of(&args.path)?, Staged::beside(&args.path, args.overwrite)?);
     let outcome = tokio::select! {
         biased;
         () = stop => Err(anyhow!("interrupted")),
-        outcome = export(&args) => outcome,
+        outcome = export(&args, kind, staged) => outcome,
     };
     outcome.with_context(|| format!("{} was not written", args.path.display()))
 }
 
-async fn export(args: &Args) -> Result<()> {
+async fn export(args: &Args, kind: Kind, staged: Staged) -> Result<()> {
     let begun = Instant::now();
-    let kind = Kind::of(&args.path)?;
     let has_las_options = args.point_format.is_some() || args.scale.is_some();
     ensure!(
         matches!(kind, Kind::Points(_)) || !has_las_options,
         "--point-format and --scale are for LAS, LAZ and COPC"
     );
-    let staged = Staged::beside(&args.path, args.overwrite)?;
     let collection = args.server.existing_collection(&args.namespace).await?;
     if args.selection.has_region() {
         require_coordinates(&collection).await?;

@@ -22,6 +22,7 @@ impl Staged {
         ensure!(!target.is_dir(), "{} is a folder", target.display());
         ensure!(overwrite || target.symlink_metadata().is_err(), exists(target));
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        ensure!(folder.is_dir(), "cannot make a file in {}: there is no such folder", folder.display());
         let mut builder = tempfile::Builder::new();
         // The umask then decides, as for any new file.
         builder.prefix(".stipple-export-").suffix(".partial").permissions(Permissions::from_mode(0o666));
