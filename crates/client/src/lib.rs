@@ -152,3 +152,7 @@ pub use series::SeriesFields;
 pub use stipple_document::columns::{Column, ColumnBatch, Columns};
 pub use survey::{Cell, FieldStatistics, Grid, Nearest, Region, Statistics};
 pub use trash::{Trash, Trashed};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/clients.md")]
+struct Manual;
