@@ -220,6 +220,12 @@ def test_bad_queries_are_refused(mixed):
         Query(mixed, columns=["nested.x"])
     with pytest.raises(ValueError, match="twice"):
         Query(mixed, columns=["x", "x"])
+    for name in ["query", "columns", "sort", "projection"]:
+        with pytest.raises(TypeError, match="columns" if name == "projection" else name):
+            Query(mixed, **{name: "x"})
+    for other in [mixed.database, mixed.full_name]:
+        with pytest.raises(TypeError, match="pymongo collection"):
+            Query(other)
 
 
 def test_an_abandoned_stream_closes_its_cursor(client, collection):

@@ -167,6 +167,17 @@ def test_an_update_changes_only_its_columns(sharded):
         update(points, {"_id": ids[:1], "Loc": [[1.0, 1.0]]})
 
 
+def test_a_common_mistake_is_told_its_remedy(collection):
+    with pytest.raises(TypeError, match="list of dict; pymongo's insert_many"):
+        insert(collection, [{"a": 1}])
+    with pytest.raises(TypeError, match="pymongo collection"):
+        insert(collection.database, {"a": [1]})
+    frame = pd.DataFrame({"at": [pd.Timestamp("2024-01-01 00:00:00.000001")]})
+    with pytest.raises(ConversionError, match="floor"):
+        insert(collection, frame)
+    assert insert(collection, {"at": frame["at"].dt.floor("ms")}).inserted == 1
+
+
 def test_an_update_accounts_for_every_row(collection):
     collection.insert_many([{"_id": 1}, {"_id": 2}])
     rows = {"_id": [1, 2, 1, 9], "v": ["first", "b", "last", "lost"]}

@@ -87,7 +87,9 @@ def batches_of(data: Any) -> Iterable[pa.RecordBatch]:
         data = pa.RecordBatchReader.from_stream(data)
     for batch in data:
         if not isinstance(batch, pa.RecordBatch):
-            raise TypeError(f"rows come as Arrow data, a DataFrame or a dict of arrays, not {type(batch).__name__}")
+            given = f"{type(data).__name__} of {type(batch).__name__}"
+            advice = "; pymongo's insert_many takes documents" if isinstance(batch, Mapping) else ""
+            raise TypeError(f"rows come as Arrow data, a DataFrame or a dict of arrays, not as {given}{advice}")
         yield batch
 
 

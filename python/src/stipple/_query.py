@@ -46,8 +46,15 @@ class Query:
     ) -> None:
         if columns is not None and schema is not None:
             raise ValueError("give either columns or a schema")
-        if isinstance(columns, str) or isinstance(query, str):
-            raise TypeError("columns is a list of names, and a query is a filter or a list of stages")
+        require_collection(collection)
+        if isinstance(query, str):
+            raise TypeError("a query is a filter as a dict, or a list of stages")
+        if isinstance(columns, str):
+            raise TypeError(f"columns is a list of names, such as [{columns!r}]")
+        if isinstance(sort, str):
+            raise TypeError(f"sort gives each field its direction, such as {{{sort!r}: 1}}")
+        if "projection" in options:
+            raise TypeError("name the fields to read in columns, or give a pipeline with $project")
         for name in columns or ():
             if not is_plain(name):
                 raise ValueError(f"{name!r} is no top-level field; a pipeline's $project can make it one")
@@ -126,6 +133,12 @@ class Query:
             if shape != last:
                 common, last = unify(common, shape), shape
         return pa.schema(common)
+
+
+def require_collection(given: object) -> None:
+    """pymongo makes a collection of any attribute, so a database or a client would fail later and obscurely."""
+    if not isinstance(given, Collection):
+        raise TypeError(f"expected a pymongo collection, such as client.survey.points, not a {type(given).__name__}")
 
 
 def is_plain(name: str) -> bool:

@@ -133,7 +133,9 @@ def cast(array: pa.Array, target: pa.DataType, path: str) -> pa.Array:
     try:
         return array.cast(target)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise refusal(path, f"does not fit {target}: {error}") from None
+        is_finer = pa.types.is_timestamp(array.type) and array.type.unit in ("us", "ns") and target == DATE
+        advice = "; a date has whole milliseconds, so round it first, as with .dt.floor('ms')" if is_finer else ""
+        raise refusal(path, f"does not fit {target}: {error}{advice}") from None
 
 
 def _conform_members(array: pa.StructArray, target: pa.StructType, path: str) -> pa.StructArray:

@@ -16,7 +16,7 @@ from pymongo.errors import BulkWriteError, PyMongoError
 from ._decode import CODEC
 from ._encode import batches, storable, values_of
 from ._frames import batches_of
-from ._query import Stage, is_plain
+from ._query import Stage, is_plain, require_collection
 from ._types import named, refusal
 
 #: Rows are gathered up to these, since each command costs a sync, and each insert a segment on every shard.
@@ -131,6 +131,7 @@ def chunks(rows: Rows, bytes_max: int = _CHUNK_BYTES_MAX) -> Iterator[pa.StructA
 
 def _plain(collection: Collection[Any]) -> Collection[Any]:
     """Counts and errors need a reply, whatever the collection's write concern is."""
+    require_collection(collection)
     concern = None if collection.write_concern.acknowledged else WriteConcern()
     return collection.with_options(codec_options=CODEC, write_concern=concern)
 
