@@ -21,6 +21,7 @@ mod recent_log;
 pub mod scratch;
 pub mod selection;
 pub mod sources;
+mod staged;
 pub mod supervisor;
 pub mod sync;
 pub mod target;

@@ -10,7 +10,7 @@ use stipple_client::{Collection, Region};
 #[command(next_help_heading = "Selection (regions are in the units of X, Y and Z)")]
 pub struct Selection {
     /// A MongoDB filter, as extended JSON
-    #[arg(long, value_name = "JSON", value_parser = parse_filter)]
+    #[arg(long, value_name = "JSON", value_parser = parse_object)]
     filter: Option<Document>,
     /// Inside a rectangle, from its least corner to its greatest
     #[arg(long, value_name = "X0,Y0,X1,Y1", allow_hyphen_values = true, value_parser = parse_rectangle)]
@@ -107,9 +107,9 @@ fn parse_number(text: &str) -> Result<f64> {
     number.with_context(|| format!("{text:?} is not a number"))
 }
 
-fn parse_filter(text: &str) -> Result<Document> {
-    let Bson::Document(filter) = parse_json(text)? else { bail!("a filter is a JSON object") };
-    Ok(filter)
+pub fn parse_object(text: &str) -> Result<Document> {
+    let Bson::Document(object) = parse_json(text)? else { bail!("expected a JSON object") };
+    Ok(object)
 }
 
 fn parse_rectangle(text: &str) -> Result<Region> {

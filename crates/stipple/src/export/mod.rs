@@ -5,7 +5,6 @@
 
 mod places;
 mod points;
-mod staged;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -23,10 +22,10 @@ use stipple_formats::write::{Container, Options, Written};
 use tokio::task::spawn_blocking;
 
 use self::places::{PlaceKind, Target};
-use self::staged::Staged;
 use self::table::{Table, TableKind};
 use crate::load::{collection_crs, progress_bar};
 use crate::selection::{Selection, all_of, parse_numbers, require_coordinates};
+use crate::staged::{self, Staged};
 use crate::target::{Namespace, Server};
 
 const BATCHES_WAITING_MAX: usize = 8;

@@ -13,7 +13,7 @@ use stipple_formats::places::write::{self, JsonForm, PlaceWriter, SHAPEFILE_ENDI
 use stipple_formats::write::Written;
 use tokio::task::block_in_place;
 
-use super::staged::Staged;
+use crate::staged::Staged;
 
 const BATCH_DOCUMENTS: u32 = 10_000;
 

@@ -1,9 +1,8 @@
 //! `stipple files get`. A file takes its name only once it is whole, and a stored name never leads out of the folder.
 
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -17,6 +16,7 @@ use stipple_client::files::{Bucket, File};
 use super::{FILES_AT_ONCE, Names, Place, each, summary};
 use crate::process::stop_signal;
 use crate::query::printable;
+use crate::staged::Staged;
 
 /// A file is fetched in parts at once, so that the server reads one while another is on its way.
 const PARTS_MAX: u64 = 3;
@@ -86,12 +86,9 @@ async fn get(args: &Args) -> Result<()> {
 }
 
 async fn save(bucket: &Bucket, file: &File, target: &Path, parts_max: u64, overwrite: bool) -> Result<u64> {
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    // The umask then decides, as for any new file.
-    builder.prefix(".stipple-get-").suffix(".partial").permissions(Permissions::from_mode(0o666));
-    let (out, partial) = builder.tempfile_in(folder)?.into_parts();
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let staged = Staged::beside(target, overwrite)?;
+    let out = staged.file()?;
     let (length, parts) = (file.length(), (file.length() / PART_BYTES_MIN).clamp(1, parts_max));
     if length >= PART_BYTES_MIN {
         // It only makes the writes cheaper.
@@ -100,12 +97,12 @@ async fn save(bucket: &Bucket, file: &File, target: &Path, parts_max: u64, overw
     let start = |part: u64| if part < parts { length / parts * part } else { u64::MAX };
     let mut fetches = vec![bucket.get_range(file, 0..start(1), out)];
     for part in 1..parts {
-        let mut out = fs::File::options().write(true).open(&partial)?;
+        let mut out = staged.reopen()?;
         out.seek(SeekFrom::Start(start(part)))?;
         fetches.push(bucket.get_range(file, start(part)..start(part + 1), out));
     }
     try_join_all(fetches).await?;
-    if overwrite { partial.persist(target) } else { partial.persist_noclobber(target) }.map_err(|it| it.error)?;
+    staged.rename()?;
     Ok(length)
 }
 

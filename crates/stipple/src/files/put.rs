@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use anstream::println;
 use anyhow::{Context, Result, bail, ensure};
-use bson::{Bson, Document};
+use bson::Document;
 use walkdir::WalkDir;
 
 use super::{FILES_AT_ONCE, Place, each, summary};
-use crate::selection::parse_json;
+use crate::selection::parse_object;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -26,13 +26,6 @@ pub struct Args {
     /// A JSON object to keep with each file
     #[arg(long, value_name = "JSON", value_parser = parse_object)]
     metadata: Option<Document>,
-}
-
-fn parse_object(text: &str) -> Result<Document> {
-    match parse_json(text)? {
-        Bson::Document(object) => Ok(object),
-        _ => bail!("expected a JSON object"),
-    }
 }
 
 pub async fn run(args: Args) -> Result<()> {

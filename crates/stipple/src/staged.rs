@@ -1,5 +1,5 @@
-//! A file that is written under a hidden name beside its target, and takes the target's name only when it is whole
-//! and synced. Dropping it before then deletes it.
+//! A file that is written under a hidden name beside its target, and takes the target's name only when it is whole.
+//! Dropping it before then deletes it.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -25,7 +25,7 @@ impl Staged {
         ensure!(folder.is_dir(), "cannot make a file in {}: there is no such folder", folder.display());
         let mut builder = tempfile::Builder::new();
         // The umask then decides, as for any new file.
-        builder.prefix(".stipple-export-").suffix(".partial").permissions(Permissions::from_mode(0o666));
+        builder.prefix(".stipple-").suffix(".partial").permissions(Permissions::from_mode(0o666));
         let file = builder.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()));
         let file = file.with_context(|| format!("cannot make a file in {}", folder.display()))?;
         Ok(Self { file, target: target.to_owned(), overwrite })
@@ -39,7 +39,13 @@ impl Staged {
         self.file.path().parent().expect("it was made in a folder")
     }
 
-    fn rename(self) -> Result<()> {
+    /// A handle with a position of its own.
+    pub fn reopen(&self) -> io::Result<File> {
+        self.file.reopen()
+    }
+
+    /// Gives it the target's name. [`publish`] also syncs it.
+    pub fn rename(self) -> Result<()> {
         let Self { file, target, overwrite } = self;
         let renamed = if overwrite { file.persist(&target) } else { file.persist_noclobber(&target) };
         renamed.map(drop).map_err(|failure| match failure.error.kind() {
