@@ -1,4 +1,4 @@
-//! The command line's grammar, from which come its help and its shell completions.
+//! The command line's grammar, from which come its help and its shell completions, and the module that runs each command.
 
 use std::io::Write;
 
@@ -41,7 +41,8 @@ pub enum Command {
     /// List the files that a collection was loaded from, or remove one
     Sources(sources::Args),
     /// Store, fetch, list or remove files of any size, as GridFS keeps them
-    Files(files::Args),
+    #[command(subcommand)]
+    Files(files::Command),
     /// Describe a file of points or places, or a collection
     Info(info::Args),
     /// Copy a running database to a folder, as of one moment
@@ -49,13 +50,36 @@ pub enum Command {
     /// Put a backup into a running database of any shape
     Restore(backup::RestoreArgs),
     /// List dropped collections, restore them, or remove them for good
-    Trash(trash::Args),
+    #[command(subcommand)]
+    Trash(trash::Command),
     /// Copy a collection into PostgreSQL or Kafka, and follow its changes
     Sync(Box<sync::Args>),
     /// Start a scratch cluster, load points, and run three experiments
     Demo(demo::Args),
     /// Print the script with which a shell completes commands and options
     Completions { shell: Shell },
+}
+
+impl Command {
+    pub async fn run(self) -> Result<()> {
+        match self {
+            Command::Serve(args) => process::serve(args).await,
+            Command::Cluster(command) => cluster::run(command).await,
+            Command::Node(args) => process::node(args).await,
+            Command::Load(args) => load::run(args).await,
+            Command::Export(args) => export::run(*args).await,
+            Command::Query(args) => query::run(*args).await,
+            Command::Sources(args) => sources::run(args).await,
+            Command::Files(command) => files::run(command).await,
+            Command::Info(args) => info::run(args).await,
+            Command::Backup(args) => backup::backup(args).await,
+            Command::Restore(args) => backup::restore(args).await,
+            Command::Trash(command) => trash::run(command).await,
+            Command::Sync(args) => sync::run(*args).await,
+            Command::Demo(args) => demo::run(args).await,
+            Command::Completions { shell } => print_completions(shell),
+        }
+    }
 }
 
 impl Arguments {
@@ -69,7 +93,7 @@ impl Arguments {
     }
 }
 
-pub fn print_completions(shell: Shell) -> Result<()> {
+fn print_completions(shell: Shell) -> Result<()> {
     // The generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::definition(), NAME, &mut script);

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use stipple::arguments::{self, Arguments, Command};
-use stipple::{backup, cluster, demo, export, files, info, load, logging, process, query, sources, sync, trash};
+use stipple::arguments::{Arguments, Command};
+use stipple::logging;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -40,25 +40,7 @@ fn run(Arguments { command, log_format }: Arguments) -> Result<()> {
         runtime.worker_threads(stipple_host::serving_threads());
     }
     let runtime = runtime.enable_all().thread_stack_size(stipple_host::THREAD_STACK_BYTES).build()?;
-    let result = runtime.block_on(async {
-        match command {
-            Command::Serve(args) => process::serve(args).await,
-            Command::Cluster(command) => cluster::run(command).await,
-            Command::Node(args) => process::node(args).await,
-            Command::Load(args) => load::run(args).await,
-            Command::Export(args) => export::run(*args).await,
-            Command::Query(args) => query::run(*args).await,
-            Command::Sources(args) => sources::run(args).await,
-            Command::Files(args) => files::run(args).await,
-            Command::Info(args) => info::run(args).await,
-            Command::Backup(args) => backup::backup(args).await,
-            Command::Restore(args) => backup::restore(args).await,
-            Command::Trash(args) => trash::run(args).await,
-            Command::Sync(args) => sync::run(*args).await,
-            Command::Demo(args) => demo::run(args).await,
-            Command::Completions { shell } => arguments::print_completions(shell),
-        }
-    });
+    let result = runtime.block_on(command.run());
     // Every acknowledged write is durable already, so there is nothing to wait for.
     runtime.shutdown_background();
     result

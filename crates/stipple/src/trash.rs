@@ -8,14 +8,8 @@ use stipple_client::{Client, Trash, Trashed};
 use crate::sources::print;
 use crate::target::Server;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(Debug, clap::Subcommand)]
-enum Action {
+pub enum Command {
     /// List what can be restored
     List {
         #[command(flatten)]
@@ -51,12 +45,12 @@ enum Action {
     },
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    match args.action {
-        Action::List { server } => list(&server.connect().await?.trash().await?),
-        Action::Restore { name, to, server } => restore(&server.connect().await?, &name, to.as_deref()).await,
-        Action::Empty { name, server, .. } => empty(&server.connect().await?, name.as_deref()).await,
-        Action::Keep { seconds, server } => {
+pub async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::List { server } => list(&server.connect().await?.trash().await?),
+        Command::Restore { name, to, server } => restore(&server.connect().await?, &name, to.as_deref()).await,
+        Command::Empty { name, server, .. } => empty(&server.connect().await?, name.as_deref()).await,
+        Command::Keep { seconds, server } => {
             server.connect().await?.set_trash_retention(seconds).await?;
             println!("Dropped collections are kept for {seconds} s.");
             Ok(())

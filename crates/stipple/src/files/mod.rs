@@ -29,14 +29,8 @@ use crate::target::Server;
 const FILES_AT_ONCE: usize = 16;
 const NAMES_AT_ONCE: usize = 1000;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(Debug, clap::Subcommand)]
-enum Action {
+pub enum Command {
     /// Store files and folders. A name that is there already gains a revision
     Put(put::Args),
     /// Fetch the newest revision of files
@@ -67,7 +61,7 @@ enum Action {
 }
 
 #[derive(Debug, clap::Args)]
-struct Place {
+pub struct Place {
     /// A database alone stands for its bucket `fs`, which drivers use by default
     #[arg(value_name = "DB[.BUCKET]")]
     bucket: BucketName,
@@ -104,7 +98,7 @@ impl Place {
 }
 
 #[derive(Debug, clap::Args)]
-struct Names {
+pub struct Names {
     /// A name that ends with / stands for all that start with it
     #[arg(required = true, value_name = "NAME")]
     names: Vec<String>,
@@ -141,13 +135,13 @@ impl Names {
     }
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    match args.action {
-        Action::Put(args) => put::run(args).await,
-        Action::Get(args) => get::run(args).await,
-        Action::Ls { place, prefix } => list(&place, &prefix).await,
-        Action::Rm { place, names } => remove(&place, &names).await,
-        Action::Sweep { place, idle_seconds } => sweep(&place, Duration::from_secs(idle_seconds)).await,
+pub async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Put(args) => put::run(args).await,
+        Command::Get(args) => get::run(args).await,
+        Command::Ls { place, prefix } => list(&place, &prefix).await,
+        Command::Rm { place, names } => remove(&place, &names).await,
+        Command::Sweep { place, idle_seconds } => sweep(&place, Duration::from_secs(idle_seconds)).await,
     }
 }
 
