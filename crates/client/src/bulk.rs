@@ -94,8 +94,7 @@ impl Collection {
             #[serde(default)]
             errmsg: String,
         }
-        let database = self.client.driver().database(&self.driver.namespace().db);
-        let reply: Reply = bson::deserialize_from_document(database.run_raw_command(command).await?)?;
+        let reply: Reply = bson::deserialize_from_document(self.database().run_raw_command(command).await?)?;
         let present = reply.n_skipped + reply.write_errors.len() as u64;
         match reply.write_errors.into_iter().find(|error| Code(error.code) != Code::DuplicateKey) {
             Some(error) => Err(Error::Refused { code: error.code, message: error.errmsg }),

@@ -1,14 +1,12 @@
-//! A collection's sharding, its `2d` index and its statistics.
+//! A collection's handle, its sharding and its statistics.
 
 use std::collections::BTreeMap;
 
 use bson::{Document, doc};
-use futures_util::TryStreamExt;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use stipple_document::Code;
 
-use crate::resend::resend;
 use crate::{Client, Error, Result};
 
 /// A handle on a collection, which need not exist yet.
@@ -44,26 +42,6 @@ impl ShardKey {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Index2d {
-    pub field: String,
-    /// The least and the greatest coordinate that the index accepts.
-    pub bounds: [f64; 2],
-    pub coordinates: Option<Coordinates>,
-}
-
-/// Two fields that give a document's location in other units. The server refuses a document in which they disagree.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Coordinates {
-    pub fields: [String; 2],
-    /// A PROJ string. Without one, the location equals the fields.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub projection: Option<String>,
-    /// Kept with the index, to name the coordinate system.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub system: Option<Document>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct CollectionStats {
@@ -92,15 +70,6 @@ pub struct ShardStats {
     /// The separate stretches of keys that its chunks form.
     #[serde(rename = "nruns")]
     pub runs: u64,
-}
-
-/// An index as `listIndexes` gives it.
-#[derive(Deserialize)]
-pub(crate) struct Listed {
-    pub key: Document,
-    min: Option<f64>,
-    max: Option<f64>,
-    coordinates: Option<Coordinates>,
 }
 
 impl Collection {
@@ -145,37 +114,8 @@ impl Collection {
         or_default_if_missing(self.ask(doc! {"collStats": self.driver.name()}).await)
     }
 
-    /// Creates a `2d` index that has no `coordinates`.
-    pub async fn create_2d_index(&self, field: &str, bounds: [f64; 2]) -> Result<()> {
-        self.create_2d(&Index2d { field: field.to_owned(), bounds, coordinates: None }).await
-    }
-
-    /// Creates the `2d` index, and fails if the collection has a different one. It must precede a spatial shard key.
-    pub async fn create_2d(&self, index: &Index2d) -> Result<()> {
-        let (key, name) = (doc! {&index.field: "2d"}, format!("{}_2d", index.field));
-        let mut definition = doc! {"key": key, "name": name, "min": index.bounds[0], "max": index.bounds[1]};
-        if let Some(coordinates) = &index.coordinates {
-            definition.insert("coordinates", bson::serialize_to_document(coordinates)?);
-        }
-        let command = doc! {"createIndexes": self.driver.name(), "indexes": [definition]};
-        resend(|| self.ask::<IgnoredAny>(command.clone())).await.map(drop)
-    }
-
-    /// The `2d` index, if the collection exists and has one.
-    pub async fn index_2d(&self) -> Result<Option<Index2d>> {
-        Ok(self.indexes().await?.into_iter().find_map(|Listed { key, min, max, coordinates }| {
-            let (field, _) = key.into_iter().find(|(_, kind)| kind.as_str() == Some("2d"))?;
-            Some(Index2d { field, bounds: [min.unwrap_or(-180.0), max.unwrap_or(180.0)], coordinates })
-        }))
-    }
-
-    pub(crate) async fn indexes(&self) -> Result<Vec<Listed>> {
-        let database = self.driver.client().database(&self.driver.namespace().db);
-        let listed = async {
-            let cursor = database.run_cursor_command(doc! {"listIndexes": self.driver.name()}).await?;
-            Ok(cursor.with_type::<Listed>().try_collect::<Vec<_>>().await?)
-        };
-        or_default_if_missing(listed.await)
+    pub(crate) fn database(&self) -> mongodb::Database {
+        self.driver.client().database(&self.driver.namespace().db)
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, command: Document) -> Result<T> {
@@ -183,7 +123,7 @@ impl Collection {
     }
 }
 
-fn or_default_if_missing<T: Default>(result: Result<T>) -> Result<T> {
+pub(crate) fn or_default_if_missing<T: Default>(result: Result<T>) -> Result<T> {
     match result {
         Err(Error::Refused { code, .. }) if Code(code) == Code::NamespaceNotFound => Ok(T::default()),
         result => result,

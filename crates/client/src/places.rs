@@ -1,8 +1,7 @@
-//! Bulk loads of whole documents, and the `2dsphere` index that they are loaded under.
+//! Bulk loads of whole documents.
 
-use bson::{Document, RawDocument, RawDocumentBuf, doc};
+use bson::{Document, RawDocument, RawDocumentBuf};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use stipple_document::{Code, Doc, Writer};
 
 use crate::resend::resend;
@@ -36,7 +35,6 @@ impl Collection {
             errmsg: String,
             key_pattern: Option<Document>,
         }
-        let database = self.client.driver().database(&self.driver.namespace().db);
         let reply = resend(|| async {
             let mut command = Writer::new();
             command.put("insert", self.driver.name()).put("ordered", false);
@@ -46,7 +44,7 @@ impl Collection {
                 .fold(&mut command, |array, document| array.push(Doc::trusted(document.as_bytes())))
                 .close();
             let command = RawDocumentBuf::from_bytes(command.into_buffer()).expect("the command is a document");
-            Ok(database.run_raw_command(command).await?)
+            Ok(self.database().run_raw_command(command).await?)
         });
         let Reply { n: inserted, write_errors } = bson::deserialize_from_document(reply.await?)?;
         let is_by_id = |key: &Document| key.keys().eq(["_id"]);
@@ -55,17 +53,5 @@ impl Collection {
         });
         let refusals = refused.into_iter().map(|error| Refusal { position: error.index, message: error.errmsg });
         Ok((Loaded { inserted, present: present.len() as u64 }, refusals.collect()))
-    }
-
-    /// The fields that have a `2dsphere` index, in the order of the indexes.
-    pub async fn sphere_fields(&self) -> Result<Vec<String>> {
-        let keys = self.indexes().await?.into_iter().flat_map(|index| index.key);
-        Ok(keys.filter(|(_, kind)| kind.as_str() == Some("2dsphere")).map(|(field, _)| field).collect())
-    }
-
-    pub async fn create_sphere_index(&self, field: &str) -> Result<()> {
-        let index = doc! {"key": {field: "2dsphere"}, "name": format!("{field}_2dsphere")};
-        let command = doc! {"createIndexes": self.driver.name(), "indexes": [index]};
-        resend(|| self.ask::<IgnoredAny>(command.clone())).await.map(drop)
     }
 }

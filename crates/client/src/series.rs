@@ -28,7 +28,7 @@ impl Collection {
 
     /// Its fields, if it exists and is a time series.
     pub async fn series_fields(&self) -> Result<Option<SeriesFields>> {
-        let database = self.client.driver().database(&self.driver.namespace().db);
+        let database = self.database();
         let listed = resend(|| async {
             Ok(database.list_collections().filter(doc! {"name": self.driver.name()}).await?.try_next().await?)
         });

@@ -7,7 +7,6 @@ use bson::spec::BinarySubtype;
 use bson::{DateTime, Document, RawBinaryRef, doc};
 use mongodb::error::ErrorKind;
 use serde::Serialize;
-use serde::de::IgnoredAny;
 use stipple_document::Code;
 use tokio::task::{JoinError, JoinSet};
 
@@ -170,6 +169,5 @@ async fn create_index(collection: &Collection, [first, second]: [&str; 2], is_un
     }
     let mut index = doc! {"key": {first: 1, second: 1}, "name": format!("{first}_1_{second}_1")};
     index.extend(is_unique.then(|| ("unique".to_owned(), true.into())));
-    let command = doc! {"createIndexes": collection.driver.name(), "indexes": [index]};
-    resend(|| collection.ask::<IgnoredAny>(command.clone())).await.map(drop)
+    collection.create_index(index).await
 }
