@@ -4,7 +4,7 @@ use stipple_geo::{Grid, Point};
 
 use crate::geojson::{self, GeoJson};
 use crate::location::{self, Location};
-use crate::{Code, Doc, Error, Kind, Path, Result, Value, Writer, bail};
+use crate::{Code, Doc, Error, Path, Result, Value, Writer, bail};
 
 const VERSION: &str = "2dsphereIndexVersion";
 const VERSION_MAX: i32 = 4;
@@ -128,9 +128,7 @@ impl GeoIndex {
                 refused = check_location(value, version).err();
             }
         });
-        let is_blank = |value: Value| {
-            matches!(value.kind, Kind::Null | Kind::Undefined) || value.as_container().is_some_and(Doc::is_empty)
-        };
+        let is_blank = |value: Value| value.is_nullish() || value.as_container().is_some_and(Doc::is_empty);
         match refused.filter(|_| !(version > 1 && are_alike && first.is_some_and(is_blank))) {
             Some(cause) => bail!(16755, "the 2dsphere index cannot hold '{}': {cause}", self.path),
             None => Ok(()),

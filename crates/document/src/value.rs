@@ -219,6 +219,18 @@ impl<'a> Value<'a> {
         matches!(self.kind, Kind::Document | Kind::Array).then(|| Doc::trusted(self.bytes))
     }
 
+    /// Whether it is null or undefined, which most operators and options treat alike.
+    #[inline]
+    pub fn is_nullish(self) -> bool {
+        matches!(self.kind, Kind::Null | Kind::Undefined)
+    }
+
+    /// Whether it is the NaN of doubles or of decimals.
+    #[inline]
+    pub fn is_nan(self) -> bool {
+        matches!(self.kind, Kind::Double | Kind::Decimal) && self.to_f64().is_some_and(f64::is_nan)
+    }
+
     /// Whether MongoDB counts the value as true: all but false, zero, null and undefined.
     pub fn is_truthy(self) -> bool {
         match self.kind {

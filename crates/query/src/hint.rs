@@ -166,14 +166,10 @@ fn compare(path: &Path, comparison: Comparison, operand: Value) -> Filter {
     Filter::Field(path.clone(), Test::Compare(comparison, operand.to_buf()))
 }
 
-fn is_nan(value: Value) -> bool {
-    value.to_f64().is_some_and(f64::is_nan)
-}
-
 /// What two bounds of one type imply, in the form that narrows the search of an index.
 fn searchable(path: &Path, (one, other): (Value, Value)) -> Filter {
     let [low, high] = if order::compare(one, other).is_le() { [one, other] } else { [other, one] };
-    if order::rank(low.kind) != order::rank(high.kind) || is_nan(low) || low.kind == Kind::Null {
+    if order::rank(low.kind) != order::rank(high.kind) || low.is_nan() || low.kind == Kind::Null {
         return Filter::ALL;
     }
     compare(path, Comparison::Gte, low).and(compare(path, Comparison::Lte, high))
@@ -200,7 +196,7 @@ fn on_one_side(path: &Path, value: Value, is_greater: bool) -> Vec<Filter> {
     let kinds = (0..=u8::MAX).filter_map(Kind::from_byte).filter(|&kind| is_beyond(kind) && kind != Kind::Array);
     let mut ways = vec![Filter::Field(path.clone(), Test::Type(kinds.collect()))];
     let [nan, least] = [f64::NAN, f64::NEG_INFINITY].map(ValueBuf::from);
-    match (is_greater, is_nan(value)) {
+    match (is_greater, value.is_nan()) {
         (true, true) => ways.push(compare(path, Comparison::Gte, least.as_value())),
         (true, false) => ways.push(compare(path, Comparison::Gt, value)),
         (false, true) => {}

@@ -50,7 +50,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Value<'a>> {
-        self.given(name).filter(|value| !matches!(value.kind, Kind::Null | Kind::Undefined))
+        self.given(name).filter(|value| !value.is_nullish())
     }
 
     /// The field, even if it is null.
@@ -163,7 +163,7 @@ fn check_collation(given: Value) -> Result<()> {
         lacking: &[],
     };
     match given.as_doc() {
-        None if matches!(given.kind, Kind::Null | Kind::Undefined) => Ok(()),
+        None if given.is_nullish() => Ok(()),
         None => bail!(TypeMismatch, "field 'collation' must be an object, not {given}"),
         Some(options) if options.is_empty() => Ok(()),
         Some(options) => match Fields::parse(&COLLATION, options)?.required("locale", Fields::text)? {

@@ -272,7 +272,7 @@ impl<'a> Computed<'a> {
     /// The value, unless it is missing, null or undefined.
     #[inline]
     fn present(&self) -> Option<Value<'_>> {
-        self.value().filter(|value| !matches!(value.kind, Kind::Null | Kind::Undefined))
+        self.value().filter(|value| !value.is_nullish())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use smallvec::SmallVec;
-use stipple_document::{Code, Error, Kind, Result, Value, order};
+use stipple_document::{Code, Error, Result, Value, order};
 
 use super::build::Array;
 use super::rounding::check_fits_long;
@@ -33,7 +33,7 @@ pub(super) fn figure(call: Call<'_>, accumulator: Accumulator) -> Result<Compute
 pub(super) fn extreme(call: Call<'_>, better: Ordering) -> Result<Computed<'_>> {
     let mut best = Computed::NULL;
     each_input(call, |value| {
-        let is_present = !matches!(value.kind, Kind::Null | Kind::Undefined);
+        let is_present = !value.is_nullish();
         if is_present && best.present().is_none_or(|best| order::compare(value, best) == better) {
             best = Computed::owned(value);
         }

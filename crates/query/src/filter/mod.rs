@@ -94,7 +94,7 @@ impl Comparison {
     #[inline]
     fn accepts(self, value: Value, operand: Value) -> bool {
         let comparable = if order::rank(value.kind) == order::rank(operand.kind) {
-            is_nan(value) == is_nan(operand)
+            value.is_nan() == operand.is_nan()
         } else {
             matches!(operand.kind, Kind::MinKey | Kind::MaxKey)
         };
@@ -104,7 +104,7 @@ impl Comparison {
     /// Where a value lies, in the order of all values, against those that pass. The operand is not MinKey or MaxKey.
     #[inline]
     pub(crate) fn side(self, value: Value, operand: Value) -> Ordering {
-        let class = |value: Value| (order::rank(value.kind), !is_nan(value));
+        let class = |value: Value| (order::rank(value.kind), !value.is_nan());
         class(value).cmp(&class(operand)).then_with(|| match order::compare(value, operand) {
             ordering if self.holds(ordering) => Ordering::Equal,
             Ordering::Equal if self == Comparison::Gt => Ordering::Less,
@@ -112,11 +112,6 @@ impl Comparison {
             ordering => ordering,
         })
     }
-}
-
-#[inline]
-fn is_nan(value: Value) -> bool {
-    matches!(value.kind, Kind::Double | Kind::Decimal) && value.to_f64().is_some_and(f64::is_nan)
 }
 
 impl Filter {

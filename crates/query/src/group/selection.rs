@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use stipple_document::{Doc, Kind, Result, Value, ValueBuf, bail, order};
+use stipple_document::{Doc, Result, Value, ValueBuf, bail, order};
 
 use crate::Expr;
 use crate::expr::Named;
@@ -91,7 +91,7 @@ impl Selected {
         let is_wanted = match self.pick {
             Pick::First => self.values.len() < self.limit,
             Pick::Last => true,
-            Pick::Least | Pick::Greatest if matches!(value.kind, Kind::Null | Kind::Undefined) => false,
+            Pick::Least | Pick::Greatest if value.is_nullish() => false,
             pick => !self.is_cut || pick.compare(value, self.values[self.limit - 1].as_value()).is_lt(),
         };
         if !is_wanted {

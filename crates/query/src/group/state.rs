@@ -157,7 +157,7 @@ impl State {
         match self {
             State::Chosen(choice, chosen) => {
                 let replaces = match (*choice, &*chosen) {
-                    (Choice::Min | Choice::Max, _) if matches!(value.kind, Kind::Null | Kind::Undefined) => false,
+                    (Choice::Min | Choice::Max, _) if value.is_nullish() => false,
                     (_, None) | (Choice::Last, _) => true,
                     (Choice::First, _) => false,
                     // Of equal numbers, MongoDB keeps the type of the last.

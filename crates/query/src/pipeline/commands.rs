@@ -46,8 +46,7 @@ impl Query {
 /// The named fields, found in one pass. Null and undefined count as absent.
 fn options<'a, const N: usize>(command: Doc<'a>, names: [&str; N]) -> [Option<Value<'a>>; N] {
     let mut found = [None; N];
-    for (name, value) in command.iter().skip(1).filter(|(_, value)| !matches!(value.kind, Kind::Null | Kind::Undefined))
-    {
+    for (name, value) in command.iter().skip(1).filter(|(_, value)| !value.is_nullish()) {
         if let Some(at) = names.iter().position(|known| known.as_bytes() == name) {
             found[at] = Some(value);
         }

@@ -1,6 +1,6 @@
 //! The named options of a stage, checked as MongoDB checks those that it declares by schema.
 
-use stipple_document::{Code, Doc, Error, Kind, Path, Result, Value, bail};
+use stipple_document::{Code, Doc, Error, Path, Result, Value, bail};
 
 use crate::field_path;
 
@@ -34,7 +34,7 @@ pub(super) fn settings<'a, const N: usize>(
 impl<'a> Setting<'a> {
     /// The same option, where null counts as absent.
     pub fn nullable(self) -> Setting<'a> {
-        Setting { given: self.given.filter(|value| !matches!(value.kind, Kind::Null | Kind::Undefined)), ..self }
+        Setting { given: self.given.filter(|value| !value.is_nullish()), ..self }
     }
 
     /// Fails with `code` if the option is there and `read` refuses it.

@@ -116,7 +116,7 @@ impl Unwinding {
                 (self.key, self.taken_bytes, self.index) = (Key::from_bytes(key), 0, 0);
                 Begun::Held
             }
-            None if !unwind.keeps_empty && matches!(found.kind, Kind::Null | Kind::Undefined) => Begun::Dropped,
+            None if !unwind.keeps_empty && found.is_nullish() => Begun::Dropped,
             None => unwind.unnumbered(doc)?.map_or(Begun::Unchanged, Begun::Changed),
         })
     }

@@ -74,7 +74,7 @@ fn equal_to_any<'a>(operands: impl Iterator<Item = Value<'a>>) -> Sought {
         // An array that equals the operand is listed under its elements. Null also stands for what is missing.
         let other = match operand.as_array() {
             Some(elements) => Some(elements.values().next().unwrap_or(UNDEFINED)),
-            None => matches!(operand.kind, Kind::Null | Kind::Undefined).then_some(UNDEFINED),
+            None => operand.is_nullish().then_some(UNDEFINED),
         };
         sought.keys.extend([operand].into_iter().chain(other).map(|value| KeyRange::prefix(Key::of(value))));
         sought.is_exact &= other.is_none();
@@ -84,8 +84,8 @@ fn equal_to_any<'a>(operands: impl Iterator<Item = Value<'a>>) -> Sought {
 
 /// The values of the operand's rank that pass. NaN has no order among them.
 fn compared(comparison: Comparison, operand: Value) -> Option<KeyRange> {
-    let is_special = matches!(operand.kind, Kind::MinKey | Kind::MaxKey | Kind::Array | Kind::Null | Kind::Undefined);
-    if is_special || operand.to_f64().is_some_and(f64::is_nan) {
+    let is_special = matches!(operand.kind, Kind::MinKey | Kind::MaxKey | Kind::Array);
+    if is_special || operand.is_nullish() || operand.is_nan() {
         return None;
     }
     let (mut rank, at) = (Key::MIN.rank_range(operand.kind), Key::of(operand));

@@ -1,6 +1,6 @@
 //! Whether any document has a key of a unique index. Indexes and hashes only name candidates: the documents decide.
 
-use stipple_document::{IndexSpec, Key, KeyRange, Kind, Result, Value, order};
+use stipple_document::{IndexSpec, Key, KeyRange, Result, Value, order};
 use stipple_store::{Index, KeyProbe, Table};
 
 use super::lookup::passing;
@@ -86,8 +86,7 @@ impl<'a> KeyHolders<'a> {
 
     /// A filter that every holder passes, and that columns can decide for most other rows.
     fn narrowed(&self, key: &[Value]) -> Filter {
-        let stored =
-            self.spec.fields.iter().zip(key).filter(|(_, value)| !matches!(value.kind, Kind::Null | Kind::Undefined));
+        let stored = self.spec.fields.iter().zip(key).filter(|(_, value)| !value.is_nullish());
         stored.fold(self.members.clone(), |filter, (field, value)| {
             filter.and(Filter::Field(field.path.clone(), Test::Compare(Comparison::Eq, value.to_buf())))
         })

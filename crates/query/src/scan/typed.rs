@@ -28,7 +28,7 @@ pub(super) enum Typed {
 impl Typed {
     /// Whether it is always missing, null or undefined.
     fn is_absent(&self) -> bool {
-        let is_null = |value: &ValueBuf| matches!(value.as_value().kind, Kind::Null | Kind::Undefined);
+        let is_null = |value: &ValueBuf| value.as_value().is_nullish();
         matches!(self, Typed::Fixed(value) if value.as_ref().is_none_or(is_null))
     }
 }

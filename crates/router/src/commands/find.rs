@@ -1,6 +1,6 @@
 //! `find`.
 
-use stipple_document::{Error, Kind, Result, Writer, bail};
+use stipple_document::{Error, Result, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, batch_size};
 use super::{Command, command};
@@ -26,7 +26,7 @@ const NEVER_NULL: [&str; 16] = [
 fn check_rare_options(request: &Request) -> Result<()> {
     let fields = &request.fields;
     for (name, value) in request.body.fields().skip(1) {
-        if matches!(value.kind, Kind::Null | Kind::Undefined) && NEVER_NULL.contains(&name) {
+        if value.is_nullish() && NEVER_NULL.contains(&name) {
             bail!(TypeMismatch, "field 'find.{name}' cannot be null");
         }
         match name {

@@ -18,7 +18,7 @@ fn append(value: Value, text: &mut Vec<u8>) -> Result<()> {
     let is_plain = match value.as_number() {
         Some(Number::Double(number)) => number.is_finite(),
         Some(number) => Decimal::from(number).is_finite(),
-        None => matches!(value.kind, Kind::Null | Kind::Undefined | Kind::Bool),
+        None => value.is_nullish() || value.kind == Kind::Bool,
     };
     match value.kind {
         Kind::Document | Kind::Array => {

@@ -9,7 +9,6 @@ use stipple_document::{
 
 use super::axis::Axis;
 use super::fill::partition_paths;
-use super::series::is_nullish;
 use super::{Sequence, Sequencer};
 use crate::pipeline::fields::Fields;
 use crate::pipeline::options::{ABSENT, Setting, document, settings};
@@ -210,7 +209,7 @@ impl Sequencer for Densifier {
     fn push(&mut self, doc: Doc) -> Result<()> {
         let Densify { field, axis, bounds, .. } = &*self.densify;
         let value = match field.lookup(doc) {
-            Lookup::Found(value) if !is_nullish(value) => value,
+            Lookup::Found(value) if !value.is_nullish() => value,
             _ => {
                 self.waiting = Some((doc.to_buf(), None));
                 return Ok(());

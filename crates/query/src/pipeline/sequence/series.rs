@@ -58,7 +58,7 @@ impl Series {
                 self.memory.as_ref().map_or(ValueBuf::NULL, |&(average, _)| average.into())
             }
             Method::CarryForward => {
-                if !is_nullish(input) {
+                if !input.is_nullish() {
                     self.memory = Some((Number::Int32(0), input.to_buf()));
                 }
                 self.memory.as_ref().map_or(ValueBuf::NULL, |(_, last)| last.clone())
@@ -100,7 +100,7 @@ impl Series {
             bail!(TypeMismatch, "$linearFill needs 'sortBy' to hold numbers or dates, not {sorted}");
         };
         let y = input.as_number();
-        if y.is_none() && !is_nullish(input) {
+        if y.is_none() && !input.is_nullish() {
             bail!(TypeMismatch, "$linearFill fills only between numbers, not {input}");
         } else if self.latest_place.replace(x).is_some_and(|latest| latest.compare(x).is_eq()) {
             bail!(6050106, "$linearFill needs 'sortBy' to differ within a partition, but {sorted} is repeated");
@@ -181,8 +181,4 @@ impl Series {
         self.queued_bytes -= size_of::<ValueBuf>() + result.as_value().bytes.len();
         result
     }
-}
-
-pub(super) fn is_nullish(value: Value) -> bool {
-    matches!(value.kind, Kind::Null | Kind::Undefined)
 }

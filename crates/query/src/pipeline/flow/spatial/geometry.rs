@@ -62,11 +62,7 @@ impl ShapeReader {
         match typed {
             Some((kind, Some(coordinates))) => self.parse_typed(kind, coordinates, extent),
             Some(("GeometryCollection", _)) => Err("a GeometryCollection is not supported".into()),
-            _ if matches!(value.kind, Kind::Null | Kind::Undefined)
-                || value.as_container().is_some_and(Doc::is_empty) =>
-            {
-                Ok(())
-            }
+            _ if value.is_nullish() || value.as_container().is_some_and(Doc::is_empty) => Ok(()),
             _ => {
                 let point = pair(value).ok_or("it is neither a GeoJSON geometry nor a pair of numbers")?;
                 within(point, extent).map(|point| self.shape.add_point(point))
