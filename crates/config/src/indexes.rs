@@ -110,7 +110,7 @@ fn changed_options(old: &Bytes, changes: Doc) -> Bytes {
     if changes.is_empty() {
         return old.clone();
     }
-    let old = if old.is_empty() { Doc::EMPTY } else { Doc::trusted(old) };
+    let old = Doc::or_empty(old);
     let mut defaults = Writer::new();
     if [changes, old].iter().any(|options| options.get("validator").is_some()) {
         defaults.put("validationLevel", "strict").put("validationAction", "error");

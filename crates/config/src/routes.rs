@@ -49,10 +49,8 @@ impl Routes {
 }
 
 pub(crate) fn shard_key(collection: &CollectionInfo) -> Result<Option<ShardKey>> {
-    if collection.shard_key.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(ShardKey::parse(Doc::trusted(&collection.shard_key))?.under(&indexes(collection)?)))
+    let Some(pattern) = Doc::optional(&collection.shard_key) else { return Ok(None) };
+    Ok(Some(ShardKey::parse(pattern)?.under(&indexes(collection)?)))
 }
 
 pub(crate) fn indexes(collection: &CollectionInfo) -> Result<Vec<IndexSpec>> {

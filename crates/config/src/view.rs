@@ -14,7 +14,7 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     #[inline]
     pub fn of(info: &'a CollectionInfo) -> Option<View<'a>> {
-        let options = Doc::trusted(Some(&info.options).filter(|options| !options.is_empty())?);
+        let options = Doc::optional(&info.options)?;
         Some(View { on: options.get("viewOn")?.as_str()?, pipeline: options.get("pipeline")?.as_array()? })
     }
 

@@ -37,6 +37,18 @@ impl<'a> Doc<'a> {
         Doc(bytes)
     }
 
+    /// [`Doc::trusted`] for a field of a message or of the catalog, where no bytes stand for no document.
+    #[inline]
+    pub fn optional(bytes: &'a [u8]) -> Option<Doc<'a>> {
+        (!bytes.is_empty()).then_some(Doc(bytes))
+    }
+
+    /// [`Doc::optional`], where no document means the same as an empty one.
+    #[inline]
+    pub fn or_empty(bytes: &'a [u8]) -> Doc<'a> {
+        Doc::optional(bytes).unwrap_or(Doc::EMPTY)
+    }
+
     #[inline]
     pub fn as_bytes(self) -> &'a [u8] {
         self.0

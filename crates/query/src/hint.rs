@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use stipple_document::{
-    Doc, DocBuf, Docs, FieldForm, IndexField, IndexSpec, Kind, Path, Result, Value, ValueBuf, bail, order,
+    Doc, DocBuf, FieldForm, IndexField, IndexSpec, Kind, Path, Result, Value, ValueBuf, bail, order,
 };
 use stipple_store::{Choice, Table};
 
@@ -80,7 +80,7 @@ impl Hint {
 
     /// Reads `{hint: ...}`, as a write carries it, or no bytes.
     pub fn of_statement(holder: &[u8]) -> Result<Option<Hint>> {
-        Docs::trusted(holder).flat_map(Doc::values).next().map_or(Ok(None), Hint::parse)
+        Doc::or_empty(holder).values().next().map_or(Ok(None), Hint::parse)
     }
 
     /// Nothing for an empty object.

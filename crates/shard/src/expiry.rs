@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use crate::Shard;
 use crate::error::{Failure, Result};
-use crate::standing::{Standing, optional};
+use crate::standing::Standing;
 
 const EXPIRY_PERIOD: Duration = Duration::from_secs(1);
 
@@ -95,7 +95,7 @@ fn lifetimes<'a>(standing: &Standing, layout: &'a Layout) -> impl Iterator<Item 
         Some(Lifetime { path: &field.path, seconds: index.expiry_seconds?, among: index.partial_filter() })
     });
     let of_series = layout.series().and_then(|series| {
-        let seconds = optional(&standing.definition.options)?.get("expireAfterSeconds")?.to_i64()?;
+        let seconds = Doc::optional(&standing.definition.options)?.get("expireAfterSeconds")?.to_i64()?;
         Some(Lifetime { path: &series.time, seconds, among: None })
     });
     of_indexes.chain(of_series)

@@ -7,13 +7,12 @@
 
 use std::time::Duration;
 
-use stipple_document::{Docs, Error, Key};
+use stipple_document::{Doc, Docs, Error, Key};
 use stipple_proto::{RetryId, WriteStatement};
 use stipple_query::{Filter, Scope};
 use tokio::time::Instant;
 
 use crate::change::{Action, Effect, id_of};
-use crate::standing::optional;
 use crate::unique::UniqueIndex;
 
 const RESERVATION_LIFE: Duration = Duration::from_secs(2);
@@ -32,7 +31,7 @@ impl Footprint {
             return Footprint::Everything;
         }
         let id = |statement: &WriteStatement| {
-            Filter::parse(optional(&statement.filter)?, &Scope::EMPTY).ok()?.equality("_id").map(Key::of)
+            Filter::parse(Doc::optional(&statement.filter)?, &Scope::EMPTY).ok()?.equality("_id").map(Key::of)
         };
         let singles = statements.iter().take_while(|statement| !statement.multi);
         singles.map(id).collect::<Option<_>>().map_or(Footprint::Everything, Footprint::of_keys)

@@ -11,7 +11,7 @@ use stipple_store::Layout;
 
 use crate::Shard;
 use crate::change::id_of;
-use crate::standing::{Standing, optional};
+use crate::standing::Standing;
 use crate::unique::UniqueIndex;
 
 /// An account repeats parts of the document, and a batch may have many.
@@ -59,8 +59,7 @@ impl Shard {
 
 impl Rules {
     fn parse(standing: &Standing, layout: &Layout, scope: &Scope) -> Result<Rules> {
-        let (options, namespace) =
-            (optional(&standing.definition.options).unwrap_or(Doc::EMPTY), &standing.definition.namespace);
+        let (options, namespace) = (Doc::or_empty(&standing.definition.options), &standing.definition.namespace);
         let [level, action] =
             ["validationLevel", "validationAction"].map(|name| options.get(name).and_then(Value::as_str));
         let validator = match options.get("validator").and_then(Value::as_doc).filter(|_| level != Some("off")) {

@@ -63,13 +63,8 @@ impl Standing {
     }
 }
 
-/// An optional BSON field of a request.
-pub fn optional(bytes: &[u8]) -> Option<Doc<'_>> {
-    (!bytes.is_empty()).then(|| Doc::trusted(bytes))
-}
-
 pub fn layout_of(definition: &CollectionDefinition) -> Result<Arc<Layout>> {
-    let shard_key = optional(&definition.shard_key).map(ShardKey::parse).transpose()?;
+    let shard_key = Doc::optional(&definition.shard_key).map(ShardKey::parse).transpose()?;
     let indexes = definition.indexes.iter().map(|index| IndexSpec::parse(Doc::trusted(index)));
     Ok(Arc::new(Layout::new(shard_key, indexes.collect::<Result<_>>()?)))
 }

@@ -14,7 +14,7 @@ use crate::error::{Result, STALE};
 use crate::insert::duplicate_id;
 use crate::journal::named_paths;
 use crate::rules::Rules;
-use crate::standing::{Standing, check_fit, check_update, keys_of, optional};
+use crate::standing::{Standing, check_fit, check_update, keys_of};
 
 /// The effects of one turn so far, and the table that they lead to.
 pub struct Draft {
@@ -85,14 +85,15 @@ impl<'a> Statement<'a> {
     /// The router has refused options that do not go together. `scope` is that of the request.
     pub fn parse(request: &'a WriteStatement, scope: &Scope) -> Result<Statement<'a>> {
         let scope = scope.with_encoded(&request.scope);
-        let (filter, near) = Filter::parse_for_write(optional(&request.filter).unwrap_or(Doc::EMPTY), &scope)?;
-        let update = optional(&request.update).map(|given| {
+        let (filter, near) = Filter::parse_for_write(Doc::or_empty(&request.filter), &scope)?;
+        let update = Doc::optional(&request.update).map(|given| {
             let given = if request.update_is_pipeline { given.as_array_value() } else { given.as_value() };
-            Update::parse(given, optional(&request.array_filters).unwrap_or(Doc::EMPTY), &scope)
+            Update::parse(given, Doc::or_empty(&request.array_filters), &scope)
                 .map(|update| update.keeping_empty_timestamps(request.keeps_empty_timestamps))
         });
-        let projection =
-            optional(&request.projection).map(|given| Projection::parse_find(given, &filter, &scope)).transpose()?;
+        let projection = Doc::optional(&request.projection)
+            .map(|given| Projection::parse_find(given, &filter, &scope))
+            .transpose()?;
         Ok(Statement { request, filter, near, update: update.transpose()?, projection, scope })
     }
 
@@ -154,7 +155,7 @@ impl<'a> Statement<'a> {
     }
 
     fn first_match(&self, table: &Arc<Table>, host: &Host) -> Result<Option<DocBuf>> {
-        if let Some(target) = optional(&self.request.target) {
+        if let Some(target) = Doc::optional(&self.request.target) {
             return self.matching(table, table.find_identity(target)?);
         }
         // Only a shard key with other fields lets two rows have one `_id`.
@@ -166,9 +167,9 @@ impl<'a> Statement<'a> {
             return self.matching(table, table.find_id(id)?);
         }
         let mut find = Writer::new();
-        find.put("find", "").put("limit", 1).elements(optional(&self.request.hint).unwrap_or(Doc::EMPTY).body());
+        find.put("find", "").put("limit", 1).elements(Doc::or_empty(&self.request.hint).body());
         for (name, given) in [("filter", &self.request.filter), ("sort", &self.request.sort)] {
-            optional(given).into_iter().for_each(|document| _ = find.put(name, document));
+            Doc::optional(given).into_iter().for_each(|document| _ = find.put(name, document));
         }
         let mut cursor = Query::parse_in(find.finish().as_doc(), &self.scope)?.open(table.clone(), false, host)?;
         loop {

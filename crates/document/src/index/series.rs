@@ -18,9 +18,14 @@ impl Series {
 
     /// Takes a collection's options or an index's definition as they are stored, which is as no bytes if there are none.
     pub fn of(options: &[u8]) -> Option<Series> {
-        let own = Doc::trusted(Some(options).filter(|options| !options.is_empty())?).get(Series::OPTION)?.as_doc()?;
+        let own = Series::option_in(options)?;
         let field = |name| own.get(name).and_then(Value::as_str).map(Path::new);
         Some(Series { time: field("timeField")?, meta: field("metaField") })
+    }
+
+    /// The value of [`Series::OPTION`], for the same bytes as [`Series::of`].
+    pub fn option_in(options: &[u8]) -> Option<Doc<'_>> {
+        Doc::optional(options)?.get(Series::OPTION)?.as_doc()
     }
 
     /// The indexes of a new collection: that on `_id`, and with a meta field the one that the order of the rows serves.

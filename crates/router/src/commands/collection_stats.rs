@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use stipple_config::View;
-use stipple_document::{Docs, Result, Value, ValueBuf, Writer, bail};
+use stipple_document::{Doc, Result, Value, ValueBuf, Writer, bail};
 use stipple_proto::{CollectionInfo, StatsRequest, StatsResponse, shard_request};
 
 use super::{Command, command, number};
@@ -144,7 +144,7 @@ pub fn write_sizes(sizes: &StatsResponse, scale: u64, reply: &mut Writer) {
 /// For a collection that keeps history, or has changes kept for a stream.
 fn write_history(measured: &Measured, scale: u64, reply: &mut Writer) {
     let (total, options) = (measured.total(), &measured.collection.routes.collection.options);
-    let seconds = Docs::trusted(options).next().and_then(|options| options.get("historySeconds"));
+    let seconds = Doc::or_empty(options).get("historySeconds");
     if seconds.is_none() && total.journal_rows == 0 {
         return;
     }

@@ -75,10 +75,7 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
             },
         );
         if !name_only {
-            entry.put(
-                "options",
-                if collection.options.is_empty() { Doc::EMPTY } else { Doc::trusted(&collection.options) },
-            );
+            entry.put("options", Doc::or_empty(&collection.options));
             entry.open_doc("info").put("readOnly", is_catalog || is_view);
             if is_catalog || is_view {
                 entry.close();

@@ -45,8 +45,7 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
     let stored = if options.as_doc().is_empty() { Bytes::new() } else { request.copy(options.as_doc()) };
     let create = CreateCollection { request_id, options: stored, ..CreateCollection::default() };
     let (collection, _) = request.router.cluster.create_with(&namespace, create).await?;
-    let found = &collection.routes.collection.options;
-    let found = if found.is_empty() { Doc::EMPTY } else { Doc::trusted(found) };
+    let found = Doc::or_empty(&collection.routes.collection.options);
     if order::compare_docs(found, options.as_doc()).is_ne() {
         bail!(NamespaceExists, "collection {namespace} already exists, with other options: {found}");
     }

@@ -55,7 +55,6 @@ async fn find_and_modify(request: &Request<'_>, reply: &mut Writer) -> Result<()
     if let Some(id) = report.upserted.first().and_then(|(_, key)| Doc::trusted(key).id()) {
         reply.put("upserted", id);
     }
-    let value = if report.document.is_empty() { Value::NULL } else { Doc::trusted(&report.document).as_value() };
-    reply.close().put("value", value);
+    reply.close().put("value", Doc::optional(&report.document).map_or(Value::NULL, Doc::as_value));
     Ok(())
 }

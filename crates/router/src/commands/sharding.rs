@@ -82,7 +82,7 @@ async fn create_series(request: &Request<'_>, name: &Namespace, given: Doc<'_>, 
     stipple_config::series::check_key(&Series::of(&options).expect("it has a time field"), &key, shard.unique)?;
     let create = CreateCollection { request_id, options: options.into(), ..CreateCollection::default() };
     let (collection, _) = request.router.cluster.create_with(name, create).await?;
-    if series::stored(&collection.routes.collection.options).map(Doc::as_bytes) != Some(wanted.as_bytes()) {
+    if Series::option_in(&collection.routes.collection.options).map(Doc::as_bytes) != Some(wanted.as_bytes()) {
         bail!(InvalidOptions, "'timeseries' must match the options of {name}, which exists");
     }
     Ok(())

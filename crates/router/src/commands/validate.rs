@@ -1,7 +1,7 @@
 //! `validate`. Each shard's leader reads all of the collection's stored rows, under their checksums. One that finds
 //! damage is rebuilt from another replica, as after any read, so there is never anything for a client to repair.
 
-use stipple_document::{Code, Docs, Result, Writer, bail};
+use stipple_document::{Code, Doc, Docs, Result, Writer, bail};
 
 use super::collection_stats::measure_with;
 use super::{Command, command, number};
@@ -50,9 +50,7 @@ async fn validate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
 }
 
 async fn count_noncompliant(router: &Router, namespace: &Namespace, options: &[u8]) -> Result<u64> {
-    let Some(validator) = Docs::trusted(options).next().and_then(|options| options.get("validator")) else {
-        return Ok(0);
-    };
+    let Some(validator) = Doc::or_empty(options).get("validator") else { return Ok(0) };
     let mut spec = Writer::new();
     spec.put("count", "").open_doc("query").open_array("$nor").push(validator).close().close();
     let counted = Read::new(spec.into_buffer().into())?.collect(router, namespace, usize::MAX).await?;

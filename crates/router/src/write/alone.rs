@@ -14,7 +14,7 @@ use stipple_proto::{
 };
 use stipple_query::Scope;
 
-use super::statement::{Statement, present};
+use super::statement::Statement;
 use crate::Router;
 use crate::cluster::{Collection, Setback, answer_of};
 use crate::read::Read;
@@ -99,8 +99,8 @@ async fn attempt_one(
         return Err(Setback::Stale);
     }
 
-    let search = Read::find(Doc::trusted(&wire.filter), present(&wire.sort), 1, &statement.own_scope())?;
-    let search = search.hinted(present(&wire.hint))?;
+    let search = Read::find(Doc::trusted(&wire.filter), Doc::optional(&wire.sort), 1, &statement.own_scope())?;
+    let search = search.hinted(Doc::optional(&wire.hint))?;
     let attempt = Attempt { router, collection: collection.clone(), has_fresh_routes: false };
     let shard = match search.collect_once(&attempt, usize::MAX).await {
         Ok(found) => {
@@ -129,7 +129,7 @@ fn aim_at(
     found: Bytes,
 ) -> Result<Option<ShardId>> {
     let routes = &collection.routes;
-    if let Some(document) = present(&found) {
+    if let Some(document) = Doc::optional(&found) {
         let owner = super::inserts::owner(document, routes)?;
         (wire.target, wire.upsert) = (found, false);
         return Ok(Some(owner));

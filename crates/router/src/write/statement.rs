@@ -33,9 +33,9 @@ impl Statement {
         }
         statement.filter = Filter::parse_for_write(Doc::trusted(&wire.filter), &scope)?.0;
         Hint::of_statement(&wire.hint)?;
-        present(&wire.sort).map(|given| Sort::parse_option(given, &scope)).transpose()?;
+        Doc::optional(&wire.sort).map(|given| Sort::parse_option(given, &scope)).transpose()?;
         let projection =
-            present(&wire.projection).map(|given| Projection::parse_find(given, &statement.filter, &scope));
+            Doc::optional(&wire.projection).map(|given| Projection::parse_find(given, &statement.filter, &scope));
         if projection.transpose()?.is_some_and(|it| it.is_positional()) && wire.returns() == ReturnedImage::After {
             bail!(BadValue, "a positional projection cannot be used with 'new'");
         }
@@ -71,9 +71,9 @@ impl Statement {
 
     /// `None` for a delete.
     pub(super) fn update(&self) -> Result<Option<Update<'_>>> {
-        let Some(given) = present(&self.wire.update) else { return Ok(None) };
+        let Some(given) = Doc::optional(&self.wire.update) else { return Ok(None) };
         let given = if self.wire.update_is_pipeline { given.as_array_value() } else { given.as_value() };
-        Update::parse(given, present(&self.wire.array_filters).unwrap_or(Doc::EMPTY), &self.own_scope()).map(Some)
+        Update::parse(given, Doc::or_empty(&self.wire.array_filters), &self.own_scope()).map(Some)
     }
 
     pub(super) fn place(&self, routes: &Routes) -> Place {
@@ -86,9 +86,4 @@ impl Statement {
             && routes.shard_key.as_ref().is_some_and(|key| self.filter.pinned_key(key).is_none());
         if may_insert_elsewhere { Place::Alone } else { Place::Shard(shard) }
     }
-}
-
-/// A BSON field of a request, where empty means absent.
-pub(super) fn present(bytes: &Bytes) -> Option<Doc<'_>> {
-    (!bytes.is_empty()).then(|| Doc::trusted(bytes))
 }

@@ -27,7 +27,6 @@ pub use self::history::Past;
 pub use self::row::Recorder;
 pub use self::waiters::Waiters;
 use crate::change::{self, Effect};
-use crate::standing::optional;
 
 /// Set in a collection's id to name its journal in the store.
 const JOURNAL: u64 = 1 << 62;
@@ -109,7 +108,7 @@ pub struct Keeping {
 
 impl Keeping {
     pub fn of(definition: &CollectionDefinition) -> Keeping {
-        let options = optional(&definition.options).unwrap_or(Doc::EMPTY);
+        let options = Doc::or_empty(&definition.options);
         let count = |name| options.get(name).and_then(Value::to_i64).map(|count| count as u64);
         // No client sees a temporary collection fill, so its history begins when it gets its name. The name of a
         // collection in the trash begins with `$`.

@@ -97,14 +97,9 @@ fn describe(time: &str, meta: Option<&str>, buckets: Buckets) -> DocBuf {
     option.finish()
 }
 
-/// The option `timeseries` among a collection's stored options.
-pub fn stored(options: &[u8]) -> Option<Doc<'_>> {
-    Doc::trusted(Some(options).filter(|options| !options.is_empty())?).get(Series::OPTION)?.as_doc()
-}
-
 /// Adds what a `collMod` sets, for a collection that has the options `former`.
 pub fn write_changes(request: &Request, former: &[u8], options: &mut Writer) -> Result<()> {
-    let Some(former) = stored(former) else {
+    let Some(former) = Series::option_in(former) else {
         return match [EXPIRY, Series::OPTION].into_iter().find(|name| request.fields.get(name).is_some()) {
             Some(name) => bail!(InvalidOptions, "only a time series takes '{name}'"),
             None => Ok(()),
