@@ -13,6 +13,7 @@ pub mod key;
 mod key_list;
 mod key_reader;
 pub mod location;
+pub mod namespace;
 mod number;
 pub mod order;
 mod path;

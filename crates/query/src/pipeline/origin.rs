@@ -1,6 +1,6 @@
 //! Where a pipeline's documents come from, and the names of the collections that it touches.
 
-use stipple_document::{Code, Doc, DocBuf, Error, Result, Value, bail};
+use stipple_document::{Code, Doc, DocBuf, Error, Result, Value, bail, namespace};
 
 use super::aggregate::Draft;
 use super::options::document;
@@ -27,9 +27,7 @@ pub(super) enum Origin {
 impl CollectionName {
     /// The router holds the other rules for names.
     pub(super) fn new(database: Option<&str>, collection: &str) -> Result<CollectionName> {
-        if collection.is_empty() || collection.starts_with('.') || collection.contains('\0') {
-            bail!(InvalidNamespace, "invalid collection name: '{collection:.300}'");
-        }
+        namespace::check_collection(collection)?;
         Ok(CollectionName { database: database.map(Box::from), collection: collection.into() })
     }
 }

@@ -1,6 +1,7 @@
 //! `getMore` and `killCursors`, and the options that size a batch.
 
 use stipple_access::Action;
+use stipple_document::namespace::check_collection;
 use stipple_document::{Doc, Kind, Result, Value, Writer, bail};
 
 use super::{Command, command};
@@ -28,12 +29,8 @@ pub fn first_batch_size(request: &Request) -> Result<Option<usize>> {
     batch_size(&Fields::parse(&CURSOR_OPTIONS, request.fields.doc_or_empty("cursor")?)?)
 }
 
-/// The names of cursors include some that no collection can have, such as `$cmd.listCollections`.
-fn named(collection: &str) -> Result<&str> {
-    if collection.is_empty() || collection.starts_with('.') || collection.contains('\0') {
-        bail!(InvalidNamespace, "invalid collection name: '{collection:.300}'");
-    }
-    Ok(collection)
+fn cursor_name(request: &Request, collection: &str) -> Result<Namespace> {
+    check_collection(collection).map(|()| Namespace::unchecked(request.database, collection))
 }
 
 /// Nothing for null.
@@ -49,15 +46,14 @@ async fn get_more(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     // These two are for the replication of MongoDB's oplog, and say nothing to any other cursor.
     request.fields.get("term").map(|term| long("'term'", term)).transpose()?;
     request.fields.doc("lastKnownCommittedOpTime")?;
-    let namespace =
-        Namespace::unchecked(request.database, named(request.fields.required("collection", Fields::text)?)?);
+    let namespace = cursor_name(request, request.fields.required("collection", Fields::text)?)?;
     let documents_max = batch_size(&request.fields)?.filter(|&size| size > 0).unwrap_or(usize::MAX);
     let documents_max = request.router.traffic.batch_documents_max(documents_max);
     request.router.cursors.next_reply(request, id, &namespace, documents_max, reply).await
 }
 
 async fn kill(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let namespace = Namespace::unchecked(request.database, named(request.subject_name()?)?);
+    let namespace = cursor_name(request, request.subject_name()?)?;
     let ids = request.fields.required("cursors", Fields::array)?.values();
     let ids: Vec<i64> = ids.filter_map(|id| long("a cursor id", id).transpose()).collect::<Result<_>>()?;
     if ids.len() > KILLED_CURSORS_MAX {
