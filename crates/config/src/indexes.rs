@@ -244,9 +244,7 @@ fn remove(indexes: &mut Vec<IndexSpec>, selector: Value, shard_key: Option<&Shar
     }
     let mut doomed = vec![false; indexes.len()];
     for one in selector.as_array().map_or_else(|| vec![selector], |names| names.values().collect()) {
-        let is_named =
-            |index: &IndexSpec| one.as_doc().map_or(one.as_str() == Some(&index.name), |key| index.has_key(key));
-        let mut found = (0..indexes.len()).filter(|&at| is_named(&indexes[at]));
+        let mut found = (0..indexes.len()).filter(|&at| indexes[at].is_named_by(one));
         match (found.next(), found.next()) {
             (Some(0), _) => bail!(InvalidOptions, "cannot drop _id index"),
             (Some(_), Some(_)) => bail!(AmbiguousIndexKeyPattern, "several indexes have the key {one}; name one"),

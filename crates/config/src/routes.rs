@@ -42,6 +42,10 @@ impl Routes {
         Ok(Some(Routes { collection, shard_key, chunks, version: update.version, shard_versions }))
     }
 
+    pub fn indexes(&self) -> Result<Vec<IndexSpec>> {
+        indexes(&self.collection)
+    }
+
     /// The ownership version to send with a request to `shard`.
     pub fn shard_version(&self, shard: ShardId) -> u64 {
         self.shard_versions.get(&shard).copied().unwrap_or(0)

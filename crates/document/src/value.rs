@@ -288,6 +288,13 @@ impl ValueBuf {
         Value::new(Kind::Date, &milliseconds.to_le_bytes()).to_buf()
     }
 
+    /// An ObjectId of two big-endian parts. `head` is usually the seconds since 1970.
+    #[inline]
+    pub fn object_id(head: u32, tail: u64) -> ValueBuf {
+        let bytes = (u128::from(head) << 64 | u128::from(tail)).to_be_bytes();
+        Value::new(Kind::ObjectId, &bytes[4..]).to_buf()
+    }
+
     /// A string of any bytes.
     pub fn text(text: &[u8]) -> ValueBuf {
         let mut bytes = SmallVec::with_capacity(text.len() + 5);

@@ -107,9 +107,7 @@ impl Hint {
                 return Ok(Hinted { table: Arc::new(table.choosing(Choice::NoIndex)), filter: filter.clone(), order });
             }
         };
-        let is_named =
-            |index: &&IndexSpec| named.as_doc().map_or(named.as_str() == Some(&index.name), |key| index.has_key(key));
-        let mut found = table.offered().filter(is_named);
+        let mut found = table.offered().filter(|index| index.is_named_by(named));
         let index = match (found.next(), found.next()) {
             (Some(only), None) => only,
             (Some(_), Some(_)) => bail!(IndexNotFound, "several indexes have the key {named}; give the hint a name"),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use stipple_access::private_session;
-use stipple_document::{Kind, Value, ValueBuf};
+use stipple_document::{Kind, ValueBuf};
 use stipple_host::Host;
 use stipple_proto::RetryId;
 
@@ -20,13 +20,8 @@ impl ObjectIds {
     }
 
     pub fn next(&self, host: &Host) -> ValueBuf {
-        object_id(host.clock.wall().as_secs() as u32, self.0.fetch_add(1, Ordering::Relaxed))
+        ValueBuf::object_id(host.clock.wall().as_secs() as u32, self.0.fetch_add(1, Ordering::Relaxed))
     }
-}
-
-pub fn object_id(head: u32, tail: u64) -> ValueBuf {
-    let bytes = (u128::from(head) << 64 | u128::from(tail)).to_be_bytes();
-    Value::new(Kind::ObjectId, &bytes[4..]).to_buf()
 }
 
 /// A version 4 UUID.

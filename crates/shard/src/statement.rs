@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use stipple_document::{Doc, DocBuf, Error, Kind, ValueBuf, Writer, bail};
+use stipple_document::{Doc, DocBuf, Error, ValueBuf, Writer, bail};
 use stipple_host::Host;
 use stipple_proto::{ReturnedImage, StatementOutcome, WriteStatement};
 use stipple_query::{Filter, Near, Projection, Query, Scope, Update};
@@ -113,10 +113,9 @@ impl<'a> Statement<'a> {
             }
             (None, _) if !self.request.target.is_empty() => return Ok(StatementOutcome { again: true, ..outcome }),
             (None, Some(update)) if self.request.upsert => {
-                let document =
-                    update.upsert(&self.filter, table.layout().shard_key(), &|| host.clock.wall(), || {
-                        new_object_id(host)
-                    })?;
+                let (now, new_id) =
+                    (|| host.clock.wall(), || ValueBuf::object_id(host.clock.wall().as_secs() as u32, host.random()));
+                let document = update.upsert(&self.filter, table.layout().shard_key(), &now, new_id)?;
                 check_new(&table, standing, document.as_doc())?;
                 outcome.upserted = id_document(document.as_doc()).into();
                 (None, Some(Action::Insert(document.into_bytes().into())))
@@ -195,9 +194,4 @@ fn check_new(table: &Table, standing: &Standing, document: Doc) -> Result<()> {
         return Err(duplicate_id(standing, id_of(document)).into());
     }
     Ok(())
-}
-
-fn new_object_id(host: &Host) -> ValueBuf {
-    let seconds = host.clock.wall().as_secs() as u32;
-    ValueBuf::from_vec(Kind::ObjectId, [&seconds.to_be_bytes()[..], &host.random().to_be_bytes()].concat())
 }

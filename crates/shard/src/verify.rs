@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use stipple_document::{Doc, IndexSpec, Key};
 use stipple_query::scan::Morsels;
-use stipple_query::{Filter, Scope};
 use stipple_store::Table;
 
 use crate::Shard;
 use crate::error::Result;
+use crate::rules::partial_filter;
 
 impl Shard {
     /// Reads every stored row under its checksum, and counts the keys that the documents have for each index.
@@ -25,7 +25,7 @@ impl Shard {
     }
 
     fn count_keys(&self, table: &Table, index: &IndexSpec) -> Result<u64> {
-        let members = Filter::parse(index.partial_filter().unwrap_or(Doc::EMPTY), &Scope::EMPTY)?;
+        let members = partial_filter(index)?;
         let morsels = Morsels::new(table, &members)?;
         let counts = self.host.workers.each(morsels.len(), |numbers| {
             let mut count = 0;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use stipple_document::{Key, KeyRange, Kind, Value, ValueBuf};
+use stipple_document::{Key, KeyRange, ValueBuf};
 use stipple_proto::ZoneAge;
 use stipple_proto::zone_rule::Keys;
 
@@ -105,10 +105,8 @@ fn aged(age: ZoneAge, now_seconds: u64) -> (Key, Key) {
     let step = (age.seconds / AGE_STEPS).clamp(1, AGE_STEP_SECONDS_MAX) as i64;
     let seconds = (now_seconds as i64 - age.seconds as i64).div_euclid(step) * step;
     if age.of_object_ids() {
-        let first_id = |seconds: i64| {
-            let seconds = seconds.clamp(0, u32::MAX.into()) as u32;
-            Key::of(Value::new(Kind::ObjectId, &[&seconds.to_be_bytes()[..], &[0; 8]].concat()))
-        };
+        let first_id =
+            |seconds: i64| Key::of(ValueBuf::object_id(seconds.clamp(0, u32::MAX.into()) as u32, 0).as_value());
         (first_id(0), first_id(seconds))
     } else {
         let date = |milliseconds| Key::of(ValueBuf::date(milliseconds).as_value());

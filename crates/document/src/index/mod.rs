@@ -115,6 +115,11 @@ impl IndexSpec {
         order::compare_docs(self.key(), key).is_eq()
     }
 
+    /// Whether a hint or `dropIndexes` means it by this value, which is a name or a key.
+    pub fn is_named_by(&self, given: Value) -> bool {
+        given.as_doc().map_or(given.as_str() == Some(&self.name), |key| self.has_key(key))
+    }
+
     /// Whether this is the index that every collection has.
     pub fn is_id(&self) -> bool {
         self.fields.len() == 1 && self.key().id().and_then(Value::to_i64) == Some(1)

@@ -53,8 +53,7 @@ async fn modify(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let options = changes.into_buffer().into();
     let mut modify = ModifyCollection { collection_id: collection.id(), options, ..ModifyCollection::default() };
     if let Some(wanted) = wanted {
-        let indexes = collection.routes.collection.indexes.iter().map(|index| IndexSpec::parse(Doc::trusted(index)));
-        let index = wanted.find(indexes.collect::<Result<_>>()?)?;
+        let index = wanted.find(collection.routes.indexes()?)?;
         let mut options = Writer::new();
         wanted.changes(&index, &mut options, reply)?;
         (modify.index_name, modify.index_options) = (index.name, options.into_buffer().into());

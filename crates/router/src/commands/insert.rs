@@ -5,7 +5,7 @@ use stipple_document::{Result, ValueBuf, Writer, key};
 use stipple_proto::RetryId;
 
 use super::{Command, command, number};
-use crate::identifiers::{Retry, object_id};
+use crate::identifiers::Retry;
 use crate::request::Request;
 use crate::routing::Aim;
 use crate::write::{Inserts, Report, Work};
@@ -77,5 +77,5 @@ async fn insert_rows(
 
 fn repeatable_id(retry: &RetryId, position: u32) -> ValueBuf {
     let name = [&retry.session[..], &retry.txn_number.to_le_bytes()].concat();
-    object_id(position, key::hash(ValueBuf::text(&name).as_value()) as u64)
+    ValueBuf::object_id(position, key::hash(ValueBuf::text(&name).as_value()) as u64)
 }

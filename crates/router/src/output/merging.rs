@@ -2,7 +2,8 @@
 //! Each batch is therefore inserted first, which is quick, and only the results that were refused become updates.
 
 use bytes::Bytes;
-use stipple_document::{Code, Doc, Docs, IndexSpec, Kind, Lookup, Path, Result, Value, Writer, bail};
+use stipple_config::Routes;
+use stipple_document::{Code, Doc, Docs, Kind, Lookup, Path, Result, Value, Writer, bail};
 use stipple_proto::WriteStatement;
 use stipple_query::{Merging, Scope, WhenMatched, WhenNotMatched};
 
@@ -32,8 +33,7 @@ impl<'a> Merger<'a> {
         let on = modes.on.clone().unwrap_or_else(|| identity.clone());
         let are_on = |paths: &[&Path]| paths.len() == on.len() && paths.iter().all(|path| on.contains(path));
         let mut is_sparse = are_on(&Vec::from_iter(&identity)).then_some(false);
-        for definition in routes.iter().flat_map(|routes| &routes.collection.indexes) {
-            let index = IndexSpec::parse(Doc::trusted(definition))?;
+        for index in routes.map_or(Ok(Vec::new()), Routes::indexes)? {
             let paths: Vec<&Path> = index.fields.iter().map(|field| &field.path).collect();
             if index.is_unique && !index.is_partial && are_on(&paths) {
                 is_sparse = Some(is_sparse.unwrap_or(true) && index.is_sparse);

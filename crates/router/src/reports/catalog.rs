@@ -15,7 +15,7 @@ use crate::Router;
 use crate::cluster::answer_of;
 use crate::commands::server::VERSION;
 use crate::commands::sharding::describe_shard;
-use crate::identifiers::{object_id, uuid_value};
+use crate::identifiers::uuid_value;
 use crate::namespace::Namespace;
 
 /// Any other reads as empty.
@@ -78,7 +78,7 @@ pub async fn documents(router: &Router, collection: &str) -> Result<Vec<u8>> {
         "tags" => {
             let answer = cluster.config(Kind::ListZoneRules(ListZoneRules {})).await?;
             for (listed, number) in answer_of!(config_response::ZoneRules, answer)?.rules.into_iter().zip(1..) {
-                append(&mut documents, |entry| describe_rule(listed, entry.put("_id", object_id(0, number))));
+                append(&mut documents, |entry| describe_rule(listed, entry.put("_id", ValueBuf::object_id(0, number))));
             }
         }
         // By this low version a shell knows that there is no log of migrations, and does not report that there were none.
@@ -134,7 +134,7 @@ async fn append_chunks(
             for (chunk, end) in chunks.iter().zip(ends) {
                 number += 1;
                 append(documents, |entry| {
-                    entry.put("_id", object_id(collection.id() as u32, number)).put("uuid", &uuid);
+                    entry.put("_id", ValueBuf::object_id(collection.id() as u32, number)).put("uuid", &uuid);
                     entry.put("ns", &listed.namespace);
                     entry.put("min", key.describe(&chunk.start)).put("max", key.describe(end));
                     entry.put("shard", shard_name(members, chunk.shard));
