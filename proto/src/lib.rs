@@ -7,3 +7,4 @@ include!(concat!(env!("OUT_DIR"), "/stipple.rs"));
 
 pub mod cluster_time;
 pub mod journal;
+mod key_range;

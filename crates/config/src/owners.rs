@@ -11,8 +11,7 @@ use stipple_proto::ChunkStart;
 /// A shard's Raft group id.
 pub type ShardId = u32;
 
-/// The bytes of `Key::max()`.
-pub(crate) const END: &[u8] = &[0xFF];
+pub(crate) const END: &[u8] = stipple_proto::KeyRange::END;
 
 /// The keys from `start` up to but not including `end`, and their owner. The last ends at `Key::max()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,13 +12,12 @@ use stipple_document::{Key, KeyRange, bail, spatial_key};
 use stipple_geo::Point;
 use stipple_proto::{Presplit, UsageRequest};
 
+use crate::ShardId;
 use crate::collections::PROBE_PATIENCE;
 use crate::error::Result;
 use crate::format::{Change, Expect, Receipt, Split};
 use crate::leader::Leader;
 use crate::policy::AREA_TOLERANCE_PERCENT;
-use crate::shards::wire_range;
-use crate::{ShardId, Span};
 
 const SAMPLE_LOCATIONS_MAX: usize = 1 << 16;
 /// A share can be off by a piece, and so can each edge that the load has with documents that are there already.
@@ -88,8 +87,7 @@ impl Leader {
         for ((donor, recipient), mut ranges) in moves {
             ranges.sort_unstable_by(|left, right| left.start.cmp(&right.start));
             ranges.dedup_by(|next, last| (last.end == next.start).then(|| last.end = next.end.clone()).is_some());
-            let ranges =
-                ranges.iter().map(|keys| wire_range(Span { start: &keys.start, end: &keys.end, shard: donor }));
+            let ranges = ranges.iter().map(|keys| stipple_proto::KeyRange::between(&keys.start, &keys.end));
             self.insist_on_move(id, donor, recipient, ranges.collect()).await?;
         }
         if self.catalog()?.receipt(request.request_id).is_some() {

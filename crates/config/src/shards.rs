@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use stipple_document::bail;
 use stipple_proto::shard_request::Kind;
 use stipple_proto::shard_response::Kind as Answer;
@@ -12,7 +11,6 @@ use stipple_rpc::GroupClient;
 use crate::catalog::Collection;
 use crate::error::{Error, Result};
 use crate::leader::Leader;
-use crate::owners::END;
 use crate::{ShardId, Span};
 
 /// How long to look for a shard's leader: several elections.
@@ -84,13 +82,12 @@ pub fn unexpected() -> Error {
     stipple_rpc::Error::internal("a shard answered with the wrong kind of response").into()
 }
 
-/// A span as shards take it, where an empty end stands for no bound.
 pub fn wire_range(span: Span) -> KeyRange {
-    let end = if span.end == END { &[] } else { span.end };
-    KeyRange { start: Bytes::copy_from_slice(span.start), end: Bytes::copy_from_slice(end) }
+    KeyRange::between(span.start, span.end)
 }
 
 /// The reverse of [`wire_range`].
 pub fn span_of(range: &KeyRange, shard: ShardId) -> Span<'_> {
-    Span { start: &range.start, end: if range.end.is_empty() { END } else { &range.end }, shard }
+    let [start, end] = range.bounds();
+    Span { start, end, shard }
 }

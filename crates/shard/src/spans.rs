@@ -31,10 +31,7 @@ impl KeySet {
     }
 
     pub fn to_wire(&self) -> Vec<stipple_proto::KeyRange> {
-        let range = |[start, end]: &[Vec<u8>; 2]| stipple_proto::KeyRange {
-            start: start.clone().into(),
-            end: if *end == *Key::max() { Default::default() } else { end.clone().into() },
-        };
+        let range = |[start, end]: &[Vec<u8>; 2]| stipple_proto::KeyRange::between(start, end);
         self.bounds.as_chunks().0.iter().map(range).collect()
     }
 
@@ -82,8 +79,8 @@ impl KeySet {
 }
 
 pub fn range_from_wire(range: &stipple_proto::KeyRange) -> KeyRange {
-    let end = if range.end.is_empty() { Key::max() } else { Key::from_bytes(&range.end) };
-    KeyRange { start: Key::from_bytes(&range.start), end }
+    let [start, end] = range.bounds().map(Key::from_bytes);
+    KeyRange { start, end }
 }
 
 /// A set of statement ids. A run of any length costs two numbers.

@@ -5,14 +5,13 @@ use stipple_document::{KeyRange, bail};
 
 use super::surveys::MIGRATION_RANGES_MAX;
 use super::usages::{AllUsages, Usages};
+use crate::ShardId;
 use crate::catalog::{Catalog, Collection};
 use crate::error::Result;
 use crate::format::Migrate;
 use crate::leader::Leader;
 use crate::policy::Load;
-use crate::shards::wire_range;
 use crate::zones::Share;
-use crate::{ShardId, Span};
 
 pub fn has_strays(collection: &Collection, shares: &[Share]) -> bool {
     shares.iter().any(|share| !share.strays(&collection.chunks).is_empty())
@@ -80,7 +79,7 @@ impl Leader {
                 let Some((recipient, ..)) = home.filter(|_| usages.counters.contains_key(&donor)) else {
                     bail!(HostUnreachable, "a shard is down or short of disk");
                 };
-                let wire = |keys: &KeyRange| wire_range(Span { start: &keys.start, end: &keys.end, shard: donor });
+                let wire = |keys: &KeyRange| stipple_proto::KeyRange::between(&keys.start, &keys.end);
                 for page in ranges.chunks(MIGRATION_RANGES_MAX) {
                     self.insist_on_move(id, donor, recipient, page.iter().map(wire).collect()).await?;
                 }

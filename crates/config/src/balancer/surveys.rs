@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::format::{Change, Split};
 use crate::leader::Leader;
 use crate::policy::{Choice, Load};
-use crate::shards::{PATIENCE, span_of, unexpected, wire_range};
+use crate::shards::{PATIENCE, span_of, unexpected};
 use crate::{ShardId, Span};
 
 /// These bound one survey's time and messages, and the log entry that holds its splits.
@@ -98,7 +98,7 @@ impl Leader {
             }
             _ => self.choose_lowest(collection.id(), donor, within, load).await?,
         };
-        Ok(chosen.iter().map(|range| wire_range(Span { start: &range.start, end: &range.end, shard: donor })).collect())
+        Ok(chosen.iter().map(|range| stipple_proto::KeyRange::between(&range.start, &range.end)).collect())
     }
 
     /// Surveys the donor's chunks from the lowest, and only as far as it must.

@@ -8,7 +8,7 @@ use bson::rawdoc;
 use bytes::Bytes;
 use futures_util::future::{join_all, try_join_all};
 use stipple_config::ShardId;
-use stipple_document::{Code, Doc, DocBuf, Error, Key, KeyRange, Result, Writer};
+use stipple_document::{Code, Doc, DocBuf, Error, KeyRange, Result, Writer};
 use stipple_proto::{
     RecallRequest, RetryId, ShardError, StatementOutcome, WriteRequest, WriteStatement, shard_request,
 };
@@ -162,7 +162,8 @@ async fn write_many(aim: &mut Aim<'_>, statement: &Statement, retry: &RetryId) -
             }
         }
         let send = |(&shard, ranges): (&ShardId, &Vec<KeyRange>)| {
-            let ranges = ranges.iter().map(wire_range).collect();
+            let ranges =
+                ranges.iter().map(|range| stipple_proto::KeyRange::between(&range.start, &range.end)).collect();
             let wire = WriteStatement { ranges, upsert: false, ..statement.wire.clone() };
             send(&collection, shard, retry, &statement.scope, wire)
         };
@@ -190,11 +191,6 @@ async fn write_many(aim: &mut Aim<'_>, statement: &Statement, retry: &RetryId) -
     total.matched = tallies.values().map(|tally| tally.0).sum();
     total.modified = tallies.values().map(|tally| tally.1).sum();
     Ok(total)
-}
-
-fn wire_range(range: &KeyRange) -> stipple_proto::KeyRange {
-    let end = if range.end == Key::max() { Bytes::new() } else { Bytes::copy_from_slice(&range.end) };
-    stipple_proto::KeyRange { start: Bytes::copy_from_slice(&range.start), end }
 }
 
 fn send(
