@@ -88,7 +88,7 @@ impl ShardCursor {
     pub async fn exchange(&mut self, features: Option<Bytes>) -> Result<Bytes, Setback> {
         self.fetches += 1;
         let (cursor, sequence) = (self.id, self.fetches);
-        let more = GetMoreRequest { cursor, sequence, documents_max: 0, bytes_max: FETCH_BYTES_MAX, features };
+        let more = GetMoreRequest { cursor, sequence, bytes_max: FETCH_BYTES_MAX, features };
         let mut backoff = Backoff::default();
         for _ in 0..FETCH_ATTEMPTS_MAX {
             match self.shard.call_node(self.node, shard_request::Kind::GetMore(more.clone())).await {

@@ -101,7 +101,7 @@ impl Shard {
         let state = self.machine.state();
         let collections = state.collections.iter().map(|(&collection, found)| PinnedCollection {
             collection,
-            definition_version: found.standing.definition.version,
+
             ownership_version: found.standing.ownership_version,
             documents: found.table.documents(),
         });

@@ -63,7 +63,7 @@ impl Source {
             Source::Spool(spool) => spool.next_batch(documents_max, bytes_max)?,
         };
         let cursor = if batch.done { 0 } else { id() };
-        Ok(CursorBatch { documents: batch.bytes.into(), count: batch.count as u32, cursor, ..CursorBatch::default() })
+        Ok(CursorBatch { documents: batch.bytes.into(), cursor, ..CursorBatch::default() })
     }
 
     fn supply(&mut self, features: &[u8]) -> Result<()> {
@@ -132,14 +132,8 @@ impl Cursors {
 }
 
 impl Shard {
-    pub(crate) fn first_batch(
-        &self,
-        mut source: Source,
-        documents_max: u32,
-        bytes_max: u32,
-        single_batch: bool,
-    ) -> Result<CursorBatch> {
-        let batch = source.next(|| if single_batch { 0 } else { self.cursor_id() }, documents_max, bytes_max)?;
+    pub(crate) fn first_batch(&self, mut source: Source, documents_max: u32, bytes_max: u32) -> Result<CursorBatch> {
+        let batch = source.next(|| self.cursor_id(), documents_max, bytes_max)?;
         self.park(source, batch)
     }
 
@@ -170,7 +164,7 @@ impl Shard {
     }
 
     pub(crate) async fn get_more(&self, request: GetMoreRequest) -> Result<CursorBatch> {
-        let GetMoreRequest { cursor: id, sequence, documents_max, bytes_max, features } = request;
+        let GetMoreRequest { cursor: id, sequence, bytes_max, features } = request;
         let shared = {
             let cursors = &mut *self.cursors.lock();
             let Some(slot) = cursors.open.get_mut(&id) else { return cursors.repeat(id, sequence) };
@@ -185,7 +179,7 @@ impl Shard {
         };
         let batch = match features {
             Some(features) => source.supply(&features).map(|()| CursorBatch { cursor: id, ..CursorBatch::default() }),
-            None => source.next(|| id, documents_max, bytes_max),
+            None => source.next(|| id, 0, bytes_max),
         };
         let batch = CursorBatch { node: self.network.node(), ..batch.inspect_err(|_| self.kill_cursor(id))? };
         let held_bytes = source.held_bytes();

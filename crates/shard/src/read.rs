@@ -30,21 +30,15 @@ impl Shard {
         if request.explanation() != Explanation::None {
             let is_run = request.explanation() == Explanation::Execution;
             let documents = query.explain(&table, request.partial, is_run, &self.host)?.into_bytes().into();
-            return Ok(CursorBatch {
-                documents,
-                count: 1,
-                node: self.network.node(),
-                time_micros,
-                ..CursorBatch::default()
-            });
+            return Ok(CursorBatch { documents, node: self.network.node(), time_micros, ..CursorBatch::default() });
         }
         let batch = if request.joins {
             let (cursor, coverage) = query.open_join(table, request.partial, &self.host)?;
             let (documents, id) = (coverage.into_bytes().into(), self.cursor_id());
-            self.park(Source::Query(cursor), CursorBatch { documents, count: 1, cursor: id, ..CursorBatch::default() })?
+            self.park(Source::Query(cursor), CursorBatch { documents, cursor: id, ..CursorBatch::default() })?
         } else {
             let source = Source::Query(query.open(table, request.partial, &self.host)?);
-            self.first_batch(source, request.documents_max, request.bytes_max, request.single_batch)?
+            self.first_batch(source, request.documents_max, request.bytes_max)?
         };
         if batch.cursor != 0 {
             self.cursors.lock().set_idle_max(batch.cursor, stipple_query::cursor_idle_max(Doc::trusted(&request.spec)));
@@ -57,7 +51,7 @@ impl Shard {
         let job = Job::parse(Doc::trusted(&request.command))?;
         let table =
             self.view(request.collection, request.ownership_version, request.has_fresh_routes, job.filter()).await?;
-        Ok(CursorBatch { time_micros, ..self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0, false)? })
+        Ok(CursorBatch { time_micros, ..self.first_batch(Source::Spool(job.run(table, &self.host)?), 0, 0)? })
     }
 
     /// A table on which to evaluate the filter. The replica must have [met](Shard::meet) the read's terms.

@@ -34,7 +34,11 @@ async fn ask(cluster: &Cluster, shard: GroupId, node: NodeId, request: Kind) -> 
 }
 
 async fn count(cluster: &Cluster, shard: GroupId, node: NodeId, version: u64, terms: ReadTerms) -> Result<u32, Error> {
-    Ok(ask(cluster, shard, node, Kind::Read(everything(version, terms))).await?.count)
+    Ok(size(&ask(cluster, shard, node, Kind::Read(everything(version, terms))).await?))
+}
+
+fn size(batch: &CursorBatch) -> u32 {
+    stipple_document::Docs::trusted(&batch.documents).count() as u32
 }
 
 #[track_caller]
@@ -102,11 +106,11 @@ async fn a_follower_keeps_its_cursor_and_tells_the_time_of_its_view() {
     let Ok(Answer::Written(written)) = cluster.call(1, write).await else { panic!("the write failed") };
     let first =
         ask(&cluster, 1, 3, Kind::Read(ReadRequest { documents_max: 4, ..everything(1, CAUSAL) })).await.unwrap();
-    assert_eq!((first.node, first.count, first.time_micros), (3, 4, written.time_micros));
+    assert_eq!((first.node, size(&first), first.time_micros), (3, 4, written.time_micros));
     assert!((asked..cluster.node(1).host.clock.wall()).contains(&Duration::from_micros(written.time_micros)));
     assert!(cluster.migrate(&cluster.plan(&[0])).await);
     let more = Kind::GetMore(GetMoreRequest { cursor: first.cursor, sequence: 1, ..Default::default() });
-    assert_eq!(ask(&cluster, 1, 3, more).await.unwrap().count, 6);
+    assert_eq!(size(&ask(&cluster, 1, 3, more).await.unwrap()), 6);
 }
 
 /// The counter of every document, from any replicas that will serve. Routes are refreshed only when found stale.

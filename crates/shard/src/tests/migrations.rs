@@ -122,7 +122,10 @@ async fn fresh_routes_read_every_row_once_before_either_side_has_settled() {
     let old_routes = cluster.routes();
     cluster.config.decide(plan.id, true);
     assert_eq!(count(rawdoc! {}).await, Ok(3000));
-    assert_eq!(cluster.read(2, plan.ownership_version, &rawdoc! {}, 0).await.unwrap().count, 1000);
+    assert_eq!(
+        Docs::trusted(&cluster.read(2, plan.ownership_version, &rawdoc! {}, 0).await.unwrap().documents).count(),
+        1000
+    );
     // A key that stays can still be written, and the next read must see that.
     cluster.write(1, &old_routes, request(&retry(1, 1), &increment(rawdoc! { "_id": 5 }))).await.unwrap();
     assert_eq!(count(rawdoc! { "n": 1 }).await, Ok(1));
@@ -167,8 +170,7 @@ async fn a_cursor_keeps_its_view_and_repeats_a_lost_batch() {
         if batch.cursor == 0 {
             break;
         }
-        let request =
-            GetMoreRequest { cursor: batch.cursor, sequence, documents_max: 700, bytes_max: 0, features: None };
+        let request = GetMoreRequest { cursor: batch.cursor, sequence, bytes_max: 16 << 10, features: None };
         let ask =
             || cluster.clients[0].call_node(batch.node, ShardRequest { kind: Some(Kind::GetMore(request.clone())) });
         let (lost, repeated) = (ask().await.unwrap(), ask().await.unwrap());

@@ -101,18 +101,18 @@ async fn writers_past_the_bound_are_refused_and_the_rest_go_through() {
 async fn cursors_that_hold_too_much_make_way_only_when_closed() {
     let cluster = Cluster::start_with(5, &[1], Limits { cursors_bytes_max: 100 << 10, ..Limits::default() }).await;
     cluster.insert(&retry(0, 1), &bulky(0..3000)).await;
-    let sorted = |single_batch| {
+    let sorted = |documents_max| {
         // A sort that comes first would hold only the keys of its next few rows.
         let pipeline = rawdoc! { "aggregate": "points", "pipeline": [{ "$skip": 1 }, { "$sort": { "text": 1 } }] };
         let spec = bytes(pipeline);
         let read =
-            ReadRequest { collection: COLLECTION, ownership_version: 1, spec, documents_max: 1, ..Default::default() };
-        cluster.call(1, Kind::Read(ReadRequest { single_batch, ..read }))
+            ReadRequest { collection: COLLECTION, ownership_version: 1, spec, documents_max, ..Default::default() };
+        cluster.call(1, Kind::Read(read))
     };
-    let Ok(shard_response::Kind::Batch(open)) = sorted(false).await else { panic!() };
-    let (kept, single) = join(sorted(false), sorted(true)).await;
+    let Ok(shard_response::Kind::Batch(open)) = sorted(1).await else { panic!() };
+    let (kept, single) = join(sorted(1), sorted(0)).await;
     failure(kept, Code::ExceededMemoryLimit);
     single.unwrap();
     cluster.call(1, Kind::KillCursor(KillCursorRequest { cursor: open.cursor })).await.unwrap();
-    sorted(false).await.unwrap();
+    sorted(1).await.unwrap();
 }
