@@ -12,7 +12,7 @@ use bytes::Bytes;
 use prost::Message;
 use stipple_document::{Doc, Docs, bail};
 use stipple_proto::journal::Place;
-use stipple_proto::{DonateResponse, MigrationPlan, ReceiveRequest, ShardRequest, shard_request};
+use stipple_proto::{DonateResponse, MigrationPlan, ReceiveRequest, ShardRequest, Watch, shard_request};
 use stipple_rpc::GroupClient;
 use stipple_store::{Layout, Segment, Table};
 use tokio::time::timeout;
@@ -136,7 +136,7 @@ impl Shard {
         let keys = KeySet::from_wire(&plan.ranges);
         let layout = table.layout().clone();
         let recipient = GroupClient::of(self.network.clone(), plan.recipient);
-        let mut courier = Courier { donor: self, recipient, standing: &begun, plan, sequence: 0 };
+        let mut courier = Courier { donor: self, recipient, standing: &begun, plan, sequence: 0, watches: Vec::new() };
         let mut carried = Place::default();
         self.copy_rows(&mut courier, table, &keys).await?;
         courier.send(Vec::new(), records.unwrap_or_default()).await?;
@@ -260,6 +260,8 @@ struct Courier<'a> {
     standing: &'a Standing,
     plan: &'a MigrationPlan,
     sequence: u64,
+    /// The donor's, as the recipient has been told of them.
+    watches: Vec<Watch>,
 }
 
 impl Courier<'_> {
@@ -288,7 +290,7 @@ impl Courier<'_> {
             (state.journals.watches(), if is_recorded { state.applied_time_micros } else { 0 })
         };
         let request = ReceiveRequest {
-            watches,
+            watches: if watches == self.watches { Vec::new() } else { watches.clone() },
             reach_micros,
             collection: self.plan.collection,
             migration: self.plan.id,
@@ -302,7 +304,7 @@ impl Courier<'_> {
             bail!(NetworkTimeout, "the recipient of migration {} did not answer", self.plan.id);
         };
         reply?;
-        self.sequence += 1;
+        (self.sequence, self.watches) = (self.sequence + 1, watches);
         Ok(())
     }
 }
