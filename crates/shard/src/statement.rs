@@ -171,16 +171,13 @@ impl<'a> Statement<'a> {
             Doc::optional(given).into_iter().for_each(|document| _ = find.put(name, document));
         }
         let mut cursor = Query::parse_in(find.finish().as_doc(), &self.scope)?.open(table.clone(), false, host)?;
-        loop {
-            let batch = cursor.next_batch(1, usize::MAX)?;
-            if batch.count > 0 {
-                // Applying the change will search by identity. Damage on that path must fail this request instead.
-                table.find_identity(Doc::trusted(&batch.bytes))?;
-                return Ok(Some(DocBuf::trusted(batch.bytes)));
-            } else if batch.done {
-                return Ok(None);
-            }
+        let batch = cursor.next_batch(1, usize::MAX)?;
+        if batch.count == 0 {
+            return Ok(None);
         }
+        // Applying the change will search by identity. Damage on that path must fail this request instead.
+        table.find_identity(Doc::trusted(&batch.bytes))?;
+        Ok(Some(DocBuf::trusted(batch.bytes)))
     }
 }
 

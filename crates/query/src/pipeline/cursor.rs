@@ -209,7 +209,8 @@ impl ShardCursor {
         pairs.supply(features)
     }
 
-    /// A batch ends with the document that reaches `bytes_max`. The batch that reaches a limit is known to be the last.
+    /// A batch ends with the document that reaches `bytes_max`. The batch that reaches a limit is known to be the last,
+    /// and no other is empty unless `documents_max` is zero.
     pub fn next_batch(&mut self, documents_max: usize, bytes_max: usize) -> Result<Batch> {
         let mut batch = Batch::default();
         let (room, count) = (Room { documents_max, bytes_max: bytes_max.max(1) }, documents_max.min(self.remaining));

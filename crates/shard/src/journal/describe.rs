@@ -44,7 +44,7 @@ fn compare(before: Doc, after: Doc, prefix: &str, tails: &[&str], updated: &mut 
             others.extend(olds.by_ref());
             others.remove(name)
         });
-        if old.is_some_and(|old| is_same(old, new)) {
+        if old == Some(new) {
             continue;
         }
         let leads_here = |head: &str| head == name || head.starts_with('$') || head == "*";
@@ -75,10 +75,6 @@ fn parts<'a>(old: Value<'a>, new: Value<'a>, below: &[&str]) -> Option<(Doc<'a>,
         _ => true,
     };
     fits.then_some((before, after))
-}
-
-fn is_same(left: Value, right: Value) -> bool {
-    left.kind == right.kind && left.bytes == right.bytes
 }
 
 #[cfg(test)]

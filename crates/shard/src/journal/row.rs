@@ -191,10 +191,7 @@ impl Scan {
         self.only.as_ref().map(|only| find.open_doc("k._id").put("$eq", only).close());
         find.close();
         let mut cursor = Query::parse(find.finish().as_doc())?.open(self.table.clone(), false, host)?;
-        let mut batch = cursor.next_batch(rows_max, Self::BYTES_MAX.div_ceil(share))?;
-        while batch.count == 0 && !batch.done {
-            batch = cursor.next_batch(rows_max, Self::BYTES_MAX.div_ceil(share))?;
-        }
+        let batch = cursor.next_batch(rows_max, Self::BYTES_MAX.div_ceil(share))?;
         self.after = match Docs::trusted(&batch.bytes).last() {
             Some(last) if !batch.done || batch.count == rows_max => Place::from_bytes(id_of(last).bytes),
             _ => self.through,
