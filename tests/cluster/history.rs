@@ -85,6 +85,8 @@ async fn a_past_that_nobody_has_seen_is_refused() {
     let time = stamp(&client, &points, 1).await;
     let misplaced = [doc! {"$match": {}}, doc! {"$asOf": time}];
     assert_refused(points.driver().aggregate(misplaced).await, 40602, "only as the first stage");
+    let nested = [doc! {"$unionWith": {"coll": "points", "pipeline": [{"$asOf": time}]}}];
+    assert_refused(points.driver().aggregate(nested).await, 40602, "a command's own pipeline");
 
     // The filling of a replacement is no part of its history, but what follows is.
     aggregate(&points, [doc! {"$out": "points"}]).await;

@@ -15,6 +15,7 @@ mod indexed;
 mod near;
 mod pace;
 mod pack;
+mod past;
 mod path_tree;
 mod pattern;
 mod pipeline;
@@ -34,6 +35,7 @@ pub use group::{GroupSpec, Groups};
 pub use hint::{Hint, Hinted};
 pub use near::Near;
 pub use pace::{Pace, long, poll, refused};
+pub use past::Past;
 pub use pattern::Pattern;
 pub use pipeline::{
     Batch, CollectionName, Context, Feed, Flow, Joining, Merger, Merging, Nearby, Opened, Output, Progress, Query,

@@ -1,8 +1,7 @@
-//! Reads of the past. Each way to ask for one becomes the field `$past` of the query that the shards get, which has them
-//! run it on another table.
+//! Reads of the past. Each way to ask for one becomes a [`Past`] in the query that the shards get.
 
 use stipple_document::{Doc, DocBuf, Error, Result, Value, Writer, bail};
-use stipple_query::Query;
+use stipple_query::{Past, Query};
 
 use crate::cluster_time;
 use crate::request::Request;
@@ -16,10 +15,7 @@ pub fn rewrite(request: &Request) -> Result<Option<DocBuf>> {
     let first = stages.next().and_then(Value::as_doc).and_then(|first| {
         first.fields().next().filter(|(name, _)| matches!(*name, "$asOf" | "$versions") && first.iter().count() == 1)
     });
-    let mut later_names = stages.clone().filter_map(|stage| Some(stage.as_doc()?.fields().next()?.0));
-    if let Some(name) = later_names.find(|name| matches!(*name, "$asOf" | "$versions" | "$changeStream")) {
-        bail!(40602, "{name} is valid only as the first stage of a pipeline");
-    } else if first.is_none() && snapshot.is_none() {
+    if first.is_none() && snapshot.is_none() {
         return Ok(None);
     }
     let mut rewritten = Writer::new();
@@ -34,21 +30,20 @@ pub fn rewrite(request: &Request) -> Result<Option<DocBuf>> {
         }
         stages.fold(&mut rewritten, Writer::push).close();
     }
-    rewritten.open_doc("$past");
-    match (first, snapshot) {
+    let past = match (first, snapshot) {
         (Some((name, _)), Some(_)) => bail!(InvalidOptions, "{name} and 'atClusterTime' cannot be given together"),
-        (Some(("$versions", which)), None) => rewritten.put("versionsOf", id_in(which)?),
-        (Some((_, time)), None) => rewritten.put("at", micros(time)?),
-        (None, Some(time_micros)) => rewritten.put("at", time_micros as i64),
+        (Some(("$versions", which)), None) => Past::VersionsOf(id_in(which)?.to_buf()),
+        (Some((_, time)), None) => Past::At { time_micros: micros(time)? },
+        (None, Some(time_micros)) => Past::At { time_micros },
         (None, None) => unreachable!("the command reads the past"),
     };
-    rewritten.close();
+    past.put(&mut rewritten);
     Ok(Some(rewritten.finish()))
 }
 
 /// Whether it is a command that [`rewrite`] has made.
 pub fn is_asked(spec: Doc) -> bool {
-    spec.get("$past").is_some()
+    Past::of(spec).is_some()
 }
 
 /// Refuses what would read the present where the client has asked for the past.
@@ -62,10 +57,10 @@ pub fn check(request: &Request, query: &Query) -> Result<()> {
 }
 
 /// A date takes in the whole of its millisecond, so that an event's `wallTime` shows that event.
-fn micros(time: Value) -> Result<i64> {
+fn micros(time: Value) -> Result<u64> {
     match (time.as_date(), cluster_time::micros(time)) {
-        (Some(millis), _) => Ok(millis.max(0).saturating_mul(1000).saturating_add(999)),
-        (_, Some(micros)) => Ok(micros as i64),
+        (Some(millis), _) => Ok(millis.max(0).saturating_mul(1000).saturating_add(999) as u64),
+        (_, Some(micros)) => Ok(micros),
         _ => bail!(TypeMismatch, "$asOf takes a date or a timestamp, not {time}"),
     }
 }

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use stipple_document::Doc;
 use stipple_mapreduce::Job;
 use stipple_proto::{CursorBatch, Explanation, MapReduceRequest, ReadRequest};
-use stipple_query::{Filter, Query};
+use stipple_query::{Filter, Past, Query};
 use stipple_store::Table;
 
 use crate::Shard;
 use crate::cursors::Source;
 use crate::error::{Result, STALE};
-use crate::journal::Past;
 use crate::standing::{Standing, keys_of};
 
 impl Shard {

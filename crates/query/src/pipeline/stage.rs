@@ -139,10 +139,14 @@ const STAGES: &[Row] = rows! {
 
 impl Row {
     pub fn named(name: &str) -> Result<&'static Row> {
-        let Some(row) = STAGES.iter().find(|row| row.name == name) else {
-            bail!(40324, "pipeline stage '{name}' is unknown or not supported");
-        };
-        Ok(row)
+        match STAGES.iter().find(|row| row.name == name) {
+            Some(row) => Ok(row),
+            // The router takes these off the start of a command's own pipeline.
+            None if matches!(name, "$asOf" | "$versions" | "$changeStream") => {
+                bail!(40602, "{name} is valid only as the first stage of a command's own pipeline")
+            }
+            None => bail!(40324, "pipeline stage '{name}' is unknown or not supported"),
+        }
     }
 
     pub fn parse(&self, given: Value, draft: &mut Draft) -> Result<()> {

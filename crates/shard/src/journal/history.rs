@@ -10,6 +10,7 @@ use std::time::Duration;
 use stipple_document::{Doc, Docs, ValueBuf, Writer, bail};
 use stipple_proto::journal::Place;
 use stipple_proto::{MarkRequest, ReadRequest, ReadTerms, ReplicaRole, ShardRequest, shard_request};
+use stipple_query::Past;
 use stipple_rpc::GroupClient;
 use stipple_store::{Layout, Table};
 use tokio::time::{sleep, timeout};
@@ -28,27 +29,12 @@ const SKEW_MAX: Duration = Duration::from_secs(2);
 /// A table that is put together for one read is compressed whenever it has gained this much.
 const LOOSE_BYTES_MAX: usize = 16 << 20;
 
-/// What the field `$past` of a query asks for.
-pub enum Past {
-    At { time_micros: u64 },
-    VersionsOf(ValueBuf),
-}
-
 /// A collection and its journal, after the same entry.
 struct Pinned {
     standing: Arc<Standing>,
     table: Arc<Table>,
     journal: Arc<Table>,
     since_micros: u64,
-}
-
-impl Past {
-    pub fn of(spec: Doc) -> Option<Past> {
-        match spec.get("$past")?.as_doc()?.iter().next()? {
-            (b"at", time) => Some(Past::At { time_micros: time.to_i64()? as u64 }),
-            (_, id) => Some(Past::VersionsOf(id.to_buf())),
-        }
-    }
 }
 
 impl Shard {

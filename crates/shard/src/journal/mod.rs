@@ -23,7 +23,7 @@ use stipple_proto::{Announcement, CollectionDefinition, Watch};
 use stipple_store::{Edit, Layout, Store, Table};
 
 pub use self::describe::named_paths;
-pub use self::history::Past;
+
 pub use self::row::Recorder;
 pub use self::waiters::Waiters;
 use crate::change::{self, Effect};
