@@ -1,11 +1,10 @@
 //! A nearest search as the start of a pipeline, and how each form of it reports distances.
 
-use stipple_document::{
-    Code, DOCUMENT_DEPTH_MAX, Doc, Error, Path, Put, Result, Value, ValueBuf, Writer, bail, location,
-};
+use stipple_document::{Code, DOCUMENT_DEPTH_MAX, Doc, Error, Path, Result, Value, ValueBuf, Writer, bail, location};
 use stipple_geo::Origin;
 use stipple_store::Table;
 
+use super::put::set_both;
 use crate::expr::meta;
 use crate::scan::Neighbour;
 use crate::{Expr, Filter, Near, Scope, field_path};
@@ -104,15 +103,11 @@ impl Search {
         let location = || stored_location(&self.near, doc, table);
         let mut result = Writer::after(std::mem::take(out));
         match &self.report {
-            Report::Nothing | Report::Fields { distance: None, location: None } => _ = result.elements(doc.body()),
-            Report::Fields { distance: Some(path), location: None } => set(doc, path.as_str(), &distance, &mut result),
-            Report::Fields { distance: None, location: Some(path) } => {
-                set(doc, path.as_str(), &location(), &mut result)
-            }
-            Report::Fields { distance: Some(first), location: Some(second) } => {
-                let mut halfway = Writer::new();
-                set(doc, first.as_str(), &distance, &mut halfway);
-                set(halfway.finish().as_doc(), second.as_str(), &location(), &mut result);
+            Report::Nothing => _ = result.elements(doc.body()),
+            Report::Fields { distance: first, location: second } => {
+                let (first, second) =
+                    (first.as_ref().map(|path| (path, distance)), second.as_ref().map(|path| (path, location())));
+                set_both(doc, first, second, &mut result);
             }
             Report::Wrapped { location: false } => _ = result.put("dis", distance).put("obj", doc),
             Report::Wrapped { location: true } => {
@@ -226,26 +221,4 @@ fn path(option: &str, given: Value, code: Code) -> Result<Path> {
 fn stored_location<'a>(near: &Near, doc: Doc<'a>, table: &Table) -> Value<'a> {
     let path = near.field(table.layout().indexes()).expect("the search found its index");
     location::nearest(doc, path, &Origin::new(near.center, near.metric)).expect("the search measured the document").1
-}
-
-/// Writes the fields of `doc` with one of them set. A new name goes last, so that case is a copy and an append.
-pub(super) fn set(doc: Doc, dotted: &str, value: &impl Put, out: &mut Writer) {
-    let (name, rest) = field_path::split(dotted);
-    let (mut elements, mut before, mut current) = (doc.iter(), 0, None);
-    while let Some((found, value)) = elements.next() {
-        if found == name.as_bytes() {
-            current = value.as_doc();
-            break;
-        }
-        before = doc.body().len() - elements.rest().len();
-    }
-    out.elements(&doc.body()[..before]);
-    match rest {
-        None => out.put(name, value),
-        Some(rest) => {
-            set(current.unwrap_or(Doc::EMPTY), rest, value, out.open_doc(name));
-            out.close()
-        }
-    };
-    out.elements(elements.rest());
 }

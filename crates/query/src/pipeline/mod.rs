@@ -22,6 +22,7 @@ mod options;
 mod origin;
 mod output;
 mod parallel;
+mod put;
 mod reach;
 mod reshape;
 mod rewrite;

@@ -3,7 +3,7 @@
 use stipple_document::{Doc, Key, Path, Result, Value, Writer, bail};
 use stipple_geo::Position;
 
-use super::geo_near::set;
+use super::put::set_both;
 use super::stage::Stage;
 use crate::coordinates::{Named, options};
 use crate::{Filter, Scope};
@@ -79,17 +79,9 @@ impl Nearby {
     /// Appends one result to `out`.
     #[inline]
     pub(super) fn report(&self, point: u32, distance: f64, doc: Doc, out: &mut Vec<u8>) {
-        let (mut result, index) = (Writer::after(std::mem::take(out)), point as i32);
-        match (&self.distance_field, &self.index_field) {
-            (None, None) => _ = result.elements(doc.body()),
-            (Some(path), None) => set(doc, path.as_str(), &distance, &mut result),
-            (None, Some(path)) => set(doc, path.as_str(), &index, &mut result),
-            (Some(first), Some(second)) => {
-                let mut halfway = Writer::new();
-                set(doc, first.as_str(), &distance, &mut halfway);
-                set(halfway.finish().as_doc(), second.as_str(), &index, &mut result);
-            }
-        }
+        let mut result = Writer::after(std::mem::take(out));
+        let distance = self.distance_field.as_ref().map(|path| (path, distance));
+        set_both(doc, distance, self.index_field.as_ref().map(|path| (path, point as i32)), &mut result);
         *out = result.into_buffer();
     }
 }

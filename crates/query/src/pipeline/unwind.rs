@@ -3,9 +3,8 @@
 use stipple_document::{Code, Doc, DocBuf, Key, Kind, Lookup, Path, Result, Value, Writer, bail};
 
 use super::Batch;
-use super::geo_near::set;
 use super::options::settings;
-use crate::expr::check_depth;
+use super::put::{with, write_with, write_without};
 use crate::field_path;
 
 #[derive(Clone, Debug)]
@@ -68,9 +67,12 @@ impl Unwind {
     #[inline]
     pub fn write_element(&self, doc: Doc, element: Value, index: i64, out: &mut Vec<u8>) -> Result<()> {
         let Some(index_path) = &self.index_path else { return write_with(doc, &self.path, element, out) };
-        let mut unnumbered = Vec::with_capacity(doc.as_bytes().len() + element.bytes.len());
-        write_with(doc, &self.path, element, &mut unnumbered)?;
-        write_with(Doc::trusted(&unnumbered), index_path, Value::new(Kind::Int64, &index.to_le_bytes()), out)
+        write_with(
+            with(doc, &self.path, element)?.as_doc(),
+            index_path,
+            Value::new(Kind::Int64, &index.to_le_bytes()),
+            out,
+        )
     }
 
     /// Adds what comes of a document that has an empty array at the path.
@@ -90,10 +92,7 @@ impl Unwind {
 
     /// A document that comes of no element, if it needs an index to say so.
     fn unnumbered(&self, doc: Doc) -> Result<Option<DocBuf>> {
-        let Some(index_path) = &self.index_path else { return Ok(None) };
-        let mut out = Vec::new();
-        write_with(doc, index_path, Value::NULL, &mut out)?;
-        Ok(Some(DocBuf::trusted(out)))
+        self.index_path.as_ref().map(|path| with(doc, path, Value::NULL)).transpose()
     }
 }
 
@@ -136,30 +135,5 @@ impl Unwinding {
 
     pub fn held_bytes(&self) -> usize {
         self.frame.capacity() + self.elements.capacity()
-    }
-}
-
-/// Appends the document with a value at the path. What is in the way and is not a document becomes one.
-#[inline]
-pub(super) fn write_with(doc: Doc, path: &Path, value: Value, out: &mut Vec<u8>) -> Result<()> {
-    let (start, mut result) = (out.len(), Writer::after(std::mem::take(out)));
-    set(doc, path.as_str(), &value, &mut result);
-    *out = result.into_buffer();
-    // A plain value under a plain name deepens nothing.
-    let may_deepen = value.as_container().is_some() || path.as_str().contains('.');
-    if may_deepen { check_depth(Value::new(Kind::Document, &out[start..])) } else { Ok(()) }
-}
-
-pub(super) fn write_without(doc: Doc, dotted: &str, out: &mut Writer) {
-    let (first, rest) = field_path::split(dotted);
-    for (name, value) in doc {
-        match (name == first.as_bytes(), rest, value.as_doc()) {
-            (true, None, _) => {}
-            (true, Some(rest), Some(inner)) => {
-                write_without(inner, rest, out.open_doc(name));
-                out.close();
-            }
-            _ => _ = out.put(name, value),
-        }
     }
 }

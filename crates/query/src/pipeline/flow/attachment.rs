@@ -5,7 +5,8 @@ use stipple_document::{Doc, DocBuf, Docs, Kind, Path, Result, Value, Writer, bai
 
 use super::{BATCH_BYTES_MAX, Context, Flow};
 use crate::Batch;
-use crate::pipeline::unwind::{Unwind, write_with};
+use crate::pipeline::put::write_with;
+use crate::pipeline::unwind::Unwind;
 
 /// The most that can be gathered into one document for later stages. A result must still fit the usual limit.
 pub(super) const GATHERED_BYTES_MAX: usize = 100 << 20;

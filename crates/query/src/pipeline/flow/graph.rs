@@ -14,7 +14,7 @@ use super::{BATCH_BYTES_MAX, Context, Link};
 use crate::pace::long_if;
 use crate::pipeline::aggregate::Draft;
 use crate::pipeline::options::{Setting, settings};
-use crate::pipeline::unwind::write_with;
+use crate::pipeline::put::write_with;
 use crate::pipeline::{BRIEF_STEPS_MAX, CollectionName};
 use crate::{Batch, Expr, Filter, Pace, ValueSet, field_path};
 

@@ -12,8 +12,8 @@ use super::fill::partition_paths;
 use super::{Sequence, Sequencer};
 use crate::pipeline::fields::Fields;
 use crate::pipeline::options::{ABSENT, Setting, document, settings};
+use crate::pipeline::put::with;
 use crate::pipeline::stage::Stage;
-use crate::pipeline::unwind::write_with;
 use crate::sort::SortField;
 use crate::spill::{Budget, Claim};
 use crate::{Scope, Sort};
@@ -131,11 +131,6 @@ impl Densify {
         }
         Ok((key, fields))
     }
-}
-
-fn with(doc: Doc, path: &Path, value: Value) -> Result<DocBuf> {
-    let mut out = Vec::new();
-    write_with(doc, path, value, &mut out).map(|()| DocBuf::trusted(out))
 }
 
 /// How far a partition has been filled.

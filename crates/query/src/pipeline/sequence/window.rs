@@ -10,8 +10,8 @@ use super::series::Series;
 use super::{Sequence, Sequencer};
 use crate::pipeline::fields::Fields;
 use crate::pipeline::options::{ABSENT, document, settings};
+use crate::pipeline::put::with;
 use crate::pipeline::stage::Stage;
-use crate::pipeline::unwind::write_with;
 use crate::sort::SortField;
 use crate::spill::{Budget, Claim};
 use crate::{Expr, Pace, Projection, Scope, Sort, field_path};
@@ -203,7 +203,5 @@ fn with_field(doc: Doc, path: &Path, value: Value) -> Result<DocBuf> {
         fields.open_doc(path.as_str()).put("$literal", value).close();
         return Projection::adding(fields.finish().as_doc(), &Scope::EMPTY)?.apply(doc);
     }
-    let mut out = Vec::with_capacity(doc.as_bytes().len() + path.as_str().len() + value.bytes.len() + 2);
-    write_with(doc, path, value, &mut out)?;
-    Ok(DocBuf::trusted(out))
+    with(doc, path, value)
 }

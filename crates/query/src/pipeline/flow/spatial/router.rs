@@ -17,7 +17,7 @@ use super::{Output, SpatialJoin};
 use crate::expr::check_depth;
 use crate::pipeline::flow::chain::Inlet;
 use crate::pipeline::flow::{Context, Feed, Flow};
-use crate::pipeline::unwind::write_without;
+use crate::pipeline::put::write_without;
 use crate::{Batch, Pace, long};
 
 /// One or more shards that have each opened a join, and wait for its features.
