@@ -28,6 +28,7 @@ use stipple_document::{Doc, Kind, Number, Path, Result, Value, ValueBuf, Writer}
 pub(crate) use array::Window;
 pub(crate) use build::check_depth;
 pub(crate) use call::Call;
+pub(crate) use date::calendar::DAY_MS;
 pub use operators::Operator;
 pub use scope::{Random, Scope};
 pub use string::nearest_long;

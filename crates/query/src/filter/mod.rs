@@ -16,7 +16,7 @@ mod walk;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use stipple_document::{Doc, Kind, Lookup, Number, Path, Result, Value, ValueBuf, location, order};
+use stipple_document::{Doc, Key, KeyRange, Kind, Lookup, Number, Path, Result, Value, ValueBuf, location, order};
 use stipple_geo::Region;
 
 pub use bits::Bits;
@@ -99,6 +99,17 @@ impl Comparison {
             matches!(operand.kind, Kind::MinKey | Kind::MaxKey)
         };
         comparable && self.holds(order::compare(value, operand))
+    }
+
+    /// The keys that pass, among those of the operand's `rank`. `at` is the operand's own.
+    pub(crate) fn key_range(self, rank: KeyRange, at: Key) -> KeyRange {
+        match self {
+            Comparison::Eq => KeyRange::prefix(at),
+            Comparison::Lt => KeyRange { end: at, ..rank },
+            Comparison::Lte => KeyRange { end: at.after_prefix(), ..rank },
+            Comparison::Gt => KeyRange { start: at.after_prefix(), ..rank },
+            Comparison::Gte => KeyRange { start: at, ..rank },
+        }
     }
 
     /// Where a value lies, in the order of all values, against those that pass. The operand is not MinKey or MaxKey.

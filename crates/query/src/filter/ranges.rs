@@ -95,13 +95,7 @@ impl Test {
             return None;
         }
         let (rank, at) = (prefix.rank_range(operand.kind), extended(prefix, field, operand));
-        Some(match comparison {
-            Comparison::Eq => KeyRange::prefix(at),
-            Comparison::Lt => KeyRange { end: at, ..rank },
-            Comparison::Lte => KeyRange { end: at.after_prefix(), ..rank },
-            Comparison::Gt => KeyRange { start: at.after_prefix(), ..rank },
-            Comparison::Gte => KeyRange { start: at, ..rank },
-        })
+        Some(comparison.key_range(rank, at))
     }
 }
 

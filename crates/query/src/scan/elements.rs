@@ -92,11 +92,5 @@ fn compared(comparison: Comparison, operand: Value) -> Option<KeyRange> {
     if operand.kind.is_number() {
         rank.start = Key::of(Value::new(Kind::Double, &f64::NEG_INFINITY.to_le_bytes()));
     }
-    Some(match comparison {
-        Comparison::Eq => KeyRange::prefix(at),
-        Comparison::Lt => KeyRange { end: at, ..rank },
-        Comparison::Lte => KeyRange { end: at.after_prefix(), ..rank },
-        Comparison::Gt => KeyRange { start: at.after_prefix(), ..rank },
-        Comparison::Gte => KeyRange { start: at, ..rank },
-    })
+    Some(comparison.key_range(rank, at))
 }

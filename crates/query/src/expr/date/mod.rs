@@ -2,7 +2,7 @@
 //!
 //! A null argument gives null. Arguments are read in MongoDB's order, since that decides between null and an error.
 
-mod calendar;
+pub(super) mod calendar;
 mod format;
 mod freeform;
 mod function;

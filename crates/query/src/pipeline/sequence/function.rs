@@ -5,6 +5,7 @@ use stipple_document::{Code, Doc, Error, Number, Result, Value, bail};
 use super::axis::Axis;
 use super::frame::Frame;
 use super::summary::Measure;
+use crate::expr::DAY_MS;
 use crate::expr::date::Unit;
 use crate::group::Accumulator;
 use crate::pipeline::options::settings;
@@ -165,7 +166,7 @@ fn curve(name: &str, argument: Value, order: &[SortField], scope: &Scope) -> Res
     let milliseconds = match Axis::of(unit, MALFORMED)? {
         Axis::Numbers => None,
         Axis::Dates(Unit::Milliseconds(length)) => Some(length),
-        Axis::Dates(Unit::Days(days)) => Some(days * 86_400_000),
+        Axis::Dates(Unit::Days(days)) => Some(days * DAY_MS),
         Axis::Dates(Unit::Months(_)) => bail!(5490710, "the 'unit' of {name} must be a week or shorter"),
     };
     match order {

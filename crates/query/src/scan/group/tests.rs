@@ -50,15 +50,21 @@ fn document(random: &mut Rng, id: i32, odd_percent: u8) -> DocBuf {
 
 /// A table, and its documents in the order in which they are stored.
 fn table(random: &mut Rng, odd_percent: u8) -> (Table, Vec<DocBuf>) {
-    let mut table = Table::new(Arc::new(Layout::new(None, Vec::new())));
-    let mut documents: Vec<DocBuf> = (0..6200).map(|id| document(random, id, odd_percent)).collect();
-    for rows in [0..4100, 4100..6170] {
+    let documents = (0..6200).map(|id| document(random, id, odd_percent)).collect();
+    stored(random, Layout::new(None, Vec::new()), documents)
+}
+
+/// Makes two segments and a memtable of the documents, deletes some of the later half, and gives back the rest.
+fn stored(random: &mut Rng, layout: Layout, mut documents: Vec<DocBuf>) -> (Table, Vec<DocBuf>) {
+    let (mut table, count) = (Table::new(Arc::new(layout)), documents.len());
+    let (cut, sealed) = (count * 2 / 3, count - 30);
+    for rows in [0..cut, cut..sealed] {
         let mut builder = SegmentBuilder::new();
         documents[rows].iter().for_each(|doc| builder.push(doc.as_doc()));
         table.add_segment(Segment::from_bytes(builder.finish(table.layout())).unwrap());
     }
-    documents[6170..].iter().for_each(|doc| table.insert(doc.as_doc()));
-    for doc in documents.extract_if(3000.., |_| random.u8(..10) == 0) {
+    documents[sealed..].iter().for_each(|doc| table.insert(doc.as_doc()));
+    for doc in documents.extract_if(count / 2.., |_| random.u8(..10) == 0) {
         table.delete_row(table.find_id(doc.as_doc().id().unwrap()).unwrap().unwrap()).unwrap();
     }
     (table, documents)

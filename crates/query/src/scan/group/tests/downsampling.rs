@@ -26,7 +26,7 @@ fn sensor(form: usize, number: i32) -> Bson {
 /// A tenth of them come late.
 fn readings(random: &mut Rng, form: usize, start_ms: i64) -> (Table, Vec<DocBuf>) {
     let series = Series { time: Path::new("t"), meta: Some(Path::new("m")) };
-    let mut table = Table::new(Arc::new(Layout::new(None, series.first_indexes().unwrap())));
+
     let step_ms = [45_000, 1_800_001][form % 2];
     let reading = |number: i64| {
         let late_ms = if random.u8(..10) == 0 { random.i64(0..30 * HOUR_MS) } else { 0 };
@@ -36,17 +36,8 @@ fn readings(random: &mut Rng, form: usize, start_ms: i64) -> (Table, Vec<DocBuf>
             "m": sensor(form, random.i32(0..4)), "v": f64::from(random.i32(-400..400)) / 4.0, "n": random.i32(0..9),
         })
     };
-    let mut documents: Vec<DocBuf> = (0..4200).map(reading).collect();
-    for rows in [0..3100, 3100..4180] {
-        let mut builder = SegmentBuilder::new();
-        documents[rows].iter().for_each(|doc| builder.push(doc.as_doc()));
-        table.add_segment(Segment::from_bytes(builder.finish(table.layout())).unwrap());
-    }
-    documents[4180..].iter().for_each(|doc| table.insert(doc.as_doc()));
-    for doc in documents.extract_if(2000.., |_| random.u8(..20) == 0) {
-        table.delete_row(table.find_id(doc.as_doc().id().unwrap()).unwrap().unwrap()).unwrap();
-    }
-    (table, documents)
+    let documents = (0..4200).map(reading).collect();
+    stored(random, Layout::new(None, series.first_indexes().unwrap()), documents)
 }
 
 #[test]
