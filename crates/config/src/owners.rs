@@ -47,7 +47,7 @@ impl Owners {
         self.chunk_counts.iter().map(|(shard, count)| (*shard, *count as usize))
     }
 
-    pub fn chunk_count_on(&self, shard: ShardId) -> usize {
+    pub(crate) fn chunk_count_on(&self, shard: ShardId) -> usize {
         self.chunk_counts.get(&shard).map_or(0, |count| *count as usize)
     }
 

@@ -2,7 +2,7 @@
 
 use stipple_document::{Doc, IndexSpec, KeyForm, Result, Series, ShardKey, Value, bail};
 
-pub fn check_index(series: &Series, index: &IndexSpec) -> Result<()> {
+pub(crate) fn check_index(series: &Series, index: &IndexSpec) -> Result<()> {
     if index.refuses_duplicates {
         bail!(InvalidOptions, "unique indexes are not supported on time-series collections");
     }

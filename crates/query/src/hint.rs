@@ -47,7 +47,7 @@ impl Hint {
     }
 
     /// Reads `hint`, `min` and `max` among the fields of a command.
-    pub fn of_command(command: Doc) -> Result<Option<Hint>> {
+    pub(crate) fn of_command(command: Doc) -> Result<Option<Hint>> {
         let (mut hint, mut bounds, mut natural) = (None, [None, None], None);
         for (name, value) in command.iter().skip(1) {
             match (name, value.as_doc()) {

@@ -9,7 +9,7 @@ mod decimal;
 pub mod expr;
 mod field_path;
 pub mod filter;
-pub mod group;
+mod group;
 mod hint;
 mod indexed;
 mod near;
@@ -31,15 +31,16 @@ mod warm;
 pub use expr::{Expr, Random, Scope};
 pub use filter::Filter;
 pub use filter::ranges::IsUndivided;
-pub use group::{GroupSpec, Groups};
+pub(crate) use group::{GroupSpec, Groups};
 pub use hint::{Hint, Hinted};
 pub use near::Near;
 pub use pace::{Pace, long, poll, refused};
 pub use past::Past;
 pub use pattern::Pattern;
+pub(crate) use pipeline::Nearby;
 pub use pipeline::{
-    Batch, CollectionName, Context, Feed, Flow, Joining, Merger, Merging, Nearby, Opened, Output, Progress, Query,
-    Reach, Reader, Rewrite, ShardCursor, VIEWS_MAX, WhenMatched, WhenNotMatched, allows_disk,
+    Batch, CollectionName, Context, Feed, Flow, Joining, Merger, Merging, Opened, Output, Progress, Query, Reach,
+    Reader, Rewrite, ShardCursor, VIEWS_MAX, WhenMatched, WhenNotMatched, allows_disk,
 };
 pub use projection::Projection;
 pub use sort::Sort;

@@ -102,7 +102,7 @@ impl Pattern {
 
     /// Fails with 51156 if the search backtracks past its limit.
     #[inline]
-    pub fn is_match(&self, text: &[u8]) -> Result<bool> {
+    pub(crate) fn is_match(&self, text: &[u8]) -> Result<bool> {
         match &self.0.plain {
             Plain::Prefix { prefix, .. } if !text.starts_with(prefix) => Ok(false),
             Plain::Prefix { suffices: true, .. } => Ok(true),
@@ -113,7 +113,7 @@ impl Pattern {
 
     /// The first match at or after `start`, which is the start of a character or the end of the text: the bytes of the
     /// whole match, and then of each group.
-    pub fn captures_at(&self, text: &[u8], start: usize) -> Result<Option<Vec<Option<Range<usize>>>>> {
+    pub(crate) fn captures_at(&self, text: &[u8], start: usize) -> Result<Option<Vec<Option<Range<usize>>>>> {
         let regex = self.regex(text);
         if self.0.interpreted.capture_names().len() == 1 {
             return match regex.find_at(text, start) {

@@ -133,7 +133,7 @@ impl Expr {
     }
 
     /// Names each top-level field that it reads. False if it needs the whole document, or if `note` said false.
-    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
+    pub(crate) fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
         let mut is_narrow = true;
         self.visit(&mut |inner| match inner {
             Expr::Root => is_narrow = false,

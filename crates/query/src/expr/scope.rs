@@ -106,7 +106,10 @@ impl Scope {
     }
 
     /// Adds constants, which hide outer variables of their names. `None` is a missing value.
-    pub fn with_constants<'a>(&self, constants: impl IntoIterator<Item = (&'a str, Option<Value<'a>>)>) -> Scope {
+    pub(crate) fn with_constants<'a>(
+        &self,
+        constants: impl IntoIterator<Item = (&'a str, Option<Value<'a>>)>,
+    ) -> Scope {
         self.with(constants.into_iter().map(|(name, value)| (name, Binding::constant(value))), false)
     }
 
@@ -291,7 +294,7 @@ impl Random {
     }
 
     /// From 0 up to, but not including, 1.
-    pub fn fraction(&self, salt: &[u8]) -> f64 {
+    pub(crate) fn fraction(&self, salt: &[u8]) -> f64 {
         (self.bits(salt) >> 11) as f64 / (1u64 << 53) as f64
     }
 }

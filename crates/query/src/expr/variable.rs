@@ -62,7 +62,7 @@ impl Local {
 
 impl Expr {
     /// The value of an expression that was parsed under one local. A missing one is null.
-    pub fn evaluate_with(&self, root: Doc, local: Value) -> Result<ValueBuf> {
+    pub(crate) fn evaluate_with(&self, root: Doc, local: Value) -> Result<ValueBuf> {
         let frame = Frame { values: &[Some(local)], outer: None, pace: &RefCell::default() };
         Ok(self.evaluate_in(Context { root, frame: Some(&frame) })?.or_null().to_buf())
     }

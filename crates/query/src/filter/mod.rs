@@ -189,7 +189,7 @@ impl Filter {
     }
 
     /// Shows `note` the top-level fields that the filter reads. False if it needs the whole document, or `note` says so.
-    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
+    pub(crate) fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
         !self.any_leaf(&mut |leaf| !match leaf {
             Filter::Field(path, _) => note(field_path::split(path.as_str()).0),
             Filter::Expr(expr) => expr.note_reads(note),
@@ -209,12 +209,12 @@ impl Filter {
         }
     }
 
-    pub fn is_all(&self) -> bool {
+    pub(crate) fn is_all(&self) -> bool {
         self.conjuncts().is_empty()
     }
 
     /// The filters that must all hold.
-    pub fn conjuncts(&self) -> &[Filter] {
+    pub(crate) fn conjuncts(&self) -> &[Filter] {
         match self {
             Filter::And(members) => members,
             _ => std::slice::from_ref(self),

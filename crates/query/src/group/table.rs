@@ -31,10 +31,6 @@ impl Groups {
         self.keys.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.keys.is_empty()
-    }
-
     /// The states of the key's group, which is made if it is new.
     #[inline]
     fn entry(&mut self, key: Value) -> Result<&mut [State]> {

@@ -57,12 +57,12 @@ impl Projection {
     }
 
     /// Whether it drops every field that it does not name.
-    pub fn is_inclusive(&self) -> bool {
+    pub(crate) fn is_inclusive(&self) -> bool {
         self.inclusive
     }
 
     /// Names the top-level fields that it computes from, as [`Expr::note_reads`] does, and those that it includes.
-    pub fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
+    pub(crate) fn note_reads<'a>(&'a self, note: &mut impl FnMut(&'a str) -> bool) -> bool {
         self.position.is_none()
             && self.listed.children().all(|(name, _)| !self.inclusive || !self.keeps(name.as_bytes()) || note(name))
             && self.computed.all_leaves(&mut |name, computation| match computation {

@@ -32,7 +32,7 @@ impl Projection {
     }
 
     /// Reads `$addFields`.
-    pub fn adding(given: Doc, scope: &Scope) -> Result<Projection> {
+    pub(crate) fn adding(given: Doc, scope: &Scope) -> Result<Projection> {
         let read = |parse: &dyn Fn(Value) -> Result<Expr>| {
             let mut projection = Projection::new();
             projection.add_each("", given, parse).map(|()| projection)

@@ -38,7 +38,7 @@ impl Ahead {
 
     /// The same, but it may leave out the fields that `keeps` refuses.
     #[inline]
-    pub fn take_kept(
+    pub(crate) fn take_kept(
         &mut self,
         table: &Table,
         mut rows: impl ExactSizeIterator<Item = Row> + Clone,

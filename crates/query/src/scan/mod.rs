@@ -41,16 +41,17 @@ use stipple_store::Table;
 
 pub use ahead::Ahead;
 pub(crate) use boxes::tighten_boxes;
-pub use columns::ColumnBatches;
-pub use group::{distinct, group};
+pub(crate) use columns::ColumnBatches;
+pub(crate) use group::{distinct, group};
 pub use holders::KeyHolders;
 pub use matches::Matches;
 pub use morsels::Morsels;
-pub use nearest::{Around, Nearest, Neighbour};
-pub use pinned::PinnedMorsels;
-pub use sample::Sampled;
-pub use sorted::Sorted;
-pub use thin::Thinned;
+pub(crate) use nearest::Around;
+pub use nearest::{Nearest, Neighbour};
+pub(crate) use pinned::PinnedMorsels;
+pub(crate) use sample::Sampled;
+pub(crate) use sorted::Sorted;
+pub(crate) use thin::Thinned;
 
 use crate::Filter;
 

@@ -12,7 +12,7 @@ mod sorter;
 mod spool;
 
 pub use budget::{Budget, Claim};
-pub use grouper::Grouper;
-pub use piles::{Pile, Piles};
+pub(crate) use grouper::Grouper;
+pub(crate) use piles::{Pile, Piles};
 pub use sorter::Sorter;
 pub use spool::{Spool, SpoolWriter};
