@@ -1,4 +1,4 @@
-//! Requests that create, change and drop indexes, with MongoDB's rules for conflicts. A change of options is one too.
+//! Requests that create, change and drop indexes, with MongoDB's rules for conflicts. `collMod` is one of them.
 
 use std::sync::Arc;
 
@@ -10,21 +10,9 @@ use crate::catalog::Collection;
 use crate::error::Result;
 use crate::format::{Define, Receipt, Work};
 use crate::leader::{Leader, Turn};
-use crate::{routes, series};
+use crate::{options, routes, series};
 
 const INDEXES_MAX: usize = 64;
-/// In the order in which they are listed.
-const COLLECTION_OPTIONS: [&str; 9] = [
-    "validator",
-    "validationLevel",
-    "validationAction",
-    "historySeconds",
-    "historyBytes",
-    "viewOn",
-    "pipeline",
-    "expireAfterSeconds",
-    Series::OPTION,
-];
 /// They change nothing about an index, so a request that differs only in them asks for one that exists.
 const IDLE_OPTIONS: [&str; 4] = ["v", "name", "background", "2dsphereIndexVersion"];
 
@@ -69,7 +57,7 @@ impl Leader {
             }
             check_enforceable(&indexes, info)?;
         }
-        let options = changed_options(&info.options, Doc::storable(&request.options)?);
+        let options = options::changed(&info.options, Doc::storable(&request.options)?);
         let define = Define { indexes: encode(&indexes), options, ..Define::of(info) };
         Ok(counts(indexes.len(), indexes.len(), self.redefine(&collection, define, None).await?))
     }
@@ -103,30 +91,6 @@ fn counts(before: usize, after: usize, refusal: Option<Refusal>) -> IndexCounts 
         message: error.message,
     });
     IndexCounts { before: before as u32, after: after as u32, refusal }
-}
-
-/// As in MongoDB, a change where there is a validator also writes down the defaults of the other two options.
-fn changed_options(old: &Bytes, changes: Doc) -> Bytes {
-    if changes.is_empty() {
-        return old.clone();
-    }
-    let old = Doc::or_empty(old);
-    let mut defaults = Writer::new();
-    if [changes, old].iter().any(|options| options.get("validator").is_some()) {
-        defaults.put("validationLevel", "strict").put("validationAction", "error");
-    }
-    let (defaults, mut options) = (defaults.finish(), Writer::new());
-    for name in COLLECTION_OPTIONS {
-        let value = [changes, old, defaults.as_doc()].into_iter().find_map(|options| options.get(name));
-        let is_set = |value: &Value| match name {
-            "expireAfterSeconds" => value.kind.is_number(),
-            _ => !value.as_doc().is_some_and(Doc::is_empty) && value.to_i64() != Some(0),
-        };
-        if let Some(value) = value.filter(is_set) {
-            options.put(name, value);
-        }
-    }
-    options.into_buffer().into()
 }
 
 /// The indexes that a collection is to have once it is sharded: a spatial key needs a `2d` index on its field, and a

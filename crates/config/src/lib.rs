@@ -24,6 +24,7 @@ mod machine;
 mod membership;
 mod migration;
 mod namespace;
+pub mod options;
 mod owners;
 mod placement;
 mod policy;

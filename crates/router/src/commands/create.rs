@@ -3,6 +3,7 @@
 pub mod series;
 
 use bytes::Bytes;
+use stipple_config::options::is_set;
 use stipple_document::{Doc, DocBuf, IndexSpec, Result, Writer, bail, order};
 use stipple_proto::CreateCollection;
 use stipple_query::{Filter, Scope};
@@ -30,10 +31,8 @@ async fn create(request: &Request<'_>, _: &mut Writer) -> Result<()> {
         bail!(BadValue, "'idIndex' must have the key {}, unlike {given}", IndexSpec::id().key());
     }
     let mut options = Writer::new();
-    for (name, value) in options_of(request)?.as_doc() {
-        if !value.as_doc().is_some_and(Doc::is_empty) && value.to_i64() != Some(0) {
-            options.put(name, value);
-        }
+    for (name, value) in options_of(request)?.as_doc().fields().filter(|&(name, value)| is_set(name, value)) {
+        options.put(name, value);
     }
     series::write_new(request, &mut options)?;
     let view = views::options(request, &namespace, None).await?;
