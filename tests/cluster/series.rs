@@ -87,6 +87,8 @@ async fn options_and_expiry_survive_a_restart_and_a_backup() {
     run(&client, "d", create).await.unwrap();
     let readings = client.collection("d", "c");
     assert_eq!(readings.driver().list_index_names().await.unwrap(), ["m_1_t_1"]);
+    let counted = aggregate(&readings, [doc! {"$indexStats": {}}, doc! {"$project": {"name": 1}}]).await;
+    assert_eq!(counted, [doc! {"name": "m_1_t_1"}]);
     let aged = |hours: i64, number: i64| {
         let time = DateTime::from_millis(DateTime::now().timestamp_millis() - hours * HOUR_MS - number);
         doc! {"t": time, "m": number % 5, "hours": hours}

@@ -26,14 +26,14 @@ impl Leader {
         check_enforceable(&indexes, info)?;
         let refusal =
             self.redefine(&collection, Define { indexes: encode(&indexes), ..Define::of(info) }, None).await?;
-        Ok(counts(before, indexes.len(), refusal))
+        Ok(counts(info, before, indexes.len(), refusal))
     }
 
     pub async fn drop_indexes(self, request: DropIndexes) -> Result<IndexCounts> {
         let (_turn, collection, mut indexes) = self.indexes(request.collection_id).await?;
         let (info, before) = (&collection.record.info, indexes.len());
         if let Some(receipt) = self.catalog()?.receipt(request.request_id) {
-            return Ok(counts(receipt.indexes_before as usize, before, None));
+            return Ok(counts(info, receipt.indexes_before as usize, before, None));
         }
         let Some(selector) = Doc::storable(&request.selector)?.get("index") else {
             bail!(FailedToParse, "dropIndexes needs the field 'index'");
@@ -41,7 +41,7 @@ impl Leader {
         remove(&mut indexes, selector, routes::shard_key(info)?.as_ref())?;
         let receipt = Receipt { indexes_before: before as u32, ..Receipt::of(request.request_id) };
         let define = Define { indexes: encode(&indexes), ..Define::of(info) };
-        Ok(counts(before, indexes.len(), self.redefine(&collection, define, Some(receipt)).await?))
+        Ok(counts(info, before, indexes.len(), self.redefine(&collection, define, Some(receipt)).await?))
     }
 
     pub async fn modify_collection(self, request: ModifyCollection) -> Result<IndexCounts> {
@@ -59,7 +59,7 @@ impl Leader {
         }
         let options = options::changed(&info.options, Doc::storable(&request.options)?);
         let define = Define { indexes: encode(&indexes), options, ..Define::of(info) };
-        Ok(counts(indexes.len(), indexes.len(), self.redefine(&collection, define, None).await?))
+        Ok(counts(info, indexes.len(), indexes.len(), self.redefine(&collection, define, None).await?))
     }
 
     async fn indexes(&self, id: u64) -> Result<(Turn, Arc<Collection>, Vec<IndexSpec>)> {
@@ -84,13 +84,14 @@ impl Leader {
     }
 }
 
-fn counts(before: usize, after: usize, refusal: Option<Refusal>) -> IndexCounts {
+fn counts(info: &CollectionInfo, before: usize, after: usize, refusal: Option<Refusal>) -> IndexCounts {
     let refusal = refusal.map(|error| ShardError {
         code: error.code.0,
         details: Bytes::copy_from_slice(error.details_bytes()),
         message: error.message,
     });
-    IndexCounts { before: before as u32, after: after as u32, refusal }
+    let unlisted = info.indexes.len() - series::listed_indexes(info).len();
+    IndexCounts { before: (before - unlisted) as u32, after: (after - unlisted) as u32, refusal }
 }
 
 /// The indexes that a collection is to have once it is sharded: a spatial key needs a `2d` index on its field, and a

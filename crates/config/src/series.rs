@@ -1,6 +1,13 @@
 //! The indexes and shard keys that a time series may have, which are those that MongoDB allows.
 
+use bytes::Bytes;
 use stipple_document::{Doc, IndexSpec, KeyForm, Result, Series, ShardKey, Value, bail};
+use stipple_proto::CollectionInfo;
+
+/// The definitions that clients see. As in MongoDB, a time series shows no index on `_id`.
+pub fn listed_indexes(collection: &CollectionInfo) -> &[Bytes] {
+    &collection.indexes[usize::from(Series::option_in(&collection.options).is_some())..]
+}
 
 pub(crate) fn check_index(series: &Series, index: &IndexSpec) -> Result<()> {
     if index.refuses_duplicates {

@@ -2,12 +2,12 @@
 
 use stipple_access::{Action, Target};
 use stipple_config::View;
+use stipple_config::series::listed_indexes;
 use stipple_document::{Doc, IndexSpec, Result, Series, Value, Writer};
 use stipple_proto::{CollectionInfo, ListCollections};
 use stipple_query::{Filter, Scope};
 
 use super::cursors::first_batch_size;
-use super::indexes::unlisted;
 use super::{Command, command};
 use crate::cluster::Setback;
 use crate::cursor::Cursor;
@@ -26,8 +26,7 @@ async fn drop_collection(request: &Request<'_>, reply: &mut Writer) -> Result<()
         cluster.drop_collection(collection.id()).await?;
         cluster.forget(&namespace);
         if View::of(&collection.routes.collection).is_none() {
-            let info = &collection.routes.collection;
-            reply.put("nIndexesWas", info.indexes.len() as i32 - unlisted(info));
+            reply.put("nIndexesWas", listed_indexes(&collection.routes.collection).len() as i32);
         }
         reply.put("ns", namespace.as_str());
     }

@@ -1,7 +1,8 @@
 //! `createIndexes`, `listIndexes` and `dropIndexes`.
 
+use stipple_config::series::listed_indexes;
 use stipple_document::{Doc, Error, IndexSpec, Kind, Result, Series, Writer, bail, is_index_option};
-use stipple_proto::{CollectionInfo, CreateIndexes, DropIndexes, IndexCounts, config_request};
+use stipple_proto::{CreateIndexes, DropIndexes, IndexCounts, config_request};
 use stipple_query::Filter;
 
 use super::cursors::first_batch_size;
@@ -43,10 +44,8 @@ async fn create(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let (collection, created) = cluster.create(&request.namespace()?, request.router.host.random(), false).await?;
     let create = CreateIndexes { collection_id: collection.id(), indexes };
     let counts = redefine(request, config_request::Kind::CreateIndexes(create)).await?;
-    let unlisted = unlisted(&collection.routes.collection);
-    reply
-        .put("numIndexesBefore", counts.before as i32 - unlisted)
-        .put("numIndexesAfter", counts.after as i32 - unlisted);
+
+    reply.put("numIndexesBefore", counts.before as i32).put("numIndexesAfter", counts.after as i32);
     if created || counts.before < counts.after {
         reply.put("createdCollectionAutomatically", created);
     }
@@ -54,11 +53,6 @@ async fn create(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         reply.put("note", "all indexes already exist");
     }
     Ok(())
-}
-
-/// How many of its first indexes clients do not see: as in MongoDB, a time series shows none on `_id`.
-pub fn unlisted(collection: &CollectionInfo) -> i32 {
-    Series::of(&collection.options).is_some().into()
 }
 
 /// A definition as a client must give it: with its name, and with a filter that a partial index may have.
@@ -86,8 +80,7 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let namespace = request.namespace()?;
     let documents_max = first_batch_size(request)?.unwrap_or(usize::MAX);
     let collection = request.router.cluster.existing(&namespace).await?;
-    let info = &collection.routes.collection;
-    let cursor = Cursor::listed(info.indexes[unlisted(info) as usize..].concat());
+    let cursor = Cursor::listed(listed_indexes(&collection.routes.collection).concat());
     cursor.first_reply(request, &namespace, documents_max, false, reply).await.map_err(Setback::into_error)
 }
 
@@ -114,7 +107,7 @@ async fn drop_indexes(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         selector: selector.into_buffer().into(),
     };
     let counts = redefine(request, config_request::Kind::DropIndexes(drop)).await?;
-    reply.put("nIndexesWas", counts.before as i32 - unlisted(&collection.routes.collection));
+    reply.put("nIndexesWas", counts.before as i32);
     if index.as_str() == Some("*") {
         reply.put("msg", "non-_id indexes dropped for collection");
     }

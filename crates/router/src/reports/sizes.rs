@@ -1,6 +1,7 @@
 //! `$collStats`, `$indexStats` and `$shardedDataDistribution`. The first two give a document for each shard.
 
 use stipple_config::View;
+use stipple_config::series::listed_indexes;
 use stipple_document::{Doc, Result, ValueBuf, Writer, bail};
 use stipple_proto::StatsResponse;
 
@@ -68,7 +69,7 @@ pub async fn of_indexes(router: &Router, namespace: &Namespace, options: Doc<'_>
     let Some(collection) = router.cluster.fresh(namespace).await? else { return Ok(documents) };
     View::refuse(&collection.routes.collection)?;
     for (shard, _) in collection.routes.chunks.shards() {
-        for index in collection.routes.collection.indexes.iter().map(|index| Doc::trusted(index)) {
+        for index in listed_indexes(&collection.routes.collection).iter().map(|index| Doc::trusted(index)) {
             append(&mut documents, |entry| {
                 for (name, value) in ["name", "key"].into_iter().filter_map(|name| Some((name, index.get(name)?))) {
                     entry.put(name, value);
