@@ -18,7 +18,6 @@ mod error;
 mod files;
 mod format;
 mod indexes;
-mod journal;
 mod leader;
 mod machine;
 mod membership;
@@ -35,6 +34,7 @@ mod routes;
 pub mod series;
 mod server;
 mod shards;
+mod shown;
 mod status;
 #[cfg(test)]
 mod tests;

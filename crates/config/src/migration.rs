@@ -15,9 +15,9 @@ use crate::ShardId;
 use crate::catalog::Collection;
 use crate::error::Result;
 use crate::format::{Begin, Change, Migrate, Work};
-use crate::journal::Shown;
 use crate::leader::Leader;
 use crate::shards::PATIENCE;
+use crate::shown::Shown;
 
 /// A migration that runs for longer is aborted, so that it cannot hold its collection's turn for ever.
 const MIGRATION_TIME_MAX: Duration = Duration::from_secs(600);

@@ -23,11 +23,11 @@ use crate::accounts::Watchers;
 use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
 use crate::files::FOLDER;
-use crate::journal::Journal;
 use crate::leader::{Leader, Turns};
 use crate::machine::Machine;
 use crate::placement::requests;
 use crate::reconciler::Reports;
+use crate::shown::ShownMigrations;
 
 /// Keeps rounds that fail at once from spinning.
 const RESTART_PAUSE: Duration = Duration::from_millis(100);
@@ -45,7 +45,7 @@ pub struct ConfigServer {
     pub(crate) editing: tokio::sync::Mutex<()>,
     pub(crate) reports: Mutex<Reports>,
     pub(crate) watchers: Watchers,
-    pub(crate) journal: Journal,
+    pub(crate) shown: ShownMigrations,
     pub(crate) drains: Semaphore,
     pub(crate) rounds: AtomicU64,
     /// For each collection that needed nothing from the balancer, how it looked then.
@@ -76,7 +76,7 @@ impl ConfigServer {
             editing: Default::default(),
             reports: Mutex::default(),
             watchers: Watchers::default(),
-            journal: Journal::default(),
+            shown: ShownMigrations::default(),
             drains: Semaphore::new(DRAINS_MAX),
             rounds: AtomicU64::default(),
             settled: Mutex::default(),

@@ -17,7 +17,7 @@ const ENDED_MIGRATIONS_MAX: usize = 64;
 
 /// By id, each with its start on the monotonic clock.
 #[derive(Default)]
-pub struct Journal(Mutex<BTreeMap<u64, (MigrationStatus, Duration)>>);
+pub struct ShownMigrations(Mutex<BTreeMap<u64, (MigrationStatus, Duration)>>);
 
 /// Shows a migration as running. If it is dropped first, the term is over and the outcome is the next leader's to show.
 pub struct Shown<'a> {
@@ -43,13 +43,13 @@ impl Leader {
             started_millis: clock.wall().as_millis() as u64,
             elapsed_millis: 0,
         };
-        self.server.journal.0.lock().insert(migration.id, (status, clock.monotonic()));
+        self.server.shown.0.lock().insert(migration.id, (status, clock.monotonic()));
         Ok(Shown { leader: self, id: migration.id })
     }
 
     /// The newest first.
     pub fn shown_migrations(&self) -> Vec<MigrationStatus> {
-        let mut entries = self.server.journal.0.lock();
+        let mut entries = self.server.shown.0.lock();
         for (status, started) in entries.values_mut().filter(|(status, _)| is_running(status)) {
             status.elapsed_millis = self.millis_since(*started);
         }
@@ -63,7 +63,7 @@ impl Leader {
 
 impl Shown<'_> {
     pub fn enter(&self, phase: MigrationPhase) {
-        if let Some((status, started)) = self.leader.server.journal.0.lock().get_mut(&self.id) {
+        if let Some((status, started)) = self.leader.server.shown.0.lock().get_mut(&self.id) {
             status.set_phase(phase);
             status.elapsed_millis = self.leader.millis_since(*started);
         }
@@ -72,7 +72,7 @@ impl Shown<'_> {
 
 impl Drop for Shown<'_> {
     fn drop(&mut self) {
-        let mut entries = self.leader.server.journal.0.lock();
+        let mut entries = self.leader.server.shown.0.lock();
         let mut ended = entries.iter().rev().filter(|(_, (status, _))| !is_running(status));
         let surplus = ended.nth(ENDED_MIGRATIONS_MAX).map(|(id, _)| *id);
         entries.retain(|id, (status, _)| if is_running(status) { *id != self.id } else { Some(*id) != surplus });
