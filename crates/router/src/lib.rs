@@ -22,6 +22,7 @@ mod hint;
 mod identifiers;
 mod join;
 mod link;
+mod measure;
 mod namespace;
 mod output;
 mod past;

@@ -4,117 +4,30 @@
 //! space whatever migrates afterwards. That holds for a nearest search that asks its shards in two rounds as well: both
 //! go by one version of the routes, and a shard that has another has the whole read start again.
 
+mod merge;
+mod stream;
+
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use futures_util::future::{Either, try_join_all};
-use smallvec::SmallVec;
+use futures_util::future::try_join_all;
 use stipple_config::ShardId;
-use stipple_document::{Code, Doc, DocBuf, Result, Value, Writer, bail};
-use stipple_host::Host;
-use stipple_proto::{CursorBatch, GetMoreRequest, KillCursorRequest, ReadRequest, shard_request};
-use stipple_query::{Batch, Merger, Progress, Query, Scope};
-use stipple_rpc::NodeId;
+use stipple_document::{Doc, DocBuf, Result, Value, Writer, bail};
+use stipple_proto::{ReadRequest, shard_request};
+use stipple_query::{Query, Scope};
 
+pub use self::merge::Merge;
+use self::stream::FETCH_BYTES_MAX;
+pub use self::stream::Stream;
 use crate::access::{Authority, check_query};
-use crate::cluster::{Collection, Setback, Shard, answer_of, missing};
+use crate::cluster::{Setback, missing};
 use crate::cursor::Cursor;
 use crate::namespace::Namespace;
 use crate::preference::Preference;
 use crate::reader::{Pipeline, is_reported};
 use crate::request::Request;
-use crate::routing::{Aim, Attempt, Backoff, Targets, alone, keep_within, targets};
-use crate::{Router, cluster_time, past, selection, views};
-
-/// Only one node holds a cursor, so this covers a dropped connection and no more.
-const FETCH_ATTEMPTS_MAX: usize = 3;
-/// A batch of this size stays in the processor's cache on its way to the reply, and its memory serves the next.
-const FETCH_BYTES_MAX: u32 = 1 << 20;
-/// A reply of fewer documents seldom outgrows one batch from a shard.
-const LONG_REPLY_DOCUMENTS_MIN: usize = 10_000;
-
-/// A shard's answer: its first batch, and the cursor that has the rest.
-pub struct Stream {
-    pub node: NodeId,
-    pub first: Bytes,
-    pub rest: Option<Box<ShardCursor>>,
-}
-
-pub struct ShardCursor {
-    host: Host,
-    shard: Shard,
-    node: NodeId,
-    /// Zero once nothing remains.
-    id: u64,
-    fetches: u64,
-}
-
-impl Stream {
-    pub fn open<'a>(
-        router: &'a Router,
-        collection: &'a Collection,
-        shard: ShardId,
-        preference: &Preference,
-        request: shard_request::Kind,
-    ) -> impl Future<Output = Result<Stream, Setback>> + use<'a> {
-        let shard = collection.shard(shard);
-        let call = if preference.is_default() {
-            Either::Left(shard.call(request))
-        } else {
-            let preference = preference.clone();
-            Either::Right(Box::pin(async move { selection::call(router, shard, &preference, &request).await }))
-        };
-        async move {
-            let CursorBatch { documents, cursor: id, node, time_micros, .. } =
-                answer_of!(shard_response::Batch, call.await?)?;
-            cluster_time::note_read(time_micros);
-            let cursor = || ShardCursor { host: router.host.clone(), shard: shard.clone(), node, id, fetches: 0 };
-            Ok(Stream { node, first: documents, rest: (id != 0).then(|| Box::new(cursor())) })
-        }
-    }
-}
-
-impl ShardCursor {
-    pub fn is_done(&self) -> bool {
-        self.id == 0
-    }
-
-    /// The loss of the cursor's node is `Stale`: a read that has handed out nothing can start again.
-    pub async fn fetch(&mut self) -> Result<Bytes, Setback> {
-        self.exchange(None).await
-    }
-
-    /// Sends features to a cursor that joins, or else fetches.
-    pub async fn exchange(&mut self, features: Option<Bytes>) -> Result<Bytes, Setback> {
-        self.fetches += 1;
-        let (cursor, sequence) = (self.id, self.fetches);
-        let more = GetMoreRequest { cursor, sequence, bytes_max: FETCH_BYTES_MAX, features };
-        let mut backoff = Backoff::default();
-        for _ in 0..FETCH_ATTEMPTS_MAX {
-            match self.shard.call_node(self.node, shard_request::Kind::GetMore(more.clone())).await {
-                Ok(response) => {
-                    let batch = answer_of!(shard_response::Batch, response)?;
-                    self.id = batch.cursor;
-                    return Ok(batch.documents);
-                }
-                Err(stipple_rpc::Error::Failure { code, .. }) if Code(code) == Code::CursorNotFound => break,
-                Err(error @ stipple_rpc::Error::Failure { .. }) => return Err(error.into()),
-                Err(_) => backoff.pause().await,
-            };
-        }
-        Err(Setback::Stale)
-    }
-}
-
-impl Drop for ShardCursor {
-    /// If this one attempt is lost, the shard ends the cursor when it has been idle for long enough.
-    fn drop(&mut self) {
-        if !self.is_done() && tokio::runtime::Handle::try_current().is_ok() {
-            let kill = shard_request::Kind::KillCursor(KillCursorRequest { cursor: self.id });
-            self.host.spawn(self.shard.call_node(self.node, kill));
-        }
-    }
-}
+use crate::routing::{Aim, Attempt, Targets, alone, keep_within, targets};
+use crate::{Router, past, views};
 
 /// A query, and the command that shards parse to get the same one.
 pub struct Read {
@@ -132,14 +45,6 @@ pub struct Route {
     /// The shards that a nearest search has had to ask in order to know the rest, with their partial answers.
     pub asked: Vec<(ShardId, Stream)>,
     pub rest: Targets,
-}
-
-/// A query that is running.
-pub struct Merge {
-    merger: Merger,
-    shards: SmallVec<[Option<Box<ShardCursor>>; 4]>,
-    /// The size of the latest batches from shards.
-    fed_bytes: usize,
 }
 
 impl Read {
@@ -328,59 +233,5 @@ impl Read {
 
     fn merge(&self, router: &Router, streams: impl ExactSizeIterator<Item = Stream>, partial: bool) -> Box<Merge> {
         Merge::new(self.query.merger(streams.len(), partial, &router.host), streams)
-    }
-}
-
-impl Merge {
-    #[inline]
-    pub fn new(merger: Merger, streams: impl Iterator<Item = Stream>) -> Box<Merge> {
-        let mut merge = Box::new(Merge { merger, shards: SmallVec::new(), fed_bytes: 0 });
-        for (position, stream) in streams.enumerate() {
-            merge.fed_bytes += stream.first.len();
-            merge.merger.feed(position, stream.first, stream.rest.is_none());
-            merge.shards.push(stream.rest);
-        }
-        merge
-    }
-
-    /// A guess at the size of the next `documents_max` results.
-    pub fn expected_bytes(&self, documents_max: usize) -> usize {
-        let is_long = documents_max >= LONG_REPLY_DOCUMENTS_MIN && self.fed_bytes >= FETCH_BYTES_MAX as usize;
-        let wants_more = documents_max == usize::MAX || is_long;
-        let takes_more = wants_more && self.shards.iter().flatten().any(|cursor| !cursor.is_done());
-        if takes_more { usize::MAX } else { self.fed_bytes }
-    }
-
-    pub fn held_bytes(&self) -> usize {
-        self.merger.held_bytes()
-    }
-
-    /// Offers up to `documents_max` results, until `take` refuses one. Returns whether none remains.
-    pub async fn fill(&mut self, mut documents_max: usize, mut take: impl FnMut(Doc) -> bool) -> Result<bool, Setback> {
-        loop {
-            let progress = self.merger.fill(&mut |document: Doc| {
-                let taken = documents_max > 0 && take(document);
-                documents_max -= usize::from(taken);
-                taken
-            });
-            match progress? {
-                Progress::Done => return Ok(true),
-                Progress::Need(position) if documents_max > 0 => {
-                    let cursor = self.shards[position].as_mut().expect("a shard that is done is not needed");
-                    let batch = Box::pin(cursor.fetch()).await?;
-                    self.fed_bytes = batch.len();
-                    self.merger.feed(position, batch, cursor.is_done());
-                }
-                Progress::Need(_) | Progress::Full => return Ok(false),
-            }
-        }
-    }
-
-    /// Takes results until they pass `bytes_max`.
-    pub async fn collect(&mut self, bytes_max: usize) -> Result<Batch, Setback> {
-        let mut batch = Batch::default();
-        let take = |document: Doc| (batch.bytes.len() <= bytes_max).then(|| batch.push(document)).is_some();
-        let done = self.fill(usize::MAX, take).await?;
-        Ok(Batch { done, ..batch })
     }
 }

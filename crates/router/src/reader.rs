@@ -4,18 +4,14 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use stipple_config::View;
 use stipple_document::{Doc, Result};
-use stipple_query::{Batch, CollectionName, Context, Feed, Flow, Opened, Query, Reader};
+use stipple_query::{Batch, CollectionName, Context, Flow, Opened, Query, Reader};
 
 use crate::access::Authority;
-use crate::cluster::Setback;
 use crate::join::JoiningShards;
 use crate::namespace::Namespace;
 use crate::preference::Preference;
-use crate::read::{Merge, Read};
+use crate::read::Read;
 use crate::{Router, reports, views};
-
-/// A batch from shards is passed on once it has this size.
-const FED_BYTES_MAX: usize = 1 << 20;
 
 /// A running pipeline, with the database in which it looks for collections.
 pub struct Pipeline {
@@ -102,17 +98,4 @@ async fn start(read: &Read, router: &Router, namespace: &Namespace) -> Result<Op
         Some(shards) => Opened::Joining(Box::new(shards)),
         None => Opened::Merged(read.start(router, namespace).await?),
     })
-}
-
-impl Feed for Merge {
-    fn next_batch(&mut self) -> BoxFuture<'_, Result<Batch>> {
-        Box::pin(async {
-            tokio::task::coop::consume_budget().await;
-            self.collect(FED_BYTES_MAX).await.map_err(Setback::into_error)
-        })
-    }
-
-    fn held_bytes(&self) -> usize {
-        Merge::held_bytes(self)
-    }
 }

@@ -3,9 +3,9 @@
 use bytes::Bytes;
 use stipple_document::{Doc, Docs, Error, Result, Value, Writer, bail};
 
-use super::collection_stats::measure;
 use super::{Command, command};
 use crate::Router;
+use crate::measure::measure;
 use crate::namespace::Namespace;
 use crate::read::Read;
 use crate::request::Request;

@@ -8,8 +8,9 @@ use stipple_document::{Kind, Result, Value, Writer, bail};
 use stipple_proto::{CollectionInfo, DropDatabase, StatsResponse, config_request};
 use stipple_query::{Filter, Scope};
 
-use super::collection_stats::{Measured, index_bytes, measure_all, scale};
+use super::collection_stats::scale;
 use super::{Command, command};
+use crate::measure::{Measured, index_bytes, measure_all};
 use crate::namespace::{Namespace, check_database};
 use crate::request::Request;
 

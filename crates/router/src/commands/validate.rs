@@ -3,10 +3,10 @@
 
 use stipple_document::{Code, Doc, Docs, Result, Writer, bail};
 
-use super::collection_stats::measure_with;
 use super::{Command, command, number};
 use crate::Router;
 use crate::identifiers::uuid_value;
+use crate::measure::measure_with;
 use crate::namespace::Namespace;
 use crate::read::Read;
 use crate::request::Request;

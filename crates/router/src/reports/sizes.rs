@@ -8,9 +8,10 @@ use stipple_proto::StatsResponse;
 use super::append;
 use crate::Router;
 use crate::cluster::missing;
-use crate::commands::collection_stats::{measure, measure_all, scale, write_sizes};
+use crate::commands::collection_stats::{scale, write_sizes};
 use crate::commands::number;
 use crate::fields::{Fields, Schema};
+use crate::measure::{measure, measure_all};
 use crate::namespace::Namespace;
 
 static COLLECTION_OPTIONS: Schema = Schema {
