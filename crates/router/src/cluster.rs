@@ -3,14 +3,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::RwLock;
 use stipple_config::{Routes, ShardId, View};
 use stipple_document::{Code, Error, Result};
 use stipple_proto::{
     CollectionInfo, ConfigRequest, CreateCollection, DropCollection, GetMembers, ListCollections, Members,
-    RoutesUpdate, ShardRequest, config_request, shard_request, shard_response,
+    RoutesUpdate, ShardRequest, config_request, config_response, shard_request, shard_response,
 };
 use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, NodeId};
 use tokio::sync::Semaphore;
@@ -72,6 +73,10 @@ pub fn client_error(error: stipple_rpc::Error) -> Error {
         stipple_rpc::Error::Failure { code, message } => Error::new(Code(code), message),
         error => Error::new(Code::HostUnreachable, error.to_string()),
     }
+}
+
+pub async fn ask_config(config: &GroupClient, kind: config_request::Kind) -> Result<Option<config_response::Kind>> {
+    Ok(config.call(ConfigRequest { kind: Some(kind) }).await.map_err(client_error)?.response.kind)
 }
 
 pub struct Cluster {
@@ -167,8 +172,8 @@ impl Cluster {
         self.network.directory().name(node)
     }
 
-    pub async fn config(&self, kind: config_request::Kind) -> Result<Option<stipple_proto::config_response::Kind>> {
-        Ok(self.config.call(ConfigRequest { kind: Some(kind) }).await.map_err(client_error)?.response.kind)
+    pub async fn config(&self, kind: config_request::Kind) -> Result<Option<config_response::Kind>> {
+        ask_config(&self.config, kind).await
     }
 
     /// Asks who is in the cluster, and learns the way to every shard.

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
-use bson::{Bson, Document};
+use bson::Document;
 use parking_lot::Mutex;
 use stipple_document::{Code, DocBuf, ValueBuf, Writer};
 
 use crate::Router;
+use crate::access::log_line;
 use crate::clients::Client;
 use crate::reports::operations::Summary;
 use crate::wire::Message;
@@ -64,9 +65,7 @@ impl Router {
         let (address, error) = (client.address.map(|address| address.to_string()), failure.map(Code::name));
         let (user, address, error) = (user.as_deref(), address.as_deref(), error.as_deref());
 
-        let parsed = Document::from_reader(command.as_bytes()).unwrap_or_default();
-        // JSON escapes only the first 32 of the characters that a terminal obeys.
-        let json = Bson::from(parsed).into_relaxed_extjson().to_string().replace(char::is_control, "\u{fffd}");
+        let json = log_line(Document::from_reader(command.as_bytes()).unwrap_or_default());
         let namespace = namespace.as_str();
         tracing::info!(milliseconds, namespace, user, client = address, error, command = %json, "slow query");
 

@@ -9,12 +9,12 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
-use bson::{Bson, DateTime, Document, doc};
+use bson::{DateTime, Document, doc};
 use parking_lot::Mutex;
 use stipple_document::{Code, Doc, Error, Writer};
 use stipple_host::{Disk, FileWriter};
 
-use super::{Login, redacted};
+use super::{Login, log_line, redacted};
 use crate::Router;
 use crate::request::Request;
 
@@ -138,8 +138,7 @@ impl Router {
     }
 
     async fn audit(&self, entry: Document, topic: Topic) {
-        // JSON escapes only the first 32 of the characters that a terminal obeys.
-        let json = Bson::from(entry).into_relaxed_extjson().to_string().replace(char::is_control, "\u{fffd}");
+        let json = log_line(entry);
         let log = self.access.audit.clone();
         let write = move || {
             if let Err(error) = log.append(&format!("{json}\n"), topic) {

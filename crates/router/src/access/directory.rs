@@ -12,12 +12,12 @@ use stipple_access::{Accounts, Name, Privileges};
 use stipple_document::{Code, Result, bail};
 use stipple_host::Host;
 use stipple_proto::config_request::Kind;
-use stipple_proto::{ConfigRequest, GetAccounts, SetAccounts, StoredAccounts, config_response};
+use stipple_proto::{GetAccounts, SetAccounts, StoredAccounts};
 use stipple_rpc::{CONFIG_GROUP, GroupClient, Network, NodeId};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Login, Logins};
-use crate::cluster::{answer_of, client_error};
+use crate::cluster::{answer_of, ask_config};
 
 /// A router that is cut off may miss a revocation for this long.
 const UNCONFIRMED_MAX: Duration = Duration::from_secs(30);
@@ -146,7 +146,7 @@ impl Directory {
             }
             let stored = StoredAccounts { version: before.version + 1, contents: contents.into() };
             let set = SetAccounts { accounts: Some(stored.clone()), request_id: self.host.random(), awaits_routers };
-            match self.ask(Kind::SetAccounts(set)).await {
+            match ask_config(&self.config, Kind::SetAccounts(set)).await {
                 Err(error) if error.code == Code::WriteConflict => {}
                 answer => return answer.and_then(|_| self.adopt(&stored)).map(|_| outcome),
             }
@@ -188,7 +188,7 @@ impl Directory {
 
     async fn fetch(&self, watcher: Option<NodeId>) -> Result<Arc<Edition>> {
         let get = Kind::GetAccounts(GetAccounts { known_version: self.latest().version, watcher });
-        self.adopt(&answer_of!(config_response::Accounts, self.ask(get).await?)?)
+        self.adopt(&answer_of!(config_response::Accounts, ask_config(&self.config, get).await?)?)
     }
 
     /// Answers can overtake each other, so only a newer version is taken.
@@ -201,9 +201,5 @@ impl Directory {
             }
         }
         Ok(self.latest())
-    }
-
-    async fn ask(&self, kind: Kind) -> Result<Option<config_response::Kind>> {
-        Ok(self.config.call(ConfigRequest { kind: Some(kind) }).await.map_err(client_error)?.response.kind)
     }
 }

@@ -26,7 +26,7 @@ use self::directory::Directory;
 pub use self::directory::Member;
 pub use self::login::{Conversation, Login};
 pub use self::needs::{Need, check_query, check_sources};
-pub use self::secrets::redacted;
+pub use self::secrets::{log_line, redacted};
 
 /// How many passwords are hashed at once, so that logins cannot take every core.
 const HASHING_MAX: usize = 1;

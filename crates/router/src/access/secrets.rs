@@ -1,5 +1,6 @@
-//! Taking the secrets out of a command, before it is shown or logged.
+//! Making a command safe to show or to log.
 
+use bson::{Bson, Document};
 use stipple_document::{Doc, DocBuf, Value, Writer};
 
 /// They go by their names alone, at any depth, so that a misspelt or misshapen command gives nothing away either.
@@ -17,4 +18,10 @@ pub fn redacted(command: Doc) -> DocBuf {
         };
     }
     shown.finish()
+}
+
+/// One line of JSON that is safe to show in a terminal.
+pub fn log_line(entry: Document) -> String {
+    // JSON escapes only the first 32 of the characters that a terminal obeys.
+    Bson::from(entry).into_relaxed_extjson().to_string().replace(char::is_control, "\u{fffd}")
 }
