@@ -58,6 +58,17 @@ impl Cursor {
         Ok(())
     }
 
+    /// [`Cursor::first_reply`], for a cursor that cannot be opened again after a setback.
+    pub async fn reply(
+        self,
+        request: &Request<'_>,
+        namespace: &Namespace,
+        documents_max: usize,
+        reply: &mut Writer,
+    ) -> Result<()> {
+        Box::pin(self.first_reply(request, namespace, documents_max, false, reply)).await.map_err(Setback::into_error)
+    }
+
     /// Leaves `cursor` open in the reply. Returns whether this batch is the last.
     async fn write_batch(
         &mut self,

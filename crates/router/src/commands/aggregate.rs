@@ -4,7 +4,6 @@ use stipple_document::{Error, Kind, Result, Value, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, first_batch_size};
 use super::{Command, command};
-use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::fields::Fields;
 use crate::namespace::{Namespace, check_database};
@@ -32,8 +31,7 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     if let Some(stage) = watch::stage(request) {
         request.fields.required("cursor", Fields::doc)?;
         let cursor = Cursor::Watching(Box::pin(watch::Stream::open(request, stage)).await?);
-        let first = cursor.first_reply(request, &namespace, documents_max, false, reply);
-        return Box::pin(first).await.map_err(Setback::into_error);
+        return cursor.reply(request, &namespace, documents_max, reply).await;
     }
     let read = read(request, &namespace).await?;
     read.query.output().map(|output| output::namespace(request.database, output)).transpose()?;
@@ -50,9 +48,7 @@ async fn aggregate(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         bail!(InvalidOptions, "a pipeline that writes cannot have the read concern 'linearizable'");
     }
     Box::pin(output::write(request, &namespace, &read, output)).await?;
-    Box::pin(Cursor::listed(Vec::new()).first_reply(request, &namespace, 0, false, reply))
-        .await
-        .map_err(Setback::into_error)
+    Cursor::listed(Vec::new()).reply(request, &namespace, 0, reply).await
 }
 
 /// The pipeline, over the whole collection or over the part that one shard owns.

@@ -7,7 +7,6 @@ use stipple_document::{Doc, DocBuf, Docs, Result, Value, Writer, bail};
 
 use super::cursors::first_batch_size;
 use super::{Command, command, delete, insert, number, update};
-use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::fields::{Fields, Schema};
 use crate::namespace::Namespace;
@@ -124,7 +123,7 @@ async fn bulk_write(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         }
     }
     let (cursor, name) = (Cursor::listed(tally.results), Namespace::unchecked("admin", "$cmd.bulkWrite"));
-    cursor.first_reply(request, &name, documents_max, false, reply).await.map_err(Setback::into_error)?;
+    cursor.reply(request, &name, documents_max, reply).await?;
     reply.put("nErrors", number(tally.errors)).put("nInserted", number(tally.inserted));
     reply.put("nMatched", number(tally.matched)).put("nModified", number(tally.modified));
     reply.put("nUpserted", number(tally.upserted)).put("nDeleted", number(tally.deleted));

@@ -9,7 +9,6 @@ use stipple_query::{Filter, Scope};
 
 use super::cursors::first_batch_size;
 use super::{Command, command};
-use crate::cluster::Setback;
 use crate::cursor::Cursor;
 use crate::identifiers::uuid_value;
 use crate::namespace::{Namespace, check_database};
@@ -91,8 +90,5 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     }
     let namespace = Namespace::unchecked(request.database, "$cmd.listCollections");
     let documents_max = first_batch_size(request)?.unwrap_or(usize::MAX);
-    Cursor::listed(documents)
-        .first_reply(request, &namespace, documents_max, false, reply)
-        .await
-        .map_err(Setback::into_error)
+    Cursor::listed(documents).reply(request, &namespace, documents_max, reply).await
 }

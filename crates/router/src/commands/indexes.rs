@@ -7,7 +7,7 @@ use stipple_query::Filter;
 
 use super::cursors::first_batch_size;
 use super::{Command, command};
-use crate::cluster::{Setback, answer_of};
+use crate::cluster::answer_of;
 use crate::cursor::Cursor;
 use crate::fields::Fields;
 use crate::request::Request;
@@ -81,7 +81,7 @@ async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let documents_max = first_batch_size(request)?.unwrap_or(usize::MAX);
     let collection = request.router.cluster.existing(&namespace).await?;
     let cursor = Cursor::listed(listed_indexes(&collection.routes.collection).concat());
-    cursor.first_reply(request, &namespace, documents_max, false, reply).await.map_err(Setback::into_error)
+    cursor.reply(request, &namespace, documents_max, reply).await
 }
 
 async fn drop_indexes(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
