@@ -1,10 +1,12 @@
 // Changes to the standard built-ins: dates come from the host's clock.
-(function (now) {
+(function (/** @type {() => number} */ now) {
   "use strict";
   const { construct } = Reflect;
   const { Date: SystemDate } = globalThis;
+  /** @type {(owner: object, name: string, value: unknown) => void} */
   const replace = (owner, name, value) => Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 
+  /** @param {unknown[]} given */
   function Date(...given) {
     if (!new.target) return new SystemDate(now()).toString();
     return construct(SystemDate, given.length > 0 ? given : [now()], new.target);
@@ -15,5 +17,5 @@
   replace(Date, "parse", SystemDate.parse);
   replace(Date, "UTC", SystemDate.UTC);
   replace(globalThis, "Date", Date);
-  delete globalThis.performance;
+  delete /** @type {any} */ (globalThis).performance;
 })

@@ -2,7 +2,7 @@
 //
 // Scripts can replace any global or method, so what runs later uses only what is captured here, and
 // neither spreads nor iterates. The built-ins left alone poll, or allocate as they go.
-(function (mustStop) {
+(function (/** @type {() => boolean} */ mustStop) {
   "use strict";
   const { Object, Proxy, RangeError, RegExp, TypeError } = globalThis;
   const { apply, getOwnPropertyDescriptor, getPrototypeOf, ownKeys, set } = Reflect;
@@ -10,6 +10,7 @@
   const { isArray } = Array;
   const { isConcatSpreadable } = Symbol;
   const { trunc } = Math;
+  /** @type {(owner: object, name: string, value: unknown) => void} */
   const replace = (owner, name, value) => Object.defineProperty(owner, name, { value, writable: true, configurable: true });
 
   // No array without holes is longer than this within the heap's limit.
@@ -19,19 +20,20 @@
   const JSON_NAMES_MAX = 4096;
 
   // A proxy passes for an array, and can give another length each time.
-  delete globalThis.Proxy;
+  delete /** @type {any} */ (globalThis).Proxy;
 
   // These drain an iterator without polling, and an array's iterator can yield 2^32 holes.
   const iterator = Iterator.prototype;
   const kept = ["constructor", "every", "filter", "find", "flatMap", "forEach", "map", "reduce", "some", "take", "toArray"];
-  for (const name of ownKeys(iterator)) if (typeof name === "string" && !kept.includes(name)) delete iterator[name];
-  for (const name of ["concat", "zip", "zipKeyed"]) delete Iterator[name];
+  for (const name of ownKeys(iterator)) if (typeof name === "string" && !kept.includes(name)) delete /** @type {any} */ (iterator)[name];
+  for (const name of ["concat", "zip", "zipKeyed"]) delete /** @type {any} */ (Iterator)[name];
   for (const name of ["union", "intersection", "difference", "symmetricDifference", "isSubsetOf", "isSupersetOf", "isDisjointFrom"]) {
-    delete Set.prototype[name];
+    delete /** @type {any} */ (Set.prototype)[name];
   }
-  delete Math.sumPrecise;
+  delete /** @type {any} */ (Math).sumPrecise;
 
   let unpolledElements = 0;
+  /** @param {number} elements */
   function charge(elements) {
     if ((unpolledElements += elements) < ELEMENTS_PER_POLL) return;
     if (mustStop()) throw new RangeError("stopped");
@@ -39,6 +41,7 @@
   }
 
   // Each element that a built-in touches through these traps is a call, and calls are steps.
+  /** @type {ProxyHandler<any> & { __proto__: null }} */
   const traps = {
     __proto__: null,
     has: (target, key) => key in target,
@@ -48,6 +51,7 @@
 
   // The object itself if its length is moderate and no script computes it, or else a view that polls.
   // The built-in must read the length before it runs any of the script's code.
+  /** @param {object} object */
   function stoppable(object) {
     let length;
     if (isArray(object)) {
@@ -61,6 +65,7 @@
     return object;
   }
 
+  /** @type {(value: unknown) => any} */
   function toObject(value) {
     if (value === undefined || value === null) throw new TypeError(`cannot convert ${value} to an object`);
     return typeof value === "object" ? value : Object(value);
@@ -70,8 +75,8 @@
     "copyWithin", "fill", "includes", "indexOf", "join", "lastIndexOf", "reverse", "shift", "slice", "sort", "splice",
     "toLocaleString", "unshift",
   ]) {
-    const original = Array.prototype[name];
-    replace(Array.prototype, name, function () {
+    const original = Reflect.get(Array.prototype, name);
+    replace(Array.prototype, name, /** @this {unknown} */ function () {
       const object = toObject(this);
       const view = stoppable(object);
       const result = apply(original, view, arguments);
@@ -81,7 +86,7 @@
 
   // The native `concat`, `flat` and `flatMap` read lengths after getters have had a chance to change
   // them, so no check beforehand would hold.
-  replace(Array.prototype, "concat", function concat() {
+  replace(Array.prototype, "concat", /** @this {unknown} */ function concat() {
     const result = [];
     let end = 0;
     for (let position = -1; position < arguments.length; position++) {
@@ -100,6 +105,7 @@
     return result;
   });
 
+  /** @type {(result: unknown[], source: unknown[], depth: number, map?: Function, receiver?: unknown) => unknown[]} */
   function flatten(result, source, depth, map, receiver) {
     for (let index = 0, length = trunc(source.length); index < length; index++) {
       let element = source[index];
@@ -110,42 +116,43 @@
     }
     return result;
   }
-  replace(Array.prototype, "flat", function flat(depth = 1) {
+  replace(Array.prototype, "flat", /** @this {unknown} */ function flat(depth = 1) {
     return flatten([], toObject(this), +depth);
   });
-  replace(Array.prototype, "flatMap", function flatMap(map, receiver) {
+  replace(Array.prototype, "flatMap", /** @type {(this: unknown, map: unknown, receiver: unknown) => unknown[]} */ function flatMap(map, receiver) {
     if (typeof map !== "function") throw new TypeError("flatMap takes a function");
     return flatten([], toObject(this), 1, map, receiver);
   });
 
   const { raw } = String;
-  replace(String, "raw", function (template) {
+  replace(String, "raw", function (/** @type {{ raw: unknown }} */ template) {
     arguments[0] = { raw: new Proxy(toObject(template.raw), traps) };
     return apply(raw, undefined, arguments);
   });
 
   const { stringify } = JSON;
-  replace(JSON, "stringify", (value, replacer, space) => {
+  replace(JSON, "stringify", /** @type {(value: unknown, replacer: any, space: any) => string} */ (value, replacer, space) => {
     if (isArray(replacer) && replacer.length > JSON_NAMES_MAX) {
       throw new RangeError("the list of names is too long for JSON.stringify");
     }
     return stringify(value, replacer, space);
   });
 
-  const typedArray = getPrototypeOf(Int8Array.prototype);
-  const typedLength = getOwnPropertyDescriptor(typedArray, "length").get;
+  const typedArray = /** @type {Record<string, Function>} */ (getPrototypeOf(Int8Array.prototype));
+  const typedLength = /** @type {() => any} */ (getOwnPropertyDescriptor(typedArray, "length")?.get);
   for (const name of ["copyWithin", "fill", "includes", "indexOf", "lastIndexOf", "reverse", "set", "sort"]) {
     const original = typedArray[name];
-    replace(typedArray, name, function () {
+    replace(typedArray, name, /** @this {unknown} */ function () {
       charge(apply(typedLength, this, []));
       return apply(original, this, arguments);
     });
   }
 
   // Both operands become strings here, so that the lengths checked are the lengths searched.
+  /** @type {(name: string, delegate?: symbol) => void} */
   function guardSearch(name, delegate) {
-    const original = String.prototype[name];
-    replace(String.prototype, name, function (sought, other) {
+    const original = Reflect.get(String.prototype, name);
+    replace(String.prototype, name, /** @type {(this: unknown, sought: any, other: unknown) => unknown} */ function (sought, other) {
       const text = typeof this === "string" ? this : `${toObject(this)}`;
       charge(text.length);
       if (typeof sought !== "string" && sought !== undefined && sought !== null) {
