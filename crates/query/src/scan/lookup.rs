@@ -169,7 +169,10 @@ fn equal_to_each(index: Index, level: usize, positions: Range<usize>, operands: 
 }
 
 /// The first place at which `holds` is false, given that it stays false from there.
-fn bisect(Range { mut start, mut end }: Range<usize>, holds: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+pub(super) fn bisect(
+    Range { mut start, mut end }: Range<usize>,
+    holds: impl Fn(usize) -> Result<bool>,
+) -> Result<usize> {
     while start < end {
         let middle = start.midpoint(end);
         if holds(middle)? { start = middle + 1 } else { end = middle }

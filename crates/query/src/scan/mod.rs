@@ -7,6 +7,7 @@ mod by_shape;
 mod columns;
 mod compile;
 mod elements;
+mod floor;
 mod fold;
 mod group;
 mod holders;

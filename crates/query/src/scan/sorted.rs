@@ -9,6 +9,7 @@ use stipple_document::{Doc, DocBuf, Docs, Key, Result};
 use stipple_store::{Row, Table};
 
 use super::ahead::Ahead;
+use super::floor::Floor;
 use super::top::top;
 use super::{Matches, reached};
 use crate::pace::long_if;
@@ -33,6 +34,8 @@ pub struct Sorted {
     sought: usize,
     /// How many rows the latest search looked for beyond those passed.
     searched: usize,
+    /// Where the searches start.
+    floor: Floor,
     rest: Rest,
     documents: Ahead,
 }
@@ -46,7 +49,7 @@ impl Sorted {
     /// Gives the first `sought` documents, less the first `skipped`.
     pub fn new(table: Arc<Table>, filter: Arc<Filter>, skipped: usize, sought: usize, budget: Budget) -> Sorted {
         let (rest, documents) = (Rest::Found { rows: Default::default(), is_all: false }, Ahead::default());
-        Sorted { table, filter, budget, passed: skipped, sought, searched: 0, rest, documents }
+        Sorted { table, filter, budget, passed: skipped, sought, searched: 0, floor: Floor::default(), rest, documents }
     }
 
     pub(crate) fn held_bytes(&self) -> usize {
@@ -84,18 +87,22 @@ impl Sorted {
             0 => expected.saturating_add(1).clamp(SEARCHED_ROWS_MIN, SEARCHED_ROWS_MAX),
             _ => SEARCHED_ROWS_MAX,
         };
-        let count = if self.sought <= TOP_ROWS_MAX { self.sought } else { self.passed.saturating_add(more) };
+        if self.searched == 0 {
+            self.floor = Floor::find(&self.table, &self.filter, sort, self.passed, self.budget.workers())?;
+        }
+        let (passed, sought) = (self.passed - self.floor.rows, self.sought - self.floor.rows);
+        let count = if sought <= TOP_ROWS_MAX { sought } else { passed.saturating_add(more) };
         if std::mem::replace(&mut self.searched, more) < SEARCHED_ROWS_MAX
             && count <= TOP_ROWS_MAX
-            && let Some(mut rows) = top(&self.table, &self.filter, sort, count, &self.budget)?
+            && let Some(mut rows) = top(&self.table, &self.filter, sort, &self.floor.key, count, &self.budget)?
         {
             let is_all = rows.len() < count;
-            if !is_all && count < self.sought {
+            if !is_all && count < sought {
                 // Rows under different shard keys can share an `_id`, and so a key. The next search gives them all.
                 rows.truncate(rows.partition_point(|(key, _)| *key < rows[count - 1].0));
             }
             let mut rows = rows.into_iter();
-            rows.by_ref().take(self.passed).for_each(drop);
+            rows.by_ref().take(passed).for_each(drop);
             return Ok(Rest::Found { rows, is_all });
         }
         reached("sort of all");

@@ -23,15 +23,17 @@ const SURPLUS_ROWS_MIN: usize = 32;
 const SCOUTED_BLOCKS_MIN: usize = 4;
 const ROWS_PER_SCOUTED_BLOCK: usize = 64;
 
-/// The first `count` matching rows with their sort keys, in order. Nothing if the keys do not fit in memory.
+/// The first `count` matching rows from `floor` on, with their sort keys, in order. Nothing if the keys do not fit in
+/// memory.
 pub(super) fn top(
     table: &Table,
     filter: &Filter,
     sort: &Sort,
+    floor: &Key,
     count: usize,
     budget: &Budget,
 ) -> Result<Option<Vec<(Key, Row)>>> {
-    let (mut best, workers) = (Best::new(table, sort, count, budget), budget.workers());
+    let (mut best, workers) = (Best::new(table, sort, floor, count, budget), budget.workers());
     let mut search = || {
         let mut units = best.walk_parts(filter)?;
         let scouts = take_promising(table, sort, &mut units, SCOUTED_BLOCKS_MIN + count / ROWS_PER_SCOUTED_BLOCK);
@@ -54,6 +56,8 @@ pub(super) fn top(
 struct Best<'a> {
     table: &'a Table,
     sort: &'a Sort,
+    /// Rows with a lesser key are passed over. It has at most the first field.
+    floor: &'a Key,
     count: usize,
     keys: Keys<'a>,
     held: Vec<(Key, Row)>,
@@ -68,15 +72,15 @@ fn entry_bytes((key, _): &(Key, Row)) -> usize {
 }
 
 impl<'a> Best<'a> {
-    fn new(table: &'a Table, sort: &'a Sort, count: usize, budget: &Budget) -> Best<'a> {
+    fn new(table: &'a Table, sort: &'a Sort, floor: &'a Key, count: usize, budget: &Budget) -> Best<'a> {
         let (keys, claim) = (Keys::new(table, sort), budget.claim());
-        Best { table, sort, count, keys, held: Vec::new(), held_bytes: 0, claim, last: None }
+        Best { table, sort, floor, count, keys, held: Vec::new(), held_bytes: 0, claim, last: None }
     }
 
     /// Holds nothing, but knows what is too late.
     fn helper(&self) -> Best<'a> {
         let last = self.last.as_ref().map(|(key, last)| (key.clone(), Cutoff::new(self.table, self.sort, last.row())));
-        Best { last, ..Best::new(self.table, self.sort, self.count, self.claim.budget()) }
+        Best { last, ..Best::new(self.table, self.sort, self.floor, self.count, self.claim.budget()) }
     }
 
     /// Walks each part for which that is quicker, and gives the units that are left to scan.
@@ -107,7 +111,10 @@ impl<'a> Best<'a> {
         scanner: &mut Scanner<'a>,
     ) -> Result<()> {
         let segment = self.table.parts()[part].segment();
-        let order = Order::best(self.table, segment, filter, self.sort, &mut scanner.effort)?;
+        let mut order = Order::best(self.table, segment, filter, self.sort, &mut scanner.effort)?;
+        if let Some(order) = order.as_mut().filter(|_| !self.floor.is_empty()) {
+            order.start_at(self.floor)?;
+        }
         let access = if order.as_ref().is_some_and(Order::is_direct) { None } else { Some(planner.access(part)?) };
         if let Some(order) = &order {
             let (ordered_rows, unsorted) = (order.lookup.rows(), order.lookup.index.unsorted());
@@ -144,7 +151,7 @@ impl<'a> Best<'a> {
             rows.remove(offset);
             scanner.effort.values(3);
             let key = self.keys.of(unit.place.row(offset))?;
-            if self.last.as_ref().is_none_or(|(last, _)| key < *last) {
+            if self.last.as_ref().is_none_or(|(last, _)| key < *last) && key >= *self.floor {
                 let entry = (key, unit.place.row(offset));
                 self.claim_more(entry_bytes(&entry))?;
                 self.held.push(entry);

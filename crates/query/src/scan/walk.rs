@@ -7,7 +7,7 @@ use stipple_host::Workers;
 use stipple_store::{Row, Segment, Table};
 
 use super::keys::Keys;
-use super::lookup::{Lookup, gallop};
+use super::lookup::{Lookup, bisect, gallop};
 use super::mask::Mask;
 use super::reached;
 use super::scanner::{Effort, Scanner};
@@ -83,6 +83,31 @@ impl<'a> Order<'a> {
     /// Whether a walk reads no live row in vain.
     pub fn is_direct(&self) -> bool {
         self.is_whole && self.lookup.is_exact && self.lookup.ranges.len() <= 1
+    }
+
+    /// The start of a row's sort key, which is the value of the first field.
+    pub fn first_key(&self, position: usize) -> Result<Key> {
+        let mut key = Key::MIN;
+        self.lookup.index.with_value(self.level, position, |value| key.push_directed(value, self.descending[0]))?;
+        Ok(key)
+    }
+
+    /// The positions of some steps through a range, in the direction of the first field.
+    pub fn positions_at(&self, range: &Range<usize>, steps: Range<usize>) -> Range<usize> {
+        match self.descending[0] {
+            true => range.end - steps.end..range.end - steps.start,
+            false => range.start + steps.start..range.start + steps.end,
+        }
+    }
+
+    /// Leaves out the rows whose first field comes before the one in `floor`.
+    pub fn start_at(&mut self, floor: &Key) -> Result<()> {
+        for range in std::mem::take(&mut self.lookup.ranges) {
+            let is_below = |step| Ok(self.first_key(self.positions_at(&range, step..step + 1).start)? < *floor);
+            let rest = self.positions_at(&range, bisect(0..range.len(), is_below)?..range.len());
+            self.lookup.ranges.extend(Some(rest).filter(|rest| !rest.is_empty()));
+        }
+        Ok(())
     }
 }
 
