@@ -2,24 +2,27 @@
 
 mod feed;
 mod key;
+mod leap;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
 use stipple_document::{Doc, Path, Result, ValueBuf};
+use stipple_host::Workers;
 use stipple_store::{Segment, Shape, Table};
 
 use feed::Feed;
 use key::KeyPart;
+use leap::Leap;
 
 use super::fold::{Folded, Inputs};
 use super::mask::Mask;
 use super::morsels::visit_narrowed;
-use super::reduce::{Recipe, Reducer, reduce};
+use super::reduce::{Recipe, Reducer, Rows, reduce};
 use super::scanner::Scanner;
 use super::typed::Compiler;
-use super::units::Place;
+use super::units::{Place, Unit, plan};
 use crate::spill::{Budget, Grouper};
 use crate::{Expr, Filter, GroupSpec, Groups};
 
@@ -68,6 +71,17 @@ impl Reducer for Grouping<'_> {
         Grouper::new(self.spec, budget)
     }
 
+    fn plan(&self, table: &Table, filter: &Filter, workers: &Workers) -> Result<Vec<Unit>> {
+        match self.distinct.map(Leap::of_distinct).or_else(|| Leap::of_group(self.spec)) {
+            Some(leap) => leap.plan(table, filter, workers),
+            None => plan(table, filter),
+        }
+    }
+
+    fn reads(&self, name: &[u8]) -> bool {
+        self.reads.as_ref().is_none_or(|reads| reads.contains(name))
+    }
+
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
         if self.is_ordered {
             return None;
@@ -80,15 +94,15 @@ impl Reducer for Grouping<'_> {
         Some(Recipe { program, condition: None, inputs, meaning: (key, feeds), is_local })
     }
 
-    fn group(&self, groups: &mut Grouper, segment: &Segment, meaning: &Self::Meaning, group: Folded) -> Result<()> {
+    fn group(&self, groups: &mut Grouper, rows: &mut Rows, meaning: &Self::Meaning, group: Folded) -> Result<()> {
         let (key, feeds) = meaning;
-        let key = match key.build(segment, group.key)? {
+        let key = match key.build(rows.segment, group.key)? {
             None if self.distinct.is_some() => return Ok(()),
             key => key.unwrap_or(ValueBuf::NULL),
         };
         let feeds = self.spec.fields.iter().zip(feeds);
         groups.update(|groups| {
-            groups.update(key.as_value(), feeds, |state, (field, feed)| feed.apply(field, state, segment, &group))
+            groups.update(key.as_value(), feeds, |state, (field, feed)| feed.apply(field, state, rows, &group))
         })
     }
 

@@ -10,7 +10,7 @@ use super::fold::{Folded, Folder, Inputs};
 use super::mask::Mask;
 pub use super::program::{Binary, Unary};
 use super::program::{Program, Register, Step};
-use super::reduce::{Recipe, Reducer, reduce};
+use super::reduce::{Recipe, Reducer, Rows, reduce};
 use super::scanner::Scanner;
 use super::units::{Place, Unit};
 use crate::spill::{Budget, Claim};
@@ -142,9 +142,9 @@ impl Reducer for Kernel<'_> {
         folder.finish(|_| {}, |group| pace.step(0).and_then(|()| self.add(all, group)))
     }
 
-    fn group(&self, gathered: &mut Gathered, segment: &Segment, text: &Self::Meaning, group: Folded) -> Result<()> {
+    fn group(&self, gathered: &mut Gathered, rows: &mut Rows, text: &Self::Meaning, group: Folded) -> Result<()> {
         match *text {
-            Some(column) => self.give(group, Some(segment.column(column).entry(group.key[0] as i64)?.to_buf())),
+            Some(column) => self.give(group, Some(rows.segment.column(column).entry(group.key[0] as i64)?.to_buf())),
             None => self.add(gathered, group),
         }
     }

@@ -1,14 +1,16 @@
 //! The group kernel: computes keys and values with a [`Program`], and folds them by key.
 
-use stipple_document::Result;
-use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Segment, Shape, Table};
+use stipple_document::{Doc, Result};
+use stipple_host::Workers;
+use stipple_store::{BLOCK_ROWS, ColumnId, Encoding, Keeps, Narrowed, Segment, Shape, Table};
 
 use super::by_shape::ByShape;
 use super::fold::{Folded, Folder, Inputs};
 use super::mask::Mask;
 use super::program::{Program, Register, Registers, is_true};
+use super::reached;
 use super::scanner::{Scanner, drive};
-use super::units::{Place, plan};
+use super::units::{Place, Unit, plan};
 use crate::pace::long_if;
 use crate::spill::{Budget, Claim};
 use crate::warm::{BATCH_ITEMS, warm};
@@ -38,18 +40,51 @@ pub(super) trait Reducer: Sync {
 
     fn start(&self, budget: &Budget) -> Self::Output;
 
+    /// Units that hold every matching row that can affect the output, once.
+    fn plan(&self, table: &Table, filter: &Filter, _workers: &Workers) -> Result<Vec<Unit>> {
+        plan(table, filter)
+    }
+
+    /// Whether the documents that it asks [`Rows`] for need this top-level field.
+    fn reads(&self, _name: &[u8]) -> bool {
+        true
+    }
+
     /// Nothing if the kernel cannot compute this shape exactly.
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>>;
 
     /// Takes part of a group. The same key may come again.
-    fn group(&self, output: &mut Self::Output, segment: &Segment, meaning: &Self::Meaning, group: Folded)
-    -> Result<()>;
+    fn group(&self, output: &mut Self::Output, rows: &mut Rows, meaning: &Self::Meaning, group: Folded) -> Result<()>;
 
     /// Takes matching rows that the kernel could not.
     fn leftover(&self, output: &mut Self::Output, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()>;
 
     /// Takes another thread's output.
     fn join(&self, output: &mut Self::Output, other: Self::Output) -> Result<()>;
+}
+
+/// The segment that a group's rows are in.
+pub(super) struct Rows<'a> {
+    pub segment: &'a Segment,
+    keeps: Keeps<'a>,
+    narrowed: Option<Narrowed<'a>>,
+    /// The row that `built` holds. Several accumulators often take the same one.
+    latest: Option<u32>,
+    built: Vec<u8>,
+}
+
+impl Rows<'_> {
+    /// A row's document, with only the fields that the reducer reads.
+    pub fn document(&mut self, row: u32) -> Result<Doc<'_>> {
+        if self.latest.take() != Some(row) {
+            reached("row built for a group");
+            self.built.clear();
+            let narrowed = self.narrowed.get_or_insert_with(|| Narrowed::new(self.segment, self.keeps));
+            narrowed.write_rows(&[row], &mut self.built)?;
+        }
+        self.latest = Some(row);
+        Ok(Doc::trusted(&self.built))
+    }
 }
 
 /// One thread's progress.
@@ -84,7 +119,7 @@ pub(super) fn reduce<R: Reducer>(table: &Table, filter: &Filter, reducer: &R, bu
         registers: Vec::new(),
         tallies: Tallies { part: 0, open: Vec::new(), rows: 0, claim: budget.claim() },
     };
-    let units = plan(table, filter)?;
+    let units = reducer.plan(table, filter, budget.workers())?;
     let mut threads = drive(table, filter, &units, budget.workers(), start, |progress, scanner, place, mask| {
         progress.add(reducer, scanner, place, mask)
     })?;
@@ -174,11 +209,12 @@ impl<R: Reducer> Tallies<R> {
         table: &Table,
         output: &mut R::Output,
     ) -> Result<()> {
-        let mut pace = Pace::default();
+        let (mut pace, keeps) = (Pace::default(), |name: &[u8]| reducer.reads(name));
         for Tally { meaning, coded, folder, .. } in self.open.extract_if(.., |tally| is_due(tally)) {
             // Its groups are moving, and must not count twice. The next block claims what is left.
             self.claim.release();
             let segment = table.parts()[self.part].segment();
+            let mut rows = Rows { segment, keeps: &keeps, narrowed: None, latest: None, built: Vec::new() };
             let key_width = folder.key_width();
             let warm_dictionaries = |keys: &[f64]| {
                 for &(part, column) in coded.iter().filter(|_| keys.len() == BATCH_ITEMS * key_width) {
@@ -188,7 +224,7 @@ impl<R: Reducer> Tallies<R> {
             };
             folder.finish(warm_dictionaries, |group| {
                 pace.step(group.lists.iter().map(|list| size_of_val(*list)).sum())?;
-                reducer.group(output, segment, &meaning, group)
+                reducer.group(output, &mut rows, &meaning, group)
             })?;
         }
         Ok(())

@@ -1,15 +1,18 @@
 //! How an accumulator is fed from the kernel's results.
 
 use hashbrown::HashSet;
-use stipple_document::{Doc, Kind, Result, ValueBuf};
-use stipple_store::{ColumnId, Segment};
+use stipple_document::{Kind, Path, Result, ValueBuf};
+use stipple_store::{ColumnId, Encoding};
 
+use super::key::{ID_PIECES, KeyPart};
 use super::position_in;
 use crate::group::{Accumulator, GroupField, State};
 use crate::scan::fold::{Cell, Fold, Folded, Inputs};
-use crate::scan::program::Step;
+use crate::scan::program::{Register, Step};
+use crate::scan::reduce::Rows;
 use crate::scan::typed::{Compiler, Scalar, Typed};
-use crate::{Expr, Pace};
+use crate::sort::SortField;
+use crate::{Expr, Pace, Sort};
 
 /// Each `usize` is a position among the group's cells, its lists or the parts of its key.
 #[derive(Clone, PartialEq)]
@@ -29,12 +32,14 @@ pub enum Feed {
     Stored(usize, ColumnId),
     /// Evaluates the argument for the documents at the rows in a list.
     Documents(usize),
-    /// The same, for only those rows whose first sort field, which is in the other list, is among the least or the greatest.
+    /// The same, for only those rows whose rank, which is in the other list, is among the least or the greatest.
     Extremes {
+        /// The sort fields before the rank. Rows share a list only if they agree on these.
+        settled: Vec<KeyPart>,
         rows: usize,
         ranks: usize,
         /// Ranks of different types do not compare as their doubles do, so they must not share a list.
-        rank_type: Scalar,
+        rank_type: Option<Scalar>,
         greatest: bool,
     },
     /// The kernel's key has one more part, which says which branch a group's rows took.
@@ -49,15 +54,15 @@ impl Feed {
             position_in(&mut inputs.lists, compiler.program.step(Step::Row))
         };
         if let Expr::Ranked(sort, inner) = argument {
-            let (rows, first) = (rows(compiler), &sort.fields[0]);
-            let rank = compiler.compile(&Expr::Field(first.path.clone())).filter(|_| only_copies(inner))?;
-            let rank = compiler.operand(&rank)?;
-            compiler.refuse_nan(rank);
-            let greatest = first.descending != accumulator.keeps_last_ranks();
+            let (rows, settled) = (rows(compiler), settled_fields(sort, compiler, inputs));
+            let (path, descending) = sort.key_fields().nth(settled.len())?;
+            let (rank, rank_type) = rank_of(path, compiler).filter(|_| only_copies(inner))?;
+            let greatest = descending != accumulator.keeps_last_ranks();
             return Some(Feed::Extremes {
+                settled,
                 rows,
-                ranks: position_in(&mut inputs.lists, rank.0),
-                rank_type: rank.1,
+                ranks: position_in(&mut inputs.lists, rank),
+                rank_type,
                 greatest,
             });
         }
@@ -109,8 +114,8 @@ impl Feed {
         })
     }
 
-    pub fn apply(&self, field: &GroupField, state: &mut State, segment: &Segment, group: &Folded) -> Result<()> {
-        let rows = group.rows;
+    pub fn apply(&self, field: &GroupField, state: &mut State, stored: &mut Rows, group: &Folded) -> Result<()> {
+        let (rows, segment) = (group.rows, stored.segment);
         let offered = |list: usize| match (&field.accumulator, group.lists[list]) {
             (Accumulator::First, all) => &all[..1],
             (Accumulator::Last, all) => &all[all.len() - 1..],
@@ -118,11 +123,8 @@ impl Feed {
         };
         let offer =
             |state: &mut State, scalar: Scalar, number| state.add(Some(scalar.value(segment, number)?.as_value()));
-        let evaluate = |state: &mut State, row: f64| {
-            let mut document = Vec::new();
-            segment.write_document(row as usize, &mut document)?;
-            state.add(field.argument.evaluate(Doc::trusted(&document))?.value())
-        };
+        let mut evaluate =
+            |state: &mut State, row: f64| state.add(field.argument.evaluate(stored.document(row as u32)?)?.value());
         match (self, state.sum_mut()) {
             (Feed::Nothing, _) => {}
             (Feed::Count { each, long }, sum) => {
@@ -172,18 +174,43 @@ impl Feed {
                 }
             }
             (Feed::Choice(part, branches), _) => {
-                branches[usize::from(group.key[*part] == 0.0)].apply(field, state, segment, group)?
+                branches[usize::from(group.key[*part] == 0.0)].apply(field, state, stored, group)?
             }
         }
         Ok(())
     }
 }
 
+/// The first fields of a sort, for as long as the kernel's key decides them. A sort before a group often starts with
+/// the group's own key, by which all its rows tie.
+fn settled_fields(sort: &Sort, compiler: &mut Compiler, inputs: &mut Inputs) -> Vec<KeyPart> {
+    let key_width = inputs.keys.len();
+    let settle = |field: &SortField| {
+        KeyPart::compile(&Expr::Field(field.path.clone()), compiler, inputs).filter(|_| inputs.keys.len() == key_width)
+    };
+    let settled = sort.fields.iter().map_while(settle).collect();
+    inputs.keys.truncate(key_width);
+    settled
+}
+
+/// Numbers that never fall as the field rises, and their type. An ObjectId gives its second, and no type.
+fn rank_of(path: &str, compiler: &mut Compiler) -> Option<(Register, Option<Scalar>)> {
+    let field = Expr::Field(Path::new(path));
+    let holds_ids = |column: &ColumnId| compiler.segment.column(*column).encoding() == Encoding::ObjectId;
+    if let Some(column) = compiler.wide_column(&field).filter(holds_ids) {
+        return Some((compiler.program.step(Step::Piece(column, ID_PIECES[0])), None));
+    }
+    let typed = compiler.compile(&field)?;
+    let rank @ (register, scalar) = compiler.operand(&typed)?;
+    compiler.refuse_nan(rank);
+    Some((register, Some(scalar)))
+}
+
 /// Past this many, repeats are dropped while they are still doubles.
 const SIFTED_VALUES_MIN: usize = 16;
 
 /// Such an expression is refused for no type of value, so it need not be evaluated where its value is not kept.
-fn only_copies(expr: &Expr) -> bool {
+pub fn only_copies(expr: &Expr) -> bool {
     let mut calls = 0;
     expr.visit(&mut |inner| calls += usize::from(matches!(inner, Expr::Call(..))));
     calls == 0

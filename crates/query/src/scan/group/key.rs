@@ -11,7 +11,7 @@ use crate::scan::program::{Piece, Step};
 use crate::scan::typed::{Compiler, Scalar, Typed};
 use crate::{Expr, check_built_bytes};
 
-const ID_PIECES: &[Piece] = &[
+pub const ID_PIECES: &[Piece] = &[
     Piece { word: 0, shift: 0, mask: -1 },
     Piece { word: 1, shift: 0, mask: -1 },
     Piece { word: 2, shift: 0, mask: -1 },

@@ -171,12 +171,16 @@ impl Reducer for Watched<'_> {
         self.0.start(budget)
     }
 
+    fn reads(&self, name: &[u8]) -> bool {
+        self.0.reads(name)
+    }
+
     fn compile(&self, segment: &Segment, shape: &Shape) -> Option<Recipe<Self::Meaning>> {
         self.0.compile(segment, shape)
     }
 
-    fn group(&self, groups: &mut Grouper, segment: &Segment, meaning: &Self::Meaning, group: Folded) -> Result<()> {
-        self.0.group(groups, segment, meaning, group)
+    fn group(&self, groups: &mut Grouper, rows: &mut Rows, meaning: &Self::Meaning, group: Folded) -> Result<()> {
+        self.0.group(groups, rows, meaning, group)
     }
 
     fn leftover(&self, groups: &mut Grouper, scanner: &mut Scanner, place: Place, mask: Mask) -> Result<()> {

@@ -4,6 +4,7 @@ mod columns;
 mod elements;
 mod globe;
 mod groups;
+mod leaps;
 mod matches;
 mod nearest;
 mod space_time;
