@@ -207,3 +207,9 @@ test("the route shares its budget among shards by their matches, and refuses bad
     assert.match((await answer.json()).error.message, new RegExp(Object.keys(body).at(-1) ?? "budget"));
   }
 });
+
+test("the viewer opens at a cloud, though another collection comes first", async () => {
+  await command("a", { insert: "notes", documents: [{}] });
+  const page = await open("#/viewer");
+  assert.equal(await page.locator("#collection").inputValue(), "survey.lattice");
+});

@@ -15,14 +15,21 @@ import { command } from "./api.js";
  * @property {string} name
  * @property {string} title
  * @property {boolean} takesCollection
+ * @property {string[]} [prefers] Until a collection is chosen, the page shows one with an index of these kinds.
  * @property {() => Promise<{mount(element: HTMLElement, context: Context): CleanUp | Promise<CleanUp>}>} load
  */
 
 /** @type {Page[]} */
 export const PAGES = [
   { name: "cluster", title: "Cluster", takesCollection: false, load: () => import("./cluster/page.js") },
-  { name: "viewer", title: "Viewer", takesCollection: true, load: () => import("./viewer/page.js") },
-  { name: "map", title: "Map", takesCollection: true, load: () => import("./map/page.js") },
+  { name: "viewer", title: "Viewer", takesCollection: true, prefers: ["2d"], load: () => import("./viewer/page.js") },
+  {
+    name: "map",
+    title: "Map",
+    takesCollection: true,
+    prefers: ["2d", "2dsphere"],
+    load: () => import("./map/page.js"),
+  },
   { name: "series", title: "Series", takesCollection: true, load: () => import("./series/page.js") },
   { name: "query", title: "Query", takesCollection: true, load: () => import("./query/page.js") },
 ];

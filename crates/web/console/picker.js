@@ -1,7 +1,9 @@
 // The list of collections that the user may see.
 
-import { databasePath, json } from "./api.js";
+import { databasePath, indexes, json } from "./api.js";
 import { choice, field } from "./dom.js";
+
+const CANDIDATES_MAX = 50;
 
 /**
  * Gives each as `database.collection`.
@@ -17,6 +19,22 @@ export async function listNamespaces(signal) {
     return names(collections).map((name) => `${database}.${name}`);
   });
   return (await Promise.all(lists)).flat();
+}
+
+/**
+ * The first collection that has an index of one of these kinds, or else the first of all.
+ * @param {string[]} namespaces
+ * @param {string[]} kinds
+ * @param {AbortSignal} signal
+ */
+export async function firstIndexed(namespaces, kinds, signal) {
+  for (const namespace of kinds.length ? namespaces.slice(0, CANDIDATES_MAX) : []) {
+    // A user may be able to list a collection, and not its indexes.
+    const found = await indexes(collectionOf(namespace), signal).catch(() => []);
+    signal.throwIfAborted();
+    if (found.some(({ key }) => Object.values(key).some((kind) => kinds.includes(kind)))) return namespace;
+  }
+  return namespaces[0] ?? "";
 }
 
 /**

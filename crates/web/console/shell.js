@@ -4,7 +4,7 @@
 import { button, empty, fill, h, notice } from "./dom.js";
 import { latest } from "./latest.js";
 import { address, homePage, PAGES } from "./pages.js";
-import { collectionOf, listNamespaces, picker } from "./picker.js";
+import { collectionOf, firstIndexed, listNamespaces, picker } from "./picker.js";
 
 /**
  * Follows the address until `ended` aborts.
@@ -60,7 +60,7 @@ export function showShell(root, session, logOut, ended) {
       if (namespace && !signal.aborted) return [];
       throw error;
     });
-    namespace ||= namespaces[0] ?? "";
+    namespace ||= await firstIndexed(namespaces, page.prefers ?? [], signal);
     const choose = (/** @type {string} */ collection) => {
       location.hash = address(page.name, { collection });
     };
