@@ -56,8 +56,14 @@ fn the_shell_finds_places_by_their_geometry_and_refuses_a_surveys_regions() {
     ] {
         assert!(fails(&mut shell(words)).contains(r#"such as '{"location": {"$near""#), "{words}");
     }
-    let info = succeeds(&mut shell("info places.asked"));
-    assert!(info.contains("location, in longitude") && !info.contains("unknown") && !info.contains("Points"), "{info}");
+    succeeds(&mut shell("export places.asked shops.shp"));
+    succeeds(&mut shell("load shops.shp --into places.described"));
+    for info in ["info places.asked", "info places.described"].map(|words| succeeds(&mut shell(words))) {
+        assert!(
+            info.contains("location, in longitude") && !info.contains("unknown") && !info.contains("Points"),
+            "{info}"
+        );
+    }
 }
 
 #[tokio::test]

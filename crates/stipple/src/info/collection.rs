@@ -16,7 +16,8 @@ const CLASSES_MAX: i32 = 256;
 pub async fn describe(collection: &Collection) -> Result<Sheet> {
     let (mut sheet, stats) = (Sheet::default(), collection.stats().await?);
     sheet.add("Collection", collection.namespace());
-    let frame = recorded_frame(collection).await?;
+    let sources = collection.sources().list().await?;
+    let frame = recorded_frame(collection).await?.filter(|_| sources.iter().all(|source| source.layer.is_none()));
     if let Some(frame) = &frame {
         sheet.add_system(frame.crs());
         sheet.add(LOCATION_FIELD, frame);
@@ -46,7 +47,6 @@ pub async fn describe(collection: &Collection) -> Result<Sheet> {
         .add_classes(classes.iter().filter_map(|class| Some((class.get("_id")?, class.get_i64("count").ok()? as u64))));
     sheet.add_colour(CHANNELS.into_iter().filter_map(|name| Some(found(name)?.max)).reduce(f64::max));
 
-    let sources = collection.sources().list().await?;
     match sources.iter().filter(|source| source.state != State::Complete).count() {
         0 if sources.is_empty() => {}
         0 => sheet.add("Sources", HumanCount(sources.len() as u64)),
