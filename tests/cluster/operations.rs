@@ -96,7 +96,7 @@ async fn every_line_of_a_json_log_is_an_object() {
     up.args(["cluster", "up", "--log-format", "json"]).arg(folder).env_remove("RUST_LOG");
     let occupant = std::net::TcpListener::bind(("127.0.0.1", ports.first)).unwrap();
     let failure: Value = serde_json::from_str(&fails(&mut up)).unwrap();
-    assert!(failure["message"].as_str().unwrap().contains("node n1 stopped: cannot listen on"), "{failure}");
+    assert!(failure["message"].as_str().unwrap().contains("node n1 cannot start: cannot listen on"), "{failure}");
     drop(occupant);
 
     up.stdout(Stdio::piped()).stderr(Stdio::piped());

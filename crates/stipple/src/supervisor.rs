@@ -92,7 +92,7 @@ impl Supervisor {
         if self.nodes.is_empty() {
             return anyhow!("no node is running");
         }
-        let (reason, at, _) = select_all(self.nodes.iter_mut().map(|node| Box::pin(node.exit()))).await;
+        let (reason, at, _) = select_all(self.nodes.iter_mut().map(|node| Box::pin(node.exit("stopped")))).await;
         self.nodes.remove(at);
         reason
     }
@@ -132,12 +132,13 @@ impl NodeProcess {
     async fn ready(&mut self) -> Result<()> {
         let output = self.child.stdout.as_mut().expect("the output is piped");
         match BufReader::new(output).read_line(&mut String::new()).await? {
-            0 => Err(self.exit().await),
+            0 => Err(self.exit("cannot start").await),
             _ => Ok(()),
         }
     }
 
-    async fn exit(&mut self) -> anyhow::Error {
+    /// `verb` says what its end amounts to.
+    async fn exit(&mut self, verb: &str) -> anyhow::Error {
         let status = match self.child.wait().await {
             Ok(status) => status,
             Err(error) => return anyhow!("lost track of node {}: {error}", self.name),
@@ -145,9 +146,9 @@ impl NodeProcess {
         // A node that fails in an orderly way exits with 1, and its last line gives the cause.
         let log = if status.code() == Some(1) { std::fs::read_to_string(&self.log).ok() } else { None };
         match log.as_deref().and_then(|log| log.lines().rev().find_map(crate::logging::failure_in)) {
-            Some(cause) => anyhow!("node {} stopped: {cause}", self.name),
+            Some(cause) => anyhow!("node {} {verb}: {cause}", self.name),
             None if status.success() => anyhow!("node {} was stopped or removed", self.name),
-            None => anyhow!("node {} stopped ({status}); its log is {}", self.name, self.log.display()),
+            None => anyhow!("node {} {verb} ({status}); its log is {}", self.name, self.log.display()),
         }
     }
 }
