@@ -163,5 +163,5 @@ async fn an_interrupted_export_leaves_nothing() {
     let mut errors = String::new();
     child.stderr.take().unwrap().read_to_string(&mut errors).unwrap();
     assert_eq!((child.wait().unwrap().code(), files()), (Some(1), 0));
-    assert_eq!(errors, "error: out.laz was not written: interrupted\n");
+    assert_eq!(errors, "error: interrupted\n");
 }

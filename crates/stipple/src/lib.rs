@@ -14,12 +14,14 @@ mod introspection;
 mod load;
 pub mod logging;
 pub mod node;
+mod output;
 mod process;
 mod query;
 mod recent_log;
 #[doc(hidden)]
 pub mod scratch;
 mod selection;
+mod signals;
 mod sources;
 mod staged;
 pub mod supervisor;

@@ -15,12 +15,12 @@ use stipple_rpc::GrpcNetwork;
 use stipple_shard::{LOG_FOLDER, attachments_of};
 use stipple_web::Web;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::certificates::{self, NodeTls};
 use crate::folder;
 use crate::introspection::ThisProcess;
 use crate::node::Node;
+use crate::signals::stop_signal;
 use crate::topology::{self, Topology};
 
 pub const PORT_DEFAULT: u16 = 27017;
@@ -94,18 +94,6 @@ fn only_node(directory: &Path, topology: &Topology) -> Result<String> {
         [name] => Ok(name.to_owned()),
         ref names => bail!("name the node to run: one of {}", names.join(", ")),
     }
-}
-
-/// Ends on Ctrl-C or SIGTERM. It hears them from this call on.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            biased;
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 async fn run(

@@ -1,7 +1,5 @@
 //! `stipple sources`: the files that a collection was loaded from, and taking one out again.
 
-use std::io::Write;
-
 use anstream::println;
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -9,6 +7,7 @@ use indicatif::HumanCount;
 use stipple_client::Collection;
 use stipple_client::sources::{ID_DIGITS, Source};
 
+use crate::output::{heading, print, table};
 use crate::target::{Namespace, Server};
 
 const COUNTS_IN_FLIGHT_MAX: usize = 16;
@@ -63,25 +62,14 @@ async fn list(collection: &Collection) -> Result<()> {
     }
     let counts = stream::iter(&all).map(|source| sources.count(source)).buffered(COUNTS_IN_FLIGHT_MAX);
     let counts: Vec<u64> = counts.try_collect().await?;
-    let format_width = all.iter().map(|source| source.format.len()).fold("format".len(), usize::max);
-    let line = |id: &str, state: &str, [present, points]: [&str; 2], format: &str, path: &str| {
-        format!("{id:ID_DIGITS$.ID_DIGITS$}  {state:8}  {present:>13}  {points:>13}  {format:format_width$}  {path}\n")
-    };
-    let mut table = line("id", "state", ["points", "in the file"], "format", "path");
+    let mut rows = vec![heading(&["id", "state", "points", "in the file", "format", "path"])];
     for (source, present) in all.iter().zip(counts) {
         let [present, points] = [present, source.points].map(|count| HumanCount(count).to_string());
         let present = if source.has_own_ids { "unknown".to_owned() } else { present };
         let converted = source.system.as_ref().filter(|_| source.converted.is_some());
         let path = converted.map_or(source.path.clone(), |system| format!("{} (converted from {system})", source.path));
-        table += &line(&source.id, &source.state.to_string(), [&present, &points], &source.format, &path);
+        let id = format!("{:.ID_DIGITS$}", source.id);
+        rows.push(vec![id, source.state.to_string(), present, points, source.format.clone(), path]);
     }
-    print(&table)
-}
-
-/// A reader that has seen enough, such as `head`, is no failure.
-pub(crate) fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    print(&table(&rows, &[2, 3]))
 }

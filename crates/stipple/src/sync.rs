@@ -16,8 +16,8 @@ use tokio::time::{Instant, interval_at};
 use tracing::Level;
 
 use crate::logging;
-use crate::process::stop_signal;
 use crate::selection::{Selection, require_coordinates};
+use crate::signals::stop_signal;
 use crate::target::{Namespace, Server};
 
 /// Other users of a machine can read a command's arguments, but not its environment.

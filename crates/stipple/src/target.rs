@@ -6,8 +6,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, bail};
 use stipple_client::{Client, Collection, Error};
 
+use crate::output::printable;
 use crate::process::PORT_DEFAULT;
-use crate::query::printable;
 
 /// How many collections a database may have for them to be named after a mistyped one.
 const NAMES_SHOWN_MAX: usize = 20;

@@ -2,10 +2,9 @@
 
 use anstream::println;
 use anyhow::{Result, bail};
-use bson::DateTime;
 use stipple_client::{Client, Trash, Trashed};
 
-use crate::sources::print;
+use crate::output::{heading, print, table, to_the_second};
 use crate::target::Server;
 
 #[derive(Debug, clap::Subcommand)]
@@ -63,14 +62,17 @@ fn list(trash: &Trash) -> Result<()> {
         println!("The trash is empty. Dropped collections are kept for {} s.", trash.retention_seconds);
         return Ok(());
     }
-    let mut table = format!("{:>8}  {:20}  {:20}  collection\n", "id", "dropped", "kept until");
+    let mut rows = vec![heading(&["id", "dropped", "kept until", "collection"])];
     for Trashed { id, ns, dropped_at, expires_at, database_drop } in &trash.collections {
-        let to_seconds = |time: &DateTime| DateTime::from_millis(time.timestamp_millis() / 1000 * 1000);
-        let [dropped, expires] = [dropped_at, expires_at].map(|time| to_seconds(time).try_to_rfc3339_string());
         let company = if database_drop.is_some() { " (with its database)" } else { "" };
-        table += &format!("{id:>8}  {:20}  {:20}  {}{company}\n", dropped?, expires?, ns.escape_debug());
+        rows.push(vec![
+            id.to_string(),
+            to_the_second(*dropped_at),
+            to_the_second(*expires_at),
+            format!("{ns}{company}"),
+        ]);
     }
-    print(&table)
+    print(&table(&rows, &[0]))
 }
 
 fn split(namespace: &str) -> (&str, &str) {

@@ -17,7 +17,7 @@ use tokio::task::block_in_place;
 
 use super::PROGRESS_DATABASE;
 use super::archive::{Archive, Manifest, Saved};
-use crate::process::stop_signal;
+use crate::signals::stop_signal;
 use crate::target::Server;
 
 /// A pin is lost with its node. Each new attempt keeps what the earlier ones copied.

@@ -21,7 +21,7 @@ use tokio::task::block_in_place;
 
 use super::PROGRESS_DATABASE;
 use super::archive::{Archive, Saved};
-use crate::load::progress_bar;
+use crate::output::progress_bar;
 use crate::target::Server;
 
 const BATCH_BYTES_MAX: usize = 8 << 20;

@@ -18,8 +18,9 @@ use tracing::Level;
 
 use self::console::Console;
 pub use self::init::init;
+use crate::logging;
+use crate::signals::stop_signal;
 use crate::supervisor::Supervisor;
-use crate::{logging, process};
 
 /// How often `cluster up` looks for new nodes in the topology.
 const TOPOLOGY_INTERVAL: Duration = Duration::from_millis(500);
@@ -106,7 +107,7 @@ pub async fn run(command: Command) -> Result<()> {
     match command {
         Command::Init(args) => init::run(args),
         Command::Up { dir } => up(&dir).await,
-        Command::Status { dir } => status::print(&Console::connect(&dir)?).await,
+        Command::Status { dir } => status::run(&Console::connect(&dir)?).await,
         Command::AddNode { cluster, node } => resize::add_node(cluster, node).await,
         Command::RemoveNode { cluster, name } => resize::remove_node(cluster, name).await,
         Command::AddShard { cluster, shard } => resize::add_shard(cluster, shard).await,
@@ -119,7 +120,7 @@ pub async fn run(command: Command) -> Result<()> {
 }
 
 async fn up(directory: &Path) -> Result<()> {
-    let mut stop = pin!(process::stop_signal()?);
+    let mut stop = pin!(stop_signal()?);
     let mut cluster = Supervisor::start(&std::env::current_exe()?, directory).await?;
     println!("Connect to {}", cluster.topology().uri_with_options());
     println!("The console is at {}", cluster.topology().first_console_url());

@@ -2,7 +2,6 @@
 //! is wrong or in progress.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
 
 use anyhow::Result;
 use indicatif::{HumanBytes, HumanCount};
@@ -11,14 +10,14 @@ use stipple_rpc::{CONFIG_GROUP, NodeId};
 
 use super::console::Console;
 use super::sites::show_labels;
+use crate::output::{heading, print, table};
 
-pub async fn print(console: &Console) -> Result<()> {
+pub async fn run(console: &Console) -> Result<()> {
     let status = console.status().await?;
-    let mut text = String::new();
     let nodes = status.nodes.iter().map(|node| node_row(&status, node));
-    table(&mut text, ["NODE", "STATE", "ROUTER", "REPLICAS", "LEADS", "FREE DISK", "LABELS"], nodes)?;
+    let mut text = section(["NODE", "STATE", "ROUTER", "REPLICAS", "LEADS", "FREE DISK", "LABELS"], nodes);
     let groups = status.groups.iter().map(|group| group_row(&status, group));
-    table(&mut text, ["GROUP", "LEADER", "CHUNKS", "DOCUMENTS", "BSON", "REPLICAS", "ZONES", "PLACEMENT"], groups)?;
+    text += &section(["GROUP", "LEADER", "CHUNKS", "DOCUMENTS", "BSON", "REPLICAS", "ZONES", "PLACEMENT"], groups);
     for group in &status.groups {
         for replica in &group.replicas {
             if let Some(fault) = &replica.fault {
@@ -36,9 +35,7 @@ pub async fn print(console: &Console) -> Result<()> {
         writeln!(text, "Every replica and leader is in place.")?;
     }
     status.work.iter().try_for_each(|work| writeln!(text, "Pending: {work}"))?;
-    // A reader such as `head` may leave early.
-    _ = std::io::stdout().write_all(text.as_bytes());
-    Ok(())
+    print(&text)
 }
 
 fn write_survival(text: &mut String, Survival { kind, fatal }: &Survival) -> std::fmt::Result {
@@ -109,16 +106,11 @@ fn standing(replica: &ReplicaStanding) -> &'static str {
     }
 }
 
-fn table<const N: usize>(text: &mut String, heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Result<()> {
-    let rows: Vec<_> = [heading.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+fn section<const N: usize>(names: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows = Vec::from_iter(rows);
     // The last columns are for features that many clusters do not use.
-    let used = (0..N).rfind(|column| rows[1..].iter().any(|row| !row[*column].is_empty())).map_or(N, |last| last + 1);
-    for row in &rows {
-        let cells =
-            row.iter().zip(widths).take(used).map(|(cell, width)| (if cell.is_empty() { "-" } else { cell }, width));
-        let line: String = cells.map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        writeln!(text, "{}", line.trim_end())?;
-    }
-    Ok(writeln!(text)?)
+    let used = (0..N).rfind(|column| rows.iter().any(|row| !row[*column].is_empty())).map_or(N, |last| last + 1);
+    let filled = |cell: String| if cell.is_empty() { "-".to_owned() } else { cell };
+    let rows = rows.into_iter().map(|row| row.into_iter().take(used).map(filled).collect());
+    table(&Vec::from_iter([heading(&names[..used])].into_iter().chain(rows)), &[]) + "\n"
 }

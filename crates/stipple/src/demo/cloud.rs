@@ -11,6 +11,8 @@ use stipple_client::{Column, ColumnBatch, Columns};
 pub use stipple_formats::ColouredPoint as Point;
 use stipple_formats::{Frame, LOCATION_FIELD, Options, Scan};
 
+use crate::output::counted;
+
 const GENERATOR_SEED: u64 = 1;
 const BATCH_ROWS: usize = 50_000;
 
@@ -51,7 +53,7 @@ impl Cloud {
             points.extend(scan.placed(&found, false)?.coloured_points(points_max - points.len(), note)?);
         }
         let frame = frame.context("the input holds no points")?;
-        println!("Input:   {} points of {source}; {LOCATION_FIELD} is {frame}", HumanCount(points.len() as u64));
+        println!("Input:   {} of {source}; {LOCATION_FIELD} is {frame}", counted(points.len() as u64, "point"));
         Ok(Self { points, frame })
     }
 

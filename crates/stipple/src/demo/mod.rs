@@ -20,7 +20,9 @@ use stipple_client::{Client, Collection};
 use stipple_formats::LOCATION_FIELD;
 
 use self::cloud::Cloud;
-use crate::load::{Key, find_clouds, progress_bar};
+use crate::load::{Key, find_clouds};
+use crate::output::progress_bar;
+use crate::signals::stop_signal;
 use crate::supervisor::{Supervisor, free_port};
 
 const SIZES: [usize; 5] = [10_000, 50_000, 100_000, 500_000, 1_000_000];
@@ -50,7 +52,7 @@ struct Trial {
 
 pub async fn run(args: Args) -> Result<()> {
     let files = find_clouds(&args.paths)?;
-    let mut stop = std::pin::pin!(crate::process::stop_signal()?);
+    let mut stop = std::pin::pin!(stop_signal()?);
     let scratch = tempfile::Builder::new().prefix("stipple-demo-").tempdir().context("cannot make a scratch folder")?;
     let directory = scratch.path().join("cluster");
     crate::cluster::init(&directory, SHARDS, REPLICAS, args.port.map_or_else(|| free_port(REPLICAS), Ok)?)?;

@@ -5,20 +5,16 @@ use std::time::Duration;
 use anstream::println;
 use indicatif::HumanCount;
 
+pub use crate::output::heading;
+use crate::output::table;
+
 /// Prints the first row as the heading, with a rule under it.
 pub fn print(rows: &[Vec<String>]) {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
-    let rule = widths.iter().map(|&width| "-".repeat(width)).collect();
+    let columns = Vec::from_iter(0..rows[0].len());
+    let rule = |&column: &usize| "-".repeat(rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let ruled = [&rows[..1], &[columns.iter().map(rule).collect()], &rows[1..]].concat();
     println!();
-    for row in [&rows[0], &rule].into_iter().chain(&rows[1..]) {
-        let line: String = row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:>width$}")).collect();
-        println!("{}", line.trim_end());
-    }
-}
-
-pub fn heading(names: &[&str]) -> Vec<String> {
-    names.iter().map(|&name| name.to_owned()).collect()
+    table(&ruled, &columns).lines().for_each(|line| println!("  {line}"));
 }
 
 pub fn count(number: usize) -> String {

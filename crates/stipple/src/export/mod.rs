@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anstream::println;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bson::{Document, doc};
 use futures_util::TryStreamExt;
 use indicatif::{HumanCount, ProgressBar};
@@ -23,8 +23,10 @@ use tokio::task::spawn_blocking;
 
 use self::places::{PlaceKind, Target};
 use self::table::{Table, TableKind};
-use crate::load::{collection_crs, progress_bar};
+use crate::load::collection_crs;
+use crate::output::progress_bar;
 use crate::selection::{Selection, all_of, parse_numbers, require_coordinates};
+use crate::signals::unless_interrupted;
 use crate::staged::{self, Staged};
 use crate::target::{Namespace, Server};
 
@@ -113,14 +115,11 @@ trait Sink: Send {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let stop = crate::process::stop_signal()?;
-    let (kind, staged) = (Kind::of(&args.path)?, Staged::beside(&args.path, args.overwrite)?);
-    let outcome = tokio::select! {
-        biased;
-        () = stop => Err(anyhow!("interrupted")),
-        outcome = export(&args, kind, staged) => outcome,
-    };
-    outcome.with_context(|| format!("{} was not written", args.path.display()))
+    unless_interrupted(async {
+        let (kind, staged) = (Kind::of(&args.path)?, Staged::beside(&args.path, args.overwrite)?);
+        export(&args, kind, staged).await.with_context(|| format!("{} was not written", args.path.display()))
+    })
+    .await
 }
 
 async fn export(args: &Args, kind: Kind, staged: Staged) -> Result<()> {

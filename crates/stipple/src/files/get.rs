@@ -7,15 +7,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anstream::println;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::try_join_all;
 use rustix::fs::{FallocateFlags, fallocate};
 use stipple_client::Error;
 use stipple_client::files::{Bucket, File};
 
 use super::{FILES_AT_ONCE, Names, Place, each, summary};
-use crate::process::stop_signal;
-use crate::query::printable;
+use crate::output::printable;
 use crate::staged::Staged;
 
 /// A file is fetched in parts at once, so that the server reads one while another is on its way.
@@ -37,16 +36,7 @@ pub struct Args {
     overwrite: bool,
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    let stop = stop_signal()?;
-    tokio::select! {
-        biased;
-        () = stop => Err(anyhow!("interrupted")),
-        outcome = get(&args) => outcome,
-    }
-}
-
-async fn get(args: &Args) -> Result<()> {
+pub async fn run(args: &Args) -> Result<()> {
     let (bucket, begun) = (&args.place.open().await?, Instant::now());
     // Each file, with as much of its name as is left below the folder that it was asked for in.
     let mut wanted: Vec<(File, String)> = Vec::new();

@@ -20,9 +20,9 @@ use stipple_client::Error;
 use stipple_client::files::{BUCKET_DEFAULT, Bucket, File, Swept};
 
 use crate::backup::PROGRESS_DATABASE;
-use crate::query::printable;
+use crate::output::{counted, print, printable, to_the_second};
 use crate::selection::parse_json;
-use crate::sources::print;
+use crate::signals::unless_interrupted;
 use crate::target::Server;
 
 /// Small files wait for a round trip or a sync, which many can share.
@@ -138,7 +138,7 @@ impl Names {
 pub async fn run(command: Command) -> Result<()> {
     match command {
         Command::Put(args) => put::run(args).await,
-        Command::Get(args) => get::run(args).await,
+        Command::Get(args) => unless_interrupted(get::run(&args)).await,
         Command::Ls { place, prefix } => list(&place, &prefix).await,
         Command::Rm { place, names } => remove(&place, &names).await,
         Command::Sweep { place, idle_seconds } => sweep(&place, Duration::from_secs(idle_seconds)).await,
@@ -179,8 +179,7 @@ async fn list(place: &Place, prefix: &str) -> Result<()> {
             let file = file?;
             let id = file.id().as_object_id().map(ObjectId::to_hex);
             let id = id.unwrap_or_else(|| file.id().clone().into_relaxed_extjson().to_string());
-            let second = file.uploaded().map(|time| bson::DateTime::from_millis(time.timestamp_millis() / 1000 * 1000));
-            let uploaded = second.and_then(|time| time.try_to_rfc3339_string().ok()).unwrap_or_default();
+            let uploaded = file.uploaded().map(to_the_second).unwrap_or_default();
             page += &line(&printable(&id), &uploaded, &HumanCount(file.length()).to_string(), &printable(file.name()));
         }
         print(&page)?;
@@ -213,8 +212,4 @@ async fn each<T>(items: &[T], at_once: usize, work: impl AsyncFn(&T) -> Result<u
 
 fn summary(files: usize, bytes: u64, begun: Instant) -> String {
     format!("{} of {} in {:.1} s", counted(files as u64, "file"), HumanBytes(bytes), begun.elapsed().as_secs_f64())
-}
-
-fn counted(count: u64, thing: &str) -> String {
-    format!("{} {thing}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -10,7 +10,7 @@ use stipple_formats::las::Header;
 use stipple_formats::{Bounds, Options, Scan};
 
 use super::{AXES, CHANNELS, Sheet};
-use crate::load::progress_bar;
+use crate::output::progress_bar;
 
 #[derive(Default)]
 struct Census {

@@ -13,6 +13,7 @@ use stipple_formats::Crs;
 use stipple_formats::places::is_places;
 
 use crate::load::Reading;
+use crate::output::print;
 use crate::target::Server;
 
 #[derive(Debug, clap::Args)]
@@ -40,7 +41,7 @@ pub async fn run(Args { subject, server, reading }: Args) -> Result<()> {
             _ => file::describe(&subject, &reading.for_clouds()?),
         })?,
     };
-    crate::sources::print(&sheet.0)
+    print(&sheet.0)
 }
 
 /// Lines of a label and a value.

@@ -31,7 +31,6 @@ use self::files::Found;
 pub use self::files::{find_clouds, recorded_path};
 use self::plan::Plan;
 use self::report::Report;
-pub use self::report::progress_bar;
 use self::send::Loader;
 use crate::target::{Namespace, Server};
 

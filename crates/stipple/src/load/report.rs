@@ -5,20 +5,16 @@ use std::fmt::Display;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, HumanDuration, ProgressBar};
 use parking_lot::Mutex;
 use stipple_client::Loaded;
+
+use crate::output::progress_bar;
 
 /// The tiles of a survey tend to share their oddities, so a note is printed for only this many files.
 const REPEATS_MAX: u64 = 3;
 /// How often progress is written as a line, where there is no terminal for a bar.
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
-
-/// A bar that shows on a terminal only, and that clears itself when dropped.
-pub fn progress_bar(points: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} {msg}, {per_sec:0}, {eta} left");
-    ProgressBar::new(points).with_style(style.expect("the template is valid")).with_message("points")
-}
 
 pub struct Report {
     begun: Instant,

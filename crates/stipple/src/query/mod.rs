@@ -17,8 +17,8 @@ use stipple_formats::json::relaxed;
 use stipple_formats::table::{TableSchema, csv_writer, held_bytes};
 
 use self::request::Request;
-pub use self::table::printable;
-use self::table::{Table, is_unprintable};
+use self::table::Table;
+use crate::output::is_unprintable;
 use crate::selection::require_coordinates;
 use crate::target::{Namespace, Server};
 

@@ -9,6 +9,8 @@ use stipple_client::{Column, Columns};
 use stipple_formats::table::{Cell, TableSchema, write_cell};
 use unicode_width::UnicodeWidthStr;
 
+use crate::output::{is_unprintable, printable};
+
 /// A wider cell pushes the rest of its own line aside, so that one long text does not pad every line.
 const PADDED_WIDTH_MAX: usize = 40;
 const GAP: &str = "  ";
@@ -98,18 +100,4 @@ fn show(column: Option<&Column>, row: usize, text: &mut String) -> Cell {
         _ => {}
     }
     cell
-}
-
-/// Controls, and the characters that break a line or change the direction of the text after them.
-pub fn is_unprintable(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-pub fn printable(text: &str) -> String {
-    let mut shown = String::new();
-    for character in text.chars() {
-        if is_unprintable(character) { shown.extend(character.escape_default()) } else { shown.push(character) }
-    }
-    shown
 }
