@@ -12,7 +12,7 @@ use indicatif::HumanCount;
 use stipple_formats::Crs;
 use stipple_formats::places::is_places;
 
-use crate::load::Reading;
+use crate::load::Hints;
 use crate::output::print;
 use crate::target::Server;
 
@@ -24,10 +24,10 @@ pub struct Args {
     #[command(flatten)]
     server: Server,
     #[command(flatten)]
-    reading: Reading,
+    hints: Hints,
 }
 
-pub async fn run(Args { subject, server, reading }: Args) -> Result<()> {
+pub async fn run(Args { subject, server, hints }: Args) -> Result<()> {
     ensure!(!subject.is_dir(), "{} is a folder; name a file in it", subject.display());
     let sheet = match subject.to_str().filter(|name| !name.contains('/') && !subject.exists()) {
         Some(name) => {
@@ -36,9 +36,9 @@ pub async fn run(Args { subject, server, reading }: Args) -> Result<()> {
                 found.await.with_context(|| format!("{name} is neither a file nor a collection that can be read"));
             collection::describe(&found?).await?
         }
-        None => tokio::task::block_in_place(|| match reading.for_places()? {
+        None => tokio::task::block_in_place(|| match hints.for_places()? {
             options if is_places(&subject, &options) => places::describe(&subject, &options),
-            _ => file::describe(&subject, &reading.for_clouds()?),
+            _ => file::describe(&subject, &hints.for_clouds()?),
         })?,
     };
     print(&sheet.0)

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use stipple_client::{Collection, Error, SeriesFields};
-use stipple_document::Code;
+use stipple_client::{Collection, SeriesFields};
 use stipple_formats::places::{Options, Readings, check_header};
 
 /// Where several columns that tell the series apart go, in a new collection.
@@ -13,7 +12,7 @@ const META_FIELD_DEFAULT: &str = "meta";
 /// The fields of the collection, if it is a time series. A user who may not list it can load it as any other.
 pub async fn fields_of(collection: &Collection) -> Result<Option<SeriesFields>> {
     match collection.series_fields().await {
-        Err(Error::Refused { code, .. }) if Code(code) == Code::Unauthorized => Ok(None),
+        Err(error) if error.is_unauthorized() => Ok(None),
         outcome => Ok(outcome?),
     }
 }
