@@ -80,7 +80,8 @@ fn numeric_groups_and_their_leftovers_hold_every_match_once() {
         for morsel in 0..leftover.len() {
             let visit = |values: &[Option<stipple_document::Value>]| {
                 let id = values[0].unwrap().to_i64().unwrap();
-                let doc = matching.iter().find(|doc| doc.as_doc().id() == values[0]).unwrap().as_doc();
+                let place = matching.binary_search_by_key(&Some(id), |doc| doc.as_doc().id().unwrap().to_i64());
+                let doc = matching[place.unwrap()].as_doc();
                 assert!(left.insert(id) && values[1..] == [doc.get("d"), doc.get("s")]);
                 Ok(())
             };
