@@ -131,7 +131,7 @@ impl Identity {
     }
 }
 
-/// The full blob files in an entry, for the log to keep as files that a checkpoint can take over.
+/// The large segments in an entry, for the log to keep as files that a checkpoint can take over.
 pub fn attachments_of(entry: &Bytes) -> Vec<(Bytes, String)> {
     // The entry of a group that is no shard has none.
     let effects = Change::decode(entry.clone()).map(|change| change.effects).unwrap_or_default();

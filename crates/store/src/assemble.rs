@@ -1,6 +1,8 @@
 //! Builds many documents at once, a column at a time. Each loop does one thing for every row, so its branches are
 //! predictable and its cache misses overlap, however scattered the rows are.
 
+use std::collections::BTreeMap;
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::encoding::Encoding;
@@ -8,7 +10,10 @@ use crate::fault::Result;
 use crate::lane::BLOCK_ROWS;
 use crate::schema::SHAPE_LANE;
 use crate::segment::Segment;
-use crate::shape::{Container, Shape};
+use crate::shape::{ColumnId, Container, Shape};
+
+/// With fewer rows than this to a shape, the loops over each shape's rows are too short to pay.
+const SHAPE_ROWS_MIN: usize = 8;
 
 /// Writes one lane's word for each of the rows to the front of a buffer.
 pub(crate) type Gather<'a> = &'a dyn Fn(usize, &mut [i64; BLOCK_ROWS]) -> Result<()>;
@@ -43,8 +48,13 @@ impl Words {
     }
 
     #[inline]
+    fn start(&self, lane: usize) -> usize {
+        self.starts[lane].expect("the lane was read") as usize
+    }
+
+    #[inline]
     fn of(&self, lane: usize) -> &[i64] {
-        &self.words[self.starts[lane].expect("the lane was read") as usize..][..self.rows]
+        &self.words[self.start(lane)..][..self.rows]
     }
 }
 
@@ -72,9 +82,13 @@ impl Segment {
         }
 
         let room = Vec::with_capacity(rows * (groups[0].shape.lanes.len() + 2));
-        let (mut words, mut starts) = (Words { rows, starts: SmallVec::new(), words: room }, vec![0; rows]);
+        let mut words = Words { rows, starts: SmallVec::new(), words: room };
+        groups.iter().flat_map(|group| &group.shape.lanes).try_for_each(|&lane| words.read(lane, gather, buffer))?;
+        if groups.len() * SHAPE_ROWS_MIN > rows {
+            return self.write_varied(&groups, words, out);
+        }
+        let mut starts = vec![0; rows];
         for Group { shape, places, entries } in &mut groups {
-            shape.lanes.iter().try_for_each(|&lane| words.read(lane, gather, buffer))?;
             places.iter().for_each(|&place| starts[place] = shape.template.len());
             for leaf in shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary()) {
                 let (codes, known) = (words.of(shape.lanes[leaf.word]), entries.len());
@@ -87,6 +101,36 @@ impl Segment {
         let end = starts.iter_mut().fold(out.len(), |start, size| start + std::mem::replace(size, start));
         out.resize(end, 0);
         groups.iter().for_each(|group| group.write(&words, &starts, out));
+        Ok(())
+    }
+
+    /// Reads each dictionary once for all the shapes, and then writes one row after another.
+    fn write_varied(&self, groups: &[Group], mut words: Words, out: &mut Vec<u8>) -> Result<()> {
+        // By column, where its codes are among the words.
+        let (mut coded, mut shapes) = (BTreeMap::<ColumnId, Vec<usize>>::new(), vec![groups[0].shape; words.rows]);
+        for Group { shape, places, .. } in groups {
+            places.iter().for_each(|&place| shapes[place] = shape);
+            for leaf in shape.leaves.iter().filter(|leaf| leaf.encoding.has_dictionary()) {
+                let start = words.start(shape.lanes[leaf.word]);
+                let own = coded.entry(leaf.column).or_insert_with(|| Vec::with_capacity(words.rows));
+                own.extend(places.iter().map(|place| start + place));
+            }
+        }
+        // Each code gives way to the place of its entry.
+        let (mut entries, mut own) = (Vec::new(), Vec::new());
+        for (column, places) in coded {
+            let renumber = |(&place, entry): (&usize, usize)| std::mem::replace(&mut words.words[place], entry as i64);
+            own.clear();
+            own.extend(places.iter().zip(entries.len()..).map(renumber));
+            self.column(column).append_entries(&own, &mut entries)?;
+        }
+        let templates = shapes.iter().map(|shape| shape.template.len());
+        out.reserve(templates.chain(entries.iter().map(|entry| entry.len())).sum());
+        for (place, shape) in shapes.into_iter().enumerate() {
+            own.clear();
+            own.extend(shape.lanes.iter().map(|&lane| words.words[words.start(lane) + place]));
+            shape.write(&own, |_, entry| Ok(entries[entry as usize]), out)?;
+        }
         Ok(())
     }
 }

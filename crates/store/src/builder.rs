@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use smallvec::SmallVec;
-use stipple_document::{Doc, Value};
+use stipple_document::{Doc, Kind, Value};
 
 use crate::documents::RowWords;
 use crate::encode::{Encoded, Filtered, encode};
@@ -13,7 +13,7 @@ use crate::fault::Result;
 use crate::fit::Compression;
 use crate::interner::Interner;
 use crate::layout::Layout;
-use crate::schema::{RAW_SIGNATURE, Schema, flatten};
+use crate::schema::{RAW_SIGNATURE, Schema, flatten, flatten_common};
 use crate::segment::{SEGMENT_BSON_BYTES_MAX, SEGMENT_ROWS_MAX, Segment};
 use crate::shape::{ColumnId, Shape};
 use crate::source::{Source, rows_by_shape};
@@ -32,6 +32,7 @@ pub struct SegmentBuilder {
     /// By column.
     interners: Vec<Interner>,
     bson_bytes: u64,
+    /// Those that rows may have.
     shape_ids: BTreeMap<Vec<u8>, usize>,
     /// By shape: all ones where the template holds neither a value nor a length.
     masks: Vec<Vec<u8>>,
@@ -63,7 +64,7 @@ impl SegmentBuilder {
     }
 
     pub fn push(&mut self, doc: Doc) {
-        let row = self.like_previous(doc.as_bytes()).or_else(|| self.flattened(doc));
+        let row = self.like_previous(doc.as_bytes()).or_else(|| self.flattened(doc, None));
         let row = row.unwrap_or_else(|| self.raw(doc.as_bytes()));
         self.rows.push(row);
         self.bson_bytes += doc.as_bytes().len() as u64;
@@ -112,7 +113,7 @@ impl SegmentBuilder {
         if let Some(&known) = self.shape_ids.get(signature) {
             return Some(known);
         }
-        if self.schema.shapes.len() >= SHAPES_MAX && signature != RAW_SIGNATURE {
+        if self.shape_ids.len() >= SHAPES_MAX && signature != RAW_SIGNATURE {
             return None;
         }
         let id = self.schema.add(signature)?;
@@ -183,10 +184,15 @@ impl SegmentBuilder {
         Some(row)
     }
 
-    fn flattened(&mut self, doc: Doc) -> Option<RowWords> {
+    /// `common` is as for [`flatten_common`].
+    fn flattened(&mut self, doc: Doc, common: Option<&[(Vec<u8>, Kind)]>) -> Option<RowWords> {
         let (mut signature, mut values) = (std::mem::take(&mut self.signature), SmallVec::<[Value; 32]>::new());
         signature.clear();
-        let id = flatten(doc, 0, &mut signature, &mut values).and_then(|()| self.shape_id(&signature));
+        let flat = match common {
+            None => flatten(doc, 0, &mut signature, &mut values),
+            Some(common) => flatten_common(doc, common, &mut signature, &mut values),
+        };
+        let id = flat.and_then(|()| self.shape_id(&signature));
         self.signature = signature;
         let shape = &self.schema.shapes[id?];
         let (row, words) = Self::allot(&mut self.words, id?, shape);
@@ -214,10 +220,44 @@ impl SegmentBuilder {
         self.schema.shapes[shape as usize].write(&self.words[start as usize..], entry, out)
     }
 
-    /// Makes raw rows of those that have a rare column, and returns the shape of each row.
+    /// If many rows would be raw, takes each field of theirs that has a rare column within it for one opaque value.
+    /// A field of free-form tags then leaves the rest of its document in columns. `rows` is how many each shape has.
+    fn fold_rare_members(&mut self, rows: &[usize]) -> bool {
+        let raw_rows = self.shape_ids.get(RAW_SIGNATURE).map_or(0, |&raw| rows[raw]);
+        let rare = rare_columns(&self.schema, rows, self.rows.len() - raw_rows);
+        let is_odd = |shape: &Shape| shape.is_raw() || shape.leaves.iter().any(|leaf| rare[leaf.column]);
+        let odd = Vec::from_iter(self.schema.shapes.iter().map(is_odd));
+        let odd_rows = rows.iter().zip(&odd).filter(|(_, odd)| **odd).map(|(rows, _)| rows).sum();
+        let has_rare_member = self.schema.named_columns().any(|(id, path, _)| rare[id] && path.contains(&b'.'));
+        if is_rare(if has_rare_member { odd_rows } else { raw_rows }, self.rows.len()) {
+            return false;
+        }
+        let common = self.schema.named_columns().filter(|&(id, ..)| !rare[id]);
+        let common = Vec::from_iter(common.map(|(_, path, kind)| (path.to_vec(), kind)));
+        self.shape_ids.retain(|signature, id| !odd[*id] || signature == RAW_SIGNATURE);
+        let mut document = Vec::new();
+        for row in 0..self.rows.len() {
+            if odd[self.rows[row].shape as usize] {
+                document.clear();
+                self.write_document(row, &mut document).expect("the rows are in memory");
+                let folded = self.flattened(Doc::trusted(&document), Some(&common));
+                self.rows[row] = folded.unwrap_or_else(|| self.raw(&document));
+            }
+        }
+        true
+    }
+
+    /// Leaves no row with a rare column, and returns the shape of each.
     fn demote_rare_shapes(&mut self) -> Vec<u16> {
-        let mut shapes: Vec<u16> = self.rows.iter().map(|row| row.shape as u16).collect();
-        let demoted = shapes_with_rare_columns(&self.schema, &rows_by_shape(&self.schema, &shapes));
+        let census = |builder: &SegmentBuilder| {
+            let shapes = Vec::from_iter(builder.rows.iter().map(|row| row.shape as u16));
+            (rows_by_shape(&builder.schema, &shapes), shapes)
+        };
+        let (mut rows, mut shapes) = census(self);
+        if self.fold_rare_members(&rows) {
+            (rows, shapes) = census(self);
+        }
+        let demoted = shapes_with_rare_columns(&self.schema, &rows);
         let mut document = Vec::new();
         for (row, shape) in shapes.iter_mut().enumerate().filter(|(_, shape)| demoted[usize::from(**shape)]) {
             document.clear();
@@ -240,14 +280,19 @@ pub(crate) fn is_rare(rows: usize, all_rows: usize) -> bool {
     rows * RARE_COLUMN_ONE_IN < all_rows
 }
 
-/// By shape, whether its rows should be raw. `rows` is how many each shape has.
-pub(crate) fn shapes_with_rare_columns(schema: &Schema, rows: &[usize]) -> Vec<bool> {
-    let (mut by_column, all_rows) = (vec![0; schema.columns.len()], rows.iter().sum());
+/// By column, whether it is rare among `all_rows`. `rows` is how many each shape has.
+fn rare_columns(schema: &Schema, rows: &[usize], all_rows: usize) -> Vec<bool> {
+    let mut by_column = vec![0; schema.columns.len()];
     for (shape, rows) in schema.shapes.iter().zip(rows) {
         shape.leaves.iter().for_each(|leaf| by_column[leaf.column] += rows);
     }
-    let has_rare = |shape: &Shape| shape.leaves.iter().any(|leaf| is_rare(by_column[leaf.column], all_rows));
-    schema.shapes.iter().map(|shape| !shape.is_raw() && has_rare(shape)).collect()
+    by_column.into_iter().map(|rows| is_rare(rows, all_rows)).collect()
+}
+
+/// By shape, whether its rows should be raw. `rows` is how many each shape has.
+pub(crate) fn shapes_with_rare_columns(schema: &Schema, rows: &[usize]) -> Vec<bool> {
+    let rare = rare_columns(schema, rows, rows.iter().sum());
+    schema.shapes.iter().map(|shape| !shape.is_raw() && shape.leaves.iter().any(|leaf| rare[leaf.column])).collect()
 }
 
 /// A builder that has all its rows.

@@ -164,6 +164,11 @@ impl<'a> Column<'a> {
         self.checked_entry(self.lanes.pages.get(self.entry_range([offsets.get(code)?, offsets.get(code + 1)?]))?)
     }
 
+    /// All the entries, end to end.
+    pub(crate) fn dictionary_bytes(self) -> Result<&'a [u8]> {
+        self.lanes.pages.get(self.entry_range([0, self.offsets().get(self.dictionary_len())?]))
+    }
+
     /// The size of an entry, which is not read.
     pub(crate) fn entry_bytes(self, code: i64) -> Result<usize> {
         let (code, offsets) = (self.checked_code(code)? as usize, self.offsets());
@@ -204,7 +209,7 @@ impl<'a> Column<'a> {
     }
 
     #[inline(always)]
-    fn checked_code(self, code: i64) -> Result<u32> {
+    pub(crate) fn checked_code(self, code: i64) -> Result<u32> {
         let is_known = (0..self.dictionary.entries.into()).contains(&code);
         self.lanes.pages.require(is_known, UNKNOWN_CODE).map(|()| code as u32)
     }

@@ -145,6 +145,20 @@ impl Segment {
         })
     }
 
+    /// The selected rows where they lie, if there are some and all are raw.
+    pub(crate) fn raw_documents(&self, block: usize, selection: &[u16]) -> Result<Option<Vec<&[u8]>>> {
+        let first = selection.first().map(|&at| self.shape_of(block * BLOCK_ROWS + usize::from(at))).transpose()?;
+        let Some(raw) = first.filter(|&shape| self.shapes()[shape].is_raw()) else { return Ok(None) };
+        let (shape, words, mut documents) = (&self.shapes()[raw], &mut [0; BLOCK_ROWS], Vec::new());
+        self.lanes.lane(SHAPE_LANE).gather(block, selection, words)?;
+        if words[..selection.len()].iter().any(|&other| other != raw as i64) {
+            return Ok(None);
+        }
+        self.lanes.lane(shape.lanes[0]).gather(block, selection, words)?;
+        self.column(shape.leaves[0].column).append_entries(&words[..selection.len()], &mut documents)?;
+        Ok(Some(documents))
+    }
+
     #[inline]
     pub(crate) fn write_words(&self, shape: &Shape, words: &[i64], out: &mut Vec<u8>) -> Result<()> {
         shape.write(words, |column, code| Ok(self.column(column).entry(code)?.bytes), out)

@@ -1,25 +1,20 @@
 //! Sorts, indexes and encodes rows as the bytes of a segment. It holds a few words a row, however wide the rows are.
 
-use std::borrow::Cow;
-
 use bytes::Bytes;
-use prost::Message;
-use stipple_document::{IndexSpec, Key, Path, Value};
+use stipple_document::{Key, Value};
 
+use crate::draft::Draft;
 use crate::encoding::Encoding;
 use crate::fault::Result;
 use crate::fit::Compression;
-use crate::format::{DictionaryHeader, ElementsHeader, FOOTER_BYTES, IndexHeader, SegmentHeader, Trailer};
+use crate::format::SegmentHeader;
 use crate::ids::{IdFilter, IdProbe};
-use crate::index::{Inverted, invert};
-use crate::interner::{Interner, LARGE_VALUE_BYTES_MIN};
+use crate::index::Indexer;
+use crate::interner::Interner;
 use crate::lane::BLOCK_ROWS;
 use crate::lane_writer::LaneWriter;
-use crate::layout::{Layout, order_of};
+use crate::layout::Layout;
 use crate::locations::Locations;
-use crate::packing::PADDING_BYTES;
-use crate::pages::page_checksums;
-use crate::permute::permute;
 use crate::schema::{SHAPE_LANE, Schema};
 use crate::segment::SEGMENT_ROWS_MAX;
 use crate::shape::ColumnId;
@@ -59,64 +54,30 @@ pub(crate) fn encode(
     if compression == Compression::Best {
         encoder.lanes = LaneWriter::best_after(&encoder.lanes);
         encoder.write_columns()?;
-        encoder.header.has_best_compression = true;
     }
+    let mut draft = encoder.finish();
+    draft.header.has_best_compression = compression == Compression::Best;
+
     let (id_path, other_orders) = (&layout.orders()[0][0], &layout.orders()[1..]);
     let mut ids = Values::read(source, id_path)?;
     // Where nothing needs the order of a time series' ids, their ends are enough.
     let needs_only_ends = layout.series().is_some() && other_orders.is_empty() && matches!(filtered, Filtered::No);
     let by_id = needs_only_ends.then(|| ids.object_id_ends()).flatten().map_or_else(|| ids.sort(&order), Ok)?;
-    let id_filter = describe_ids(&mut ids, &by_id.rows[..by_id.sorted_rows], filtered, &mut encoder.header)?;
+    let id_filter = describe_ids(&mut ids, &by_id.rows[..by_id.sorted_rows], filtered, &mut draft.header)?;
     drop(ids);
-    if layout.series().is_some() && id_filter.is_empty() && by_id.is_worth_deriving(&order) {
-        encoder.header.indexes.push(Sorted::derived_header(id_path, order.len()));
-    } else {
-        encoder.add_index(&by_id, &layout.orders()[0], 0, &places);
-    }
-    let (mut inverted_paths, mut element_keys, mut key_filters) = (Vec::new(), Vec::new(), Vec::new());
-    for paths in other_orders {
-        let (sorted, ordering_paths) = permute(source, paths, &order, &by_id)?;
-        encoder.add_index(&sorted, paths, ordering_paths, &places);
-        let own_paths = &paths[..paths.len() - 1];
-        let plain_paths = if sorted.sorted_rows < order.len() { 0 } else { own_paths.len().min(ordering_paths + 1) };
-        for path in &own_paths[plain_paths..] {
-            if !inverted_paths.contains(&path) {
-                inverted_paths.push(path);
-                element_keys.extend(invert(source, path, &order)?.map(|inverted| encoder.add_elements(inverted)));
-            }
-        }
-        let is_unique = |index: &IndexSpec| index.needs_duplicate_check() && order_of(index) == *paths;
-        let is_filtered = plain_paths == own_paths.len() && layout.indexes().iter().any(is_unique);
-        key_filters.push(if is_filtered { filter_keys(source, own_paths)? } else { Vec::new() });
-    }
-
-    let (mut pieces, mut header) = encoder.finish();
-    for (list, keys) in header.elements.iter_mut().zip(element_keys) {
-        list.keys_start = total_bytes(&pieces) as u32;
-        pieces.push(keys.into());
-    }
-    for (index, filter) in header.indexes[1..].iter_mut().zip(key_filters).filter(|(_, filter)| !filter.is_empty()) {
-        (index.filter_start, index.filter_bytes) = (total_bytes(&pieces) as u32, filter.len() as u32);
-        pieces.push(filter.into());
-    }
+    let indexer = Indexer { source, stored: &order, places: &places };
+    let id_index = match layout.series().is_some() && id_filter.is_empty() && by_id.is_worth_deriving(&order) {
+        true => Sorted::derived_header(id_path, order.len()),
+        false => indexer.add_order(&mut draft, &by_id, &layout.orders()[0], 0),
+    };
+    draft.header.indexes.push(id_index);
+    indexer.add_missing(&mut draft, layout, &by_id)?;
     if let Some((mut spatial, run_boxes)) = spatial {
-        spatial.runs_start = total_bytes(&pieces) as u32;
-        pieces.push(run_boxes.into());
-        header.spatial = Some(spatial);
+        (spatial.runs_start, _) = draft.add_piece(run_boxes);
+        draft.header.spatial = Some(spatial);
     }
-    (header.id_filter_start, header.id_filter_bytes) = (total_bytes(&pieces) as u32, id_filter.len() as u32);
-    pieces.push(id_filter.into());
-    // With room for the header, its checksums and the footer, the file never has to be moved.
-    let data_bytes = total_bytes(&pieces);
-    let mut file = Vec::with_capacity(data_bytes + header.encoded_len() + data_bytes / 1024 + 2 * FOOTER_BYTES);
-    pieces.into_iter().for_each(|piece| file.extend_from_slice(&piece));
-    header.page_checksums = page_checksums(&file);
-    header.append_to(&mut file);
-    Ok(Encoded { bytes: file.into_boxed_slice().into(), places })
-}
-
-fn total_bytes(pieces: &[Cow<[u8]>]) -> usize {
-    pieces.iter().map(|piece| piece.len()).sum()
+    (draft.header.id_filter_start, draft.header.id_filter_bytes) = draft.add_piece(id_filter);
+    Ok(Encoded { bytes: draft.finish(), places })
 }
 
 /// Puts the ends of the ids in the header, and returns their filter, which may be empty. `rows` are in their order.
@@ -141,20 +102,6 @@ fn describe_ids(ids: &mut Values, rows: &[u32], filtered: Filtered, header: &mut
     IdFilter::write(rows.len(), (0..count).map(|row| key(row).map(|key| IdProbe::of(&key))))
 }
 
-/// The filter of the rows' keys at paths on which none has an array.
-fn filter_keys(source: &dyn Source, paths: &[Path]) -> Result<Vec<u8>> {
-    let mut values = paths.iter().map(|path| Values::read(source, path)).collect::<Result<Vec<_>>>()?;
-    let (rows, mut key) = (source.shapes().len(), Key::MIN);
-    let probe = |row| {
-        key.clear();
-        for values in &mut values {
-            key.push(values.get(row)?.unwrap_or(Value::NULL));
-        }
-        Ok(IdProbe::of(&key))
-    };
-    IdFilter::write(rows, (0..rows as u32).map(probe))
-}
-
 /// Writes the lanes of the shapes that have rows.
 struct Encoder<'a> {
     source: &'a dyn Source,
@@ -167,7 +114,6 @@ struct Encoder<'a> {
     lanes: Vec<LaneWriter>,
     /// By stored column, the source's codes in their stored order.
     entries: Vec<Vec<u32>>,
-    header: SegmentHeader,
 }
 
 impl<'a> Encoder<'a> {
@@ -190,7 +136,7 @@ impl<'a> Encoder<'a> {
             _ => order.iter().map(|&row| shape_ids[usize::from(source.shapes()[row as usize])]).collect(),
         };
         let (lanes, entries) = ((0..schema.lanes()).map(|_| LaneWriter::default()).collect(), Vec::new());
-        Encoder { source, order, schema, shapes, columns, lanes, entries, header: SegmentHeader::default() }
+        Encoder { source, order, schema, shapes, columns, lanes, entries }
     }
 
     fn write_columns(&mut self) -> Result<()> {
@@ -232,68 +178,18 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
-    /// `ordering_paths` is how many of the paths after the first order the ties.
-    fn add_index(&mut self, sorted: &Sorted, paths: &[Path], ordering_paths: usize, places: &[u32]) {
-        let place = |&row: &u32| places[row as usize].into();
-        let lane = (sorted.rows != self.order).then(|| self.add_lane(LaneWriter::of(&sorted.rows, place)));
-        self.header.indexes.push(IndexHeader {
-            path: paths[0].to_string(),
-            lane,
-            sorted_rows: sorted.sorted_rows as u32,
-            ordinal_type: sorted.ordinal_kind.map_or(0, |kind| kind as u32),
-            later_paths: paths[1..].iter().map(Path::to_string).collect(),
-            ordering_paths: ordering_paths as u32,
-            ..IndexHeader::default()
-        });
-    }
-
-    /// Returns the bytes of the keys, which are yet to be placed.
-    fn add_elements(&mut self, Inverted { header, lanes, keys }: Inverted) -> Vec<u8> {
-        self.header.elements.push(ElementsHeader { first_lane: self.lanes.len() as u32, ..header });
-        self.lanes.extend(lanes);
-        keys
-    }
-
-    fn add_lane(&mut self, lane: LaneWriter) -> u32 {
-        self.lanes.push(lane);
-        self.lanes.len() as u32 - 1
-    }
-
-    /// The bytes of the lanes and the dictionaries, and the header so far. A large value is a piece of its own.
-    fn finish(mut self) -> (Vec<Cow<'a, [u8]>>, SegmentHeader) {
-        let (mut values, mut values_bytes, mut dictionaries) = (Vec::<Cow<[u8]>>::new(), 0, Vec::new());
-        for (column, entries) in std::mem::take(&mut self.entries).into_iter().enumerate() {
-            if !self.schema.columns[column].encoding.has_dictionary() {
-                continue;
+    /// A draft with the columns and their dictionaries.
+    fn finish(self) -> Draft<'a> {
+        let mut draft = Draft::default();
+        self.lanes.into_iter().for_each(|lane| _ = draft.add_lane(lane));
+        for (column, entries) in self.entries.into_iter().enumerate() {
+            if self.schema.columns[column].encoding.has_dictionary() {
+                draft.add_dictionary(self.source.dictionary(self.columns[column].0), entries);
             }
-            let (start, interner) = (values_bytes, self.source.dictionary(self.columns[column].0));
-            let ends = entries.iter().map(|&entry| {
-                let value = interner.get(entry as usize);
-                match values.last_mut() {
-                    _ if value.len() >= LARGE_VALUE_BYTES_MIN => values.push(Cow::Borrowed(value)),
-                    Some(Cow::Owned(joined)) => joined.extend_from_slice(value),
-                    _ => values.push(Cow::Owned(value.to_vec())),
-                }
-                values_bytes += value.len();
-                (values_bytes - start) as i64
-            });
-            let offsets_lane = self.add_lane(LaneWriter::of(&Vec::from_iter([0].into_iter().chain(ends)), |&end| end));
-            dictionaries.push(DictionaryHeader { entries: entries.len() as u32, offsets_lane, start: start as u32 });
         }
-        let (lanes, packed): (_, Vec<_>) = self.lanes.into_iter().map(LaneWriter::finish).unzip();
-        let mut pieces: Vec<Cow<[u8]>> = packed.into_iter().chain([vec![0; PADDING_BYTES]]).map(Cow::Owned).collect();
-        let values_start = total_bytes(&pieces) as u32;
-        dictionaries.iter_mut().for_each(|dictionary| dictionary.start += values_start);
-        pieces.extend(values);
-        let header = SegmentHeader {
-            rows: self.order.len() as u32,
-            bson_bytes: self.source.bson_bytes(),
-            shapes: self.schema.shapes.into_iter().map(|shape| shape.signature).collect(),
-            lanes,
-            dictionaries,
-            ..self.header
-        };
-        (pieces, header)
+        (draft.header.rows, draft.header.bson_bytes) = (self.order.len() as u32, self.source.bson_bytes());
+        draft.header.shapes = self.schema.shapes.into_iter().map(|shape| shape.signature).collect();
+        draft
     }
 }
 

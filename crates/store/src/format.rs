@@ -90,7 +90,7 @@ impl Trailer for SegmentHeader {
     const MAGIC: [u8; 4] = *b"STPS";
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(crate) struct LaneHeader {
     #[prost(uint32, tag = 1)]
     pub rows: u32,

@@ -107,7 +107,8 @@ impl<'a> Gathered<'a> {
             }
             for (joint, code) in joint.iter_mut().zip(0..).filter(|(joint, _)| joint.is_some()) {
                 let value = own.entry(code)?.bytes;
-                *joint = Some(if is_text || is_alone { interner.append_new(value) } else { interner.intern(value) });
+                *joint =
+                    Some(if is_text || is_alone { interner.append_new(value, None) } else { interner.intern(value) });
             }
             let mut joined = own_codes.iter().map(|&code| joint[code as usize].expect("it was marked as used"));
             for piece in pieces {

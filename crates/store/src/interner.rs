@@ -9,36 +9,54 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::ids::prefix;
 
-/// Copying and hashing a value of this size costs more than keeping it apart.
-pub(crate) const LARGE_VALUE_BYTES_MIN: usize = 32 << 10;
 /// This much of each end of a large value tells it from most others.
 const END_BYTES: usize = 256;
+/// Copying and hashing a value of this size costs more than keeping it apart.
+const LARGE_VALUE_BYTES_MIN: usize = 2 * END_BYTES;
 
 #[derive(Default)]
 pub(crate) struct Interner {
-    bytes: Vec<u8>,
-    ends: Vec<u32>,
-    /// With their rising codes. They take no room in `bytes`.
-    large: Vec<(u32, Bytes)>,
+    values: List,
     codes: HashTable<(u64, u32)>,
     string_order: OnceCell<Vec<u32>>,
 }
 
-impl Interner {
-    fn entry<'a>(bytes: &'a [u8], ends: &[u32], code: usize) -> &'a [u8] {
-        &bytes[code.checked_sub(1).map_or(0, |previous| ends[previous] as usize)..ends[code] as usize]
+#[derive(Default)]
+struct List {
+    /// By code, a value's size and its place: in `large` if it is large, and otherwise in `small`.
+    spans: Vec<(u32, u32)>,
+    small: Vec<u8>,
+    large: Vec<Bytes>,
+}
+
+impl List {
+    #[inline]
+    fn get(&self, code: usize) -> &[u8] {
+        let (bytes, place) = (self.spans[code].0 as usize, self.spans[code].1 as usize);
+        if bytes < LARGE_VALUE_BYTES_MIN { &self.small[place..place + bytes] } else { &self.large[place] }
     }
 
-    pub fn get(&self, code: usize) -> &[u8] {
-        let small = Self::entry(&self.bytes, &self.ends, code);
-        if !small.is_empty() {
-            return small;
+    fn push(&mut self, value: &[u8], owner: Option<&Bytes>) -> u32 {
+        if value.len() < LARGE_VALUE_BYTES_MIN {
+            self.spans.push((value.len() as u32, self.small.len() as u32));
+            self.small.extend_from_slice(value);
+        } else {
+            self.spans.push((value.len() as u32, self.large.len() as u32));
+            let owner = owner.filter(|owner| owner.as_ptr_range().contains(&value.as_ptr()));
+            self.large.push(owner.map_or_else(|| Bytes::copy_from_slice(value), |owner| owner.slice_ref(value)));
         }
-        self.large.binary_search_by_key(&(code as u32), |(own, _)| *own).map_or(small, |at| &self.large[at].1[..])
+        self.spans.len() as u32 - 1
+    }
+}
+
+impl Interner {
+    #[inline]
+    pub fn get(&self, code: usize) -> &[u8] {
+        self.values.get(code)
     }
 
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.values.spans.len()
     }
 
     #[inline]
@@ -48,54 +66,25 @@ impl Interner {
 
     /// A large value that lies within `owner` is not copied.
     pub fn intern_from(&mut self, value: &[u8], owner: Option<&Bytes>) -> u32 {
-        if value.len() >= LARGE_VALUE_BYTES_MIN {
-            return self.intern_large(value, owner);
-        }
-        let Interner { bytes, ends, codes, .. } = self;
-        let hash = xxh3_64(value);
-        let is_same = |&(other, code): &(u64, u32)| other == hash && Self::entry(bytes, ends, code as usize) == value;
+        let hash = if value.len() < LARGE_VALUE_BYTES_MIN { xxh3_64(value) } else { self.hash_of_large(value) };
+        let Interner { values, codes, .. } = self;
+        let is_same = |&(other, code): &(u64, u32)| other == hash && values.get(code as usize) == value;
         let entry = codes.entry(hash, is_same, |&(hash, _)| hash);
-        entry.or_insert_with(|| (hash, Self::append(bytes, ends, value))).get().1
+        entry.or_insert_with(|| (hash, values.push(value, owner))).get().1
     }
 
     /// The first value with some ends is listed under their hash, and any other under that of all its bytes.
-    fn intern_large(&mut self, value: &[u8], owner: Option<&Bytes>) -> u32 {
-        let mut hash = xxh3_64_with_seed(&value[..END_BYTES], xxh3_64(&value[value.len() - END_BYTES..]));
-        let equal = |hash: u64| {
-            let is_same = |&(other, code): &(u64, u32)| other == hash && self.get(code as usize) == value;
-            self.codes.find(hash, is_same).map(|&(_, code)| code)
-        };
-        if self.codes.find(hash, |&(other, _)| other == hash).is_some() {
-            let whole = xxh3_64(value);
-            if let Some(code) = equal(hash).or_else(|| equal(whole)) {
-                return code;
-            }
-            hash = whole;
+    fn hash_of_large(&self, value: &[u8]) -> u64 {
+        let of_ends = xxh3_64_with_seed(&value[..END_BYTES], xxh3_64(&value[value.len() - END_BYTES..]));
+        match self.codes.find(of_ends, |&(other, _)| other == of_ends) {
+            Some(&(_, first)) if self.get(first as usize) != value => xxh3_64(value),
+            _ => of_ends,
         }
-        let owner = owner.filter(|owner| owner.as_ptr_range().contains(&value.as_ptr()));
-        let code = self.append_large(owner.map_or_else(|| Bytes::copy_from_slice(value), |it| it.slice_ref(value)));
-        self.codes.insert_unique(hash, (hash, code), |&(hash, _)| hash);
-        code
-    }
-
-    fn append_large(&mut self, value: Bytes) -> u32 {
-        let code = Self::append(&mut self.bytes, &mut self.ends, &[]);
-        self.large.push((code, value));
-        code
     }
 
     /// Gives a value a new code without looking for it. The caller must never use two codes for one value.
-    pub fn append_new(&mut self, value: &[u8]) -> u32 {
-        if value.len() >= LARGE_VALUE_BYTES_MIN {
-            return self.append_large(Bytes::copy_from_slice(value));
-        }
-        Self::append(&mut self.bytes, &mut self.ends, value)
-    }
-
-    fn append(bytes: &mut Vec<u8>, ends: &mut Vec<u32>, value: &[u8]) -> u32 {
-        bytes.extend_from_slice(value);
-        ends.push(bytes.len() as u32);
-        ends.len() as u32 - 1
+    pub fn append_new(&mut self, value: &[u8], owner: Option<&Bytes>) -> u32 {
+        self.values.push(value, owner)
     }
 
     /// For each code, the one that stands for all those of an equal string.

@@ -103,6 +103,11 @@ impl<'a> Lane<'a> {
         self.headers().bytes
     }
 
+    /// Its blocks, as they are packed.
+    pub fn bytes(self) -> Result<&'a [u8]> {
+        self.all.pages.get(self.own.0..self.own.0 + self.stored_bytes())
+    }
+
     /// The least and the greatest word of a block. Those of doubles leave NaN out, unless there is nothing else.
     #[inline]
     pub fn bounds(self, block: usize) -> (i64, i64) {

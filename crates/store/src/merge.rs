@@ -25,6 +25,8 @@ pub struct Merge {
     inputs: Vec<Part>,
     /// The blocks to take, unless the inputs are taken whole.
     tile: Option<Vec<InputBlock>>,
+    /// Whether the one input only gets other indexes.
+    keeps_rows: bool,
     is_urgent: bool,
     compression: Compression,
 }
@@ -58,6 +60,7 @@ impl Merge {
             layout: table.layout().clone(),
             inputs,
             tile: None,
+            keeps_rows: false,
             is_urgent: false,
             compression: Compression::Fast,
         }
@@ -65,6 +68,11 @@ impl Merge {
 
     pub(crate) fn compressing(id: u64, table: &Table, input: &Part) -> Merge {
         Merge { compression: Compression::Best, ..Merge::of_whole(id, table, &[input]) }
+    }
+
+    /// Makes a part fit the layout, without encoding its rows again if it can.
+    pub(crate) fn fitting(id: u64, table: &Table, input: &Part) -> Merge {
+        Merge { keeps_rows: input.segment.can_be_reindexed(table.layout()), ..Merge::of_whole(id, table, &[input]) }
     }
 
     pub(crate) fn of_tile(id: u64, table: &Table, inputs: &[&Part], blocks: Vec<InputBlock>) -> Merge {
@@ -94,13 +102,22 @@ impl Merge {
             let part = &self.inputs[input];
             (part.segment.stored_bytes() * part.live_rows_in(block) / part.segment.rows()) as u64
         };
-        let of_whole = || self.inputs.iter().map(live_stored_bytes).sum::<u64>();
+        let of_part = |part: &Part| match self.keeps_rows {
+            true => part.segment.stored_bytes() as u64,
+            false => live_stored_bytes(part),
+        };
+        let of_whole = || self.inputs.iter().map(of_part).sum::<u64>();
         self.tile.as_ref().map_or_else(of_whole, |blocks| blocks.iter().map(of_block).sum()) * 5 / 4
     }
 
     /// Builds the new segment, in memory. It takes no lock, and may take long. A failure changes nothing, except
     /// that the damaged input is left out of later plans.
     pub fn run(self) -> Result<Merged> {
+        if self.keeps_rows {
+            let output = Segment::from_bytes(self.inputs[0].segment.reindexed(&self.layout)?)?;
+            let (blocks, blocks_bson_bytes, places) = Default::default();
+            return Ok(Merged { plan: self, blocks, blocks_bson_bytes, output, places });
+        }
         let (blocks, blocks_bson_bytes, bson_bytes) = match &self.tile {
             Some(planned) => {
                 let sizes = self.measure(planned)?;
@@ -171,6 +188,10 @@ impl Merged {
         let number_of = |input: &Part| table.parts().iter().position(|part| part.is_version_of(input));
         let Some(numbers) = inputs.iter().map(number_of).collect::<Option<Vec<usize>>>() else { return Ok(false) };
         let (mut parts, mut output) = (table.parts().to_vec(), Part::new(self.output));
+        if self.plan.keeps_rows {
+            let Part { deletions, deleted_bson_bytes, .. } = parts[numbers[0]].clone();
+            output = Part { deletions, deleted_bson_bytes, ..output };
+        }
         let (mut places, mut selection) = (&self.places[..], Vec::new());
         for (place, &InputBlock { input, block }) in self.blocks.iter().enumerate() {
             let (planned, current) = (&inputs[input], &mut parts[numbers[input]]);

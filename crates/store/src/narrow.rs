@@ -32,6 +32,10 @@ impl<'a> Narrowed<'a> {
 
     /// Like [`Segment::write_selection`].
     pub fn write_selection(&self, block: usize, selection: &[u16], out: &mut Vec<u8>) -> Result<()> {
+        if let Some(documents) = self.segment.raw_documents(block, selection)? {
+            documents.into_iter().for_each(|bytes| write_kept(Doc::trusted(bytes), self.keeps, out));
+            return Ok(());
+        }
         self.write(out, |shapes, out| self.segment.write_selection_as(shapes, block, selection, out))
     }
 

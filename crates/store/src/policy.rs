@@ -114,9 +114,12 @@ fn plan_segments(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merge>
     let small_max = full / pace.small_one_in();
     let (small, large): (Vec<&Part>, Vec<&Part>) = all.iter().partition(|part| whole_size(part) <= small_max);
     let of = |inputs: Vec<&Part>| Merge::of_whole(id, table, &inputs);
-    let rewrite = |is_due: &dyn Fn(&Part) -> bool| all.iter().find(|part| is_due(part)).map(|&part| of(vec![part]));
-    let is_unfit = |part: &Part| !part.segment.fits(table.layout());
     let is_sparse = |part: &Part| part.deletions.count() * 100 > part.segment.rows() * pace.deleted_percent_max();
+    let compact = || all.iter().find(|part| is_sparse(part)).map(|&part| of(vec![part]));
+    let fit = || {
+        let &unfit = all.iter().find(|part| !part.segment.fits(table.layout()))?;
+        Some(if is_sparse(unfit) { of(vec![unfit]) } else { Merge::fitting(id, table, unfit) })
+    };
 
     let waiting: u64 = small.iter().map(|part| size(part)).sum();
     if waiting > full || small.len() > WAITING_PARTS_MAX {
@@ -129,14 +132,14 @@ fn plan_segments(id: u64, table: &Table, pace: Pace, full: u64) -> Option<Merge>
         return Some(of(oldest.collect()).urgent_if(waiting > full * BACKLOG_SEGMENTS_MAX));
     }
     if pace == Pace::Loading {
-        return rewrite(&is_unfit).or_else(|| rewrite(&is_sparse));
+        return fit().or_else(compact);
     }
     // Tiling empties its inputs by degrees, so it goes before whatever would rewrite them for being sparse.
     (worth_merging(small, pace, full).map(of))
-        .or_else(|| rewrite(&is_unfit))
+        .or_else(fit)
         .or_else(|| next_tile(&large, full).map(|(inputs, blocks)| Merge::of_tile(id, table, &inputs, blocks)))
         .or_else(|| worth_merging(all.clone(), pace, full).map(of))
-        .or_else(|| rewrite(&is_sparse))
+        .or_else(compact)
 }
 
 /// For a table that is due no other merge: a rewrite with the best compression, of a segment that will last long enough.

@@ -9,6 +9,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use smallvec::SmallVec;
 use stipple_document::{Doc, Kind, Path, Value};
 
 use crate::encoding::Encoding;
@@ -38,25 +39,79 @@ pub(crate) fn flatten<'a>(
     signature: &mut Vec<u8>,
     leaves: &mut impl Extend<Value<'a>>,
 ) -> Option<()> {
+    doc.iter().try_for_each(|(name, value)| flatten_field(name, value, depth, signature, leaves))?;
+    signature.push(0);
+    Some(())
+}
+
+/// [`flatten`] for a whole document, in which a field is one opaque value unless all the columns within it are `common`.
+/// Those are sorted.
+pub(crate) fn flatten_common<'a>(
+    doc: Doc<'a>,
+    common: &[(Vec<u8>, Kind)],
+    signature: &mut Vec<u8>,
+    leaves: &mut impl Extend<Value<'a>>,
+) -> Option<()> {
+    let (mut path, mut own_leaves) = (Vec::new(), SmallVec::<[Value; 16]>::new());
     for (name, value) in doc {
-        if signature.len() + name.len() > SIGNATURE_BYTES_MAX {
-            return None;
-        }
-        let (tag, members) = match value.as_container().filter(|_| depth < DEPTH_MAX) {
-            Some(members) if value.kind == Kind::Document => (OPEN_DOCUMENT, Some(members)),
-            Some(members) if is_short_array(members) => (OPEN_ARRAY, Some(members)),
-            _ => (value.kind as u8, None),
-        };
-        signature.push(tag);
-        signature.extend_from_slice(name);
-        signature.push(0);
-        match members {
-            Some(members) => flatten(members, depth + 1, signature, leaves)?,
-            None => leaves.extend([value]),
+        let start = signature.len();
+        let is_flat = flatten_field(name, value, 0, signature, &mut own_leaves).is_some();
+        if is_flat && (value.as_container().is_none() || has_only(&mut &signature[start..], &mut path, common)) {
+            leaves.extend(own_leaves.drain(..));
+        } else {
+            signature.truncate(start);
+            own_leaves.clear();
+            flatten_field(name, value, DEPTH_MAX, signature, leaves)?;
         }
     }
     signature.push(0);
     Some(())
+}
+
+#[inline]
+fn flatten_field<'a>(
+    name: &[u8],
+    value: Value<'a>,
+    depth: usize,
+    signature: &mut Vec<u8>,
+    leaves: &mut impl Extend<Value<'a>>,
+) -> Option<()> {
+    if signature.len() + name.len() > SIGNATURE_BYTES_MAX {
+        return None;
+    }
+    let (tag, members) = match value.as_container().filter(|_| depth < DEPTH_MAX) {
+        Some(members) if value.kind == Kind::Document => (OPEN_DOCUMENT, Some(members)),
+        Some(members) if is_short_array(members) => (OPEN_ARRAY, Some(members)),
+        _ => (value.kind as u8, None),
+    };
+    signature.push(tag);
+    signature.extend_from_slice(name);
+    signature.push(0);
+    match members {
+        Some(members) => flatten(members, depth + 1, signature, leaves)?,
+        None => leaves.extend([value]),
+    }
+    Some(())
+}
+
+/// Takes elements up to the end of their container, and says whether each value has one of the sorted `columns`.
+/// `prefix` is what their paths start with, and is left as it was.
+fn has_only(rest: &mut &[u8], prefix: &mut Vec<u8>, columns: &[(Vec<u8>, Kind)]) -> bool {
+    let prefix_bytes = prefix.len();
+    while let Some((tag, name)) = next_element(rest).flatten() {
+        prefix.extend_from_slice(name);
+        let is_known = if tag == OPEN_DOCUMENT || tag == OPEN_ARRAY {
+            prefix.push(b'.');
+            has_only(rest, prefix, columns)
+        } else {
+            columns.binary_search_by_key(&(&*prefix, kind_of(tag)), |(path, kind)| (path, Some(*kind))).is_ok()
+        };
+        prefix.truncate(prefix_bytes);
+        if !is_known {
+            return false;
+        }
+    }
+    true
 }
 
 fn is_short_array(array: Doc) -> bool {
@@ -98,10 +153,15 @@ impl Schema {
         self.column_ids.get(&(Some(path.as_str().into()), kind)).copied()
     }
 
+    /// Each column that has a path, with that and its type, in their order.
+    pub fn named_columns(&self) -> impl Iterator<Item = (ColumnId, &[u8], Kind)> {
+        self.column_ids.iter().filter_map(|((path, kind), &id)| Some((id, path.as_deref()?, *kind)))
+    }
+
     /// The columns at a top-level field and within it, in the order of their paths.
     pub fn columns_in(&self, field: &Path) -> impl Iterator<Item = ColumnId> {
-        let is_inside = |path: &Vec<u8>| path.split(|&byte| byte == b'.').next() == Some(field.as_str().as_bytes());
-        self.column_ids.iter().filter(move |((path, _), _)| path.as_ref().is_some_and(is_inside)).map(|(_, &id)| id)
+        let is_inside = |path: &[u8]| path.split(|&byte| byte == b'.').next() == Some(field.as_str().as_bytes());
+        self.named_columns().filter(move |(_, path, _)| is_inside(path)).map(|(id, ..)| id)
     }
 
     /// Adds a shape and returns its number. None if the signature is malformed, or if a path would be ambiguous

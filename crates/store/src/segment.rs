@@ -38,7 +38,7 @@ const INDEXES_MAX: usize = 128;
 pub struct Segment {
     rows: usize,
     bson_bytes: u64,
-    schema: Schema,
+    pub(crate) schema: Schema,
     pub(crate) lanes: Lanes,
     /// By column.
     dictionaries: Vec<DictionaryHeader>,
@@ -321,11 +321,16 @@ impl Segment {
 
     /// Whether the segment has the layout's indexes and no others.
     pub(crate) fn fits(&self, layout: &Layout) -> bool {
+        self.fits_but_for_indexes(layout)
+            && self.permutations.len() == layout.orders().len()
+            && layout.orders().iter().all(|paths| self.index_in_order(paths).is_some())
+    }
+
+    /// The same, leaving out the ordered indexes other than that of `_id`.
+    pub(crate) fn fits_but_for_indexes(&self, layout: &Layout) -> bool {
         self.spatial.as_ref().map(|own| (&own.path, own.grid)) == layout.geo().map(|geo| (&geo.path, geo.grid))
             && self.spatial.as_ref().is_none_or(|own| own.time_paths == layout.time_paths())
             && !self.permutations[0].is_worth_storing()
-            && self.permutations.len() == layout.orders().len()
-            && layout.orders().iter().all(|paths| self.index_in_order(paths).is_some())
     }
 
     /// Shows `visit` the value that indexes and keys see at `path` in a row, taking an array for null.

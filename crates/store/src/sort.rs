@@ -1,5 +1,7 @@
 //! Puts the rows of a new segment in the order of their values: for an index, or for storage without a geo index.
 
+use std::collections::BTreeSet;
+
 use stipple_document::{Doc, Key, KeyForm, Kind, Path, Series, Value, visit_index_keys};
 
 use crate::block::flip_order;
@@ -9,11 +11,13 @@ use crate::format::IndexHeader;
 use crate::layout::{Layout, single_value};
 use crate::radix::{sort_rows, words};
 use crate::schema::covering_column;
-use crate::shape::{ColumnId, Resolved};
+use crate::shape::{ColumnId, Resolved, Shape};
 use crate::source::Source;
 
 /// Readings are told apart by at most this many of the values in their meta field.
 const META_COLUMNS_MAX: usize = 16;
+/// A field with more columns than this is read from whole documents, which takes less memory.
+const FIELD_COLUMNS_MAX: usize = 24;
 
 /// The order in which to store rows that have no geo index.
 ///
@@ -105,9 +109,13 @@ pub(crate) struct Values<'a> {
     source: &'a dyn Source,
     path: &'a Path,
     by_shape: Vec<Resolved<'a>>,
-    /// By column, the lanes of those that hold a value.
+    /// For each shape in which no one column has the value, that of a document with only the path's first field. It is
+    /// empty if the field is too wide.
+    narrowed: Vec<Option<Shape>>,
+    /// By column, the lanes of those that are needed.
     lanes: Vec<Vec<Vec<i64>>>,
     value: ValueBytes,
+    words: Vec<i64>,
     document: Vec<u8>,
 }
 
@@ -115,31 +123,66 @@ impl<'a> Values<'a> {
     pub fn read(source: &'a dyn Source, path: &'a Path) -> Result<Values<'a>> {
         let schema = source.schema();
         let by_shape: Vec<Resolved> = schema.shapes.iter().map(|shape| shape.resolve(path.as_str())).collect();
-        let mut lanes = vec![Vec::new(); schema.columns.len()];
-        for resolved in &by_shape {
-            if let Resolved::Column(column) = *resolved
-                && lanes[column].is_empty()
-            {
-                lanes[column] = source.read_column(column)?;
+        let field = path.as_str().split('.').next().expect("a split has a first piece").as_bytes();
+        let narrow = |(shape, resolved): (&Shape, &Resolved)| {
+            let is_plain = matches!(resolved, Resolved::Missing | Resolved::Column(_));
+            (!is_plain && !shape.is_raw()).then(|| shape.narrowed(&|name| name == field))
+        };
+        let mut narrowed = Vec::from_iter(schema.shapes.iter().zip(&by_shape).map(narrow));
+        let mut needed = BTreeSet::from_iter(narrowed.iter().flatten().flat_map(|it| &it.leaves).map(|it| it.column));
+        if needed.len() > FIELD_COLUMNS_MAX {
+            (narrowed, needed) = Default::default();
+        }
+        for (shape, resolved) in schema.shapes.iter().zip(&by_shape) {
+            match *resolved {
+                Resolved::Column(column) => _ = needed.insert(column),
+                _ if shape.is_raw() => _ = needed.insert(shape.leaves[0].column),
+                _ => {}
             }
         }
-        Ok(Values { source, path, by_shape, lanes, value: ValueBytes::default(), document: Vec::new() })
+        let mut lanes = vec![Vec::new(); schema.columns.len()];
+        for column in needed {
+            lanes[column] = source.read_column(column)?;
+        }
+        let (value, words, document) = Default::default();
+        Ok(Values { source, path, by_shape, narrowed, lanes, value, words, document })
     }
 
     pub fn rows(&self) -> usize {
         self.source.shapes().len()
     }
 
+    fn shape_of(&self, row: u32) -> usize {
+        self.source.shapes()[row as usize].into()
+    }
+
+    /// As much of a row as has the path.
+    fn document(&mut self, row: u32) -> Result<Doc<'_>> {
+        let (source, shape) = (self.source, self.shape_of(row));
+        let entry = |column, code: i64| Ok(source.dictionary(column).get(code as usize));
+        let whole = &source.schema().shapes[shape];
+        if whole.is_raw() {
+            let column = whole.leaves[0].column;
+            return entry(column, self.lanes[column][0][row as usize]).map(Doc::trusted);
+        }
+        self.document.clear();
+        if let Some(Some(narrow)) = self.narrowed.get(shape) {
+            self.words.clear();
+            self.words.extend(narrow.leaves.iter().flat_map(|leaf| words(&self.lanes[leaf.column], row)));
+            narrow.write(&self.words, entry, &mut self.document)?;
+        } else {
+            source.write_document(row as usize, &mut self.document)?;
+        }
+        Ok(Doc::trusted(&self.document))
+    }
+
     /// None if an array is on the path.
     pub fn get(&mut self, row: u32) -> Result<Option<Value<'_>>> {
-        let column = match self.by_shape[usize::from(self.source.shapes()[row as usize])] {
+        let column = match self.by_shape[self.shape_of(row)] {
             Resolved::Missing => return Ok(Some(Value::NULL)),
             Resolved::Column(column) => column,
-            _ => {
-                self.document.clear();
-                self.source.write_document(row as usize, &mut self.document)?;
-                return Ok(single_value(self.path, Doc::trusted(&self.document)));
-            }
+            Resolved::Array(_) => return Ok(None),
+            _ => return Ok(single_value(self.path, self.document(row)?)),
         };
         let (of, mut own) = (self.source.schema().columns[column], [0; 3]);
         own.iter_mut().zip(words(&self.lanes[column], row)).for_each(|(place, word)| *place = word);
@@ -156,12 +199,17 @@ impl<'a> Values<'a> {
 
     /// Visits a row's index keys at the path, and says whether an array is on it.
     pub fn visit_keys(&mut self, row: u32, mut visit: impl FnMut(Value)) -> Result<bool> {
-        if let Some(value) = self.get(row)? {
+        if matches!(self.by_shape[self.shape_of(row)], Resolved::Missing | Resolved::Column(_)) {
+            visit(self.get(row)?.expect("the shape has no array there"));
+            return Ok(false);
+        }
+        let (path, document) = (self.path, self.document(row)?);
+        if let Some(value) = single_value(path, document) {
             visit(value);
             return Ok(false);
         }
         // The store takes any document. One that has no keys is in no index that could be asked for it.
-        _ = visit_index_keys(self.path, Doc::trusted(&self.document), visit);
+        _ = visit_index_keys(path, document, visit);
         Ok(true)
     }
 

@@ -93,8 +93,13 @@ impl SpatialIndex {
         Some(self.boxes[block]).filter(|rect| !rect.is_empty())
     }
 
+    /// Where the boxes of runs and rows are in the file.
+    pub(crate) fn fine_boxes_range(&self) -> Range<usize> {
+        self.runs.start..self.rows.end
+    }
+
     pub(crate) fn stored_bytes(&self) -> usize {
-        self.rows.end - self.runs.start + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
+        self.fine_boxes_range().len() + size_of_val(&self.boxes[..]) + size_of_val(&self.block_geohashes[..])
     }
 
     #[inline]

@@ -55,11 +55,11 @@ impl Segment {
         }
     }
 
-    /// For a full blob file, what the name of a copy of it holds. A checkpoint can take such a copy over, as
+    /// For a full blob file, or any segment as large, what the name of a copy of it holds. A checkpoint can take such a copy over, as
     /// [`Store::with_copies_in`](crate::Store::with_copies_in) says.
     pub fn copy_label(&self) -> Option<String> {
-        let is_full = self.is_blob_file() && self.bson_bytes() >= BLOB_FILE_BYTES;
-        is_full.then(|| format!("{:016x}", self.lanes.pages.fingerprint()))
+        let bytes = if self.is_blob_file() { self.bson_bytes() } else { self.stored_bytes() as u64 };
+        (bytes >= BLOB_FILE_BYTES).then(|| format!("{:016x}", self.lanes.pages.fingerprint()))
     }
 
     pub(crate) fn is_blob_file(&self) -> bool {

@@ -9,6 +9,7 @@ use stipple_document::{Key, KeyRange, Path};
 
 use super::append_rows;
 use crate::block::LANE_ROWS_MAX;
+use crate::draft::Draft;
 use crate::fault::Result;
 use crate::format::ElementsHeader;
 use crate::ids::prefix;
@@ -24,20 +25,12 @@ pub(crate) struct ElementList {
     header: ElementsHeader,
 }
 
-/// A list that is yet to be placed in its segment.
-pub(crate) struct Inverted {
-    /// It does not yet say where the lanes and the keys are.
-    pub header: ElementsHeader,
-    pub lanes: [LaneWriter; 3],
-    pub keys: Vec<u8>,
-}
-
-/// Nothing if no row has an array on the path, or if a lane cannot list them all. Searches then test those rows.
-/// `stored` is the order in which the source's rows are stored.
-pub(crate) fn invert(source: &dyn Source, path: &Path, stored: &[u32]) -> Result<Option<Inverted>> {
+/// Adds the list of a path to a draft, unless no row has an array there, or a lane cannot list them all. Searches then
+/// test those rows. `stored` is the order in which the source's rows are stored.
+pub(super) fn invert(source: &dyn Source, path: &Path, stored: &[u32], draft: &mut Draft) -> Result<()> {
     let mut values = Values::read(source, path)?;
     if !values.may_have_arrays() {
-        return Ok(None);
+        return Ok(());
     }
     let (mut distinct, mut key, mut has_arrays) = (Interner::default(), Key::MIN, false);
     // By key, how many rows have it and the latest that does. Then each key and row, in the order of rows.
@@ -55,11 +48,11 @@ pub(crate) fn invert(source: &dyn Source, path: &Path, stored: &[u32]) -> Result
             }
         })?;
         if pairs.len() >= LANE_ROWS_MAX as usize {
-            return Ok(None);
+            return Ok(());
         }
     }
     if !has_arrays {
-        return Ok(None);
+        return Ok(());
     }
     let mut codes: Vec<(u128, usize)> = (0..distinct.len()).map(|code| (prefix(distinct.get(code)), code)).collect();
     codes.sort_unstable_by(|left, right| {
@@ -77,15 +70,12 @@ pub(crate) fn invert(source: &dyn Source, path: &Path, stored: &[u32]) -> Result
         rows[next[code as usize] as usize] = place;
         next[code as usize] += 1;
     }
-    let header = ElementsHeader {
-        path: path.to_string(),
-        keys: codes.len() as u32,
-        positions: rows.len() as u32,
-        keys_bytes: keys.len() as u32,
-        ..ElementsHeader::default()
-    };
-    let lanes = [offsets, starts, rows].map(|words| LaneWriter::of(&words, |&word| word.into()));
-    Ok(Some(Inverted { header, lanes, keys }))
+    let (positions, (keys_start, keys_bytes)) = (rows.len() as u32, draft.add_piece(keys));
+    let [first_lane, ..] =
+        [offsets, starts, rows].map(|words| draft.add_lane(LaneWriter::of(&words, |&word| word.into())));
+    let (path, keys) = (path.to_string(), codes.len() as u32);
+    draft.header.elements.push(ElementsHeader { path, keys, positions, first_lane, keys_start, keys_bytes });
+    Ok(())
 }
 
 impl ElementList {

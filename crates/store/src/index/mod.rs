@@ -3,6 +3,7 @@
 //! A missing value sorts as null. Rows with an array on the first path follow the sorted ones, and [`Elements`] finds them
 //! by their keys. An index knows nothing of deletions.
 
+mod build;
 mod derived;
 mod elements;
 mod search;
@@ -13,8 +14,9 @@ use std::sync::OnceLock;
 
 use stipple_document::{IndexSpec, Kind, Path, Value};
 
+pub(crate) use build::Indexer;
+pub(crate) use elements::ElementList;
 pub use elements::Elements;
-pub(crate) use elements::{ElementList, Inverted, invert};
 pub use search::Candidates;
 
 use crate::column::Column;

@@ -217,14 +217,15 @@ fn a_real_file_that_is_cut_short_or_overwritten_while_mapped_is_a_fault() {
 }
 
 #[test]
-fn one_long_name_over_many_fields_makes_a_raw_row() {
+fn one_long_name_over_many_fields_is_not_kept_for_each() {
     let fields = (0..200).fold(rawdoc! {}, |mut fields, number| {
         fields.append(bson::raw::CString::try_from(number.to_string()).unwrap(), 1);
         fields
     });
     let mut document = stipple_document::Writer::new();
     document.put("n".repeat(10_000), stipple_document::Doc::from(&fields));
-    assert!(segment(&[document.finish()], &layout(None, &[])).shapes()[0].is_raw());
+    let segment = segment(&[document.finish()], &layout(None, &[]));
+    assert_eq!(segment.shapes()[0].resolve(&format!("{}.7", "n".repeat(10_000))), stipple_store::Resolved::Complex);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod full_disk;
 mod indexes;
 mod merges;
 mod model;
+mod reindexing;
 mod round_trip;
 mod samples;
 mod series;

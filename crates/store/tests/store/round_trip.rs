@@ -36,6 +36,9 @@ fn check(documents: &[DocBuf], layout: &Layout) {
             write_kept(document.as_doc(), &keeps, &mut expected);
         }
         assert!(narrow == expected);
+        narrow.clear();
+        Narrowed::new(&segment, &keeps).write_selection(block, &selection, &mut narrow).unwrap();
+        assert!(narrow == expected);
     }
     assert!(sorted(documents_of(&Segment::from_bytes(builder.finish(layout)).unwrap())) == sorted(selected));
     let scattered: Vec<u32> = (0..stored.len().min(300)).map(|_| random.u32(..stored.len() as u32)).collect();
@@ -117,4 +120,47 @@ fn a_scan_takes_under_twelve_bytes_a_point() {
     check(&documents[..5000], &layout);
     let bytes_per_point = segment(&documents, &layout).stored_bytes() as f64 / documents.len() as f64;
     assert!(bytes_per_point < 12.0, "{bytes_per_point}");
+}
+
+#[test]
+fn free_form_members_leave_the_rest_of_a_document_in_columns() {
+    // With the most names, the shapes run out before the rare ones are known.
+    for names in [40, 400, 100_000] {
+        let random = &mut Rng::with_seed(names);
+        let document = |id: i32| {
+            let mut document = Writer::new();
+            document.put("_id", id).open_array("Loc").push(random.f64()).push(random.f64()).close();
+            document.open_doc("a").put("a", "long ".repeat(random.usize(..150))).close();
+            if random.bool() {
+                document.open_doc("b").put(format!("tag{}", random.u64(..names)).as_str(), id).close();
+            }
+            if id % 100 == 0 {
+                document.put("seldom", true);
+            }
+            document.finish()
+        };
+        let documents = Vec::from_iter((0..5000).map(document));
+        let layout = layout(None, &[rawdoc! {"Loc": "2d"}, rawdoc! {"b.tag1": 1}]);
+        check(&documents, &layout);
+        let segment = segment(&documents, &layout);
+        for (row, document) in documents_of(&segment).iter().enumerate() {
+            let shape = &segment.shapes()[segment.shape_of(row).unwrap()];
+            assert_eq!(shape.is_raw(), document.as_doc().get("seldom").is_some());
+            assert!(shape.is_raw() || matches!(shape.resolve("a.a"), Resolved::Column(_)));
+        }
+    }
+}
+
+#[test]
+fn a_segment_opens_however_many_shapes_its_rows_have() {
+    let random = &mut Rng::with_seed(5);
+    let document = |id: i32| {
+        let mut document = Writer::new();
+        document.put("_id", id).open_doc("b").put(format!("tag{}", random.u8(..)).as_str(), id).close();
+        for field in (0..12).filter(|_| random.bool()) {
+            document.put(format!("f{field}").as_str(), field);
+        }
+        document.finish()
+    };
+    check(&Vec::from_iter((0..4000).map(document)), &Layout::default());
 }
