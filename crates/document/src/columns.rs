@@ -1,6 +1,6 @@
 //! Many documents as columns: [`Columns`] for a program to work on, and [`ColumnBatch`] as they travel.
 //!
-//! A batch is what `insertColumns` takes and `$columns` gives. `docs/columns.md` describes its form.
+//! A batch is what `insertColumns` takes and `$columns` gives. `docs/clients.md` describes its form.
 
 mod batch;
 mod codec;
