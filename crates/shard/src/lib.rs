@@ -31,6 +31,7 @@ mod shortage;
 mod sizes;
 mod spans;
 mod standing;
+mod state;
 mod statement;
 mod terms;
 #[cfg(test)]
