@@ -188,12 +188,8 @@ impl Group {
     /// version is above all before it. Tell every replica: whichever leads records it in the log, and walks there.
     ///
     /// A step that would cost the group its quorum or its last sound copy waits, and the leader's status says why.
-    pub fn want(&self, version: u64, voters: Vec<ReplicaId>) {
-        self.want_with(version, voters, Vec::new());
-    }
-
-    /// [`Self::want`], with further replicas that follow the log and never vote, lead or count towards a majority.
-    pub fn want_with(&self, version: u64, voters: Vec<ReplicaId>, non_voting: Vec<ReplicaId>) {
+    /// The `non_voting` follow the log, and never lead or count towards a majority.
+    pub fn want(&self, version: u64, voters: Vec<ReplicaId>, non_voting: Vec<ReplicaId>) {
         self.report(GroupEvent::Want(Wish { version, voters, non_voting }));
     }
 

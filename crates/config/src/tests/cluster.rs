@@ -113,7 +113,7 @@ impl Node {
                 self.held.insert(group.id, id_of(own));
             }
             if let Some(running) = self.replicas.group(group.id) {
-                running.want(members.version, wanted(group).map(id_of).collect());
+                running.want(members.version, wanted(group).map(id_of).collect(), Vec::new());
                 group.replicas.iter().for_each(|replica| running.want_audit(replica.audit));
             }
         }

@@ -211,7 +211,7 @@ impl Cluster {
 
     pub fn want_with(&mut self, voters: &[ReplicaId], non_voting: &[ReplicaId]) {
         (self.wanted, self.non_voting) = ((self.wanted.0 + 1, voters.to_vec()), non_voting.to_vec());
-        self.members.values().for_each(|it| it.group.want_with(self.wanted.0, voters.to_vec(), non_voting.to_vec()));
+        self.members.values().for_each(|it| it.group.want(self.wanted.0, voters.to_vec(), non_voting.to_vec()));
     }
 
     /// Waits until the voters are the wanted ones, and the preferred one leads.
@@ -234,7 +234,7 @@ impl Cluster {
         let replicas = Replicas::start_with(host, network.clone(), log.clone(), self.limits);
         replicas.create(GROUP, replica, if replica == node { &self.founders } else { &[] }).await.unwrap();
         let group = replicas.open(GROUP, list.clone()).await.unwrap();
-        group.want_with(self.wanted.0, self.wanted.1.clone(), self.non_voting.clone());
+        group.want(self.wanted.0, self.wanted.1.clone(), self.non_voting.clone());
         self.members.insert(node, Member { replicas, group, list, clock, network, log });
     }
 

@@ -144,7 +144,7 @@ async fn unsafe_steps_and_stale_wishes_are_refused() {
     cluster.arrive().await;
     cluster[2].replicas.close(super::GROUP).await;
     let group = cluster[2].replicas.open(super::GROUP, cluster[2].list.reopen()).await.unwrap();
-    group.want(4, vec![1, 2]);
+    group.want(4, vec![1, 2], Vec::new());
     sleep(3 * SECOND).await;
     assert!(group.status().serving && group.status().membership.unwrap().wanted == [2]);
 }

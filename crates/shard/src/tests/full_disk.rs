@@ -67,7 +67,7 @@ async fn a_short_leader_or_follower_stops_writes_until_deletes_free_space() {
 #[tokio::test(start_paused = true)]
 async fn a_short_non_voting_replica_stops_nothing() {
     let cluster = Cluster::start(4).await;
-    cluster.replicas(1).iter().for_each(|replica| replica.group().want_with(1, vec![1, 2], vec![3]));
+    cluster.replicas(1).iter().for_each(|replica| replica.group().want(1, vec![1, 2], vec![3]));
     cluster.insert(&retry(0, 1), &bulky(0..3000)).await;
     sleep(Duration::from_secs(2)).await;
     fill(&cluster, 3).await;

@@ -44,7 +44,7 @@ async fn a_busy_replica_stops_frees_everything_and_is_replaced() {
     cluster.nodes.lock().get_mut(&id).unwrap().shards.insert(1, successor);
     let mut wanted = vec![replica_id(id, 1)];
     wanted.extend(NODES.into_iter().filter(|&other| other != id));
-    cluster.replicas(1).iter().for_each(|replica| replica.group().want(1, wanted.clone()));
+    cluster.replicas(1).iter().for_each(|replica| replica.group().want(1, wanted.clone(), Vec::new()));
     sleep(Duration::from_secs(30)).await;
     assert_eq!((cluster.leader(1).await, cluster.find(rawdoc! {}).await.len()), (id, 3000));
 }

@@ -170,7 +170,7 @@ impl Node {
             if let Some((members, listing)) = record.members.as_ref().zip(listing(record, group.id())) {
                 let wanted = listing.replicas.iter().filter(|replica| !replica.leaving);
                 let ids = |non_voting| wanted.clone().filter(|it| it.non_voting == non_voting).map(id_of).collect();
-                group.want_with(members.version, ids(false), ids(true));
+                group.want(members.version, ids(false), ids(true));
                 listing.replicas.iter().for_each(|replica| group.want_audit(replica.audit));
             }
             !self.is_listed(record, group.id(), held)
