@@ -165,6 +165,29 @@ fn a_datum_is_shifted_as_its_file_or_the_registry_says() {
 }
 
 #[test]
+fn an_outdated_shift_gives_way_to_the_registry_s_best() {
+    let esri = r#"PROJCS["Israel_TM_Grid",GEOGCS["GCS_Israel",DATUM["D_Israel",SPHEROID["GRS_1980",6378137.0,298.257222101]],
+        PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],
+        PARAMETER["False_Easting",219529.584],PARAMETER["False_Northing",626907.39],
+        PARAMETER["Central_Meridian",35.2045169444444],PARAMETER["Scale_Factor",1.0000067],
+        PARAMETER["Latitude_Of_Origin",31.7343936111111],UNIT["Meter",1.0]]"#;
+    for text in ["EPSG:2039", esri] {
+        assert_locates(&crs(text), [220_000.0, 630_000.0], [35.21017953, 31.76265346]);
+    }
+    crs(esri).same_as(&crs("EPSG:2039")).unwrap();
+    assert_locates(&crs("EPSG:24047"), [660_000.0, 1_520_000.0], [100.47510394, 13.74807347]);
+    assert_locates(&crs("EPSG:3844"), [500_000.0, 450_000.0], [24.99845902, 45.54975307]);
+}
+
+#[test]
+fn a_vertical_code_that_the_crate_lacks_has_its_unit_and_direction() {
+    for (code, metres_up) in [(8050, 0.3048), (5715, -1.0), (6358, -1200.0 / 3937.0), (9999, 1.0)] {
+        let stored = Crs::from_document(&crs(&format!("EPSG:32618+{code}")).to_document()).unwrap();
+        assert!((stored.vertical.unwrap().metres_up() - metres_up).abs() < 1e-12, "{code}");
+    }
+}
+
+#[test]
 fn what_cannot_be_honoured_is_named() {
     for (text, cause) in [
         (mississippi().replace("Transverse_Mercator", "Bonne"), "\"Bonne\" is not supported"),

@@ -12,8 +12,8 @@ pub(super) struct Unit(pub f64);
 impl Unit {
     pub const METRE: Unit = Unit(1.0);
     pub const DEGREE: Unit = Unit(PI / 180.0);
-    const FOOT: Unit = Unit(0.3048);
-    const SURVEY_FOOT: Unit = Unit(1200.0 / 3937.0);
+    pub const FOOT: Unit = Unit(0.3048);
+    pub const SURVEY_FOOT: Unit = Unit(1200.0 / 3937.0);
 
     const KNOWN: [(u16, &str, Unit); 8] = [
         (9001, "metre", Unit::METRE),
