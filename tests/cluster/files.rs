@@ -282,7 +282,7 @@ async fn a_shapefile_keeps_its_metadata_its_files_and_its_features() {
     assert!(shell.run("sources kept.identified").contains("unknown"));
     client.collection("kept", "identified").driver().drop().await.unwrap();
     shell.run("load wells.csv --into kept.identified");
-    assert!(shell.run("sources kept.identified").contains("no sources"));
+    assert!(!shell.run("sources kept.identified").contains("wells.shp"));
     assert!(shell.names("kept.identified.sources").is_empty());
     let at = table.windows(4).position(|name| name == b"_id\0").unwrap();
     table[at] = b'f';
@@ -309,7 +309,7 @@ async fn a_shapefile_keeps_its_metadata_its_files_and_its_features() {
     for ending in ["shp", "shx", "dbf", "prj", "cpg"] {
         assert_eq!(shell.read(&format!("{folder}wells.{ending}")), shell.read(&format!("wells.{ending}")));
     }
-    assert!(shell.run("sources kept.wells --remove wells.shp").contains("its 2 features"));
+    assert!(shell.run("sources kept.wells --remove wells.shp").contains("its 2 documents"));
     assert!(shell.names("kept.wells.sources").is_empty() && wells.sources().list().await.unwrap().is_empty());
     assert_eq!(count(&wells, doc! {}).await, 1);
 }

@@ -147,10 +147,12 @@ async fn a_stray_file_a_new_version_and_a_remade_collection_mislead_nobody() {
     let points = cluster.client().await.collection("stray", "points");
     assert_eq!(count(&points, doc! {}).await, 100);
 
-    let notes = || String::from_utf8(load(&cluster, "stray.points", &[&tile]).output().unwrap().stderr).unwrap();
-    assert!(!notes().contains("another version"));
+    succeeds(&mut load(&cluster, "stray.points", &[&tile]));
     write_scan(&tile, 1, 101).unwrap();
-    assert!(notes().contains("tile.las: another version"));
+    assert!(fails(&mut load(&cluster, "stray.points", &[&tile])).contains("tile.las: another version"));
+    std::fs::write(&stray, "name,lon,lat\nshop,1,2\n").unwrap();
+    assert!(fails(&mut load(&cluster, "stray.points", &[&stray])).contains("holds a point cloud"));
+    assert_eq!(count(&points, doc! {}).await, 100);
 
     write_scan(&other, 2, 10).unwrap();
     points.driver().drop().await.unwrap();

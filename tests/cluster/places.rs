@@ -83,7 +83,12 @@ async fn a_bad_row_is_named_and_nothing_is_loaded_twice_once_it_is_mended() {
     let unique = doc! {"createIndexes": "mended", "indexes": [{"key": {"zip": 1}, "name": "zip", "unique": true}]};
     collection.driver().client().database("places").run_command(unique).await.unwrap();
     let more = "zip,lat,lon\n10001,1,2\nbad\n98101,1,2\n";
+    assert!(fails(&mut load(more.to_owned(), &["--skip-bad-rows"])).contains("shops.csv: another version"));
+    let load = |text: String, options: &[&str]| {
+        fs::write(folder.path().join("more.csv"), text).unwrap();
+        command(&cluster, &folder, &[&["load", "more.csv", "--into", "places.mended"], options].concat())
+    };
     succeeds(&mut load(more.to_owned(), &["--skip-bad-rows"]));
-    assert!(fails(&mut load(more.replace("bad\n", "\n"), &[])).contains("shops.csv: line 4: E11000"));
+    assert!(fails(&mut load(more.replace("bad\n", "\n"), &[])).contains("more.csv: line 4: E11000"));
     assert_eq!(count(&collection, doc! {}).await, 4);
 }

@@ -28,10 +28,10 @@ pub async fn run(args: Args) -> Result<()> {
     let Some(name) = args.remove else { return list(&collection).await };
     let source = named(&collection, &name).await?;
     let points = collection.sources().remove(&source).await?;
-    let unit = if source.layer.is_some() { "features" } else { "points" };
+    let unit = if source.layer.is_some() { "documents" } else { "points" };
     println!("Removed {} and its {} {unit} from {}.", source.path, HumanCount(points), args.namespace);
     if source.has_own_ids {
-        eprintln!("note: the features that brought an _id of their own stay, as nothing ties them to the file");
+        eprintln!("note: the documents that brought an _id of their own stay, as nothing ties them to the file");
     }
     Ok(())
 }

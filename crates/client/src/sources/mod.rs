@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use bson::oid::ObjectId;
 use bson::{Document, doc};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 pub use self::claims::Claim;
@@ -74,7 +74,8 @@ pub struct Source {
     pub crs: Option<Document>,
     /// The names that were given to the columns of a text file.
     pub columns: Option<Vec<String>>,
-    /// What a shapefile says of itself: its kind of shape, its extent, its fields and its `.prj`.
+    /// What a shapefile says of itself: its kind of shape, its extent, its fields and its `.prj`. It is empty for
+    /// another file of places or readings, and a cloud has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer: Option<Document>,
     /// What the names of its own files start with in [`Sources::originals`], if they are kept.
@@ -120,10 +121,15 @@ impl Source {
         }
     }
 
-    /// Makes it the record of a shapefile, whose own files are kept.
-    pub fn describe_layer(&mut self, layer: Document, has_own_ids: bool) {
-        (self.layer, self.has_own_ids) = (Some(layer), has_own_ids);
-        self.originals = Some(format!("{:.ID_DIGITS$}/", self.id));
+    /// Makes it the record of a file of places or readings. A shapefile has a `layer`, and its own files are kept.
+    pub fn describe_rows(&mut self, layer: Option<Document>, has_own_ids: bool) {
+        self.originals = layer.as_ref().map(|_| format!("{:.ID_DIGITS$}/", self.id));
+        (self.layer, self.has_own_ids) = (Some(layer.unwrap_or_default()), has_own_ids);
+    }
+
+    /// Gives it the ids of another source, whose rows are its first.
+    pub fn continue_from(&mut self, earlier: &Source) {
+        self.first_id = earlier.first_id;
     }
 
     /// What the `_id` of each of its points starts with. The other 5 bytes number the points.
@@ -241,10 +247,10 @@ impl Sources {
         Ok(paths.try_collect().await?)
     }
 
-    /// The paths from which more than one file was loaded.
-    pub async fn repeated_paths(&self) -> Result<HashSet<String>> {
-        let stages = [doc! {"$group": {"_id": "$path", "files": {"$sum": 1}}}, doc! {"$match": {"files": {"$gt": 1}}}];
-        self.records.aggregate(stages).map(|group| Ok(group?.get_str("_id")?.to_owned())).try_collect().await
+    /// The records of these files, and of any others that were loaded from their paths.
+    pub async fn versions_of(&self, wanted: &[Source]) -> Result<Vec<Source>> {
+        let (ids, paths): (Vec<_>, Vec<_>) = wanted.iter().map(|source| (&source.id, &source.path)).unzip();
+        self.matching(doc! {"$or": [{"_id": {"$in": ids}}, {"path": {"$in": paths}}]}).await
     }
 
     /// How many of a source's points are in the collection now.
@@ -315,7 +321,8 @@ impl Sources {
         Ok(())
     }
 
-    async fn forget(&self, sources: &[Source]) -> Result<()> {
+    /// Deletes records and the files that they keep, and leaves their points.
+    pub async fn forget(&self, sources: &[Source]) -> Result<()> {
         for source in sources {
             self.delete_pieces(source).await?;
             self.delete_originals(source).await?;

@@ -4,6 +4,7 @@
 use std::io;
 
 use stipple_document::{Docs, Kind, Value, Writer};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::spool::Replay;
 
@@ -37,6 +38,8 @@ pub struct Places {
     pub layer: Option<bson::Document>,
     /// Of its good rows, as documents.
     pub content_hash: u128,
+    /// What the `_id`s that it makes start with. It is the start of that hash, unless it is set.
+    pub prefix: [u8; PREFIX_BYTES],
     pub(super) replay: Replay,
     pub(super) replayed: u64,
 }
@@ -54,14 +57,19 @@ impl Batch {
 }
 
 impl Places {
-    /// What the `_id`s that it makes start with.
-    pub fn prefix(&self) -> [u8; PREFIX_BYTES] {
-        *self.content_hash.to_be_bytes().first_chunk().expect("a hash is longer")
+    /// The content hash of a file that had only its first `rows`. It must be asked before any batch is.
+    pub fn hash_of_first(&mut self, rows: u64) -> io::Result<u128> {
+        let mut content = Xxh3::new();
+        for _ in 0..rows {
+            let Some((_, document)) = self.replay.next()? else { break };
+            content.update(document.as_bytes());
+        }
+        self.replay.rewind().map(|()| content.digest128())
     }
 
     /// The next good rows, in the file's order.
     pub fn next_batch(&mut self) -> io::Result<Option<Batch>> {
-        let (mut bytes, mut numbers, prefix) = (Vec::new(), Vec::new(), self.prefix());
+        let (mut bytes, mut numbers, prefix) = (Vec::new(), Vec::new(), self.prefix);
         while numbers.len() < BATCH_ROWS_MAX
             && self.replay.next_bytes()?.is_some_and(|next| bytes.is_empty() || bytes.len() + next <= BATCH_BYTES)
             && let Some((number, document)) = self.replay.next()?

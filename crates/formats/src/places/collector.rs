@@ -265,6 +265,7 @@ impl Collector {
             notices,
             layer: self.layer,
             content_hash,
+            prefix: *content_hash.to_be_bytes().first_chunk().expect("a hash is longer"),
             replay,
             replayed: 0,
         })

@@ -35,6 +35,11 @@ impl Spool {
 }
 
 impl Replay {
+    pub fn rewind(&mut self) -> io::Result<()> {
+        self.next = None;
+        self.input.rewind()
+    }
+
     /// The size of the next document, if there is one.
     pub fn next_bytes(&mut self) -> io::Result<Option<usize>> {
         if self.next.is_none() && !self.input.fill_buf()?.is_empty() {

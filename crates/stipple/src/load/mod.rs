@@ -16,6 +16,7 @@ mod plan;
 mod readings;
 mod report;
 mod send;
+mod versions;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -98,6 +99,7 @@ pub async fn run(args: Args) -> Result<()> {
             if for_places.readings.is_some() {
                 ensure!(args.key.is_none(), "--key is not for readings; shardCollection shards them by meta or time");
             }
+            originals::clear_if_dropped(&collection).await?;
             if series.is_none() {
                 readings::create(&collection, &paths, &for_places).await?;
             }
@@ -149,11 +151,6 @@ async fn load(
     }
     let loader = Loader::new(collection.clone(), options, frame, convert, report.clone());
     loader.load(groups).await.context("the load is unfinished, and the same command will go on with it")?;
-    let repeated = collection.sources().repeated_paths().await?;
-    for path in paths.iter().filter(|path| repeated.contains(&recorded_path(path))) {
-        let note = "another version of it is loaded too; `stipple sources` lists both, and --remove deletes one";
-        report.note(path, note);
-    }
     prepared.finish(collection).await
 }
 

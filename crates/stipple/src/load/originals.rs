@@ -1,4 +1,4 @@
-//! What is kept of a shapefile beside its features: a record among the collection's sources, and its own files.
+//! What is kept of a file beside its rows: a record among the collection's sources, and for a shapefile its own files.
 
 use std::fs;
 use std::io::{self, Read};
@@ -13,6 +13,7 @@ use tokio::task::block_in_place;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::files::recorded_path;
+use super::versions::id_of;
 
 /// What follows the name of a shapefile in those of its other files.
 #[rustfmt::skip]
@@ -20,7 +21,7 @@ const ENDINGS: [&str; 16] = [
     "shx", "dbf", "prj", "cpg", "qpj", "qmd", "shp.xml", "sbn", "sbx", "fbn", "fbx", "qix", "ain", "aih", "ixs", "mxs",
 ];
 
-/// Deletes the records and files that a dropped collection has left. Other formats load without the right to.
+/// Deletes the records and files that a dropped collection has left. A user who may not can still load.
 pub async fn clear_if_dropped(collection: &Collection) -> Result<()> {
     let clear =
         async { if collection.exists().await? { Ok(()) } else { collection.sources().clear_if_orphaned().await } };
@@ -28,17 +29,23 @@ pub async fn clear_if_dropped(collection: &Collection) -> Result<()> {
     Ok(cleared.or_else(|error| if error.is_unauthorized() { Ok(()) } else { Err(error) })?)
 }
 
-/// Records a shapefile as loading, and stores those of its files that are not there yet. Other formats get no record.
-pub async fn begin(sources: &Sources, path: &Path, file: &Places) -> Result<Option<Source>> {
-    let Some(layer) = file.layer.clone() else { return Ok(None) };
-    let id = format!("{:032x}", file.content_hash);
-    let mut wanted = Source::new(id, file.prefix(), recorded_path(path), file.format.to_owned());
+/// The record that a file is to get.
+pub fn record_of(path: &Path, file: &Places) -> Source {
+    let mut wanted = Source::new(id_of(file.content_hash), file.prefix, recorded_path(path), file.format.to_owned());
     (wanted.points, wanted.system) = (file.rows, file.system.clone());
-    wanted.describe_layer(layer, file.has_ids);
+    wanted.describe_rows(file.layer.clone(), file.has_ids);
+    wanted
+}
+
+/// Records a file as loading, and stores those of a shapefile's own files that are not there yet.
+pub async fn begin(sources: &Sources, path: &Path, wanted: Source) -> Result<Source> {
+    let is_shapefile = wanted.originals.is_some();
     let claim = sources.claim(vec![wanted]).await?.remove(0);
-    // The same features always get the same ids, so no earlier load can be in conflict with this one.
+    // The same rows always get the same ids, so no earlier load can be in conflict with this one.
     let (Claim::Fresh(source) | Claim::Resumed(source) | Claim::Present(source) | Claim::Conflict(source)) = claim;
-    let (bucket, folder) = (sources.originals(), source.originals.as_ref().context("its record is not a shapefile's")?);
+    let (bucket, Some(folder)) = (sources.originals(), source.originals.as_ref().filter(|_| is_shapefile)) else {
+        return Ok(source);
+    };
     for path in files_of(path) {
         let name = format!("{folder}{}", path.file_name().unwrap_or_default().to_string_lossy());
         // The same features can come from other bytes, such as after a change to measures or to the `.shp.xml`.
@@ -49,10 +56,10 @@ pub async fn begin(sources: &Sources, path: &Path, file: &Places) -> Result<Opti
             stored.with_context(|| format!("cannot store {}", path.display()))?;
         }
     }
-    Ok(Some(source))
+    Ok(source)
 }
 
-/// Marks it complete, once its features are durable.
+/// Marks it complete, once its rows are durable.
 pub async fn end(sources: &Sources, source: Source) -> Result<()> {
     let is_complete = sources.complete(std::slice::from_ref(&source)).await?[0];
     ensure!(is_complete, "the source of {} was removed during the load", source.path);

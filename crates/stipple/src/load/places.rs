@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::HumanCount;
-use stipple_client::{Collection, Refusal};
+use stipple_client::{Collection, Error, Refusal};
 use stipple_document::Doc;
 use stipple_formats::places::{self, BadRow, Batch, Options, Places};
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::{Key, Report, originals};
+use super::{Key, Report, originals, versions};
 
 const FILES_AT_ONCE: usize = 2;
 /// Enough to keep the server encoding one batch while it syncs another.
@@ -28,7 +28,9 @@ pub struct Loader<'a> {
 impl Loader<'_> {
     pub async fn load(&self, paths: Vec<PathBuf>, mut options: Options) -> Result<()> {
         ensure!(self.key != Some(Key::Spatial), "--key spatial is for point clouds; places take hashed or range");
-        originals::clear_if_dropped(self.collection).await?;
+        let is_cloud = self.collection.index_2d().await?.is_some_and(|index| index.coordinates.is_some())
+            && !self.collection.sources().systems().await?.is_empty();
+        ensure!(!is_cloud, "{} holds a point cloud; load places into another collection", self.collection.namespace());
         let mut indexed = self.collection.sphere_fields().await?;
         options.geometry_field = options.geometry_field.or(indexed.first().cloned());
         let options = Arc::new(options);
@@ -57,18 +59,32 @@ impl Loader<'_> {
         Ok(())
     }
 
-    async fn keep(&self, path: &Path, file: Places) -> Result<()> {
-        let sources = self.collection.sources();
-        let source = originals::begin(&sources, path, &file).await?;
-        self.send(path, file).await?;
-        match source {
-            Some(source) => originals::end(&sources, source).await,
-            None => Ok(()),
+    async fn keep(&self, path: &Path, mut file: Places) -> Result<()> {
+        let (sources, mut wanted) = (self.collection.sources(), originals::record_of(path, &file));
+        let begun = async {
+            anyhow::Ok(match versions::follow(self.collection, &mut wanted, &mut file).await? {
+                Ok(superseded) => Ok((originals::begin(&sources, path, wanted).await?, superseded)),
+                Err(refusal) => Err(refusal),
+            })
+        };
+        let is_unauthorized = |error: &anyhow::Error| error.downcast_ref().is_some_and(Error::is_unauthorized);
+        match begun.await {
+            Ok(Ok((source, superseded))) => {
+                self.send(path, file).await?;
+                originals::end(&sources, source).await?;
+                if !superseded.is_empty() {
+                    sources.forget(&superseded).await?;
+                }
+            }
+            Ok(Err(refusal)) => self.report.fail(&refusal),
+            // A user with rights to the collection alone loads without a record.
+            Err(error) if file.layer.is_none() && is_unauthorized(&error) => self.send(path, file).await?,
+            Err(error) => return Err(error),
         }
+        Ok(())
     }
 
-    /// A file with a bad row is not loaded in part unless that is asked for: once mended it would be another file, and
-    /// its good rows would be there twice.
+    /// A file with a bad row is not loaded in part unless that is asked for, since once mended it is another version.
     fn admits(&self, path: &Path, file: &Places) -> bool {
         file.notices.iter().for_each(|notice| self.report.note(path, notice));
         self.name_rows(path, file.unit, &file.bad_rows);

@@ -12,10 +12,10 @@ use stipple_formats::{Extent, Frame, Options, join_by_shape};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::Report;
 use super::open::{Content, Opened};
 use super::outbox::Outbox;
 use super::plan::Group;
+use super::{Report, versions};
 
 /// These three bound the loader's memory. One window is decoded on every core, but sorted and encoded on one. The driver
 /// holds several copies of a batch in flight, and clearing fresh pages for more of them costs more than it gains.
@@ -54,7 +54,7 @@ impl Loader {
     }
 
     async fn load_group(&self, group: Group) -> Result<()> {
-        let (files, wanted): (Vec<_>, _) = self.open(group).await?.into_iter().unzip();
+        let (files, wanted) = self.without_other_versions(self.open(group).await?).await?;
         let claims = self.sources.claim(wanted).await?;
         let mut outbox = Outbox::new(self.collection.clone(), self.batches.clone(), self.report.clone());
         let (mut sent, mut shared) = (Vec::new(), Vec::new());
@@ -111,6 +111,23 @@ impl Loader {
             }
         }
         Ok(())
+    }
+
+    /// Refuses each file that is new, while another from its path has points in the collection.
+    async fn without_other_versions(&self, opened: Vec<(Opened, Source)>) -> Result<(Vec<Opened>, Vec<Source>)> {
+        let (files, wanted): (Vec<_>, Vec<_>) = opened.into_iter().unzip();
+        let (known, mut admitted) = (self.sources.versions_of(&wanted).await?, Vec::new());
+        for (file, source) in files.into_iter().zip(wanted) {
+            let is_new = known.iter().all(|held| held.id != source.id);
+            match versions::others(&self.collection, &known, &source).await?.first().filter(|_| is_new) {
+                None => admitted.push((file, source)),
+                Some(other) => {
+                    self.report.expect(file.planned.expected_points, 0);
+                    self.report.fail(&versions::refusal(&self.collection, other));
+                }
+            }
+        }
+        Ok(admitted.into_iter().unzip())
     }
 
     /// In the order of their ids, which must rise through a shared batch.
