@@ -62,3 +62,20 @@ async fn a_drop_can_be_undone_until_the_trash_expires() {
     succeeds(&mut trash(&cluster, &["keep", "1"]));
     eventually("the trash has expired", async || client.trash().await.unwrap().collections.is_empty()).await;
 }
+
+#[tokio::test]
+async fn what_a_pipeline_or_a_rename_replaces_can_be_restored() {
+    let cluster = Cluster::shared();
+    let client = cluster.client().await;
+    let [target, other] = ["target", "other"].map(|name| client.collection("replaced", name));
+    target.driver().insert_one(doc! {"_id": 1}).await.unwrap();
+    other.driver().insert_one(doc! {"_id": 2}).await.unwrap();
+    aggregate(&other, [doc! {"$set": {"_id": 3}}, doc! {"$out": "target"}]).await;
+    let rename = doc! {"renameCollection": "replaced.other", "to": "replaced.target", "dropTarget": true};
+    client.driver().database("admin").run_command(rename).await.unwrap();
+    assert_eq!(ids(&find(&target, doc! {}).await), [2]);
+    for (name, id) in [("later", 3), ("earlier", 1)] {
+        succeeds(&mut trash(&cluster, &["restore", "replaced.target", "--to", &format!("replaced.{name}")]));
+        assert_eq!(ids(&find(&client.collection("replaced", name), doc! {}).await), [id]);
+    }
+}

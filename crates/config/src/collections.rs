@@ -188,15 +188,15 @@ impl Leader {
             bail!(NamespaceNotFound, "the temporary collection has expired or been dropped");
         };
         let Some(temporary) = &collection.record.temporary else { return Ok(collection.routes(None)) };
-        let (_turn, replaced) = self.turn(&temporary.replaces).await?;
+        let _turns = self.turns_to_replace(&temporary.replaces, None).await?;
+        let replaced = self.catalog()?.named(&temporary.replaces).cloned();
         check_replaceable(replaced.as_ref())?;
         if let Some(replaced) = replaced
             && let Some(refusal) = self.redefine(&collection, Define::of(&replaced.record.info), None).await?
         {
             return Err(refusal.into());
         }
-        self.commit_once(Change::RenameOver(id), Some(Receipt::of(id))).await?;
-        self.finish(id).await?;
+        self.replace(&temporary.replaces, id, Change::RenameOver(id), Receipt::of(id)).await?;
         Ok(self.collection(id)?.routes(None))
     }
 

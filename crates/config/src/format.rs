@@ -13,7 +13,7 @@ use crate::ShardId;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Entry {
-    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 30, 40, 41, 42")]
+    #[prost(oneof = "Change", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 20, 30, 40, 41, 42, 43")]
     pub change: Option<Change>,
     #[prost(message, optional, tag = "15")]
     pub receipt: Option<Receipt>,
@@ -69,6 +69,17 @@ pub enum Change {
     Trash(Trashed),
     #[prost(uint32, tag = "42")]
     TrashSeconds(u32),
+    #[prost(message, tag = "43")]
+    Replace(Replace),
+}
+
+/// Moves a collection to the trash, and in the same step gives its name to another.
+#[derive(Clone, PartialEq, Message)]
+pub struct Replace {
+    #[prost(message, required, tag = "1")]
+    pub trashed: Trashed,
+    #[prost(uint64, tag = "2")]
+    pub successor: u64,
 }
 
 /// A namespace's zone rules, in the order in which they were given. It need not have a collection yet.
@@ -268,6 +279,9 @@ pub struct Record {
     pub work: Option<Work>,
     #[prost(message, optional, tag = "40")]
     pub trashed: Option<Trashed>,
+    /// It is in the trash because another took its name.
+    #[prost(bool, tag = "41")]
+    pub was_replaced: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

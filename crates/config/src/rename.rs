@@ -21,8 +21,7 @@ impl Leader {
             bail!(IllegalOperation, "{from} cannot be renamed to itself");
         }
         self.finish_renaming(&from).await?;
-        // Taking turns in the order of their names keeps renames from waiting in a circle.
-        let _turns = (self.turn((&from).min(&to)).await?, self.turn((&from).max(&to)).await?);
+        let _turns = self.turns_to_replace(&to, Some(&from)).await?;
         let catalog = self.catalog()?;
         if catalog.receipt(request.request_id).is_some() {
             return Ok(());
@@ -37,8 +36,7 @@ impl Leader {
         catalog.check_has_no_zone_rules(&to)?;
         check_spelling(&catalog, namespace::database_of(&to))?;
         let receipt = Receipt::of(request.request_id);
-        self.commit_once(Change::Rename(request), Some(receipt)).await?;
-        self.finish(collection.id()).await.map(drop)
+        self.replace(&to, collection.id(), Change::Rename(request), receipt).await
     }
 
     /// An earlier leader's rename of this name must not be left unfinished behind its next use. The caller holds no
@@ -55,6 +53,8 @@ impl Leader {
         let same = Define { chunks: collection.chunks.runs.to_vec(), ..Define::of(&collection.record.info) };
         match self.define(collection, &same).await? {
             Some(refused) => bail!(InternalError, "a shard refused to rename {}: {:?}", rename.from, refused.refusal),
+            // Streams learn of it from its successor's rename.
+            None if collection.record.was_replaced => Ok(()),
             None if collection.record.trashed.is_some() => self.announce_of(collection, "drop", &rename.from, "").await,
             None => self.announce_of(collection, "rename", &rename.from, collection.namespace()).await,
         }

@@ -1,6 +1,7 @@
 //! The trash. To drop a collection is to rename it to a name that no client can use, so its data stays where it is, and
 //! a restore is one more rename.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use stipple_document::bail;
@@ -9,15 +10,17 @@ use tokio::time::sleep;
 
 use crate::catalog::{Catalog, Collection};
 use crate::collections::check_spelling;
-use crate::error::Result;
-use crate::format::{Change, Receipt};
-use crate::leader::Leader;
+use crate::error::{Error, Result};
+use crate::format::{Change, Receipt, Replace};
+use crate::leader::{Leader, Turn};
 use crate::namespace::{self, TRASH};
 use crate::watches::micros;
 
 const RETENTION_SECONDS_DEFAULT: u32 = 6 * 3600;
 /// Past this the oldest go early, so that a program which makes and drops collections cannot swell the catalog.
 const TRASHED_MAX: usize = 10_000;
+/// Of the collections that were replaced under one name, so that a result which is refreshed often does not fill a disk.
+const REPLACED_MAX: usize = 3;
 const SWEEP_PERIOD: Duration = Duration::from_secs(1);
 
 fn retention_seconds(catalog: &Catalog) -> u32 {
@@ -53,6 +56,39 @@ impl Leader {
         let (namespace, dropped_micros) = (collection.namespace().to_owned(), micros(self.server.host.clock.wall()));
         self.commit(Change::Trash(Trashed { collection_id: id, namespace, dropped_micros, database_drop })).await?;
         self.finish(id).await.map(drop)
+    }
+
+    /// The turns for giving `name` to another collection: that of its present one's place in the trash, and then those
+    /// of `name` and `other`. Taking these in the order of their names keeps renames from waiting in a circle.
+    pub async fn turns_to_replace(&self, name: &str, other: Option<&str>) -> Result<Vec<Turn>> {
+        let holder = || Ok::<_, Error>(self.catalog()?.named(name).map(|found| namespace::trashed(found.id())));
+        let mut names = Vec::from_iter(other.into_iter().chain([name]));
+        names.sort_unstable();
+        loop {
+            self.finish_renaming(name).await?;
+            let (place, mut turns) = (holder()?, Vec::new());
+            for name in place.as_deref().into_iter().chain(names.iter().copied()) {
+                turns.push(self.turn(name).await?.0);
+            }
+            if holder()?.is_none_or(|found| Some(found) == place) {
+                return Ok(turns);
+            }
+        }
+    }
+
+    /// Commits and finishes `rename`, which gives `name` to the collection `successor`. Whatever had the name goes to
+    /// the trash in the same entry. The caller holds [`Self::turns_to_replace`].
+    pub async fn replace(&self, name: &str, successor: u64, rename: Change, receipt: Receipt) -> Result<()> {
+        let catalog = self.catalog()?;
+        if let Some(old) = catalog.named(name).filter(|_| retention_seconds(&catalog) > 0) {
+            let (namespace, dropped_micros) = (name.to_owned(), micros(self.server.host.clock.wall()));
+            let trashed = Trashed { collection_id: old.id(), namespace, dropped_micros, database_drop: 0 };
+            self.commit_once(Change::Replace(Replace { trashed, successor }), Some(receipt)).await?;
+            self.finish(old.id()).await?;
+        } else {
+            self.commit_once(rename, Some(receipt)).await?;
+        }
+        self.finish(successor).await.map(drop)
     }
 
     pub async fn list_trash(self, request: ListTrash) -> Result<TrashList> {
@@ -110,7 +146,13 @@ impl Leader {
             };
             let in_the_way = contents[..kept].iter().rfind(|found| !cramped.is_empty() && is_in_the_way(found));
             in_the_way.inspect(|(it, _)| tracing::warn!("a disk is full, so {} leaves the trash early", it.namespace));
-            for (trashed, _) in contents[kept..].iter().chain(in_the_way) {
+            let mut replacements = BTreeMap::new();
+            let surplus = contents[..kept].iter().filter(|(trashed, collection)| {
+                let count = replacements.entry(&trashed.namespace).or_insert(0);
+                *count += usize::from(collection.record.was_replaced);
+                collection.record.was_replaced && *count > REPLACED_MAX
+            });
+            for (trashed, _) in Vec::from_iter(contents[kept..].iter().chain(surplus).chain(in_the_way)) {
                 if let Err(error) = self.clone().purge_trash(trashed.collection_id).await {
                     tracing::warn!(namespace = trashed.namespace, "emptying the trash will be tried again: {error}");
                 }

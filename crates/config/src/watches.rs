@@ -19,7 +19,8 @@ use crate::{ShardId, View};
 
 /// A watch that is being read is prolonged this often.
 const RENEWAL_PERIOD: Duration = Duration::from_secs(3600);
-const WATCHES_MAX: usize = 10_000;
+/// Names that stand for nothing can take only half, since any reader can make them up.
+pub const WATCHES_MAX: usize = if cfg!(test) { 10 } else { 10_000 };
 /// For a shard that has nothing to do with an announcement.
 const BYSTANDER_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -29,8 +30,13 @@ impl Leader {
         let known = catalog.watches.get(&scope);
         if let Some(known) = known.filter(|known| !known.is_due(now)) {
             return Ok(known.clone());
-        } else if known.is_none() && self.watches()?.len() >= WATCHES_MAX {
-            bail!(OperationFailed, "{WATCHES_MAX} namespaces have been watched within a day; watch their databases");
+        } else if known.is_none() {
+            let count = self.watches()?.len();
+            let exists = scope.is_empty() || catalog.databases.contains_key(&scope) || catalog.named(&scope).is_some();
+            if count >= if exists { WATCHES_MAX } else { WATCHES_MAX / 2 } {
+                let remedy = if exists { "watch their databases" } else { "create this one before watching it" };
+                bail!(OperationFailed, "{count} namespaces have been watched within a day; {remedy}");
+            }
         }
         // Nobody has asked what a shard that is gone held of a new scope.
         let lost_micros = if known.is_some() || catalog.removed_shards.is_empty() { 0 } else { micros(now) };

@@ -18,7 +18,9 @@ use stipple_proto::{ChunkStart, CollectionInfo, DecideMigration, Members, Stored
 pub use self::collection::Collection;
 use crate::ShardId;
 use crate::chunk_map::ChunkMap;
-use crate::format::{Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Retire, StoredRule, Work};
+use crate::format::{
+    Change, Checkpoint, Create, Define, Entry, Receipt, Record, Rename, Replace, Retire, StoredRule, Work,
+};
 use crate::namespace::{self, database_of};
 
 /// A request is resent within seconds, long before this many others have pushed its receipt out.
@@ -240,6 +242,7 @@ impl Catalog {
                 self.carry_zone_rules(&trashed.namespace, &name);
                 self.give_name(trashed.collection_id, name, Some(trashed))?;
             }
+            Change::Replace(replace) => self.replace(replace)?,
             Change::TrashSeconds(seconds) => self.trash_seconds = Some(seconds),
         }
         Some(())
@@ -268,6 +271,16 @@ impl Catalog {
         self.give_name(id, namespace, None)
     }
 
+    fn replace(&mut self, Replace { trashed, successor }: Replace) -> Option<()> {
+        let (old, to, new) = (trashed.collection_id, trashed.namespace.clone(), self.collection(successor)?.clone());
+        self.give_name(old, namespace::trashed(old), Some(trashed))?;
+        Arc::make_mut(self.collections.get_mut(&old)?).record.was_replaced = true;
+        match new.record.temporary {
+            Some(_) => self.rename_over(successor),
+            None => self.rename(new.namespace().to_owned(), to),
+        }
+    }
+
     fn rename(&mut self, from: String, to: String) -> Option<()> {
         let collection = self.named(&from)?.clone();
         // A new database must not start on a reserved shard just because this collection lies there.
@@ -289,6 +302,7 @@ impl Catalog {
         let from = std::mem::replace(&mut collection.record.info.namespace, name);
         collection.record.former_primary = trashed.as_ref().and(self.databases.get(database_of(&from)).copied());
         (collection.record.temporary, collection.record.trashed) = (None, trashed);
+        collection.record.was_replaced = false;
         let replaced = replaced.map(|old| Retire { collection: old.id(), shards: old.holders() });
         collection.begin(Work::Rename(Rename { from, replaced }));
         self.insert(collection);

@@ -67,6 +67,22 @@ impl Catalog {
                 );
             }
         }
+        // Removing the shard would copy what it has in the trash out of the zone.
+        let leaves = |shard: &GroupMember| next.groups.iter().any(|it| it.id == shard.id && it.draining);
+        for (name, rules) in self.zone_rules.iter().filter(|(name, _)| database_of(name) == TRASH) {
+            let trashed = self.undropped(name).and_then(|found| found.record.trashed.as_ref());
+            let is_stranded = |zone: &&String| {
+                self.shards().any(|shard| serves(shard, zone) && leaves(shard))
+                    && !next.groups.iter().any(|shard| serves(shard, zone))
+            };
+            if let Some((trashed, zone)) = trashed.zip(rules.iter().map(|rule| &rule.given.zone).find(is_stranded)) {
+                bail!(
+                    ZoneStillInUse,
+                    "the zone {zone:?} holds keys of {} in the trash, and would have no shard; empty the trash first",
+                    trashed.namespace
+                );
+            }
+        }
         Ok(())
     }
 
@@ -86,7 +102,7 @@ impl Catalog {
         self.set_zoning(Zoning { namespace: to.to_owned(), rules });
     }
 
-    /// A collection in the trash keeps its rules, but they keep no zone from losing its last shard.
+    /// A collection in the trash keeps its rules, but they keep no shard from being taken out of their zone.
     pub(super) fn drop_orphaned_zone_rules(&mut self) {
         let trashed = self.zonings().filter(|zoning| database_of(&zoning.namespace) == TRASH);
         for mut zoning in Vec::from_iter(trashed) {

@@ -219,10 +219,47 @@ async fn a_replacement_keeps_the_indexes_and_waits_for_no_timer() {
     cluster.ask(index(rawdoc! { "key": { "q": 1 } })).await.unwrap();
     for _ in 0..2 {
         cluster.routes(Kind::RenameOver(RenameOver { collection_id })).await;
-        assert_eq!((cluster.indexes(1), cluster.indexes(collection_id)), ([0; 3], [2, 0, 0]));
+        assert_eq!((cluster.indexes(1), cluster.indexes(collection_id)), ([2, 0, 0], [2, 0, 0]));
     }
     assert_eq!(cluster.get().await.unwrap().collection.id, collection_id);
     assert!(started.elapsed() < Duration::from_millis(100), "{:?}", started.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_trash_keeps_the_last_three_that_were_replaced_and_a_drop_can_race_with_that() {
+    let cluster = Cluster::start().await;
+    cluster.routes(create(1, false)).await;
+    for collection_id in 2..=6 {
+        cluster.routes(create(collection_id, true)).await;
+        cluster.routes(Kind::RenameOver(RenameOver { collection_id })).await;
+    }
+    sleep(Duration::from_secs(3)).await;
+    assert_eq!([1, 2, 3, 4, 5, 6].map(|id| cluster.indexes(id)[0]), [0, 0, 1, 1, 1, 1]);
+
+    for collection_id in 7..=30 {
+        cluster.routes(create(collection_id, true)).await;
+        let replace = cluster.ask(Kind::RenameOver(RenameOver { collection_id }));
+        let drop = async {
+            sleep(Duration::from_millis(collection_id - 7)).await;
+            cluster.ask(Kind::DropCollection(DropCollection { collection_id: collection_id - 1 })).await
+        };
+        assert!(matches!(tokio::join!(replace, drop), (Ok(_), Ok(_))));
+        assert_eq!(cluster.get().await.unwrap().collection.id, collection_id);
+        assert_eq!(cluster.indexes(collection_id - 1), [1, 0, 0]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn names_that_do_not_exist_cannot_use_up_the_watches() {
+    let cluster = Cluster::start().await;
+    cluster.routes(create(1, false)).await;
+    let watch = async |scope: &str| cluster.ask(Kind::KeepWatch(KeepWatch { scope: scope.into() })).await.map(drop);
+    let mut outcomes = Vec::new();
+    for number in 0..crate::watches::WATCHES_MAX {
+        outcomes.push(watch(&format!("db.absent{number}")).await);
+    }
+    assert_eq!((outcomes[0], outcomes.pop()), (Ok(()), Some(Err(Code::OperationFailed))));
+    assert_eq!([watch("db.c").await, watch("db").await, watch("").await, watch("db.absent0").await], [Ok(()); 4]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -324,7 +361,7 @@ async fn a_rename_is_finished_by_the_next_leader_and_done_once() {
     let cluster = Cluster::start().await;
     let target = CreateCollection { namespace: "other.d".into(), request_id: 1, ..Default::default() };
     let replaced = cluster.routes(Kind::CreateCollection(target)).await.unwrap().collection.id;
-    let before = cluster.routes(hashed()).await.unwrap();
+    let (before, held) = (cluster.routes(hashed()).await.unwrap(), cluster.indexes(replaced));
     let rename = |drops_target| {
         Kind::RenameCollection(RenameCollection {
             from: "db.c".into(),
@@ -339,7 +376,9 @@ async fn a_rename_is_finished_by_the_next_leader_and_done_once() {
     let after = cluster.routes(Kind::GetRoutes(Routes::request("other.d", None))).await.unwrap();
     assert!(cluster.get().await.is_none() && after.collection.id == before.collection.id);
     assert!((1..=3).all(|shard| after.shard_version(shard) > before.shard_version(shard)));
-    assert_eq!((cluster.indexes(replaced), cluster.indexes(after.collection.id)), ([0; 3], [1; 3]));
+    assert_eq!((cluster.indexes(replaced), cluster.indexes(after.collection.id)), (held, [1; 3]));
+    let restore = RestoreTrash { collection_id: replaced, to: "other.old".into(), request_id: 4 };
+    assert_eq!(cluster.ask(Kind::RestoreTrash(restore)).await, Ok(None));
 
     cluster.routes(create(3, false)).await;
     assert_eq!(cluster.ask(rename(true)).await, Ok(None));

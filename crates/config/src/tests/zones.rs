@@ -129,6 +129,19 @@ async fn rules_given_beforehand_place_the_first_chunks_and_follow_the_collection
 }
 
 #[tokio::test(start_paused = true)]
+async fn removing_a_shard_does_not_carry_the_trash_out_of_its_zone() {
+    let cluster = Cluster::zoned().await;
+    cluster.shard(POINTS, rawdoc! { "_id": 1 }).await;
+    cluster.rule(ids(0, 10), "west").await.unwrap();
+    let collection_id = cluster.routes(POINTS).await.collection.id;
+    cluster.ask(Kind::DropCollection(DropCollection { collection_id })).await;
+    let remove = Kind::RemoveShard(RemoveShard { name: "shard4".into(), request_id: 1 });
+    assert_eq!(cluster.try_ask(remove.clone()).await, Err(Code::ZoneStillInUse));
+    cluster.ask(Kind::PurgeTrash(PurgeTrash { collection_id })).await;
+    cluster.ask(remove).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_rule_is_refused_with_the_code_that_mongodb_gives() {
     let cluster = Cluster::zoned().await;
     cluster.shard(POINTS, rawdoc! { "_id": 1, "same": "hashed" }).await;
