@@ -106,6 +106,16 @@ async fn regions_stay_in_their_site_and_old_data_goes_to_the_cold_tier() {
     }
     assert_eq!(config(&client, "tags").await, rules);
     assert_eq!((held(&places, "shard2").await, held(&surveys, "archive").await), (50, 63 + 3));
+    client.driver().database("zones").drop().await.unwrap();
+    let restore = |uri: &str| {
+        let mut command = stipple();
+        command.arg("restore").arg(folder.path()).args(["--uri", uri]);
+        command
+    };
+    assert!(fails(&mut restore(&Cluster::shared().uri())).contains("no shard in the zone \"coast\""));
+    succeeds(&mut restore(&cluster.uri()));
+    assert_eq!(config(&client, "tags").await, rules);
+    assert_eq!((held(&places, "shard2").await, held(&surveys, "archive").await), (50, 63 + 3));
     assert_refused(admin(&client, range("coast".into())).await, 178, "overlaps");
     let mut without_zone = range(Bson::Null);
     without_zone.remove("zone");

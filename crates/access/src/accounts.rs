@@ -16,7 +16,7 @@ pub struct Accounts {
     pub(crate) roles: BTreeMap<Name, Role>,
     /// Makes the decoys. It is drawn with the first user.
     pub(crate) secret: String,
-    /// The salt of every first administrator that has been installed.
+    /// The salt of every first administrator that has been installed, and the origin of each restored backup.
     pub(crate) installed: BTreeSet<Vec<u8>>,
 }
 

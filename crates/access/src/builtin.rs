@@ -69,7 +69,8 @@ fn grant_widely(role: &str, privileges: &mut Privileges) -> Option<()> {
         }
         "backup" => (Backup | ListDatabases | GetParameter | ServerStatus, read, read),
         "restore" => {
-            let rebuild = RestoreDocuments | BypassDocumentValidation | CollMod | DropDatabase;
+            // Zone rules need `MoveChunk`.
+            let rebuild = RestoreDocuments | MoveChunk | BypassDocumentValidation | CollMod | DropDatabase;
             (ListDatabases | GetParameter, on_database("readWrite")? | rebuild, read)
         }
         "readAnyDatabase" | "readWriteAnyDatabase" | "dbAdminAnyDatabase" | "userAdminAnyDatabase" => {

@@ -8,6 +8,7 @@ mod builtin;
 mod credential;
 mod name;
 mod privilege;
+mod saved;
 mod scram;
 mod stored;
 mod throttle;

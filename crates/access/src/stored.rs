@@ -47,7 +47,7 @@ impl Accounts {
         if bytes.is_empty() {
             return Ok(Accounts::default());
         }
-        let unreadable = || Error::new(Code::InternalError, "the stored accounts are from a newer version");
+        let unreadable = || Error::new(Code::InternalError, "the accounts are from a newer version");
         read(Doc::trusted(bytes)).ok_or_else(unreadable)
     }
 }

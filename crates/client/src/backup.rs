@@ -16,6 +16,17 @@ const MEGABYTE: f64 = (1 << 20) as f64;
 pub struct Snapshot {
     pub pins: Vec<Pin>,
     pub collections: Vec<PinnedCollection>,
+    /// `None` if the cluster has no user and no custom role.
+    pub accounts: Option<Accounts>,
+}
+
+/// A cluster's users and roles, in a form that only a server reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Accounts {
+    payload: Binary,
+    /// Their hashes are given only to a user who may set every password.
+    pub has_passwords: bool,
 }
 
 /// One shard's part of a snapshot.
@@ -90,6 +101,16 @@ impl Client {
     /// Holds writes for a moment on every shard, and pins what they all have.
     pub async fn begin_backup(&self) -> Result<Snapshot> {
         self.ask_admin(doc! {"backupBegin": 1}).await
+    }
+
+    /// Adds a backup's users and roles if the cluster is new, and returns how many. A cluster that has more than its
+    /// first administrator, or has had these accounts before, gets none.
+    pub async fn restore_accounts(&self, accounts: &Accounts) -> Result<u64> {
+        #[derive(Deserialize)]
+        struct Reply {
+            n: u64,
+        }
+        Ok(self.ask_admin::<Reply>(doc! {"restoreAccounts": 1, "payload": accounts.payload.clone()}).await?.n)
     }
 
     /// The segments that hold one shard's documents of a collection.

@@ -23,7 +23,7 @@ const AUDITED: [(&str, &str); 2] = [
         "accounts",
         "createUser updateUser dropUser dropAllUsersFromDatabase grantRolesToUser revokeRolesFromUser createRole updateRole
          dropRole dropAllRolesFromDatabase grantRolesToRole revokeRolesFromRole grantPrivilegesToRole
-         revokePrivilegesFromRole",
+         revokePrivilegesFromRole restoreAccounts",
     ),
     (
         "commands",

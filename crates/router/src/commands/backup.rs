@@ -2,11 +2,13 @@
 //! pin in full, so any router can carry on what another began.
 
 use bytes::Bytes;
+use stipple_access::Action::{ChangePassword, CreateRole, CreateUser, GrantRole};
+use stipple_access::Target;
 use stipple_document::{Code, Doc, Error, IndexSpec, Result, Writer, bail};
 use stipple_proto::shard_request::Kind;
 use stipple_proto::{BackupListRequest, BackupReadRequest, BackupReleaseRequest, shard_response};
 
-use super::{Command, command};
+use super::{Command, command, number, users};
 use crate::access::Topic;
 use crate::cluster::{answer_of, client_error};
 use crate::cut::Cut;
@@ -22,6 +24,8 @@ pub static LIST: Command =
 pub static READ: Command = command!("backupRead", Admin, read, Cluster(Backup), ["shard", "node", "hash", "offset"]);
 pub static END: Command = command!("backupEnd", Admin, end, Cluster(Backup), ["shard", "node"]);
 pub static RESTORE: Command = command!("restoreDocuments", Write, restore, Collection(RestoreDocuments), ["contents"]);
+/// No log shows a field named `payload`.
+pub static RESTORE_ACCOUNTS: Command = command!("restoreAccounts", Admin, restore_accounts, Contents, ["payload"]);
 
 async fn begin(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     request.announce(Topic::Commands).await;
@@ -57,6 +61,13 @@ async fn begin(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
         reply.close().close();
     }
     reply.close();
+    let accounts = &request.router.access.directory.fresh().await?.accounts;
+    if !accounts.users().is_empty() || accounts.custom_roles().next().is_some() {
+        // A credential lets its password be guessed, so it goes only to a user who could set every password anyway.
+        let with_passwords = request.authority.allows(Target::EveryDatabase, ChangePassword | GrantRole);
+        reply.open_doc("accounts").put("payload", binary_value(&accounts.save(with_passwords)?));
+        reply.put("hasPasswords", with_passwords).close();
+    }
     cut.hand_over();
     Ok(())
 }
@@ -121,5 +132,12 @@ async fn restore(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
     let inserts = Inserts::unmoved(request.share(contents), |_| router.object_ids.next(&router.host));
     let work = Work::Inserts(inserts.by_identity());
     work.run_for(request, false).await?.write(reply);
+    Ok(())
+}
+
+async fn restore_accounts(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
+    request.authority.demand(Target::EveryDatabase, CreateUser | CreateRole | GrantRole)?;
+    let saved = request.fields.required("payload", Fields::binary)?;
+    reply.put("n", number(users::edit(request, |accounts| accounts.restore(saved)).await? as u64));
     Ok(())
 }

@@ -196,6 +196,7 @@ commands! {
     b"removeShard" | b"removeshard" => &membership::REMOVE_SHARD,
     b"removeShardFromZone" => &zones::REMOVE_SHARD,
     b"renameCollection" => &rename::RENAME,
+    b"restoreAccounts" => &backup::RESTORE_ACCOUNTS,
     b"restoreDocuments" => &backup::RESTORE,
     b"restoreTrash" => &trash::RESTORE,
     b"revokePrivilegesFromRole" => &roles::REVOKE_PRIVILEGES,

@@ -11,11 +11,12 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use stipple_client::backup::{Definition, PinnedSegment};
+use stipple_client::backup::{Accounts, Definition, PinnedSegment};
 use stipple_store::content_hash;
 
 use crate::folder::create_durably;
@@ -33,12 +34,15 @@ pub struct Manifest {
     pub id: bson::oid::ObjectId,
     pub taken: bson::DateTime,
     pub collections: Vec<Saved>,
+    pub accounts: Option<Accounts>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Saved {
     pub definition: Definition,
     pub segments: Vec<PinnedSegment>,
+    #[serde(default)]
+    pub zone_rules: Vec<bson::Document>,
 }
 
 impl Manifest {
@@ -174,11 +178,13 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The name is durable only once the folder is synced.
+/// The name is durable only once the folder is synced. Only its owner may read the file, since the folder may be older
+/// than the backups and open to others.
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut partial = path.as_os_str().to_owned();
     partial.push(PARTIAL_SUFFIX);
-    let written = File::create(&partial).and_then(|mut file| {
+    _ = fs::remove_file(&partial);
+    let written = File::options().write(true).create_new(true).mode(0o600).open(&partial).and_then(|mut file| {
         file.write_all(bytes)?;
         file.sync_all()?;
         fs::rename(&partial, path)

@@ -11,7 +11,7 @@ use futures_util::future::{join_all, try_join_all};
 use indicatif::{HumanBytes, HumanCount};
 use parking_lot::Mutex;
 use stipple_client::Client;
-use stipple_client::backup::{Pin, PinnedSegment, Snapshot};
+use stipple_client::backup::{Pin, PinnedCollection, PinnedSegment, Snapshot};
 use stipple_document::Code;
 use tokio::task::block_in_place;
 
@@ -55,7 +55,13 @@ pub async fn backup(args: BackupArgs) -> Result<()> {
         HumanBytes(copier.copied_bytes.into_inner()),
         begun.elapsed().as_secs_f64(),
     );
-    println!("Users and roles are not saved, nor are zone rules: a new cluster will need them made again.");
+    match manifest.accounts.map(|accounts| accounts.has_passwords) {
+        Some(true) => println!("It holds the users and roles, with the hashes of their passwords."),
+        Some(false) => {
+            println!("It holds the users and roles. Their passwords would take the role userAdminAnyDatabase.")
+        }
+        None => {}
+    }
     if let Err(error) = copier.archive.sweep() {
         eprintln!("note: unused segments were kept: {error:#}");
     }
@@ -87,15 +93,18 @@ impl Copier {
             copied = try_join_all(snapshot.pins.iter().map(|&pin| self.copy_shard(&snapshot, pin))) => copied,
         };
         join_all(snapshot.pins.iter().map(|&pin| self.client.release(pin))).await;
-        let saved = snapshot
-            .collections
-            .into_iter()
-            .map(|pinned| Saved { definition: pinned.definition, segments: Vec::new() });
-        let mut collections: Vec<Saved> = saved.collect();
-        for shard in copied? {
+        let (copied, mut collections) = (copied?, Vec::new());
+        for PinnedCollection { definition, .. } in snapshot.collections {
+            let zone_rules = match definition.namespace.split_once('.').filter(|_| definition.shard_key.is_some()) {
+                Some((database, name)) => self.client.collection(database, name).zone_rules().await?,
+                None => Vec::new(),
+            };
+            collections.push(Saved { definition, segments: Vec::new(), zone_rules });
+        }
+        for shard in copied {
             collections.iter_mut().zip(shard).for_each(|(collection, segments)| collection.segments.extend(segments));
         }
-        Ok(Manifest { id: bson::oid::ObjectId::new(), taken, collections })
+        Ok(Manifest { id: bson::oid::ObjectId::new(), taken, collections, accounts: snapshot.accounts })
     }
 
     /// The shard's segments of each collection.

@@ -13,7 +13,7 @@ use bson::{Binary, Document, doc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use serde::{Deserialize, Serialize};
-use stipple_client::backup::PinnedSegment;
+use stipple_client::backup::{Accounts, PinnedSegment};
 use stipple_client::{Client, Collection, Expected, mongodb};
 use stipple_document::{Docs, IndexSpec, Path};
 use stipple_store::{Layout, Part};
@@ -59,7 +59,7 @@ struct Progress {
     uuid: Option<Binary>,
     /// Of the collection that `--overwrite` found in the way.
     replaces: Option<Binary>,
-    /// That collection's, which the new one takes over before it gets any document.
+    /// The cluster's own for the name, or else the backup's. They are given before any document.
     zone_rules: Vec<Document>,
     segments: usize,
     is_verified: bool,
@@ -73,6 +73,7 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
         return list(&archive);
     }
     let number = args.backup.unwrap_or(newest);
+    ensure!(archive.numbers()?.contains(&number), "there is no backup {number}; --list shows those that there are");
     let manifest = archive.manifest(number)?;
     block_in_place(|| manifest.segments().try_for_each(|segment| open(&archive, segment).map(drop)))?;
     let (documents, collections) = (HumanCount(manifest.documents()), manifest.collections.len());
@@ -92,9 +93,10 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
         if earlier.is_none() && !args.overwrite && existing.is_some() {
             in_the_way.push(namespace.as_str());
         }
+        let is_resumed = earlier.is_some();
         let mut progress =
             earlier.unwrap_or(Progress { namespace: namespace.clone(), replaces: existing, ..Progress::default() });
-        if args.overwrite {
+        if args.overwrite || !is_resumed && in_the_way.is_empty() && !saved.zone_rules.is_empty() {
             let rules = restorer.zone_rules(saved).await;
             progress.zone_rules = rules.with_context(|| format!("cannot keep the zone rules of {namespace}"))?;
         }
@@ -109,15 +111,37 @@ pub async fn restore(args: RestoreArgs) -> Result<()> {
         let restored = restorer.restore(saved, progress).await;
         restored.with_context(|| format!("cannot restore {}", saved.definition.namespace))?;
     }
+    let accounts = match &manifest.accounts {
+        Some(accounts) => Some(restore_accounts(&restorer.client, accounts).await?),
+        None => None,
+    };
     restorer.notes.drop().await?;
     if database.list_collection_names().await?.is_empty() {
         database.drop().await?;
     }
+    // The notes are of no use to anyone, so they do not stay in the trash.
+    let notes = restorer.notes.namespace().to_string();
+    for trashed in restorer.client.trash().await?.collections.iter().filter(|trashed| trashed.ns == notes) {
+        restorer.client.purge_from_trash(trashed.id).await?;
+    }
     restorer.bar.finish_and_clear();
     let seconds = begun.elapsed().as_secs_f64();
     println!("Restored {documents} documents of {collections} collections from backup {number} in {seconds:.1} s.");
-    println!("Users and roles are not in a backup, nor are zone rules: the cluster's own are unchanged.");
+    accounts.inspect(|outcome| println!("{outcome}"));
     Ok(())
+}
+
+/// Says what became of them.
+async fn restore_accounts(client: &Client, accounts: &Accounts) -> Result<String> {
+    Ok(match client.restore_accounts(accounts).await {
+        Ok(0) => "The cluster keeps its own users and roles.".to_owned(),
+        Ok(count) if accounts.has_passwords => format!("Restored {count} users and roles."),
+        Ok(count) => format!("Restored {count} users and roles. The backup has no passwords, so give each user one."),
+        Err(error) if error.is_unauthorized() => {
+            "The cluster keeps its own users and roles: restoring them takes the role userAdminAnyDatabase.".to_owned()
+        }
+        Err(error) => return Err(error).context("cannot restore the users and roles"),
+    })
 }
 
 fn list(archive: &Archive) -> Result<()> {
@@ -175,7 +199,8 @@ impl Restorer {
         Ok(is_own.then_some(progress))
     }
 
-    /// The rules that the cluster has for the name, or had before an earlier run dropped its collection.
+    /// The rules that the cluster has for the name, or had before an earlier run dropped its collection, or
+    /// else the backup's.
     async fn zone_rules(&self, saved: &Saved) -> Result<Vec<Document>> {
         let earlier = self.notes.find_one(named(&saved.definition.namespace)).await?;
         if let Some(earlier) = earlier.filter(|earlier| earlier.uuid.is_none() && !earlier.zone_rules.is_empty()) {
@@ -183,15 +208,21 @@ impl Restorer {
         }
         let collection = self.collection(saved)?;
         let rules = collection.zone_rules().await?;
-        if !rules.is_empty() {
-            let catalog = self.client.driver().database("config").collection::<Document>("collections");
-            let listed = catalog.find_one(named(&saved.definition.namespace)).await?;
-            let key = listed.as_ref().and_then(|listed| listed.get_document("key").ok());
-            let is_same = key.is_none_or(|key| saved.definition.shard_key.iter().flatten().eq(key));
-            ensure!(is_same, "the backup has another shard key; remove the rules first");
-            // A user who may not give them finds out before anything is dropped.
-            collection.add_zone_rules(&rules).await?;
+        let catalog = |name| self.client.driver().database("config").collection::<Document>(name);
+        if rules.is_empty() {
+            for zone in saved.zone_rules.iter().filter_map(|rule| rule.get_str("tag").ok()) {
+                let has_shard =
+                    catalog("shards").find_one(doc! {"tags": zone, "draining": {"$ne": true}}).await?.is_some();
+                ensure!(has_shard, "the cluster has no shard in the zone {zone:?}; give it one with addShardToZone");
+            }
+            return Ok(saved.zone_rules.clone());
         }
+        let listed = catalog("collections").find_one(named(&saved.definition.namespace)).await?;
+        let key = listed.as_ref().and_then(|listed| listed.get_document("key").ok());
+        let is_same = key.is_none_or(|key| saved.definition.shard_key.iter().flatten().eq(key));
+        ensure!(is_same, "the backup has another shard key; remove the rules first");
+        // A user who may not give them finds out before anything is dropped.
+        collection.add_zone_rules(&rules).await?;
         Ok(rules)
     }
 
