@@ -78,6 +78,24 @@ for (const [form, compressor, written, read = written] of FORMS) {
   });
 }
 
+test("a dump of a time series goes back to Stipple, and to MongoDB", async () => {
+  const timeseries = { timeField: "at", metaField: "probe", granularity: "minutes" };
+  const series = await ours.db("slope").createCollection("readings", { timeseries });
+  const reading = (_, _id) => ({ _id, at: new Date(-1e11 + _id * 1e10 + 123), probe: _id % 3, tilt: [_id, null] });
+  const readings = [...Array.from({ length: 300 }, reading), { _id: 300, at: new Date(0) }];
+  await series.insertMany(readings);
+  await tool("mongodump", stipple, "--db=slope", "--archive=series");
+  for (const [uri, client] of [
+    [stipple, ours],
+    [mongodb, theirs],
+  ]) {
+    await tool("mongorestore", uri, "--drop", "--stopOnError", "--archive=series");
+    const restored = client.db("slope").collection("readings");
+    assert.deepEqual(await restored.find({}, { sort: "_id" }).toArray(), readings);
+    assert.equal(await restored.countDocuments({ at: { $gte: readings[100].at, $lt: readings[200].at } }), 100);
+  }
+});
+
 test("an export is imported, merged, and exported unchanged", async () => {
   const where = ["--db=lines", "--collection=places"];
   const exported = async (uri, ...words) =>

@@ -114,7 +114,8 @@ async fn options_and_expiry_survive_a_restart_and_a_backup() {
     );
     assert!(before.len() == 2000 && find(&readings, doc! {}).await == before);
     assert_refused(readings.driver().insert_one(doc! {"m": 1}).await, 2, "'t' must be present");
-    assert_refused(run(&client, "d", doc! {"find": "system.buckets.c"}).await, 238, "no buckets");
+    let packed = doc! {"data": {"t": {"0": DateTime::MIN, "1": DateTime::MAX}}};
+    assert_refused(run(&client, "d", doc! {"insert": "system.buckets.c", "documents": [packed]}).await, 238, "packed");
 
     run(&client, "d", doc! {"collMod": "c", "expireAfterSeconds": 0}).await.unwrap();
     eventually("all past readings expire", async || count(&readings, doc! {}).await == 1000).await;
@@ -142,6 +143,19 @@ async fn a_table_of_readings_founds_a_time_series_and_later_ones_need_no_options
     for _ in 0..2 {
         succeeds(&mut load(first, &["--time-field", "when", "--meta-field", "probe", "--timezone", "-02:00"]));
     }
+    assert!(fails(&mut load(first, &["--timezone", "+01:00"])).contains("a.csv: another version"));
+    let mut grown = first.to_owned();
+    for hour in [11, 12] {
+        grown += &format!("2024-03-25 {hour}:00,a,1.5\n");
+        for _ in 0..2 {
+            succeeds(&mut load(&grown, &["--timezone", "-02:00"]));
+            assert_eq!(count(&readings, doc! {}).await, hour - 9);
+        }
+    }
+    let [source] = &readings.sources().list().await.unwrap()[..] else { panic!("there is not one source") };
+    assert_eq!(readings.sources().remove(source).await.unwrap(), 3);
+    succeeds(&mut load(first, &["--timezone", "-02:00"]));
+    readings.sources().forget(&readings.sources().list().await.unwrap()).await.unwrap();
     assert!(fails(&mut load(second, &[])).contains("a.csv: line 2: when is \"03/04/2024\", which is ambiguous"));
     succeeds(&mut load(second, &["--dates", "mdy"]));
     let at = |text| DateTime::parse_rfc3339_str(text).unwrap();

@@ -1,5 +1,6 @@
 //! A router's one port. It seats connections, puts TLS under them, and tells drivers from HTTP by their first bytes.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -10,11 +11,11 @@ use rustix::process::{Resource, getrlimit};
 use stipple_rpc::tls::{Acceptor, HANDSHAKE_TIME_MAX};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::Router;
 use crate::link::Stream;
+use crate::seats::Seats;
 
 const CONNECTIONS_MAX: usize = 10_000;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
@@ -45,7 +46,7 @@ impl Router {
     /// Serves every connection that arrives, until the router drains.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, door: Door) {
         let (door, connections_max) = (Arc::new(door), connections_max());
-        let seats = Arc::new(Semaphore::new(connections_max));
+        let mut seats = Seats::new(connections_max);
         let mut was_full = false;
         loop {
             let accepted = tokio::select! {
@@ -62,7 +63,7 @@ impl Router {
                     continue;
                 }
             };
-            let Ok(seat) = seats.clone().try_acquire_owned() else {
+            let Some(seat) = seats.take(|| self.users()).await else {
                 if !std::mem::replace(&mut was_full, true) {
                     tracing::warn!("closing new connections, because {connections_max} are open");
                 }
@@ -72,13 +73,20 @@ impl Router {
             // A listener on `::` sees IPv4 clients under mapped addresses.
             let peer = SocketAddr::new(peer.ip().to_canonical(), peer.port());
             let (router, door) = (self.clone(), door.clone());
-            self.host.spawn(async move {
+            let task = self.host.spawn(async move {
                 if let Err(error) = router.admit(&door, stream, peer).await {
                     tracing::debug!(%peer, %error, "client connection ended");
                 }
                 drop(seat);
             });
+            seats.note(peer, task);
         }
+    }
+
+    /// The peers that have logged in, if that is needed.
+    fn users(&self) -> Option<BTreeSet<SocketAddr>> {
+        let clients = self.needs_login().then(|| self.clients.open())?;
+        Some(clients.iter().filter(|client| client.login().is_some()).filter_map(|client| client.address).collect())
     }
 
     async fn admit(self: &Arc<Self>, door: &Door, mut stream: TcpStream, peer: SocketAddr) -> io::Result<()> {

@@ -5,6 +5,7 @@
 //! corrects by answering `stale`. A failover or a migration shows to a client only as a delay.
 
 mod access;
+mod buckets;
 mod caller;
 mod clients;
 mod cluster;
@@ -35,6 +36,7 @@ mod replicas;
 mod reports;
 mod request;
 mod routing;
+mod seats;
 mod selection;
 mod slow_queries;
 #[cfg(test)]

@@ -28,10 +28,6 @@ impl Namespace {
                 "namespace '{database}.{collection:.300}' is over {NAMESPACE_BYTES_MAX} bytes long"
             );
         }
-        // mongodump reads a time series there, and must not take it for empty.
-        if let Some(series) = collection.strip_prefix("system.buckets.") {
-            bail!(NotImplemented, "a time series has no buckets; read {series} itself, or use stipple backup");
-        }
         Ok(Namespace::unchecked(database, collection))
     }
 

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use stipple_access::Action;
 use stipple_config::View;
 use stipple_document::{Doc, Result};
 use stipple_query::{Batch, CollectionName, Context, Flow, Opened, Query, Reader};
@@ -11,7 +12,7 @@ use crate::join::JoiningShards;
 use crate::namespace::Namespace;
 use crate::preference::Preference;
 use crate::read::Read;
-use crate::{Router, reports, views};
+use crate::{Router, buckets, reports, views};
 
 /// A running pipeline, with the database in which it looks for collections.
 pub struct Pipeline {
@@ -61,7 +62,7 @@ impl Pipeline {
 
 /// Whether the router makes the documents that the query starts from.
 pub fn is_reported(namespace: &Namespace, query: &Query) -> bool {
-    query.report().is_some() || namespace.as_str().starts_with("config.")
+    query.report().is_some() || namespace.as_str().starts_with("config.") || buckets::series_of(namespace).is_some()
 }
 
 impl Reader for Collections<'_> {
@@ -71,7 +72,11 @@ impl Reader for Collections<'_> {
             tokio::task::yield_now().await;
             let router = self.router;
             let namespace = Namespace::unchecked(name.database.as_deref().unwrap_or(self.database), &name.collection);
-            if is_reported(&namespace, query) {
+            if let Some(series) = buckets::series_of(&namespace) {
+                let name = CollectionName { database: name.database.clone(), collection: series.parts().1.into() };
+                self.authority.demand_on(&series, Action::Find)?;
+                return Ok(Opened::View(name, buckets::pipeline(router, &series).await?));
+            } else if is_reported(&namespace, query) {
                 return reports::documents(router, self.authority, &namespace, query.report())
                     .await
                     .map(Opened::Documents);
@@ -85,6 +90,10 @@ impl Reader for Collections<'_> {
             let collection = router.cluster.cached(&namespace);
             let view = collection.as_ref().and_then(|found| View::of(&found.routes.collection)).ok_or(refusal)?;
             views::check_read(&namespace, Doc::trusted(&read.spec))?;
+            // An index orders and picks documents by fields that the view may hide.
+            if Doc::trusted(&read.spec).get("hint").is_some_and(|it| !it.as_doc().is_some_and(Doc::is_empty)) {
+                self.authority.demand_on(&Namespace::unchecked(namespace.parts().0, view.on), Action::Find)?;
+            }
             Ok(Opened::View(
                 CollectionName { database: name.database.clone(), collection: view.on.into() },
                 view.pipeline.to_buf(),

@@ -108,6 +108,8 @@ fn no_option_shows_what_a_view_hides() {
     ] {
         user.expect(168, "data", command);
     }
+    user.is_refused("data", doc! {"find": "view", "hint": "_id_"});
+    root.succeed("data", doc! {"find": "view", "hint": "_id_"});
 }
 
 #[test]

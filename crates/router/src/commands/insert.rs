@@ -5,7 +5,9 @@ use stipple_document::{Result, ValueBuf, Writer, key};
 use stipple_proto::RetryId;
 
 use super::{Command, command, number};
+use crate::buckets;
 use crate::identifiers::Retry;
+use crate::namespace::Namespace;
 use crate::request::Request;
 use crate::routing::Aim;
 use crate::write::{Inserts, Report, Work};
@@ -26,14 +28,17 @@ pub static INSERT_COLUMNS: Command = command!(
 );
 
 async fn insert(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let documents = request.batch("documents")?;
+    let (mut documents, mut namespace) = (request.batch("documents")?, request.namespace()?);
+    if let Some(series) = buckets::series_of(&namespace) {
+        (documents, namespace) = (Box::pin(buckets::readings(request, &series, documents)).await?, series);
+    }
     let (bytes, bypasses) = (documents.len(), request.fields.flag("bypassDocumentValidation")?);
     let stamps = !request.fields.flag("bypassEmptyTsReplacement")?;
     let rows = |new_id: NewId| {
         let now = || request.router.host.clock.wall();
         Ok(Inserts::stamped(documents, new_id, stamps.then_some(&now)).bypassing_validation(bypasses))
     };
-    insert_rows(request, bytes, rows, reply).await.map(drop)
+    insert_rows(request, &namespace, bytes, rows, reply).await.map(drop)
 }
 
 async fn insert_columns(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
@@ -44,7 +49,7 @@ async fn insert_columns(request: &Request<'_>, reply: &mut Writer) -> Result<()>
     let bypasses = request.fields.flag("bypassDocumentValidation")?;
     let rows =
         |new_id: NewId| Ok(Inserts::of_batch(batch, new_id)?.skipping_duplicates(skips).bypassing_validation(bypasses));
-    let report = insert_rows(request, work_bytes, rows, reply).await?;
+    let report = insert_rows(request, &request.namespace()?, work_bytes, rows, reply).await?;
     if skips {
         reply.put("nSkipped", number(report.skipped));
     }
@@ -57,12 +62,13 @@ type NewId<'a> = &'a dyn Fn(u32) -> ValueBuf;
 /// `work_bytes` is how much `rows` has to read or write.
 async fn insert_rows(
     request: &Request<'_>,
+    namespace: &Namespace,
     work_bytes: usize,
     rows: impl FnOnce(NewId) -> Result<Inserts>,
     reply: &mut Writer,
 ) -> Result<Report> {
-    let (router, namespace, ordered) = (request.router, request.namespace()?, request.is_ordered()?);
-    let aim = Aim::new(router, &namespace, true).await;
+    let (router, ordered) = (request.router, request.is_ordered()?);
+    let aim = Aim::new(router, namespace, true).await;
     let retry = Retry::of(request);
     // The id may decide the shard, and a retry through another router must reach the shard that has its record.
     let collection = aim.as_ref().ok().and_then(|aim| aim.collection.as_ref());
