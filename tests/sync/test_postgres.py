@@ -199,6 +199,17 @@ def test_a_target_that_is_down_is_waited_for(source, postgres, sync, table):
         rig.until(lambda: postgres.sql(f"SELECT count(*) FROM {table}") == [(2,)])
 
 
+def test_a_target_that_is_silent_counts_as_away(source, postgres, sync, table):
+    source.insert_one({"_id": 1})
+    sync.once()
+    source.insert_one({"_id": 2})
+    with postgres.connection.transaction():
+        postgres.sql(f"LOCK TABLE {table}")
+        assert "no answer within 3 s" in sync.fails("--give-up-seconds", "1")
+    sync.once()
+    assert postgres.sql(f"SELECT count(*) FROM {table}") == [(2,)]
+
+
 def test_a_source_that_is_down_is_waited_for(postgres):
     with rig.running(rig.Stipple) as server:
         source = server.client.town.restarted

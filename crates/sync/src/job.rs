@@ -7,7 +7,7 @@ use bson::DateTime;
 use stipple_document::Doc;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::changes::{Encoded, Encoder, Overlap, Translator};
 use crate::error::START_OVER;
@@ -18,6 +18,10 @@ use crate::{Address, Error, Job, Progress, Result, fail, kafka, postgres};
 
 const PAUSE_MIN: Duration = Duration::from_millis(100);
 const PAUSE_MAX: Duration = Duration::from_secs(5);
+/// How long PostgreSQL may take over a step before it counts as away. A job with less patience waits less, down to the
+/// first of these.
+const ANSWER_TIME_MIN: Duration = Duration::from_secs(3);
+const ANSWER_TIME_MAX: Duration = Duration::from_secs(60);
 
 /// A connection to a target, which no other sync writes meanwhile.
 pub trait Sink {
@@ -56,14 +60,21 @@ struct Run<'a> {
     must_start_over: bool,
     /// When the first of the latest run of attempts failed.
     stalled_since: Option<Instant>,
+    /// Kafka's client has time limits of its own.
+    answer_time: Option<Duration>,
 }
 
 impl Job {
     /// Runs until the target has caught up if the job says `once`, and otherwise until it fails or is dropped.
     pub async fn run(&self, progress: &watch::Sender<Progress>) -> Result<()> {
-        let run = Run { job: self, progress, source: None, must_start_over: self.start_over, stalled_since: None };
+        let (source, must_start_over) = (None, self.start_over);
+        let mut run = Run { job: self, progress, source, must_start_over, stalled_since: None, answer_time: None };
         match self.link.address()? {
-            Address::Postgres(address) => run.persist(async || postgres::Table::claim(&address).await).await,
+            Address::Postgres(address) => {
+                run.answer_time =
+                    Some(self.patience.unwrap_or(ANSWER_TIME_MAX).clamp(ANSWER_TIME_MIN, ANSWER_TIME_MAX));
+                run.persist(async || postgres::Table::claim(&address).await).await
+            }
             Address::Kafka(address) => run.persist(async || kafka::Topic::provide(&address).await).await,
         }
     }
@@ -76,7 +87,7 @@ impl Run<'_> {
                 Err(Error::Passing(cause)) => cause,
                 outcome => break outcome,
             };
-            if self.stalled_since.is_none() {
+            if self.progress.borrow().waiting_for.is_none() {
                 tracing::warn!("{cause}; trying again");
             }
             let waited = self.stalled_since.get_or_insert_with(Instant::now).elapsed();
@@ -92,13 +103,23 @@ impl Run<'_> {
         outcome
     }
 
+    /// Fails for now if the target is silent. The next step gets twice the time, so a target that is merely slow goes on.
+    async fn answer<T>(&mut self, step: impl Future<Output = Result<T>>) -> Result<T> {
+        let (Some(limit), begun) = (self.answer_time, Instant::now()) else { return step.await };
+        timeout(limit, step).await.unwrap_or_else(|_| {
+            self.stalled_since.get_or_insert(begun);
+            self.answer_time = Some(limit * 2);
+            Err(Error::Passing(format!("PostgreSQL: no answer within {} s; the table may be locked", limit.as_secs())))
+        })
+    }
+
     async fn attempt<S: Sink>(&mut self, mut sink: S) -> Result<()> {
         let source = match &self.source {
             Some(source) => source.clone(),
             None => self.source.insert(Source::connect(&self.job.link).await?).clone(),
         };
         let offset = self.offset(&source, &mut sink).await?;
-        let encoder = sink.prepare(&offset).await?;
+        let encoder = self.answer(sink.prepare(&offset)).await?;
         let (plan, position) = (Arc::new(offset.plan), offset.position);
         self.progress.send_modify(|progress| progress.is_copying = position.pending.is_some());
 
@@ -124,7 +145,7 @@ impl Run<'_> {
             let Step { write, puts, removals, is_last } = step?;
             let (is_page, is_copying) = (write.overlap == Overlap::Never, write.position.pending.is_some());
             let as_of = write.as_of;
-            sink.write(&plan, write).await?;
+            self.answer(sink.write(&plan, write)).await?;
             self.stalled_since = None;
             self.progress.send_modify(|progress| {
                 *(if is_page { &mut progress.copied } else { &mut progress.written }) += puts;
@@ -144,7 +165,7 @@ impl Run<'_> {
     async fn offset(&mut self, source: &Source, sink: &mut impl Sink) -> Result<Offset> {
         let (origin, fields) = (source.origin().await?, self.job.fields.clone());
         let filter = self.job.filter.as_ref().map_or(Doc::EMPTY, |filter| filter.query.as_doc()).to_buf();
-        if let Some(stored) = sink.stored().await?.filter(|_| !self.must_start_over) {
+        if let Some(stored) = self.answer(sink.stored()).await?.filter(|_| !self.must_start_over) {
             let offset = Offset::decode(&stored)?;
             let plan = &offset.plan;
             plan.check_origin(&origin)?;
