@@ -78,7 +78,7 @@ def downloading(length: int) -> Line:
 
 
 def nearest_in_mongodb(side: Side, near: Document) -> list[Document]:
-    stages: list[Document] = [{"$geoNear": {"near": near, "distanceField": "distance"}}, {"$limit": 10}]
+    stages: list[Document] = [{"$geoNear": {"near": near, "distanceField": "_distance"}}, {"$limit": 10}]
     return side.decoded.shops.aggregate(stages).to_list()
 
 

@@ -70,6 +70,7 @@ async fn writes_by_a_filter_touch_one_document_unless_told_otherwise() {
     assert_eq!(post("update", json!({"filter": {}, "update": raise, "many": true})).json()["modified"], 3);
     let upsert = post("update", json!({"filter": {"_id": 9}, "update": raise, "upsert": true}));
     assert_eq!(upsert.json(), json!({"matched": 0, "modified": 0, "upsertedId": 9}));
+    post("update", json!({"filter": {}, "update": {"name": "alone"}})).refused(400, "needs operators");
     post("update", json!({"filter": {}, "update": {"$inc": {"n": "a"}}})).refused(400, "$inc");
     post("delete", json!({"many": true})).refused(400, "'filter' is required");
     post("delete", json!({"filter": null, "many": true})).refused(400, "'filter' must be an object");

@@ -56,18 +56,35 @@ fn finds_the_nearest_on_a_plane_and_on_the_globe() {
 
         let three = http.get(&format!("{path}/nearest?near=5.25,0&limit=3"));
         assert_eq!(values(&three, "_id"), [5, 6, 4]);
-        assert!((values(&three, "distance")[1].as_f64().unwrap() / unit - 0.75).abs() < 1e-9, "{}", three.text());
+        assert!((values(&three, "_distance")[1].as_f64().unwrap() / unit - 0.75).abs() < 1e-9, "{}", three.text());
         assert_eq!(values(&http.get(&format!("{path}/nearest?near=0,0")), "_id").len(), 10);
         let search = json!({"near": [5.25, 0], "filter": {"_id": {"$ne": 5}}, "maxDistance": 2.0 * unit, "projection": {"at": 1}});
         let found = http.post(&format!("{path}/nearest"), search);
         assert_eq!(
-            (values(&found, "_id"), &values(&found, "distance")[0]),
+            (values(&found, "_id"), &values(&found, "_distance")[0]),
             (vec![json!(6), json!(4), json!(7)], &Json::Null)
         );
         http.get(&format!("{path}/nearest?near=here")).refused(400, "'near' must be");
         http.get(&format!("{path}/nearest?near=1,0,40")).refused(400, "'near' takes no height");
         http.post(&format!("{path}/nearest"), json!({"near": [1, 0, 40]})).refused(400, "'near' takes no height");
     }
+}
+
+#[test]
+fn a_cloud_in_degrees_is_searched_on_the_ground_and_only_degrees_pass_for_geojson() {
+    let cluster = Cluster::shared();
+    let (http, path) = (Http::to(&cluster, "n2"), points("http_ground"));
+    let coordinates = json!({"fields": ["X", "Y"], "projection": "+proj=longlat +datum=WGS84"});
+    let index = json!({"key": {"Loc": "2d"}, "name": "Loc", "coordinates": coordinates});
+    http.command("http_ground", json!({"createIndexes": "points", "indexes": [index]}));
+    let point = |id, x: f64, y: f64| json!({"_id": id, "X": x, "Y": y, "Loc": [x, y], "distance": "far"});
+    http.post(&format!("{path}/documents"), json!([point(1, 10.0, 61.0), point(2, 11.5, 60.0)])).json();
+    let found = http.get(&format!("{path}/nearest?near=10,60&maxDistance=100000"));
+    assert_eq!((values(&found, "_id"), values(&found, "distance")), (vec![json!(2)], vec![json!("far")]));
+    assert!((values(&found, "_distance")[0].as_f64().unwrap() - 83_487.0).abs() < 1.0, "{}", found.text());
+
+    let in_metres = json!({"pipeline": [{"$set": {"Loc": [484_800, 6_632_800]}}]});
+    http.post(&format!("{path}/aggregate?format=geojson"), in_metres).refused(400, "no longitude and latitude");
 }
 
 #[test]

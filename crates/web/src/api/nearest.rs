@@ -1,7 +1,8 @@
 //! The documents nearest to a point, each with its distance.
 
-use stipple_document::{Code, Doc, Kind, Result, Value, ValueBuf, Writer, bail};
+use stipple_document::{Code, Doc, DocBuf, Kind, Result, Value, ValueBuf, Writer, bail};
 
+use super::catalog::field;
 use super::reads::aggregation;
 use crate::call::{Call, missing, pass_on};
 use crate::json;
@@ -9,7 +10,10 @@ use crate::reply::Response;
 use crate::results::Format;
 
 const LIMIT_DEFAULT: i32 = 10;
-const DISTANCE_FIELD_DEFAULT: &str = "distance";
+/// Few documents have a field of this name, which it would hide.
+const DISTANCE_FIELD_DEFAULT: &str = "_distance";
+/// As under a `2dsphere` index.
+const METRES_PER_RADIAN: f64 = 6_378_100.0;
 #[rustfmt::skip]
 const OPTIONS: [&str; 10] = [
     "near", "limit", "filter", "projection", "minDistance", "maxDistance", "key", "spherical", "distanceField", "maxTimeMS",
@@ -21,16 +25,40 @@ pub async fn nearest(mut call: Call) -> Result<Response> {
     let options = options.as_doc();
     let near = centre(options.get("near").ok_or_else(|| missing("near"))?)?;
     let is_bare_pair = near.as_value().kind == Kind::Array && options.get("spherical").is_none();
-    let cursor = match call.cursor(search(&call, near.as_value(), options)).await {
-        // There is no `2d` index, so the pair is a longitude and a latitude, and distances are in metres.
-        Err(error) if error.code == Code::NoQueryExecutionPlans && is_bare_pair => {
-            let mut point = Writer::new();
-            point.put("type", "Point").put("coordinates", &near);
-            call.cursor(search(&call, point.finish().as_doc().as_value(), options)).await?
-        }
-        outcome => outcome?,
+    let mut point = Writer::new();
+    point.put("type", "Point").put("coordinates", &near);
+    let point = point.finish();
+    let on_sphere = || search(&call, point.as_doc().as_value(), options, false);
+    let cursor = match if is_bare_pair { index_kind(&call, options).await } else { None } {
+        Some(Index::Sphere) => call.cursor(on_sphere()).await?,
+        kind => match call.cursor(search(&call, near.as_value(), options, kind == Some(Index::Degrees))).await {
+            // There is no `2d` index after all, so the pair is a longitude and a latitude.
+            Err(error) if error.code == Code::NoQueryExecutionPlans && is_bare_pair => call.cursor(on_sphere()).await?,
+            outcome => outcome?,
+        },
     };
     format.answer(&call, cursor).await
+}
+
+#[derive(PartialEq)]
+enum Index {
+    Plane,
+    /// A `2d` index whose locations are projected from a survey's coordinates, as a cloud's are.
+    Degrees,
+    /// Any but a `2d` index.
+    Sphere,
+}
+
+/// Unknown for a view, and for a user who may not list indexes.
+async fn index_kind(call: &Call, options: Doc<'_>) -> Option<Index> {
+    let indexes = call.cursor(call.command("listIndexes")).await.ok()?.collect().await.ok()?;
+    let key = options.get("key").and_then(Value::as_str);
+    let is_2d = |index: &&DocBuf| {
+        let first = field(index, "key").as_doc().and_then(|fields| fields.fields().next());
+        first.is_some_and(|(name, kind)| kind.as_str() == Some("2d") && key.is_none_or(|key| key == name))
+    };
+    let projection = |index| field(index, "coordinates").as_doc()?.get("projection");
+    Some(indexes.iter().find(is_2d).map_or(Index::Sphere, |it| projection(it).map_or(Index::Plane, |_| Index::Degrees)))
 }
 
 /// A query string may have a pair as `x,y`.
@@ -47,14 +75,24 @@ fn centre(given: Value) -> Result<ValueBuf> {
     Ok(near)
 }
 
-fn search(call: &Call, near: Value, options: Doc) -> Writer {
+/// `in_metres` is for a pair in degrees under a `2d` index, which itself measures the sphere in radians.
+fn search(call: &Call, near: Value, options: Doc, in_metres: bool) -> Writer {
     let or = |name: &str, default: ValueBuf| options.get(name).map_or(default, Value::to_buf);
     let mut command = aggregation(call);
     pass_on(options, &["maxTimeMS"], &mut command);
     command.open_array("pipeline").push_doc().open_doc("$geoNear").put("near", near);
     command.put("distanceField", or("distanceField", DISTANCE_FIELD_DEFAULT.into()));
     options.get("filter").into_iter().for_each(|filter| _ = command.put("query", filter));
-    pass_on(options, &["minDistance", "maxDistance", "key", "spherical"], &mut command);
+    pass_on(options, &["key", "spherical"], &mut command);
+    for (name, bound) in options.fields().filter(|(name, _)| ["minDistance", "maxDistance"].contains(name)) {
+        match bound.to_f64().filter(|_| in_metres) {
+            Some(metres) => command.put(name, metres / METRES_PER_RADIAN),
+            None => command.put(name, bound),
+        };
+    }
+    if in_metres {
+        command.put("spherical", true).put("distanceMultiplier", METRES_PER_RADIAN);
+    }
     command.close().close().push_doc().put("$limit", or("limit", LIMIT_DEFAULT.into())).close();
     options.get("projection").into_iter().for_each(|fields| _ = command.push_doc().put("$project", fields).close());
     command.close();

@@ -13,7 +13,11 @@ pub async fn update(mut call: Call) -> Result<Response> {
     let (options, mut command) = (options.as_doc(), call.command("update"));
     pass_on(options, &["let", "maxTimeMS"], &mut command);
     command.open_array("updates").push_doc().put("q", filter(options)?).put("multi", is_many(options)?);
-    command.put("u", options.get("update").ok_or_else(|| missing("update"))?);
+    let update = options.get("update").ok_or_else(|| missing("update"))?;
+    if update.as_doc().is_some_and(|given| !given.fields().next().is_some_and(|(name, _)| name.starts_with('$'))) {
+        bail!(BadValue, "'update' needs operators such as $set, or a pipeline; PUT replaces a whole document");
+    }
+    command.put("u", update);
     pass_on(options, &["upsert", "arrayFilters", "hint"], &mut command);
     command.close().close();
     json(updated(&write(&call, command).await?).as_doc())

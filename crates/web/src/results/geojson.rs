@@ -2,7 +2,7 @@
 //! null one.
 
 use stipple_document::geojson::GeoJson;
-use stipple_document::{Doc, Kind, Lookup, Path, Result, Value, Writer, location};
+use stipple_document::{Doc, Kind, Lookup, Path, Result, Value, Writer, bail, location};
 use stipple_formats::LOCATION_FIELD;
 
 use crate::json::{Dialect, Style};
@@ -27,6 +27,15 @@ impl Features {
         // Whatever the geometry does not show in full stays among the properties.
         let shown = match location::pair(found) {
             _ if is_geometry(found) => Style::Plain.write(found, out).map(|()| Some(found)),
+            // Some data count longitudes from 0 to 360.
+            Some(pair) if pair.x.abs() > 360.0 || pair.y.abs() > 90.0 => {
+                bail!(
+                    BadValue,
+                    "cannot write GeoJSON: {}, {} is no longitude and latitude; use format=jsonl",
+                    pair.x,
+                    pair.y
+                )
+            }
             Some(_) if found.as_array().is_some_and(is_position) => point(found, out).map(|()| Some(found)),
             Some(pair) => {
                 let mut position = Writer::new();
