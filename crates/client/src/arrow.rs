@@ -185,7 +185,7 @@ fn to_array(name: &str, column: Column, rows: usize) -> Result<ArrayRef> {
         }
         Column::Values(values) => {
             let bytes = values.iter().map(|value| match value {
-                Some(Bson::Binary(binary)) => Ok(Some(&binary.bytes)),
+                Some(Bson::Binary(Binary { subtype: BinarySubtype::Generic, bytes })) => Ok(Some(bytes)),
                 None | Some(Bson::Null) => Ok(None),
                 Some(other) => Err(refuse(format!(
                     "Arrow is given no {:?} like this one; read it as columns, or leave it out",
@@ -262,6 +262,7 @@ mod tests {
             columns_of(&batch("odd", TimestampNanosecondArray::from(vec![1]))).unwrap_err(),
             read(Column::Array(vec![Column::Int64(vec![1]), Column::Double(vec![1.5])])),
             read(Column::Values(vec![Some(Bson::MaxKey)])),
+            read(Column::Values(vec![Some(Binary { subtype: BinarySubtype::Uuid, bytes: vec![0; 16] }.into())])),
         ];
         assert!(errors.iter().all(|error| matches!(error, Error::Arrow { field, .. } if field == "odd")), "{errors:?}");
     }

@@ -159,6 +159,18 @@ fn it_runs_inside_other_stages_and_after_itself() {
 }
 
 #[test]
+fn an_edge_that_could_cross_longitude_180_is_refused() {
+    let host = Host::simulated(MemoryDisk::default(), 1);
+    for (west, east, is_clear) in [(-170, 170, false), (-180, 170, true), (-90, 90, true)] {
+        let cluster = Cluster::new(&documents(&[[0, 0, 2, 2], [west, 1, east, 3]]), None, 1, |_| 0);
+        match run(&cluster, &host, &join("").replace("planar", "degrees")) {
+            Ok(pairs) => assert!(is_clear && pairs.len() == 1),
+            Err(error) => assert!(!is_clear && error.message.contains("could go either way"), "{error:?}"),
+        }
+    }
+}
+
+#[test]
 fn an_invalid_geometry_is_named_skipped_or_reported() {
     let bow = "{type: \"Polygon\", coordinates: [[[0, 0], [2, 2], [2, 0], [0, 2], [0, 0]]]}";
     let host = Host::simulated(MemoryDisk::default(), 1);

@@ -100,7 +100,17 @@ impl ShapeReader {
 
     fn parse_positions(&mut self, given: Value, extent: &Rect) -> Result<(), Fault> {
         self.points.clear();
-        list(given)?.try_for_each(|given| position(given, extent).map(|point| self.points.push(point)))
+        list(given)?.try_for_each(|given| position(given, extent).map(|point| self.points.push(point)))?;
+        // Under a `2dsphere` index such an edge goes the short way, and here it would go round the world.
+        let wraps =
+            |ends: &&[Point]| (ends[0].x - ends[1].x).abs() > 180.0 && ends.iter().all(|end| end.x.abs() < 180.0);
+        match self.points.windows(2).find(wraps).filter(|_| *extent == Rect::GLOBE) {
+            Some([from, to]) => Err(format!(
+                "the edge from longitude {:?} to {:?} could go either way; cut it at 180, or give it a vertex",
+                from.x, to.x
+            )),
+            _ => Ok(()),
+        }
     }
 }
 
