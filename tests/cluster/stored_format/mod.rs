@@ -82,6 +82,12 @@ impl Server {
     }
 
     /// All that a backup holds too.
+    async fn check_database(&self, database: &str) {
+        self.check_collections(database).await;
+        self.check_zone_rules(database).await;
+        self.check_account(database).await;
+    }
+
     async fn check_collections(&self, database: &str) {
         for sample in samples().into_iter().chain([changed_parcels()]) {
             self.assert_finds(database, doc! {"find": sample.name}, sample.live()).await;
@@ -218,14 +224,14 @@ async fn a_node_opens_whole() {
     let cluster = Cluster::from_folder(folder);
     let (server, moments) = (Server::at(cluster.uri(), cluster.directory()).await, moments(cluster.directory()));
     for database in DATABASES {
-        server.check_collections(database).await;
-        server.check_zone_rules(database).await;
-        server.check_account(database).await;
+        server.check_database(database).await;
         let past = [doc! {"$asOf": &moments[database]["time"]}, doc! {"$sort": {"_id": 1}}];
         let past = aggregate(&server.client.collection(database, "parcels"), past).await;
         assert_eq!(past, [parcels().documents, vec![parcel(9, 1)]].concat());
-        server.stipple(&["trash", "restore", &format!("{database}.trashed")]);
-        server.assert_finds(database, doc! {"find": "trashed"}, &parcels().documents).await;
+        for name in ["trashed", "copy"] {
+            server.stipple(&["trash", "restore", &format!("{database}.{name}")]);
+            server.assert_finds(database, doc! {"find": name}, &parcels().documents).await;
+        }
     }
     assert_eq!(first(&server.log_in("root", "admin").await["authenticatedUserRoles"])["role"], "root".into());
     assert_eq!(server.list("padding", doc! {"listCollections": 1, "nameOnly": true}).await.len(), 2);
@@ -239,8 +245,9 @@ async fn a_backup_restores_whole() {
     let (folder, ports) = (unpack(), Ports::claim());
     let _running = serve(&folder.path().join("single"), ports.first, &[]).await;
     let server = Server::at(format!("mongodb://127.0.0.1:{}", ports.first), folder.path()).await;
+    server.run("admin", doc! {"addShardToZone": "shard1", "zone": "coast"}).await;
     server.stipple(&["restore", "backup"]);
-    server.check_collections("flushed").await;
+    server.check_database("flushed").await;
     server.assert_finds("single", doc! {"find": "parcels"}, [&parcel(1, 10)]).await;
 
     let network = Topology::parse(&fs::read_to_string(folder.path().join("network.toml")).unwrap()).unwrap();

@@ -127,10 +127,12 @@ async fn fill(server: &Server, cluster: &Cluster, database: &str) -> Document {
     run(doc! {"createRole": "mapper", "roles": [], "privileges": privileges(database)}).await;
     run(doc! {"createUser": "ada", "pwd": PASSWORD, "roles": ["mapper"], "customData": {"desk": 7}}).await;
 
-    // The second copy replaces the first, which leaves a shard with a dropped collection.
-    for _ in 0..2 {
+    // Two copies are replaced. One stays in the trash, and the other leaves a shard with a dropped collection.
+    for _ in 0..3 {
         run(doc! {"aggregate": "parcels", "pipeline": [{"$out": "copy"}], "cursor": {}}).await;
     }
+    let trash = server.client.trash().await.unwrap().collections;
+    server.client.purge_from_trash(trash.iter().find(|it| it.ns == name("copy")).unwrap().id).await.unwrap();
     admin(doc! {"renameCollection": name("copy"), "to": name("trashed")}).await;
     let stream = run(doc! {"aggregate": 1, "pipeline": [{"$changeStream": {}}], "cursor": {}}).await;
     let time = run(doc! {"insert": "parcels", "documents": [parcel(9, 1)]}).await["operationTime"].clone();
