@@ -23,6 +23,7 @@ use crate::accounts::Watchers;
 use crate::balancer::{DRAINS_MAX, Outline};
 use crate::error::Result;
 use crate::files::FOLDER;
+use crate::format::Change;
 use crate::leader::{Leader, Turns};
 use crate::machine::Machine;
 use crate::placement::requests;
@@ -197,7 +198,8 @@ impl Leader {
                 return self.serve(|leader| leader.drop_collection(it.collection_id, 0)).await.map(done);
             }
             Kind::KeepWatch(it) => Answer::Watch(self.clone().keep_watch(it.scope).await?),
-            Kind::ListTrash(it) => Answer::Trash(self.clone().list_trash(it).await?),
+            Kind::ListTrash(_) => Answer::Trash(self.list_trash()?),
+            Kind::SetTrashRetention(it) => return self.commit(Change::TrashSeconds(it.seconds)).await.map(done),
             Kind::RestoreTrash(it) => return self.serve(|leader| leader.restore_trash(it)).await.map(done),
             Kind::PurgeTrash(it) => return self.serve(|leader| leader.purge_trash(it.collection_id)).await.map(done),
             Kind::RenameCollection(it) => return self.serve(|leader| leader.rename(it)).await.map(done),

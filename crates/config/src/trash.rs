@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use stipple_document::bail;
-use stipple_proto::{ListTrash, RenameCollection, RestoreTrash, TrashList, Trashed};
+use stipple_proto::{RenameCollection, RestoreTrash, TrashList, Trashed};
 use tokio::time::sleep;
 
 use crate::catalog::{Catalog, Collection};
@@ -91,10 +91,7 @@ impl Leader {
         self.finish(successor).await.map(drop)
     }
 
-    pub async fn list_trash(self, request: ListTrash) -> Result<TrashList> {
-        if let Some(seconds) = request.retention_seconds {
-            self.commit(Change::TrashSeconds(seconds)).await?;
-        }
+    pub fn list_trash(&self) -> Result<TrashList> {
         let catalog = self.catalog()?;
         let collections = contents(&catalog).into_iter().map(|(trashed, _)| trashed.clone()).collect();
         Ok(TrashList { retention_seconds: retention_seconds(&catalog), collections })

@@ -265,7 +265,7 @@ async fn names_that_do_not_exist_cannot_use_up_the_watches() {
 #[tokio::test(start_paused = true)]
 async fn a_dropped_collection_is_gone_at_once_for_every_request() {
     let cluster = Cluster::start().await;
-    cluster.ask(Kind::ListTrash(ListTrash { retention_seconds: Some(0) })).await.unwrap();
+    cluster.ask(Kind::SetTrashRetention(SetTrashRetention { seconds: 0 })).await.unwrap();
     for collection_id in 1..=2 {
         assert_eq!(cluster.routes(create(collection_id, false)).await.unwrap().collection.id, collection_id);
         cluster.ask(Kind::DropCollection(DropCollection { collection_id })).await.unwrap();
@@ -310,7 +310,7 @@ async fn a_new_leader_finishes_what_was_pending() {
         (hashed(), drop, [0; 3]),
     ] {
         let cluster = Cluster::start().await;
-        cluster.ask(Kind::ListTrash(ListTrash { retention_seconds: Some(0) })).await.unwrap();
+        cluster.ask(Kind::SetTrashRetention(SetTrashRetention { seconds: 0 })).await.unwrap();
         cluster.routes(before).await;
         cluster.crash_during(request, true).await;
         assert_eq!(cluster.indexes(1), indexes);
@@ -335,7 +335,7 @@ async fn the_next_leader_finishes_a_drop_which_can_be_undone_until_it_expires() 
     for _ in 0..2 {
         cluster.ask(drop.clone()).await.unwrap();
     }
-    cluster.ask(Kind::ListTrash(ListTrash { retention_seconds: Some(100) })).await.unwrap();
+    cluster.ask(Kind::SetTrashRetention(SetTrashRetention { seconds: 100 })).await.unwrap();
     sleep(Duration::from_secs(40)).await;
     assert_eq!(cluster.indexes(1), [1; 3]);
     sleep(Duration::from_secs(70)).await;

@@ -144,7 +144,7 @@ async fn the_trash_gives_way_only_to_a_lasting_shortage_of_disk() {
         sleep(Duration::from_secs(seconds)).await;
         cluster.set_short(2, false).await;
         sleep(Duration::from_secs(5)).await;
-        let Some(Answer::Trash(trash)) = cluster.ask(Kind::ListTrash(ListTrash::default())).await else { panic!() };
+        let Some(Answer::Trash(trash)) = cluster.ask(Kind::ListTrash(ListTrash {})).await else { panic!() };
         assert_eq!(trash.collections.len(), kept);
     }
 }

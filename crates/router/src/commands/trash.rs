@@ -6,7 +6,7 @@ use stipple_access::Target;
 use stipple_config::{TRASH, View};
 use stipple_document::{Code, Error, Result, ValueBuf, Writer, bail};
 use stipple_proto::config_request::Kind;
-use stipple_proto::{ListTrash, PurgeTrash, RestoreTrash, TrashList};
+use stipple_proto::{ListTrash, PurgeTrash, RestoreTrash, SetTrashRetention, TrashList};
 
 use super::{Command, command};
 use crate::access::Topic;
@@ -22,8 +22,8 @@ pub static PURGE: Command = command!("purgeTrash", Admin, purge, Contents, []);
 pub static CONFIGURE: Command =
     command!("configureTrash", Admin, configure, Cluster(SetParameter), ["retentionSeconds"]);
 
-async fn fetch(request: &Request<'_>, retention_seconds: Option<u32>) -> Result<TrashList> {
-    let list = Kind::ListTrash(ListTrash { retention_seconds });
+async fn fetch(request: &Request<'_>) -> Result<TrashList> {
+    let list = Kind::ListTrash(ListTrash {});
     answer_of!(config_response::Trash, request.router.cluster.config(list).await?)
 }
 
@@ -33,7 +33,7 @@ fn may_see(request: &Request, namespace: &Namespace) -> bool {
 }
 
 async fn list(request: &Request<'_>, reply: &mut Writer) -> Result<()> {
-    let TrashList { retention_seconds, collections } = fetch(request, None).await?;
+    let TrashList { retention_seconds, collections } = fetch(request).await?;
     reply.put("retentionSeconds", i64::from(retention_seconds)).open_array("collections");
     for trashed in collections {
         if may_see(request, &Namespace::parse(&trashed.namespace)?) {
@@ -56,7 +56,7 @@ async fn named(request: &Request<'_>) -> Result<(u64, Namespace)> {
     let Some(id) = request.subject.to_i64() else {
         bail!(TypeMismatch, "the command takes an id from listTrash, not {}", request.subject)
     };
-    let found = fetch(request, None).await?.collections.into_iter().find(|it| it.collection_id == id as u64);
+    let found = fetch(request).await?.collections.into_iter().find(|it| it.collection_id == id as u64);
     let namespace = found.map(|found| Namespace::parse(&found.namespace)).transpose()?;
     Ok((id as u64, namespace.filter(|namespace| may_see(request, namespace)).ok_or_else(|| absent(id))?))
 }
@@ -99,5 +99,6 @@ async fn purge(request: &Request<'_>, _: &mut Writer) -> Result<()> {
 }
 
 async fn configure(request: &Request<'_>, _: &mut Writer) -> Result<()> {
-    fetch(request, Some(request.fields.required("retentionSeconds", Fields::small_count)?)).await.map(drop)
+    let seconds = request.fields.required("retentionSeconds", Fields::small_count)?;
+    request.router.cluster.config(Kind::SetTrashRetention(SetTrashRetention { seconds })).await.map(drop)
 }
