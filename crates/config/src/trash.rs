@@ -7,6 +7,7 @@ use std::time::Duration;
 use stipple_document::bail;
 use stipple_proto::{RenameCollection, RestoreTrash, TrashList, Trashed};
 use tokio::time::sleep;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::catalog::{Catalog, Collection};
 use crate::collections::check_spelling;
@@ -38,8 +39,8 @@ fn contents(catalog: &Catalog) -> Vec<(&Trashed, &Collection)> {
 /// What marks the collections of one drop of a database. A repeat of the request gives the same, and a later drop of
 /// only some of them, once those are restored, does not. It is never zero, and a double holds it.
 pub fn number_of_drop(collection_ids: &[u64]) -> u64 {
-    let mix = |number: u64, id: &u64| (number.rotate_left(29) ^ id).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    collection_ids.iter().fold(0, mix) >> 11 | 1
+    let ids: Vec<_> = collection_ids.iter().map(|id| id.to_le_bytes()).collect();
+    xxh3_64(ids.as_flattened()) >> 11 | 1
 }
 
 impl Leader {
