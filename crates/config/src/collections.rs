@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
+use stipple_document::namespace::check_database;
 use stipple_document::{Doc, IndexSpec, Key, KeyForm, Kind, Series, ShardKey, Value, bail, order};
 use stipple_proto::{
     Announcement, ChunkStart, CollectionInfo, CreateCollection, DatabaseInfo, DropDatabase, EnableSharding,
@@ -26,7 +27,7 @@ pub const PROBE_PATIENCE: Duration = Duration::from_secs(4);
 impl Leader {
     pub async fn enable_sharding(self, request: EnableSharding) -> Result<()> {
         let name = request.database;
-        namespace::check_database(&name)?;
+        check_database(&name)?;
         let primary_shard = match request.primary_shard.as_str() {
             "" => self.primary_shard(&name).await?,
             wanted => open_shard_named(&*self.catalog()?, wanted)?,

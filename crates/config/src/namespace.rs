@@ -1,7 +1,6 @@
 //! The names that the catalog takes from clients, and those that it gives collections itself.
 
 use stipple_document::Result;
-pub use stipple_document::namespace::check_database;
 
 pub fn database_of(namespace: &str) -> &str {
     namespace.split_once('.').map_or(namespace, |(database, _)| database)

@@ -1,13 +1,10 @@
-//! Names of databases and collections, under MongoDB's rules.
+//! A collection's whole name, and the names that are the server's own.
 
 use std::fmt;
 
 use smallvec::SmallVec;
 use stipple_access::Target;
-use stipple_document::{Result, bail};
-
-const DATABASE_BYTES_MAX: usize = 63;
-const NAMESPACE_BYTES_MAX: usize = 255;
+use stipple_document::{Result, bail, namespace};
 
 /// A valid `database.collection`.
 #[derive(Clone, PartialEq, Eq)]
@@ -15,19 +12,7 @@ pub struct Namespace(SmallVec<[u8; 64]>);
 
 impl Namespace {
     pub fn new(database: &str, collection: &str) -> Result<Namespace> {
-        check_database(database)?;
-        if collection.is_empty()
-            || collection.starts_with('.')
-            || collection.bytes().any(|byte| matches!(byte, b'$' | 0))
-        {
-            bail!(InvalidNamespace, "invalid collection name: '{collection:.300}'");
-        }
-        if database.len() + 1 + collection.len() > NAMESPACE_BYTES_MAX {
-            bail!(
-                InvalidNamespace,
-                "namespace '{database}.{collection:.300}' is over {NAMESPACE_BYTES_MAX} bytes long"
-            );
-        }
+        namespace::check(database, collection)?;
         Ok(Namespace::unchecked(database, collection))
     }
 
@@ -75,14 +60,6 @@ impl fmt::Display for Namespace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
     }
-}
-
-pub fn check_database(name: &str) -> Result<()> {
-    let is_forbidden = |byte| matches!(byte, b'/' | b'\\' | b'.' | b' ' | b'"' | b'$' | 0);
-    if name.is_empty() || name.len() > DATABASE_BYTES_MAX || name.bytes().any(is_forbidden) {
-        bail!(InvalidNamespace, "invalid database name: '{name:.300}'");
-    }
-    Ok(())
 }
 
 /// A write to `config` would find nothing to change, and so seem to have set what it meant to.

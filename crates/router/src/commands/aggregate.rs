@@ -1,12 +1,13 @@
 //! `aggregate`.
 
+use stipple_document::namespace::check_database;
 use stipple_document::{Error, Kind, Result, Value, Writer, bail};
 
 use super::cursors::{FIRST_BATCH_DOCUMENTS, first_batch_size};
 use super::{Command, command};
 use crate::cursor::Cursor;
 use crate::fields::Fields;
-use crate::namespace::{Namespace, check_database};
+use crate::namespace::Namespace;
 use crate::read::Read;
 use crate::request::Request;
 use crate::{output, watch};

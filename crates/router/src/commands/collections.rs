@@ -3,6 +3,7 @@
 use stipple_access::{Action, Target};
 use stipple_config::View;
 use stipple_config::series::listed_indexes;
+use stipple_document::namespace::check_database;
 use stipple_document::{Doc, IndexSpec, Result, Series, Value, Writer};
 use stipple_proto::{CollectionInfo, ListCollections};
 use stipple_query::{Filter, Scope};
@@ -11,7 +12,7 @@ use super::cursors::first_batch_size;
 use super::{Command, command};
 use crate::cursor::Cursor;
 use crate::identifiers::uuid_value;
-use crate::namespace::{Namespace, check_database};
+use crate::namespace::Namespace;
 use crate::reports::CONFIG_COLLECTIONS;
 use crate::request::Request;
 

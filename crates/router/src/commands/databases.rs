@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use stipple_access::{Action, Target};
 use stipple_config::View;
+use stipple_document::namespace::check_database;
 use stipple_document::{Kind, Result, Value, Writer, bail};
 use stipple_proto::{CollectionInfo, DropDatabase, StatsResponse, config_request};
 use stipple_query::{Filter, Scope};
@@ -11,7 +12,7 @@ use stipple_query::{Filter, Scope};
 use super::collection_stats::scale;
 use super::{Command, command};
 use crate::measure::{Measured, index_bytes, measure_all};
-use crate::namespace::{Namespace, check_database};
+use crate::namespace::Namespace;
 use crate::request::Request;
 
 pub static LIST: Command = command!("listDatabases", Admin, list, Login, ["filter", "nameOnly", "authorizedDatabases"]);

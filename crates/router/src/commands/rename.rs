@@ -2,6 +2,7 @@
 
 use stipple_access::Action::*;
 use stipple_access::Target;
+use stipple_document::namespace::check_database;
 use stipple_document::{Code, Error, Result, Writer};
 use stipple_proto::RenameCollection;
 use stipple_proto::config_request::Kind;
@@ -9,7 +10,7 @@ use stipple_proto::config_request::Kind;
 use super::{Command, command};
 use crate::access::{Authority, Topic};
 use crate::fields::Fields;
-use crate::namespace::{Namespace, check_database};
+use crate::namespace::Namespace;
 use crate::request::Request;
 
 /// `stayTemp` concerns a kind of collection that clients cannot make.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use stipple_access::{Action, Target};
+use stipple_document::namespace::check_database;
 use stipple_document::{Doc, Result, Series, ShardKey, Writer, bail, location};
 use stipple_proto::config_request::Kind;
 use stipple_proto::{
@@ -16,7 +17,7 @@ use super::create::series;
 use super::{Command, command};
 use crate::access::Topic;
 use crate::fields::Fields;
-use crate::namespace::{Namespace, check_database};
+use crate::namespace::Namespace;
 use crate::request::Request;
 
 /// A shard with no leader is listed without one, rather than holding up the list.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use stipple_access::Action::{self, *};
 use stipple_access::{Accounts, Credential, MECHANISM, Name, Target, User};
+use stipple_document::namespace::check_database;
 use stipple_document::{Doc, Error, Result, Value, Writer, bail};
 use stipple_query::{Filter, Scope};
 
@@ -11,7 +12,6 @@ use super::{Command, command, number};
 use crate::access::Topic;
 use crate::fields::Fields;
 use crate::identifiers::uuid_value;
-use crate::namespace::check_database;
 use crate::request::Request;
 
 const CUSTOM_DATA_BYTES_MAX: usize = 4 << 10;
