@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use stipple_document::{DocBuf, Value, Writer};
+use stipple_document::{DocBuf, Value, ValueBuf, Writer};
 use stipple_host::MemoryDisk;
 
 use crate::cluster::Cluster;
@@ -60,6 +60,31 @@ fn every_window_holds_what_a_plain_loop_finds() {
             let expected = [Some(values.iter().sum()), values.iter().copied().min(), values.last().copied()];
             assert_eq!(["sum", "min", "last"].map(|name| number(document, name)), expected, "{options}");
         }
+    }
+}
+
+#[test]
+fn a_range_of_months_follows_its_edges_back_at_the_end_of_a_shorter_month() {
+    let start: jiff::civil::DateTime = "2025-01-20T00:00".parse().unwrap();
+    let times = Vec::from_iter((0..400).map(|step| start + jiff::Span::new().hours(5 * step)));
+    let document = |(id, &time): (usize, &jiff::civil::DateTime)| {
+        let mut document = Writer::new();
+        let milliseconds = jiff::tz::Offset::UTC.to_timestamp(time).unwrap().as_millisecond();
+        document.put("_id", id as i64).put("time", ValueBuf::date(milliseconds));
+        document.finish()
+    };
+    let cluster = Cluster::new(&Vec::from_iter(times.iter().enumerate().map(document)), None, 1, |_| 0);
+    for bounds in [[Some(-1), Some(0)], [Some(0), Some(1)], [Some(1), Some(2)], [None, Some(1)], [Some(-1), None]] {
+        let [from, to] = bounds.map(|bound| bound.map_or("\"unbounded\"".to_owned(), |bound: i32| bound.to_string()));
+        let output = format!("sum: {{$sum: \"$_id\", window: {{range: [{from}, {to}], unit: \"month\"}}}}");
+        let command = aggregate(&format!("{{$setWindowFields: {{sortBy: {{time: 1}}, output: {{{output}}}}}}}"), "");
+        let sum = |&own: &jiff::civil::DateTime| {
+            let edge = |bound: Option<i32>, far| own + jiff::Span::new().months(bound.unwrap_or(far));
+            let window = edge(bounds[0], -9)..=edge(bounds[1], 9);
+            Some(times.iter().zip(0..).filter(|(time, _)| window.contains(*time)).map(|(_, id)| id).sum::<i64>())
+        };
+        let found = cluster.run(command.as_doc(), 50).unwrap();
+        assert!(found.iter().map(|document| number(document, "sum")).eq(times.iter().map(sum)), "{output}");
     }
 }
 

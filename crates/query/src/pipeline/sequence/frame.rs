@@ -3,6 +3,7 @@
 use stipple_document::{Code, Doc, Number, Result, Value, bail};
 
 use super::axis::Axis;
+use crate::expr::date::Unit;
 use crate::pipeline::options::settings;
 use crate::sort::SortField;
 use crate::{Expr, Scope};
@@ -43,6 +44,12 @@ impl Frame {
             (_, [_]) => bail!(8947401, "a window with a 'range' needs an ascending 'sortBy'"),
             _ => bail!(5339902, "a window with a 'range' needs a 'sortBy' of one field"),
         }
+    }
+
+    /// Whether an edge can move back, by less than a day. Several days can fall on the last of a shorter month.
+    pub fn can_retreat(&self) -> bool {
+        let moves = |bound: Option<Number>| bound.is_some_and(|distance| distance.to_i64() != Some(0));
+        matches!(self.axis, Some(Axis::Dates(Unit::Months(_)))) && (moves(self.lower) || moves(self.upper))
     }
 
     /// The place of one bound, for the document at `place`.

@@ -9,6 +9,7 @@ use super::frame::Frame;
 use super::function::{Function, Method, Ties};
 use super::slider::Slider;
 use super::summary::{Measure, Sample};
+use crate::expr::DAY_MS;
 use crate::expr::arithmetic::{Operation, narrowed};
 use crate::{Expr, Sort};
 
@@ -22,20 +23,25 @@ pub(super) struct Series {
     /// The samples that are ahead of the window.
     ahead: VecDeque<(Number, Sample)>,
     slider: Slider,
+    /// If the window can retreat: the samples within a day behind it, and its latest edges.
+    behind: VecDeque<(Number, Sample)>,
+    edges: [Option<Number>; 2],
     /// What a method without a window remembers of earlier documents: a number, and a value.
     memory: Option<(Number, ValueBuf)>,
     latest_place: Option<Number>,
     /// The latest rank, and the key that has it.
     ranked: Option<(Number, Key)>,
-    /// Of `results` and `ahead`.
+    /// Of `results`, `ahead` and `behind`.
     queued_bytes: usize,
 }
 
 impl Series {
     pub fn new(method: &Method) -> Series {
-        let slider = Slider::new(matches!(method, Method::Over(Frame { lower: Some(_), .. }, _)));
+        let slider =
+            Slider::new(matches!(method, Method::Over(frame, _) if frame.lower.is_some() || frame.can_retreat()));
+        let (behind, edges) = Default::default();
         let (taken, given, results, open, ahead, memory, latest_place, ranked, queued_bytes) = Default::default();
-        Series { taken, given, results, open, ahead, slider, memory, latest_place, ranked, queued_bytes }
+        Series { taken, given, results, open, ahead, slider, behind, edges, memory, latest_place, ranked, queued_bytes }
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -158,11 +164,21 @@ impl Series {
                 if !has_ended && self.latest_place.is_none_or(is_within) {
                     return Ok(false);
                 }
+                let lower = frame.edge(frame.lower, place)?;
+                if frame.can_retreat() {
+                    self.retreat_to([lower, upper]);
+                }
                 while let Some((place, sample)) = self.ahead.pop_front_if(|(place, _)| is_within(*place)) {
                     self.queued_bytes -= sample.held_bytes();
                     self.slider.enter(measure, place, sample)?;
                 }
-                frame.edge(frame.lower, place)?.map_or(Ok(()), |lower| self.slider.drop_before(measure, lower))?;
+                let dropped = |place, sample: Sample| {
+                    if frame.can_retreat() {
+                        self.queued_bytes += sample.held_bytes();
+                        self.behind.push_back((place, sample));
+                    }
+                };
+                lower.map_or(Ok(()), |lower| self.slider.drop_before(measure, lower, dropped))?;
                 self.slider.result(measure)?
             }
             // A gap that no number follows.
@@ -172,6 +188,23 @@ impl Series {
         self.open.pop_front();
         self.settle(result);
         Ok(true)
+    }
+
+    /// If either edge has moved back, every sample that is held lies ahead of the window again.
+    fn retreat_to(&mut self, edges: [Option<Number>; 2]) {
+        let is_back = |(old, new): (&Option<Number>, Option<Number>)| {
+            old.zip(new).is_some_and(|(old, new)| new.compare(old).is_lt())
+        };
+        if std::mem::replace(&mut self.edges, edges).iter().zip(edges).any(is_back) {
+            let within = self.slider.take_samples();
+            self.queued_bytes += within.iter().map(|(_, sample)| sample.held_bytes()).sum::<usize>();
+            self.ahead = self.behind.drain(..).chain(within).chain(self.ahead.drain(..)).collect();
+        } else if let Some(lower) = edges[0] {
+            let reach = Operation::SUBTRACT.widening(lower, Number::Int64(DAY_MS));
+            while let Some((_, sample)) = self.behind.pop_front_if(|(place, _)| place.compare(reach).is_lt()) {
+                self.queued_bytes -= sample.held_bytes();
+            }
+        }
     }
 
     /// [`Series::advance`] has said that there is one.

@@ -44,9 +44,21 @@ impl Slider {
         Ok(())
     }
 
-    pub fn drop_before(&mut self, measure: &Measure, edge: Number) -> Result<()> {
-        while let Some((_, sample)) = self.samples.pop_front_if(|(place, _)| place.compare(edge).is_lt()) {
+    /// Empties it, and returns the samples that it kept.
+    pub fn take_samples(&mut self) -> VecDeque<(Number, Sample)> {
+        std::mem::replace(self, Slider::new(self.keeps_samples)).samples
+    }
+
+    /// `dropped` is given each sample that leaves.
+    pub fn drop_before(
+        &mut self,
+        measure: &Measure,
+        edge: Number,
+        mut dropped: impl FnMut(Number, Sample),
+    ) -> Result<()> {
+        while let Some((place, sample)) = self.samples.pop_front_if(|(place, _)| place.compare(edge).is_lt()) {
             (self.result, self.samples_bytes) = (None, self.samples_bytes - sample.held_bytes());
+            dropped(place, sample);
             match self.older.last_mut() {
                 Some((_, 1)) => _ = self.older.pop(),
                 Some((_, sharers)) => *sharers -= 1,
@@ -109,7 +121,7 @@ mod tests {
             slider.enter(&measure, Number::Int32(place as i32), sample).unwrap();
         }
         for (edge, greatest, summaries) in [(1, 9, 2), (3, 9, 2), (4, 6, 1), (6, 6, 1)] {
-            slider.drop_before(&measure, Number::Int32(edge)).unwrap();
+            slider.drop_before(&measure, Number::Int32(edge), |_, _| ()).unwrap();
             let result = slider.result(&measure).unwrap();
             assert_eq!((result.as_value().to_i64(), slider.older.len()), (Some(greatest), summaries));
         }
