@@ -92,3 +92,35 @@ async fn a_bad_row_is_named_and_nothing_is_loaded_twice_once_it_is_mended() {
     assert!(fails(&mut load(more.replace("bad\n", "\n"), &[])).contains("more.csv: line 4: E11000"));
     assert_eq!(count(&collection, doc! {}).await, 4);
 }
+
+#[tokio::test]
+async fn a_file_that_grows_is_known_under_any_name_and_its_old_copies_take_nothing_away() {
+    let (cluster, folder) = (Cluster::shared(), TempDir::new().unwrap());
+    let stops = cluster.client().await.collection("places", "growing");
+    fs::create_dir(folder.path().join("below")).unwrap();
+    let load = |name: &str, rows: &[u32]| {
+        let text: String = rows.iter().map(|row| format!("stop {row},2.{row},48.{row}\n")).collect();
+        fs::write(folder.path().join(name), format!("name,lon,lat\n{text}")).unwrap();
+        let mut command = stipple();
+        command.current_dir(&folder).args(["load", name, "--into", "places.growing", "--uri", &cluster.uri()]);
+        command
+    };
+    let steps: [(&str, &[u32], u64, usize); 7] = [
+        ("a.csv", &[1, 2], 2, 1),
+        ("below/../a.csv", &[1, 2, 3], 3, 1),
+        ("rotated.csv", &[1, 2, 3, 4], 4, 1),
+        ("first.csv", &[1, 2], 4, 1),
+        ("second.csv", &[1, 2, 3], 4, 1),
+        ("rotated.csv", &[1, 2, 3, 4], 4, 1),
+        ("first.csv", &[1, 2, 9], 7, 2),
+    ];
+    for (name, rows, documents, sources) in steps {
+        succeeds(&mut load(name, rows));
+        let found = (stops.count(&doc! {}).await.unwrap(), stops.sources().list().await.unwrap().len());
+        assert_eq!(found, (documents, sources), "{name} {rows:?}");
+    }
+    assert!(fails(&mut load("below/../rotated.csv", &[1, 2, 3, 5])).contains("another version"));
+    let [other] = &stops.sources().find("first.csv").await.unwrap()[..] else { panic!("there is not one") };
+    assert_eq!(stops.sources().remove(other).await.unwrap(), 3);
+    assert_eq!(stops.count(&doc! {}).await.unwrap(), 4);
+}

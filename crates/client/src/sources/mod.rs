@@ -23,6 +23,8 @@ use crate::{Collection, Result};
 
 /// Enough of an id to tell the sources of any collection apart.
 pub const ID_DIGITS: usize = 12;
+/// A file that keeps growing is known again in this many of its earlier versions, and in its first.
+const EARLIER_IDS_MAX: usize = 256;
 
 /// How far a source's points can be counted on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +86,12 @@ pub struct Source {
     /// Some rows brought an `_id` of their own, so [`Source::filter`] does not find them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_own_ids: bool,
+    /// A hash of the first row of a table, by which it is known again when it has grown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_row: Option<String>,
+    /// Those of the records that it has grown from, latest last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier_ids: Vec<String>,
     first_id: ObjectId,
     /// Tells this record from earlier and later ones of the same file, and names its pieces.
     claim: ObjectId,
@@ -112,6 +120,8 @@ impl Source {
             layer: None,
             originals: None,
             has_own_ids: false,
+            first_row: None,
+            earlier_ids: Vec::new(),
             first_id: point_id(prefix, 0),
             claim: ObjectId::new(),
             superseded: Vec::new(),
@@ -130,6 +140,14 @@ impl Source {
     /// Gives it the ids of another source, whose rows are its first.
     pub fn continue_from(&mut self, earlier: &Source) {
         self.first_id = earlier.first_id;
+        self.earlier_ids =
+            earlier.earlier_ids.iter().chain([&earlier.id]).filter(|id| **id != self.id).cloned().collect();
+        self.earlier_ids.drain(..self.earlier_ids.len().saturating_sub(EARLIER_IDS_MAX));
+    }
+
+    /// Whether it has grown from a file that has no record any more, and that `wanted` would be the new record of.
+    pub fn continues(&self, wanted: &Source) -> bool {
+        self.id != wanted.id && (self.first_id == wanted.first_id || self.earlier_ids.contains(&wanted.id))
     }
 
     /// What the `_id` of each of its points starts with. The other 5 bytes number the points.
@@ -247,10 +265,15 @@ impl Sources {
         Ok(paths.try_collect().await?)
     }
 
-    /// The records of these files, and of any others that were loaded from their paths.
+    /// The records of these files, and of any others with their paths, their first rows or their ids of points.
     pub async fn versions_of(&self, wanted: &[Source]) -> Result<Vec<Source>> {
         let (ids, paths): (Vec<_>, Vec<_>) = wanted.iter().map(|source| (&source.id, &source.path)).unzip();
-        self.matching(doc! {"$or": [{"_id": {"$in": ids}}, {"path": {"$in": paths}}]}).await
+        let rows = Vec::from_iter(wanted.iter().filter_map(|source| source.first_row.as_ref()));
+        let first_ids = Vec::from_iter(wanted.iter().map(|source| source.first_id));
+        let alike = bson::bson!([
+            {"_id": {"$in": ids}}, {"path": {"$in": paths}}, {"firstRow": {"$in": rows}}, {"firstId": {"$in": first_ids}},
+        ]);
+        self.matching(doc! {"$or": alike}).await
     }
 
     /// How many of a source's points are in the collection now.

@@ -52,9 +52,11 @@ pub fn find_clouds(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(found.paths)
 }
 
-/// How a source's record names its file.
+/// How a source's record names its file, by whichever way its folder was reached.
 pub fn recorded_path(path: &Path) -> String {
-    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+    let whole = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolved = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
+    resolved().as_ref().unwrap_or(&whole).to_string_lossy().into_owned()
 }
 
 fn search(folder: &Path, files: &mut Vec<PathBuf>, report: &Report) {

@@ -11,7 +11,8 @@ use stipple_document::Doc;
 use stipple_formats::places::{self, BadRow, Batch, Options, Places};
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::{Key, Report, originals, versions};
+use super::versions::{self, Verdict};
+use super::{Key, Report, originals};
 
 const FILES_AT_ONCE: usize = 2;
 /// Enough to keep the server encoding one batch while it syncs another.
@@ -62,21 +63,29 @@ impl Loader<'_> {
     async fn keep(&self, path: &Path, mut file: Places) -> Result<()> {
         let (sources, mut wanted) = (self.collection.sources(), originals::record_of(path, &file));
         let begun = async {
-            anyhow::Ok(match versions::follow(self.collection, &mut wanted, &mut file).await? {
-                Ok(superseded) => Ok((originals::begin(&sources, path, wanted).await?, superseded)),
-                Err(refusal) => Err(refusal),
-            })
+            let superseded = match versions::follow(self.collection, &mut wanted, &mut file).await? {
+                Verdict::Load(superseded) => superseded,
+                Verdict::Skip(reason) => {
+                    self.report.note(path, &reason);
+                    return Ok(None);
+                }
+                Verdict::Refuse(reason) => {
+                    self.report.fail(&reason);
+                    return Ok(None);
+                }
+            };
+            anyhow::Ok(Some((originals::begin(&sources, path, wanted).await?, superseded)))
         };
         let is_unauthorized = |error: &anyhow::Error| error.downcast_ref().is_some_and(Error::is_unauthorized);
         match begun.await {
-            Ok(Ok((source, superseded))) => {
+            Ok(Some((source, superseded))) => {
                 self.send(path, file).await?;
                 originals::end(&sources, source).await?;
                 if !superseded.is_empty() {
                     sources.forget(&superseded).await?;
                 }
             }
-            Ok(Err(refusal)) => self.report.fail(&refusal),
+            Ok(None) => {}
             // A user with rights to the collection alone loads without a record.
             Err(error) if file.layer.is_none() && is_unauthorized(&error) => self.send(path, file).await?,
             Err(error) => return Err(error),
