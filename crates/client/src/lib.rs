@@ -156,5 +156,5 @@ pub use survey::{Cell, FieldStatistics, Grid, Nearest, Region, Statistics};
 pub use trash::{Trash, Trashed};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/clients.md")]
+#[doc = include_str!("../MANUAL")]
 struct Manual;
