@@ -210,6 +210,8 @@ test("the route shares its budget among shards by their matches, and refuses bad
 
 test("the viewer opens at a cloud, though another collection comes first", async () => {
   await command("a", { insert: "notes", documents: [{}] });
+  await writeFile(join(scratch, "row.xyz"), lines.slice(0, SIDE).join("\n"));
+  await run("load", "row.xyz", "--into", "b.row");
   const page = await open("#/viewer");
-  assert.equal(await page.locator("#collection").inputValue(), "survey.lattice");
+  assert.equal(await page.locator("#collection").inputValue(), "b.row");
 });
