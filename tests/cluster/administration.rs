@@ -81,6 +81,9 @@ async fn a_bulk_write_that_is_sent_again_applies_once() {
         "lsid": {"id": session}, "txnNumber": 1i64, "$db": "admin",
     };
     let replies: [Document; 2] = ["n1", "n2"].map(|node| cluster.wire(node).succeed((&command).try_into().unwrap()));
+    // Other tests' writes move the cluster's time on between the two.
+    let is_timeless = |(name, _): &(String, _)| name != "operationTime" && name != "$clusterTime";
+    let replies: [Document; 2] = replies.map(|reply| reply.into_iter().filter(is_timeless).collect());
     assert_eq!(replies[0], replies[1]);
     assert_eq!(["nErrors", "nInserted", "nModified"].map(|name| number(&replies[0][name])), [0.0, 2.0, 2.0]);
     assert_eq!(find(&points, doc! {}).await, [doc! {"_id": 1, "n": 2}]);
